@@ -1,0 +1,41 @@
+import js from "@eslint/js"
+import { defineConfig } from "eslint/config"
+import ts from "typescript-eslint"
+
+/** Imports point one way: cli → node → core → contracts. */
+const layer = (name, banned) => ({
+  files: [`packages/${name}/src/**`],
+  ignores: ["**/*.test.ts"],
+  rules: {
+    "no-restricted-imports": [
+      "error",
+      { patterns: [{ group: [...banned, "**/packages/**", "../**/src/**"], message: `Not allowed in ${name}.` }] },
+    ],
+  },
+})
+const nodeOnly = ["node:*", "@effect/platform-node", "@muster/node", "@muster/cli"]
+
+export default defineConfig(
+  { ignores: ["**/dist", "**/fixtures"] },
+  js.configs.recommended,
+  ts.configs.strict,
+  {
+    rules: {
+      "no-undef": "off",
+      "@typescript-eslint/no-unused-vars": ["error", { argsIgnorePattern: "^_", ignoreRestSiblings: true }],
+      "@typescript-eslint/no-invalid-void-type": "off",
+    },
+  },
+  {
+    files: ["packages/*/src/**", "packages/cli/web/**"],
+    ignores: ["**/*.test.ts", "**/*.test.tsx"],
+    rules: {
+      "@typescript-eslint/consistent-type-assertions": ["error", { assertionStyle: "never" }],
+      "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }],
+    },
+  },
+  { files: ["**/*.test.ts", "**/*.test.tsx"], rules: { "@typescript-eslint/no-non-null-assertion": "off" } },
+  layer("contracts", [...nodeOnly, "@muster/core"]),
+  layer("core", nodeOnly),
+  layer("node", ["@muster/cli"]),
+)

@@ -1,0 +1,72 @@
+import { Cause, Effect, Exit, Fiber, Logger, Schema } from "effect"
+import { safe } from "./text.ts"
+
+export interface OutputOptions {
+  readonly json?: boolean
+}
+
+export interface Failure {
+  readonly _tag: string
+  readonly message: string
+}
+
+export const EXIT = { failed: 1, usage: 2, needsPerson: 3, timedOut: 124 } as const
+const EXIT_BY_TAG: Readonly<Record<string, number>> = {
+  InvalidInputError: EXIT.usage,
+  WorkerWaitingError: EXIT.needsPerson,
+}
+const SIGNALS = { SIGHUP: 129, SIGINT: 130, SIGQUIT: 131, SIGTERM: 143 } as const
+
+const writeTo = (stream: NodeJS.WriteStream, text: string): Effect.Effect<void> =>
+  Effect.async((resume) => void stream.write(`${text}\n`, () => resume(Effect.void)))
+
+export const print = (text: string): Effect.Effect<void> => writeTo(process.stdout, text)
+
+/** A remark for people, kept out of stdout. */
+export const remark = (text: string): Effect.Effect<void> => writeTo(process.stderr, safe(text))
+
+export const exitWith = (code: number): Effect.Effect<void> => Effect.sync(() => void (process.exitCode = code))
+
+/** Prints a result: as one JSON document encoded by its schema, or in words. */
+export const show = <A, I>(
+  options: OutputOptions,
+  schema: Schema.Schema<A, I>,
+  value: A,
+  inWords: (value: A) => string,
+): Effect.Effect<void> => {
+  const text = options.json ? JSON.stringify(Schema.encodeSync(schema)(value)) : inWords(value)
+  return text === "" ? Effect.void : print(text)
+}
+
+const report = (options: OutputOptions, { _tag, message }: Failure): void => {
+  process.stderr.write(`Error: ${safe(message)}\n`)
+  if (options.json) process.stdout.write(`${JSON.stringify({ error: { _tag, message } })}\n`)
+  process.exitCode = EXIT_BY_TAG[_tag] ?? EXIT.failed
+}
+
+const stderrLogger = Logger.replace(
+  Logger.defaultLogger,
+  Logger.make(({ message }) => process.stderr.write(`${safe([message].flat().join(" "))}\n`)),
+)
+
+/** Runs a command. A signal interrupts it, so that its finalizers run; a failure becomes a message and an exit code. */
+export const runCommand = async (options: OutputOptions, command: Effect.Effect<void, Failure>): Promise<void> => {
+  const fiber = Effect.runFork(Effect.provide(command, stderrLogger))
+  for (const [signal, code] of Object.entries(SIGNALS)) {
+    process.once(signal, () => {
+      process.exitCode = code
+      Effect.runFork(Fiber.interrupt(fiber))
+    })
+  }
+  // Node exits when nothing is scheduled, even while a fiber waits.
+  const keepAlive = setInterval(() => {}, 2 ** 30)
+  const exit = await Effect.runPromise(Fiber.await(fiber))
+  clearInterval(keepAlive)
+  if (Exit.isSuccess(exit) || Cause.isInterruptedOnly(exit.cause)) return
+  const [failure] = Cause.failures(exit.cause)
+  const bug = process.env.MUSTER_DEBUG ? Cause.pretty(exit.cause) : String(Cause.squash(exit.cause))
+  report(
+    options,
+    failure ?? { _tag: "Defect", message: `${bug}\nThis is a bug in muster. MUSTER_DEBUG=1 shows where.` },
+  )
+}

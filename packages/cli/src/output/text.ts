@@ -1,0 +1,49 @@
+import { stripVTControlCharacters } from "node:util"
+import picocolors from "picocolors"
+import stringWidth from "string-width"
+
+export const colour = picocolors.createColors(process.stdout.isTTY === true && !process.env.NO_COLOR)
+
+/** Text from an agent or a user, with nothing left that a terminal would act on. */
+export const safe = (text: string): string =>
+  stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, "")
+
+/** `safe` text on one line of at most `width` columns. */
+export const oneLine = (text: string, width: number = Infinity): string => {
+  const line = safe(text).replace(/\s+/g, " ").trim()
+  if (line.length <= width * 8 && stringWidth(line) <= width) return line
+  let kept = ""
+  for (const { segment } of new Intl.Segmenter().segment(line.slice(0, width * 8))) {
+    if (stringWidth(kept + segment) >= width) break
+    kept += segment
+  }
+  return `${kept}…`
+}
+
+/** Aligned columns. Cells may be coloured, and must be `oneLine` already. */
+export const table = (header: ReadonlyArray<string>, rows: ReadonlyArray<ReadonlyArray<string>>): string => {
+  const lines = [header.map(colour.dim), ...rows]
+  const widths = header.map((_, at) => lines.reduce((most, line) => Math.max(most, stringWidth(line[at] ?? "")), 0))
+  const pad = (cell: string, at: number): string => cell + " ".repeat((widths[at] ?? 0) - stringWidth(cell))
+  return lines.map((line) => line.map(pad).join("  ").trimEnd()).join("\n")
+}
+
+const AGES = [
+  ["d", 864e5],
+  ["h", 36e5],
+  ["m", 6e4],
+  ["s", 1e3],
+] as const
+
+/** `5m ago`. */
+export const ago = (timestamp: string): string => {
+  const age = Date.now() - Date.parse(timestamp)
+  const unit = AGES.find(([, size]) => age >= size)
+  return unit === undefined ? "now" : `${Math.floor(age / unit[1])}${unit[0]} ago`
+}
+
+/** A path as people write it, with `~` for their home. */
+export const shortPath = (path: string): string => {
+  const home = process.env.HOME
+  return oneLine(home && `${path}/`.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path)
+}

@@ -1,0 +1,10 @@
+import { Command } from "commander"
+import { version } from "../../../package.json"
+
+/** Declares every command and loads none: `--help` and `--version` never pay for Effect. */
+export const program: Command = new Command("muster")
+  .description("Find, run, watch and recover Claude Code and Codex sessions.")
+  .version(version)
+  .enablePositionalOptions()
+  .showHelpAfterError("Add --help to see the options and an example.")
+  .exitOverride()

@@ -1,0 +1,30 @@
+import { type Command, InvalidArgumentError } from "commander"
+
+/** A subcommand with its example and `--json`. Its action imports `commands/<name>.ts` only when it runs. */
+export const declare = (parent: Command, usage: string, description: string, example: string): Command =>
+  parent
+    .command(usage)
+    .description(description)
+    .option("--json", "print one JSON document")
+    .addHelpText("after", `\nExample:\n  $ ${example}`)
+
+export const seconds = (text: string): number => {
+  if (!/^\d+(\.\d+)?$/.test(text)) throw new InvalidArgumentError("Give a number of seconds, such as 30.")
+  return Number(text)
+}
+
+export const count = (text: string): number => {
+  if (!/^\d+$/.test(text)) throw new InvalidArgumentError("Give a whole number, 0 or more.")
+  return Number(text)
+}
+
+const UNIT_MS: Readonly<Record<string, number>> = { s: 1e3, m: 6e4, h: 36e5, d: 864e5, w: 6048e5 }
+
+/** Epoch milliseconds, from an age (`90m`, `7d`), a local day (`2026-03-01`) or an ISO time. */
+export const moment = (text: string): number => {
+  const [, amount, unit = ""] = /^(\d+)([smhdw])$/.exec(text) ?? []
+  if (amount !== undefined) return Date.now() - Number(amount) * (UNIT_MS[unit] ?? 0)
+  const time = /^\d{4}-\d\d-\d\d/.test(text) ? Date.parse(text.length === 10 ? `${text}T00:00` : text) : NaN
+  if (Number.isNaN(time)) throw new InvalidArgumentError("Give an age (90m, 7d), a day (2026-03-01) or an ISO time.")
+  return time
+}

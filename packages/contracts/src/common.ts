@@ -1,0 +1,21 @@
+import { Schema } from "effect"
+
+export const AgentName = Schema.Literal("claude", "codex")
+export type AgentName = typeof AgentName.Type
+
+/** Eight hex digits. Methods that take a worker also accept its name, an id prefix or its terminal id. */
+export const WorkerId = Schema.String.pipe(Schema.brand("WorkerId"))
+export type WorkerId = typeof WorkerId.Type
+
+/** The agent's own id for a conversation. */
+export const SessionId = Schema.String.pipe(Schema.brand("SessionId"))
+export type SessionId = typeof SessionId.Type
+
+/** A time in UTC, ISO 8601. */
+export const Timestamp = Schema.String.annotations({ description: "UTC, ISO 8601" })
+export type Timestamp = typeof Timestamp.Type
+
+/** An argument that can't be used as given. The command line exits 2. */
+export class InvalidInputError extends Schema.TaggedError<InvalidInputError>()("InvalidInputError", {
+  message: Schema.String,
+}) {}

@@ -1,0 +1,39 @@
+import { Schema } from "effect"
+import { SessionId, Timestamp } from "../common.ts"
+
+export const ToolCall = Schema.Struct({
+  id: Schema.String,
+  name: Schema.String,
+  input: Schema.Unknown,
+  result: Schema.optional(Schema.String),
+  isError: Schema.optional(Schema.Boolean),
+  /** Set when the call started a subagent: read it like a session. */
+  subagent: Schema.optional(Schema.String),
+})
+export type ToolCall = typeof ToolCall.Type
+
+export const Message = Schema.Struct({
+  /** Unique within its transcript, and stable as the file grows. */
+  id: Schema.String,
+  /** `user` is a prompt that someone sent; `notice` a slash command, shell escape, interrupt, compaction or error. */
+  role: Schema.Literal("user", "assistant", "notice"),
+  content: Schema.String,
+  timestamp: Schema.NullOr(Timestamp),
+  thinking: Schema.optional(Schema.String),
+  toolCalls: Schema.optional(Schema.Array(ToolCall)),
+})
+export type Message = typeof Message.Type
+
+export const Conversation = Schema.Struct({
+  sessionId: SessionId,
+  /** A message that changed since the cursor comes again under the same id. */
+  messages: Schema.Array(Message),
+  /** Opaque, and good in any process. */
+  cursor: Schema.String,
+  /** The transcript's modification time. A decimal string in JSON, since it exceeds 2^53. */
+  conversationMtimeNs: Schema.BigInt,
+  skippedLines: Schema.Number,
+  /** The transcript was replaced or cut short: drop the messages read before these. */
+  reset: Schema.optional(Schema.Boolean),
+})
+export type Conversation = typeof Conversation.Type

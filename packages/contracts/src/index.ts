@@ -1,0 +1,14 @@
+export * from "./common.ts"
+
+export * from "./history/messages.ts"
+export * from "./history/sessions.ts"
+
+export * from "./system/errors.ts"
+export * from "./system/processes.ts"
+export * from "./system/settings.ts"
+
+export * from "./workers/errors.ts"
+export * from "./workers/events.ts"
+export * from "./workers/requests.ts"
+export * from "./workers/worker.ts"
+export * from "./workers/worktrees.ts"

@@ -1,0 +1,99 @@
+import { Schema } from "effect"
+import { AgentName, SessionId, Timestamp, WorkerId } from "../common.ts"
+import { ProcessIdentity } from "../system/processes.ts"
+import { SwarmMembership, WaitingFor, WorkerMode, WorkerState } from "./worker.ts"
+
+/** One line of the event log. Types and keys that this version doesn't know are kept. */
+export const LogEvent = Schema.Struct({
+  /** Rises with each event. A reader's cursor is the last `seq` that it saw. */
+  seq: Schema.Int,
+  /** When the event was appended. `data.at` is when the agent signalled it. */
+  ts: Timestamp,
+  type: Schema.String,
+  worker_id: Schema.NullOr(Schema.String),
+  data: Schema.Record({ key: Schema.String, value: Schema.Unknown }),
+})
+export type LogEvent = typeof LogEvent.Type
+
+export type NewEvent = Omit<LogEvent, "seq" | "ts">
+
+/** The types whose `data` is a whole worker record. The first four are claude-team's. */
+export const WorkerEventType = Schema.Literal(
+  "worker_started",
+  "worker_active",
+  "worker_idle",
+  "worker_closed",
+  "worker_waiting",
+  "worker_stopped",
+  "worker_resumed",
+  "worker_updated",
+)
+export type WorkerEventType = typeof WorkerEventType.Type
+
+const nullable = Schema.NullOr
+const Text = nullable(Schema.String)
+
+/** What the log knows of a worker. claude-team's other keys (`status`, `state`…) are derived when it is written. */
+export const WorkerRecord = Schema.Struct({
+  /** The worker's id: claude-team's name for it. */
+  session_id: WorkerId,
+  terminal_id: Text,
+  name: Schema.String,
+  project_path: Schema.String,
+  created_at: Timestamp,
+  last_activity: Timestamp,
+  coordinator_annotation: Text,
+  worktree_path: Text,
+  main_repo_path: Text,
+  agent_type: AgentName,
+
+  mode: WorkerMode,
+  worker_state: WorkerState,
+  state_since: Timestamp,
+  waiting_for: nullable(WaitingFor),
+  last_error: Text,
+  project_root: Schema.String,
+  worktree_branch: Text,
+  worktree_base: Text,
+  issue_id: Text,
+  swarm: nullable(SwarmMembership),
+  /** Null: the default home of whoever launches it. */
+  agent_home: Text,
+  agent_session_id: nullable(SessionId),
+  transcript_path: Text,
+  /** The bytes of the transcript whose turns are logged. */
+  transcript_offset: Schema.Int,
+  /** Names the turn whose start is logged and whose end is not. */
+  open_turn: Text,
+  terminal_server: Text,
+  /** The pane's first process, or that of a headless turn. */
+  process: nullable(ProcessIdentity),
+  /** The agent itself, which a wrapper or shell may have started. */
+  agent_process: nullable(ProcessIdentity),
+  /** Someone else opened its pane. */
+  adopted: Schema.Boolean,
+})
+export type WorkerRecord = typeof WorkerRecord.Type
+
+export const RecoveryReport = Schema.Struct({
+  /** Workers that were not known before, closed ones included. */
+  added: Schema.Int,
+  /** Workers that were known already, and stay as they are. */
+  skipped: Schema.Int,
+  /** How many of those added are closed. */
+  closed: Schema.Int,
+  timestamp: Timestamp,
+})
+export type RecoveryReport = typeof RecoveryReport.Type
+
+/** The log could not be read or written. A failed append leaves it as it was. */
+export class EventLogError extends Schema.TaggedError<EventLogError>()("EventLogError", {
+  reason: Schema.Literal("DiskFull", "Io"),
+  message: Schema.String,
+}) {}
+
+/** Events after the cursor have been pruned. */
+export class CursorPrunedError extends Schema.TaggedError<CursorPrunedError>()("CursorPrunedError", {
+  oldest: Schema.Int,
+  message: Schema.String,
+}) {}

@@ -1,0 +1,85 @@
+import { Schema } from "effect"
+import { AgentName, SessionId } from "../common.ts"
+import { Reply, SwarmMembership, Worker } from "./worker.ts"
+import { WorktreeRelease } from "./worktrees.ts"
+
+const optional = Schema.optional
+
+export const SpawnRequest = Schema.Struct({
+  prompt: optional(Schema.String),
+  name: optional(Schema.String),
+  agent: optional(AgentName),
+  /** Default: the current directory, or that of the session to resume. */
+  dir: optional(Schema.String),
+  model: optional(Schema.String),
+  /** Default: true only where there is no terminal program. */
+  headless: optional(Schema.Boolean),
+  /** Default: `defaults.use_worktree`, in a git repository. */
+  worktree: optional(Schema.Boolean),
+  branch: optional(Schema.String),
+  base: optional(Schema.String),
+  /** The id, or a unique prefix, of a session to take over. */
+  resume: optional(Schema.String),
+  /** Accept the agent's "trust this folder" dialog. */
+  trust: optional(Schema.Boolean),
+  skipPermissions: optional(Schema.Boolean),
+  /** Passed to the agent as they are, at every launch. */
+  args: optional(Schema.Array(Schema.String)),
+  /** Added to the environment at every launch. Kept in the worker's folder, never in the log. */
+  env: optional(Schema.Record({ key: Schema.String, value: Schema.String })),
+  layout: optional(Schema.Literal("auto", "new")),
+  note: optional(Schema.String),
+  issueId: optional(Schema.String),
+  swarm: optional(SwarmMembership),
+})
+export type SpawnRequest = typeof SpawnRequest.Type
+
+/** `recorded`: the agent has written the message down. `queued`: it is in the outbox, and goes when the agent is idle. */
+export const Delivery = Schema.Literal("recorded", "queued")
+export type Delivery = typeof Delivery.Type
+
+export const SendResult = Schema.Struct({
+  worker: Worker,
+  delivery: Delivery,
+  /** Names the message to `Workers.awaitReply`. */
+  messageId: Schema.String,
+  /** After a wait: absent if the worker needs a person or the time ran out. */
+  reply: optional(Reply),
+  timedOut: optional(Schema.Boolean),
+})
+export type SendResult = typeof SendResult.Type
+
+export const SpawnResult = Schema.Struct({
+  ...SendResult.fields,
+  delivery: optional(Delivery),
+  messageId: optional(Schema.String),
+  warnings: Schema.Array(Schema.String),
+})
+export type SpawnResult = typeof SpawnResult.Type
+
+export const WaitResult = Schema.Struct({
+  /** Every worker waited for; with `any`, only those that finished or need a person. */
+  workers: Schema.Array(Worker),
+  /** The last reply of each worker that finished, by worker id. */
+  replies: Schema.Record({ key: Schema.String, value: Reply }),
+  timedOut: Schema.Boolean,
+})
+export type WaitResult = typeof WaitResult.Type
+
+export const CloseResult = Schema.Struct({
+  worker: Worker,
+  worktree: Schema.NullOr(WorktreeRelease),
+})
+export type CloseResult = typeof CloseResult.Type
+
+/** An agent in a terminal pane that muster didn't start. */
+export const Adoptable = Schema.Struct({
+  terminalId: Schema.String,
+  agent: AgentName,
+  pid: Schema.Int,
+  cwd: Schema.String,
+  sessionId: Schema.NullOr(SessionId),
+  /** Why it can't become a worker, and what to do instead. */
+  obstacle: Schema.NullOr(Schema.String),
+})
+export type Adoptable = typeof Adoptable.Type

@@ -1,0 +1,93 @@
+import { Schema } from "effect"
+import { AgentName, SessionId, Timestamp, WorkerId } from "../common.ts"
+import { Worktree } from "./worktrees.ts"
+
+export const WorkerState = Schema.Literal("starting", "busy", "waiting", "idle", "stopped", "closed", "unknown")
+export type WorkerState = typeof WorkerState.Type
+
+/** `headless` runs one process per turn. `foreground` runs in the user's own terminal, and is never typed into. */
+export const WorkerMode = Schema.Literal("terminal", "headless", "foreground")
+export type WorkerMode = typeof WorkerMode.Type
+
+export const ToolRequest = Schema.Struct({ tool: Schema.String, input: Schema.Unknown })
+export type ToolRequest = typeof ToolRequest.Type
+
+/** The dialog that a `waiting` worker shows. */
+export const WaitingFor = Schema.Struct({
+  kind: Schema.Literal("permission", "question", "trust", "setup"),
+  /** Differs for each dialog. Pass it as `request` to answer this one and no later one. */
+  requestId: Schema.String,
+  /** What is asked, in one line. */
+  summary: Schema.String,
+  tool: Schema.optional(Schema.String),
+  input: Schema.optional(Schema.Unknown),
+  question: Schema.optional(Schema.String),
+  options: Schema.optional(Schema.Array(Schema.String)),
+  /** The commands that can answer it. With none, a person has to attach. */
+  answers: Schema.Array(Schema.Literal("approve", "deny", "answer")),
+})
+export type WaitingFor = typeof WaitingFor.Type
+
+/** The signal that decided a worker's state. */
+export const Evidence = Schema.Struct({
+  source: Schema.Literal("log", "process", "status-file", "transcript", "pane-title", "screen", "output"),
+  detail: Schema.String,
+})
+export type Evidence = typeof Evidence.Type
+
+export const Reply = Schema.Struct({
+  text: Schema.String,
+  outcome: Schema.Literal("completed", "failed", "interrupted"),
+  /** Tool calls that a headless turn was refused. */
+  denials: Schema.Array(ToolRequest),
+  /** The session's running total, where the agent reports one. */
+  sessionCostUsd: Schema.optional(Schema.Number),
+})
+export type Reply = typeof Reply.Type
+
+export const QueuedMessage = Schema.Struct({ id: Schema.String, preview: Schema.String, queuedAt: Timestamp })
+export type QueuedMessage = typeof QueuedMessage.Type
+
+/** A worker's place in a swarm's call tree. */
+export const SwarmMembership = Schema.Struct({
+  id: Schema.String,
+  name: Schema.String,
+  instance: Schema.String,
+  instanceId: Schema.String,
+  /** The calling instance's id; null for main. */
+  caller: Schema.NullOr(Schema.String),
+})
+export type SwarmMembership = typeof SwarmMembership.Type
+
+/** A named agent that muster runs. */
+export const Worker = Schema.Struct({
+  id: WorkerId,
+  name: Schema.String,
+  agent: AgentName,
+  mode: WorkerMode,
+  state: WorkerState,
+  waitingFor: Schema.NullOr(WaitingFor),
+  evidence: Evidence,
+  cwd: Schema.String,
+  /** The main repository that `cwd` belongs to, or `cwd` itself. */
+  project: Schema.String,
+  sessionId: Schema.NullOr(SessionId),
+  /** Null until the agent has written the current session's transcript. */
+  transcriptPath: Schema.NullOr(Schema.String),
+  terminalId: Schema.NullOr(Schema.String),
+  worktree: Schema.NullOr(Worktree),
+  swarm: Schema.NullOr(SwarmMembership),
+  issueId: Schema.NullOr(Schema.String),
+  note: Schema.NullOr(Schema.String),
+  /** Why the last turn failed, or why the agent stopped. */
+  lastError: Schema.NullOr(Schema.String),
+  /** Messages not yet delivered, oldest first. */
+  queued: Schema.Array(QueuedMessage),
+  /** Busy, but silent for longer than `events.stale_threshold_minutes`. */
+  stuck: Schema.Boolean,
+  createdAt: Timestamp,
+  stateSince: Timestamp,
+  /** For a stopped worker: when it was last seen. */
+  lastActivityAt: Timestamp,
+})
+export type Worker = typeof Worker.Type

@@ -1,0 +1,15 @@
+export * from "./log/EventLog.ts"
+
+export * from "./settings/Settings.ts"
+
+export * from "./system/FileLock.ts"
+export * from "./system/FileReader.ts"
+export * from "./system/Host.ts"
+export * from "./system/ProcessLauncher.ts"
+export * from "./system/ProcessTracker.ts"
+export * from "./system/TerminalBackend.ts"
+
+export * from "./workers/SessionRegistry.ts"
+export * from "./workers/Workers.ts"
+
+export * from "./worktrees/Worktrees.ts"

@@ -1,0 +1,39 @@
+import type { FileError } from "@muster/contracts"
+import { Context, type Effect, type Scope } from "effect"
+
+export interface FileInfo {
+  readonly kind: "file" | "directory" | "other"
+  readonly size: number
+  readonly mtimeMs: number
+  readonly mtimeNs: bigint
+  /** Differs when another file takes the path. */
+  readonly identity: string
+}
+
+export interface DirectoryEntry {
+  readonly name: string
+  readonly kind: FileInfo["kind"] | "link"
+}
+
+/**
+ * Many small reads, fast: one `FileSystem` call per file takes ten times as long as a plain loop.
+ * A missing path is `undefined` or an empty list; any other trouble is a `FileError`.
+ */
+export class FileReader extends Context.Tag("muster/FileReader")<
+  FileReader,
+  {
+    /** Follows symlinks. */
+    readonly stat: (path: string) => Effect.Effect<FileInfo | undefined, FileError>
+    readonly list: (path: string) => Effect.Effect<ReadonlyArray<DirectoryEntry>, FileError>
+    /** Up to `length` bytes from `offset`: fewer at the end of the file. */
+    readonly read: (path: string, offset: number, length: number) => Effect.Effect<Uint8Array | undefined, FileError>
+    readonly readText: (path: string) => Effect.Effect<string | undefined, FileError>
+    /** With symlinks resolved, in the letter case that the disk has. */
+    readonly realPath: (path: string) => Effect.Effect<string | undefined, FileError>
+    /**
+     * Calls `onChange` when one of the files, or an entry of one of the folders, changes, until the scope closes.
+     * A hint only: a missing path isn't watched and some file systems say nothing, so also look now and then.
+     */
+    readonly watch: (paths: ReadonlyArray<string>, onChange: () => void) => Effect.Effect<void, never, Scope.Scope>
+  }
+>() {}

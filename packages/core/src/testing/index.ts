@@ -1,0 +1,1 @@
+export { Host } from "../system/Host.ts"

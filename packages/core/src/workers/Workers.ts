@@ -1,0 +1,128 @@
+import type {
+  Adoptable,
+  CloseResult,
+  DeliveryError,
+  EventLogError,
+  FileError,
+  InvalidInputError,
+  LaunchError,
+  NameTakenError,
+  ProcessError,
+  SendResult,
+  SettingsError,
+  SpawnRequest,
+  SpawnResult,
+  TerminalError,
+  TooManyWorkersError,
+  WaitResult,
+  Worker,
+  WorkerNotFoundError,
+  WorkerStateError,
+  WorkerWaitingError,
+  WorktreeError,
+} from "@muster/contracts"
+import { Context, type Duration, type Effect, type Scope, type Stream } from "effect"
+
+/** The machine let muster down: any method of `Workers` can fail with one of these. */
+export type SystemError = EventLogError | FileError | ProcessError | SettingsError | TerminalError
+export type LookupError = SystemError | WorkerNotFoundError
+export type ControlError = LookupError | InvalidInputError | WorkerStateError | WorkerWaitingError | DeliveryError
+export type SpawnError = ControlError | LaunchError | NameTakenError | TooManyWorkersError | WorktreeError
+
+export interface ReplyOptions {
+  /** Also wait for the end of the turn that holds the message, or until the worker needs a person. */
+  readonly wait?: boolean
+  /** Default: none. A message that is still queued when it runs out stays queued. */
+  readonly timeout?: Duration.DurationInput
+}
+
+export interface SendOptions extends ReplyOptions {
+  /** Steer the running turn instead of queueing behind it. */
+  readonly now?: boolean
+  /** Send a slash command on purpose. `recorded` then means only that it was typed. */
+  readonly command?: boolean
+  /** For a headless worker: agent arguments for this turn, in place of those it was spawned with. */
+  readonly args?: ReadonlyArray<string>
+  /** For a headless worker: start a new session with this message. */
+  readonly newSession?: boolean
+}
+
+export interface WaitOptions {
+  /** Return at the first to finish. Either way, a worker that needs a person ends the wait. */
+  readonly any?: boolean
+  readonly timeout?: Duration.DurationInput
+}
+
+export interface ListOptions {
+  /** Recently closed workers too. */
+  readonly all?: boolean
+  /** A directory: only the workers of its project. */
+  readonly project?: string
+}
+
+export interface AnswerOptions {
+  /** Act only if this is still the open dialog's `requestId`. */
+  readonly request?: string
+}
+
+export interface CloseOptions {
+  /** Even in the middle of a turn, or with messages queued. */
+  readonly force?: boolean
+  /** Remove its worktree even if that loses work. */
+  readonly discard?: boolean
+}
+
+export interface ForegroundWorker {
+  readonly worker: Worker
+  readonly exitCode: Effect.Effect<number>
+}
+
+/** What callers do with workers. `ref` is a name, an id, a unique id prefix or a terminal id. */
+export class Workers extends Context.Tag("muster/Workers")<
+  Workers,
+  {
+    /** Returns once the agent is ready or needs a person. A failure leaves nothing behind. */
+    readonly spawn: (request?: SpawnRequest, options?: ReplyOptions) => Effect.Effect<SpawnResult, SpawnError>
+    /** Runs an agent on the caller's own terminal, as a worker that is closed with the scope. */
+    readonly spawnForeground: (request: SpawnRequest) => Effect.Effect<ForegroundWorker, SpawnError, Scope.Scope>
+    /** Delivers exactly once and in order, even if the caller exits. Types nothing into a dialog. */
+    readonly send: (ref: string, text: string, options?: SendOptions) => Effect.Effect<SendResult, ControlError>
+    /** Waits as `send` does with `wait`, for a message that any process sent. */
+    readonly awaitReply: (
+      ref: string,
+      messageId: string,
+      options?: Pick<ReplyOptions, "timeout">,
+    ) => Effect.Effect<SendResult, ControlError>
+    /** Waits until the workers are idle with nothing queued, or are stopped or closed: check each one's `state`. */
+    readonly wait: (refs: ReadonlyArray<string>, options?: WaitOptions) => Effect.Effect<WaitResult, LookupError>
+    /** Reconciled with the machine; those that need a person come first. Logs each change that it is the first to see. */
+    readonly list: (options?: ListOptions) => Effect.Effect<ReadonlyArray<Worker>, SystemError>
+    /** What `list` gives, at once and then at each change. While it runs, so does the `notify` command. */
+    readonly watch: (options?: ListOptions) => Stream.Stream<ReadonlyArray<Worker>, SystemError>
+    readonly get: (ref: string) => Effect.Effect<Worker, LookupError>
+    /** The pane's visible text, without escape sequences. */
+    readonly screen: (ref: string) => Effect.Effect<string, ControlError>
+    /** Shows the pane to the person at the caller's terminal. */
+    readonly attach: (ref: string) => Effect.Effect<void, ControlError>
+    /** An empty text clears the note. */
+    readonly note: (ref: string, text: string) => Effect.Effect<Worker, ControlError>
+    /** Ends the running turn, and returns once it has ended. With no turn running it does nothing. */
+    readonly interrupt: (ref: string) => Effect.Effect<Worker, ControlError>
+    /** Allows the request once, never "always", and confirms that it took. With no dialog open it types nothing. */
+    readonly approve: (ref: string, options?: AnswerOptions) => Effect.Effect<Worker, ControlError>
+    /** Refuses the request, which ends the turn. With no dialog open it types nothing. */
+    readonly deny: (ref: string, options?: AnswerOptions) => Effect.Effect<Worker, ControlError>
+    /** Answers a question with an option's number or label, or with words of your own. */
+    readonly answer: (ref: string, text: string, options?: AnswerOptions) => Effect.Effect<Worker, ControlError>
+    /** Ends all of its processes, and removes its worktree unless that would lose work. Can be repeated. */
+    readonly close: (ref: string, options?: CloseOptions) => Effect.Effect<CloseResult, ControlError | WorktreeError>
+    /** Restarts a stopped or closed worker in its current session. Messages still queued then go. */
+    readonly resume: (ref: string) => Effect.Effect<Worker, SpawnError>
+    /** The agents in panes that are not workers. */
+    readonly discover: Effect.Effect<ReadonlyArray<Adoptable>, SystemError>
+    /** Makes the agent in a pane a full worker, without typing into it. */
+    readonly adopt: (terminalId: string, options?: { readonly name?: string }) => Effect.Effect<Worker, SpawnError>
+    /** A unified diff of its directory against its worktree's base, or else against HEAD. */
+    readonly diff: (ref: string) => Effect.Effect<string, LookupError | WorktreeError>
+  }
+>() {}

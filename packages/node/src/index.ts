@@ -1,0 +1,2 @@
+export * from "./NodeFileReader.ts"
+export * from "./NodeHost.ts"

@@ -1,0 +1,1 @@
+export * from "@muster/core/testing/index"

@@ -1,0 +1,11 @@
+// Makes a fresh clone ready for the tests, the demo and the benchmarks.
+import { execFileSync } from "node:child_process"
+import { existsSync } from "node:fs"
+import { fileURLToPath } from "node:url"
+
+const root = fileURLToPath(new URL("..", import.meta.url))
+const npm = (cwd, ...args) => execFileSync("npm", args, { cwd, stdio: "inherit" })
+
+if (!existsSync(`${root}node_modules/.package-lock.json`)) npm(root, "ci", "--ignore-scripts")
+if (!existsSync(`${root}e2e/agents/node_modules/.package-lock.json`)) npm(`${root}e2e/agents`, "ci")
+npm(root, "run", "--silent", "build")

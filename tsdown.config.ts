@@ -1,0 +1,29 @@
+import { defineConfig } from "tsdown"
+
+const shared = { platform: "node", target: "node20", fixedExtension: false, logLevel: "warn" } as const
+
+export default defineConfig([
+  {
+    ...shared,
+    name: "cli",
+    // One minified bundle with Effect inside: loading Effect's modules one by one takes nine times as long.
+    entry: { muster: "packages/cli/src/muster.ts", runner: "packages/node/src/runner.ts" },
+    outDir: "dist/cli",
+    minify: true,
+    dts: false,
+    deps: { alwaysBundle: [/^effect/, /^@effect\//], onlyBundle: false },
+  },
+  {
+    ...shared,
+    name: "lib",
+    entry: {
+      contracts: "packages/contracts/src/index.ts",
+      core: "packages/core/src/index.ts",
+      node: "packages/node/src/index.ts",
+      testing: "packages/node/src/testing/index.ts",
+    },
+    outDir: "dist/lib",
+    dts: true,
+    deps: { onlyBundle: false },
+  },
+])
