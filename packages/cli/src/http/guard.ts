@@ -1,0 +1,85 @@
+import { createHash, timingSafeEqual } from "node:crypto"
+import type { IncomingMessage, RequestListener, ServerResponse } from "node:http"
+
+export const MAX_BODY_BYTES = 2 * 1024 * 1024
+
+export interface GuardOptions {
+  readonly token: string
+  /** Requests that need no token, such as those for the page's own files. The other guards still hold. */
+  readonly isPublic?: (request: IncomingMessage) => boolean
+}
+
+interface Refusal {
+  readonly status: number
+  readonly _tag: string
+  readonly message: string
+}
+
+const FOREIGN_HOST = { status: 403, _tag: "Forbidden", message: "The Host header must be 127.0.0.1 or localhost." }
+const FOREIGN_ORIGIN = { status: 403, _tag: "Forbidden", message: "Requests from other origins are refused." }
+const NO_TOKEN = {
+  status: 401,
+  _tag: "Unauthorized",
+  message: "Send `Authorization: Bearer TOKEN`, with the token in $MUSTER_HOME/token.",
+}
+const TOO_LARGE = { status: 413, _tag: "PayloadTooLarge", message: "A request body is limited to 2 MB." }
+
+/** Any port, so that a forwarded one works. A page that rebinds its own name to loopback fails this. */
+const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i
+
+const digest = (text: string): Buffer => createHash("sha256").update(text).digest()
+
+const hasToken = (request: IncomingMessage, token: string): boolean => {
+  const [, offered = ""] = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? "") ?? []
+  return offered !== "" && timingSafeEqual(digest(offered), digest(token))
+}
+
+const check = (request: IncomingMessage, { token, isPublic }: GuardOptions): Refusal | undefined => {
+  const { host = "", origin } = request.headers
+  if (!LOOPBACK_HOST.test(host)) return FOREIGN_HOST
+  // The port counts: a page on another local port is another program's.
+  if (origin !== undefined && origin !== `http://${host.toLowerCase()}`) return FOREIGN_ORIGIN
+  if (!isPublic?.(request) && !hasToken(request, token)) return NO_TOKEN
+  if (Number(request.headers["content-length"]) > MAX_BODY_BYTES) return TOO_LARGE
+  return undefined
+}
+
+const refuse = (request: IncomingMessage, response: ServerResponse, { status, ...error }: Refusal): void => {
+  // The rest of the body is read and dropped: a client that is cut off while sending never sees the reason.
+  request.resume()
+  response.writeHead(status, {
+    "content-type": "application/json",
+    ...(status === NO_TOKEN.status && { "www-authenticate": "Bearer" }),
+  })
+  response.end(JSON.stringify({ error }))
+}
+
+/** Reads a body of unstated length up to the limit, and puts one that fits back for the handler to read. */
+const measure = (request: IncomingMessage, done: (fits: boolean) => void): void => {
+  const chunks: Array<Buffer> = []
+  let size = 0
+  const take = (): void => {
+    while (request.readableLength > 0) {
+      const chunk: Buffer = request.read()
+      chunks.push(chunk)
+      size += chunk.length
+    }
+    const fits = size <= MAX_BODY_BYTES
+    if (fits && !request.complete) return
+    request.off("readable", take)
+    if (fits) request.unshift(Buffer.concat(chunks))
+    // The stream notices only on the next tick that its reader has left.
+    process.nextTick(done, fits)
+  }
+  request.on("readable", take)
+}
+
+/** Lets a request reach `handler` only with a loopback Host, no foreign Origin, the token, and a body within the limit. */
+export const guard =
+  (options: GuardOptions, handler: RequestListener): RequestListener =>
+  (request, response) => {
+    const refusal = check(request, options)
+    if (refusal !== undefined) refuse(request, response, refusal)
+    else if (request.headers["transfer-encoding"] === undefined) handler(request, response)
+    else measure(request, (fits) => (fits ? handler(request, response) : refuse(request, response, TOO_LARGE)))
+  }
