@@ -1,7 +1,10 @@
 export * from "./common.ts"
 
+export * from "./history/errors.ts"
 export * from "./history/messages.ts"
+export * from "./history/search.ts"
 export * from "./history/sessions.ts"
+export * from "./history/usage.ts"
 
 export * from "./system/errors.ts"
 export * from "./system/processes.ts"

@@ -1,3 +1,9 @@
+export * from "./history/AgentSessionScanner.ts"
+export * from "./history/Conversations.ts"
+export * from "./history/ProjectCatalog.ts"
+export * from "./history/projectRoot.ts"
+export * from "./history/SessionIndex.ts"
+
 export * from "./log/EventLog.ts"
 
 export * from "./settings/Settings.ts"

@@ -28,10 +28,13 @@ export const Conversation = Schema.Struct({
   sessionId: SessionId,
   /** A message that changed since the cursor comes again under the same id. */
   messages: Schema.Array(Message),
+  /** How many messages come before the first of these: 0 at the start of the conversation. */
+  earlier: Schema.Number,
   /** Opaque, and good in any process. */
   cursor: Schema.String,
   /** The transcript's modification time. A decimal string in JSON, since it exceeds 2^53. */
   conversationMtimeNs: Schema.BigInt,
+  /** Broken and over-long lines in the whole transcript. */
   skippedLines: Schema.Number,
   /** The transcript was replaced or cut short: drop the messages read before these. */
   reset: Schema.optional(Schema.Boolean),

@@ -13,3 +13,36 @@ export const Session = Schema.Struct({
   state: Schema.NullOr(Schema.Literal("busy", "waiting", "idle", "unknown")),
 })
 export type Session = typeof Session.Type
+
+export const SessionList = Schema.Struct({
+  /** Newest first. */
+  sessions: Schema.Array(Session),
+  /** An agent has more sessions than a scan looks at. */
+  truncated: Schema.Boolean,
+  /** Files and folders that could not be read. */
+  skipped: Schema.Number,
+})
+export type SessionList = typeof SessionList.Type
+
+/** A directory that sessions ran in. */
+export const ProjectCandidate = Schema.Struct({
+  path: Schema.String,
+  title: Schema.String,
+  sources: Schema.Array(AgentName),
+  threadCount: Schema.Number,
+  lastActiveAt: Timestamp,
+  alreadyImported: Schema.Boolean,
+})
+export type ProjectCandidate = typeof ProjectCandidate.Type
+
+export const ScanResult = Schema.Struct({
+  /** Newest first, ties by path. */
+  candidates: Schema.Array(ProjectCandidate),
+  scannedAt: Timestamp,
+  truncated: SessionList.fields.truncated,
+  skipped: SessionList.fields.skipped,
+})
+export type ScanResult = typeof ScanResult.Type
+
+export const ProjectList = Schema.Struct({ projects: Schema.Array(Schema.String) })
+export type ProjectList = typeof ProjectList.Type

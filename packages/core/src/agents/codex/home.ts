@@ -1,0 +1,1 @@
+export const codexHome = { variable: "CODEX_HOME", fallback: "~/.codex" } as const

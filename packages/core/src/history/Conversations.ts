@@ -1,0 +1,42 @@
+import type {
+  AgentSessionScanError,
+  Conversation,
+  FileError,
+  InvalidInputError,
+  SessionNotFoundError,
+} from "@muster/contracts"
+import { Context, type Effect, type Stream } from "effect"
+
+/**
+ * A session id, a unique prefix or a tool call's `subagent`; or a transcript's path. A string is never taken for a
+ * path, so it is safe to pass on from a remote caller.
+ */
+export type ConversationRef = string | { readonly path: string }
+
+/** Missing is `SessionNotFoundError`, unreadable is `FileError`, and a bad cursor or message id `InvalidInputError`. */
+export type ConversationError = SessionNotFoundError | FileError | InvalidInputError | AgentSessionScanError
+
+export interface FollowOptions {
+  /** From an earlier read: only the messages that are new or changed since. */
+  readonly cursor?: string
+  /** Only the last so many. */
+  readonly last?: number
+  /** A message id: leave out the messages before it. */
+  readonly from?: string
+}
+
+export interface ReadOptions extends FollowOptions {
+  /** A message id: leave out that message and those after it. With `last`, this pages backwards. */
+  readonly before?: string
+}
+
+/** One message model for every agent's transcripts, also while they are being written. */
+export class Conversations extends Context.Tag("muster/Conversations")<
+  Conversations,
+  {
+    /** A transcript without messages reads as an empty conversation. */
+    readonly read: (ref: ConversationRef, options?: ReadOptions) => Effect.Effect<Conversation, ConversationError>
+    /** What `read` gives, at once, and then the new and changed messages as they are written. It never ends. */
+    readonly follow: (ref: ConversationRef, options?: FollowOptions) => Stream.Stream<Conversation, ConversationError>
+  }
+>() {}
