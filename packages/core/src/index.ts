@@ -6,6 +6,7 @@ export * from "./history/SessionIndex.ts"
 
 export * from "./log/EventLog.ts"
 
+export { layerSettings } from "./settings/layer.ts"
 export * from "./settings/Settings.ts"
 
 export * from "./system/FileLock.ts"

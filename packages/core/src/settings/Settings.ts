@@ -1,36 +1,7 @@
-import type { AgentName, SettingsError } from "@muster/contracts"
+import type { SettingsError, SettingsValues } from "@muster/contracts"
 import { Context, type Effect } from "effect"
 
-/** Every setting, with its default filled in. */
-export interface SettingsValues {
-  /** A command line to run instead of the agent, split into words as a shell would. */
-  readonly commands: Readonly<Record<AgentName, string | null>>
-  /** Comes before the agent's own variable and default. `~` is not yet expanded. */
-  readonly homes: Readonly<Record<AgentName, string | null>>
-  readonly defaults: {
-    readonly agent_type: AgentName
-    readonly skip_permissions: boolean
-    readonly use_worktree: boolean
-    readonly layout: "auto" | "new"
-  }
-  readonly terminal: { readonly backend: "tmux" | "iterm" | null }
-  readonly events: {
-    readonly max_size_mb: number
-    readonly recent_hours: number
-    readonly stale_threshold_minutes: number
-  }
-  readonly issue_tracker: { readonly override: "beads" | "pebbles" | null }
-  readonly max_workers: number
-  /** A shell command that runs when a worker finishes, fails or needs a person. */
-  readonly notify: string | null
-  readonly mcp: { readonly allow_permission_changes: boolean }
-  readonly worktrees: {
-    /** By repository path: a shell command to run in each new worktree. */
-    readonly setup: Readonly<Record<string, string>>
-    /** More folders of disposable worktrees, which the scan leaves out. */
-    readonly dirs: ReadonlyArray<string>
-  }
-}
+export type { SettingsValues }
 
 /** One order for every host: argument, `MUSTER_*`, the old variables, `config.json`, default. */
 export class Settings extends Context.Tag("muster/Settings")<
@@ -42,3 +13,10 @@ export class Settings extends Context.Tag("muster/Settings")<
     readonly current: Effect.Effect<SettingsValues, SettingsError>
   }
 >() {}
+
+export interface SettingsOptions {
+  /** Instead of `$MUSTER_HOME` or `~/.muster`. */
+  readonly home?: string
+  /** Comes before the environment and the file. */
+  readonly overrides?: { readonly [Key in keyof SettingsValues]?: Partial<SettingsValues[Key]> }
+}
