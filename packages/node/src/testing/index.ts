@@ -1,1 +1,2 @@
 export * from "@muster/core/testing/index"
+export * from "./model/index.ts"

@@ -1,0 +1,59 @@
+import { mkdirSync, writeFileSync } from "node:fs"
+import { dirname, join } from "node:path"
+
+export const AGENTS = ["claude", "codex"] as const
+export type Agent = (typeof AGENTS)[number]
+
+export function writeFile(path: string, content: string, mode?: number): string {
+  mkdirSync(dirname(path), { recursive: true })
+  writeFileSync(path, content, { mode })
+  return path
+}
+
+/** Points both agents at the scripted model, with nothing else to call and no retries. */
+export function agentEnvironment(modelUrl: string): Record<string, string> {
+  return {
+    ANTHROPIC_BASE_URL: modelUrl,
+    ANTHROPIC_AUTH_TOKEN: "scripted",
+    CLAUDE_CODE_MAX_RETRIES: "0",
+    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+    CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: "1",
+    DISABLE_AUTOUPDATER: "1",
+    SCRIPTED_API_KEY: "scripted",
+  }
+}
+
+/** Writes the settings of a user who has been through both agents' first run, and who is asked before changes. */
+export function configureAgents(home: string, modelUrl: string, trusted: ReadonlyArray<string>): void {
+  const projects = Object.fromEntries(trusted.map((path) => [path, { hasTrustDialogAccepted: true }]))
+  writeFile(join(home, ".claude.json"), JSON.stringify({ hasCompletedOnboarding: true, projects }))
+  writeFile(
+    join(home, ".claude/settings.json"),
+    JSON.stringify({ permissions: { defaultMode: "default" }, skipDangerousModePermissionPrompt: true }),
+  )
+  writeFile(
+    join(home, ".codex/config.toml"),
+    `model = "gpt-5.5"
+model_provider = "scripted"
+approval_policy = "on-request"
+sandbox_mode = "workspace-write"
+check_for_update_on_startup = false
+suppress_unstable_features_warning = true
+analytics.enabled = false
+notice.model_migrations."gpt-5.5" = "gpt-6-sol"
+
+[features]
+plugins = false
+daemon_auto_start = false
+unbounded_connection_retries = false
+default_mode_request_user_input = true
+
+[model_providers.scripted]
+name = "scripted"
+base_url = "${modelUrl}/v1"
+env_key = "SCRIPTED_API_KEY"
+request_max_retries = 0
+stream_max_retries = 0
+${trusted.map((path) => `\n[projects.${JSON.stringify(path)}]\ntrust_level = "trusted"\n`).join("")}`,
+  )
+}

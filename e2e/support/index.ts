@@ -1,0 +1,5 @@
+export * from "@muster/node/testing/model/index"
+export { type Agent, AGENTS } from "./agents.ts"
+export { eventually } from "./eventually.ts"
+export type { Result, Running } from "./processes.ts"
+export { type Commands, MUSTER, REPOSITORY, type Sandbox, sandbox, type SandboxOptions } from "./sandbox.ts"

@@ -1,0 +1,150 @@
+import { type ScriptedModel, startScriptedModel } from "@muster/node/testing/model/index"
+import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync } from "node:fs"
+import { delimiter, join, resolve } from "node:path"
+import { fileURLToPath } from "node:url"
+import { agentEnvironment, AGENTS, configureAgents, writeFile } from "./agents.ts"
+import { killProcessesWith, processesWith, type Result, type Running, start } from "./processes.ts"
+
+export const REPOSITORY = fileURLToPath(new URL("../..", import.meta.url))
+export const MUSTER = join(REPOSITORY, "dist/cli/muster.js")
+
+export interface SandboxOptions {
+  /** Whether both agents trust the project already. Default: true. */
+  readonly trust?: boolean
+  /** Added to the environment of everything that runs in the sandbox. */
+  readonly env?: Readonly<Record<string, string>>
+  /** Written to muster's config.json. */
+  readonly config?: object
+}
+
+export interface RunOptions {
+  /** Default: the project. */
+  readonly cwd?: string
+  /** Added to the sandbox's environment. `undefined` removes a variable. */
+  readonly env?: Readonly<Record<string, string | undefined>>
+  /** What `run` and `muster` write to stdin before they close it. */
+  readonly input?: string
+}
+
+export interface Commands {
+  /** Runs the built command line to its end. Any exit code is a result. */
+  readonly muster: (...args: Array<string>) => Promise<Result>
+  /** Starts the built command line, with stdin open, and leaves it running. */
+  readonly startMuster: (...args: Array<string>) => Running
+  readonly run: (...argv: Array<string>) => Promise<Result>
+  readonly start: (...argv: Array<string>) => Running
+  /** Gives stdout without its last line feed, and throws unless it exits 0. So does `git`. */
+  readonly tmux: (...args: Array<string>) => Promise<string>
+  readonly git: (...args: Array<string>) => Promise<string>
+}
+
+/** A machine of one's own: nothing of the caller's environment, home or tmux server reaches what runs in it. */
+export interface Sandbox extends Commands {
+  readonly root: string
+  readonly home: string
+  readonly musterHome: string
+  /** A git repository named `shop`, with one commit on `main`. */
+  readonly project: string
+  /** First on the PATH. Holds `muster`, `claude`, `codex` and `node`. */
+  readonly bin: string
+  readonly env: Readonly<Record<string, string>>
+  readonly model: ScriptedModel
+  readonly with: (options: RunOptions) => Commands
+  /** Writes a file, making its folders, and gives its path. A relative path starts at the project. */
+  readonly write: (path: string, content: string, mode?: number) => string
+  /** Makes another repository like `project`, which no agent trusts yet. A relative path starts at the home. */
+  readonly repository: (path: string) => Promise<string>
+  /** The ids of the live processes that were started in the sandbox. */
+  readonly processes: () => Array<number>
+  /** Ends those processes and the model, and removes the files. */
+  readonly dispose: () => Promise<void>
+}
+
+/** The folder on the caller's PATH that holds a program. */
+export const folderOf = (program: string): string | undefined =>
+  process.env.PATH?.split(delimiter).find((folder) => existsSync(join(folder, program)))
+
+function commands({ cwd, env, input }: RunOptions): Commands {
+  const launch = (...argv: Array<string>): Running => start(argv, { cwd, env })
+  const run = (...argv: Array<string>): Promise<Result> => {
+    const running = launch(...argv)
+    running.child.stdin.end(input)
+    return running.exited
+  }
+  const output = async (...argv: Array<string>): Promise<string> => {
+    const { code, stdout, stderr } = await run(...argv)
+    if (code !== 0) throw new Error(`${argv.join(" ")} exited ${code}: ${stderr}`)
+    return stdout.replace(/\n$/, "")
+  }
+  return {
+    run,
+    start: launch,
+    muster: (...args) => run("node", MUSTER, ...args),
+    startMuster: (...args) => launch("node", MUSTER, ...args),
+    tmux: (...args) => output("tmux", ...args),
+    git: (...args) => output("git", ...args),
+  }
+}
+
+export async function sandbox(options: SandboxOptions = {}): Promise<Sandbox> {
+  // Not os.tmpdir(), which on macOS is too long for a socket's path.
+  const root = realpathSync(mkdtempSync("/tmp/muster-"))
+  const [home, bin, tmp] = [join(root, "home"), join(root, "bin"), join(root, "tmp")]
+  const [project, musterHome] = [join(home, "shop"), join(home, ".muster")]
+  for (const folder of [home, bin, tmp]) mkdirSync(folder)
+
+  symlinkSync(process.execPath, join(bin, "node"))
+  symlinkSync(MUSTER, join(bin, "muster"))
+  for (const agent of AGENTS) symlinkSync(join(REPOSITORY, "e2e/agents/node_modules/.bin", agent), join(bin, agent))
+
+  const model = await startScriptedModel()
+  const env = {
+    HOME: home,
+    PATH: [
+      ...new Set([bin, ...["tmux", "git"].flatMap((program) => folderOf(program) ?? []), "/usr/bin", "/bin"]),
+    ].join(delimiter),
+    TMPDIR: tmp,
+    TMUX_TMPDIR: root,
+    SHELL: "/bin/bash",
+    LANG: "C.UTF-8",
+    ...agentEnvironment(model.url),
+    ...options.env,
+  }
+  configureAgents(home, model.url, options.trust === false ? [] : [project])
+  writeFile(join(home, ".gitconfig"), "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n")
+  if (options.config !== undefined) {
+    mkdirSync(musterHome, { mode: 0o700 })
+    writeFile(join(musterHome, "config.json"), JSON.stringify(options.config))
+  }
+
+  const within = (more: RunOptions): Commands => commands({ cwd: project, ...more, env: { ...env, ...more.env } })
+  const repository = async (path: string): Promise<string> => {
+    const cwd = resolve(home, path)
+    writeFile(join(cwd, "README.md"), "# Shop\n")
+    for (const args of [["init"], ["add", "."], ["commit", "-m", "Start"]]) await within({ cwd }).git(...args)
+    return cwd
+  }
+  await repository(project)
+
+  // HOME is the one variable that every descendant keeps, even a Codex MCP server.
+  const marker = `HOME=${home}`
+  return {
+    ...within({}),
+    root,
+    home,
+    musterHome,
+    project,
+    bin,
+    env,
+    model,
+    with: within,
+    write: (path, content, mode) => writeFile(resolve(project, path), content, mode),
+    repository,
+    processes: () => processesWith(marker),
+    dispose: async () => {
+      await killProcessesWith(marker)
+      await model.close()
+      rmSync(root, { recursive: true, force: true })
+    },
+  }
+}

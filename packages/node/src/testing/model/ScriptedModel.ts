@@ -1,0 +1,123 @@
+import { EventEmitter, once } from "node:events"
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http"
+import { text } from "node:stream/consumers"
+import { anthropic } from "./anthropic.ts"
+import { openai } from "./openai.ts"
+import type { Protocol, ServerEvent } from "./protocol.ts"
+import type { ModelRequest } from "./request.ts"
+import { type Computed, say, type Step, stepsDue } from "./steps.ts"
+
+/** Text that the prompt contains, a pattern that it matches, or a test of the whole request. */
+export type RequestMatcher = string | RegExp | ((request: ModelRequest) => boolean)
+
+/** A stand-in for the Anthropic and OpenAI APIs on loopback, so that the real agents run with no key. */
+export interface ScriptedModel {
+  /** `http://127.0.0.1:PORT`: Claude Code's `ANTHROPIC_BASE_URL`, and with `/v1` a Codex provider's `base_url`. */
+  readonly url: string
+  /** Every request so far, oldest first. */
+  readonly requests: ReadonlyArray<ModelRequest>
+  /** Scripts every turn that matches. Of several scripts that match, the latest wins. */
+  readonly on: (matcher: RequestMatcher, script: Computed<ReadonlyArray<Step>>) => void
+  /** The first request that matches, whether it has come already or comes later. */
+  readonly request: (matcher: RequestMatcher) => Promise<ModelRequest>
+  /** The opening request of each turn so far that matches: one for each time that a prompt reached the model. */
+  readonly turns: (matcher?: RequestMatcher) => ReadonlyArray<ModelRequest>
+  readonly close: () => Promise<void>
+}
+
+const HOUSEKEEPING: Partial<Record<ModelRequest["kind"], string>> = {
+  title: JSON.stringify({ title: "Scripted session" }),
+  compaction: "<summary>Scripted summary of the conversation.</summary>",
+}
+
+/** A title request quotes the prompt, so only a function can match housekeeping. */
+function matches(matcher: RequestMatcher, request: ModelRequest): boolean {
+  if (typeof matcher === "function") return matcher(request)
+  if (request.kind in HOUSEKEEPING) return false
+  return typeof matcher === "string" ? request.prompt.includes(matcher) : request.prompt.search(matcher) >= 0
+}
+
+function sendJson(response: ServerResponse, status: number, body: unknown): void {
+  response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body))
+}
+
+async function play(
+  protocol: Protocol,
+  request: ModelRequest,
+  script: ReadonlyArray<Step>,
+  response: ServerResponse,
+): Promise<void> {
+  const writer = protocol.respond(request)
+  const write = (events: ReadonlyArray<ServerEvent>): void => {
+    const opening = response.headersSent ? [] : writer.start()
+    if (!response.headersSent) response.writeHead(200, { "content-type": "text/event-stream" })
+    for (const event of [...opening, ...events])
+      response.write(`event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`)
+  }
+  for (const step of stepsDue(script, request)) {
+    if (step.type === "output") write(writer.output(step.output(request)))
+    else if (step.type === "call") write(writer.call(step.call(request)))
+    else if (step.type === "hold") await step.gate.pass()
+    else if (response.headersSent) return void response.end()
+    else return sendJson(response, step.status, protocol.error(step.message, step.usageLimit))
+  }
+  write(writer.end())
+  response.end()
+}
+
+/** Listens on a free loopback port. A script that throws fails its turn, with the error as the API's message. */
+export async function startScriptedModel(): Promise<ScriptedModel> {
+  const requests: Array<ModelRequest> = []
+  const scripts: Array<{ readonly matcher: RequestMatcher; readonly script: Computed<ReadonlyArray<Step>> }> = []
+  const arrivals = new EventEmitter().setMaxListeners(0)
+
+  const scriptFor = (request: ModelRequest): ReadonlyArray<Step> => {
+    const housekeeping = HOUSEKEEPING[request.kind]
+    if (housekeeping !== undefined) return [say(housekeeping)]
+    const script = scripts.findLast(({ matcher }) => matches(matcher, request))?.script ?? []
+    return typeof script === "function" ? script(request) : script
+  }
+
+  const handle = async (incoming: IncomingMessage, response: ServerResponse): Promise<void> => {
+    const path = incoming.url?.split("?")[0]
+    const protocol = [anthropic, openai].find((candidate) => candidate.path === path)
+    if (protocol === undefined) return sendJson(response, 404, { error: { message: `No such endpoint: ${path}` } })
+    try {
+      const request = protocol.parse(incoming.headers, await text(incoming))
+      requests.push(request)
+      arrivals.emit("request", request)
+      await play(protocol, request, scriptFor(request), response)
+    } catch (error) {
+      if (response.headersSent) response.end()
+      else sendJson(response, 500, protocol.error(`The scripted model failed: ${String(error)}`, false))
+    }
+  }
+
+  const server = createServer((incoming, response) => void handle(incoming, response))
+  // An idle connection that the server closes just as the agent reuses it would fail a turn, as retries are off.
+  server.keepAliveTimeout = 0
+  await once(server.listen(0, "127.0.0.1"), "listening")
+  const address = server.address()
+  if (address === null || typeof address === "string") throw new Error("The scripted model got no TCP port.")
+
+  return {
+    url: `http://127.0.0.1:${address.port}`,
+    requests,
+    on: (matcher, script) => void scripts.push({ matcher, script }),
+    request: async (matcher) => {
+      for (;;) {
+        const found = requests.find((request) => matches(matcher, request))
+        if (found !== undefined) return found
+        await once(arrivals, "request")
+      }
+    },
+    turns: (matcher = "") =>
+      requests.filter(
+        (request) => request.kind === "turn" && request.toolResults.length === 0 && matches(matcher, request),
+      ),
+    close: async () => {
+      server.close().closeAllConnections()
+      await once(server, "close")
+    },
+  }
+}

@@ -1,0 +1,131 @@
+import { Schema } from "effect"
+import type { IncomingHttpHeaders } from "node:http"
+import { newId, type Protocol, type ResponseWriter, type ServerEvent, USAGE } from "./protocol.ts"
+import { type Entry, type ModelRequest, summarize } from "./request.ts"
+import type { Call, ToolInput } from "./steps.ts"
+
+const Text = Schema.Struct({ text: Schema.optional(Schema.String) })
+const Texts = Schema.Union(Schema.String, Schema.Array(Text))
+const Block = Schema.Struct({ type: Schema.String, ...Text.fields, content: Schema.optional(Texts) })
+const Message = Schema.Struct({ role: Schema.String, content: Schema.Union(Schema.String, Schema.Array(Block)) })
+const Body = Schema.parseJson(
+  Schema.Struct({
+    model: Schema.String,
+    system: Schema.optional(Texts),
+    messages: Schema.Array(Message),
+    tools: Schema.optional(Schema.Array(Schema.Struct({ name: Schema.String }))),
+  }),
+)
+
+const INJECTED = /^(<system-reminder>|<local-command-|<command-name>|\[Request interrupted by user)/
+const PASTE_TAG = /<\/?pasted_content id="\w+">/g
+
+const join = (texts: typeof Texts.Type = ""): string =>
+  typeof texts === "string" ? texts : texts.map((part) => part.text ?? "").join("\n")
+
+function entriesOf({ role, content }: typeof Message.Type): Array<Entry> {
+  const blocks: ReadonlyArray<typeof Block.Type> =
+    typeof content === "string" ? [{ type: "text", text: content }] : content
+  return blocks.flatMap((block): Array<Entry> => {
+    if (block.type === "tool_result") return [{ kind: "result", text: join(block.content) }]
+    if (block.text === undefined) return []
+    if (role === "assistant") return [{ kind: "reply", text: block.text }]
+    const text = block.text.replace(PASTE_TAG, "").trim()
+    return [{ kind: role === "user" && !INJECTED.test(text) ? "prompt" : "context", text }]
+  })
+}
+
+function parse(headers: IncomingHttpHeaders, body: string): ModelRequest {
+  const { model, system, messages, tools = [] } = Schema.decodeUnknownSync(Body)(body)
+  const summary = summarize([{ kind: "context", text: join(system) }, ...messages.flatMap(entriesOf)])
+  const kind = (): ModelRequest["kind"] => {
+    if (summary.prompt.startsWith("CRITICAL: Respond with TEXT ONLY")) return "compaction"
+    if (tools.length === 0) return "title"
+    return "x-claude-code-agent-id" in headers ? "subagent" : "turn"
+  }
+  const sessionId = String(headers["x-claude-code-session-id"])
+  return { agent: "claude", kind: kind(), sessionId, model, tools: tools.map((tool) => tool.name), body, ...summary }
+}
+
+function toolUse(call: Call): { readonly name: string; readonly input: ToolInput } {
+  switch (call.type) {
+    case "shell":
+      return {
+        name: "Bash",
+        input: {
+          command: call.command,
+          description: "Run a command",
+          ...(call.background && { run_in_background: true }),
+        },
+      }
+    case "tool":
+      return { name: call.server === undefined ? call.name : `mcp__${call.server}__${call.name}`, input: call.input }
+    case "question": {
+      const options = call.options.map((label) => ({ label, description: `Choose ${label}` }))
+      const questions = [{ question: call.question, header: "Question", multiSelect: false, options }]
+      return { name: "AskUserQuestion", input: { questions } }
+    }
+    case "subagent":
+      return {
+        name: "Agent",
+        input: { description: "Help out", prompt: call.prompt, subagent_type: "general-purpose" },
+      }
+  }
+}
+
+function respond({ model }: ModelRequest): ResponseWriter {
+  let blocks = 0
+  let stopReason = "end_turn"
+  const block = (start: object, ...deltas: Array<object>): Array<ServerEvent> => {
+    const index = blocks++
+    return [
+      { type: "content_block_start", index, content_block: start },
+      ...deltas.map((delta) => ({ type: "content_block_delta", index, delta })),
+      { type: "content_block_stop", index },
+    ]
+  }
+  return {
+    start: () => [
+      {
+        type: "message_start",
+        message: {
+          id: newId("msg"),
+          type: "message",
+          role: "assistant",
+          model,
+          content: [],
+          stop_reason: null,
+          usage: USAGE,
+        },
+      },
+    ],
+    output: ({ type, text }) =>
+      type === "text"
+        ? block({ type, text: "" }, { type: "text_delta", text })
+        : block(
+            { type, thinking: "", signature: "" },
+            { type: "thinking_delta", thinking: text },
+            { type: "signature_delta", signature: "scripted" },
+          ),
+    call: (call) => {
+      const { name, input } = toolUse(call)
+      stopReason = "tool_use"
+      return block(
+        { type: "tool_use", id: newId("toolu"), name, input: {} },
+        { type: "input_json_delta", partial_json: JSON.stringify(input) },
+      )
+    },
+    end: () => [{ type: "message_delta", delta: { stop_reason: stopReason }, usage: USAGE }, { type: "message_stop" }],
+  }
+}
+
+/** Anthropic Messages, as Claude Code 2.1.358 speaks it. */
+export const anthropic: Protocol = {
+  path: "/v1/messages",
+  parse,
+  respond,
+  error: (message, usageLimit) => ({
+    type: "error",
+    error: { type: usageLimit ? "rate_limit_error" : "api_error", message },
+  }),
+}

@@ -1,0 +1,134 @@
+import { Schema } from "effect"
+import type { IncomingHttpHeaders } from "node:http"
+import { newId, type Protocol, type ResponseWriter, type ServerEvent, USAGE } from "./protocol.ts"
+import { type Entry, type ModelRequest, summarize } from "./request.ts"
+import type { Call, Output, ToolInput } from "./steps.ts"
+
+const optional = Schema.optional
+const Parts = Schema.Union(Schema.String, Schema.Array(Schema.Struct({ text: optional(Schema.String) })))
+const Item = Schema.Struct({
+  type: optional(Schema.String),
+  role: optional(Schema.String),
+  content: optional(Schema.NullOr(Parts)),
+  output: optional(Parts),
+})
+const Named = Schema.Struct({ type: Schema.String, name: optional(Schema.String) })
+const Tool = Schema.Struct({ ...Named.fields, tools: optional(Schema.Array(Named)) })
+const Body = Schema.parseJson(
+  Schema.Struct({
+    model: Schema.String,
+    instructions: optional(Schema.String),
+    input: Schema.Array(Item),
+    tools: optional(Schema.Array(Tool)),
+    text: optional(Schema.Struct({ format: optional(Schema.Unknown) })),
+  }),
+)
+
+const INJECTED =
+  /^(# AGENTS\.md instructions|<(environment_context|turn_aborted|user_shell_command|skill|subagent_notification)>)/
+/** Codex hands a command that outlasts this back to the model, still running. */
+const YIELD_MS = { foreground: 30_000, background: 250 }
+
+const texts = (parts: typeof Parts.Type): Array<string> =>
+  typeof parts === "string" ? [parts] : parts.flatMap((part) => part.text ?? [])
+
+function entriesOf({ role, content, output }: typeof Item.Type): Array<Entry> {
+  if (output !== undefined) return [{ kind: "result", text: texts(output).join("\n") }]
+  if (role === undefined) return []
+  return texts(content ?? []).map((text) => {
+    if (role === "assistant") return { kind: "reply", text }
+    return { kind: role === "user" && !INJECTED.test(text) ? "prompt" : "context", text: text.trim() }
+  })
+}
+
+function parse(headers: IncomingHttpHeaders, body: string): ModelRequest {
+  const { model, instructions = "", input, tools = [], text } = Schema.decodeUnknownSync(Body)(body)
+  const kind = (): ModelRequest["kind"] => {
+    if (text?.format !== undefined) return "title"
+    if (String(headers["x-codex-turn-metadata"]).includes('"request_kind":"compaction"')) return "compaction"
+    return "x-openai-subagent" in headers ? "subagent" : "turn"
+  }
+  return {
+    agent: "codex",
+    kind: kind(),
+    sessionId: String(headers["thread-id"]),
+    model,
+    tools: tools.flatMap((tool) => tool.tools?.map(({ name }) => `${tool.name}__${name}`) ?? tool.name ?? tool.type),
+    body,
+    ...summarize([{ kind: "context", text: instructions }, ...input.flatMap(entriesOf)]),
+  }
+}
+
+function functionCall(call: Call): { readonly name: string; readonly namespace?: string; readonly input: ToolInput } {
+  switch (call.type) {
+    case "shell":
+      return {
+        name: "exec_command",
+        input: {
+          cmd: call.command,
+          login: false,
+          yield_time_ms: call.background ? YIELD_MS.background : YIELD_MS.foreground,
+          ...(call.approval && { sandbox_permissions: "require_escalated", justification: "May I run this?" }),
+        },
+      }
+    case "tool":
+      return { name: call.name, namespace: call.server && `mcp__${call.server}`, input: call.input }
+    case "question": {
+      const options = call.options.map((label) => ({ label, description: `Choose ${label}` }))
+      const questions = [{ id: "question", header: "Question", question: call.question, options }]
+      return { name: "request_user_input", input: { questions } }
+    }
+    case "subagent":
+      return { name: "spawn_agent", namespace: "multi_agent_v1", input: { message: call.prompt } }
+  }
+}
+
+const done = (item: object): ServerEvent => ({ type: "response.output_item.done", item })
+
+function outputEvents(output: Output): Array<ServerEvent> {
+  const { text } = output
+  if (output.type === "thinking") {
+    return [done({ type: "reasoning", id: newId("rs"), summary: [{ type: "summary_text", text }] })]
+  }
+  const item = {
+    type: "message",
+    id: newId("msg"),
+    role: "assistant",
+    phase: output.final ? "final_answer" : "commentary",
+  }
+  return [
+    { type: "response.output_item.added", item: { ...item, content: [] } },
+    { type: "response.output_text.delta", item_id: item.id, delta: text },
+    done({ ...item, content: [{ type: "output_text", text }] }),
+  ]
+}
+
+function respond(): ResponseWriter {
+  const id = newId("resp")
+  const usage = { ...USAGE, total_tokens: USAGE.input_tokens + USAGE.output_tokens }
+  return {
+    start: () => [{ type: "response.created", response: { id } }],
+    output: outputEvents,
+    call: (call) => {
+      const { input, ...target } = functionCall(call)
+      return [
+        done({
+          type: "function_call",
+          id: newId("fc"),
+          call_id: newId("call"),
+          ...target,
+          arguments: JSON.stringify(input),
+        }),
+      ]
+    },
+    end: () => [{ type: "response.completed", response: { id, usage } }],
+  }
+}
+
+/** OpenAI Responses, as Codex 0.177.3 speaks it to gpt-5.5. Later models call their tools from JavaScript instead. */
+export const openai: Protocol = {
+  path: "/v1/responses",
+  parse,
+  respond,
+  error: (message, usageLimit) => ({ error: { type: usageLimit ? "usage_limit_reached" : "server_error", message } }),
+}

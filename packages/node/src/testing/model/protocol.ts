@@ -1,0 +1,30 @@
+import { randomUUID } from "node:crypto"
+import type { IncomingHttpHeaders } from "node:http"
+import type { ModelRequest } from "./request.ts"
+import type { Call, Output } from "./steps.ts"
+
+export interface ServerEvent {
+  readonly type: string
+  readonly [key: string]: unknown
+}
+
+/** The events of one streamed response. */
+export interface ResponseWriter {
+  readonly start: () => ReadonlyArray<ServerEvent>
+  readonly output: (output: Output) => ReadonlyArray<ServerEvent>
+  readonly call: (call: Call) => ReadonlyArray<ServerEvent>
+  readonly end: () => ReadonlyArray<ServerEvent>
+}
+
+/** One model API, as one agent speaks it. */
+export interface Protocol {
+  readonly path: string
+  readonly parse: (headers: IncomingHttpHeaders, body: string) => ModelRequest
+  readonly respond: (request: ModelRequest) => ResponseWriter
+  readonly error: (message: string, usageLimit: boolean) => unknown
+}
+
+/** Every response reports the same usage, so that totals can be predicted. */
+export const USAGE = { input_tokens: 100, output_tokens: 20 }
+
+export const newId = (prefix: string): string => `${prefix}_${randomUUID().replaceAll("-", "")}`

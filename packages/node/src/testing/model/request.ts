@@ -1,0 +1,45 @@
+import type { AgentName } from "@muster/contracts"
+
+/** What an agent asked of the model, in the same terms for every agent. */
+export interface ModelRequest {
+  readonly agent: AgentName
+  /** `title` and `compaction` are the agent's own housekeeping, and are never scripted. */
+  readonly kind: "turn" | "subagent" | "title" | "compaction"
+  readonly sessionId: string
+  readonly model: string
+  /** The latest prompt, without the agent's paste wrapper or outer whitespace. */
+  readonly prompt: string
+  /** Every prompt and reply of the conversation, oldest first, the latest prompt included. */
+  readonly history: ReadonlyArray<string>
+  /** The system prompt, and whatever else the agent added to the conversation. */
+  readonly system: string
+  /** The results of the tool calls made since the latest prompt. Empty in a turn's first request. */
+  readonly toolResults: ReadonlyArray<string>
+  /** The names of the tools on offer. */
+  readonly tools: ReadonlyArray<string>
+  /** The request as it was sent. */
+  readonly body: string
+}
+
+export interface Entry {
+  readonly kind: "prompt" | "reply" | "result" | "context"
+  readonly text: string
+}
+
+/** Stands for the prompt of a turn that the agent started by itself, so that the last prompt's script isn't replayed. */
+export const BACKGROUND_NOTICE = "(a background task ended)"
+
+export function summarize(
+  entries: ReadonlyArray<Entry>,
+): Pick<ModelRequest, "prompt" | "history" | "system" | "toolResults"> {
+  const texts = (from: ReadonlyArray<Entry>, ...kinds: Array<Entry["kind"]>): Array<string> =>
+    from.filter((entry) => kinds.includes(entry.kind)).map((entry) => entry.text)
+  const latest = entries.findLastIndex((entry) => entry.kind === "prompt")
+  const unprompted = entries.findLast((entry) => entry.kind !== "context")?.kind === "reply"
+  return {
+    prompt: unprompted ? BACKGROUND_NOTICE : (entries[latest]?.text ?? ""),
+    history: texts(entries, "prompt", "reply"),
+    system: texts(entries, "context").join("\n"),
+    toolResults: unprompted ? [] : texts(entries.slice(latest + 1), "result"),
+  }
+}

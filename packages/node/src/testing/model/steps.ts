@@ -1,0 +1,118 @@
+import type { Gate } from "./Gate.ts"
+import type { ModelRequest } from "./request.ts"
+
+export type ToolInput = Readonly<Record<string, unknown>>
+
+export type Output =
+  | { readonly type: "text"; readonly text: string; readonly final: boolean }
+  | { readonly type: "thinking"; readonly text: string }
+
+export type Call =
+  | { readonly type: "shell"; readonly command: string; readonly approval: boolean; readonly background: boolean }
+  | { readonly type: "tool"; readonly server?: string; readonly name: string; readonly input: ToolInput }
+  | { readonly type: "question"; readonly question: string; readonly options: ReadonlyArray<string> }
+  | { readonly type: "subagent"; readonly prompt: string }
+
+/** A value, or a function that computes it from the request in which it is due, such as from `toolResults`. */
+export type Computed<A> = A | ((request: ModelRequest) => A)
+
+/** One thing that the model does in a turn. The steps after a tool call run once its result is back. */
+export type Step =
+  | { readonly type: "output"; readonly output: (request: ModelRequest) => Output }
+  | { readonly type: "call"; readonly call: (request: ModelRequest) => Call }
+  | { readonly type: "hold"; readonly gate: Gate }
+  | { readonly type: "fail"; readonly status: number; readonly message: string; readonly usageLimit: boolean }
+
+const textOf = (text: Computed<string>, request: ModelRequest): string =>
+  typeof text === "function" ? text(request) : text
+const inputOf = (input: Computed<ToolInput>, request: ModelRequest): ToolInput =>
+  typeof input === "function" ? input(request) : input
+
+/** The turn's answer. A script that ends without one gets the default reply. */
+export const say = (text: Computed<string>): Step => ({
+  type: "output",
+  output: (request) => ({ type: "text", text: textOf(text, request), final: true }),
+})
+
+/** Text in the middle of a turn, which is not its answer. */
+export const remark = (text: string): Step => ({ type: "output", output: () => ({ type: "text", text, final: false }) })
+
+export const think = (text: string): Step => ({ type: "output", output: () => ({ type: "thinking", text }) })
+
+export interface ShellOptions {
+  /** Make the agent ask first. Without it, Claude Code still asks unless the command only reads, or is allowed. */
+  readonly approval?: boolean
+  /** Leave the command running, and go on with the turn. */
+  readonly background?: boolean
+}
+
+export const shell = (
+  command: Computed<string>,
+  { approval = false, background = false }: ShellOptions = {},
+): Step => ({
+  type: "call",
+  call: (request) => ({ type: "shell", command: textOf(command, request), approval, background }),
+})
+
+/** Calls one of the agent's own tools, by the agent's own name for it. */
+export const callTool = (name: string, input: Computed<ToolInput> = {}): Step => ({
+  type: "call",
+  call: (request) => ({ type: "tool", name, input: inputOf(input, request) }),
+})
+
+export const callMcp = (server: string, name: string, input: Computed<ToolInput> = {}): Step => ({
+  type: "call",
+  call: (request) => ({ type: "tool", server, name, input: inputOf(input, request) }),
+})
+
+/** Asks the person to choose among two or three options. */
+export const ask = (question: string, options: ReadonlyArray<string>): Step => ({
+  type: "call",
+  call: () => ({ type: "question", question, options }),
+})
+
+/** Starts a subagent, whose prompt can be scripted like any other. */
+export const subagent = (prompt: string): Step => ({ type: "call", call: () => ({ type: "subagent", prompt }) })
+
+/** Sends nothing more until the gate is released. As the first step, it holds the turn before any output. */
+export const hold = (gate: Gate): Step => ({ type: "hold", gate })
+
+/** Answers with an HTTP error or, after output in the same response, cuts the stream. */
+export const fail = (status: number, message = "Scripted failure"): Step => ({
+  type: "fail",
+  status,
+  message,
+  usageLimit: false,
+})
+
+export const usageLimit = (): Step => ({
+  type: "fail",
+  status: 429,
+  message: "You have reached your usage limit",
+  usageLimit: true,
+})
+
+const ECHOED_CHARACTERS = 200
+
+/** What the model answers where no script says otherwise: `Reply to: ` and the prompt's first 200 characters. */
+export function defaultReply(prompt: string): string {
+  return `Reply to: ${[...prompt.trim()].slice(0, ECHOED_CHARACTERS).join("")}`.trimEnd()
+}
+
+/** The steps of one response: those after the calls already answered, up to and including the next call. */
+export function stepsDue(script: ReadonlyArray<Step>, request: ModelRequest): ReadonlyArray<Step> {
+  const due: Array<Step> = []
+  let calls = 0
+  for (const step of script) {
+    if (calls === request.toolResults.length) {
+      due.push(step)
+      if (step.type === "call") return due
+    } else if (step.type === "call") calls++
+  }
+  const answered = due.some((step) => {
+    if (step.type !== "output") return false
+    const output = step.output(request)
+    return output.type === "text" && output.final
+  })
+  return answered ? due : [...due, say(defaultReply(request.prompt))]
+}
