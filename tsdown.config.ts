@@ -1,6 +1,12 @@
 import { defineConfig } from "tsdown"
 
-const shared = { platform: "node", target: "node20", fixedExtension: false, logLevel: "warn" } as const
+const shared = {
+  platform: "node",
+  target: "node20",
+  fixedExtension: false,
+  logLevel: "warn",
+  checks: { pluginTimings: false },
+} as const
 
 export default defineConfig([
   {
@@ -23,7 +29,8 @@ export default defineConfig([
       testing: "packages/node/src/testing/index.ts",
     },
     outDir: "dist/lib",
-    dts: true,
+    tsconfig: "tsconfig.lib.json",
+    dts: { eager: true },
     deps: { onlyBundle: false },
   },
 ])
