@@ -1,0 +1,89 @@
+import { ProcessError, type ProcessIdentity } from "@muster/contracts"
+import { Clock, Duration, Effect, Layer, Predicate } from "effect"
+import { Host } from "../system/Host.ts"
+import { ProcessTable, type Signal } from "../system/ProcessTable.ts"
+import { type Ownership, type ProcessInfo, ProcessTracker, WORKER_VARIABLE } from "../system/ProcessTracker.ts"
+import { isSameProcess, selectOwned, withDescendants } from "./ownership.ts"
+
+const DEFAULT_GRACE = Duration.seconds(3)
+/** KILL can't be refused, but a process stuck in the kernel or run by another user outlasts it. */
+const KILL_PATIENCE = Duration.seconds(10)
+const POLL = Duration.millis(15)
+
+const make = Effect.gen(function* () {
+  const table = yield* ProcessTable
+  const host = yield* Host
+
+  const isAlive = (process: ProcessIdentity): Effect.Effect<boolean, ProcessError> =>
+    Effect.map(table.identify(process.pid), (now) => now !== undefined && isSameProcess(now, process))
+
+  const owned = (owner: Ownership): Effect.Effect<ReadonlyArray<ProcessInfo>, ProcessError> =>
+    Effect.zipWith(table.list, table.variable(WORKER_VARIABLE), (processes, marks) =>
+      selectOwned(processes, marks, owner, host.pid),
+    )
+
+  const terminate = Effect.fn("ProcessTracker.terminate")(function* (
+    owner: Ownership,
+    grace: Duration.DurationInput = DEFAULT_GRACE,
+  ) {
+    const seen: Array<ProcessInfo> = []
+    // Whatever was ours once stays a root: an unmarked child is out of reach after its parent has died.
+    const look = Effect.suspend(() =>
+      owned({ ...owner, roots: [...owner.roots, ...seen.map(({ identity }) => identity)] }),
+    ).pipe(
+      Effect.tap((found) => {
+        seen.push(...found.filter((next) => !seen.some(({ identity }) => isSameProcess(identity, next.identity))))
+      }),
+    )
+
+    /** Signals what is owned, and then what that started meanwhile. Returns those that outlast `patience`. */
+    const sweep = Effect.fnUntraced(function* (signal: Signal, patience: Duration.DurationInput) {
+      const deadline = (yield* Clock.currentTimeMillis) + Duration.toMillis(patience)
+      while (true) {
+        let living = (yield* look).map(({ identity }) => identity)
+        if (living.length === 0) return living
+        for (const process of living) yield* Effect.whenEffect(table.signal(process.pid, signal), isAlive(process))
+        do {
+          living = yield* Effect.filter(living, isAlive)
+          if ((yield* Clock.currentTimeMillis) >= deadline) return (yield* look).map(({ identity }) => identity)
+          if (living.length > 0) yield* Effect.sleep(POLL)
+        } while (living.length > 0)
+      }
+    })
+
+    if ((yield* sweep("SIGTERM", grace)).length === 0) return seen
+    const survivors = yield* sweep("SIGKILL", KILL_PATIENCE)
+    if (survivors.length === 0) return seen
+    const pids = survivors.map(({ pid }) => pid).join(" ")
+    return yield* new ProcessError({
+      message: `Some processes outlasted SIGKILL. They may be another user's, or wait for a disk: see \`ps -f ${pids}\`.`,
+    })
+  })
+
+  return ProcessTracker.of({
+    identify: table.identify,
+    isAlive,
+    tree: (root) =>
+      Effect.map(table.list, (processes) =>
+        withDescendants(
+          processes,
+          processes.filter(({ identity }) => isSameProcess(identity, root)),
+        ),
+      ),
+    inspect: table.inspect,
+    holders: (path) =>
+      table.holders(path).pipe(
+        Effect.flatMap(Effect.forEach((pid) => table.identify(pid))),
+        Effect.map((found) => found.filter(Predicate.isNotUndefined)),
+      ),
+    owned,
+    interrupt: (leader) => Effect.asVoid(Effect.whenEffect(table.signal(-leader.pid, "SIGINT"), isAlive(leader))),
+    terminate,
+  })
+})
+
+/** The tracker's rules, on any system's process table. */
+export const layerProcessTrackerOnTable: Layer.Layer<ProcessTracker, never, ProcessTable | Host> = Layer.effect(
+  ProcessTracker,
+  make,
+)

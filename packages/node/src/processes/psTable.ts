@@ -1,0 +1,83 @@
+import { ProcessError } from "@muster/contracts"
+import type { Environment, ProcessInfo } from "@muster/core"
+import { ProcessTable } from "@muster/core/system/ProcessTable"
+import { Effect, Layer } from "effect"
+import { runProgram, sendSignal } from "./children.ts"
+import { parseEnvironment } from "./procTable.ts"
+
+/** One `ps` answers for all the workers of a listing. */
+const LISTING_LIFE = "100 millis"
+const ROW = /^ *(\d+) +(\d+) +([^Z\s]\S*) +(\w+ \w+ +\d+ [\d:]+ \d+) +(.*)$/gm
+
+/**
+ * macOS, through `ps`, `lsof` and `sysctl` in `searchPath`. It has not run on a Mac. `ps` joins words with spaces, so
+ * an argument with a space in it reads as two, and start times are whole seconds.
+ */
+export const layerPsTable = (searchPath: string = "/bin:/usr/bin:/usr/sbin"): Layer.Layer<ProcessTable> =>
+  Layer.effect(
+    ProcessTable,
+    Effect.gen(function* () {
+      // The locale and zone fix how a start time is spelled.
+      const env = { PATH: searchPath, LC_TIME: "C", LC_CTYPE: "UTF-8", TZ: "UTC" }
+      const ask = (...argv: ReadonlyArray<string>): Effect.Effect<string, ProcessError> =>
+        Effect.flatMap(runProgram({ argv, cwd: "/", env }), ({ exitCode, stdout, stderr }) =>
+          // Both ps and lsof exit 1 when nothing matches.
+          exitCode === 0 || (exitCode === 1 && (argv[0] === "lsof" || stderr === ""))
+            ? Effect.succeed(stdout)
+            : new ProcessError({ message: `Can't list processes: ${argv[0]} exited ${exitCode}. ${stderr}`.trim() }),
+        )
+      const boot = yield* Effect.cached(Effect.map(ask("sysctl", "-n", "kern.bootsessionuuid"), (id) => id.trim()))
+
+      const list = Effect.zipWith(ask("ps", "-Aww", "-o", "pid=,ppid=,state=,lstart=,command="), boot, (text, boot) =>
+        [...text.matchAll(ROW)].map(([, pid, parent, , started = "", command = ""]): ProcessInfo => ({
+          identity: { pid: Number(pid), started, boot },
+          parent: Number(parent),
+          argv: command.split(" "),
+        })),
+      )
+      const [recentList, forget] = yield* Effect.cachedInvalidateWithTTL(list, LISTING_LIFE)
+
+      const commands = (...options: ReadonlyArray<string>): Effect.Effect<Map<number, string>, ProcessError> =>
+        Effect.map(
+          ask("ps", ...options, "-ww", "-o", "pid=,command="),
+          (text) => new Map([...text.matchAll(/^ *(\d+) (.*)$/gm)].map(([, pid, line = ""]) => [Number(pid), line])),
+        )
+
+      /** `-E` adds the environment to the command. Taking the command off keeps an argument from posing as a variable. */
+      const environments = Effect.fnUntraced(function* (...which: ReadonlyArray<string>) {
+        const bare = yield* commands(...which)
+        const found = new Map<number, Environment>()
+        for (const [pid, line] of yield* commands("-E", ...which)) {
+          const command = bare.get(pid)
+          if (command !== undefined && line.startsWith(`${command} `))
+            found.set(pid, parseEnvironment(line.slice(command.length + 1).split(/ (?=[A-Za-z_][^\s=]*=)/)))
+        }
+        return found
+      })
+
+      return ProcessTable.of({
+        identify: Effect.fnUntraced(function* (pid) {
+          const find = Effect.map(recentList, (all) => all.find(({ identity }) => identity.pid === pid)?.identity)
+          // A process that has only just started isn't in the recent listing.
+          return (yield* find) ?? (yield* Effect.zipRight(forget, find))
+        }),
+        list: Effect.zipRight(forget, recentList),
+        variable: (name) =>
+          Effect.map(
+            environments("-A"),
+            (all) =>
+              new Map([...all].flatMap(([pid, { [name]: value }]) => (value === undefined ? [] : [[pid, value]]))),
+          ),
+        inspect: Effect.fnUntraced(function* (pid) {
+          const files = yield* ask("lsof", "-nPw", "-F", "fn", "-p", String(pid))
+          return {
+            cwd: /^fcwd\nn(\/.*)$/m.exec(files)?.[1],
+            env: (yield* environments("-p", String(pid))).get(pid) ?? {},
+            openFiles: [...files.matchAll(/^f\d+\nn(\/.*)$/gm)].map(([, file = ""]) => file),
+          }
+        }),
+        holders: (path) => Effect.map(ask("lsof", "-tw", "--", path), (text) => text.match(/\d+/g)?.map(Number) ?? []),
+        signal: sendSignal,
+      })
+    }),
+  )
