@@ -1,9 +1,10 @@
 import { type ScriptedModel, startScriptedModel } from "@muster/node/testing/model/index"
 import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync } from "node:fs"
-import { delimiter, join, resolve } from "node:path"
+import { delimiter, join, relative, resolve } from "node:path"
 import { fileURLToPath } from "node:url"
 import { agentEnvironment, AGENTS, configureAgents, writeFile } from "./agents.ts"
 import { killProcessesWith, processesWith, type Result, type Running, start } from "./processes.ts"
+import { handOver, NOBODY, withinReach } from "./unprivileged.ts"
 
 export const REPOSITORY = fileURLToPath(new URL("../..", import.meta.url))
 export const MUSTER = join(REPOSITORY, "dist/cli/muster.js")
@@ -15,6 +16,10 @@ export interface SandboxOptions {
   readonly env?: Readonly<Record<string, string>>
   /** Written to muster's config.json. */
   readonly config?: object
+  /** The `muster` executable to run, such as an installed copy. Default: this repository's build. */
+  readonly muster?: string
+  /** As root, run everything as `nobody`: Claude Code refuses to skip permissions for root, who can read any file. */
+  readonly unprivileged?: boolean
 }
 
 export interface RunOptions {
@@ -64,8 +69,8 @@ export interface Sandbox extends Commands {
 export const folderOf = (program: string): string | undefined =>
   process.env.PATH?.split(delimiter).find((folder) => existsSync(join(folder, program)))
 
-function commands({ cwd, env, input }: RunOptions): Commands {
-  const launch = (...argv: Array<string>): Running => start(argv, { cwd, env })
+function commands({ cwd, env, input }: RunOptions, muster: ReadonlyArray<string>, user?: typeof NOBODY): Commands {
+  const launch = (...argv: Array<string>): Running => start(argv, { cwd, env, ...user })
   const run = (...argv: Array<string>): Promise<Result> => {
     const running = launch(...argv)
     running.child.stdin.end(input)
@@ -79,8 +84,8 @@ function commands({ cwd, env, input }: RunOptions): Commands {
   return {
     run,
     start: launch,
-    muster: (...args) => run("node", MUSTER, ...args),
-    startMuster: (...args) => launch("node", MUSTER, ...args),
+    muster: (...args) => run(...muster, ...args),
+    startMuster: (...args) => launch(...muster, ...args),
     tmux: (...args) => output("tmux", ...args),
     git: (...args) => output("git", ...args),
   }
@@ -93,9 +98,18 @@ export async function sandbox(options: SandboxOptions = {}): Promise<Sandbox> {
   const [project, musterHome] = [join(home, "shop"), join(home, ".muster")]
   for (const folder of [home, bin, tmp]) mkdirSync(folder)
 
-  symlinkSync(process.execPath, join(bin, "node"))
-  symlinkSync(MUSTER, join(bin, "muster"))
-  for (const agent of AGENTS) symlinkSync(join(REPOSITORY, "e2e/agents/node_modules/.bin", agent), join(bin, agent))
+  const user = options.unprivileged === true && process.getuid?.() === 0 ? NOBODY : undefined
+  const own = (path: string): void => user && handOver(path)
+  own(root)
+
+  const installed = { node: process.execPath, repository: REPOSITORY }
+  const programs = user === undefined ? installed : withinReach(installed, join(root, "programs"))
+  const muster = options.muster ?? join(programs.repository, relative(REPOSITORY, MUSTER))
+  symlinkSync(programs.node, join(bin, "node"))
+  symlinkSync(muster, join(bin, "muster"))
+  for (const agent of AGENTS) {
+    symlinkSync(join(programs.repository, "e2e/agents/node_modules/.bin", agent), join(bin, agent))
+  }
 
   const model = await startScriptedModel()
   const env = {
@@ -117,10 +131,16 @@ export async function sandbox(options: SandboxOptions = {}): Promise<Sandbox> {
     writeFile(join(musterHome, "config.json"), JSON.stringify(options.config))
   }
 
-  const within = (more: RunOptions): Commands => commands({ cwd: project, ...more, env: { ...env, ...more.env } })
+  const within = (more: RunOptions): Commands =>
+    commands({ cwd: project, ...more, env: { ...env, ...more.env } }, [programs.node, muster], user)
+  const write = (path: string, content: string, mode?: number): string => {
+    const written = writeFile(resolve(project, path), content, mode)
+    own(home)
+    return written
+  }
   const repository = async (path: string): Promise<string> => {
     const cwd = resolve(home, path)
-    writeFile(join(cwd, "README.md"), "# Shop\n")
+    write(join(cwd, "README.md"), "# Shop\n")
     for (const args of [["init"], ["add", "."], ["commit", "-m", "Start"]]) await within({ cwd }).git(...args)
     return cwd
   }
@@ -138,7 +158,7 @@ export async function sandbox(options: SandboxOptions = {}): Promise<Sandbox> {
     env,
     model,
     with: within,
-    write: (path, content, mode) => writeFile(resolve(project, path), content, mode),
+    write,
     repository,
     processes: () => processesWith(marker),
     dispose: async () => {

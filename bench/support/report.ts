@@ -1,0 +1,19 @@
+import type { Measurement } from "./measure.ts"
+
+const LABEL_WIDTH = 52
+
+const amount = (value: number, unit: string): string =>
+  `${value.toLocaleString("en-US", { maximumFractionDigits: Math.abs(value) < 10 ? 2 : 0 })}${/^\w/.test(unit) ? " " : ""}${unit}`
+
+/** Prints a figure. One that misses its target makes the benchmark exit 1. */
+export function report(label: string, value: number, unit = "", target?: { readonly atMost: number }): void {
+  const missed = target !== undefined && !(value <= target.atMost)
+  const verdict = target === undefined ? "" : `  (at most ${amount(target.atMost, unit)}: ${missed ? "MISSED" : "met"})`
+  console.log(`${label.padEnd(LABEL_WIDTH)} ${amount(value, unit)}${verdict}`)
+  if (missed) process.exitCode = 1
+}
+
+export function reportMeasurement(label: string, { wallMs, cpuMs, peakMb }: Measurement): void {
+  const figures = [amount(wallMs, "ms"), `CPU ${amount(cpuMs, "ms")}`, `peak ${amount(peakMb, "MB")}`]
+  console.log(`${label.padEnd(LABEL_WIDTH)} ${figures.join(", ")}`)
+}

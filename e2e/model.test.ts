@@ -1,0 +1,39 @@
+import { existsSync } from "node:fs"
+import { describe, expect, test } from "vitest"
+import { type Agent, AGENTS, fail, Gate, hold, remark, type Result, say, shell, think } from "./support/index.ts"
+import { sharedSandbox } from "./support/suite.ts"
+
+const box = await sharedSandbox({ unprivileged: true })
+
+const COMMANDS = {
+  claude: ["claude", "--dangerously-skip-permissions", "-p"],
+  codex: ["codex", "exec", "--yolo"],
+}
+const prompt = (agent: Agent, text: string): Promise<Result> => box.run(...COMMANDS[agent], text)
+
+describe.each(AGENTS)("the scripted model, with %s", (agent) => {
+  test("plays a script's steps in order, and computes later ones from the tool results", async () => {
+    const gate = new Gate()
+    box.model.on(`count for ${agent}`, [
+      think("Let me see."),
+      remark("Counting."),
+      shell("echo total=$((6 * 7))"),
+      hold(gate),
+      shell(({ toolResults }) => `touch ${agent}-${/total=(\d+)/.exec(toolResults[0]!)![1]}`),
+      say("Counted."),
+    ])
+    const result = prompt(agent, `count for ${agent}`)
+    await gate.reached
+    expect(existsSync(`${box.project}/${agent}-42`)).toBe(false)
+    gate.release()
+    expect(await result).toMatchObject({ code: 0, stdout: "Counted.\n" })
+    expect(existsSync(`${box.project}/${agent}-42`)).toBe(true)
+    expect(box.model.turns(`count for ${agent}`)).toMatchObject([{ agent, history: [`count for ${agent}`] }])
+  })
+
+  test("fails a turn with one request, as the agent's retries are off", async () => {
+    box.model.on("break", [fail(500)])
+    expect((await prompt(agent, `break ${agent}`)).code).toBe(1)
+    expect(box.model.turns(`break ${agent}`)).toHaveLength(1)
+  })
+})
