@@ -19,4 +19,5 @@ export * from "./system/TerminalBackend.ts"
 export * from "./workers/SessionRegistry.ts"
 export * from "./workers/Workers.ts"
 
+export { layerWorktrees } from "./worktrees/layer.ts"
 export * from "./worktrees/Worktrees.ts"

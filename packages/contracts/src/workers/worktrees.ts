@@ -1,4 +1,5 @@
 import { Schema } from "effect"
+import { WorkerId } from "../common.ts"
 
 export const Worktree = Schema.Struct({ path: Schema.String, branch: Schema.String, repo: Schema.String })
 export type Worktree = typeof Worktree.Type
@@ -9,9 +10,39 @@ export const WorktreeRelease = Schema.Struct({
   removed: Schema.Boolean,
   /** The work that removing it would have lost. Empty when it was removed. */
   keptBecause: Schema.Array(Schema.String),
+  /** Commits on its branch that neither its base nor the main checkout has. */
   commitsAhead: Schema.Number,
 })
 export type WorktreeRelease = typeof WorktreeRelease.Type
+
+/** A worktree of a repository, or a folder in its `.worktrees` that git doesn't know. */
+export const WorktreeStatus = Schema.Struct({
+  path: Schema.String,
+  name: Schema.String,
+  repo: Schema.String,
+  /** Null on a detached HEAD. */
+  branch: Schema.NullOr(Schema.String),
+  commit: Schema.NullOr(Schema.String),
+  /** False for an orphan: a folder that git doesn't list. */
+  registered: Schema.Boolean,
+  /** The worker that it was made for or that works in it; an open one if there are several. */
+  worker: Schema.NullOr(Schema.Struct({ id: WorkerId, name: Schema.String, closed: Schema.Boolean })),
+  /** It holds work that removing it would lose. */
+  dirty: Schema.Boolean,
+  commitsAhead: Schema.Number,
+  /** Why pruning leaves it. Empty if it is safe to remove. */
+  keptBecause: Schema.Array(Schema.String),
+})
+export type WorktreeStatus = typeof WorktreeStatus.Type
+
+export const WorktreeList = Schema.Struct({ worktrees: Schema.Array(WorktreeStatus) })
+export type WorktreeList = typeof WorktreeList.Type
+
+export const WorktreePruning = Schema.Struct({
+  removed: Schema.Array(WorktreeStatus),
+  kept: Schema.Array(WorktreeStatus),
+})
+export type WorktreePruning = typeof WorktreePruning.Type
 
 export class WorktreeError extends Schema.TaggedError<WorktreeError>()("WorktreeError", {
   message: Schema.String,

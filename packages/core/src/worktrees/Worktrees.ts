@@ -1,4 +1,4 @@
-import type { Worktree, WorktreeError, WorktreeRelease } from "@muster/contracts"
+import type { Worktree, WorktreeError, WorktreePruning, WorktreeRelease, WorktreeStatus } from "@muster/contracts"
 import { Context, type Effect } from "effect"
 
 /** A worktree and the commit that it was cut from. */
@@ -16,8 +16,10 @@ export interface CreateWorktree {
   readonly base?: string
   /** Default: `REPO/.worktrees/NAME`. */
   readonly path?: string
-  /** Marks the set-up command's processes as this worker's. */
+  /** Marks the set-up command's processes as this worker's, and keeps `prune` off the worktree while it is open. */
   readonly workerId?: string
+  /** Runs once the path and branch are chosen and before either is made, so that the caller can write them down. */
+  readonly onPlanned?: (worktree: BasedWorktree) => Effect.Effect<void>
 }
 
 export interface CreatedWorktree {
@@ -25,6 +27,19 @@ export interface CreatedWorktree {
   /** The place in the worktree that matches `dir`. */
   readonly cwd: string
   readonly warnings: ReadonlyArray<string>
+}
+
+export interface ReleaseOptions {
+  readonly discard?: boolean
+  readonly dropEmptyBranch?: boolean
+}
+
+/** Any checkout. With no base it is compared with its HEAD. */
+export type DiffTarget = Pick<BasedWorktree, "path" | "base"> & Partial<Worktree>
+
+export interface PruneOptions {
+  /** Only folders that git doesn't list. */
+  readonly orphansOnly?: boolean
 }
 
 /** Git worktrees that outlive the process that made them. No work is deleted without `discard`. */
@@ -36,13 +51,29 @@ export class Worktrees extends Context.Tag("muster/Worktrees")<
     /** Safe to call many times at once. A failure leaves nothing behind. */
     readonly create: (request: CreateWorktree) => Effect.Effect<CreatedWorktree, WorktreeError>
     /** Makes a removed worktree again from its branch. One that is there stays as it is. */
-    readonly restore: (worktree: BasedWorktree) => Effect.Effect<void, WorktreeError>
-    /** Removes the worktree unless that would lose work. Its branch stays, unless `dropEmptyBranch` and it has no commits. */
+    readonly restore: (worktree: BasedWorktree, workerId?: string) => Effect.Effect<void, WorktreeError>
+    /**
+     * Removes the worktree unless that would lose work. One that is missing or half made counts as removed.
+     * Its branch stays, unless `dropEmptyBranch` and it has no commits.
+     */
     readonly release: (
       worktree: BasedWorktree,
-      options?: { readonly discard?: boolean; readonly dropEmptyBranch?: boolean },
+      options?: ReleaseOptions,
     ) => Effect.Effect<WorktreeRelease, WorktreeError>
-    /** A unified diff against the base: committed, uncommitted and untracked. Writes nothing to the index. */
-    readonly diff: (worktree: Pick<BasedWorktree, "path" | "base">) => Effect.Effect<string, WorktreeError>
+    /**
+     * A unified diff against the base: committed, uncommitted and untracked. Writes nothing to the index.
+     * For a worktree that has been removed, given its `repo` and `branch`: what the branch holds.
+     */
+    readonly diff: (worktree: DiffTarget) => Effect.Effect<string, WorktreeError>
+    /**
+     * The worktrees that muster made and all else in `.worktrees`, for the repository that holds `dir`.
+     * Without `dir`: for the current directory's repository and that of each known worker.
+     */
+    readonly list: (dir?: string) => Effect.Effect<ReadonlyArray<WorktreeStatus>, WorktreeError>
+    /**
+     * Removes those of `list` that muster made, that hold no work and that no open worker uses, and orphans that hold
+     * no file. Every branch stays.
+     */
+    readonly prune: (dir?: string, options?: PruneOptions) => Effect.Effect<WorktreePruning, WorktreeError>
   }
 >() {}

@@ -1,0 +1,58 @@
+import { FileSystem, Path } from "@effect/platform"
+import { Array, Effect, Option } from "effect"
+import { FileReader } from "../system/FileReader.ts"
+import { entriesOf, git, tryGit } from "./git.ts"
+import { isWithin } from "./naming.ts"
+
+const INCLUDE_FILE = ".worktreeinclude"
+/** Keeps a command line well within the system's limit. */
+const FILES_PER_CALL = 200
+
+/** The files in `checkout` that git ignores and the main checkout's `.worktreeinclude` names. Git reads the patterns. */
+export const includedFiles = Effect.fnUntraced(function* (root: string, checkout: string) {
+  const patterns = `${root}/${INCLUDE_FILE}`
+  if ((yield* (yield* FileReader).stat(patterns))?.kind !== "file") return []
+  const named = yield* git(checkout, ["ls-files", "-z", "--others", "--ignored", `--exclude-from=${patterns}`])
+  // A trailing slash marks another repository, such as a worktree. "./" keeps a leading colon from being magic.
+  const files = entriesOf(named).flatMap((file) => (file.endsWith("/") ? [] : [`./${file}\0`]))
+  const ignored = yield* tryGit(checkout, ["check-ignore", "-z", "--stdin"], { stdin: files.join("") })
+  return entriesOf(ignored.stdout).map((file) => file.slice("./".length))
+})
+
+/** Copies with their modes, and links as links. Never replaces a file of the worktree, or writes outside it. */
+export const copyIncluded = Effect.fnUntraced(function* (root: string, worktree: string) {
+  const fs = yield* FileSystem.FileSystem
+  const reader = yield* FileReader
+  const { dirname, join } = yield* Path.Path
+  const copied: Array<string> = []
+  for (const file of yield* includedFiles(root, root)) {
+    const [from, to] = [join(root, file), join(worktree, file)]
+    let nearest = to
+    while (!(yield* fs.exists(nearest)) && Option.isNone(yield* Effect.option(fs.readLink(nearest))))
+      nearest = dirname(nearest)
+    if (nearest === to || !isWithin((yield* reader.realPath(nearest)) ?? "", worktree)) continue
+    yield* fs.makeDirectory(dirname(to), { recursive: true })
+    const target = yield* Effect.option(fs.readLink(from))
+    yield* Option.isSome(target) ? fs.symlink(target.value, to) : fs.copyFile(from, to)
+    copied.push(file)
+  }
+  return copied
+})
+
+/** For each of the files that is there: a text that changes when it does. For a tracked file, its id in git. */
+export const fingerprints = Effect.fnUntraced(function* (checkout: string, files: Iterable<string>) {
+  const fs = yield* FileSystem.FileSystem
+  const reader = yield* FileReader
+  const found = new Map<string, string>()
+  const regular: Array<string> = []
+  for (const file of files) {
+    const target = yield* Effect.option(fs.readLink(`${checkout}/${file}`))
+    if (Option.isSome(target)) found.set(file, `link to ${target.value}`)
+    else if ((yield* reader.stat(`${checkout}/${file}`))?.kind === "file") regular.push(file)
+  }
+  for (const chunk of Array.chunksOf(regular, FILES_PER_CALL)) {
+    const hashes = yield* git(checkout, ["hash-object", "--", ...chunk])
+    for (const [file, hash] of Array.zip(chunk, hashes.split("\n"))) found.set(file, hash)
+  }
+  return found
+})

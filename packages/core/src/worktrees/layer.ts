@@ -1,0 +1,68 @@
+import type { FileSystem, Path } from "@effect/platform"
+import { WorktreeError } from "@muster/contracts"
+import { Array, Effect, Layer, Predicate } from "effect"
+import type { Settings } from "../settings/Settings.ts"
+import type { FileLock } from "../system/FileLock.ts"
+import type { FileReader } from "../system/FileReader.ts"
+import type { SessionRegistry } from "../workers/SessionRegistry.ts"
+import { createWorktree, restoreWorktree } from "./create.ts"
+import { diffWorktree } from "./diff.ts"
+import type { GitServices } from "./git.ts"
+import { likelyDirectories } from "./inventory.ts"
+import { listWorktrees, pruneWorktrees, releaseWorktree } from "./remove.ts"
+import { findRepository, requireRepository } from "./repository.ts"
+import { Worktrees } from "./Worktrees.ts"
+
+type Needs = GitServices | FileSystem.FileSystem | Path.Path | FileReader | FileLock | Settings | SessionRegistry
+
+const repositoriesFor = Effect.fnUntraced(function* (dir: string | undefined) {
+  if (dir !== undefined) return [yield* requireRepository(dir)]
+  const found = yield* Effect.forEach(yield* likelyDirectories, findRepository)
+  return Array.dedupeWith(found.filter(Predicate.isNotUndefined), (a, b) => a.root === b.root)
+})
+
+/** Turns an operation into a method of the service: traced, with its needs met, and failing only with `WorktreeError`. */
+export const makeMethod = <R>(): Effect.Effect<
+  <A>(name: string, operation: Effect.Effect<A, { readonly message: string }, R>) => Effect.Effect<A, WorktreeError>,
+  never,
+  R
+> =>
+  Effect.map(
+    Effect.context<R>(),
+    (context) => (name, operation) =>
+      operation.pipe(
+        Effect.mapError(({ message }) => new WorktreeError({ message })),
+        Effect.provide(context),
+        Effect.withSpan(`Worktrees.${name}`),
+      ),
+  )
+
+/** Runs the `git` on the host's PATH. Beside the worktrees, it writes only inside the repository's `.git` folder. */
+export const layerWorktrees: Layer.Layer<Worktrees, never, Needs> = Layer.effect(
+  Worktrees,
+  Effect.map(makeMethod<Needs>(), (method) =>
+    Worktrees.of({
+      isRepository: (dir) => method("isRepository", Effect.map(findRepository(dir), Predicate.isNotUndefined)),
+      create: (request) => method("create", createWorktree(request)),
+      restore: (worktree, workerId) => method("restore", restoreWorktree(worktree, workerId)),
+      release: (worktree, options) => method("release", releaseWorktree(worktree, options)),
+      diff: (target) => method("diff", diffWorktree(target)),
+      list: (dir) =>
+        method(
+          "list",
+          repositoriesFor(dir).pipe(Effect.flatMap(Effect.forEach(listWorktrees)), Effect.map(Array.flatten)),
+        ),
+      prune: (dir, options = {}) =>
+        method(
+          "prune",
+          repositoriesFor(dir).pipe(
+            Effect.flatMap(Effect.forEach((repository) => pruneWorktrees(repository, options))),
+            Effect.map((all) => ({
+              removed: all.flatMap(({ removed }) => removed),
+              kept: all.flatMap(({ kept }) => kept),
+            })),
+          ),
+        ),
+    }),
+  ),
+)

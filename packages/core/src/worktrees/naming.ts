@@ -1,0 +1,27 @@
+/** The folder of a repository that holds its workers' worktrees. */
+export const WORKTREES_FOLDER = ".worktrees"
+
+export const isWithin = (path: string, folder: string): boolean => `${path}/`.startsWith(`${folder}/`)
+
+/** A name that is good as a folder and as a branch. */
+export const slugOf = (name: string): string =>
+  [...(name.match(/[\p{L}\p{M}\p{N}_]+/gu) ?? ["worker"]).join("-")]
+    .slice(0, 60)
+    .join("")
+    .replace(/^HEAD$/, "head")
+
+/** `name`, or else the first of `name-2`, `name-3`… that is free. Letter case is ignored, as some disks ignore it. */
+export const firstFree = (name: string, taken: ReadonlyArray<string>): string => {
+  // The branch `fix` can't be made beside `fix/login`.
+  const isTaken = (candidate: string): boolean =>
+    taken.some((other) => isWithin(other.toLowerCase(), candidate.toLowerCase()))
+  let candidate = name
+  for (let suffix = 2; isTaken(candidate); suffix++) candidate = `${name}-${suffix}`
+  return candidate
+}
+
+const FILES_NAMED = 3
+
+/** `a, b, c and 2 more`. */
+export const someOf = (files: ReadonlyArray<string>): string =>
+  files.slice(0, FILES_NAMED).join(", ") + (files.length > FILES_NAMED ? ` and ${files.length - FILES_NAMED} more` : "")
