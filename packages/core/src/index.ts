@@ -5,6 +5,12 @@ export * from "./history/projectRoot.ts"
 export * from "./history/SessionIndex.ts"
 
 export * from "./log/EventLog.ts"
+export { layerEventLog } from "./log/layer.ts"
+export { pruneEvents, type PruneOptions } from "./log/prune.ts"
+
+export { layerSessionRegistry } from "./registry/layer.ts"
+export { oldWords, type OldWords } from "./registry/oldWords.ts"
+export { newRecord } from "./registry/record.ts"
 
 export { layerSettings } from "./settings/layer.ts"
 export * from "./settings/Settings.ts"

@@ -12,7 +12,7 @@ export const LogEvent = Schema.Struct({
   type: Schema.String,
   worker_id: Schema.NullOr(Schema.String),
   data: Schema.Record({ key: Schema.String, value: Schema.Unknown }),
-})
+}).annotations({ parseOptions: { onExcessProperty: "preserve" } })
 export type LogEvent = typeof LogEvent.Type
 
 export type NewEvent = Omit<LogEvent, "seq" | "ts">
@@ -86,9 +86,17 @@ export const RecoveryReport = Schema.Struct({
 })
 export type RecoveryReport = typeof RecoveryReport.Type
 
+/** The archives that `events prune` removed, or would remove. */
+export const PruneReport = Schema.Struct({
+  archives: Schema.Array(Schema.Struct({ path: Schema.String, bytes: Schema.Int })),
+  keptBytes: Schema.Int,
+  applied: Schema.Boolean,
+})
+export type PruneReport = typeof PruneReport.Type
+
 /** The log could not be read or written. A failed append leaves it as it was. */
 export class EventLogError extends Schema.TaggedError<EventLogError>()("EventLogError", {
-  reason: Schema.Literal("DiskFull", "Io"),
+  reason: Schema.Literal("DiskFull", "Io", "NewerFormat", "Settings"),
   message: Schema.String,
 }) {}
 

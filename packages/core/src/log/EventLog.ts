@@ -6,11 +6,13 @@ export interface EventQuery {
   readonly after?: number
   /** Only events appended at or after this time, in epoch milliseconds. */
   readonly since?: number
+  /** Only the newest so many. */
+  readonly limit?: number
 }
 
 export interface EventPage {
   readonly events: ReadonlyArray<LogEvent>
-  /** Pass as `after` to go on from here. */
+  /** The log's last `seq`. Pass it as `after` to go on from here. */
   readonly cursor: number
   /** Torn or damaged lines that were passed over. */
   readonly damagedLines: number
@@ -20,7 +22,7 @@ export interface EventPage {
 export class EventLog extends Context.Tag("muster/EventLog")<
   EventLog,
   {
-    /** Appends the batch whole, and syncs it before it returns. */
+    /** Appends the batch with nothing between its events, and syncs it before it returns. */
     readonly append: (events: ReadonlyArray<NewEvent>) => Effect.Effect<ReadonlyArray<LogEvent>, EventLogError>
     /** Runs `decide` while no one else can append, and appends what it returns. It may read the log. */
     readonly appendWith: <E, R>(

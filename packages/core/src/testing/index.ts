@@ -1,4 +1,6 @@
 export { Host } from "../system/Host.ts"
+export { layerEventLogMemory } from "./eventLog.ts"
 export { layerFileLockMemory } from "./fileLock.ts"
 export { layerFilesMemory } from "./files.ts"
+export { layerSessionRegistryMemory } from "./sessionRegistry.ts"
 export { layerSettingsMemory } from "./settings.ts"

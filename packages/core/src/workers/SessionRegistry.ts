@@ -1,12 +1,12 @@
 import type {
   EventLogError,
-  LogEvent,
   RecoveryReport,
   WorkerEventType,
   WorkerNotFoundError,
   WorkerRecord,
 } from "@muster/contracts"
 import { Context, type Effect } from "effect"
+import type { RecoverableEvent } from "../log/ledger.ts"
 
 export interface WorkerChange {
   readonly type: WorkerEventType
@@ -24,8 +24,7 @@ export interface EventDetails {
   readonly reason?: string
 }
 
-/** An event of muster's or of claude-team's, which has no `seq`. */
-export type RecoverableEvent = Omit<LogEvent, "seq">
+export type { RecoverableEvent }
 
 /** The workers, as folded from the log. Each call first catches up with what other processes appended. */
 export class SessionRegistry extends Context.Tag("muster/SessionRegistry")<

@@ -1,0 +1,102 @@
+import { FileSystem, Path } from "@effect/platform"
+import { CursorPrunedError, type EventLogError, type LogEvent, type NewEvent } from "@muster/contracts"
+import { Context, Effect, Layer, Scope } from "effect"
+import { Settings } from "../settings/Settings.ts"
+import { FileLock } from "../system/FileLock.ts"
+import { FileReader } from "../system/FileReader.ts"
+import { LOCK_FILE, LOG_FILE } from "./archives.ts"
+import { type LogFailure, toLogError } from "./errors.ts"
+import { EventLog, type EventPage, type EventQuery } from "./EventLog.ts"
+import { followPages, matches, select } from "./query.ts"
+import { eventsOf, type Line, type LogFiles, scanBack, sinceSnapshot } from "./scan.ts"
+import { writeBatch } from "./write.ts"
+
+/** How late a follower is where the file system reports no changes. */
+const FOLLOW_POLL = "1 second"
+
+const pageOf = (lines: ReadonlyArray<Line>, query: EventQuery): EventPage => {
+  const events = eventsOf(lines)
+  return { events: select(events, query), cursor: events.at(-1)?.seq ?? 0, damagedLines: lines.length - events.length }
+}
+
+/** Each damaged line accounts for one missing number; any more were pruned. */
+const prunedAfter = (lines: ReadonlyArray<Line>, query: EventQuery): CursorPrunedError | undefined => {
+  const damaged = lines.findIndex(({ event }) => event !== undefined)
+  const oldest = lines[damaged]?.event
+  if (query.after === undefined || oldest === undefined || !matches(query)(oldest)) return undefined
+  if (oldest.seq - damaged <= query.after + 1 || lines.length > (query.limit ?? Infinity)) return undefined
+  return new CursorPrunedError({
+    oldest: oldest.seq,
+    message: `The events after ${query.after} have been pruned. The log now starts at ${oldest.seq}: read on after ${oldest.seq - 1}.`,
+  })
+}
+
+const make = Effect.gen(function* () {
+  const [fs, reader, paths] = yield* Effect.all([FileSystem.FileSystem, FileReader, Path.Path])
+  const [{ home, current }, locks] = yield* Effect.all([Settings, FileLock])
+  const files = Context.make(FileSystem.FileSystem, fs).pipe(
+    Context.add(FileReader, reader),
+    Context.add(Path.Path, paths),
+  )
+  const onDisk = <A, R>(
+    effect: Effect.Effect<A, LogFailure, R>,
+  ): Effect.Effect<A, EventLogError, Exclude<R, LogFiles>> =>
+    Effect.mapError(Effect.provide(effect, files), toLogError(home))
+
+  // Fibers queue here in order, so that only one of them at a time waits for other processes.
+  const turn = yield* Effect.makeSemaphore(1)
+  const lock = onDisk(
+    Effect.zipRight(
+      fs.makeDirectory(home, { recursive: true, mode: 0o700 }),
+      locks.acquire(paths.join(home, LOCK_FILE)),
+    ),
+  )
+  const locked = <A, E, R>(effect: Effect.Effect<A, E, R>): Effect.Effect<A, E | EventLogError, R> =>
+    turn.withPermits(1)(Effect.scopedWith((scope) => Effect.zipRight(Scope.extend(lock, scope), effect)))
+
+  const write = (batch: ReadonlyArray<NewEvent> | "snapshot"): Effect.Effect<ReadonlyArray<LogEvent>, EventLogError> =>
+    batch.length === 0
+      ? Effect.succeed([])
+      : Effect.uninterruptible(onDisk(Effect.flatMap(current, ({ events }) => writeBatch(home, events, batch))))
+
+  /** The file's state when `cursor` was last found to be its end: one `stat` tells that it still is. */
+  let end: { readonly version: string; readonly cursor: number } | undefined
+
+  const read = (query: EventQuery = {}): Effect.Effect<EventPage, EventLogError | CursorPrunedError> =>
+    Effect.gen(function* () {
+      const info = yield* onDisk(reader.stat(paths.join(home, LOG_FILE)))
+      const version = info && `${info.identity} ${info.size} ${info.mtimeNs}`
+      if (end !== undefined && end.version === version && end.cursor === query.after) {
+        return { events: [], cursor: end.cursor, damagedLines: 0 }
+      }
+      const isWanted = matches(query)
+      let wanted = query.limit ?? Infinity
+      const lines = yield* onDisk(scanBack(home, (event) => !isWanted(event) || wanted-- <= 0))
+      const pruned = prunedAfter(lines, query)
+      if (pruned !== undefined) return yield* pruned
+      const page = pageOf(lines, query)
+      if (version !== undefined) end = { version, cursor: page.cursor }
+      return page
+    })
+
+  const readOrWait = (query: EventQuery): ReturnType<typeof read> =>
+    Effect.gen(function* () {
+      const changed = yield* Effect.makeLatch()
+      yield* reader.watch([home], () => changed.unsafeOpen())
+      const page = yield* read(query)
+      if (page.events.length === 0) yield* Effect.timeoutOption(changed.await, FOLLOW_POLL)
+      return page
+    }).pipe(Effect.scoped)
+
+  return EventLog.of({
+    append: (events) => Effect.withSpan(locked(write(events)), "EventLog.append"),
+    appendWith: (decide) => Effect.withSpan(locked(Effect.flatMap(decide, write)), "EventLog.appendWith"),
+    latest: Effect.map(onDisk(sinceSnapshot(home)), (lines) => pageOf(lines, {})),
+    read,
+    follow: (query = {}) => followPages(query, readOrWait),
+    snapshot: Effect.asVoid(locked(write("snapshot"))),
+  })
+})
+
+/** The log as `events.jsonl` and its archives in muster's home. */
+export const layerEventLog: Layer.Layer<EventLog, never, Settings | FileLock | LogFiles> = Layer.effect(EventLog, make)
