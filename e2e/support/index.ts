@@ -1,5 +1,7 @@
 export * from "@muster/node/testing/model/index"
 export { type Agent, AGENTS } from "./agents.ts"
 export { eventually } from "./eventually.ts"
-export type { Result, Running } from "./processes.ts"
+export { isRunning, type Result, type Running } from "./processes.ts"
 export { type Commands, MUSTER, REPOSITORY, type Sandbox, sandbox, type SandboxOptions } from "./sandbox.ts"
+export { scripted, spawnWorker, succeeded, unique, WorkerHandle } from "./WorkerHandle.ts"
+export { inSandbox } from "./inSandbox.ts"

@@ -2,6 +2,7 @@ import {
   type ChildProcessWithoutNullStreams,
   execFileSync,
   spawn,
+  spawnSync,
   type SpawnOptionsWithoutStdio,
 } from "node:child_process"
 import { readdirSync, readFileSync } from "node:fs"
@@ -83,4 +84,9 @@ export async function killProcessesWith(variable: string): Promise<void> {
     for (const pid of pids) process.kill(pid, "SIGKILL")
     return pids.length === 0
   })
+}
+
+/** False for a zombie too, which lingers in a container whose first process reaps nothing. */
+export function isRunning(pid: number): boolean {
+  return /^\s*[^Z\s]/.test(spawnSync("ps", ["-o", "stat=", "-p", String(pid)], { encoding: "utf8" }).stdout)
 }
