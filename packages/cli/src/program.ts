@@ -1,5 +1,6 @@
 import { Command } from "commander"
 import { version } from "../../../package.json"
+import { declareCompletion } from "./usage/completion.ts"
 
 /** Declares every command and loads none: `--help` and `--version` never pay for Effect. */
 export const program: Command = new Command("muster")
@@ -8,3 +9,5 @@ export const program: Command = new Command("muster")
   .enablePositionalOptions()
   .showHelpAfterError("Add --help to see the options and an example.")
   .exitOverride()
+
+declareCompletion(program)

@@ -10,6 +10,9 @@ export * from "./system/errors.ts"
 export * from "./system/processes.ts"
 export * from "./system/settings.ts"
 
+export * from "./team/errors.ts"
+export * from "./team/inputs.ts"
+
 export * from "./workers/errors.ts"
 export * from "./workers/events.ts"
 export * from "./workers/requests.ts"

@@ -87,14 +87,16 @@ const aborted = (signal: AbortSignal): Effect.Effect<void> =>
     else signal.addEventListener("abort", () => resume(Effect.void), { signal: done })
   })
 
+/** For faults of the protocol, which belong to no call. */
+export const reportError = (error: Error): void => void process.stderr.write(`MCP: ${error.message}\n`)
+
 /** Serves on stdin and stdout. Returns when stdin closes, after interrupting the calls still running. */
 export const serveOnStdio = <R>(definition: ServerDefinition<R>): Effect.Effect<void, never, R> =>
   Effect.gen(function* () {
     const factory = yield* makeServerFactory(definition)
     const transport = new StdioServerTransport()
-    const onerror = (error: Error): void => void process.stderr.write(`MCP: ${error.message}\n`)
     yield* Effect.acquireRelease(
-      Effect.sync(() => serveStdio(factory, { transport, onerror })),
+      Effect.sync(() => serveStdio(factory, { transport, onerror: reportError })),
       (handle) => Effect.promise(() => handle.close()),
     )
     yield* Effect.async<void>((resume) => {

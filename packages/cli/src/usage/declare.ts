@@ -28,3 +28,8 @@ export const moment = (text: string): number => {
   if (Number.isNaN(time)) throw new InvalidArgumentError("Give an age (90m, 7d), a day (2026-03-01) or an ISO time.")
   return time
 }
+
+export const port = (text: string): number => {
+  if (!/^\d+$/.test(text) || Number(text) > 65535) throw new InvalidArgumentError("Give a port, from 0 to 65535.")
+  return Number(text)
+}
