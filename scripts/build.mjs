@@ -5,6 +5,7 @@ import { fileURLToPath } from "node:url"
 const root = fileURLToPath(new URL("..", import.meta.url))
 const parts = {
   cli: ["tsdown", "--filter", "cli"],
+  web: ["vite", "build", "packages/cli/web"],
   lib: ["tsdown", "--filter", "lib"],
 }
 const named = process.argv.slice(2)

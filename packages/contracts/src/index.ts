@@ -1,5 +1,10 @@
 export * from "./common.ts"
 
+export * from "./api/fleet.ts"
+export { ConversationQuery } from "./api/historyGroups.ts"
+export * from "./api/MusterApi.ts"
+export * from "./api/stream.ts"
+
 export * from "./history/errors.ts"
 export * from "./history/messages.ts"
 export * from "./history/search.ts"

@@ -1,0 +1,73 @@
+import { HttpApiBuilder } from "@effect/platform"
+import * as NodeHttpServer from "@effect/platform-node/NodeHttpServer"
+import { type FileError, MusterApi } from "@muster/contracts"
+import { layerFleetMonitor } from "@muster/core/fleet/FleetMonitor"
+import { layerLiveConversations } from "@muster/core/fleet/LiveConversations"
+import { layerSessionEvents } from "@muster/core/fleet/SessionEvents"
+import { Effect, Layer, type Scope } from "effect"
+import type { IncomingMessage } from "node:http"
+import { listen, type ListenError } from "../http/listen.ts"
+import { indexHandlers, projectHandlers, sessionHandlers } from "./historyHandlers.ts"
+import { liveHandlers } from "./liveHandlers.ts"
+import { pageHandler } from "./page.ts"
+import { workerHandlers } from "./workerHandlers.ts"
+
+const POLICY = [
+  "default-src 'none'",
+  "script-src 'self'",
+  "style-src 'self'",
+  "img-src 'self'",
+  "font-src 'self'",
+  "connect-src 'self'",
+  "base-uri 'none'",
+  "form-action 'none'",
+  "frame-ancestors 'none'",
+  "require-trusted-types-for 'script'",
+]
+
+const HEADERS = new Map([
+  ["content-security-policy", POLICY.join("; ")],
+  ["cross-origin-opener-policy", "same-origin"],
+  ["cross-origin-resource-policy", "same-origin"],
+  ["referrer-policy", "no-referrer"],
+  ["x-content-type-options", "nosniff"],
+  ["cache-control", "no-store"],
+])
+
+const layerApi = HttpApiBuilder.middlewareOpenApi({ path: "/api/openapi.json" }).pipe(
+  Layer.provideMerge(HttpApiBuilder.api(MusterApi)),
+  Layer.provide([workerHandlers, sessionHandlers, projectHandlers, indexHandlers, liveHandlers]),
+  Layer.provide([layerFleetMonitor, layerLiveConversations]),
+  Layer.provide(layerSessionEvents),
+  Layer.merge(Layer.mergeAll(HttpApiBuilder.Router.Live, HttpApiBuilder.Middleware.layer, NodeHttpServer.layerContext)),
+)
+
+export type DashboardServices = Layer.Layer.Context<typeof layerApi>
+
+export interface DashboardOptions {
+  readonly port: number
+  readonly token: string
+  /** The folder of the built page. */
+  readonly page: string
+}
+
+/** One test decides both who answers and whether the token is needed, so no spelling of a path gets round it. */
+const isForPage = ({ url = "" }: IncomingMessage): boolean => !/^\/api([/?]|$)/.test(url)
+
+/** Serves the page and its API until the scope closes, and gives their origin. */
+export const serveDashboard = (
+  options: DashboardOptions,
+): Effect.Effect<string, FileError | ListenError, DashboardServices | Scope.Scope> =>
+  Effect.gen(function* () {
+    const page = yield* pageHandler(options.page)
+    const services = yield* Layer.build(layerApi)
+    const api = yield* HttpApiBuilder.httpApp.pipe(
+      Effect.flatMap((app) => NodeHttpServer.makeHandler(app)),
+      Effect.provide(services),
+    )
+    return yield* listen({ port: options.port, token: options.token, isPublic: isForPage }, (request, response) => {
+      response.setHeaders(HEADERS)
+      if (isForPage(request)) page(request, response)
+      else api(request, response)
+    })
+  })

@@ -1,0 +1,58 @@
+import { HttpApiBuilder } from "@effect/platform"
+import { MusterApi } from "@muster/contracts"
+import { AgentSessionScanner, ProjectCatalog, SessionIndex } from "@muster/core"
+import { FleetMonitor } from "@muster/core/fleet/FleetMonitor"
+import { LiveConversations } from "@muster/core/fleet/LiveConversations"
+import { SessionEvents } from "@muster/core/fleet/SessionEvents"
+import { Effect } from "effect"
+
+export const sessionHandlers = HttpApiBuilder.group(MusterApi, "sessions", (handlers) =>
+  Effect.gen(function* () {
+    const scanner = yield* AgentSessionScanner
+    const conversations = yield* LiveConversations
+    const sessionEvents = yield* SessionEvents
+    const monitor = yield* FleetMonitor
+    return handlers
+      .handle("list", ({ urlParams }) =>
+        Effect.gen(function* () {
+          const list = yield* scanner.sessions(urlParams)
+          return { ...list, sessions: yield* Effect.forEach(list.sessions, yield* sessionEvents.describer) }
+        }),
+      )
+      .handle("get", ({ path }) =>
+        Effect.gen(function* () {
+          const describe = yield* sessionEvents.describer
+          return { session: yield* describe(yield* scanner.find(path.id)) }
+        }),
+      )
+      .handle("conversation", ({ path, urlParams }) => conversations.read(path.id, urlParams))
+      .handle("events", ({ path }) =>
+        Effect.gen(function* () {
+          const { id } = yield* scanner.find(path.id)
+          return { sessionId: id, events: yield* sessionEvents.ofSession(id) }
+        }),
+      )
+      .handle("dismiss", ({ path }) => monitor.dismiss(path.id))
+  }),
+)
+
+export const projectHandlers = HttpApiBuilder.group(MusterApi, "projects", (handlers) =>
+  Effect.gen(function* () {
+    const scanner = yield* AgentSessionScanner
+    const catalog = yield* ProjectCatalog
+    const list = Effect.bindTo(catalog.list, "projects")
+    return handlers
+      .handle("scan", () => scanner.scan())
+      .handle("list", () => list)
+      .handle("add", ({ payload }) => Effect.zipRight(Effect.forEach(payload.paths, catalog.add), list))
+      .handle("remove", ({ payload }) => Effect.zipRight(Effect.forEach(payload.paths, catalog.remove), list))
+  }),
+)
+
+export const indexHandlers = HttpApiBuilder.group(MusterApi, "index", (handlers) =>
+  Effect.map(SessionIndex, (index) =>
+    handlers
+      .handle("search", ({ urlParams: { q, ...options } }) => index.search(q, options))
+      .handle("usage", ({ urlParams }) => index.usage(urlParams)),
+  ),
+)

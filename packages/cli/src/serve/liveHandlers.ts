@@ -1,0 +1,46 @@
+import { HttpApiBuilder, HttpServerResponse } from "@effect/platform"
+import { type CursorPrunedError, type EventLogError, type LogEvent, MusterApi, StreamEvent } from "@muster/contracts"
+import { EventLog } from "@muster/core"
+import { FleetMonitor } from "@muster/core/fleet/FleetMonitor"
+import { LiveConversations } from "@muster/core/fleet/LiveConversations"
+import { Effect, Option, Schema, Stream } from "effect"
+
+const encode = Schema.encodeSync(Schema.parseJson(StreamEvent))
+
+const frame = (event: StreamEvent, id?: number): string =>
+  `${id === undefined ? "" : `id: ${id}\n`}event: ${event.type}\ndata: ${encode(event)}\n\n`
+
+export const liveHandlers = HttpApiBuilder.group(MusterApi, "live", (handlers) =>
+  Effect.gen(function* () {
+    const monitor = yield* FleetMonitor
+    const conversations = yield* LiveConversations
+    const log = yield* EventLog
+
+    const eventsAfter = (after: number): Stream.Stream<LogEvent, EventLogError | CursorPrunedError> =>
+      Stream.catchTag(log.follow({ after }), "CursorPrunedError", ({ oldest }) => log.follow({ after: oldest - 1 }))
+
+    const fleetFrames = Stream.map(monitor.changes, (fleet) => frame({ type: "fleet", fleet }))
+    const transcriptFrames = Stream.map(conversations.modified, (modified) => frame({ type: "transcripts", modified }))
+
+    return handlers
+      .handle("fleet", () => Effect.orDie(Effect.flatten(Stream.runHead(monitor.changes))))
+      .handle("stream", ({ headers }) =>
+        Effect.gen(function* () {
+          // The fleet reports a log that can't be read, so the stream goes on without it.
+          const end = Option.getOrUndefined(yield* Effect.option(log.latest))?.cursor
+          // An id past the end is from a log that has since been deleted.
+          const after = end === undefined ? undefined : Math.min(headers["last-event-id"] ?? end, end)
+          const logFrames = (after === undefined ? Stream.empty : eventsAfter(after)).pipe(
+            Stream.map((event) => frame({ type: "log", event }, event.seq)),
+            Stream.orElse(() => Stream.empty),
+          )
+          // The first frame gives a place to resume from, also to a reader that is cut off before any event.
+          const first = Stream.map(Stream.take(monitor.changes, 1), (fleet) => frame({ type: "fleet", fleet }, after))
+          // Frames are made only as the socket takes them: a slow reader's backlog stays in the log's file.
+          const rest = Stream.mergeAll([logFrames, fleetFrames, transcriptFrames], { concurrency: 3, bufferSize: 1 })
+          const body = Stream.encodeText(Stream.concat(first, rest))
+          return HttpServerResponse.stream(body, { contentType: "text/event-stream" })
+        }),
+      )
+  }),
+)

@@ -1,0 +1,37 @@
+import { HttpApiBuilder } from "@effect/platform"
+import { MusterApi, type Worker } from "@muster/contracts"
+import { Workers } from "@muster/core"
+import { SessionEvents } from "@muster/core/fleet/SessionEvents"
+import { Effect, Fiber } from "effect"
+
+export const workerHandlers = HttpApiBuilder.group(MusterApi, "workers", (handlers) =>
+  Effect.gen(function* () {
+    const workers = yield* Workers
+    const sessionEvents = yield* SessionEvents
+    const server = yield* Effect.scope
+
+    /** An action belongs to the server, not to its request: closing a tab must not leave it half done. */
+    const act = <A, E>(action: Effect.Effect<A, E>): Effect.Effect<A, E> =>
+      Effect.flatMap(Effect.forkIn(action, server), Fiber.join)
+    const change = <E>(action: Effect.Effect<Worker, E>): Effect.Effect<{ worker: Worker }, E> =>
+      Effect.bindTo(act(action), "worker")
+
+    return handlers
+      .handle("list", ({ urlParams }) => Effect.bindTo(workers.list(urlParams), "workers"))
+      .handle("get", ({ path }) => Effect.bindTo(workers.get(path.id), "worker"))
+      .handle("events", ({ path }) =>
+        workers.get(path.id).pipe(Effect.flatMap(sessionEvents.ofWorker), Effect.bindTo("events")),
+      )
+      .handle("screen", ({ path }) => Effect.bindTo(workers.screen(path.id), "screen"))
+      .handle("diff", ({ path }) => Effect.bindTo(workers.diff(path.id), "diff"))
+      .handle("spawn", ({ payload }) => act(workers.spawn(payload)))
+      .handle("adopt", ({ payload: { terminalId, name } }) => change(workers.adopt(terminalId, { name })))
+      .handle("send", ({ path, payload: { text, now } }) => act(workers.send(path.id, text, { now })))
+      .handle("approve", ({ path, payload }) => change(workers.approve(path.id, payload)))
+      .handle("deny", ({ path, payload }) => change(workers.deny(path.id, payload)))
+      .handle("answer", ({ path, payload: { text, request } }) => change(workers.answer(path.id, text, { request })))
+      .handle("interrupt", ({ path }) => change(workers.interrupt(path.id)))
+      .handle("resume", ({ path }) => change(workers.resume(path.id)))
+      .handle("close", ({ path, payload }) => act(workers.close(path.id, payload)))
+  }),
+)

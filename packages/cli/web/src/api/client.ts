@@ -1,0 +1,30 @@
+import { FetchHttpClient, HttpApiClient, HttpClient, HttpClientRequest } from "@effect/platform"
+import { MusterApi } from "@muster/contracts"
+import { Effect, type Either } from "effect"
+import { authorization } from "./token.ts"
+
+export interface Failure {
+  readonly _tag: string
+  readonly message: string
+}
+
+export type Request<A> = Effect.Effect<A, Failure>
+
+/** The client derived from the API's description. */
+export const api = Effect.runSync(
+  HttpApiClient.make(MusterApi, {
+    transformClient: HttpClient.mapRequest((request) =>
+      HttpClientRequest.setHeader(request, "authorization", authorization()),
+    ),
+  }).pipe(Effect.provide(FetchHttpClient.layer)),
+)
+
+const UNREACHABLE = "The server can't be reached. Start it again with `muster serve`."
+
+export type Outcome<A> = Either.Either<A, string>
+
+/** A request's answer, or why there is none in words for the reader. */
+export const outcomeOf = <A>(request: Request<A>): Effect.Effect<Outcome<A>> =>
+  Effect.either(Effect.mapError(request, (error) => (error._tag === "RequestError" ? UNREACHABLE : error.message)))
+
+export const call = <A>(request: Request<A>): Promise<Outcome<A>> => Effect.runPromise(outcomeOf(request))

@@ -1,0 +1,31 @@
+import { type ReactNode, useState } from "react"
+import { plural } from "../lib/format.ts"
+import type { ChangeLine } from "./changes.ts"
+import { inWrittenOrder } from "./Code.tsx"
+
+const LINES_AT_ONCE = 500
+
+export const DiffStat = ({ lines }: { readonly lines: ReadonlyArray<ChangeLine> }): ReactNode => (
+  <span className="diff-stat">
+    <span data-kind="added">+{lines.filter(({ kind }) => kind === "added").length}</span>
+    <span data-kind="removed">−{lines.filter(({ kind }) => kind === "removed").length}</span>
+  </span>
+)
+
+export const Diff = ({ lines }: { readonly lines: ReadonlyArray<ChangeLine> }): ReactNode => {
+  const [shown, setShown] = useState(LINES_AT_ONCE)
+  return (
+    <div className="diff">
+      {lines.slice(0, shown).map(({ kind, text }, at) => (
+        <div key={at} data-kind={kind}>
+          {inWrittenOrder(text)}
+        </div>
+      ))}
+      {lines.length > shown && (
+        <button type="button" className="more" onClick={() => setShown(shown * 4)}>
+          {plural(lines.length - shown, "more line")}
+        </button>
+      )}
+    </div>
+  )
+}

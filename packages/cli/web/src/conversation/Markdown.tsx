@@ -1,0 +1,52 @@
+import { Component, type ReactNode } from "react"
+import ReactMarkdown, { type Components } from "react-markdown"
+import remarkGfm from "remark-gfm"
+import { Code } from "./Code.tsx"
+
+/** The parser takes seconds over some texts that are much longer, and the page would freeze meanwhile. */
+const MAX_MARKDOWN = 30_000
+
+const PLUGINS = [remarkGfm]
+
+/** Anything else could run script, or reach this server's own routes. */
+const webAddress = (url: string): string | undefined => (/^(https?:\/\/|mailto:)/i.test(url) ? url : undefined)
+
+const OutLink = ({ href, children }: { readonly href?: string; readonly children: ReactNode }): ReactNode =>
+  href ? (
+    <a href={href} title={href} target="_blank" rel="noopener noreferrer">
+      {children}
+    </a>
+  ) : (
+    children
+  )
+
+const COMPONENTS: Components = {
+  a: ({ href, children }) => <OutLink href={href}>{children}</OutLink>,
+  // Loading an image would tell its host what the address holds.
+  img: ({ src, alt }) => <OutLink href={src}>[image{alt && `: ${alt}`}]</OutLink>,
+  pre: ({ node }) => {
+    const [code] = node?.children ?? []
+    if (code?.type !== "element") return null
+    const text = code.children.map((child) => (child.type === "text" ? child.value : "")).join("")
+    return <Code text={text.trimEnd()} language={/language-(\S+)/.exec(String(code.properties.className))?.[1]} />
+  },
+}
+
+/** An agent's Markdown. HTML in it stays text, and a text that defeats the parser is shown as it is. */
+export class Markdown extends Component<{ readonly text: string }, { readonly failed: boolean }> {
+  override state = { failed: false }
+
+  static getDerivedStateFromError = (): { failed: boolean } => ({ failed: true })
+
+  override render(): ReactNode {
+    const { text } = this.props
+    if (this.state.failed || text.length > MAX_MARKDOWN) return <p className="markdown verbatim">{text}</p>
+    return (
+      <div className="markdown">
+        <ReactMarkdown remarkPlugins={PLUGINS} components={COMPONENTS} urlTransform={webAddress}>
+          {text}
+        </ReactMarkdown>
+      </div>
+    )
+  }
+}

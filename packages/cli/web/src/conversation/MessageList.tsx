@@ -1,0 +1,83 @@
+import { ArrowDown } from "lucide-react"
+import { type ReactNode, useEffect, useLayoutEffect, useRef, useState } from "react"
+import { plural } from "../lib/format.ts"
+import { Button } from "../ui/Button.tsx"
+import type { Excerpt } from "./excerpt.ts"
+import { MessageItem } from "./MessageItem.tsx"
+import type { Reader } from "./reader.ts"
+import { keepScroll, type ScrollKeeper } from "./scrollKeeper.ts"
+
+/** Asks for more as it nears the view, so that a reader seldom sees it. */
+const More = ({ label, onNear }: { readonly label: string; readonly onNear: () => void }): ReactNode => {
+  const button = useRef<HTMLButtonElement>(null)
+  useEffect(() => {
+    const observer = new IntersectionObserver(([entry]) => entry?.isIntersecting && onNear(), {
+      root: button.current?.closest(".scroll"),
+      rootMargin: "100% 0px",
+    })
+    if (button.current) observer.observe(button.current)
+    return () => observer.disconnect()
+  }, [onNear])
+  return (
+    <button ref={button} type="button" className="more" onClick={onNear}>
+      {label}
+    </button>
+  )
+}
+
+interface MessageListProps {
+  readonly excerpt: Excerpt
+  readonly reader: Reader
+  readonly target: string | undefined
+  readonly children: ReactNode
+}
+
+export const MessageList = ({ excerpt, reader, target, children }: MessageListProps): ReactNode => {
+  const { messages, earlier, cursor, skippedLines } = excerpt
+  const viewport = useRef<HTMLDivElement>(null)
+  const keeper = useRef<ScrollKeeper>(null)
+  const [atEnd, setAtEnd] = useState(target === undefined)
+
+  useLayoutEffect(() => {
+    keeper.current = viewport.current && keepScroll(viewport.current, setAtEnd)
+    return keeper.current?.stop
+  }, [reader])
+  useLayoutEffect(() => keeper.current?.restore(), [excerpt])
+  useEffect(() => reader.setAtEnd(atEnd), [reader, atEnd])
+
+  const jumpToEnd = (): void => {
+    if (cursor === null) reader.showEnd()
+    keeper.current?.toEnd()
+  }
+  return (
+    <div className="transcript">
+      <div
+        ref={viewport}
+        className="scroll"
+        data-complete={cursor !== null}
+        role="log"
+        aria-label="Conversation"
+        tabIndex={0}
+      >
+        <div className="column">
+          {earlier > 0 && (
+            <More key={`before ${earlier}`} label={plural(earlier, "earlier message")} onNear={reader.showEarlier} />
+          )}
+          {earlier === 0 && skippedLines > 0 && (
+            <p className="notice">{plural(skippedLines, "line")} of this transcript couldn't be read.</p>
+          )}
+          {messages.length === 0 && <p className="notice">Nothing has been said yet.</p>}
+          {messages.map((message) => (
+            <MessageItem key={message.id} message={message} isTarget={message.id === target} />
+          ))}
+          {cursor === null ? (
+            <More key={`after ${messages.at(-1)?.id}`} label="Later messages" onNear={reader.showLater} />
+          ) : (
+            children
+          )}
+        </div>
+      </div>
+      {!atEnd && <Button label="Latest" icon={ArrowDown} onClick={jumpToEnd} />}
+    </div>
+  )
+}

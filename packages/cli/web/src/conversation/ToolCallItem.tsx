@@ -1,0 +1,40 @@
+import type { ToolCall } from "@muster/contracts"
+import { subjectOf } from "@muster/core/fleet/toolSubject"
+import type { ReactNode } from "react"
+import { baseName } from "../lib/format.ts"
+import { Fold } from "../ui/Fold.tsx"
+import { changesOf } from "./changes.ts"
+import { Code } from "./Code.tsx"
+import { DiffStat } from "./Diff.tsx"
+import { Subagent } from "./Subagent.tsx"
+import { ToolInput } from "./ToolInput.tsx"
+
+export const ToolCallItem = ({
+  call,
+  startOpen,
+}: {
+  readonly call: ToolCall
+  readonly startOpen: boolean
+}): ReactNode => {
+  const { name, input, result, isError, subagent } = call
+  const changes = changesOf(input)
+  const summary = (
+    <>
+      <b>{name}</b>
+      <span className="subject clip">{changes.map(({ path }) => baseName(path)).join(", ") || subjectOf(input)}</span>
+      {changes.length > 0 && <DiffStat lines={changes.flatMap(({ lines }) => lines)} />}
+      {subagent && <span className="chip">subagent</span>}
+      {isError && <span className="chip alarm">failed</span>}
+    </>
+  )
+  return (
+    <Fold className="tool" summary={summary} startOpen={startOpen}>
+      {subagent ? <Subagent id={subagent} /> : <ToolInput input={input} />}
+      {result && (
+        <div className="result">
+          <Code text={result} />
+        </div>
+      )}
+    </Fold>
+  )
+}

@@ -1,0 +1,80 @@
+/** Closer to the end than this, the reader is following it. */
+const END_SLACK_PX = 24
+
+export interface ScrollKeeper {
+  /** Puts the reader's place back after the content has changed. */
+  readonly restore: () => void
+  /** Follows the end from now on. */
+  readonly toEnd: () => void
+  readonly stop: () => void
+}
+
+interface Place {
+  readonly element: Element
+  readonly top: number
+}
+
+/**
+ * Holds the reader's place while messages come, go and change size: the end if they are there, or else the first
+ * message in view. Browsers' own anchoring does neither at the very top, and Safari has none.
+ */
+export const keepScroll = (viewport: HTMLElement, onMove: (atEnd: boolean) => void): ScrollKeeper => {
+  const topOf = (element: Element): number => element.getBoundingClientRect().top - viewport.getBoundingClientRect().top
+  const target = viewport.querySelector("[data-target]")
+  let place: Place | "end" = target ? { element: target, top: viewport.clientHeight / 4 } : "end"
+  let settled = viewport.scrollTop
+
+  const firstInView = (): Place | "end" => {
+    const element = [...viewport.querySelectorAll(":scope > * > article")].find(
+      (one) => topOf(one) + one.clientHeight > 0,
+    )
+    return element ? { element, top: topOf(element) } : "end"
+  }
+
+  const restore = (): void => {
+    // The browser tells of a scroll only at the next frame, so one may have happened unseen.
+    const furthest = viewport.scrollHeight - viewport.clientHeight
+    const unseen = viewport.scrollTop < furthest - 1 ? viewport.scrollTop - settled : 0
+    if (place === "end" && unseen < -END_SLACK_PX) return moved()
+    if (place === "end") viewport.scrollTop = furthest
+    else if (place.element.isConnected) {
+      place = { element: place.element, top: place.top - unseen }
+      const shift = topOf(place.element) - place.top
+      if (Math.abs(shift) >= 1) viewport.scrollTop += shift
+    }
+    settled = viewport.scrollTop
+    onMove(place === "end")
+  }
+
+  const moved = (): void => {
+    if (viewport.scrollTop === settled) return
+    settled = viewport.scrollTop
+    const atEnd = viewport.scrollHeight - viewport.clientHeight - settled < END_SLACK_PX
+    place = atEnd && viewport.dataset.complete === "true" ? "end" : firstInView()
+    onMove(place === "end")
+  }
+
+  /** What a reader unfolds opens downwards, and stays where they clicked. */
+  const unfolding = ({ target: clicked }: Event): void => {
+    if (clicked instanceof Element && clicked.closest("summary")) place = firstInView()
+  }
+
+  const listeners = new AbortController()
+  viewport.addEventListener("scroll", moved, { passive: true, signal: listeners.signal })
+  viewport.addEventListener("click", unfolding, { signal: listeners.signal })
+  const sizes = new ResizeObserver(restore)
+  for (const element of [viewport, ...viewport.children]) sizes.observe(element)
+
+  return {
+    restore,
+    toEnd: () => {
+      place = "end"
+      settled = viewport.scrollTop
+      restore()
+    },
+    stop: () => {
+      listeners.abort()
+      sizes.disconnect()
+    },
+  }
+}

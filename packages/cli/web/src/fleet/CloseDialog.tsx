@@ -1,0 +1,42 @@
+import type { CloseResult, Worker } from "@muster/contracts"
+import { type ReactNode, useState } from "react"
+import { api } from "../api/client.ts"
+import { useAction } from "../api/useAction.ts"
+import { Button } from "../ui/Button.tsx"
+import { Check } from "../ui/Check.tsx"
+import { Dialog } from "../ui/Dialog.tsx"
+import { toast } from "../ui/Toasts.tsx"
+
+/** `worker` is as it was when the person chose to close it: a turn that began since is not cut short unseen. */
+export const CloseDialog = ({
+  worker,
+  onClose,
+}: {
+  readonly worker: Worker
+  readonly onClose: () => void
+}): ReactNode => {
+  const [discard, setDiscard] = useState(false)
+  const { pending, error, run } = useAction()
+  const force = worker.state === "busy" || worker.state === "waiting" || worker.queued.length > 0
+
+  const closed = ({ worktree }: CloseResult): void => {
+    if (worktree?.removed === false) toast(`Kept \`${worktree.path}\`: ${worktree.keptBecause.join("; ")}.`)
+    onClose()
+  }
+  return (
+    <Dialog
+      title={`Close ${worker.name}?`}
+      error={error}
+      onClose={onClose}
+      onSubmit={() => run(api.workers.close({ path: { id: worker.id }, payload: { force, discard } }), closed)}
+      action={<Button type="submit" label="Close worker" tone="danger" pending={pending} data-autofocus />}
+    >
+      <p>
+        {force && <strong>It hasn't finished its work. </strong>}
+        Its processes end. The conversation is kept, and can be resumed.
+        {worker.worktree && " Its worktree is removed, unless that would lose work."}
+      </p>
+      {worker.worktree && <Check label="Discard uncommitted work too" checked={discard} onChange={setDiscard} />}
+    </Dialog>
+  )
+}

@@ -1,0 +1,102 @@
+import { AgentName, type SpawnRequest, type SpawnResult } from "@muster/contracts"
+import { Schema } from "effect"
+import { type ReactNode, useState } from "react"
+import { api } from "../api/client.ts"
+import { useAction } from "../api/useAction.ts"
+import { useQuery } from "../api/useQuery.ts"
+import { navigate, paths } from "../lib/router.ts"
+import { fleet } from "../live/state.ts"
+import { closeOverlay, overlay } from "../shell/overlay.ts"
+import { Button } from "../ui/Button.tsx"
+import { Check } from "../ui/Check.tsx"
+import { Dialog } from "../ui/Dialog.tsx"
+import { toast } from "../ui/Toasts.tsx"
+
+const isAgent = Schema.is(AgentName)
+
+const started = ({ worker, warnings }: SpawnResult): void => {
+  warnings.forEach(toast)
+  closeOverlay()
+  navigate(paths.worker(worker.id))
+}
+
+/** What is left empty is left to the user's settings. */
+const SpawnDialog = ({ dir }: { readonly dir: string | undefined }): ReactNode => {
+  const [request, setRequest] = useState<SpawnRequest>({ dir })
+  const { pending, error, run } = useAction()
+  const imported = useQuery("projects", () => api.projects.list()).value?.projects ?? []
+  const projects = new Set([...(fleet.get()?.workers ?? []).map(({ project }) => project), ...imported])
+  const change = (part: SpawnRequest): void => setRequest({ ...request, ...part })
+
+  return (
+    <Dialog
+      title="New worker"
+      error={error}
+      onClose={closeOverlay}
+      onSubmit={() => pending || run(api.workers.spawn({ payload: request }), started)}
+      action={<Button type="submit" label="Start worker" tone="primary" pending={pending} />}
+    >
+      <label className="field">
+        Task
+        <textarea
+          rows={4}
+          placeholder="What should it do? Leave this empty to start it idle."
+          data-autofocus
+          onChange={({ target }) => change({ prompt: target.value.trim() ? target.value : undefined })}
+        />
+      </label>
+      <label className="field">
+        Folder
+        <input
+          list="projects"
+          defaultValue={dir}
+          placeholder="Where muster serve was started"
+          spellCheck={false}
+          onChange={({ target }) => change({ dir: target.value.trim() || undefined })}
+        />
+        <datalist id="projects">
+          {[...projects].map((path) => (
+            <option key={path} value={path} />
+          ))}
+        </datalist>
+      </label>
+      <div className="fields">
+        <label className="field">
+          Agent
+          <select onChange={({ target }) => change({ agent: isAgent(target.value) ? target.value : undefined })}>
+            <option>Default</option>
+            {AgentName.literals.map((agent) => (
+              <option key={agent}>{agent}</option>
+            ))}
+          </select>
+        </label>
+        <label className="field">
+          Name
+          <input
+            placeholder="Automatic"
+            onChange={({ target }) => change({ name: target.value.trim() || undefined })}
+          />
+        </label>
+        <label className="field">
+          Model
+          <input placeholder="Default" onChange={({ target }) => change({ model: target.value.trim() || undefined })} />
+        </label>
+      </div>
+      <div className="checks">
+        <Check
+          label="No worktree"
+          checked={request.worktree === false}
+          onChange={(on) => change({ worktree: on ? false : undefined })}
+        />
+        <Check label="Headless" checked={!!request.headless} onChange={(on) => change({ headless: on || undefined })} />
+        <Check
+          label="Trust this folder"
+          checked={!!request.trust}
+          onChange={(on) => change({ trust: on || undefined })}
+        />
+      </div>
+    </Dialog>
+  )
+}
+
+export const showSpawn = (dir?: string): void => overlay.set(<SpawnDialog dir={dir || undefined} />)

@@ -1,0 +1,51 @@
+import type { Worker } from "@muster/contracts"
+import { CircleStop, Play, X } from "lucide-react"
+import type { ReactNode } from "react"
+import { api } from "../api/client.ts"
+import { useAction } from "../api/useAction.ts"
+import { closeOverlay, overlay } from "../shell/overlay.ts"
+import { Button, type ButtonProps } from "../ui/Button.tsx"
+import { toast } from "../ui/Toasts.tsx"
+import { CloseDialog } from "./CloseDialog.tsx"
+
+/** How an action's button looks in a row, and in a view's bar. */
+export const actionLook = (inRow: boolean | undefined): Pick<ButtonProps, "tone" | "iconOnly"> =>
+  inRow ? { tone: "quiet", iconOnly: true } : { iconOnly: "narrow" }
+
+/** What the worker's state allows. A foreground worker belongs to the terminal that it runs in. */
+export const WorkerActions = ({ worker, inRow }: { readonly worker: Worker; readonly inRow?: boolean }): ReactNode => {
+  const { pending, run } = useAction(toast)
+  const { state, mode, id } = worker
+  const look = actionLook(inRow)
+  if (mode === "foreground") return null
+  return (
+    <>
+      {state === "busy" && (
+        <Button
+          label="Interrupt"
+          icon={CircleStop}
+          pending={pending}
+          onClick={() => run(api.workers.interrupt({ path: { id } }))}
+          {...look}
+        />
+      )}
+      {(state === "stopped" || state === "closed") && (
+        <Button
+          label="Resume"
+          icon={Play}
+          pending={pending}
+          onClick={() => run(api.workers.resume({ path: { id } }))}
+          {...look}
+        />
+      )}
+      {state !== "closed" && (
+        <Button
+          label="Close"
+          icon={X}
+          onClick={() => overlay.set(<CloseDialog worker={worker} onClose={closeOverlay} />)}
+          {...look}
+        />
+      )}
+    </>
+  )
+}

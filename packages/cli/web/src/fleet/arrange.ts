@@ -1,0 +1,98 @@
+import type { Adoptable, Fleet, FleetWorker, OutsideSession, Session, Worker } from "@muster/contracts"
+import { Array as Arr, Order } from "effect"
+import type { Look } from "../ui/StateIcon.tsx"
+
+export const lookOf = ({ state, lastError }: Worker): Look => (state === "idle" && lastError ? "failed" : state)
+
+export const lookOfSession = ({ state }: Session): Look => state ?? "ended"
+
+export const countWaiting = ({ workers, sessions }: Fleet): number =>
+  [...workers, ...sessions].filter(({ state }) => state === "waiting").length
+
+/** A worker with the swarm instances that it called. */
+export interface Branch {
+  readonly worker: FleetWorker
+  readonly called: ReadonlyArray<Branch>
+}
+
+export type Entry = { readonly key: string; readonly project: string; readonly urgency: number } & (
+  | { readonly kind: "worker"; readonly worker: FleetWorker }
+  | { readonly kind: "swarm"; readonly name: string; readonly roots: ReadonlyArray<Branch> }
+  | { readonly kind: "session"; readonly session: OutsideSession; readonly pane: Adoptable | undefined }
+  | { readonly kind: "pane"; readonly pane: Adoptable }
+)
+
+export interface Group {
+  readonly project: string
+  readonly current: ReadonlyArray<Entry>
+  /** Closed workers, and sessions that aren't running. */
+  readonly past: ReadonlyArray<Entry>
+}
+
+const [NEEDS_PERSON, IN_TROUBLE, RUNNING, PAST] = [0, 1, 2, 3]
+
+/** Working and idle rank alike, so that rows stay put while turns come and go. */
+const URGENCY: Readonly<Record<Look, number>> = {
+  waiting: NEEDS_PERSON,
+  failed: IN_TROUBLE,
+  stopped: IN_TROUBLE,
+  starting: RUNNING,
+  busy: RUNNING,
+  idle: RUNNING,
+  unknown: RUNNING,
+  closed: PAST,
+  ended: PAST,
+}
+
+const urgencyOf = (worker: Worker): number => (worker.stuck ? IN_TROUBLE : URGENCY[lookOf(worker)])
+
+const swarmEntry = (key: string, members: Arr.NonEmptyReadonlyArray<FleetWorker>): Entry => {
+  const branch = (worker: FleetWorker): Branch => ({
+    worker,
+    called: members.filter(({ swarm }) => swarm?.caller === worker.swarm?.instanceId).map(branch),
+  })
+  const present = new Set(members.map(({ swarm }) => swarm?.instanceId))
+  const roots = members.filter(({ swarm }) => !present.has(swarm?.caller ?? "")).map(branch)
+  const [{ project, swarm }] = members
+  return { kind: "swarm", key, project, name: swarm?.name ?? key, roots, urgency: Math.min(...members.map(urgencyOf)) }
+}
+
+const entriesOf = ({ workers, sessions, panes }: Fleet): ReadonlyArray<Entry> => {
+  const byBirth = workers.toSorted((a, b) => a.createdAt.localeCompare(b.createdAt))
+  const swarms = Arr.groupBy(
+    byBirth.filter(({ swarm }) => swarm !== null),
+    ({ swarm }) => swarm?.id ?? "",
+  )
+  return [
+    ...byBirth
+      .filter(({ swarm }) => swarm === null)
+      .map((worker): Entry => ({
+        kind: "worker",
+        key: worker.id,
+        project: worker.project,
+        urgency: urgencyOf(worker),
+        worker,
+      })),
+    ...Object.entries(swarms).map(([id, members]) => swarmEntry(id, members)),
+    ...sessions.map((session): Entry => {
+      const pane = panes.find(({ sessionId }) => sessionId === session.id)
+      const urgency = Math.min(URGENCY[lookOfSession(session)], pane ? RUNNING : PAST)
+      return { kind: "session", key: session.id, project: session.project ?? "", urgency, session, pane }
+    }),
+    ...panes
+      .filter((pane) => !sessions.some(({ id }) => id === pane.sessionId))
+      .map((pane): Entry => ({ kind: "pane", key: pane.terminalId, project: pane.cwd, urgency: RUNNING, pane })),
+  ]
+}
+
+const byUrgency = Order.mapInput(Order.number, ({ urgency }: Entry) => urgency)
+
+/** The fleet by project. Projects, and the rows in each, that need a person come first. */
+export const arrange = (fleet: Fleet): ReadonlyArray<Group> =>
+  Object.entries(Arr.groupBy(Arr.sort(entriesOf(fleet), byUrgency), ({ project }) => project))
+    .sort(([a, [firstOfA]], [b, [firstOfB]]) => byUrgency(firstOfA, firstOfB) || a.localeCompare(b))
+    .map(([project, entries]) => ({
+      project,
+      current: entries.filter(({ urgency }) => urgency !== PAST),
+      past: entries.filter(({ urgency }) => urgency === PAST),
+    }))

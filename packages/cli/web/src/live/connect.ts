@@ -1,0 +1,73 @@
+import type { StreamEvent } from "@muster/contracts"
+import { token } from "../api/token.ts"
+import { notify } from "./notifications.ts"
+import { readStream } from "./readStream.ts"
+import { connections, fleet, lastEvents, status, type Status, transcripts } from "./state.ts"
+
+const RETRY_MS = 1000
+
+type News = StreamEvent | { readonly type: "status"; readonly status: Status }
+type TabMessage = { readonly news: News; readonly id?: string } | "hello"
+
+let lastEventId: string | undefined
+
+const apply = (news: News, id?: string): void => {
+  lastEventId = id ?? lastEventId
+  switch (news.type) {
+    case "fleet":
+      return fleet.set(news.fleet)
+    case "transcripts":
+      return transcripts.set(news.modified)
+    case "log":
+      return lastEvents.set({ ...lastEvents.get(), [news.event.worker_id ?? ""]: news.event.seq })
+    case "status": {
+      const wasDown = status.get() === "disconnected" || status.get() === "unauthorized"
+      if (news.status === "live" && wasDown) connections.set(connections.get() + 1)
+      return status.set(news.status)
+    }
+  }
+}
+
+const newToken = (): Promise<void> =>
+  new Promise((resolve) => {
+    const stop = token.subscribe(() => {
+      stop()
+      resolve()
+    })
+  })
+
+/** Holds the stream for all tabs until this one closes. */
+const lead = async (channel: BroadcastChannel): Promise<never> => {
+  const share = (news: News, id?: string): void => {
+    apply(news, id)
+    channel.postMessage({ news, id })
+  }
+  channel.onmessage = () => {
+    const known = fleet.get()
+    if (known !== undefined) share({ type: "fleet", fleet: known }, lastEventId)
+    share({ type: "transcripts", modified: transcripts.get() })
+    share({ type: "status", status: status.get() })
+  }
+  for (;;) {
+    const offered = token.get()
+    const ended = await readStream(lastEventId, (event, id) => {
+      share(event, id)
+      if (status.get() !== "live") share({ type: "status", status: "live" })
+      if (event.type === "log") notify(event.event)
+    })
+    share({ type: "status", status: ended })
+    if (ended === "unauthorized" && token.get() === offered) await newToken()
+    else await new Promise((resolve) => setTimeout(resolve, RETRY_MS))
+  }
+}
+
+/**
+ * Keeps the page's state current. One tab reads the stream and passes it on: a browser opens six connections to a
+ * server at most, so a stream in each of six tabs would leave none for requests.
+ */
+export const connect = (): void => {
+  const channel = new BroadcastChannel("muster")
+  channel.onmessage = ({ data }: MessageEvent<TabMessage>) => data !== "hello" && apply(data.news, data.id)
+  channel.postMessage("hello")
+  void navigator.locks.request("muster.stream", () => lead(channel))
+}

@@ -1,0 +1,107 @@
+import type { ProjectCandidate } from "@muster/contracts"
+import { Effect } from "effect"
+import { FolderSearch, X } from "lucide-react"
+import { type ReactNode, useState } from "react"
+import { api, type Request } from "../api/client.ts"
+import { useAction } from "../api/useAction.ts"
+import { useQuery } from "../api/useQuery.ts"
+import { plural } from "../lib/format.ts"
+import { Button } from "../ui/Button.tsx"
+import { Empty } from "../ui/Empty.tsx"
+import { Loaded } from "../ui/Loaded.tsx"
+import { Page } from "../ui/Page.tsx"
+import { toast } from "../ui/Toasts.tsx"
+import { ProjectRow } from "./ProjectRow.tsx"
+
+interface ListsProps {
+  readonly candidates: ReadonlyArray<ProjectCandidate>
+  readonly imported: ReadonlyArray<string>
+  readonly home: string
+  readonly onChange: () => void
+}
+
+const Lists = ({ candidates, imported, home, onChange }: ListsProps): ReactNode => {
+  const [ticks, setTicks] = useState<ReadonlyArray<string>>([])
+  const { pending, run } = useAction(toast)
+  const found = candidates.filter(({ alreadyImported }) => !alreadyImported)
+  const ticked = found.map(({ path }) => path).filter((path) => ticks.includes(path))
+  const change = (request: Request<unknown>): void => run(request, onChange)
+
+  if (imported.length + found.length === 0) {
+    const hint = "Folders show here once Claude Code or Codex has run in them. `muster doctor` says where it looks."
+    return <Empty icon={FolderSearch} title="No projects found" hint={hint} />
+  }
+  return (
+    <div className="scroll">
+      {imported.length === 0 && (
+        <p className="intro">Your agents have worked in these folders. Tick the ones to keep as projects.</p>
+      )}
+      {imported.length > 0 && (
+        <section aria-label="Imported">
+          <header className="group-bar">
+            <h2>Imported</h2>
+            <span className="muted">{imported.length}</span>
+          </header>
+          {imported.map((path) => (
+            <ProjectRow key={path} path={path} home={home} found={candidates.find((one) => one.path === path)}>
+              <Button
+                label="Remove from projects"
+                icon={X}
+                iconOnly
+                tone="quiet"
+                onClick={() => change(api.projects.remove({ payload: { paths: [path] } }))}
+              />
+            </ProjectRow>
+          ))}
+        </section>
+      )}
+      {found.length > 0 && (
+        <section aria-label="Found on this machine">
+          <header className="group-bar">
+            <input
+              type="checkbox"
+              aria-label="Tick all"
+              checked={ticked.length === found.length}
+              onChange={({ target }) => setTicks(target.checked ? found.map(({ path }) => path) : [])}
+            />
+            <h2>Found on this machine</h2>
+            <span className="muted">{found.length}</span>
+            <Button
+              label={ticked.length === 0 ? "Import" : `Import ${plural(ticked.length, "project")}`}
+              tone="primary"
+              disabled={ticked.length === 0}
+              pending={pending}
+              onClick={() => change(api.projects.add({ payload: { paths: ticked } }))}
+            />
+          </header>
+          {found.map((one) => (
+            <ProjectRow
+              key={one.path}
+              path={one.path}
+              home={home}
+              found={one}
+              ticked={ticked.includes(one.path)}
+              onTick={(on) => setTicks(on ? [...ticked, one.path] : ticked.filter((path) => path !== one.path))}
+            />
+          ))}
+        </section>
+      )}
+    </div>
+  )
+}
+
+export const ProjectsView = ({ home }: { readonly home: string }): ReactNode => {
+  const query = useQuery("projects", () => Effect.all([api.projects.scan(), api.projects.list()]))
+  return (
+    <Page
+      title="Projects"
+      aside={query.value?.[0].truncated && <span className="muted">From the newest sessions only</span>}
+    >
+      <Loaded query={query} label="Scanning for projects…">
+        {([{ candidates }, { projects }]) => (
+          <Lists candidates={candidates} imported={projects} home={home} onChange={query.reload} />
+        )}
+      </Loaded>
+    </Page>
+  )
+}

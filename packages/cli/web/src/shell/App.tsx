@@ -1,0 +1,51 @@
+import { KeyRound, Unplug } from "lucide-react"
+import { type ReactNode, useEffect } from "react"
+import { countWaiting } from "../fleet/arrange.ts"
+import { useStore } from "../lib/store.ts"
+import { fleet, status } from "../live/state.ts"
+import { Empty } from "../ui/Empty.tsx"
+import { Loading } from "../ui/Loaded.tsx"
+import { Problem, Sentence } from "../ui/Problem.tsx"
+import { Toasts } from "../ui/Toasts.tsx"
+import { overlay } from "./overlay.ts"
+import { useShortcuts } from "./Shortcuts.tsx"
+import { Sidebar } from "./Sidebar.tsx"
+import { View } from "./View.tsx"
+
+const DISCONNECTED = "Disconnected. Your agents keep running. Start `muster serve`, and this page catches up by itself."
+
+export const App = (): ReactNode => {
+  const current = useStore(fleet)
+  const connection = useStore(status)
+  const dialog = useStore(overlay)
+  const waiting = current === undefined ? 0 : countWaiting(current)
+  useShortcuts()
+  useEffect(() => void (document.title = waiting === 0 ? "muster" : `(${waiting}) muster`), [waiting])
+
+  if (connection === "unauthorized") {
+    const hint = "Open the whole link that `muster serve` printed. The part after the # is the key to this page."
+    return <Empty icon={KeyRound} title="This page needs its link" hint={hint} />
+  }
+  if (current === undefined) {
+    if (connection === "disconnected") return <Empty icon={Unplug} title="No server" hint={DISCONNECTED} />
+    return <Loading label="Looking for agents…" />
+  }
+  return (
+    <div className="app">
+      <Sidebar fleet={current} />
+      <main>
+        {connection === "disconnected" && (
+          <p className="banner" role="alert">
+            <Sentence text={DISCONNECTED} />
+          </p>
+        )}
+        {current.problems.map((problem) => (
+          <Problem key={problem} message={problem} />
+        ))}
+        <View fleet={current} />
+      </main>
+      {dialog}
+      <Toasts />
+    </div>
+  )
+}

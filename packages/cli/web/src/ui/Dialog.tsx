@@ -1,0 +1,43 @@
+import { type ReactNode, useEffect, useRef } from "react"
+import { Button } from "./Button.tsx"
+import { Problem } from "./Problem.tsx"
+
+interface DialogProps {
+  readonly title: string
+  readonly onClose: () => void
+  readonly onSubmit?: () => void
+  /** The button that submits it. */
+  readonly action?: ReactNode
+  readonly error?: string
+  readonly children: ReactNode
+}
+
+/** A modal form. The field marked `data-autofocus` gets the keyboard. */
+export const Dialog = ({ title, onClose, onSubmit, action, error, children }: DialogProps): ReactNode => {
+  const dialog = useRef<HTMLDialogElement>(null)
+  useEffect(() => {
+    dialog.current?.showModal()
+    dialog.current?.querySelector<HTMLElement>("[data-autofocus]")?.focus()
+  }, [])
+  return (
+    <dialog ref={dialog} className="dialog" aria-label={title} onClose={onClose}>
+      <form
+        onSubmit={(event) => {
+          event.preventDefault()
+          onSubmit?.()
+        }}
+        onKeyDown={(event) => {
+          if (event.key === "Enter" && (event.metaKey || event.ctrlKey)) event.currentTarget.requestSubmit()
+        }}
+      >
+        <h2>{title}</h2>
+        {children}
+        {error && <Problem message={error} />}
+        <footer>
+          <Button label={action ? "Cancel" : "Done"} onClick={() => dialog.current?.close()} />
+          {action}
+        </footer>
+      </form>
+    </dialog>
+  )
+}

@@ -1,0 +1,57 @@
+import type { UsageReport } from "@muster/contracts"
+import type { ReactNode } from "react"
+import { compact, shortPath } from "../lib/format.ts"
+import { paths } from "../lib/router.ts"
+import { Link } from "../ui/Link.tsx"
+import { KINDS } from "./days.ts"
+
+const MAX_ROWS = 100
+
+export const UsageTable = ({ report, home }: { readonly report: UsageReport; readonly home: string }): ReactNode => {
+  const { by, rows, totals } = report
+  const hasCost = totals.costUsd !== undefined
+  const shown = (by === "day" ? rows.toReversed() : rows).slice(0, MAX_ROWS)
+  return (
+    <table className="usage-table">
+      {rows.length > MAX_ROWS && (
+        <caption>
+          The largest {MAX_ROWS}. <code>muster usage --by {by}</code> lists all.
+        </caption>
+      )}
+      <thead>
+        <tr>
+          <th>{by}</th>
+          {KINDS.map(([kind, label]) => (
+            <th key={kind} className="wide-only">
+              {label}
+            </th>
+          ))}
+          <th>Total</th>
+          {hasCost && <th title="Only what the agent itself recorded">Recorded cost</th>}
+        </tr>
+      </thead>
+      <tbody>
+        {shown.map((row) => (
+          <tr key={row.key}>
+            <td className="clip">
+              {by === "session" || by === "project" ? (
+                <Link to={by === "session" ? paths.session(row.key) : paths.projects(row.key)}>
+                  {shortPath(row.key, home)}
+                </Link>
+              ) : (
+                row.key
+              )}
+            </td>
+            {KINDS.map(([kind]) => (
+              <td key={kind} className="wide-only muted" title={row[kind].toLocaleString()}>
+                {compact(row[kind])}
+              </td>
+            ))}
+            <td title={row.total.toLocaleString()}>{compact(row.total)}</td>
+            {hasCost && <td>{row.costUsd !== undefined && `$${row.costUsd.toFixed(2)}`}</td>}
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  )
+}

@@ -1,0 +1,79 @@
+import { type TokenTotals, UsageGrouping } from "@muster/contracts"
+import { ChartColumn } from "lucide-react"
+import type { ReactNode } from "react"
+import { api } from "../api/client.ts"
+import { useQuery } from "../api/useQuery.ts"
+import { compact } from "../lib/format.ts"
+import { paths } from "../lib/router.ts"
+import { Empty } from "../ui/Empty.tsx"
+import { Loaded } from "../ui/Loaded.tsx"
+import { Page } from "../ui/Page.tsx"
+import { Tabs } from "../ui/Tabs.tsx"
+import { KINDS, lastDays } from "./days.ts"
+import { UsageChart } from "./UsageChart.tsx"
+import { UsageTable } from "./UsageTable.tsx"
+
+const PERIODS = ["7", "30", "90"]
+
+/** The totals, which are also the chart's legend. */
+const Totals = ({ totals }: { readonly totals: TokenTotals }): ReactNode => (
+  <dl className="totals">
+    {([["total", "Tokens"], ...KINDS] as const).map(([kind, label]) => (
+      <div key={kind}>
+        <dt>
+          {kind !== "total" && <i data-kind={kind} />}
+          {label}
+        </dt>
+        <dd title={totals[kind].toLocaleString()}>{compact(totals[kind])}</dd>
+      </div>
+    ))}
+  </dl>
+)
+
+interface UsageViewProps {
+  readonly by: string | null
+  readonly days: string | null
+  readonly home: string
+}
+
+export const UsageView = (props: UsageViewProps): ReactNode => {
+  const by = UsageGrouping.literals.find((one) => one === props.by) ?? "project"
+  const period = PERIODS.find((one) => one === props.days) ?? "30"
+  const days = lastDays(Number(period))
+  const since = days[0]?.getTime()
+  const daily = useQuery(period, () => api.index.usage({ urlParams: { by: "day", since } }), { every: "1 minute" })
+  const grouped = useQuery(`${period} ${by}`, () => api.index.usage({ urlParams: { by, since } }), {
+    every: "1 minute",
+  })
+
+  const periods = PERIODS.map((one) => ({ label: `${one} days`, to: paths.usage(by, one), current: one === period }))
+  const groupings = UsageGrouping.literals.map((one) => ({
+    label: one,
+    to: paths.usage(one, period),
+    current: one === by,
+  }))
+  return (
+    <Page title="Usage" actions={<Tabs label="Period" tabs={periods} />}>
+      <Loaded query={daily} label="Counting tokens… The first count reads all of your history.">
+        {({ rows, totals }) =>
+          totals.total === 0 ? (
+            <Empty
+              icon={ChartColumn}
+              title="No tokens in this period"
+              hint="Choose a longer one. `muster usage` counts all time."
+            />
+          ) : (
+            <div className="scroll padded usage">
+              <Totals totals={totals} />
+              <UsageChart days={days} rows={rows} />
+              <Tabs label="Group by" tabs={groupings} />
+              <Loaded query={grouped} label="Counting…">
+                {(report) => <UsageTable report={report} home={props.home} />}
+              </Loaded>
+            </div>
+          )
+        }
+      </Loaded>
+    </Page>
+  )
+}

@@ -1,0 +1,45 @@
+import type { Worker } from "@muster/contracts"
+import { MessageSquare } from "lucide-react"
+import type { ReactNode } from "react"
+import { Transcript } from "../conversation/Transcript.tsx"
+import { Empty } from "../ui/Empty.tsx"
+import { Problem } from "../ui/Problem.tsx"
+import { Composer } from "./Composer.tsx"
+import { RequestCard } from "./RequestCard.tsx"
+
+/** Why nothing can be sent to the worker, if that is so. */
+const whyMute = ({ state, mode }: Worker): string | undefined => {
+  if (state === "closed" || state === "stopped") return `This worker is ${state}. Resume it to go on.`
+  return mode === "foreground" ? "This agent runs in its own terminal. Write to it there." : undefined
+}
+
+export const ConversationTab = ({ worker }: { readonly worker: Worker }): ReactNode => {
+  const { sessionId, transcriptPath, waitingFor, state, queued, lastError } = worker
+  const mute = whyMute(worker)
+  return (
+    <>
+      {sessionId !== null && transcriptPath !== null ? (
+        <Transcript key={sessionId} id={sessionId}>
+          {state === "busy" && <p className="working">Working…</p>}
+        </Transcript>
+      ) : (
+        <Empty
+          icon={MessageSquare}
+          title="No messages yet"
+          hint="The conversation shows here from its first message."
+        />
+      )}
+      <div className="dock column">
+        {lastError && (state === "idle" || state === "stopped") && <Problem message={lastError} />}
+        {waitingFor && <RequestCard key={waitingFor.requestId} worker={worker} request={waitingFor} />}
+        {queued.map(({ id, preview }) => (
+          <p key={id} className="queued">
+            <span className="chip">queued</span>
+            <span className="clip">{preview}</span>
+          </p>
+        ))}
+        {mute ? <p className="notice">{mute}</p> : <Composer worker={worker} />}
+      </div>
+    </>
+  )
+}

@@ -1,0 +1,83 @@
+import type { Fleet, FleetWorker } from "@muster/contracts"
+import { SearchX } from "lucide-react"
+import type { ReactNode } from "react"
+import { api } from "../api/client.ts"
+import { useQuery } from "../api/useQuery.ts"
+import { lookOf } from "../fleet/arrange.ts"
+import { WorkerActions } from "../fleet/WorkerActions.tsx"
+import { WorkerMarks } from "../fleet/WorkerRow.tsx"
+import { shortPath } from "../lib/format.ts"
+import { navigate, paths } from "../lib/router.ts"
+import { useKeys } from "../lib/useKeys.ts"
+import { Age } from "../ui/Age.tsx"
+import { Agent } from "../ui/Chips.tsx"
+import { Empty } from "../ui/Empty.tsx"
+import { Loading } from "../ui/Loaded.tsx"
+import { Page } from "../ui/Page.tsx"
+import { LABELS, StateIcon } from "../ui/StateIcon.tsx"
+import { Tabs } from "../ui/Tabs.tsx"
+import { ConversationTab } from "./ConversationTab.tsx"
+import { DiffTab } from "./DiffTab.tsx"
+import { EventsTab } from "./EventsTab.tsx"
+import { ScreenTab } from "./ScreenTab.tsx"
+
+const TABS = [
+  { name: undefined, label: "Conversation", Content: ConversationTab },
+  { name: "events", label: "Events", Content: EventsTab },
+  { name: "screen", label: "Screen", Content: ScreenTab },
+  { name: "diff", label: "Diff", Content: DiffTab },
+] as const
+
+const Facts = ({ worker, home }: { readonly worker: FleetWorker; readonly home: string }): ReactNode => (
+  <div className="facts">
+    <span className="fact">
+      <StateIcon look={lookOf(worker)} />
+      {LABELS[lookOf(worker)]}
+      <Age since={worker.stateSince} />
+    </span>
+    <span className="clip" title={`Known from: ${worker.evidence.source}`}>
+      {worker.evidence.detail}
+    </span>
+    <span className="clip wide-only push">{shortPath(worker.cwd, home)}</span>
+    <WorkerMarks worker={worker} />
+  </div>
+)
+
+/** A worker that isn't in the fleet: one so new that the stream has yet to bring it, or none at all. */
+const Absent = ({ id }: { readonly id: string }): ReactNode => {
+  const { error } = useQuery(id, () => api.workers.get({ path: { id } }))
+  return error ? <Empty icon={SearchX} title="No such worker" hint={error} /> : <Loading label="Finding the worker…" />
+}
+
+interface WorkerViewProps {
+  readonly fleet: Fleet
+  readonly id: string
+  readonly tab: string | undefined
+}
+
+export const WorkerView = ({ fleet, id, tab }: WorkerViewProps): ReactNode => {
+  useKeys(Object.fromEntries(TABS.map(({ name }, at) => [at + 1, () => navigate(paths.worker(id, name))])))
+  const worker = fleet.workers.find((one) => one.id === id || one.name === id)
+  if (worker === undefined) return <Absent id={id} />
+  const current = TABS.find(({ name }) => name === tab) ?? TABS[0]
+  return (
+    <Page
+      title={worker.name}
+      parent={{ label: "Fleet", to: paths.fleet }}
+      aside={
+        <>
+          <Agent name={worker.agent} />
+          {worker.note && <span className="muted clip wide-only">{worker.note}</span>}
+        </>
+      }
+      actions={<WorkerActions worker={worker} />}
+    >
+      <Facts worker={worker} home={fleet.home} />
+      <Tabs
+        label="Worker"
+        tabs={TABS.map((one) => ({ label: one.label, to: paths.worker(id, one.name), current: one === current }))}
+      />
+      <current.Content worker={worker} />
+    </Page>
+  )
+}

@@ -1,0 +1,71 @@
+import { HttpApi, HttpApiEndpoint, HttpApiGroup, HttpApiSchema, OpenApi } from "@effect/platform"
+import { Schema } from "effect"
+import { InvalidInputError } from "../common.ts"
+import {
+  AgentSessionScanError,
+  ProjectCatalogError,
+  SessionIndexError,
+  SessionNotFoundError,
+} from "../history/errors.ts"
+import { FileError, ProcessError, TerminalError } from "../system/errors.ts"
+import { SettingsError } from "../system/settings.ts"
+import {
+  DeliveryError,
+  LaunchError,
+  NameTakenError,
+  TooManyWorkersError,
+  WorkerNotFoundError,
+  WorkerStateError,
+  WorkerWaitingError,
+} from "../workers/errors.ts"
+import { EventLogError } from "../workers/events.ts"
+import { WorktreeError } from "../workers/worktrees.ts"
+import { Fleet } from "./fleet.ts"
+import { IndexGroup, ProjectsGroup, SessionsGroup } from "./historyGroups.ts"
+import { Count } from "./params.ts"
+import { WorkersGroup } from "./workersGroup.ts"
+
+const LiveGroup = HttpApiGroup.make("live")
+  .add(HttpApiEndpoint.get("fleet", "/fleet").addSuccess(Fleet))
+  .add(
+    HttpApiEndpoint.get("stream", "/stream")
+      .setHeaders(Schema.Struct({ "last-event-id": Schema.optional(Count) }))
+      .addSuccess(HttpApiSchema.Text({ contentType: "text/event-stream" }))
+      .annotate(OpenApi.Description, "Server-sent events: `fleet`, `transcripts`, and `log` after Last-Event-ID."),
+  )
+
+/** Refusals that come before any handler, and are the same from each of muster's servers. */
+const Refusal = Schema.transform(
+  Schema.Struct({ error: Schema.Struct({ _tag: Schema.String, message: Schema.String }) }),
+  Schema.Struct({ _tag: Schema.Literal("Refusal"), reason: Schema.String, message: Schema.String }),
+  {
+    decode: ({ error }) => ({ _tag: "Refusal" as const, reason: error._tag, message: error.message }),
+    encode: ({ reason, message }) => ({ error: { _tag: reason, message } }),
+  },
+)
+
+const withBearerToken = (spec: Record<string, unknown>): Record<string, unknown> => {
+  const { components } = spec
+  const securitySchemes = { token: { type: "http", scheme: "bearer" } }
+  return { ...spec, security: [{ token: [] }], components: Object.assign({}, components, { securitySchemes }) }
+}
+
+/** What `muster serve` answers. The server, the page's client and the OpenAPI document are all derived from this. */
+export class MusterApi extends HttpApi.make("muster")
+  .add(WorkersGroup)
+  .add(SessionsGroup)
+  .add(ProjectsGroup)
+  .add(IndexGroup)
+  .add(LiveGroup)
+  .prefix("/api")
+  .addError(InvalidInputError, { status: 400 })
+  .addError(Refusal, { status: 401 })
+  .addError(Refusal, { status: 403 })
+  .addError(Schema.Union(WorkerNotFoundError, SessionNotFoundError), { status: 404 })
+  .addError(Schema.Union(NameTakenError, TooManyWorkersError, WorkerStateError, WorkerWaitingError), { status: 409 })
+  .addError(Refusal, { status: 413 })
+  .addError(Schema.Union(DeliveryError, LaunchError, WorktreeError), { status: 422 })
+  .addError(Schema.Union(EventLogError, FileError, ProcessError, SettingsError, TerminalError), { status: 500 })
+  .addError(Schema.Union(AgentSessionScanError, ProjectCatalogError, SessionIndexError), { status: 500 })
+  .annotate(OpenApi.Title, "muster")
+  .annotate(OpenApi.Transform, withBearerToken) {}

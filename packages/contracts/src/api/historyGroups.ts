@@ -1,0 +1,73 @@
+import { HttpApiEndpoint, HttpApiGroup } from "@effect/platform"
+import { Schema } from "effect"
+import { AgentName, SessionId } from "../common.ts"
+import { Conversation } from "../history/messages.ts"
+import { SearchResult, SearchRole } from "../history/search.ts"
+import { ProjectList, ScanResult, SessionList } from "../history/sessions.ts"
+import { UsageGrouping, UsageReport } from "../history/usage.ts"
+import { LogEvent } from "../workers/events.ts"
+import { SessionActivity } from "./fleet.ts"
+import { ById, Count, EpochMs } from "./params.ts"
+
+const { get, post } = HttpApiEndpoint
+const { optional, String, Struct } = Schema
+
+const filter = { project: optional(String), agent: optional(AgentName), since: optional(EpochMs) }
+
+/** Which messages to give. With none of these: all. */
+export const ConversationQuery = Struct({
+  /** Those that are new or changed since the answer that held this cursor. */
+  cursor: optional(String),
+  /** A message id: that message and those after it. */
+  from: optional(String),
+  /** A message id: those before it. */
+  before: optional(String),
+  first: optional(Count),
+  last: optional(Count),
+})
+export type ConversationQuery = typeof ConversationQuery.Type
+
+/** `:id` is a session's id or a unique prefix. A conversation's can also be a tool call's `subagent`. */
+export const SessionsGroup = HttpApiGroup.make("sessions")
+  .add(
+    get("list", "/sessions")
+      .setUrlParams(Struct({ ...filter, limit: optional(Count) }))
+      .addSuccess(Struct({ ...SessionList.fields, sessions: Schema.Array(SessionActivity) })),
+  )
+  .add(
+    get("get", "/sessions/:id")
+      .setPath(ById)
+      .addSuccess(Struct({ session: SessionActivity })),
+  )
+  .add(
+    get("conversation", "/sessions/:id/conversation")
+      .setPath(ById)
+      .setUrlParams(ConversationQuery)
+      .addSuccess(Conversation),
+  )
+  .add(
+    get("events", "/sessions/:id/events")
+      .setPath(ById)
+      .addSuccess(Struct({ sessionId: SessionId, events: Schema.Array(LogEvent) })),
+  )
+  .add(post("dismiss", "/sessions/:id/dismiss").setPath(ById))
+
+const Paths = Struct({ paths: Schema.Array(String) })
+
+export const ProjectsGroup = HttpApiGroup.make("projects")
+  .add(get("scan", "/scan").addSuccess(ScanResult))
+  .add(get("list", "/projects").addSuccess(ProjectList))
+  .add(post("add", "/projects/add").setPayload(Paths).addSuccess(ProjectList))
+  .add(post("remove", "/projects/remove").setPayload(Paths).addSuccess(ProjectList))
+
+export const IndexGroup = HttpApiGroup.make("index")
+  .add(
+    get("search", "/search")
+      .setUrlParams(Struct({ q: String, ...filter, role: optional(SearchRole), limit: optional(Count) }))
+      .addSuccess(SearchResult),
+  )
+  .add(
+    get("usage", "/usage")
+      .setUrlParams(Struct({ by: optional(UsageGrouping), ...filter, until: optional(EpochMs) }))
+      .addSuccess(UsageReport),
+  )

@@ -1,0 +1,66 @@
+import { HttpApiEndpoint, HttpApiGroup } from "@effect/platform"
+import { Schema } from "effect"
+import { LogEvent } from "../workers/events.ts"
+import { CloseResult, SendResult, SpawnRequest, SpawnResult } from "../workers/requests.ts"
+import { Worker } from "../workers/worker.ts"
+import { ById } from "./params.ts"
+
+const { get, post } = HttpApiEndpoint
+const { Boolean, optional, String, Struct } = Schema
+
+const OneWorker = Struct({ worker: Worker })
+
+/** The `requestId` of the dialog that was shown. If another is open by now, nothing is typed. */
+const Answer = Struct({ request: String })
+
+/** `:id` is a worker's id, name, unique id prefix or terminal id. */
+export const WorkersGroup = HttpApiGroup.make("workers")
+  .add(
+    get("list", "/workers")
+      .setUrlParams(Struct({ all: optional(Schema.BooleanFromString), project: optional(String) }))
+      .addSuccess(Struct({ workers: Schema.Array(Worker) })),
+  )
+  .add(post("spawn", "/workers").setPayload(SpawnRequest).addSuccess(SpawnResult))
+  .add(
+    post("adopt", "/workers/adopt")
+      .setPayload(Struct({ terminalId: String, name: optional(String) }))
+      .addSuccess(OneWorker),
+  )
+  .add(get("get", "/workers/:id").setPath(ById).addSuccess(OneWorker))
+  .add(
+    get("events", "/workers/:id/events")
+      .setPath(ById)
+      .addSuccess(Struct({ events: Schema.Array(LogEvent) })),
+  )
+  .add(
+    get("screen", "/workers/:id/screen")
+      .setPath(ById)
+      .addSuccess(Struct({ screen: String })),
+  )
+  .add(
+    get("diff", "/workers/:id/diff")
+      .setPath(ById)
+      .addSuccess(Struct({ diff: String })),
+  )
+  .add(
+    post("send", "/workers/:id/send")
+      .setPath(ById)
+      .setPayload(Struct({ text: String, now: optional(Boolean) }))
+      .addSuccess(SendResult),
+  )
+  .add(post("approve", "/workers/:id/approve").setPath(ById).setPayload(Answer).addSuccess(OneWorker))
+  .add(post("deny", "/workers/:id/deny").setPath(ById).setPayload(Answer).addSuccess(OneWorker))
+  .add(
+    post("answer", "/workers/:id/answer")
+      .setPath(ById)
+      .setPayload(Struct({ ...Answer.fields, text: String }))
+      .addSuccess(OneWorker),
+  )
+  .add(post("interrupt", "/workers/:id/interrupt").setPath(ById).addSuccess(OneWorker))
+  .add(post("resume", "/workers/:id/resume").setPath(ById).addSuccess(OneWorker))
+  .add(
+    post("close", "/workers/:id/close")
+      .setPath(ById)
+      .setPayload(Struct({ force: optional(Boolean), discard: optional(Boolean) }))
+      .addSuccess(CloseResult),
+  )

@@ -1,0 +1,145 @@
+import type { FileSystem, Path } from "@effect/platform"
+import type { AgentSessionScanError, FileError, Fleet, SessionNotFoundError, Worker } from "@muster/contracts"
+import { Context, Duration, Effect, Layer, Option, Queue, Schedule, ScopedRef, Stream, SubscriptionRef } from "effect"
+import { AgentSessionScanner } from "../history/AgentSessionScanner.ts"
+import type { Conversations } from "../history/Conversations.ts"
+import type { Settings } from "../settings/Settings.ts"
+import type { FileLock } from "../system/FileLock.ts"
+import { FileReader } from "../system/FileReader.ts"
+import { Host } from "../system/Host.ts"
+import { Workers } from "../workers/Workers.ts"
+import { addDismissal, type Dismissals, readDismissals } from "./dismissals.ts"
+import { makeLastWords } from "./lastWords.ts"
+import { latest } from "./latest.ts"
+import { outsideSessions } from "./outsideSessions.ts"
+import { type Owner, SessionEvents } from "./SessionEvents.ts"
+import { type Survey, survey } from "./survey.ts"
+
+/** Every agent on the machine, kept current by one watch however many readers there are. */
+export class FleetMonitor extends Context.Tag("muster/FleetMonitor")<
+  FleetMonitor,
+  {
+    /** The fleet as soon as its workers are known, then at each change. It never fails: trouble is in `problems`. */
+    readonly changes: Stream.Stream<Fleet>
+    /** Hides an outside session until it is active again. */
+    readonly dismiss: (ref: string) => Effect.Effect<void, SessionNotFoundError | AgentSessionScanError | FileError>
+  }
+>() {}
+
+/** Changes that come closer together than this go out as one. */
+const COALESCE = Duration.millis(100)
+const RETRY = Duration.seconds(3)
+
+/** A rest of a hundred times a survey's length holds its cost near 1% of a core, however many sessions there are. */
+const restAfter = (took: Duration.Duration): Duration.Duration =>
+  Duration.clamp(Duration.times(took, 100), { minimum: "2 seconds", maximum: "20 seconds" })
+
+type Outside = AgentSessionScanner | Conversations | SessionEvents | Workers
+type Machine = FileSystem.FileSystem | FileLock | FileReader | Host | Path.Path | Settings
+
+export const layerFleetMonitor: Layer.Layer<FleetMonitor, never, Outside | Machine> = Layer.scoped(
+  FleetMonitor,
+  Effect.gen(function* () {
+    const context = yield* Effect.context<Outside | Machine>()
+    const { home } = yield* Host
+    const files = yield* FileReader
+    const sessionEvents = yield* SessionEvents
+    const lastWords = yield* makeLastWords
+    const published = yield* SubscriptionRef.make(Option.none<Fleet>())
+    const stale = yield* Queue.sliding<void>(1)
+    const markStale = (): void => void stale.unsafeOffer()
+
+    let workers: ReadonlyArray<Worker> = []
+    let surveyed: Survey = { sessions: [], panes: [] }
+    let owners: ReadonlyMap<string, Owner> = new Map()
+    let dismissals: Dismissals = new Map()
+    const problems = new Map<string, string>()
+
+    /** A part that fails keeps its last value, and the fleet says why until the part works again. */
+    const reporting = <R>(part: string, work: Effect.Effect<unknown, Error, R>): Effect.Effect<void, never, R> =>
+      Effect.match(work, {
+        onSuccess: () => void problems.delete(part),
+        onFailure: ({ message }) => void problems.set(part, message),
+      })
+
+    const compose = (): Fleet => ({
+      workers: workers.map((worker) => ({ ...worker, lastWords: lastWords.of(worker.transcriptPath) })),
+      sessions: outsideSessions(surveyed.sessions, { workers, owners, dismissals }).map((session) => ({
+        ...session,
+        lastWords: lastWords.of(session.transcriptPath),
+      })),
+      panes: surveyed.panes.filter(
+        (pane) => !workers.some((w) => w.state !== "closed" && w.terminalId === pane.terminalId),
+      ),
+      problems: [...new Set(problems.values())],
+      home,
+    })
+
+    let sent = ""
+    const publish = Effect.suspend(() => {
+      const fleet = compose()
+      const [before, text] = [sent, JSON.stringify(fleet)]
+      sent = text
+      return Effect.as(text === before ? Effect.void : SubscriptionRef.set(published, Option.some(fleet)), fleet)
+    })
+
+    const watch = yield* ScopedRef.make<void>(() => undefined)
+    let watched = ""
+
+    const update = Effect.gen(function* () {
+      yield* reporting(
+        "log",
+        Effect.map(sessionEvents.owners, (found) => (owners = found)),
+      )
+      yield* reporting(
+        "dismissals",
+        Effect.map(readDismissals, (found) => (dismissals = found)),
+      )
+      // States go out first, since a long transcript's last words take a moment.
+      const fleet = yield* publish
+      const paths = [...fleet.workers, ...fleet.sessions].flatMap(({ transcriptPath }) => transcriptPath ?? []).sort()
+      if (paths.join() !== watched) yield* ScopedRef.set(watch, files.watch(paths, markStale))
+      watched = paths.join()
+      yield* lastWords.refresh(paths)
+      yield* publish
+    })
+
+    const workersKnown = yield* Effect.makeLatch()
+    const workersChanged = Effect.zipRight(Effect.sync(markStale), workersKnown.open)
+    const followWorkers = Stream.runForEach((yield* Workers).watch({ all: true }), (list) => {
+      workers = list
+      problems.delete("workers")
+      return workersChanged
+    })
+    yield* reporting("workers", followWorkers).pipe(
+      Effect.zipRight(workersChanged),
+      Effect.repeat(Schedule.spaced(RETRY)),
+      Effect.forkScoped,
+    )
+    yield* reporting(
+      "sessions",
+      Effect.map(survey, (found) => (surveyed = found)),
+    ).pipe(
+      Effect.tap(markStale),
+      Effect.timed,
+      Effect.flatMap(([took]) => Effect.sleep(restAfter(took))),
+      Effect.forever,
+      Effect.forkScoped,
+    )
+    yield* Effect.all([stale.take, update, Effect.sleep(COALESCE)]).pipe(
+      Effect.forever,
+      workersKnown.whenOpen,
+      Effect.forkScoped,
+    )
+
+    return FleetMonitor.of({
+      changes: Stream.filterMap(latest(published), (fleet) => fleet),
+      dismiss: (ref) =>
+        Effect.flatMap(AgentSessionScanner, (scanner) => scanner.find(ref)).pipe(
+          Effect.flatMap(addDismissal),
+          Effect.zipRight(Effect.sync(markStale)),
+          Effect.provide(context),
+        ),
+    })
+  }),
+)

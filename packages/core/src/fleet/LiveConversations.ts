@@ -1,0 +1,71 @@
+import type { Conversation, ConversationQuery } from "@muster/contracts"
+import { Context, Effect, FiberMap, Layer, Record, Stream, SubscriptionRef } from "effect"
+import { type ConversationError, type ConversationRef, Conversations } from "../history/Conversations.ts"
+import { SessionRegistry } from "../workers/SessionRegistry.ts"
+import { latest } from "./latest.ts"
+
+/** More conversations than anyone has on screen. A reader whose own has dropped out gets it back by reading. */
+export const MAX_WATCHED = 16
+
+export type Modified = Readonly<Record<string, bigint>>
+
+/** Conversations for readers who stay: one watch per transcript tells all of them when to read on. */
+export class LiveConversations extends Context.Tag("muster/LiveConversations")<
+  LiveConversations,
+  {
+    /** Reads a session by id, even a worker's in another agent home, and watches it from there. */
+    readonly read: (id: string, query: ConversationQuery) => Effect.Effect<Conversation, ConversationError>
+    /** The modification time of each watched transcript, by the id that it was read with: now, and at each change. */
+    readonly modified: Stream.Stream<Modified>
+  }
+>() {}
+
+export const layerLiveConversations: Layer.Layer<LiveConversations, never, Conversations | SessionRegistry> =
+  Layer.scoped(
+    LiveConversations,
+    Effect.gen(function* () {
+      const conversations = yield* Conversations
+      const registry = yield* SessionRegistry
+      const modified = yield* SubscriptionRef.make<Modified>({})
+      const watches = yield* FiberMap.make<string>()
+      /** Least recently read first. */
+      const recent = new Set<string>()
+
+      const locate = (id: string): Effect.Effect<ConversationRef> =>
+        Effect.match(registry.list, {
+          onSuccess: (records) => {
+            const path = records.findLast((record) => record.agent_session_id === id)?.transcript_path
+            return path ? { path } : id
+          },
+          // History can be read without the log, whose trouble the fleet reports.
+          onFailure: () => id,
+        })
+
+      const follow = (id: string, ref: ConversationRef, cursor: string): Effect.Effect<void> =>
+        conversations.follow(ref, { cursor, last: 1 }).pipe(
+          Stream.runForEach(({ conversationMtimeNs }) =>
+            SubscriptionRef.update(modified, Record.set(id, conversationMtimeNs)),
+          ),
+          // Readers find that it is no longer watched, read it again, and get the error themselves.
+          Effect.ignore,
+          Effect.ensuring(SubscriptionRef.update(modified, (all) => Record.remove(all, id))),
+          Effect.interruptible,
+        )
+
+      return LiveConversations.of({
+        modified: latest(modified),
+        read: Effect.fn("LiveConversations.read")(function* (id, query) {
+          const ref = yield* locate(id)
+          const conversation = yield* conversations.read(ref, query)
+          recent.delete(id)
+          recent.add(id)
+          yield* FiberMap.run(watches, id, follow(id, ref, conversation.cursor), { onlyIfMissing: true })
+          for (const oldest of [...recent].slice(0, -MAX_WATCHED)) {
+            recent.delete(oldest)
+            yield* FiberMap.remove(watches, oldest)
+          }
+          return conversation
+        }),
+      })
+    }),
+  )

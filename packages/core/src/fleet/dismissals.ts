@@ -1,0 +1,47 @@
+import { FileSystem } from "@effect/platform"
+import { FileError, type Session, SessionId, Timestamp } from "@muster/contracts"
+import { Effect, Schema } from "effect"
+import { Settings } from "../settings/Settings.ts"
+import { FileLock } from "../system/FileLock.ts"
+import { FileReader } from "../system/FileReader.ts"
+
+export const MAX_DISMISSALS = 1000
+
+/** Oldest first: each session, and when it had last been active. */
+const DismissalsFile = Schema.parseJson(Schema.Array(Schema.Tuple(SessionId, Timestamp)))
+
+type Dismissable = Pick<Session, "id" | "lastActiveAt">
+export type Dismissals = ReadonlyMap<SessionId, Timestamp>
+
+/** A dismissal holds until the session is active again. */
+export const isDismissed = (dismissals: Dismissals, { id, lastActiveAt }: Dismissable): boolean =>
+  lastActiveAt <= (dismissals.get(id) ?? "")
+
+const dismissalsPath = Effect.map(Settings, ({ home }) => `${home}/dismissed.json`)
+
+export const readDismissals: Effect.Effect<Dismissals, FileError, FileReader | Settings> = Effect.gen(function* () {
+  const path = yield* dismissalsPath
+  const text = yield* (yield* FileReader).readText(path)
+  const damaged = (): FileError =>
+    new FileError({ path, message: `${path} is damaged. Delete it, and dismissed sessions show again.` })
+  return new Map(yield* Effect.mapError(Schema.decode(DismissalsFile)(text ?? "[]"), damaged))
+})
+
+/** Remembers the session across restarts, and forgets the oldest dismissal past the limit. Safe across processes. */
+export const addDismissal = (
+  session: Dismissable,
+): Effect.Effect<void, FileError, FileSystem.FileSystem | FileLock | FileReader | Settings> =>
+  Effect.gen(function* () {
+    const fs = yield* FileSystem.FileSystem
+    const path = yield* dismissalsPath
+    const unwritable = ({ message }: Error): FileError =>
+      new FileError({ path, message: `Can't write ${path}: ${message}` })
+
+    yield* Effect.mapError(fs.makeDirectory((yield* Settings).home, { recursive: true, mode: 0o700 }), unwritable)
+    yield* (yield* FileLock).acquire(`${path}.lock`)
+    const others = [...(yield* readDismissals)].filter(([id]) => id !== session.id)
+    const kept = [...others, [session.id, session.lastActiveAt]].slice(-MAX_DISMISSALS)
+    yield* fs
+      .writeFileString(`${path}.new`, JSON.stringify(kept), { mode: 0o600 })
+      .pipe(Effect.zipRight(fs.rename(`${path}.new`, path)), Effect.mapError(unwritable))
+  }).pipe(Effect.scoped)
