@@ -1,6 +1,7 @@
 import { Command } from "commander"
 import { version } from "../../../package.json"
 import { declareCompletion } from "./usage/completion.ts"
+import { declareUpkeep } from "./usage/upkeep.ts"
 
 /** Declares every command and loads none: `--help` and `--version` never pay for Effect. */
 export const program: Command = new Command("muster")
@@ -10,4 +11,5 @@ export const program: Command = new Command("muster")
   .showHelpAfterError("Add --help to see the options and an example.")
   .exitOverride()
 
+declareUpkeep(program)
 declareCompletion(program)

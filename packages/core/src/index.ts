@@ -4,6 +4,8 @@ export * from "./history/ProjectCatalog.ts"
 export * from "./history/projectRoot.ts"
 export * from "./history/SessionIndex.ts"
 
+export { importClaudeTeam } from "./claudeTeam/import.ts"
+
 export * from "./log/EventLog.ts"
 export { layerEventLog } from "./log/layer.ts"
 export { pruneEvents, type PruneOptions } from "./log/prune.ts"

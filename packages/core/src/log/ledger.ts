@@ -47,9 +47,14 @@ const lasting = ({ at, outcome, reason, previous_state, ...entry }: Entry): Entr
 
 const merge = (known: Entry | undefined, { ts, data }: RecoverableEvent, state: WorkerState | undefined): Entry => {
   const { event_state, recovered_at, last_event_ts, ...kept } = known ?? { created_at: ts }
-  const isOurs = "worker_state" in data || state === undefined
-  return { ...kept, ...lasting(data), ...(isOurs ? {} : { worker_state: state, state_since: ts, last_event_ts: ts }) }
+  if ("worker_state" in data) return { ...kept, state_since: ts, ...lasting(data) }
+  if (state === undefined) return { ...kept, ...lasting(data) }
+  const worker_state = data.event_state === "closed" ? "closed" : state
+  return { ...kept, ...lasting(data), worker_state, state_since: ts, last_event_ts: ts }
 }
+
+/** After a restart claude-team logged the workers that it had recovered as if they ran, even the closed ones. */
+const isEcho = (data: Entry): boolean => data.source === "event_log" && !("worker_state" in data)
 
 /**
  * Folds events onto a ledger. One of muster's snapshots replaces all that came before, so every process forgets the
@@ -66,13 +71,13 @@ export const replay = (ledger: Ledger, events: Iterable<RecoverableEvent>): Ledg
       }
       for (const data of array(event.data.workers).filter(Predicate.isRecord)) {
         const id = idOf(data)
-        if (id === undefined) continue
+        if (id === undefined || (isEcho(data) && entries.has(id))) continue
         const state = data.state === "idle" || data.state === "closed" ? data.state : "busy"
         entries.set(id, "format" in event.data ? data : merge(undefined, { ...event, data }, state))
       }
     } else if (isWorkerType(event.type)) {
       const id = isId(event.worker_id) ? event.worker_id : idOf(event.data)
-      if (id === undefined) continue
+      if (id === undefined || (isEcho(event.data) && entries.has(id) && event.type !== "worker_closed")) continue
       entries.set(id, { ...merge(entries.get(id), event, STATE_BY_TYPE[event.type]), session_id: id })
     }
   }

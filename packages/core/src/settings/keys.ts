@@ -64,7 +64,7 @@ export const sectionOf = (name: string): string | undefined => /^(.*)\./.exec(na
 export const nest = (values: Iterable<readonly [name: string, value: unknown]>): Record<string, unknown> => {
   const nested: Record<string, unknown> = {}
   for (const [name, value] of values) {
-    const [first = name, second] = name.split(".")
+    const [first = name, second] = name.split(/\.(.*)/s)
     const section = nested[first]
     nested[first] = second === undefined ? value : { ...(Predicate.isRecord(section) && section), [second]: value }
   }

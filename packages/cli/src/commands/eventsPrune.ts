@@ -1,0 +1,28 @@
+import { PruneReport } from "@muster/contracts"
+import { MEGABYTE, pruneEvents, type PruneOptions } from "@muster/core/log/prune"
+import { layerBase } from "@muster/node/base"
+import { layerFileLock } from "@muster/node/NodeFileLock"
+import { Effect } from "effect"
+import { type OutputOptions, runCommand, show } from "../output/run.ts"
+import { shortPath, table } from "../output/text.ts"
+
+const size = (bytes: number): string => `${(bytes / MEGABYTE).toFixed(1)} MB`
+
+const inWords = ({ archives, keptBytes, applied }: PruneReport): string => {
+  if (archives.length === 0) return `Nothing to remove. The archives hold ${size(keptBytes)}.`
+  const freed = size(archives.reduce((sum, { bytes }) => sum + bytes, 0))
+  const rows = archives.map(({ path, bytes }) => [shortPath(path), size(bytes)])
+  const verdict = applied
+    ? `Removed ${freed}, and kept ${size(keptBytes)}.`
+    : `Add --apply to remove these ${freed} and keep ${size(keptBytes)}.`
+  return `${table(["ARCHIVE", "SIZE"], rows)}\n${verdict}`
+}
+
+export const prune = (options: OutputOptions & PruneOptions): Promise<void> =>
+  runCommand(
+    options,
+    pruneEvents(options).pipe(
+      Effect.flatMap((report) => show(options, PruneReport, report, inWords)),
+      Effect.provide([layerBase(), layerFileLock]),
+    ),
+  )
