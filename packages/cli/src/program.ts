@@ -2,6 +2,7 @@ import { Command } from "commander"
 import { version } from "../../../package.json"
 import { declareCompletion } from "./usage/completion.ts"
 import { declareUpkeep } from "./usage/upkeep.ts"
+import { declareHistory } from "./usage/history.ts"
 
 /** Declares every command and loads none: `--help` and `--version` never pay for Effect. */
 export const program: Command = new Command("muster")
@@ -12,4 +13,5 @@ export const program: Command = new Command("muster")
   .exitOverride()
 
 declareUpkeep(program)
+declareHistory(program)
 declareCompletion(program)

@@ -1,7 +1,11 @@
 export * from "./history/AgentSessionScanner.ts"
 export * from "./history/Conversations.ts"
 export * from "./history/ProjectCatalog.ts"
+export { layerConversations } from "./history/conversation/conversations.ts"
+export { followWorker } from "./history/followWorker.ts"
 export * from "./history/projectRoot.ts"
+export { layerProjectCatalog } from "./history/projectsFile.ts"
+export { layerAgentSessionScanner, type ScannerOptions } from "./history/scan/scanner.ts"
 export * from "./history/SessionIndex.ts"
 
 export { importClaudeTeam } from "./claudeTeam/import.ts"

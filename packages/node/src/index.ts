@@ -1,4 +1,5 @@
 export * from "./base.ts"
+export * from "./history.ts"
 export * from "./NodeFileLock.ts"
 export * from "./NodeFileReader.ts"
 export * from "./NodeHost.ts"

@@ -21,6 +21,8 @@ export const Message = Schema.Struct({
   timestamp: Schema.NullOr(Timestamp),
   thinking: Schema.optional(Schema.String),
   toolCalls: Schema.optional(Schema.Array(ToolCall)),
+  /** The content was written after the tool calls, not before them. */
+  callsFirst: Schema.optional(Schema.Boolean),
 })
 export type Message = typeof Message.Type
 

@@ -6,6 +6,10 @@ export const Session = Schema.Struct({
   id: SessionId,
   agent: AgentName,
   cwd: Schema.NullOr(Schema.String),
+  /** The main repository that `cwd` belongs to, or `cwd` itself. */
+  project: Schema.NullOr(Schema.String),
+  /** The git branch that it began on. */
+  branch: Schema.NullOr(Schema.String),
   title: Schema.NullOr(Schema.String),
   lastActiveAt: Timestamp,
   transcriptPath: Schema.String,

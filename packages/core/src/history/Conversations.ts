@@ -17,7 +17,7 @@ export type ConversationRef = string | { readonly path: string }
 export type ConversationError = SessionNotFoundError | FileError | InvalidInputError | AgentSessionScanError
 
 export interface FollowOptions {
-  /** From an earlier read: only the messages that are new or changed since. */
+  /** From an earlier read, whatever its other options were: only the messages that are new or changed since. */
   readonly cursor?: string
   /** Only the last so many. */
   readonly last?: number
@@ -28,6 +28,8 @@ export interface FollowOptions {
 export interface ReadOptions extends FollowOptions {
   /** A message id: leave out that message and those after it. With `last`, this pages backwards. */
   readonly before?: string
+  /** Only the first so many. With `from`, this pages forwards. */
+  readonly first?: number
 }
 
 /** One message model for every agent's transcripts, also while they are being written. */

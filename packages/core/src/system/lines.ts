@@ -17,6 +17,8 @@ export interface LinesRead {
   readonly offset: number
   /** Lines over `MAX_LINE_BYTES`. */
   readonly skipped: number
+  /** The last line, if the file was read to its end and that line has no LF yet. */
+  readonly unfinished?: Uint8Array
 }
 
 /**
@@ -42,7 +44,7 @@ export const forEachLine = (
         if (more === false) return { offset: offset + start, skipped }
       }
       offset += start
-      if (chunk.length < length) return { offset, skipped }
+      if (chunk.length < length) return { offset, skipped, unfinished: chunk.subarray(start) }
       if (start > 0) length = Math.min(length * 4, STEADY_READ)
       else if (length <= MAX_LINE_BYTES) length = Math.min(length * 4, MAX_LINE_BYTES + 1)
       else {

@@ -15,6 +15,11 @@ const NAME = /^rollout-(?:\d{4}-\d\d-\d\d(?:T\d\d-\d\d-\d\d)?-)?([^_]+?)(?:_(.+?
 /** `sessions/YYYY/MM/DD`. The bound also ends a loop of symlinks. */
 const MAX_DEPTH = 3
 
+export const rolloutAt = (path: string, name: string): Rollout | undefined => {
+  const [, id, fileId] = NAME.exec(name) ?? []
+  return id === undefined ? undefined : { path, name, id, fileId: fileId ?? id }
+}
+
 /** Every rollout in a Codex home, archived ones included. `onError` decides what an unreadable folder costs. */
 export const listRollouts = <E>(
   home: string,
@@ -27,8 +32,8 @@ export const listRollouts = <E>(
     for (const { folder, depth } of folders) {
       for (const { name, kind } of yield* Effect.catchAll(files.list(folder), (e) => Effect.as(onError(e), []))) {
         const path = `${folder}/${name}`
-        const [, id, fileId] = NAME.exec(name) ?? []
-        if (id !== undefined) rollouts.push({ path, name, id, fileId: fileId ?? id })
+        const rollout = rolloutAt(path, name)
+        if (rollout !== undefined) rollouts.push(rollout)
         else if (kind !== "file" && depth < MAX_DEPTH) folders.push({ folder: path, depth: depth + 1 })
       }
     }

@@ -1,0 +1,31 @@
+import { ScanResult } from "@muster/contracts"
+import { AgentSessionScanner } from "@muster/core"
+import { layerHistory } from "@muster/node/history"
+import { Effect } from "effect"
+import { type OutputOptions, runCommand, show } from "../output/run.ts"
+import { remarkOnGaps } from "../output/skips.ts"
+import { ago, shortPath, table } from "../output/text.ts"
+
+const inWords = ({ candidates }: ScanResult): string =>
+  candidates.length === 0
+    ? "No projects found. They appear here once Claude Code or Codex has run in a directory that still exists."
+    : table(
+        ["PROJECT", "AGENTS", "SESSIONS", "ACTIVE", "IMPORTED"],
+        candidates.map((project) => [
+          shortPath(project.path),
+          project.sources.join(", "),
+          String(project.threadCount),
+          ago(project.lastActiveAt),
+          project.alreadyImported ? "yes" : "",
+        ]),
+      )
+
+export const scan = (options: OutputOptions): Promise<void> =>
+  runCommand(
+    options,
+    Effect.gen(function* () {
+      const result = yield* (yield* AgentSessionScanner).scan()
+      yield* show(options, ScanResult, result, inWords)
+      yield* remarkOnGaps(result)
+    }).pipe(Effect.provide(layerHistory())),
+  )

@@ -1,0 +1,102 @@
+import type { AgentName, FileError, ProcessError, Session, ToolCall } from "@muster/contracts"
+import type { Effect } from "effect"
+import type { FileReader } from "../system/FileReader.ts"
+import type { ProcessTracker } from "../system/ProcessTracker.ts"
+import type { JsonObject } from "./json.ts"
+
+/** A transcript, as far as its name tells. */
+export interface TranscriptFile {
+  readonly agent: AgentName
+  /** The agent's home that holds it. */
+  readonly home: string
+  readonly path: string
+  /** What `Conversations` opens it by: a session id, or a tool call's `subagent`. */
+  readonly id: string
+  /** For a subagent, the session that started it. */
+  readonly parent?: string
+  /** Another file has taken over as this session's transcript. */
+  readonly superseded?: boolean
+}
+
+/** What a transcript's first records tell. */
+export interface Head {
+  readonly id: string
+  readonly cwd: string | null
+  readonly branch: string | null
+  readonly subagent: boolean
+  readonly parent?: string
+  /** When the file was begun, in epoch milliseconds. */
+  readonly began?: number
+  /** The conversation starts with the first `bytes` of another file. */
+  readonly base?: { readonly id: string; readonly bytes: number }
+  /** Records numbered below this are copies of the parent's. */
+  readonly ownFrom?: number
+}
+
+/** What a record does to a conversation. */
+export type Entry =
+  /** A whole message. */
+  | { readonly kind: "user" | "notice"; readonly text: string }
+  /** Part of an assistant message. It joins the latest one if that has the same key and hasn't ended. */
+  | {
+      readonly kind: "reply"
+      readonly key?: string
+      readonly text?: string
+      readonly thinking?: string
+      readonly call?: ToolCall
+      /** No result will follow. */
+      readonly done?: boolean
+    }
+  /** The latest assistant message takes no more parts. */
+  | { readonly kind: "end" }
+  /** News of a call that awaits its result; without `callId`, of the latest such call. */
+  | {
+      readonly kind: "outcome"
+      readonly callId?: string
+      readonly update: (call: ToolCall) => ToolCall
+      /** This is its result: nothing more will follow. */
+      readonly done?: boolean
+    }
+
+/** Turns records into entries. */
+export interface Parser {
+  readonly entries: (record: JsonObject) => ReadonlyArray<Entry>
+  /** It remembers earlier records, so it can't start in the middle of a file. */
+  readonly stateful?: boolean
+}
+
+export type LiveState = NonNullable<Session["state"]>
+
+/** All that is known of how one agent keeps its history. */
+export interface AgentHistory {
+  /** The transcripts in a home, by name alone. Unreadable folders go to `skip`. Subagents may be left out unless asked for. */
+  readonly list: (
+    home: string,
+    options: { readonly subagents: boolean; readonly skip: (error: FileError) => Effect.Effect<void> },
+  ) => Effect.Effect<ReadonlyArray<TranscriptFile>, never, FileReader>
+  /** Whether a transcript that holds this record is this agent's. */
+  readonly recognises: (record: JsonObject) => boolean
+  /** Names a transcript that was given by its path. `home` is the agent's own. */
+  readonly fileAt: (path: string, home: string) => TranscriptFile
+  /** The transcript that `ref` names, if `ref` is the `subagent` of a call and no listing shows it. */
+  readonly subagent?: (
+    ref: string,
+    files: ReadonlyArray<TranscriptFile>,
+  ) => Effect.Effect<TranscriptFile | undefined, FileError, FileReader>
+  /** Undefined if the file holds no conversation. `brief` asks only for `cwd` and `subagent`. */
+  readonly head: (file: TranscriptFile, brief?: boolean) => Effect.Effect<Head | undefined, FileError, FileReader>
+  /** The path of the file that a head's `base` names. */
+  readonly base?: (file: TranscriptFile, id: string) => Effect.Effect<string | undefined, FileError, FileReader>
+  /** The file that the session writes to now, where that can change. */
+  readonly current?: (file: TranscriptFile) => Effect.Effect<string | undefined, FileError, FileReader>
+  readonly parser: (file: TranscriptFile, head: Head | undefined) => Parser
+  /** A reader of the titles that the agent or its user gave. It may remember what several sessions share. */
+  readonly titles: Effect.Effect<(file: TranscriptFile) => Effect.Effect<string | undefined, FileError, FileReader>>
+  /** The states of those sessions that are running now, by id. */
+  readonly running: (
+    home: string,
+    files: ReadonlyArray<TranscriptFile>,
+  ) => Effect.Effect<ReadonlyMap<string, LiveState>, FileError | ProcessError, FileReader | ProcessTracker>
+  /** The command line that goes on with a session. */
+  readonly resumeCommand: (id: string) => ReadonlyArray<string>
+}

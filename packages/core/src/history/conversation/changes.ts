@@ -1,0 +1,64 @@
+import type { FileError, Message } from "@muster/contracts"
+import { Effect } from "effect"
+import { HISTORIES } from "../../agents/histories.ts"
+import type { JsonObject } from "../../agents/json.ts"
+import { timeOf } from "../../agents/records.ts"
+import type { FileInfo, FileReader } from "../../system/FileReader.ts"
+import { markOf, onlyGrew } from "../mark.ts"
+import { Assembler, type Draft } from "./assembler.ts"
+import type { Position } from "./position.ts"
+import { forEachRecordOf, type Transcript } from "./transcript.ts"
+
+const START = { checkpoint: { offset: 0, index: 0 }, seen: 0, skipped: 0 }
+
+export interface Changes {
+  readonly position: Position
+  /** The file is no longer the one that was read before, so it was read from its start. */
+  readonly reset: boolean
+}
+
+/** Gives `emit`, in order, each message that is new or has changed since `since`. */
+export const readChanges = (
+  transcript: Transcript,
+  info: FileInfo,
+  since: Position | undefined,
+  emit: (draft: Draft) => void,
+): Effect.Effect<Changes, FileError, FileReader> =>
+  Effect.gen(function* () {
+    const { file, head } = transcript
+    const reset = since !== undefined && !(yield* onlyGrew(file.path, info, since.mark))
+    const mark = yield* markOf(file.path, info)
+    const { entries, stateful } = HISTORIES[file.agent].parser(file, head)
+    const before = since === undefined || reset ? START : since
+    const start = stateful ? START.checkpoint : before.checkpoint
+
+    const assembler = new Assembler(start, (draft) => (draft.changedAt >= before.seen ? emit(draft) : undefined))
+    const assemble = (record: JsonObject, offset: number): void => {
+      const found = entries(record)
+      if (found.length > 0) assembler.add(found, offset, record.timestamp)
+    }
+    // First restore the messages that were open, then read what is new: only there do skipped lines count.
+    if (start.offset < before.seen) {
+      yield* forEachRecordOf(transcript, { from: start.offset, to: before.seen }, assemble)
+    }
+    let broken = 0
+    const read = yield* forEachRecordOf(transcript, { from: before.seen, onBroken: () => broken++ }, assemble)
+    const skipped = before.skipped + broken + read.skipped
+    return { position: { mark, checkpoint: assembler.finish(read.offset), seen: read.offset, skipped }, reset }
+  })
+
+export const messageId = (agent: string, sessionId: string, index: number): string =>
+  `${agent}-${sessionId.slice(0, 8)}-${index}`
+
+export const toMessage = (id: string, { role, content, timestamp, thinking, calls, callsFirst }: Draft): Message => {
+  const time = timeOf({ timestamp })
+  return {
+    id,
+    role,
+    content,
+    timestamp: time === undefined ? null : new Date(time).toISOString(),
+    ...(thinking !== "" && { thinking }),
+    ...(calls.length > 0 && { toolCalls: calls }),
+    ...(callsFirst && { callsFirst }),
+  }
+}

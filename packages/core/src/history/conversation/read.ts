@@ -1,0 +1,96 @@
+import {
+  AgentName,
+  type Conversation,
+  FileError,
+  InvalidInputError,
+  SessionId,
+  SessionNotFoundError,
+} from "@muster/contracts"
+import { Effect } from "effect"
+import type { TranscriptFile } from "../../agents/AgentHistory.ts"
+import { HISTORIES } from "../../agents/histories.ts"
+import { forEachRecord } from "../../agents/records.ts"
+import { type FileInfo, FileReader } from "../../system/FileReader.ts"
+import { makeResolvePath } from "../../system/Host.ts"
+import type { ConversationError, ConversationRef, ReadOptions } from "../Conversations.ts"
+import { type HistoryBase, homeOf } from "../scan/inventory.ts"
+import { locate } from "../scan/lookup.ts"
+import type { Draft } from "./assembler.ts"
+import { messageId, readChanges, toMessage } from "./changes.ts"
+import { decodeCursor, encodeCursor } from "./position.ts"
+import { openTranscript, type Transcript } from "./transcript.ts"
+
+/** Either agent's first record tells whose file it is. The rest is room for damage. */
+const SNIFF_BYTES = 2 ** 20
+
+export const infoOf = (path: string): Effect.Effect<FileInfo, SessionNotFoundError | FileError, FileReader> =>
+  Effect.gen(function* () {
+    const info = yield* (yield* FileReader).stat(path)
+    if (info === undefined) return yield* new SessionNotFoundError({ ref: path, message: `There is no file ${path}.` })
+    if (info.kind === "file") return info
+    return yield* new FileError({ path, message: `${path} is not a file. Give the path of a .jsonl transcript.` })
+  })
+
+const fileAt = (path: string): Effect.Effect<TranscriptFile, ConversationError, HistoryBase> =>
+  Effect.gen(function* () {
+    yield* infoOf(path)
+    let agent: AgentName | undefined
+    let strangeLines = 0
+    yield* forEachRecord(path, { to: SNIFF_BYTES, onBroken: () => strangeLines++ }, (record) => {
+      agent = AgentName.literals.find((name) => HISTORIES[name].recognises(record))
+      return agent === undefined
+    })
+    if (agent === undefined && strangeLines > 0) {
+      const message = `${path} is not an agent's transcript: those have one JSON record on each line, in UTF-8.`
+      return yield* new FileError({ path, message })
+    }
+    // A file without a telling record has no messages, whichever agent reads it.
+    const reader = agent ?? AgentName.literals[0]
+    return HISTORIES[reader].fileAt(path, yield* homeOf(reader))
+  })
+
+export const open = (ref: ConversationRef): Effect.Effect<Transcript, ConversationError, HistoryBase> =>
+  Effect.gen(function* () {
+    const resolve = yield* makeResolvePath
+    const file = typeof ref === "string" ? (yield* locate(ref)).file : yield* fileAt(resolve(ref.path))
+    return yield* openTranscript(file)
+  })
+
+const indexOf = (id: string | undefined, otherwise: number): Effect.Effect<number, InvalidInputError> => {
+  const index = id === undefined ? otherwise : Number(/-(\d+)$/.exec(id)?.[1])
+  return Number.isNaN(index)
+    ? new InvalidInputError({ message: `"${id}" is not a message id. Those look like claude-6b1f0c52-3.` })
+    : Effect.succeed(index)
+}
+
+/** Holds no more messages than it returns, whatever the file's size. */
+export const readTranscript = (
+  transcript: Transcript,
+  { cursor, first = Infinity, last = Infinity, ...range }: ReadOptions,
+): Effect.Effect<Conversation, ConversationError, FileReader> =>
+  Effect.gen(function* () {
+    const since = cursor === undefined ? undefined : yield* decodeCursor(cursor)
+    const from = yield* indexOf(range.from, 0)
+    const before = yield* indexOf(range.before, Infinity)
+    const { file, head } = transcript
+    const info = yield* infoOf(file.path)
+
+    const kept: Array<Draft> = []
+    let taken = 0
+    let count = 0
+    const { position, reset } = yield* readChanges(transcript, info, since, (draft) => {
+      count = draft.index + 1
+      if (draft.index < from || draft.index >= before || taken++ >= first) return
+      if (kept.push(draft) > last) kept.shift()
+    })
+    const sessionId = SessionId.make(head?.id ?? file.id)
+    return {
+      sessionId,
+      messages: kept.map((draft) => toMessage(messageId(file.agent, sessionId, draft.index), draft)),
+      earlier: kept[0]?.index ?? Math.min(before, Math.max(count, position.checkpoint.index)),
+      cursor: encodeCursor(position),
+      conversationMtimeNs: info.mtimeNs,
+      skippedLines: position.skipped,
+      ...(reset && { reset }),
+    }
+  })

@@ -1,0 +1,63 @@
+import { FileSystem } from "@effect/platform"
+import { ProjectCatalogError } from "@muster/contracts"
+import { Effect, Either, Layer, Schema } from "effect"
+import { Settings } from "../settings/Settings.ts"
+import { FileReader } from "../system/FileReader.ts"
+import { ProjectCatalog } from "./ProjectCatalog.ts"
+
+const Change = Schema.Struct({ path: Schema.String, known: Schema.Boolean })
+const decodeChange = Schema.decodeEither(Schema.parseJson(Change))
+
+const replay = (text: string, file: string): Either.Either<ReadonlySet<string>, ProjectCatalogError> => {
+  const paths = new Set<string>()
+  for (const [index, line] of text.split("\n").entries()) {
+    if (line.trim() === "") continue
+    const change = decodeChange(line)
+    if (Either.isLeft(change)) {
+      const message = `Line ${index + 1} of ${file} is damaged. Delete that line, or the file.`
+      return Either.left(new ProjectCatalogError({ message }))
+    }
+    if (change.right.known) paths.add(change.right.path)
+    else paths.delete(change.right.path)
+  }
+  return Either.right(paths)
+}
+
+/** The catalog of `muster projects`. Each change is one line appended to `projects.jsonl`, so writers need no lock. */
+export const layerProjectCatalog: Layer.Layer<ProjectCatalog, never, FileReader | FileSystem.FileSystem | Settings> =
+  Layer.effect(
+    ProjectCatalog,
+    Effect.gen(function* () {
+      const files = yield* FileReader
+      const fileSystem = yield* FileSystem.FileSystem
+      const { home } = yield* Settings
+      const file = `${home}/projects.jsonl`
+      let last = { text: "", paths: replay("", file) }
+
+      const known = files.readText(file).pipe(
+        Effect.mapError(({ message }) => new ProjectCatalogError({ message })),
+        Effect.flatMap((text = "") => {
+          // A scan asks about every project: parse once.
+          if (text !== last.text) last = { text, paths: replay(text, file) }
+          return last.paths
+        }),
+      )
+
+      const record = (change: typeof Change.Type): Effect.Effect<void, ProjectCatalogError> =>
+        Effect.gen(function* () {
+          if ((yield* known).has(change.path) === change.known) return
+          const line = `${/[^\n]$/.test(last.text) ? "\n" : ""}${JSON.stringify(change)}\n`
+          yield* fileSystem.makeDirectory(home, { recursive: true, mode: 0o700 }).pipe(
+            Effect.zipRight(fileSystem.writeFileString(file, line, { flag: "a", mode: 0o600 })),
+            Effect.mapError(({ message }) => new ProjectCatalogError({ message: `Can't write ${file} (${message}).` })),
+          )
+        })
+
+      return {
+        has: (path) => Effect.map(known, (paths) => paths.has(path)),
+        list: Effect.map(known, (paths) => [...paths].sort()),
+        add: (path) => record({ path, known: true }),
+        remove: (path) => record({ path, known: false }),
+      }
+    }),
+  )

@@ -1,0 +1,68 @@
+import { Path } from "@effect/platform"
+import { type AgentName, AgentSessionScanError, type ProjectCandidate } from "@muster/contracts"
+import { Effect, Order } from "effect"
+import { FileReader } from "../../system/FileReader.ts"
+import { type Host, makeResolvePath } from "../../system/Host.ts"
+import { ProjectCatalog } from "../ProjectCatalog.ts"
+import type { Skips } from "./inventory.ts"
+
+/** One session's stay in a directory. */
+export interface Visit {
+  readonly agent: AgentName
+  readonly cwd: string | null
+  readonly at: number
+}
+
+const DISPOSABLE = /\/(\.worktrees|\.claude\/worktrees|\.t3\/worktrees)\//
+
+const byRecencyThenPath: Order.Order<ProjectCandidate> = Order.combine(
+  Order.mapInput(Order.reverse(Order.string), ({ lastActiveAt }: ProjectCandidate) => lastActiveAt),
+  Order.mapInput(Order.string, ({ path }: ProjectCandidate) => path),
+)
+
+const addTo = <A>(groups: Map<string, Array<A>>, key: string, item: A): void =>
+  void (groups.get(key)?.push(item) ?? groups.set(key, [item]))
+
+/** Groups visits by the real directory, leaving out those that are gone or are disposable worktrees. */
+export const candidatesOf = (
+  visits: ReadonlyArray<Visit>,
+  worktreeDirs: ReadonlyArray<string>,
+  { skip }: Skips,
+): Effect.Effect<Array<ProjectCandidate>, AgentSessionScanError, FileReader | Host | Path.Path | ProjectCatalog> =>
+  Effect.gen(function* () {
+    const files = yield* FileReader
+    const catalog = yield* ProjectCatalog
+    const { basename, isAbsolute } = yield* Path.Path
+    const resolve = yield* makeResolvePath
+    const realPath = (path: string): Effect.Effect<string | undefined> => Effect.catchAll(files.realPath(path), skip)
+
+    const written = worktreeDirs.map((folder) => resolve(folder))
+    const disposable = [...written, ...(yield* Effect.forEach(written, realPath))].filter((it) => it !== undefined)
+    const isDisposable = (path: string): boolean =>
+      DISPOSABLE.test(`${path}/`) || disposable.some((folder) => `${path}/`.startsWith(`${folder}/`))
+
+    const bySpelling = new Map<string, Array<Visit>>()
+    for (const visit of visits) if (visit.cwd !== null) addTo(bySpelling, visit.cwd, visit)
+    const spellings = new Map<string, Array<string>>()
+    for (const cwd of bySpelling.keys()) {
+      const real = isAbsolute(cwd) && !isDisposable(cwd) ? yield* realPath(cwd) : undefined
+      if (real === undefined || isDisposable(real)) continue
+      if ((yield* Effect.catchAll(files.stat(real), skip))?.kind === "directory") addTo(spellings, real, cwd)
+    }
+
+    const candidates = yield* Effect.forEach(spellings, ([path, cwds]) => {
+      const own = cwds.flatMap((cwd) => bySpelling.get(cwd) ?? [])
+      return Effect.map(
+        Effect.exists(new Set([path, ...cwds]), (spelling) => catalog.has(spelling)),
+        (alreadyImported) => ({
+          path,
+          title: basename(path) || path,
+          sources: [...new Set(own.map(({ agent }) => agent))].sort(),
+          threadCount: own.length,
+          lastActiveAt: new Date(own.reduce((latest, { at }) => Math.max(latest, at), 0)).toISOString(),
+          alreadyImported,
+        }),
+      )
+    }).pipe(Effect.mapError(({ message }) => new AgentSessionScanError({ operation: "read-projects", message })))
+    return candidates.sort(byRecencyThenPath)
+  })

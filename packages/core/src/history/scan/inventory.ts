@@ -1,0 +1,64 @@
+import type { Path } from "@effect/platform"
+import { AgentName, AgentSessionScanError, type FileError, type SettingsError } from "@muster/contracts"
+import { Effect, Order } from "effect"
+import type { TranscriptFile } from "../../agents/AgentHistory.ts"
+import { HISTORIES } from "../../agents/histories.ts"
+import { agentHome } from "../../agents/homes.ts"
+import type { Settings } from "../../settings/Settings.ts"
+import { type FileInfo, FileReader } from "../../system/FileReader.ts"
+import type { Host } from "../../system/Host.ts"
+
+/** What reading history stands on. */
+export type HistoryBase = FileReader | Host | Path.Path | Settings
+
+export interface StoredFile {
+  readonly file: TranscriptFile
+  readonly info: FileInfo
+}
+
+/** Counts what could not be read, where that must not end the work. */
+export interface Skips {
+  count: number
+  readonly skip: (error: FileError) => Effect.Effect<undefined>
+}
+
+export const makeSkips = (): Skips => {
+  const skips: Skips = {
+    count: 0,
+    skip: ({ message }) => Effect.as(Effect.logDebug(message), undefined).pipe(Effect.tap(() => skips.count++)),
+  }
+  return skips
+}
+
+export const settingsFailure = ({ message }: SettingsError): AgentSessionScanError =>
+  new AgentSessionScanError({ operation: "read-settings", message })
+
+export const homeOf = (agent: AgentName): Effect.Effect<string, AgentSessionScanError, HistoryBase> =>
+  Effect.mapError(agentHome(agent), settingsFailure)
+
+/** The transcripts of one agent or of all, by name alone. */
+export const listTranscripts = (
+  skips: Skips,
+  { agent, subagents = false }: { readonly agent?: AgentName; readonly subagents?: boolean } = {},
+): Effect.Effect<ReadonlyArray<TranscriptFile>, AgentSessionScanError, HistoryBase> =>
+  Effect.forEach(agent === undefined ? AgentName.literals : [agent], (name) =>
+    Effect.flatMap(homeOf(name), (home) => HISTORIES[name].list(home, { subagents, skip: skips.skip })),
+  ).pipe(Effect.map((lists) => lists.flat()))
+
+const newestFirst = (a: StoredFile, b: StoredFile): number =>
+  b.info.mtimeMs - a.info.mtimeMs || Order.string(a.file.path, b.file.path)
+
+/** Those that are files, newest first. A resumed session keeps its name and folder, so only its time tells. */
+export const withInfo = (
+  transcripts: ReadonlyArray<TranscriptFile>,
+  skips: Skips,
+): Effect.Effect<Array<StoredFile>, never, FileReader> =>
+  Effect.gen(function* () {
+    const files = yield* FileReader
+    const stored: Array<StoredFile> = []
+    for (const file of transcripts) {
+      const info = yield* Effect.catchAll(files.stat(file.path), skips.skip)
+      if (info?.kind === "file") stored.push({ file, info })
+    }
+    return stored.sort(newestFirst)
+  })

@@ -1,0 +1,111 @@
+import {
+  type AgentName,
+  type AgentSessionScanError,
+  type ScanResult,
+  type Session,
+  type SessionList,
+  SessionNotFoundError,
+} from "@muster/contracts"
+import { Clock, Effect, Layer } from "effect"
+import { HISTORIES } from "../../agents/histories.ts"
+import { Settings } from "../../settings/Settings.ts"
+import type { ProcessTracker } from "../../system/ProcessTracker.ts"
+import { AgentSessionScanner, type ScanOptions, type SessionQuery } from "../AgentSessionScanner.ts"
+import type { ProjectCatalog } from "../ProjectCatalog.ts"
+import { candidatesOf } from "./candidates.ts"
+import { describeSessions, type FoundSession, type TitleCache } from "./details.ts"
+import { type HistoryBase, listTranscripts, makeSkips, settingsFailure, type Skips, withInfo } from "./inventory.ts"
+import { locate } from "./lookup.ts"
+import { projectFilter } from "./projectFilter.ts"
+
+export interface ScannerOptions {
+  /** How many of each agent's newest sessions a scan looks at. Default 100,000. */
+  readonly maxSessions?: number
+}
+
+type Needs = HistoryBase | ProcessTracker | ProjectCatalog
+
+/** Reads heads, newest first, and no more of them than the query needs. */
+const findSessions = (
+  {
+    agent,
+    project,
+    since = -Infinity,
+    limit,
+    brief,
+    maxSessions = 100_000,
+  }: SessionQuery & ScannerOptions & { readonly brief?: boolean },
+  skips: Skips,
+): Effect.Effect<{ found: Array<FoundSession>; truncated: boolean }, AgentSessionScanError, HistoryBase> =>
+  Effect.gen(function* () {
+    const inProject = yield* projectFilter(project)
+    const transcripts = (yield* listTranscripts(skips, { agent })).filter(({ superseded }) => !superseded)
+    const idsOf = new Map<AgentName, Set<string>>()
+    const found: Array<FoundSession> = []
+    let truncated = false
+    for (const { file, info } of yield* withInfo(transcripts, skips)) {
+      if (info.mtimeMs < since || (limit && found.length >= limit)) break
+      const ids = idsOf.get(file.agent) ?? new Set()
+      idsOf.set(file.agent, ids)
+      truncated ||= ids.size >= maxSessions
+      if (ids.size >= maxSessions) continue
+      const head = yield* Effect.catchAll(HISTORIES[file.agent].head(file, brief), skips.skip)
+      if (head === undefined || head.subagent || ids.has(head.id)) continue
+      ids.add(head.id)
+      if (project === undefined || (yield* inProject(head.cwd))) found.push({ file, info, head })
+    }
+    return { found, truncated }
+  })
+
+const sessions = (
+  query: SessionQuery & ScannerOptions,
+  titles: TitleCache,
+): Effect.Effect<SessionList, AgentSessionScanError, Needs> =>
+  Effect.gen(function* () {
+    const skips = makeSkips()
+    const { found, truncated } = yield* findSessions(query, skips)
+    return { sessions: yield* describeSessions(found, titles, skips), truncated, skipped: skips.count }
+  })
+
+const scan = ({
+  worktreeDirs = [],
+  maxSessions,
+}: ScanOptions & ScannerOptions): Effect.Effect<ScanResult, AgentSessionScanError, Needs> =>
+  Effect.gen(function* () {
+    const skips = makeSkips()
+    const { worktrees } = yield* Effect.mapError((yield* Settings).current, settingsFailure)
+    const { found, truncated } = yield* findSessions({ brief: true, maxSessions }, skips)
+    const visits = found.map(({ file, head, info }) => ({ agent: file.agent, cwd: head.cwd, at: info.mtimeMs }))
+    const candidates = yield* candidatesOf(visits, [...worktreeDirs, ...worktrees.dirs], skips)
+    const scannedAt = new Date(yield* Clock.currentTimeMillis).toISOString()
+    return { candidates, scannedAt, truncated, skipped: skips.count }
+  })
+
+const find = (
+  ref: string,
+  titles: TitleCache,
+): Effect.Effect<Session, SessionNotFoundError | AgentSessionScanError, Needs> =>
+  Effect.gen(function* () {
+    const { file, info } = yield* locate(ref)
+    const head = yield* HISTORIES[file.agent].head(file)
+    const [session] = yield* describeSessions(head ? [{ file, info, head }] : [], titles, makeSkips())
+    return session ?? (yield* new SessionNotFoundError({ ref, message: `${file.path} holds no conversation yet.` }))
+  }).pipe(Effect.catchTag("FileError", ({ message }) => new SessionNotFoundError({ ref, message })))
+
+/** Reads the agents' own folders. */
+export const layerAgentSessionScanner = (
+  options: ScannerOptions = {},
+): Layer.Layer<AgentSessionScanner, never, HistoryBase | ProcessTracker | ProjectCatalog> =>
+  Layer.effect(
+    AgentSessionScanner,
+    Effect.map(Effect.context<Needs>(), (context) => {
+      const titles: TitleCache = new Map()
+      const traced = <A, E>(name: string, effect: Effect.Effect<A, E, Needs>): Effect.Effect<A, E> =>
+        effect.pipe(Effect.provide(context), Effect.withSpan(`AgentSessionScanner.${name}`))
+      return {
+        sessions: (query) => traced("sessions", sessions({ ...query, ...options }, titles)),
+        scan: (scanOptions) => traced("scan", scan({ ...scanOptions, ...options })),
+        find: (ref) => traced("find", find(ref, titles)),
+      }
+    }),
+  )

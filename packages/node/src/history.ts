@@ -1,0 +1,22 @@
+import type { AgentSessionScanner, Conversations, ProjectCatalog } from "@muster/core"
+import { layerAgentSessionScanner, layerConversations, layerProjectCatalog, type SettingsOptions } from "@muster/core"
+import { Layer } from "effect"
+import { type BaseServices, layerBase } from "./base.ts"
+import { layerProcessTracker } from "./processes/tracker.ts"
+
+export type HistoryServices = AgentSessionScanner | Conversations | ProjectCatalog
+
+export interface HistoryOptions<E = never> extends SettingsOptions {
+  /** The projects that the host knows. Default: those of `muster projects`. */
+  readonly catalog?: Layer.Layer<ProjectCatalog, E, BaseServices>
+}
+
+/** Reads this machine's sessions. It needs no tmux and no native module, and writes only when a project is added. */
+export const layerHistory = <E = never>(
+  options: HistoryOptions<E> = {},
+): Layer.Layer<HistoryServices | BaseServices, E> =>
+  Layer.merge(layerAgentSessionScanner(), layerConversations).pipe(
+    Layer.provideMerge(options.catalog ?? layerProjectCatalog),
+    Layer.provide(layerProcessTracker),
+    Layer.provideMerge(layerBase(options)),
+  )
