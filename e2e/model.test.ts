@@ -1,6 +1,18 @@
 import { existsSync } from "node:fs"
 import { describe, expect, test } from "vitest"
-import { type Agent, AGENTS, fail, Gate, hold, remark, type Result, say, shell, think } from "./support/index.ts"
+import {
+  type Agent,
+  AGENTS,
+  fail,
+  Gate,
+  hold,
+  remark,
+  type Result,
+  say,
+  shell,
+  think,
+  together,
+} from "./support/index.ts"
 import { sharedSandbox } from "./support/suite.ts"
 
 const box = await sharedSandbox({ unprivileged: true })
@@ -29,6 +41,15 @@ describe.each(AGENTS)("the scripted model, with %s", (agent) => {
     expect(await result).toMatchObject({ code: 0, stdout: "Counted.\n" })
     expect(existsSync(`${box.project}/${agent}-42`)).toBe(true)
     expect(box.model.turns(`count for ${agent}`)).toMatchObject([{ agent, history: [`count for ${agent}`] }])
+  })
+
+  test("makes several calls in one response", async () => {
+    box.model.on("both", [
+      together(shell("echo left"), shell("echo right")),
+      say(({ toolResults }) => toolResults.join()),
+    ])
+    expect((await prompt(agent, `both ${agent}`)).stdout).toMatch(/left.*right/s)
+    expect(box.model.requests.filter((request) => request.prompt === `both ${agent}`)).toHaveLength(2)
   })
 
   test("fails a turn with one request, as the agent's retries are off", async () => {

@@ -56,7 +56,7 @@ async function play(
   }
   for (const step of stepsDue(script, request)) {
     if (step.type === "output") write(writer.output(step.output(request)))
-    else if (step.type === "call") write(writer.call(step.call(request)))
+    else if (step.type === "call") write(step.calls.flatMap((call) => writer.call(call(request))))
     else if (step.type === "hold") await step.gate.pass()
     else if (response.headersSent) return void response.end()
     else return sendJson(response, step.status, protocol.error(step.message, step.usageLimit))

@@ -13,6 +13,7 @@ export {
   shell,
   subagent,
   think,
+  together,
   usageLimit,
 } from "./steps.ts"
-export type { Computed, ShellOptions, Step, ToolInput } from "./steps.ts"
+export type { CallStep, Computed, ShellOptions, Step, ToolInput } from "./steps.ts"

@@ -16,10 +16,15 @@ export type Call =
 /** A value, or a function that computes it from the request in which it is due, such as from `toolResults`. */
 export type Computed<A> = A | ((request: ModelRequest) => A)
 
+export interface CallStep {
+  readonly type: "call"
+  readonly calls: ReadonlyArray<(request: ModelRequest) => Call>
+}
+
 /** One thing that the model does in a turn. The steps after a tool call run once its result is back. */
 export type Step =
   | { readonly type: "output"; readonly output: (request: ModelRequest) => Output }
-  | { readonly type: "call"; readonly call: (request: ModelRequest) => Call }
+  | CallStep
   | { readonly type: "hold"; readonly gate: Gate }
   | { readonly type: "fail"; readonly status: number; readonly message: string; readonly usageLimit: boolean }
 
@@ -27,6 +32,8 @@ const textOf = (text: Computed<string>, request: ModelRequest): string =>
   typeof text === "function" ? text(request) : text
 const inputOf = (input: Computed<ToolInput>, request: ModelRequest): ToolInput =>
   typeof input === "function" ? input(request) : input
+
+const calling = (call: (request: ModelRequest) => Call): CallStep => ({ type: "call", calls: [call] })
 
 /** The turn's answer. A script that ends without one gets the default reply. */
 export const say = (text: Computed<string>): Step => ({
@@ -49,30 +56,27 @@ export interface ShellOptions {
 export const shell = (
   command: Computed<string>,
   { approval = false, background = false }: ShellOptions = {},
-): Step => ({
-  type: "call",
-  call: (request) => ({ type: "shell", command: textOf(command, request), approval, background }),
-})
+): CallStep => calling((request) => ({ type: "shell", command: textOf(command, request), approval, background }))
 
 /** Calls one of the agent's own tools, by the agent's own name for it. */
-export const callTool = (name: string, input: Computed<ToolInput> = {}): Step => ({
-  type: "call",
-  call: (request) => ({ type: "tool", name, input: inputOf(input, request) }),
-})
+export const callTool = (name: string, input: Computed<ToolInput> = {}): CallStep =>
+  calling((request) => ({ type: "tool", name, input: inputOf(input, request) }))
 
-export const callMcp = (server: string, name: string, input: Computed<ToolInput> = {}): Step => ({
-  type: "call",
-  call: (request) => ({ type: "tool", server, name, input: inputOf(input, request) }),
-})
+export const callMcp = (server: string, name: string, input: Computed<ToolInput> = {}): CallStep =>
+  calling((request) => ({ type: "tool", server, name, input: inputOf(input, request) }))
 
 /** Asks the person to choose among two or three options. */
-export const ask = (question: string, options: ReadonlyArray<string>): Step => ({
-  type: "call",
-  call: () => ({ type: "question", question, options }),
-})
+export const ask = (question: string, options: ReadonlyArray<string>): CallStep =>
+  calling(() => ({ type: "question", question, options }))
 
 /** Starts a subagent, whose prompt can be scripted like any other. */
-export const subagent = (prompt: string): Step => ({ type: "call", call: () => ({ type: "subagent", prompt }) })
+export const subagent = (prompt: string): CallStep => calling(() => ({ type: "subagent", prompt }))
+
+/** Makes several calls in one response, which the agent may run at the same time. */
+export const together = (...steps: ReadonlyArray<CallStep>): CallStep => ({
+  type: "call",
+  calls: steps.flatMap((step) => step.calls),
+})
 
 /** Sends nothing more until the gate is released. As the first step, it holds the turn before any output. */
 export const hold = (gate: Gate): Step => ({ type: "hold", gate })
@@ -107,7 +111,7 @@ export function stepsDue(script: ReadonlyArray<Step>, request: ModelRequest): Re
     if (calls === request.toolResults.length) {
       due.push(step)
       if (step.type === "call") return due
-    } else if (step.type === "call") calls++
+    } else if (step.type === "call") calls += step.calls.length
   }
   const answered = due.some((step) => {
     if (step.type !== "output") return false
