@@ -3,6 +3,7 @@ import { version } from "../../../package.json"
 import { declareCompletion } from "./usage/completion.ts"
 import { declareUpkeep } from "./usage/upkeep.ts"
 import { declareHistory } from "./usage/history.ts"
+import { declareWorktrees } from "./usage/worktrees.ts"
 
 /** Declares every command and loads none: `--help` and `--version` never pay for Effect. */
 export const program: Command = new Command("muster")
@@ -14,4 +15,5 @@ export const program: Command = new Command("muster")
 
 declareUpkeep(program)
 declareHistory(program)
+declareWorktrees(program)
 declareCompletion(program)
