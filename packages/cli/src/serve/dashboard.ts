@@ -1,4 +1,4 @@
-import { HttpApiBuilder } from "@effect/platform"
+import { HttpApiBuilder, HttpServerError, HttpServerResponse } from "@effect/platform"
 import * as NodeHttpServer from "@effect/platform-node/NodeHttpServer"
 import { type FileError, MusterApi } from "@muster/contracts"
 import { layerFleetMonitor } from "@muster/core/fleet/FleetMonitor"
@@ -54,6 +54,22 @@ export interface DashboardOptions {
 /** One test decides both who answers and whether the token is needed, so no spelling of a path gets round it. */
 const isForPage = ({ url = "" }: IncomingMessage): boolean => !/^\/api([/?]|$)/.test(url)
 
+/** Without this, a body that isn't JSON, an unknown route and a bug are each answered with an empty body. */
+const explain = (defect: unknown): Effect.Effect<HttpServerResponse.HttpServerResponse> => {
+  const answer = (
+    status: number,
+    _tag: string,
+    message: string,
+  ): Effect.Effect<HttpServerResponse.HttpServerResponse> =>
+    HttpServerResponse.unsafeJson({ _tag, message }, { status })
+  if (defect instanceof HttpServerError.RequestError) return answer(400, "InvalidInputError", "The body is not JSON.")
+  if (defect instanceof HttpServerError.RouteNotFound) {
+    return answer(404, "RouteNotFound", "No such route. /api/openapi.json lists them.")
+  }
+  const message = `${String(defect)}\nThis is a bug in muster.`
+  return Effect.zipRight(Effect.logError(message), answer(500, "Defect", message))
+}
+
 /** Serves the page and its API until the scope closes, and gives their origin. */
 export const serveDashboard = (
   options: DashboardOptions,
@@ -62,7 +78,7 @@ export const serveDashboard = (
     const page = yield* pageHandler(options.page)
     const services = yield* Layer.build(layerApi)
     const api = yield* HttpApiBuilder.httpApp.pipe(
-      Effect.flatMap((app) => NodeHttpServer.makeHandler(app)),
+      Effect.flatMap((app) => NodeHttpServer.makeHandler(Effect.catchAllDefect(Effect.orDie(app), explain))),
       Effect.provide(services),
     )
     return yield* listen({ port: options.port, token: options.token, isPublic: isForPage }, (request, response) => {

@@ -4,6 +4,7 @@ import { AgentSessionScanner, ProjectCatalog, SessionIndex } from "@muster/core"
 import { FleetMonitor } from "@muster/core/fleet/FleetMonitor"
 import { LiveConversations } from "@muster/core/fleet/LiveConversations"
 import { SessionEvents } from "@muster/core/fleet/SessionEvents"
+import { addProjects, removeProjects } from "@muster/core/history/projects"
 import { Effect } from "effect"
 
 export const sessionHandlers = HttpApiBuilder.group(MusterApi, "sessions", (handlers) =>
@@ -44,8 +45,8 @@ export const projectHandlers = HttpApiBuilder.group(MusterApi, "projects", (hand
     return handlers
       .handle("scan", () => scanner.scan())
       .handle("list", () => list)
-      .handle("add", ({ payload }) => Effect.zipRight(Effect.forEach(payload.paths, catalog.add), list))
-      .handle("remove", ({ payload }) => Effect.zipRight(Effect.forEach(payload.paths, catalog.remove), list))
+      .handle("add", ({ payload }) => Effect.zipRight(addProjects(payload.paths), list))
+      .handle("remove", ({ payload }) => Effect.zipRight(removeProjects(payload.paths), list))
   }),
 )
 

@@ -44,6 +44,13 @@ const Refusal = Schema.transform(
   },
 )
 
+/** A status given to a union as a whole doesn't reach its members. */
+const answeredWith = <Errors extends Array<Schema.Schema.AnyNoContext>>(
+  status: number,
+  ...errors: Errors
+): Schema.Schema<Errors[number]["Type"], Errors[number]["Encoded"]> =>
+  Schema.Union(...errors.map((error) => error.annotations(HttpApiSchema.annotations({ status }))))
+
 const withBearerToken = (spec: Record<string, unknown>): Record<string, unknown> => {
   const { components } = spec
   const securitySchemes = { token: { type: "http", scheme: "bearer" } }
@@ -61,11 +68,11 @@ export class MusterApi extends HttpApi.make("muster")
   .addError(InvalidInputError, { status: 400 })
   .addError(Refusal, { status: 401 })
   .addError(Refusal, { status: 403 })
-  .addError(Schema.Union(WorkerNotFoundError, SessionNotFoundError), { status: 404 })
-  .addError(Schema.Union(NameTakenError, TooManyWorkersError, WorkerStateError, WorkerWaitingError), { status: 409 })
+  .addError(answeredWith(404, WorkerNotFoundError, SessionNotFoundError))
+  .addError(answeredWith(409, NameTakenError, TooManyWorkersError, WorkerStateError, WorkerWaitingError))
   .addError(Refusal, { status: 413 })
-  .addError(Schema.Union(DeliveryError, LaunchError, WorktreeError), { status: 422 })
-  .addError(Schema.Union(EventLogError, FileError, ProcessError, SettingsError, TerminalError), { status: 500 })
-  .addError(Schema.Union(AgentSessionScanError, ProjectCatalogError, SessionIndexError), { status: 500 })
+  .addError(answeredWith(422, DeliveryError, LaunchError, WorktreeError))
+  .addError(answeredWith(500, EventLogError, FileError, ProcessError, SettingsError, TerminalError))
+  .addError(answeredWith(500, AgentSessionScanError, ProjectCatalogError, SessionIndexError))
   .annotate(OpenApi.Title, "muster")
   .annotate(OpenApi.Transform, withBearerToken) {}

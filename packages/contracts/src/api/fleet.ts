@@ -11,12 +11,7 @@ export const FleetWorker = Schema.Struct({ ...Worker.fields, lastWords: LastWord
 export type FleetWorker = typeof FleetWorker.Type
 
 /** A session that is running or was active lately, and is no worker's. */
-export const OutsideSession = Schema.Struct({
-  ...Session.fields,
-  /** The main repository that `cwd` belongs to, or `cwd` itself. */
-  project: Schema.NullOr(Schema.String),
-  lastWords: LastWords,
-})
+export const OutsideSession = Schema.Struct({ ...Session.fields, lastWords: LastWords })
 export type OutsideSession = typeof OutsideSession.Type
 
 /** Every agent on the machine. */

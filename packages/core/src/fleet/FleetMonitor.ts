@@ -1,4 +1,4 @@
-import type { FileSystem, Path } from "@effect/platform"
+import type { FileSystem } from "@effect/platform"
 import type { AgentSessionScanError, FileError, Fleet, SessionNotFoundError, Worker } from "@muster/contracts"
 import { Context, Duration, Effect, Layer, Option, Queue, Schedule, ScopedRef, Stream, SubscriptionRef } from "effect"
 import { AgentSessionScanner } from "../history/AgentSessionScanner.ts"
@@ -35,7 +35,7 @@ const restAfter = (took: Duration.Duration): Duration.Duration =>
   Duration.clamp(Duration.times(took, 100), { minimum: "2 seconds", maximum: "20 seconds" })
 
 type Outside = AgentSessionScanner | Conversations | SessionEvents | Workers
-type Machine = FileSystem.FileSystem | FileLock | FileReader | Host | Path.Path | Settings
+type Machine = FileSystem.FileSystem | FileLock | FileReader | Host | Settings
 
 export const layerFleetMonitor: Layer.Layer<FleetMonitor, never, Outside | Machine> = Layer.scoped(
   FleetMonitor,

@@ -3,9 +3,13 @@ import { Context, Effect, FiberMap, Layer, Record, Stream, SubscriptionRef } fro
 import { type ConversationError, type ConversationRef, Conversations } from "../history/Conversations.ts"
 import { SessionRegistry } from "../workers/SessionRegistry.ts"
 import { latest } from "./latest.ts"
+import { lastOf, readTail } from "./tail.ts"
 
 /** More conversations than anyone has on screen. A reader whose own has dropped out gets it back by reading. */
 export const MAX_WATCHED = 16
+
+/** The messages kept of each, so that opening one at its end costs the same whatever its length. */
+const TAIL = 50
 
 export type Modified = Readonly<Record<string, bigint>>
 
@@ -29,7 +33,7 @@ export const layerLiveConversations: Layer.Layer<LiveConversations, never, Conve
       const modified = yield* SubscriptionRef.make<Modified>({})
       const watches = yield* FiberMap.make<string>()
       /** Least recently read first. */
-      const recent = new Set<string>()
+      const tails = new Map<string, Conversation | undefined>()
 
       const locate = (id: string): Effect.Effect<ConversationRef> =>
         Effect.match(registry.list, {
@@ -56,15 +60,21 @@ export const layerLiveConversations: Layer.Layer<LiveConversations, never, Conve
         modified: latest(modified),
         read: Effect.fn("LiveConversations.read")(function* (id, query) {
           const ref = yield* locate(id)
-          const conversation = yield* conversations.read(ref, query)
-          recent.delete(id)
-          recent.add(id)
+          const { last = Infinity, ...range } = query
+          const fromTail = last <= TAIL && Object.values(range).every((value) => value === undefined)
+          const conversation = yield* fromTail
+            ? Effect.provideService(readTail(ref, TAIL, tails.get(id)), Conversations, conversations)
+            : conversations.read(ref, query)
+
+          const tail = fromTail ? conversation : tails.get(id)
+          tails.delete(id)
+          tails.set(id, tail)
           yield* FiberMap.run(watches, id, follow(id, ref, conversation.cursor), { onlyIfMissing: true })
-          for (const oldest of [...recent].slice(0, -MAX_WATCHED)) {
-            recent.delete(oldest)
+          for (const oldest of [...tails.keys()].slice(0, -MAX_WATCHED)) {
+            tails.delete(oldest)
             yield* FiberMap.remove(watches, oldest)
           }
-          return conversation
+          return lastOf(conversation, last)
         }),
       })
     }),

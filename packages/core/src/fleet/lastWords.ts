@@ -1,7 +1,8 @@
-import type { Message } from "@muster/contracts"
+import type { Conversation, Message } from "@muster/contracts"
 import { Effect } from "effect"
 import { Conversations } from "../history/Conversations.ts"
 import { FileReader } from "../system/FileReader.ts"
+import { readTail } from "./tail.ts"
 import { subjectOf } from "./toolSubject.ts"
 
 /** More than the widest row shows. */
@@ -26,7 +27,7 @@ export const lastWordsOf = (messages: ReadonlyArray<Message>): string | null => 
 }
 
 interface Known {
-  readonly mtimeNs: bigint
+  readonly tail: Conversation
   readonly words: string | null
 }
 
@@ -45,11 +46,14 @@ export const makeLastWords: Effect.Effect<LastWords, never, Conversations | File
   const look = (path: string): Effect.Effect<Known | undefined> =>
     Effect.gen(function* () {
       const [before, info] = [known.get(path), yield* files.stat(path)]
-      if (info === undefined || info.mtimeNs === before?.mtimeNs) return before
-      const { messages } = yield* conversations.read({ path }, { last: LOOK_BACK })
-      return { mtimeNs: info.mtimeNs, words: lastWordsOf(messages) }
+      if (info === undefined || info.mtimeNs === before?.tail.conversationMtimeNs) return before
+      const tail = yield* readTail({ path }, LOOK_BACK, before?.tail)
+      return { tail, words: lastWordsOf(tail.messages) }
       // A row does without last words. Opening the conversation shows why it can't be read.
-    }).pipe(Effect.orElseSucceed(() => undefined))
+    }).pipe(
+      Effect.provideService(Conversations, conversations),
+      Effect.orElseSucceed(() => undefined),
+    )
 
   return {
     of: (path) => (path === null ? null : (known.get(path)?.words ?? null)),

@@ -9,7 +9,7 @@ import { ToolCallItem } from "./ToolCallItem.tsx"
 const SHORT_NOTICE = 200
 
 const Body = ({ message, open }: { readonly message: Message; readonly open: boolean }): ReactNode => {
-  const { role, content, timestamp, thinking, toolCalls } = message
+  const { role, content, timestamp, thinking, toolCalls, callsFirst } = message
   switch (role) {
     case "user":
       return (
@@ -33,10 +33,11 @@ const Body = ({ message, open }: { readonly message: Message; readonly open: boo
               <Markdown text={thinking} />
             </Fold>
           )}
-          {content && <Markdown text={content} />}
+          {content && !callsFirst && <Markdown text={content} />}
           {toolCalls?.map((call) => (
             <ToolCallItem key={call.id} call={call} startOpen={open} />
           ))}
+          {content && callsFirst && <Markdown text={content} />}
         </>
       )
   }

@@ -1,4 +1,5 @@
-import type { Conversation, Message } from "@muster/contracts"
+import type { Conversation } from "@muster/contracts"
+import { mergeMessages } from "@muster/core/fleet/mergeMessages"
 
 /** Fills any screen, and is quick to draw. */
 export const PAGE = 50
@@ -12,11 +13,6 @@ export interface Excerpt extends Pick<Conversation, "messages" | "earlier" | "co
   readonly cursor: string | null
 }
 
-/** A changed message takes the place of its old self. All others stay the same objects, so aren't drawn again. */
-const merge = (shown: ReadonlyArray<Message>, changed: ReadonlyArray<Message>): ReadonlyArray<Message> => [
-  ...new Map([...shown, ...changed].map((message) => [message.id, message])).values(),
-]
-
 /** From an answer to `first: PAGE`, which reached the end if it isn't full. */
 export const startingAt = (page: Conversation): Excerpt => ({
   ...page,
@@ -24,13 +20,13 @@ export const startingAt = (page: Conversation): Excerpt => ({
 })
 
 export const withLater = (excerpt: Excerpt, later: Excerpt, limit = MAX_SHOWN): Excerpt => {
-  const messages = merge(excerpt.messages, later.messages)
+  const messages = mergeMessages(excerpt.messages, later.messages)
   const dropped = Math.max(0, messages.length - limit)
   return { ...later, messages: messages.slice(dropped), earlier: excerpt.earlier + dropped }
 }
 
 export const withEarlier = (excerpt: Excerpt, page: Conversation): Excerpt => {
-  const messages = merge(page.messages, excerpt.messages)
+  const messages = mergeMessages(page.messages, excerpt.messages)
   const cursor = messages.length > MAX_SHOWN ? null : excerpt.cursor
   return { ...excerpt, messages: messages.slice(0, MAX_SHOWN), earlier: page.earlier, cursor }
 }

@@ -1,6 +1,7 @@
 import type { Adoptable, OutsideSession } from "@muster/contracts"
 import type { ReactNode } from "react"
 import { paths } from "../lib/router.ts"
+import { Branch } from "../ui/Chips.tsx"
 import { lookOfSession } from "./arrange.ts"
 import { Row } from "./Row.tsx"
 import { Adopt, Dismiss, ResumeAsWorker } from "./SessionActions.tsx"
@@ -23,7 +24,12 @@ export const OutsideRow = ({ session, pane }: OutsideRowProps): ReactNode => (
     agent={session.agent}
     to={paths.session(session.id)}
     words={session.lastWords}
-    marks={outside}
+    marks={
+      <>
+        {session.branch && <Branch name={session.branch} />}
+        {outside}
+      </>
+    }
     since={session.lastActiveAt}
   >
     {pane ? <Adopt pane={pane} inRow /> : session.state === null && <ResumeAsWorker id={session.id} inRow />}

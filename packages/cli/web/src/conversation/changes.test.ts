@@ -1,0 +1,30 @@
+import { expect, test } from "vitest"
+import { changesOf, type FileChange, parsePatch } from "./changes.ts"
+
+const MARKS = { added: "+", removed: "-", same: " ", gap: "" }
+const inBrief = (files: ReadonlyArray<FileChange>) =>
+  files.map(({ path, lines }) => [path, ...lines.map(({ kind, text }) => MARKS[kind] + text)])
+
+test("a replacement shows the lines that differ", () => {
+  const edit = { file_path: "a.js", old_string: "one\ntwo", new_string: "one\ntwo\nthree" }
+  expect(inBrief(changesOf(edit))).toEqual([["a.js", " one", " two", "+three"]])
+  expect(inBrief(changesOf({ file_path: "b.js", content: "new\n" }))).toEqual([["b.js", "+new"]])
+})
+
+test("a patch is split by file", () => {
+  const patch = "*** Begin Patch\n*** Add File: a b.txt\n+hi\n*** Update File: c.txt\n@@\n-old\n+new\n*** End Patch"
+  expect(inBrief(changesOf(patch))).toEqual([
+    ["a b.txt", "+hi"],
+    ["c.txt", "@@", "-old", "+new"],
+  ])
+})
+
+test("in git's diff, lines that look like its header are changes once a hunk has begun", () => {
+  const diff = "diff --git a/q.sql b/q.sql\nindex 1..2\n--- a/q.sql\n+++ b/q.sql\n@@ -1 +1 @@\n--- old\n+++ new\n"
+  expect(inBrief(parsePatch(diff))).toEqual([["q.sql", "@@ -1 +1 @@", "--- old", "+++ new"]])
+})
+
+test("a read, or a command that merely holds a patch, is no edit", () => {
+  expect(changesOf({ file_path: "a.js" })).toEqual([])
+  expect(changesOf("rm -r x # *** Begin Patch\n*** Add File: a\n+b")).toEqual([])
+})

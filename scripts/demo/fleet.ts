@@ -1,0 +1,107 @@
+// A fleet with something in every state, for the dashboard's demo. The agents are real, and only their model is scripted.
+import { join } from "node:path"
+import {
+  ask,
+  callTool,
+  fail,
+  Gate,
+  hold,
+  remark,
+  type Sandbox,
+  say,
+  shell,
+  type Step,
+  subagent,
+  succeeded,
+  think,
+} from "../../e2e/support/index.ts"
+
+const CART = `export function total(items) {
+  let sum = 0
+  for (const item of items) sum += item.price * item.quantity
+  return sum
+}
+`
+
+const ROUNDING = `Totals were summed as floats, so \`0.1 + 0.2\` left some carts **one cent off**. They are now summed in cents:
+
+\`\`\`js
+const cents = (price) => Math.round(price * 100)
+total([{ price: 0.1, quantity: 1 }, { price: 0.2, quantity: 1 }]) // 0.3
+\`\`\`
+
+| Cart | Before | After |
+| --- | --- | --- |
+| 0.10 + 0.20 | 0.30000000000000004 | 0.3 |
+| 3 × 19.99 | 59.96999999999999 | 59.97 |`
+
+/** A turn that goes on until somebody interrupts it. */
+const forever = (): Step => hold(new Gate())
+
+async function spawn(
+  box: Sandbox,
+  name: string,
+  prompt: string,
+  steps: Array<Step>,
+  ...args: Array<string>
+): Promise<void> {
+  box.model.on(prompt, steps)
+  const result = await box.muster("spawn", prompt, "--name", name, "--trust", ...args)
+  // Exit 3 says that it needs a person already, as some of these should.
+  if (result.code !== 3) succeeded(result)
+}
+
+async function startShop(box: Sandbox): Promise<void> {
+  box.write("cart.js", CART)
+  await box.git("add", ".")
+  await box.git("commit", "-m", "Add the cart")
+
+  const file_path = join(box.project, ".worktrees/rounding/cart.js")
+  box.model.on("Find every caller of total()", [shell("grep -rn total --include=*.js ."), say("Only cart.js uses it.")])
+  const fix = [
+    think("A cent off suggests floating point. I'll read how the total is summed."),
+    remark("I'll start with how the total is computed."),
+    callTool("Read", { file_path }),
+    subagent("Find every caller of total()"),
+    callTool("Edit", {
+      file_path,
+      old_string: "sum += item.price * item.quantity\n  return sum",
+      new_string: "sum += Math.round(item.price * 100) * item.quantity\n  return sum / 100",
+    }),
+    say(ROUNDING),
+  ]
+  await spawn(
+    box,
+    "rounding",
+    "Some cart totals are one cent off. Find out why, and fix it.",
+    fix,
+    "--",
+    "--permission-mode",
+    "acceptEdits",
+  )
+  await spawn(box, "migration", "Add a currency column to the orders table", [
+    remark("Existing orders are all in euros, so the column can have a default."),
+    shell("echo \"ALTER TABLE orders ADD currency text DEFAULT 'EUR';\" > 0042_currency.sql", { approval: true }),
+    say("Added `0042_currency.sql`."),
+  ])
+  const checkout = [shell("ls"), remark("Writing tests for expired coupons and empty carts."), forever()]
+  await spawn(box, "checkout-tests", "Cover the checkout with tests", checkout, "--agent", "codex")
+}
+
+async function startBlog(box: Sandbox): Promise<void> {
+  const dir = await box.repository("blog")
+  const question = ask("Should the feed carry whole posts or summaries?", ["Whole posts", "Summaries"])
+  await spawn(box, "feed", "Add an RSS feed", [question, say("The feed is at `/feed.xml`.")], "--dir", dir)
+  const overloaded = fail(529, "Overloaded")
+  await spawn(box, "images", "Compress the header images", [overloaded], "--dir", dir, "--headless", "--no-worktree")
+
+  box.model.on("Proofread the launch post", [say("Two typos, and the pricing link points at staging.")])
+  succeeded(await box.with({ cwd: dir }).run("claude", "-p", "Proofread the launch post"))
+}
+
+export async function startFleet(box: Sandbox): Promise<void> {
+  box.model.on("Why is the checkout page slow?", [say("It loads each product with a query of its own.")])
+  succeeded(await box.run("codex", "exec", "Why is the checkout page slow?"))
+  await startShop(box)
+  await startBlog(box)
+}
