@@ -5,7 +5,7 @@ import type { Program } from "./ProcessLauncher.ts"
 export interface TerminalRef {
   /** `tmux:%3` or `iterm:UUID`. Ids are reused after a restart: check the pane's pid before acting on one. */
   readonly id: string
-  /** The tmux socket that holds the pane. Null: the caller's own server. */
+  /** The tmux socket that holds the pane, or `iterm`. Null: the caller's own server. */
   readonly server: string | null
 }
 
