@@ -4,6 +4,7 @@ import { declareCompletion } from "./usage/completion.ts"
 import { declareUpkeep } from "./usage/upkeep.ts"
 import { declareHistory } from "./usage/history.ts"
 import { declareWorktrees } from "./usage/worktrees.ts"
+import { declareWorkers } from "./usage/workers.ts"
 
 /** Declares every command and loads none: `--help` and `--version` never pay for Effect. */
 export const program: Command = new Command("muster")
@@ -13,6 +14,7 @@ export const program: Command = new Command("muster")
   .showHelpAfterError("Add --help to see the options and an example.")
   .exitOverride()
 
+declareWorkers(program)
 declareUpkeep(program)
 declareHistory(program)
 declareWorktrees(program)

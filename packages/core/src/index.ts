@@ -28,6 +28,8 @@ export * from "./system/ProcessLauncher.ts"
 export * from "./system/ProcessTracker.ts"
 export * from "./system/TerminalBackend.ts"
 
+export type { WorkersDependencies } from "./workers/context.ts"
+export { layerWorkers, type WorkersOptions } from "./workers/layer.ts"
 export * from "./workers/SessionRegistry.ts"
 export * from "./workers/Workers.ts"
 

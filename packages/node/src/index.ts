@@ -1,5 +1,6 @@
 export * from "./base.ts"
 export * from "./history.ts"
+export * from "./layer.ts"
 export * from "./NodeFileLock.ts"
 export * from "./NodeFileReader.ts"
 export * from "./NodeHost.ts"

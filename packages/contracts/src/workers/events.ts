@@ -65,6 +65,8 @@ export const WorkerRecord = Schema.Struct({
   transcript_offset: Schema.Int,
   /** Names the turn whose start is logged and whose end is not. */
   open_turn: Text,
+  /** Names the turn that ended last. */
+  last_turn: Schema.optional(Schema.String),
   terminal_server: Text,
   /** The pane's first process, or that of a headless turn. */
   process: nullable(ProcessIdentity),
@@ -72,6 +74,8 @@ export const WorkerRecord = Schema.Struct({
   agent_process: nullable(ProcessIdentity),
   /** Someone else opened its pane. */
   adopted: Schema.Boolean,
+  /** Its spawn failed and was undone, so it is never listed. */
+  abandoned: Schema.optional(Schema.Boolean),
 })
 export type WorkerRecord = typeof WorkerRecord.Type
 

@@ -27,6 +27,8 @@ export const SpawnRequest = Schema.Struct({
   args: optional(Schema.Array(Schema.String)),
   /** Added to the environment at every launch. Kept in the worker's folder, never in the log. */
   env: optional(Schema.Record({ key: Schema.String, value: Schema.String })),
+  /** Plugin folders. An agent without plugins starts with a warning. */
+  plugins: optional(Schema.Array(Schema.String)),
   layout: optional(Schema.Literal("auto", "new")),
   note: optional(Schema.String),
   issueId: optional(Schema.String),

@@ -42,6 +42,8 @@ export const Reply = Schema.Struct({
   denials: Schema.Array(ToolRequest),
   /** The session's running total, where the agent reports one. */
   sessionCostUsd: Schema.optional(Schema.Number),
+  /** The session's running total of tokens, where the agent reports that instead. */
+  sessionTokens: Schema.optional(Schema.Number),
 })
 export type Reply = typeof Reply.Type
 

@@ -35,6 +35,7 @@ export type Key =
   | "Enter"
   | "Escape"
   | "Tab"
+  | "F12"
   | "BSpace"
   | "Space"
   | "Up"

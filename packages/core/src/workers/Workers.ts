@@ -93,8 +93,16 @@ export class Workers extends Context.Tag("muster/Workers")<
       messageId: string,
       options?: Pick<ReplyOptions, "timeout">,
     ) => Effect.Effect<SendResult, ControlError>
-    /** Waits until the workers are idle with nothing queued, or are stopped or closed: check each one's `state`. */
-    readonly wait: (refs: ReadonlyArray<string>, options?: WaitOptions) => Effect.Effect<WaitResult, LookupError>
+    /** Delivers a worker's queued messages as it becomes idle, unless another process is at it. The runner calls this. */
+    readonly drain: (ref: string) => Effect.Effect<void, LookupError>
+    /**
+     * Waits until the workers are idle with nothing queued, or are stopped or closed: check each one's `state`.
+     * `"all"` is every worker that runs; with `any`, every one that hasn't finished yet.
+     */
+    readonly wait: (
+      refs: ReadonlyArray<string> | "all",
+      options?: WaitOptions,
+    ) => Effect.Effect<WaitResult, LookupError>
     /** Reconciled with the machine; those that need a person come first. Logs each change that it is the first to see. */
     readonly list: (options?: ListOptions) => Effect.Effect<ReadonlyArray<Worker>, SystemError>
     /** What `list` gives, at once and then at each change. While it runs, so does the `notify` command. */

@@ -1,0 +1,39 @@
+import { Adoptable } from "@muster/contracts"
+import { Effect, Schema } from "effect"
+import { type OutputOptions, show } from "../output/run.ts"
+import { oneLine, shortPath, table } from "../output/text.ts"
+import { oneWorker } from "../output/workers.ts"
+import { Batch, withWorkers } from "./withWorkers.ts"
+
+const Listing = Schema.Struct({ ...Batch.fields, candidates: Schema.Array(Adoptable) })
+
+const inWords = (candidates: ReadonlyArray<Adoptable>): string => {
+  if (candidates.length === 0) return "No pane holds an agent that isn't a worker."
+  const rows = candidates.map(({ terminalId, agent, sessionId, cwd }) => [
+    terminalId,
+    agent,
+    oneLine(sessionId ?? "unknown"),
+    shortPath(cwd),
+  ])
+  const obstacles = candidates.flatMap(({ terminalId, obstacle }) => (obstacle ? `${terminalId}: ${obstacle}` : []))
+  return [
+    table(["TERMINAL", "AGENT", "SESSION", "DIRECTORY"], rows),
+    "",
+    ...obstacles,
+    "Run `muster adopt TERMINAL` to make one a worker.",
+  ].join("\n")
+}
+
+export const adopt = (
+  terminalId: string | undefined,
+  options: OutputOptions & { readonly name?: string },
+): Promise<void> =>
+  withWorkers(options, (workers) =>
+    terminalId === undefined
+      ? Effect.flatMap(workers.discover, (candidates) =>
+          show(options, Listing, { workers: [], candidates }, () => inWords(candidates)),
+        )
+      : Effect.flatMap(workers.adopt(terminalId, options), (worker) =>
+          show(options, Batch, { workers: [worker] }, () => `Adopted. ${oneWorker(worker)}`),
+        ),
+  )

@@ -1,0 +1,37 @@
+import { type CloseResult, WorktreeRelease } from "@muster/contracts"
+import type { CloseOptions } from "@muster/core"
+import { commandFor } from "@muster/core/workers/refusals"
+import { Effect, Schema } from "effect"
+import { quote } from "shell-quote"
+import { type OutputOptions, show } from "../output/run.ts"
+import { safe, shortPath } from "../output/text.ts"
+import { Batch, eachWorker, withWorkers } from "./withWorkers.ts"
+
+const Closed = Schema.Struct({ ...Batch.fields, worktrees: Schema.Array(WorktreeRelease) })
+
+const inWords = ({ worker, worktree }: CloseResult): string => {
+  if (worktree === null) return safe(`Closed ${worker.name}.`)
+  const { removed, path, branch, repo, keptBecause, commitsAhead } = worktree
+  const fate = removed
+    ? `Closed ${worker.name} and removed its worktree.`
+    : `Closed ${worker.name}. Kept its worktree ${shortPath(path)}: ${keptBecause.join("; ")}.\n  To remove it anyway: ${commandFor("close", worker, "--discard")}`
+  const commits = commitsAhead === 1 ? "1 new commit" : `${commitsAhead || "no"} new commits`
+  return safe(
+    `${fate}\n  The branch ${branch} stays, with ${commits}. To merge it: \`${quote(["git", "-C", repo, "merge", branch])}\``,
+  )
+}
+
+export const close = (refs: ReadonlyArray<string>, options: OutputOptions & CloseOptions): Promise<void> =>
+  withWorkers(options, (workers) =>
+    Effect.flatMap(
+      eachWorker(refs, (ref) => workers.close(ref, options)),
+      ({ done, error }) => {
+        const closed = {
+          workers: done.map(({ worker }) => worker),
+          worktrees: done.flatMap(({ worktree }) => worktree ?? []),
+          error,
+        }
+        return show(options, Closed, closed, () => done.map(inWords).join("\n"))
+      },
+    ),
+  )

@@ -1,0 +1,41 @@
+import { Worker } from "@muster/contracts"
+import type { AnswerOptions, ControlError, Workers } from "@muster/core"
+import { type Context, Effect, Schema } from "effect"
+import { type OutputOptions, show } from "../output/run.ts"
+import { oneWorker, workerDetails } from "../output/workers.ts"
+import { withWorkers } from "./withWorkers.ts"
+
+/** The commands that make one call and print the worker as it then is. */
+
+type Options = OutputOptions & AnswerOptions
+
+const run = (
+  options: Options,
+  act: (workers: Context.Tag.Service<Workers>) => Effect.Effect<Worker, ControlError>,
+  inWords: (worker: Worker) => string,
+): Promise<void> =>
+  withWorkers(options, (workers) =>
+    Effect.flatMap(act(workers), (worker) =>
+      show(options, Schema.Struct({ worker: Worker }), { worker }, () => inWords(worker)),
+    ),
+  )
+
+const after = (done: string) => (worker: Worker) => `${done} ${oneWorker(worker)}`
+
+export const status = (ref: string, options: Options): Promise<void> =>
+  run(options, ({ get }) => get(ref), workerDetails)
+
+export const interrupt = (ref: string, options: Options): Promise<void> =>
+  run(options, (workers) => workers.interrupt(ref), oneWorker)
+
+export const approve = (ref: string, options: Options): Promise<void> =>
+  run(options, (workers) => workers.approve(ref, options), after("Approved."))
+
+export const deny = (ref: string, options: Options): Promise<void> =>
+  run(options, (workers) => workers.deny(ref, options), after("Denied."))
+
+export const answer = (ref: string, text: string, options: Options): Promise<void> =>
+  run(options, (workers) => workers.answer(ref, text, options), after("Answered."))
+
+export const note = (ref: string, text: string, options: Options): Promise<void> =>
+  run(options, (workers) => workers.note(ref, text), after("Noted."))

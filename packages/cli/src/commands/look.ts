@@ -1,0 +1,38 @@
+import { Effect, Schema } from "effect"
+import { type OutputOptions, show } from "../output/run.ts"
+import { colour, safe } from "../output/text.ts"
+import { withWorkers } from "./withWorkers.ts"
+
+/** The commands that show a worker's terminal or its work. */
+
+export const screen = (ref: string, options: OutputOptions): Promise<void> =>
+  withWorkers(options, (workers) =>
+    Effect.flatMap(workers.screen(ref), (screen) =>
+      show(options, Schema.Struct({ screen: Schema.String }), { screen }, () => safe(screen)),
+    ),
+  )
+
+export const attach = (ref: string, options: OutputOptions): Promise<void> =>
+  withWorkers(options, (workers) => workers.attach(ref))
+
+const painted = (line: string): string => {
+  if (/^(diff |\+\+\+ |--- )/.test(line)) return colour.bold(line)
+  return line.startsWith("+")
+    ? colour.green(line)
+    : line.startsWith("-")
+      ? colour.red(line)
+      : line.startsWith("@@")
+        ? colour.cyan(line)
+        : line
+}
+
+export const diff = (ref: string, options: OutputOptions): Promise<void> =>
+  withWorkers(options, (workers) =>
+    Effect.flatMap(workers.diff(ref), (diff) => {
+      // Into a pipe it goes unaltered, so that `git apply` takes it.
+      const text = (
+        process.stdout.isTTY ? safe(diff).split("\n").map(painted).join("\n") || "No changes." : diff
+      ).replace(/\n$/, "")
+      return show(options, Schema.Struct({ diff: Schema.String }), { diff }, () => text)
+    }),
+  )

@@ -1,0 +1,33 @@
+import { type SpawnRequest, SpawnResult } from "@muster/contracts"
+import { Effect } from "effect"
+import { remark, show } from "../output/run.ts"
+import { oneLine, shortPath } from "../output/text.ts"
+import { conclude, replyText, type SendOptions } from "./send.ts"
+import { textOrStdin, timeoutOf, withWorkers } from "./withWorkers.ts"
+
+const started = ({ worker: { name, agent, mode, cwd, worktree }, delivery }: SpawnResult): string => {
+  const branch = worktree ? `, on branch ${oneLine(worktree.branch)}` : ""
+  const prompt =
+    delivery === undefined ? "" : delivery === "recorded" ? " It has the prompt." : " The prompt is queued."
+  return `Started ${oneLine(name)} (${agent}, ${mode}) in ${shortPath(cwd)}${branch}.${prompt}`
+}
+
+export const spawn = (
+  given: string | undefined,
+  args: ReadonlyArray<string>,
+  options: SendOptions & SpawnRequest,
+): Promise<void> =>
+  withWorkers(options, (workers) =>
+    Effect.gen(function* () {
+      const prompt = given === undefined ? undefined : yield* textOrStdin(given)
+      const result = yield* workers.spawn(
+        { ...options, prompt, args },
+        { wait: options.wait, timeout: timeoutOf(options) },
+      )
+      for (const warning of result.warnings) yield* remark(`Warning: ${warning}`)
+      const awaited = options.wait === true && prompt !== undefined
+      if (awaited && !options.json) yield* remark(started({ ...result, delivery: undefined }))
+      yield* show(options, SpawnResult, result, awaited ? replyText : started)
+      if (awaited || result.delivery !== "recorded") yield* conclude(result)
+    }),
+  )

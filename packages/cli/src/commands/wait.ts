@@ -1,0 +1,37 @@
+import { WaitResult } from "@muster/contracts"
+import { Effect } from "effect"
+import { EXIT, exitWith, type OutputOptions, remark, show } from "../output/run.ts"
+import { question, workerTable } from "../output/workers.ts"
+import { namedOrAll, timeoutOf, type TimeoutOptions, withWorkers } from "./withWorkers.ts"
+
+interface WaitOptions extends OutputOptions, TimeoutOptions {
+  readonly all?: boolean
+  readonly any?: boolean
+}
+
+const exitCodeOf = ({ workers, replies, timedOut }: WaitResult): number => {
+  if (timedOut) return EXIT.timedOut
+  if (workers.some(({ state }) => state === "waiting")) return EXIT.needsPerson
+  const finishedWell = workers.every(
+    ({ id, state, lastError }) => state === "idle" && !lastError && replies[id]?.outcome !== "interrupted",
+  )
+  return finishedWell ? 0 : EXIT.failed
+}
+
+export const wait = (refs: ReadonlyArray<string>, options: WaitOptions): Promise<void> =>
+  withWorkers(options, (workers) =>
+    Effect.gen(function* () {
+      yield* namedOrAll(refs, options.all)
+      const result = yield* workers.wait(options.all ? "all" : refs, { any: options.any, timeout: timeoutOf(options) })
+      yield* show(options, WaitResult, result, ({ workers }) =>
+        workers.length > 0 ? workerTable(workers) : "No worker is running.",
+      )
+      for (const worker of result.workers) {
+        if (worker.state === "waiting") yield* remark(question(worker))
+        if (result.replies[worker.id]?.outcome === "interrupted")
+          yield* remark(`${worker.name}'s last turn was interrupted.`)
+      }
+      if (result.timedOut) yield* remark(`Timed out after ${options.timeout} s.`)
+      yield* exitWith(exitCodeOf(result))
+    }),
+  )

@@ -1,0 +1,64 @@
+import { InvalidInputError, Worker } from "@muster/contracts"
+import { Workers } from "@muster/core"
+import { MAX_MESSAGE_BYTES } from "@muster/core/workers/outbox"
+import { layerMuster, type MusterServices } from "@muster/node/layer"
+import { type Context, Duration, Effect, Schema, Stream } from "effect"
+import { EXIT, exitWith, type Failure, type OutputOptions, remark, runCommand } from "../output/run.ts"
+
+/** What the worker commands share. */
+
+export const withWorkers = (
+  options: OutputOptions,
+  command: (workers: Context.Tag.Service<Workers>) => Effect.Effect<void, Failure, MusterServices>,
+): Promise<void> => runCommand(options, Effect.provide(Effect.flatMap(Workers, command), layerMuster()))
+
+export interface TimeoutOptions {
+  readonly timeout?: number
+}
+
+export const timeoutOf = ({ timeout }: TimeoutOptions): Duration.Duration | undefined =>
+  timeout === undefined ? undefined : Duration.seconds(timeout)
+
+/** The text, or for `-` standard input. Endless input is read only as far as it takes to refuse it. */
+export const textOrStdin = (text: string): Effect.Effect<string, InvalidInputError> =>
+  text !== "-"
+    ? Effect.succeed(text)
+    : Stream.fromAsyncIterable<string, InvalidInputError>(
+        process.stdin.setEncoding("utf8"),
+        (cause) => new InvalidInputError({ message: `Can't read standard input (${String(cause)}).` }),
+      ).pipe(
+        Stream.runFoldWhile(
+          "",
+          (read) => read.length <= MAX_MESSAGE_BYTES,
+          (read, chunk) => read + chunk,
+        ),
+      )
+
+export const namedOrAll = (
+  refs: ReadonlyArray<string>,
+  all: boolean | undefined,
+): Effect.Effect<void, InvalidInputError> =>
+  refs.length > 0 === Boolean(all)
+    ? new InvalidInputError({ message: "Name one or more workers, or pass --all." })
+    : Effect.void
+
+export const Batch = Schema.Struct({
+  workers: Schema.Array(Worker),
+  /** The first of the failures, when only some workers failed. */
+  error: Schema.optional(Schema.Struct({ _tag: Schema.String, message: Schema.String })),
+})
+
+/** Acts on each worker. One that fails doesn't hold up the others, but the command exits 1. */
+export const eachWorker = <A, E extends Failure>(
+  refs: ReadonlyArray<string>,
+  act: (ref: string) => Effect.Effect<A, E>,
+): Effect.Effect<{ readonly done: ReadonlyArray<A>; readonly error?: Failure }, E> =>
+  Effect.gen(function* () {
+    // Each agent takes a core for a second or two as it starts or ends.
+    const [failures, done] = yield* Effect.partition(refs, act, { concurrency: 3 })
+    const [error] = failures
+    for (const { message } of done.length === 0 ? failures.slice(1) : failures) yield* remark(`Error: ${message}`)
+    if (error && done.length === 0) return yield* Effect.fail(error)
+    if (error) yield* exitWith(EXIT.failed)
+    return { done, error }
+  })

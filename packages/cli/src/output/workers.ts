@@ -1,0 +1,95 @@
+import type { Reply, SpawnResult, Worker, WorkerState } from "@muster/contracts"
+import { commandFor, howToAnswer } from "@muster/core/workers/refusals"
+import { EXIT } from "./run.ts"
+import { ago, colour, oneLine, safe, shortPath, table } from "./text.ts"
+
+const PAINT: Readonly<Record<WorkerState, (text: string) => string>> = {
+  starting: colour.cyan,
+  busy: colour.cyan,
+  waiting: colour.yellow,
+  idle: colour.green,
+  stopped: colour.red,
+  closed: colour.dim,
+  unknown: colour.magenta,
+}
+
+const stateOf = ({ state, stuck }: Worker): string => (stuck ? colour.red(`${state} (stuck)`) : PAINT[state](state))
+
+/** The one thing most worth knowing about a worker. */
+const remarkOn = (worker: Worker, width: number): string => {
+  const { waitingFor, lastError, queued, note, swarm } = worker
+  if (waitingFor) return colour.yellow(oneLine(`${waitingFor.kind}: ${waitingFor.summary}`, width))
+  if (lastError) return colour.red(oneLine(lastError, width))
+  const inSwarm = swarm && `swarm ${swarm.name}${swarm.caller ? `, called by ${swarm.caller}` : ""}`
+  return oneLine([queued.length > 0 && `${queued.length} queued`, note, inSwarm].filter(Boolean).join(" · "), width)
+}
+
+export const workerTable = (workers: ReadonlyArray<Worker>): string =>
+  table(
+    ["NAME", "AGENT", "STATE", "ACTIVE", "PROJECT", "BRANCH", "NOTE"],
+    workers.map((worker) => [
+      colour.bold(oneLine(worker.name)),
+      worker.mode === "terminal" ? worker.agent : `${worker.agent} (${worker.mode})`,
+      stateOf(worker),
+      ago(worker.lastActivityAt),
+      shortPath(worker.project),
+      oneLine(worker.worktree?.branch ?? "", 24),
+      remarkOn(worker, 60),
+    ]),
+  )
+
+/** What a waiting worker asks, and how to answer. */
+export const question = (worker: Worker): string => {
+  if (worker.waitingFor === null) return ""
+  const { kind, requestId, summary, tool, input, question, options = [] } = worker.waitingFor
+  const asked = tool === undefined ? (question ?? summary) : `${tool} ${JSON.stringify(input, null, 2)}`
+  const lines = [...asked.split("\n"), ...options.map((option, at) => `${at + 1}. ${option}`)]
+  return safe(
+    [
+      `${worker.name} needs a person (${kind}, request ${requestId}):`,
+      ...lines.map((line) => `  ${line}`),
+      howToAnswer(worker),
+    ].join("\n"),
+  )
+}
+
+export const oneWorker = (worker: Worker): string =>
+  question(worker) || `${oneLine(worker.name)} is ${stateOf(worker)}.`
+
+export const workerDetails = (worker: Worker): string => {
+  const { evidence, worktree, state } = worker
+  const rows: ReadonlyArray<readonly [string, string | null]> = [
+    [
+      "State",
+      `${stateOf(worker)}, since ${ago(worker.stateSince)} ${colour.dim(`(${evidence.source}: ${oneLine(evidence.detail)})`)}`,
+    ],
+    [state === "stopped" ? "Last seen" : "Last active", ago(worker.lastActivityAt)],
+    ["Agent", `${worker.agent}, ${worker.mode}${worker.terminalId ? ` (${oneLine(worker.terminalId)})` : ""}`],
+    ["Directory", shortPath(worker.cwd)],
+    ["Branch", worktree && `${oneLine(worktree.branch)} of ${shortPath(worktree.repo)}`],
+    ["Session", worker.sessionId && oneLine(worker.sessionId)],
+    ["Note", worker.note && oneLine(worker.note)],
+    ["Last error", worker.lastError && colour.red(oneLine(worker.lastError))],
+    ...worker.queued.map(
+      ({ preview, queuedAt }) => ["Queued", `${oneLine(preview, 70)} ${colour.dim(ago(queuedAt))}`] as const,
+    ),
+  ]
+  const next = state === "stopped" ? `Run ${safe(commandFor("resume", worker))} to start it again.` : question(worker)
+  return [
+    `${colour.bold(oneLine(worker.name))} ${colour.dim(oneLine(worker.id))}`,
+    ...rows.flatMap(([label, value]) => (value === null ? [] : `  ${colour.dim(label.padEnd(12))}${value}`)),
+    ...(next ? ["", next] : []),
+  ].join("\n")
+}
+
+/** What a person should know about a reply, beyond its text. */
+export const replyRemarks = (worker: Worker, { outcome, text, denials }: Reply): ReadonlyArray<string> => [
+  ...denials.map(({ tool, input }) => `Denied: ${tool} ${oneLine(JSON.stringify(input) ?? "", 100)}`),
+  ...(outcome === "failed" ? [`${worker.name}'s turn failed: ${text}`] : []),
+  ...(outcome === "interrupted" ? [`${worker.name}'s turn was interrupted.`] : []),
+]
+
+export const exitCodeOf = ({ worker, reply, timedOut }: Omit<SpawnResult, "warnings">): number => {
+  if (reply) return reply.outcome === "completed" ? 0 : EXIT.failed
+  return worker.state === "waiting" ? EXIT.needsPerson : timedOut ? EXIT.timedOut : 0
+}

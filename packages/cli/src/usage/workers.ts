@@ -1,0 +1,124 @@
+import { type Command, Option } from "commander"
+import { declare, seconds } from "./declare.ts"
+
+const TIMEOUT = ["--timeout <seconds>", "give up waiting after this long, and exit 124", seconds] as const
+const WAIT = ["--wait", "wait for the reply, and print it"] as const
+const REQUEST = ["--request <id>", "act only if this request is still the open one"] as const
+
+export const declareWorkers = (program: Command): void => {
+  program.commandsGroup("Workers:")
+
+  declare(
+    program,
+    "spawn [prompt] [agent-args...]",
+    "start an agent as a worker",
+    'muster spawn "Fix the cart total" --name cart --wait -- --permission-mode plan',
+  )
+    .usage("[prompt] [options] [-- agent-args...]")
+    .option("--name <name>", "default: a short one that is free")
+    .addOption(new Option("--agent <agent>", "default: claude").choices(["claude", "codex"]))
+    .option("--dir <path>", "default: the current directory")
+    .option("--model <model>", "as the agent names it")
+    .option("--headless", "no terminal: one process per turn")
+    .option("--worktree", "work in a new git worktree (the default in a repository)")
+    .option("--no-worktree", "work in the directory itself")
+    .option("--branch <name>", "the worktree's branch (default: the worker's name)")
+    .option("--base <commit>", "where the branch starts (default: HEAD)")
+    .option("--resume <session>", "take over a session from `muster sessions`")
+    .option("--trust", 'accept the agent\'s "trust this folder" dialog')
+    .option("--skip-permissions", "let the agent run any tool without asking")
+    .option("--note <text>", "shown by `ls`")
+    .option(...WAIT)
+    .option(...TIMEOUT)
+    .action(async (_prompt, _args, options, command: Command) => {
+      // Commander drops the `--`, so only its place in argv tells a prompt from the agent's first argument.
+      const dashes = process.argv.indexOf("--")
+      const args = dashes === -1 ? [] : process.argv.slice(dashes + 1)
+      const [prompt, ...extra] = command.args.slice(0, command.args.length - args.length)
+      if (extra.length > 0) command.error("error: put the prompt in quotes, and the agent's arguments after --")
+      await (await import("../commands/spawn.ts")).spawn(prompt, args, options)
+    })
+
+  declare(
+    program,
+    "send <worker> <message>",
+    "send a message (- reads it from stdin)",
+    'muster send cart "Now add a test" --wait',
+  )
+    .option(...WAIT)
+    .option(...TIMEOUT)
+    .option("--now", "steer the running turn instead of queueing behind it")
+    .option("--command", "send a slash command, such as /compact")
+    .action(async (ref, text, options) => (await import("../commands/send.ts")).send(ref, text, options))
+
+  declare(
+    program,
+    "wait [workers...]",
+    "wait until workers finish or need a person",
+    "muster wait --all --any --timeout 600",
+  )
+    .option("--all", "every worker that runs")
+    .option("--any", "return at the first")
+    .option(...TIMEOUT)
+    .action(async (refs, options) => (await import("../commands/wait.ts")).wait(refs, options))
+
+  declare(program, "ls", "list the workers, those that need a person first", "muster ls --watch")
+    .option("--all", "recently closed ones too")
+    .option("--project <path>", "only those of this project")
+    .option("--watch", "keep the list live; with --json, one document a line")
+    .action(async (options) => (await import("../commands/ls.ts")).ls(options))
+
+  declare(
+    program,
+    "status <worker>",
+    "show a worker's state, its evidence and what it asks",
+    "muster status cart",
+  ).action(async (ref, options) => (await import("../commands/control.ts")).status(ref, options))
+  declare(program, "screen <worker>", "print what a worker's terminal shows", "muster screen cart").action(
+    async (ref, options) => (await import("../commands/look.ts")).screen(ref, options),
+  )
+  declare(program, "attach <worker>", "go to a worker's terminal", "muster attach cart").action(async (ref, options) =>
+    (await import("../commands/look.ts")).attach(ref, options),
+  )
+  declare(program, "diff <worker>", "show a worker's changes, committed or not", "muster diff cart").action(
+    async (ref, options) => (await import("../commands/look.ts")).diff(ref, options),
+  )
+  declare(program, "approve <worker>", "allow what a worker asks for, once", "muster approve cart")
+    .option(...REQUEST)
+    .action(async (ref, options) => (await import("../commands/control.ts")).approve(ref, options))
+  declare(program, "deny <worker>", "refuse what a worker asks for", "muster deny cart")
+    .option(...REQUEST)
+    .action(async (ref, options) => (await import("../commands/control.ts")).deny(ref, options))
+  declare(
+    program,
+    "answer <worker> <text>",
+    "answer a question: an option's number or label, or your own words",
+    "muster answer cart SQLite",
+  )
+    .option(...REQUEST)
+    .action(async (ref, text, options) => (await import("../commands/control.ts")).answer(ref, text, options))
+  declare(program, "interrupt <worker>", "end the running turn", "muster interrupt cart").action(async (ref, options) =>
+    (await import("../commands/control.ts")).interrupt(ref, options),
+  )
+  declare(program, "note <worker> <text>", 'label a worker ("" clears it)', 'muster note cart "needs review"').action(
+    async (ref, text, options) => (await import("../commands/control.ts")).note(ref, text, options),
+  )
+
+  declare(program, "close <workers...>", "end workers and all their processes", "muster close cart")
+    .option("--force", "even in the middle of a turn")
+    .option("--discard", "remove its worktree even if work is lost")
+    .action(async (refs, options) => (await import("../commands/close.ts")).close(refs, options))
+  declare(program, "resume [workers...]", "restart stopped or closed workers in their sessions", "muster resume --all")
+    .option("--all", "every stopped worker")
+    .action(async (refs, options) => (await import("../commands/resume.ts")).resume(refs, options))
+  declare(
+    program,
+    "adopt [terminal-id]",
+    "list the agents in panes that muster didn't start, or take one over",
+    "muster adopt tmux:%3 --name api",
+  )
+    .option("--name <name>", "default: a short one that is free")
+    .action(async (id, options) => (await import("../commands/adopt.ts")).adopt(id, options))
+
+  program.commandsGroup("Other commands:")
+}

@@ -1,0 +1,59 @@
+import type { ToolRequest } from "@muster/contracts"
+import { Effect } from "effect"
+import type { AgentDriver, Dialog, DialogView } from "../AgentDriver.ts"
+import {
+  digit,
+  headingOf,
+  menuDialog,
+  onlyOne,
+  permissionDialog,
+  press,
+  promptDialog,
+  type Question,
+  questionDialog,
+  shownQuestion,
+  shownRequest,
+  trustDialog,
+} from "../dialogs.ts"
+import { findMenu, type Menu } from "../screen.ts"
+import { permissionRequests } from "./hooks.ts"
+
+const TOP_EDGE = /^[─▔]{3,}/
+
+const askedQuestion = (asked: Question): Dialog => ({
+  ...questionDialog(asked),
+  // A digit answers a single choice, and ticks a box of a multiple one.
+  choose: asked.multiple
+    ? (indexes) => [...indexes.flatMap((index) => press(...digit(index))), ...press("Tab")]
+    : onlyOne((index) => press(...digit(index))),
+  write: asked.multiple
+    ? undefined
+    : (text) => [{ select: asked.options.length }, { paste: text, keys: [] }, ...press("Enter")],
+})
+
+const withMenu = ({ screen, live }: DialogView, menu: Menu, calls: ReadonlyArray<ToolRequest>): Dialog => {
+  const heading = headingOf(screen, menu, TOP_EDGE)
+  if (live.state === "starting") {
+    const isTrust = menu.options.some((option) => /trust this folder/i.test(option))
+    return isTrust ? trustDialog(menu, /^Yes/, "Escape") : menuDialog(menu, heading, true)
+  }
+  if (
+    /permission|sandbox/.test(live.evidence.detail) ||
+    (menu.options[0]?.startsWith("Yes") && !/input needed/.test(live.evidence.detail))
+  ) {
+    return permissionDialog(menu, heading, shownRequest(calls, heading))
+  }
+  if (menu.options[0] === "Submit answers")
+    return questionDialog({ question: "Submit these answers?", options: menu.options })
+  const asked = shownQuestion(calls, heading)
+  return asked ? askedQuestion(asked) : menuDialog(menu, heading, false)
+}
+
+export const dialog: AgentDriver["dialog"] = (view) =>
+  Effect.gen(function* () {
+    const menu = findMenu(view.screen)
+    if (menu === undefined) return view.live.state === "starting" ? promptDialog(view.screen) : undefined
+    const found = withMenu(view, menu, [...view.pending, ...(yield* permissionRequests(view.folder))])
+    // The same command asked twice is two requests.
+    return { ...found, identity: `${view.live.since}:${found.identity}` }
+  })

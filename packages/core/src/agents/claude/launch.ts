@@ -1,0 +1,53 @@
+import { Path } from "@effect/platform"
+import { LaunchError } from "@muster/contracts"
+import { Effect } from "effect"
+import { FileReader } from "../../system/FileReader.ts"
+import { parseJson } from "../../system/lines.ts"
+import { writePrivate } from "../../system/privateFiles.ts"
+import type { AgentDriver, LaunchSpec } from "../AgentDriver.ts"
+import { isObject } from "../json.ts"
+import { withHooks } from "./hooks.ts"
+
+const CHOOSES_SESSION = /^(-c|-r|--continue|--resume|--session-id|--fork-session|--from-pr)(=|$)/
+
+export const takesSessionId: AgentDriver["takesSessionId"] = (args) => !args.some((arg) => CHOOSES_SESSION.test(arg))
+
+/** Once muster knows the session, the user's own choice of one would go back to where the worker began. */
+const withoutSessionChoice = (args: ReadonlyArray<string>): ReadonlyArray<string> =>
+  args.filter((arg, at) => {
+    const isItsValue = /^(-r|--resume|--session-id|--from-pr)$/.test(args[at - 1] ?? "") && !arg.startsWith("-")
+    return !CHOOSES_SESSION.test(arg) && !isItsValue
+  })
+
+/** Claude Code 2.1 heeds only the last `--settings`, so the user's and muster's become one file. */
+const withSettings = (spec: LaunchSpec, given: ReadonlyArray<string>): ReturnType<AgentDriver["launchArguments"]> =>
+  Effect.gen(function* () {
+    const args = given.flatMap((arg) => (arg.startsWith("--settings=") ? arg.split(/=(.*)/s, 2) : arg))
+    const at = args.lastIndexOf("--settings")
+    const value = at === -1 ? "{}" : (args[at + 1] ?? "")
+    const file = (yield* Path.Path).resolve(spec.cwd, value)
+    const settings = parseJson(
+      value.trim().startsWith("{") ? value : ((yield* (yield* FileReader).readText(file)) ?? ""),
+    )
+    if (!isObject(settings)) {
+      return yield* new LaunchError({
+        message: "--settings takes a JSON object, or the path of a file that holds one.",
+      })
+    }
+    const path = `${spec.folder}/settings.json`
+    yield* writePrivate(path, JSON.stringify(withHooks(settings)))
+    return ["--settings", path, ...(at === -1 ? args : args.toSpliced(at, 2))]
+  })
+
+export const launchArguments: AgentDriver["launchArguments"] = (spec) => {
+  const args = [
+    ...(spec.model === undefined ? [] : ["--model", spec.model]),
+    ...(spec.skipPermissions ? ["--dangerously-skip-permissions"] : []),
+    ...(spec.sessionId === null
+      ? spec.args
+      : [spec.resumes ? "--resume" : "--session-id", spec.sessionId, ...withoutSessionChoice(spec.args)]),
+  ]
+  return spec.mode === "headless"
+    ? Effect.succeed(["--print", "--output-format", "stream-json", "--verbose", ...args])
+    : withSettings(spec, args)
+}

@@ -1,0 +1,30 @@
+import type { AgentDriver } from "../AgentDriver.ts"
+import { dialog } from "./dialog.ts"
+import { headlessOutput } from "./headless.ts"
+import { launchArguments } from "./launch.ts"
+import { sense } from "./live.ts"
+import { findRollout } from "./rollouts.ts"
+import { signals } from "./signals.ts"
+import { hasBackgroundWork, isOpen, laterSessions, locate } from "./threads.ts"
+import { compose, inputBox } from "./typing.ts"
+
+export const codexDriver: AgentDriver = {
+  label: "Codex",
+  npmPackage: "@openai/codex",
+  testedVersion: "0.177.3",
+  sessionVariables: /^CODEX_(THREAD_ID|SESSION_ID|CI|SANDBOX\w*|MANAGED_\w+|INTERNAL_ORIGINATOR_OVERRIDE)$/,
+  takesSessionId: () => false,
+  launchArguments,
+  locate,
+  sense,
+  findTranscript: (home, _cwd, sessionId) => findRollout(home, sessionId),
+  laterSessions,
+  hasBackgroundWork,
+  isOpen,
+  signals,
+  inputBox,
+  dialog,
+  compose,
+  headlessInput: (text) => text,
+  headlessOutput,
+}

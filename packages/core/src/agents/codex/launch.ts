@@ -1,0 +1,25 @@
+import { Effect } from "effect"
+import type { AgentDriver } from "../AgentDriver.ts"
+
+const TERMINAL = [
+  // Under the shared daemon, turns outlive their pane and get another session's environment.
+  "--no-daemon",
+  // The title is the only place where Codex 0.177 says that it waits for approval.
+  ...["-c", 'tui.terminal_title=["activity","status","session-id"]'],
+  // A second key that submits. Unlike Enter, dialogs ignore it.
+  ...["-c", 'tui.keymap.composer.submit=["enter","f12"]'],
+]
+
+export const launchArguments: AgentDriver["launchArguments"] = (spec) => {
+  const resume = spec.resumes && spec.sessionId !== null ? ["resume", spec.sessionId] : []
+  const options = [
+    ...(spec.model === undefined ? [] : ["--model", spec.model]),
+    ...(spec.skipPermissions ? ["--dangerously-bypass-approvals-and-sandbox"] : []),
+    ...spec.args,
+  ]
+  if (spec.mode === "headless")
+    return Effect.succeed(["exec", "--json", "--skip-git-repo-check", ...options, ...resume, "-"])
+  // Naming the directory spares the question of where to resume.
+  const directory = resume.length > 0 && !spec.args.some((arg) => /^(-C|--cd)/.test(arg)) ? ["--cd", spec.cwd] : []
+  return Effect.succeed([...resume, ...TERMINAL, ...directory, ...options])
+}

@@ -1,0 +1,107 @@
+import { Effect } from "effect"
+import { FileReader } from "../../system/FileReader.ts"
+import { forEachLine, parseLine } from "../../system/lines.ts"
+import { ProcessTracker, WORKER_VARIABLE } from "../../system/ProcessTracker.ts"
+import type { AgentDriver, Reading, SessionLocation } from "../AgentDriver.ts"
+import { isObject, object } from "../json.ts"
+import { findRollout } from "./rollouts.ts"
+import { signals } from "./signals.ts"
+
+/** Which threads a Codex process has, as its open files tell: a lock from start-up, a rollout from the first prompt. */
+
+const LOCK = /^(.*)\/thread-writer-locks\/([\da-f-]{36})\.lock$/
+/** Enough of a rollout's end to hold the record that ends its last turn. */
+const TAIL_BYTES = 2 ** 20
+
+interface Thread extends SessionLocation {
+  readonly home: string
+}
+
+/** Newest first: ids are ordered by time. After `/new` the old thread stays open too. */
+export const threadsOf = (pid: number): Reading<ReadonlyArray<Thread>> =>
+  Effect.map(
+    Effect.flatMap(ProcessTracker, (processes) => processes.inspect(pid)),
+    ({ openFiles }) => {
+      const files = openFiles.toSorted().reverse()
+      return files.flatMap((file) => {
+        const [, home, id] = LOCK.exec(file) ?? []
+        if (home === undefined || id === undefined) return []
+        return { home, id, transcriptPath: files.find((path) => path.includes(id) && path.endsWith(".jsonl")) }
+      })
+    },
+  )
+
+const isSubagent = ({ transcriptPath }: SessionLocation): Reading<boolean> =>
+  Effect.gen(function* () {
+    let source: unknown
+    if (transcriptPath === undefined) return false
+    yield* forEachLine(transcriptPath, 0, (line) => {
+      source = object(object(parseLine(line)).payload).source
+      return false
+    })
+    return isObject(source) && "subagent" in source
+  })
+
+export const mainThread = (threads: ReadonlyArray<Thread>): Reading<Thread | undefined> =>
+  threads.length < 2
+    ? Effect.succeed(threads[0])
+    : Effect.map(Effect.filter(threads, isSubagent, { negate: true }), ([newest]) => newest)
+
+const DAEMON =
+  "This Codex runs through its shared daemon, so muster can't tell its session, confirm a message or end its turn. " +
+  "Quit it and run `muster spawn --resume SESSION`, or start it with `codex --no-daemon`."
+
+export const locate: AgentDriver["locate"] = (tree, home) =>
+  Effect.gen(function* () {
+    const processes = yield* ProcessTracker
+    // The pane that started the daemon may still have it as a child, holding the threads of other panes too.
+    const candidates = tree.filter(
+      ({ argv }) => /(^|\/)codex[\w-]*$/.test(argv[0] ?? "") && !argv.includes("app-server"),
+    )
+    for (const { identity, argv } of candidates) {
+      const thread = yield* mainThread(yield* threadsOf(identity.pid))
+      const found = { process: identity, cwd: (yield* processes.inspect(identity.pid)).cwd ?? "" }
+      if (thread) return { ...found, home: thread.home, sessionId: thread.id }
+      if (!argv.includes("--no-daemon")) return { ...found, home, sessionId: null, obstacle: DAEMON }
+    }
+    return undefined
+  })
+
+const isInTurn = (path: string): Reading<boolean> =>
+  Effect.gen(function* () {
+    const size = (yield* (yield* FileReader).stat(path))?.size ?? 0
+    let inTurn = true
+    yield* forEachLine(path, Math.max(0, size - TAIL_BYTES), (line) => {
+      for (const { kind } of signals(object(parseLine(line)))) {
+        if (kind === "started" || kind === "ended") inTurn = kind === "started"
+      }
+    })
+    return inTurn
+  })
+
+export const hasBackgroundWork: AgentDriver["hasBackgroundWork"] = ({ process }) =>
+  threadsOf(process.pid).pipe(
+    Effect.flatMap(Effect.filter(isSubagent)),
+    Effect.flatMap(Effect.exists(({ transcriptPath }) => isInTurn(transcriptPath ?? ""))),
+  )
+
+/** Codex 0.177 keeps a snapshot of each thread's shell variables, which a crash leaves behind. They name the worker. */
+export const laterSessions: AgentDriver["laterSessions"] = (record, home) =>
+  Effect.gen(function* () {
+    const files = yield* FileReader
+    const marker = new RegExp(`\\b${WORKER_VARIABLE}=["']?${record.session_id}\\b`)
+    const sessions: Array<SessionLocation> = []
+    for (const name of (yield* files.list(`${home}/shell_snapshots`)).map(({ name }) => name).sort()) {
+      const [id = "", madeAtNs] = name.split(".")
+      if (id <= (record.agent_session_id ?? "") || !(Number(madeAtNs) / 1e6 > Date.parse(record.created_at))) continue
+      if (!marker.test((yield* files.readText(`${home}/shell_snapshots/${name}`)) ?? "")) continue
+      const session = { id, transcriptPath: yield* findRollout(home, id) }
+      if (session.transcriptPath !== undefined && !(yield* isSubagent(session))) sessions.push(session)
+    }
+    return sessions
+  })
+
+export const isOpen: AgentDriver["isOpen"] = (home, sessionId) =>
+  Effect.flatMap(ProcessTracker, (processes) =>
+    processes.holders(`${home}/thread-writer-locks/${sessionId}.lock`),
+  ).pipe(Effect.map((holders) => holders.length > 0))

@@ -1,0 +1,131 @@
+import type { ToolRequest } from "@muster/contracts"
+import type { Key } from "../system/TerminalBackend.ts"
+import type { Dialog, Step } from "./AgentDriver.ts"
+import { array, object, string } from "./json.ts"
+import { type Menu, type Screen, squeeze } from "./screen.ts"
+
+/** Parts of dialogs that both agents draw alike. */
+
+const DIGITS: ReadonlyArray<Key> = ["1", "2", "3", "4", "5", "6", "7", "8", "9"]
+const SUMMARY_LENGTH = 200
+
+export const press = (...keys: ReadonlyArray<Key>): ReadonlyArray<Step> => [{ keys }]
+
+export const digit = (index: number): ReadonlyArray<Key> => DIGITS.slice(index, index + 1)
+
+export const pick = (index: number): ReadonlyArray<Step> => [{ select: index }, ...press("Enter")]
+
+export const onlyOne =
+  (choose: (index: number) => ReadonlyArray<Step>): Dialog["choose"] =>
+  ([index, ...more]) =>
+    index === undefined || more.length > 0 ? undefined : choose(index)
+
+/** The lines above a menu, from the last that matches `opening`. */
+export const headingOf = (screen: Screen, menu: Menu, opening: RegExp): ReadonlyArray<string> => {
+  const above = screen.lines.slice(0, menu.top)
+  const start = Math.max(
+    0,
+    above.findLastIndex((line) => opening.test(line)),
+  )
+  return above
+    .slice(start)
+    .map((line) => line.trim())
+    .filter((line) => squeeze(line) !== "")
+}
+
+export const summarize = (text: string): string => text.replace(/\s+/g, " ").trim().slice(0, SUMMARY_LENGTH)
+
+const stringsOf = (input: unknown): ReadonlyArray<string> =>
+  typeof input === "string" ? [input] : Object.values(object(input)).flatMap((value) => string(value) ?? [])
+
+/** Several calls can be open at once: the one asked about is the one whose input the dialog shows most of. */
+export const shownRequest = <R extends ToolRequest>(
+  candidates: ReadonlyArray<R>,
+  heading: ReadonlyArray<string>,
+): R | undefined => {
+  const shown = squeeze(heading.join(""))
+  const score = ({ tool, input }: R): number =>
+    [tool.split("__").at(-1) ?? tool, ...stringsOf(input)]
+      .flatMap((text) => [text.slice(0, SUMMARY_LENGTH), text.split("/").at(-1)?.slice(0, SUMMARY_LENGTH) ?? ""])
+      .map(squeeze)
+      .reduce((sum, text) => sum + (shown.includes(text) ? text.length : 0), 0)
+  const best = Math.max(1, ...candidates.map(score))
+  return candidates.find((candidate) => score(candidate) === best)
+}
+
+const LASTING = /always|don.t ask|auto|\ball\b|session|bypass|remember|clear context/i
+
+export const permissionDialog = (
+  menu: Menu,
+  heading: ReadonlyArray<string>,
+  request: ToolRequest | undefined,
+): Dialog => {
+  const once = menu.options.findIndex((option) => /^(Yes|Allow)\b/.test(option) && !LASTING.test(option))
+  const [subject = JSON.stringify(request?.input)] = stringsOf(request?.input)
+  return {
+    kind: "permission",
+    identity: squeeze(heading.join("")),
+    summary: summarize(request === undefined ? heading.join(" ") : `${request.tool}: ${subject}`),
+    tool: request?.tool,
+    input: request?.input,
+    approve: once === -1 ? undefined : press(...digit(once)),
+    deny: press("Escape"),
+  }
+}
+
+export interface Question {
+  readonly question: string
+  readonly options: ReadonlyArray<string>
+  readonly multiple: boolean
+}
+
+/** Of the questions that the calls ask, the one on the screen. */
+export const shownQuestion = (
+  calls: ReadonlyArray<ToolRequest>,
+  heading: ReadonlyArray<string>,
+): Question | undefined =>
+  calls
+    .flatMap(({ input }) => array(object(input).questions).map(object))
+    .map(({ question, options, multiSelect }) => ({
+      question: string(question) ?? "",
+      options: array(options).flatMap((option) => string(object(option).label) ?? []),
+      multiple: multiSelect === true,
+    }))
+    .find(({ question }) => question !== "" && squeeze(heading.join("")).endsWith(squeeze(question)))
+
+export const questionDialog = ({ question, options }: Omit<Question, "multiple">): Dialog => ({
+  kind: "question",
+  identity: squeeze(question),
+  summary: summarize(question),
+  question,
+  options,
+  deny: press("Escape"),
+  choose: onlyOne(pick),
+})
+
+/** A menu of the agent's own: a log-in, warning or notice at start-up, or what a slash command opened. */
+export const menuDialog = (menu: Menu, heading: ReadonlyArray<string>, atStart: boolean): Dialog => {
+  const question = atStart ? heading.join("\n") : (heading.at(-1) ?? "")
+  const dialog = questionDialog({ question, options: menu.options })
+  // At start-up Escape quits the agent or, in Codex 0.177, confirms.
+  return atStart ? { ...dialog, kind: "setup", deny: undefined } : dialog
+}
+
+export const trustDialog = (menu: Menu, accept: RegExp, refuse: Key): Dialog => {
+  const index = menu.options.findIndex((option) => accept.test(option))
+  return {
+    kind: "trust",
+    identity: "trust",
+    summary: "Trust this folder?",
+    approve: index === -1 ? undefined : pick(index),
+    deny: press(refuse),
+  }
+}
+
+const ASKS_FOR_INPUT = /press enter|enter to (confirm|continue)|paste (the )?code|sign in|password|passphrase/i
+
+/** A start-up screen that has no menu but wants something, such as a log-in code. */
+export const promptDialog = ({ lines }: Screen): Dialog | undefined => {
+  const line = lines.findLast((line) => ASKS_FOR_INPUT.test(line))
+  return line === undefined ? undefined : { kind: "setup", identity: "setup", summary: summarize(line) }
+}

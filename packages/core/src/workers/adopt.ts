@@ -1,0 +1,117 @@
+import {
+  type Adoptable,
+  AgentName,
+  LaunchError,
+  type ProcessIdentity,
+  SessionId,
+  type Worker,
+  WorkerId,
+} from "@muster/contracts"
+import { Effect } from "effect"
+import type { Located } from "../agents/AgentDriver.ts"
+import { DRIVERS } from "../agents/drivers.ts"
+import { agentHome, HOMES } from "../agents/homes.ts"
+import { projectRoot } from "../history/projectRoot.ts"
+import { ProcessTracker } from "../system/ProcessTracker.ts"
+import { type Pane, TerminalBackend } from "../system/TerminalBackend.ts"
+import { nowIso, type Task } from "./context.ts"
+import { canReceive, ensureRunner } from "./delivery/deliver.ts"
+import { withWorkerLock } from "./folder.ts"
+import { saveLaunch } from "./launch.ts"
+import { checkName, isOpen, randomHex } from "./names.ts"
+import { observe, reconcile } from "./observe/reconcile.ts"
+import { newRecord } from "../registry/record.ts"
+import { register } from "./register.ts"
+import { SessionRegistry } from "./SessionRegistry.ts"
+import { extendTrace, traceFrom } from "./trace.ts"
+import type { SpawnError } from "./Workers.ts"
+
+interface Stranger extends Located {
+  readonly agent: AgentName
+  readonly pane: Pane
+  readonly root: ProcessIdentity
+}
+
+/** An agent can run the other as a tool: the pane's own is the one nearest to its shell. */
+const agentIn = (pane: Pane, ours: ReadonlySet<number | undefined>): Task<ReadonlyArray<Stranger>> =>
+  Effect.gen(function* () {
+    const processes = yield* ProcessTracker
+    const root = yield* processes.identify(pane.pid)
+    if (root === undefined) return []
+    for (const process of yield* processes.tree(root)) {
+      if (ours.has(process.identity.pid)) return []
+      for (const agent of AgentName.literals) {
+        const located = yield* DRIVERS[agent].locate([process], yield* agentHome(agent))
+        if (located) return [{ ...located, agent, pane, root }]
+      }
+    }
+    return []
+  })
+
+const strangers: Task<ReadonlyArray<Stranger>> = Effect.gen(function* () {
+  const terminal = yield* TerminalBackend
+  if (!(yield* terminal.isAvailable)) return []
+  const running = (yield* reconcile(isOpen)).filter(canReceive)
+  const ours = new Set(running.map(({ record }) => (record.adopted ? record.agent_process : record.process)?.pid))
+  return (yield* Effect.forEach(yield* terminal.list(null), (pane) => agentIn(pane, ours))).flat()
+})
+
+export const discover: Task<ReadonlyArray<Adoptable>> = Effect.map(strangers, (all) =>
+  all.map(({ pane, agent, process, cwd, sessionId, obstacle }) => ({
+    terminalId: pane.id,
+    agent,
+    pid: process.pid,
+    cwd,
+    sessionId: sessionId === null ? null : SessionId.make(sessionId),
+    obstacle: obstacle ?? null,
+  })),
+)
+
+/** A stopped worker whose session the pane holds comes back, under its own id and name. */
+export const adopt = (terminalId: string, { name }: { readonly name?: string } = {}): Task<Worker, SpawnError> =>
+  Effect.gen(function* () {
+    if (name !== undefined) yield* checkName(name)
+    const stranger = (yield* strangers).find(({ pane }) => pane.id === terminalId || pane.id.endsWith(`:${terminalId}`))
+    if (stranger?.sessionId == null) {
+      const message =
+        stranger?.obstacle ??
+        `${terminalId} holds no agent to adopt, or is a worker already. \`muster adopt\` lists those that can be.`
+      return yield* new LaunchError({ message })
+    }
+    const { agent, pane, home, cwd, sessionId } = stranger
+    const former = (yield* (yield* SessionRegistry).list).find(
+      (record) => record.worker_state === "stopped" && record.agent_session_id === sessionId,
+    )
+    const id = former?.session_id ?? WorkerId.make(yield* randomHex)
+    const path = yield* DRIVERS[agent].findTranscript(home, cwd, sessionId)
+    const trace = path === undefined ? traceFrom(0) : yield* extendTrace(agent, path, traceFrom(0))
+    const now = yield* nowIso
+    const record = newRecord({
+      project_path: cwd,
+      project_root: yield* projectRoot(cwd),
+      created_at: now,
+      ...former,
+      session_id: id,
+      agent_type: agent,
+      agent_home: home,
+      mode: "terminal",
+      adopted: true,
+      worker_state: "idle",
+      state_since: now,
+      last_activity: now,
+      terminal_id: pane.id,
+      terminal_server: pane.server,
+      process: stranger.root,
+      agent_process: stranger.process,
+      agent_session_id: SessionId.make(sessionId),
+      transcript_path: path ?? null,
+      // A turn that is running becomes the worker's first.
+      transcript_offset: trace.open?.opened.start ?? trace.offset,
+    })
+    yield* register(former ? "worker_resumed" : "worker_started", record, name ?? former?.name)
+    const { env } = yield* (yield* ProcessTracker).inspect(stranger.process.pid)
+    if (!former) yield* withWorkerLock(id, saveLaunch(id, { namesHome: Boolean(env[HOMES[agent].variable]) }))
+    const { worker } = yield* observe(id)
+    if (worker.queued.length > 0) yield* ensureRunner(id)
+    return worker
+  })

@@ -1,0 +1,82 @@
+import { Clock, Duration, Effect, Exit, Option, Scope } from "effect"
+import { Settings } from "../settings/Settings.ts"
+import { FileReader } from "../system/FileReader.ts"
+import type { Task } from "./context.ts"
+import { type Observation, observe } from "./observe/reconcile.ts"
+import type { WorkerId } from "@muster/contracts"
+
+/** Pane titles, screens and exits raise no file event, but follow one closely: look often at first, then seldom. */
+const FIRST_PAUSE_MS = 30
+const LONGEST_PAUSE_MS = 2000
+const BACKOFF = 1.4
+
+/** Waits until one of the observed workers may have changed. */
+export type Pause = (observations: ReadonlyArray<Observation>) => Effect.Effect<void>
+
+export const makePause = (longestMs = LONGEST_PAUSE_MS): Task<Pause, never, Scope.Scope> =>
+  Effect.gen(function* () {
+    const files = yield* FileReader
+    const { home } = yield* Settings
+    const changed = yield* Effect.makeLatch()
+    const scope = yield* Effect.scope
+    let watching = { paths: "", scope: yield* Scope.fork(scope, scope.strategy) }
+    let pauseMs = FIRST_PAUSE_MS
+    let wokeAt = yield* Clock.currentTimeMillis
+    return (observations) =>
+      Effect.gen(function* () {
+        const paths = [home, ...observations.flatMap(({ watch }) => watch)]
+        if (paths.join("\n") !== watching.paths) {
+          yield* Scope.close(watching.scope, Exit.void)
+          watching = { paths: paths.join("\n"), scope: yield* Scope.fork(scope, scope.strategy) }
+          yield* Scope.extend(
+            files.watch(paths, () => changed.unsafeOpen()),
+            watching.scope,
+          )
+          pauseMs = FIRST_PAUSE_MS
+        }
+        // A look at many busy workers rests as long as it took, so that it never fills a core.
+        const lookedMs = (yield* Clock.currentTimeMillis) - wokeAt
+        if (observations.length > 1 && lookedMs > 0) yield* Effect.sleep(Math.min(lookedMs, 100))
+        const isStarting = observations.some(({ state }) => state === "starting")
+        const woken = yield* Effect.timeoutOption(changed.await, isStarting ? Math.min(pauseMs, 150) : pauseMs)
+        yield* changed.close
+        pauseMs = Option.isSome(woken) ? FIRST_PAUSE_MS : Math.min(pauseMs * BACKOFF, longestMs)
+        wokeAt = yield* Clock.currentTimeMillis
+      })
+  })
+
+/** Repeats `look` at each change until `isDone`, and returns the last look: after `timeout`, one that isn't done. */
+export const lookUntil = <E>(
+  look: Task<ReadonlyArray<Observation>, E>,
+  isDone: (observations: ReadonlyArray<Observation>) => boolean,
+  timeout: Duration.DurationInput = Duration.infinity,
+): Task<ReadonlyArray<Observation>, E> =>
+  Effect.scoped(
+    Effect.gen(function* () {
+      const deadline = (yield* Clock.currentTimeMillis) + Duration.toMillis(timeout)
+      const pause = yield* makePause()
+      for (;;) {
+        const observations = yield* look
+        const left = deadline - (yield* Clock.currentTimeMillis)
+        if (isDone(observations) || left <= 0) return observations
+        yield* left === Infinity ? pause(observations) : Effect.timeoutOption(pause(observations), left)
+      }
+    }),
+  )
+
+/** `lookUntil` for one worker. */
+export const repeatUntil = <E>(
+  look: Task<Observation, E>,
+  isDone: (seen: Observation) => boolean,
+  timeout?: Duration.DurationInput,
+): Task<Observation, E> =>
+  Effect.flatMap(
+    lookUntil(Effect.map(look, Array.of<Observation>), (all) => all.every(isDone), timeout),
+    ([seen]) => (seen ? Effect.succeed(seen) : look),
+  )
+
+export const observeUntil = (
+  id: WorkerId,
+  isDone: (seen: Observation) => boolean,
+  timeout?: Duration.DurationInput,
+): Task<Observation> => repeatUntil(observe(id), isDone, timeout)

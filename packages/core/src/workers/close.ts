@@ -1,0 +1,105 @@
+import type { CloseResult, WorkerId, WorkerRecord, WorktreeError, WorktreeRelease } from "@muster/contracts"
+import { Effect, Predicate } from "effect"
+import { removePrivate } from "../system/privateFiles.ts"
+import { ProcessTracker } from "../system/ProcessTracker.ts"
+import { TerminalBackend } from "../system/TerminalBackend.ts"
+import { Worktrees } from "../worktrees/Worktrees.ts"
+import { nowIso, type Task, WorkersRuntime } from "./context.ts"
+import { confirm } from "./delivery/confirm.ts"
+import { folderOf, replies, withWorkerLock } from "./folder.ts"
+import { isOpen } from "./names.ts"
+import { interrupted } from "./observe/Ledger.ts"
+import { type Observation, observe } from "./observe/reconcile.ts"
+import { giveUp, queuedMessages } from "./outbox.ts"
+import { amend, idOf } from "./records.ts"
+import { commandFor, refuse } from "./refusals.ts"
+import { SessionRegistry } from "./SessionRegistry.ts"
+import { worktreeOf } from "./view.ts"
+import type { CloseOptions, ControlError } from "./Workers.ts"
+
+/** Ends a worker's processes and its pane. An adopted pane's shell is the user's, and stays. */
+export const endProcesses = (record: WorkerRecord): Task<void> =>
+  Effect.gen(function* () {
+    const { session_id: workerId, process, agent_process, adopted, terminal_id, terminal_server } = record
+    const [processes, terminal] = [yield* ProcessTracker, yield* TerminalBackend]
+    const ownsPane = !adopted && terminal_id !== null && process !== null && (yield* processes.isAlive(process))
+    yield* processes.terminate({
+      workerId,
+      roots: [adopted ? null : process, agent_process].filter(Predicate.isNotNull),
+    })
+    if (!ownsPane) return
+    const pane = (yield* terminal.list(terminal_server)).find(
+      ({ id, pid }) => id === terminal_id && pid === process.pid,
+    )
+    if (pane) yield* terminal.close(pane)
+  })
+
+const releaseWorktree = (
+  record: WorkerRecord,
+  options: { discard?: boolean; dropEmptyBranch?: boolean },
+): Task<WorktreeRelease | null, WorktreeError> => {
+  const worktree = worktreeOf(record)
+  return worktree
+    ? Effect.flatMap(Worktrees, (worktrees) => worktrees.release(worktree, options))
+    : Effect.succeed(null)
+}
+
+/** The close is logged first, so that whoever comes after a crash knows to finish it. */
+const logClosed = (seen: Observation, patch: Partial<WorkerRecord> = {}, reason?: string): Task<void> =>
+  Effect.gen(function* () {
+    const { session_id: id, open_turn, name } = seen.record
+    for (const message of seen.messages)
+      if (message.attempt) yield* confirm({ ...seen, pane: undefined }, message, message.attempt)
+    for (const message of yield* queuedMessages(id))
+      yield* giveUp(id, message, `${name} was closed before the message went.`)
+    if (open_turn !== null) yield* replies.write(id, open_turn, interrupted())
+    const closed = { worker_state: "closed", state_since: yield* nowIso, waiting_for: null, open_turn: null } as const
+    yield* amend(id, { ...closed, ...patch }, "worker_closed", { reason })
+    ;(yield* WorkersRuntime).traces.delete(id)
+  })
+
+export const close = (
+  ref: string,
+  { force, discard }: CloseOptions = {},
+): Task<CloseResult, ControlError | WorktreeError> =>
+  Effect.flatMap(idOf(ref), (id) =>
+    withWorkerLock(
+      id,
+      Effect.gen(function* () {
+        const seen = yield* observe(id)
+        const { worker, record } = seen
+        const hasMessages = worker.state === "idle" && worker.queued.length > 0
+        if (!force && (worker.state === "busy" || record.open_turn !== null || hasMessages)) {
+          const why = hasMessages
+            ? "has messages queued"
+            : worker.state === "waiting"
+              ? "is waiting in the middle of a turn"
+              : "is busy"
+          return yield* refuse(
+            worker,
+            `${worker.name} ${why}. Run ${commandFor("wait", worker)} first, or close it with --force.`,
+          )
+        }
+        if (isOpen(record)) yield* logClosed(seen)
+        yield* endProcesses(record)
+        const worktree = yield* releaseWorktree(record, { discard })
+        return { worker: (yield* observe(id)).worker, worktree }
+      }).pipe(Effect.uninterruptible),
+    ),
+  )
+
+/** Undoes a spawn that failed. */
+export const abandon = (id: WorkerId): Task<void, WorktreeError> =>
+  withWorkerLock(
+    id,
+    Effect.gen(function* () {
+      const isLogged = (yield* (yield* SessionRegistry).list).some(({ session_id }) => session_id === id)
+      if (isLogged) {
+        const seen = yield* observe(id)
+        yield* logClosed(seen, { abandoned: true }, "spawn_failed")
+        yield* endProcesses(seen.record)
+        yield* releaseWorktree(seen.record, { dropEmptyBranch: true })
+      }
+      yield* removePrivate(yield* folderOf(id))
+    }),
+  )

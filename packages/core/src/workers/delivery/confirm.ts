@@ -1,0 +1,90 @@
+import { Clock, Effect } from "effect"
+import { DRIVERS } from "../../agents/drivers.ts"
+import { squeeze } from "../../agents/screen.ts"
+import { TerminalBackend } from "../../system/TerminalBackend.ts"
+import type { Task } from "../context.ts"
+import { replies } from "../folder.ts"
+import type { Observation } from "../observe/reconcile.ts"
+import { type Attempt, giveUp, outbox, type Outgoing, settle } from "../outbox.ts"
+import { amend } from "../records.ts"
+import { commandFor } from "../refusals.ts"
+import { extendTrace, traceFrom } from "../trace.ts"
+import { turnsOf } from "../turns.ts"
+import { printable } from "./typing.ts"
+
+/** Whether a message that was typed has arrived: only the agent's transcript can say. */
+
+/** An agent may rewrite a paste, such as an image's path. A prompt recorded this soon after ours was typed is ours. */
+const REWRITTEN_WITHIN_MS = 5000
+/** A message that is still in the box after this long has lost its Enter. */
+const ENTER_LOST_MS = 3000
+/** An idle agent that has recorded nothing after this long never will. It isn't typed again: it might arrive twice. */
+const UNRECORDED_MS = 60_000
+
+export const fail = ({ record }: Observation, message: Outgoing, cause: string): Task<void> =>
+  Effect.flatMap(giveUp(record.session_id, message, cause), (last_error) => amend(record.session_id, { last_error }))
+
+/** The key of the turn that holds the message. */
+const findTurn = ({ record }: Observation, message: Outgoing, attempt: Attempt): Task<string | undefined> =>
+  Effect.gen(function* () {
+    const sent = squeeze(record.mode === "headless" ? message.text : printable(message.text))
+    for (const path of new Set([attempt.transcriptPath, record.transcript_path])) {
+      if (path === null) continue
+      const { offset, size } = path === attempt.transcriptPath ? attempt : { offset: 0, size: 0 }
+      const trace = yield* extendTrace(record.agent_type, path, traceFrom(offset))
+      const prompts = turnsOf(trace).flatMap(({ key, prompts }) =>
+        prompts
+          .filter(({ start, at }) => start >= size && (size > 0 || at >= attempt.at))
+          .map((prompt) => ({ ...prompt, key })),
+      )
+      const prompt =
+        prompts.find(({ text }) => squeeze(text).includes(sent)) ??
+        prompts.find(({ at }) => attempt.typed && !attempt.steers && at - attempt.at < REWRITTEN_WITHIN_MS)
+      if (prompt) return prompt.key
+    }
+    return undefined
+  })
+
+const confirmHeadless = (seen: Observation, message: Outgoing, attempt: Attempt): Task<void> =>
+  Effect.gen(function* () {
+    const id = seen.record.session_id
+    const reply = yield* replies.read(id, message.id)
+    if (reply?.outcome === "completed" || (yield* findTurn(seen, message, attempt)) !== undefined) {
+      yield* settle(id, message, { turn: message.id })
+    } else if (reply?.outcome === "failed") yield* giveUp(id, message, reply.text)
+    else if (reply && seen.record.last_turn === message.id) yield* settle(id, message, { turn: message.id })
+    // A crash cut the turn off before the agent had the message, so it goes again.
+    else if (reply)
+      yield* Effect.andThen(
+        replies.remove(id, message.id),
+        outbox.write(id, message.id, { ...message, attempt: undefined }),
+      )
+  })
+
+/** Settles a message that is on its way, if its fate is known by now. */
+export const confirm = (seen: Observation, message: Outgoing, attempt: Attempt): Task<void> =>
+  Effect.gen(function* () {
+    const { record, worker, pane, screen } = seen
+    if (record.mode === "headless") return yield* confirmHeadless(seen, message, attempt)
+    const id = record.session_id
+    const turn = yield* findTurn(seen, message, attempt)
+    if (turn !== undefined) return yield* settle(id, message, { turn })
+    if (seen.state !== "idle" || !pane || !screen) return
+
+    const again = outbox.write(id, message.id, { ...message, attempt: undefined })
+    if (JSON.stringify(attempt.process) !== JSON.stringify(record.process)) return yield* again
+    const waitedMs = (yield* Clock.currentTimeMillis) - Math.max(attempt.at, Date.parse(record.state_since))
+    if (waitedMs < ENTER_LOST_MS) return
+    const draft = DRIVERS[record.agent_type].inputBox(screen)?.draft ?? ""
+    if (waitedMs >= UNRECORDED_MS) {
+      return yield* fail(
+        seen,
+        message,
+        `${worker.name} did not record the message. ${commandFor("screen", worker)} may show why.`,
+      )
+    }
+    if (draft !== "" && squeeze(draft) === squeeze(printable(message.text)))
+      yield* (yield* TerminalBackend).press(pane, ["Enter"])
+    // Its sender died around the moment of typing, and nothing shows that the keys arrived.
+    else if (!attempt.typed) yield* again
+  })

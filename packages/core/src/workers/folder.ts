@@ -1,0 +1,84 @@
+import type { FileSystem } from "@effect/platform"
+import { FileError, Reply, type WorkerId } from "@muster/contracts"
+import { Effect, Schema, Scope } from "effect"
+import { Settings } from "../settings/Settings.ts"
+import { FileLock } from "../system/FileLock.ts"
+import { FileReader } from "../system/FileReader.ts"
+import { makePrivateFolder, removePrivate, writePrivate } from "../system/privateFiles.ts"
+import type { Task } from "./context.ts"
+
+/** `$MUSTER_HOME/workers/ID/`: what a worker needs that doesn't belong in the log. */
+
+export const folderOf = (id: WorkerId): Effect.Effect<string, never, Settings> =>
+  Effect.map(Settings, ({ home }) => `${home}/workers/${id}`)
+
+/** Makes the folder, if it isn't there. A recovered or adopted worker starts without one. */
+export const makeFolder = (id: WorkerId): Task<string> =>
+  Effect.tap(folderOf(id), (folder) =>
+    Effect.forEach(["outbox", "sent", "turns"], (part) => makePrivateFolder(`${folder}/${part}`)),
+  )
+
+/** Whoever holds it may start, type into or end the worker. */
+export const withWorkerLock = <A, E, R>(id: WorkerId, work: Effect.Effect<A, E, R>): Task<A, E, R> =>
+  Effect.gen(function* () {
+    const folder = yield* folderOf(id)
+    if (!(yield* (yield* FileReader).stat(`${folder}/turns`))) yield* makeFolder(id)
+    const lock = (yield* FileLock).acquire(`${folder}/lock`)
+    return yield* Effect.scopedWith((scope) => Effect.andThen(Scope.extend(lock, scope), work))
+  })
+
+export const isLockHeld = (id: WorkerId, name: "lock" | "runner.lock"): Task<boolean> =>
+  Effect.gen(function* () {
+    const path = `${yield* folderOf(id)}/${name}`
+    if (!(yield* (yield* FileReader).stat(path))) return false
+    return !(yield* Effect.scoped((yield* FileLock).tryAcquire(path)))
+  })
+
+export interface JsonFiles<A> {
+  readonly read: (id: WorkerId, name: string) => Effect.Effect<A | undefined, FileError, Settings | FileReader>
+  readonly write: (
+    id: WorkerId,
+    name: string,
+    value: A,
+  ) => Effect.Effect<void, FileError, Settings | FileSystem.FileSystem>
+  readonly remove: (id: WorkerId, name: string) => Effect.Effect<void, FileError, Settings | FileSystem.FileSystem>
+  /** Sorted. */
+  readonly names: (id: WorkerId) => Effect.Effect<ReadonlyArray<string>, FileError, Settings | FileReader>
+}
+
+/** The JSON files of one part of the folder. */
+export const jsonFiles = <A, I>(part: string, schema: Schema.Schema<A, I>): JsonFiles<A> => {
+  const json = Schema.parseJson(schema)
+  const pathOf = (id: WorkerId, name: string): Effect.Effect<string, never, Settings> =>
+    Effect.map(folderOf(id), (folder) => `${folder}/${part}${name}.json`)
+  return {
+    read: (id, name) =>
+      Effect.gen(function* () {
+        const path = yield* pathOf(id, name)
+        const text = yield* (yield* FileReader).readText(path)
+        // Files aren't synced, so a power cut can leave one empty.
+        if (!text) return undefined
+        const damaged = (): FileError => new FileError({ path, message: `${path} is damaged. Repair or remove it.` })
+        return yield* Effect.mapError(Schema.decode(json)(text), damaged)
+      }),
+    write: (id, name, value) =>
+      Effect.flatMap(pathOf(id, name), (path) => writePrivate(path, Schema.encodeSync(json)(value))),
+    remove: (id, name) => Effect.flatMap(pathOf(id, name), removePrivate),
+    names: (id) =>
+      Effect.gen(function* () {
+        const entries = yield* (yield* FileReader).list(`${yield* folderOf(id)}/${part}`)
+        return entries.flatMap(({ name }) => (name.endsWith(".json") ? name.slice(0, -".json".length) : [])).sort()
+      }),
+  }
+}
+
+/** Each ended turn's reply, by the turn's key. It is written before the end is logged. */
+export const replies: JsonFiles<Reply> = jsonFiles("turns/", Reply)
+
+/** Replies and receipts are only for callers who still wait. The transcript keeps the conversation. */
+const KEPT_FILES = 500
+
+export const forgetOldest = <A>(files: JsonFiles<A>, id: WorkerId): Task<void> =>
+  Effect.flatMap(files.names(id), (names) =>
+    Effect.forEach(names.slice(0, -KEPT_FILES), (name) => files.remove(id, name), { discard: true }),
+  )

@@ -1,0 +1,130 @@
+import { type AgentName, LaunchError, SessionId, type WorkerId, type WorkerRecord } from "@muster/contracts"
+import { Effect, Record, Schema } from "effect"
+import { parse } from "shell-quote"
+import { FOLDER_VARIABLE } from "../agents/AgentDriver.ts"
+import { DRIVERS } from "../agents/drivers.ts"
+import { HOMES } from "../agents/homes.ts"
+import { Settings } from "../settings/Settings.ts"
+import { FileReader } from "../system/FileReader.ts"
+import { type Environment, Host, makeResolvePath } from "../system/Host.ts"
+import { type Program, ProcessLauncher } from "../system/ProcessLauncher.ts"
+import { WORKER_VARIABLE } from "../system/ProcessTracker.ts"
+import type { Task } from "./context.ts"
+import { folderOf, jsonFiles } from "./folder.ts"
+import { randomHex } from "./names.ts"
+import { homeOf } from "./observe/sessions.ts"
+
+/** How a worker is started, each time. It may hold secrets, so it stays out of the log. */
+const SavedLaunch = Schema.Struct({
+  args: Schema.Array(Schema.String),
+  env: Schema.Record({ key: Schema.String, value: Schema.String }),
+  model: Schema.optional(Schema.String),
+  skipPermissions: Schema.Boolean,
+  /** The agent's home was named by its variable. Naming the default home isn't the same as naming none. */
+  namesHome: Schema.Boolean,
+})
+export type SavedLaunch = typeof SavedLaunch.Type
+
+const launchFiles = jsonFiles("", SavedLaunch)
+const PLAIN: SavedLaunch = { args: [], env: {}, skipPermissions: false, namesHome: false }
+
+export const saveLaunch = (id: WorkerId, launch: Partial<SavedLaunch>): Task<void> =>
+  launchFiles.write(id, "launch", { ...PLAIN, ...launch })
+
+/** The caller's own terminal and session. `TMUX_TMPDIR` stays: it says where the user keeps tmux, not where they sit. */
+const isCallers = (name: string): boolean =>
+  /^(TMUX(?!_TMPDIR$)\w*|TERM|PWD|OLDPWD)$/.test(name) ||
+  Object.values(DRIVERS).some(({ sessionVariables }) => sessionVariables.test(name))
+
+export const inheritedEnvironment: Task<Environment> = Effect.gen(function* () {
+  const { env } = yield* Host
+  return { ...Record.filter(env, (_, name) => !isCallers(name)), MUSTER_HOME: (yield* Settings).home }
+})
+
+/** The agent, or the wrapper that the settings name, as words whose first is an absolute path. */
+export const commandOf = (agent: AgentName): Task<ReadonlyArray<string>, LaunchError> =>
+  Effect.gen(function* () {
+    const { commands } = yield* (yield* Settings).current
+    const resolve = yield* makeResolvePath
+    const words = parse(commands[agent] ?? agent, (yield* Host).env).map((word) =>
+      typeof word === "string" ? word.replace(/^~(?=\/)/, resolve) : "pattern" in word ? word.pattern : undefined,
+    )
+    if (!words.every((word) => word !== undefined)) {
+      return yield* new LaunchError({
+        message: `commands.${agent} is one program and its arguments. Put pipes, && and redirections in a script, and name that.`,
+      })
+    }
+    // `NAME=value program` is what `env` takes.
+    const [name = agent, ...rest] = /^\w+=/.test(words[0] ?? "") ? ["env", ...words] : words
+    const path = yield* (yield* ProcessLauncher).which(name)
+    if (path !== undefined) return [path, ...rest]
+    const { label, npmPackage } = DRIVERS[agent]
+    return yield* new LaunchError({
+      message:
+        commands[agent] === null
+          ? `${label} isn't installed: \`${agent}\` is not on the PATH. Run \`npm install -g ${npmPackage}\`, or set commands.${agent} to its path.`
+          : `commands.${agent} names "${name}", which is not an executable on the PATH.`,
+    })
+  })
+
+/** The directory's real path. */
+export const existingDirectory = (path: string): Task<string, LaunchError> =>
+  Effect.gen(function* () {
+    const files = yield* FileReader
+    const real = yield* files.realPath(path)
+    if (real !== undefined && (yield* files.stat(real))?.kind === "directory") return real
+    return yield* new LaunchError({ message: `The directory ${path} does not exist. Create it, or name another.` })
+  })
+
+const randomUuid: Effect.Effect<SessionId> = Effect.map(Effect.replicateEffect(randomHex, 4), (parts) =>
+  SessionId.make(parts.join("").replace(/(.{8})(.{4}).(...).(...)(.*)/, "$1-$2-4$3-a$4-$5")),
+)
+
+export interface Launch {
+  readonly program: Required<Program>
+  /** Null where only the agent can choose it. */
+  readonly sessionId: SessionId | null
+}
+
+/** The program that runs a worker in its current session, or in a new one if it has none with a transcript. */
+export const prepareLaunch = (record: WorkerRecord, argsForOnce?: ReadonlyArray<string>): Task<Launch, LaunchError> =>
+  Effect.gen(function* () {
+    const { session_id: id, agent_type: agent, project_path, mode } = record
+    const driver = DRIVERS[agent]
+    const saved = (yield* launchFiles.read(id, "launch")) ?? PLAIN
+    const args = argsForOnce ?? saved.args
+    const [folder, cwd, home] = [yield* folderOf(id), yield* existingDirectory(project_path), yield* homeOf(record)]
+    const resumes = record.transcript_path !== null
+    const sessionId = resumes
+      ? record.agent_session_id
+      : driver.takesSessionId(args)
+        ? (record.agent_session_id ?? (yield* randomUuid))
+        : null
+    const spec = {
+      mode,
+      cwd,
+      folder,
+      sessionId,
+      resumes,
+      model: saved.model,
+      skipPermissions: saved.skipPermissions,
+      args,
+    }
+    const { variable, fallback } = HOMES[agent]
+    const namesHome = saved.namesHome || home !== (yield* makeResolvePath)(fallback)
+    const { TERM } = (yield* Host).env
+    const env = {
+      ...(mode === "foreground"
+        ? { ...Record.filter((yield* Host).env, (_, name) => name.startsWith("TMUX")), ...(TERM && { TERM }) }
+        : {}),
+      ...Record.remove(yield* inheritedEnvironment, variable),
+      ...(namesHome && { [variable]: home }),
+      ...saved.env,
+      [WORKER_VARIABLE]: id,
+      [FOLDER_VARIABLE]: folder,
+    }
+    return {
+      program: { argv: [...(yield* commandOf(agent)), ...(yield* driver.launchArguments(spec))], cwd, env },
+      sessionId,
+    }
+  })

@@ -1,0 +1,112 @@
+import { InvalidInputError, type WorkerId } from "@muster/contracts"
+import { Context, Effect, FiberSet, Layer, Scope, Stream } from "effect"
+import { ProcessLauncher } from "../system/ProcessLauncher.ts"
+import { WORKER_VARIABLE } from "../system/ProcessTracker.ts"
+import { TerminalBackend } from "../system/TerminalBackend.ts"
+import { Worktrees } from "../worktrees/Worktrees.ts"
+import { adopt, discover } from "./adopt.ts"
+import { answer, approve, deny } from "./answer.ts"
+import { close } from "./close.ts"
+import { type Task, type WorkersDependencies, WorkersRuntime } from "./context.ts"
+import { drain } from "./delivery/deliver.ts"
+import { folderOf } from "./folder.ts"
+import { interrupt } from "./interrupt.ts"
+import { inheritedEnvironment } from "./launch.ts"
+import { observe } from "./observe/reconcile.ts"
+import { amend, idOf } from "./records.ts"
+import { paneOf } from "./refusals.ts"
+import { resume } from "./resume.ts"
+import { awaitReply, send } from "./send.ts"
+import { SessionRegistry } from "./SessionRegistry.ts"
+import { spawn, spawnForeground } from "./spawn.ts"
+import { worktreeOf } from "./view.ts"
+import { get, list, wait, watch } from "./watch.ts"
+import { Workers } from "./Workers.ts"
+
+export interface WorkersOptions {
+  /**
+   * A program that calls `Workers.drain` for the worker id that is added to its arguments. It is started detached,
+   * so queued messages outlive their sender. Without one they are delivered by fibers, while this layer lives.
+   */
+  readonly runner?: { readonly argv: ReadonlyArray<string>; readonly env?: Readonly<Record<string, string>> }
+}
+
+const MAX_NOTE_LENGTH = 2000
+
+const detachedRunner = (runner: NonNullable<WorkersOptions["runner"]>, id: WorkerId): Task<void> =>
+  Effect.gen(function* () {
+    // It belongs to no worker, so closing the coordinator that sent the message spares it.
+    const env = { ...(yield* inheritedEnvironment), ...runner.env, [WORKER_VARIABLE]: "" }
+    yield* (yield* ProcessLauncher).detach(
+      { argv: [...runner.argv, id], cwd: "/", env },
+      { stderr: `${yield* folderOf(id)}/runner.log` },
+    )
+  })
+
+const make = ({
+  runner,
+}: WorkersOptions): Effect.Effect<Context.Tag.Service<Workers>, never, WorkersDependencies | Scope.Scope> =>
+  Effect.gen(function* () {
+    const [registry, terminal, worktrees] = [yield* SessionRegistry, yield* TerminalBackend, yield* Worktrees]
+    const runners = yield* FiberSet.make()
+    const startRunner = (id: WorkerId): Task<void> =>
+      runner
+        ? detachedRunner(runner, id)
+        : Effect.asVoid(FiberSet.run(runners, drain(id).pipe(Effect.catchAll(Effect.logWarning), Effect.interruptible)))
+    // Without the layer's scope: a scoped method belongs to its caller's.
+    const context = Context.omit(Scope.Scope)(yield* Effect.context<WorkersDependencies | Scope.Scope>()).pipe(
+      Context.add(WorkersRuntime, { traces: new Map(), runnerStarts: new Map(), startRunner }),
+    )
+    const method =
+      <Args extends ReadonlyArray<unknown>, A, E, R>(name: string, body: (...args: Args) => Effect.Effect<A, E, R>) =>
+      (...args: Args) =>
+        body(...args).pipe(Effect.provide(context), Effect.withSpan(`Workers.${name}`))
+
+    return Workers.of({
+      spawn: method("spawn", spawn),
+      spawnForeground: method("spawnForeground", spawnForeground),
+      send: method("send", send),
+      awaitReply: method("awaitReply", awaitReply),
+      drain: method("drain", (ref: string) => Effect.flatMap(idOf(ref), drain)),
+      wait: method("wait", wait),
+      list: method("list", list),
+      watch: (options) => Stream.provideContext(watch(options), context),
+      get: method("get", get),
+      screen: method("screen", (ref: string) =>
+        idOf(ref).pipe(
+          Effect.flatMap(observe),
+          Effect.tap(paneOf),
+          Effect.map(({ screen }) => screen?.lines.join("\n") ?? ""),
+        ),
+      ),
+      attach: method("attach", (ref: string) =>
+        idOf(ref).pipe(Effect.flatMap(observe), Effect.flatMap(paneOf), Effect.flatMap(terminal.attach)),
+      ),
+      note: method("note", (ref: string, text: string) =>
+        Effect.gen(function* () {
+          if (text.length > MAX_NOTE_LENGTH)
+            return yield* new InvalidInputError({ message: `A note can be ${MAX_NOTE_LENGTH} characters at most.` })
+          const id = yield* idOf(ref)
+          yield* amend(id, { coordinator_annotation: text || null })
+          return yield* get(id)
+        }),
+      ),
+      interrupt: method("interrupt", interrupt),
+      approve: method("approve", approve),
+      deny: method("deny", deny),
+      answer: method("answer", answer),
+      close: method("close", close),
+      resume: method("resume", resume),
+      discover: method("discover", () => discover)(),
+      adopt: method("adopt", adopt),
+      diff: method("diff", (ref: string) =>
+        Effect.flatMap(registry.resolve(ref), (record) =>
+          worktrees.diff(worktreeOf(record) ?? { path: record.project_path, base: null }),
+        ),
+      ),
+    })
+  })
+
+/** Closing its scope frees every watcher. The workers live on. */
+export const layerWorkers = (options: WorkersOptions = {}): Layer.Layer<Workers, never, WorkersDependencies> =>
+  Layer.scoped(Workers, make(options))

@@ -1,0 +1,91 @@
+import type { Reply, WaitingFor, WorkerEventType, WorkerRecord, WorkerState } from "@muster/contracts"
+import { isoTime } from "../context.ts"
+import type { EventDetails, WorkerChange } from "../SessionRegistry.ts"
+import type { Trace, Turn } from "../turns.ts"
+
+/** The most of an error that the log keeps. The reply has all of it. */
+const ERROR_LENGTH = 500
+
+/** The changes that one look at a worker has found, each building on the last. Nothing is logged until they are committed. */
+export class Ledger {
+  readonly changes: Array<WorkerChange> = []
+  readonly replies: Array<readonly [turn: string, reply: Reply]> = []
+  record: WorkerRecord
+
+  constructor(
+    readonly base: WorkerRecord,
+    readonly now: number,
+  ) {
+    this.record = base
+  }
+
+  private add(type: WorkerEventType, patch: Partial<WorkerRecord>, details?: EventDetails): void {
+    const entersState = patch.worker_state !== undefined && patch.worker_state !== this.record.worker_state
+    this.record = { ...this.record, ...(entersState && { state_since: details?.at ?? isoTime(this.now) }), ...patch }
+    this.changes.push({ type, record: this.record, details })
+  }
+
+  /** Logs facts that differ from the record's. */
+  learn(patch: Partial<WorkerRecord>): void {
+    if (JSON.stringify({ ...this.record, ...patch }) !== JSON.stringify(this.record)) this.add("worker_updated", patch)
+  }
+
+  startTurn(key: string, atMs: number, patch: Partial<WorkerRecord>): void {
+    if (this.record.open_turn === key) return
+    const at = isoTime(atMs)
+    const busy = { worker_state: "busy", waiting_for: null, last_error: null, last_activity: at } as const
+    this.add("worker_active", { ...busy, open_turn: key, ...patch }, { at })
+  }
+
+  endTurn(key: string, atMs: number, reply: Reply, patch: Partial<WorkerRecord>): void {
+    const at = isoTime(atMs)
+    const last_error = reply.outcome === "failed" ? reply.text.slice(0, ERROR_LENGTH) || "The turn failed." : null
+    const idle = {
+      worker_state: "idle",
+      waiting_for: null,
+      open_turn: null,
+      last_turn: key,
+      last_activity: at,
+    } as const
+    this.replies.push([key, reply])
+    this.add("worker_idle", { ...idle, last_error, ...patch }, { at, outcome: reply.outcome })
+  }
+
+  /** Logs each start and end that the record's cursor hasn't passed. */
+  catchUp({ ended, open }: Trace): void {
+    const start = ({ key, opened }: Turn): void => this.startTurn(key, opened.at, { transcript_offset: opened.start })
+    for (const turn of ended) {
+      start(turn)
+      this.endTurn(turn.key, turn.endedAt, turn.reply, { transcript_offset: turn.endOffset })
+    }
+    if (open) start(open)
+  }
+
+  /** Logs a state that no turn's start or end has. Work outside a turn, such as compaction, isn't logged. */
+  settle(state: WorkerState, waitingFor: WaitingFor | null): void {
+    const { worker_state: logged, waiting_for, open_turn } = this.record
+    if (waitingFor !== null) {
+      if (waitingFor.requestId === waiting_for?.requestId) return
+      const at = isoTime(this.now)
+      return this.add("worker_waiting", {
+        worker_state: "waiting",
+        waiting_for: waitingFor,
+        state_since: at,
+        last_activity: at,
+      })
+    }
+    if (state === "unknown" && logged !== "starting" && logged !== "waiting") return
+    const next = state === "busy" && open_turn === null ? "idle" : state
+    if (next !== logged)
+      this.add("worker_updated", { worker_state: next, waiting_for: null, last_activity: isoTime(this.now) })
+  }
+
+  /** A turn that was cut off gets its reply here, but no `worker_idle`: the worker didn't finish. */
+  stop(reason: string, cutOff: Reply, patch: Partial<WorkerRecord>): void {
+    const { open_turn } = this.record
+    if (open_turn !== null) this.replies.push([open_turn, cutOff])
+    this.add("worker_stopped", { worker_state: "stopped", waiting_for: null, open_turn: null, ...patch }, { reason })
+  }
+}
+
+export const interrupted = (text = ""): Reply => ({ text, outcome: "interrupted", denials: [] })

@@ -1,0 +1,100 @@
+import { type Reply, SessionId, type WorkerId } from "@muster/contracts"
+import { Effect } from "effect"
+import type { HeadlessOutput } from "../../agents/AgentDriver.ts"
+import { DRIVERS } from "../../agents/drivers.ts"
+import { object } from "../../agents/json.ts"
+import { FileReader } from "../../system/FileReader.ts"
+import { forEachLine, parseLine } from "../../system/lines.ts"
+import { ProcessTracker } from "../../system/ProcessTracker.ts"
+import type { Task } from "../context.ts"
+import { folderOf, isLockHeld } from "../folder.ts"
+import { sizeOf, unloggedTurns } from "../trace.ts"
+import { turnsOf } from "../turns.ts"
+import { type Finding, lastWords } from "./finding.ts"
+import { interrupted, type Ledger } from "./Ledger.ts"
+import { homeOf } from "./sessions.ts"
+
+/** A headless turn is a detached process whose streams are files, so any process can see it end, at any later time. */
+
+export interface TurnFiles {
+  readonly folder: string
+  readonly stdin: string
+  readonly stdout: string
+  readonly stderr: string
+  readonly exitCode: string
+  /** Exists if muster interrupted the turn. */
+  readonly interrupted: string
+}
+
+/** Those of the worker's latest turn. */
+export const turnFilesOf = (id: WorkerId): Task<TurnFiles> =>
+  Effect.map(folderOf(id), (worker) => {
+    const folder = `${worker}/headless`
+    const [stdin, stdout, stderr] = [`${folder}/stdin`, `${folder}/stdout`, `${folder}/stderr`]
+    return { folder, stdin, stdout, stderr, exitCode: `${folder}/exit-code`, interrupted: `${folder}/interrupted` }
+  })
+
+const readOutput = (
+  ledger: Ledger,
+  files: TurnFiles,
+  until: (output: HeadlessOutput) => boolean,
+): Task<HeadlessOutput> =>
+  Effect.gen(function* () {
+    let output: HeadlessOutput = { sessionId: undefined, reply: undefined }
+    yield* forEachLine(files.stdout, 0, (line) => {
+      output = DRIVERS[ledger.record.agent_type].headlessOutput(output, object(parseLine(line)))
+      return !until(output)
+    })
+    return output
+  })
+
+const findSession = (ledger: Ledger, files: TurnFiles): Task<void> =>
+  Effect.gen(function* () {
+    const { record } = ledger
+    if (record.transcript_path !== null) return
+    const { sessionId } = yield* readOutput(ledger, files, (output) => output.sessionId !== undefined)
+    if (sessionId === undefined) return
+    const path = yield* DRIVERS[record.agent_type].findTranscript(yield* homeOf(record), record.project_path, sessionId)
+    ledger.learn({ agent_session_id: SessionId.make(sessionId), transcript_path: path ?? null })
+  })
+
+const replyOf = (ledger: Ledger, files: TurnFiles, exitCode: string): Task<Reply> =>
+  Effect.gen(function* () {
+    const { reply = interrupted() } = yield* readOutput(ledger, files, () => false)
+    const turns = turnsOf(yield* unloggedTurns(ledger.record))
+    const denials = [...reply.denials, ...turns.flatMap((turn) => turn.denials)]
+    if (reply.outcome === "completed") return { ...reply, denials }
+    if (yield* (yield* FileReader).stat(files.interrupted))
+      return { ...reply, ...interrupted(turns.at(-1)?.text), denials }
+    const cause = (reply.outcome === "failed" && reply.text) || (yield* lastWords(files.stderr))
+    const text = cause || `${DRIVERS[ledger.record.agent_type].label} exited with code ${exitCode}.`
+    return { ...reply, text, outcome: "failed", denials }
+  })
+
+export const lookAtHeadless = (ledger: Ledger): Task<Finding> =>
+  Effect.gen(function* () {
+    const reader = yield* FileReader
+    const { open_turn: turn, process, worker_state, session_id: id } = ledger.record
+    // A turn is logged before its process starts, under the worker's lock.
+    const isAlive = process === null ? isLockHeld(id, "lock") : (yield* ProcessTracker).isAlive(process)
+    if (turn === null) {
+      if (worker_state === "starting" && !(yield* isAlive)) ledger.stop("its spawn was cut short", interrupted(), {})
+      const { worker_state: state } = ledger.record
+      return { state, evidence: { source: "log", detail: state === "idle" ? "no turn is running" : state } }
+    }
+    const files = yield* turnFilesOf(id)
+    const wasAlive = yield* isAlive
+    const exitCode = (yield* reader.readText(files.exitCode))?.trim()
+    yield* findSession(ledger, files)
+    if (!exitCode && wasAlive) {
+      return { state: "busy", evidence: { source: "process", detail: "its turn is running" }, watch: [files.folder] }
+    }
+    const reply = yield* replyOf(ledger, files, exitCode ?? "")
+    const over = { process: null, transcript_offset: yield* sizeOf(ledger.record.transcript_path) }
+    if (!exitCode && reply.outcome === "failed") {
+      ledger.stop("its process is gone", interrupted(), over)
+      return { state: "stopped", evidence: { source: "process", detail: "its turn's process is gone" } }
+    }
+    ledger.endTurn(turn, (yield* reader.stat(files.exitCode))?.mtimeMs ?? ledger.now, reply, over)
+    return { state: "idle", evidence: { source: "output", detail: `the turn's process exited (${reply.outcome})` } }
+  })

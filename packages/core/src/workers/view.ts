@@ -1,0 +1,63 @@
+import type { Evidence, QueuedMessage, Worker, WorkerRecord, WorkerState } from "@muster/contracts"
+import type { BasedWorktree } from "../worktrees/Worktrees.ts"
+import { isoTime } from "./context.ts"
+
+export const worktreeOf = (record: WorkerRecord): BasedWorktree | null =>
+  record.worktree_path === null || record.main_repo_path === null
+    ? null
+    : {
+        path: record.worktree_path,
+        repo: record.main_repo_path,
+        branch: record.worktree_branch ?? "",
+        base: record.worktree_base,
+      }
+
+export interface Seen {
+  readonly state: WorkerState
+  readonly evidence: Evidence
+  readonly queued: ReadonlyArray<QueuedMessage>
+  /** When its transcript was last written, in epoch milliseconds. */
+  readonly writtenAt: number
+  /** Busy workers that have been silent since before this are stuck. */
+  readonly staleBefore: number
+}
+
+/** A record as callers see it. */
+export const toWorker = (record: WorkerRecord, seen: Seen): Worker => {
+  const worktree = worktreeOf(record)
+  const activeAt = Math.max(Date.parse(record.last_activity), seen.writtenAt)
+  return {
+    id: record.session_id,
+    name: record.name,
+    agent: record.agent_type,
+    mode: record.mode,
+    state: seen.state,
+    waitingFor: seen.state === "waiting" ? record.waiting_for : null,
+    evidence: seen.evidence,
+    cwd: record.project_path,
+    project: record.project_root,
+    sessionId: record.agent_session_id,
+    transcriptPath: record.transcript_path,
+    terminalId: record.terminal_id,
+    worktree: worktree && { path: worktree.path, branch: worktree.branch, repo: worktree.repo },
+    swarm: record.swarm,
+    issueId: record.issue_id,
+    note: record.coordinator_annotation,
+    lastError: record.last_error,
+    queued: seen.queued,
+    stuck: seen.state === "busy" && record.open_turn !== null && activeAt < seen.staleBefore,
+    createdAt: record.created_at,
+    stateSince: record.state_since,
+    lastActivityAt: isoTime(activeAt),
+  }
+}
+
+const urgency = ({ state, stuck, lastError }: Worker): number =>
+  state === "waiting" ? 0 : state === "closed" ? 3 : stuck || lastError !== null ? 1 : 2
+
+/** Those that need a person, then those in trouble, then the rest in the order given. */
+export const byUrgency = (workers: ReadonlyArray<Worker>): ReadonlyArray<Worker> =>
+  workers.toSorted((a, b) => urgency(a) - urgency(b))
+
+export const hasFinished = ({ state, queued }: Worker): boolean =>
+  state === "stopped" || state === "closed" || (state === "idle" && queued.length === 0)
