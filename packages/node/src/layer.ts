@@ -19,7 +19,7 @@ import { layerBase } from "./base.ts"
 import { layerFileLock } from "./NodeFileLock.ts"
 import { layerProcessLauncher } from "./processes/launcher.ts"
 import { layerProcessTracker } from "./processes/tracker.ts"
-import { layerTmux } from "./terminals/tmux.ts"
+import { layerTerminal } from "./terminals/terminal.ts"
 
 export interface MusterOptions<E = never> extends SettingsOptions {
   /** The host's own list of projects. Default: the one that `muster projects` keeps. */
@@ -40,7 +40,8 @@ export const layerMuster = <E = never>(options: MusterOptions<E> = {}): Layer.La
   const runner = options.terminal
     ? undefined
     : { argv, env: { [OVERRIDES_VARIABLE]: JSON.stringify(options.overrides ?? {}) } }
-  const terminal: Layer.Layer<TerminalBackend, E, Layer.Layer.Context<typeof layerTmux>> = options.terminal ?? layerTmux
+  const terminal: Layer.Layer<TerminalBackend, E, Layer.Layer.Context<typeof layerTerminal>> = options.terminal ??
+  layerTerminal
   const catalog: Layer.Layer<ProjectCatalog, E, Layer.Layer.Context<typeof layerProjectCatalog>> = options.catalog ??
   layerProjectCatalog
   return layerWorkers({ runner }).pipe(
