@@ -4,11 +4,8 @@ import { text } from "node:stream/consumers"
 import { anthropic } from "./anthropic.ts"
 import { openai } from "./openai.ts"
 import type { Protocol, ServerEvent } from "./protocol.ts"
-import type { ModelRequest } from "./request.ts"
-import { type Computed, say, type Step, stepsDue } from "./steps.ts"
-
-/** Text that the prompt contains, a pattern that it matches, or a test of the whole request. */
-export type RequestMatcher = string | RegExp | ((request: ModelRequest) => boolean)
+import { matches, type ModelRequest, type RequestMatcher } from "@muster/core/testing/script/request"
+import { type Computed, say, type Step, stepsDue } from "@muster/core/testing/script/steps"
 
 /** A stand-in for the Anthropic and OpenAI APIs on loopback, so that the real agents run with no key. */
 export interface ScriptedModel {
@@ -28,13 +25,6 @@ export interface ScriptedModel {
 const HOUSEKEEPING: Partial<Record<ModelRequest["kind"], string>> = {
   title: JSON.stringify({ title: "Scripted session" }),
   compaction: "<summary>Scripted summary of the conversation.</summary>",
-}
-
-/** A title request quotes the prompt, so only a function can match housekeeping. */
-function matches(matcher: RequestMatcher, request: ModelRequest): boolean {
-  if (typeof matcher === "function") return matcher(request)
-  if (request.kind in HOUSEKEEPING) return false
-  return typeof matcher === "string" ? request.prompt.includes(matcher) : request.prompt.search(matcher) >= 0
 }
 
 function sendJson(response: ServerResponse, status: number, body: unknown): void {

@@ -1,8 +1,8 @@
 import { Schema } from "effect"
 import type { IncomingHttpHeaders } from "node:http"
 import { newId, type Protocol, type ResponseWriter, type ServerEvent, USAGE } from "./protocol.ts"
-import { type Entry, type ModelRequest, summarize } from "./request.ts"
-import type { Call, ToolInput } from "./steps.ts"
+import { type Entry, type ModelRequest, summarize } from "@muster/core/testing/script/request"
+import { toolUse } from "@muster/core/agents/claude/scriptedCalls"
 
 const Text = Schema.Struct({ text: Schema.optional(Schema.String) })
 const Texts = Schema.Union(Schema.String, Schema.Array(Text))
@@ -45,32 +45,6 @@ function parse(headers: IncomingHttpHeaders, body: string): ModelRequest {
   }
   const sessionId = String(headers["x-claude-code-session-id"])
   return { agent: "claude", kind: kind(), sessionId, model, tools: tools.map((tool) => tool.name), body, ...summary }
-}
-
-function toolUse(call: Call): { readonly name: string; readonly input: ToolInput } {
-  switch (call.type) {
-    case "shell":
-      return {
-        name: "Bash",
-        input: {
-          command: call.command,
-          description: "Run a command",
-          ...(call.background && { run_in_background: true }),
-        },
-      }
-    case "tool":
-      return { name: call.server === undefined ? call.name : `mcp__${call.server}__${call.name}`, input: call.input }
-    case "question": {
-      const options = call.options.map((label) => ({ label, description: `Choose ${label}` }))
-      const questions = [{ question: call.question, header: "Question", multiSelect: false, options }]
-      return { name: "AskUserQuestion", input: { questions } }
-    }
-    case "subagent":
-      return {
-        name: "Agent",
-        input: { description: "Help out", prompt: call.prompt, subagent_type: "general-purpose" },
-      }
-  }
 }
 
 function respond({ model }: ModelRequest): ResponseWriter {

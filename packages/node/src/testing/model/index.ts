@@ -1,6 +1,6 @@
-export { Gate } from "./Gate.ts"
-export { BACKGROUND_NOTICE, type ModelRequest } from "./request.ts"
-export { type RequestMatcher, type ScriptedModel, startScriptedModel } from "./ScriptedModel.ts"
+export { Gate } from "@muster/core/testing/script/Gate"
+export { BACKGROUND_NOTICE, type ModelRequest, type RequestMatcher } from "@muster/core/testing/script/request"
+export { type ScriptedModel, startScriptedModel } from "./ScriptedModel.ts"
 export {
   ask,
   callMcp,
@@ -15,5 +15,5 @@ export {
   think,
   together,
   usageLimit,
-} from "./steps.ts"
-export type { CallStep, Computed, ShellOptions, Step, ToolInput } from "./steps.ts"
+} from "@muster/core/testing/script/steps"
+export type { CallStep, Computed, ShellOptions, Step, ToolInput } from "@muster/core/testing/script/steps"

@@ -1,8 +1,9 @@
 import { Schema } from "effect"
 import type { IncomingHttpHeaders } from "node:http"
 import { newId, type Protocol, type ResponseWriter, type ServerEvent, USAGE } from "./protocol.ts"
-import { type Entry, type ModelRequest, summarize } from "./request.ts"
-import type { Call, Output, ToolInput } from "./steps.ts"
+import { type Entry, type ModelRequest, summarize } from "@muster/core/testing/script/request"
+import type { Output } from "@muster/core/testing/script/steps"
+import { functionCall } from "@muster/core/agents/codex/scriptedCalls"
 
 const optional = Schema.optional
 const Parts = Schema.Union(Schema.String, Schema.Array(Schema.Struct({ text: optional(Schema.String) })))
@@ -26,8 +27,6 @@ const Body = Schema.parseJson(
 
 const INJECTED =
   /^(# AGENTS\.md instructions|<(environment_context|turn_aborted|user_shell_command|skill|subagent_notification)>)/
-/** Codex hands a command that outlasts this back to the model, still running. */
-const YIELD_MS = { foreground: 30_000, background: 250 }
 
 const texts = (parts: typeof Parts.Type): Array<string> =>
   typeof parts === "string" ? [parts] : parts.flatMap((part) => part.text ?? [])
@@ -56,30 +55,6 @@ function parse(headers: IncomingHttpHeaders, body: string): ModelRequest {
     tools: tools.flatMap((tool) => tool.tools?.map(({ name }) => `${tool.name}__${name}`) ?? tool.name ?? tool.type),
     body,
     ...summarize([{ kind: "context", text: instructions }, ...input.flatMap(entriesOf)]),
-  }
-}
-
-function functionCall(call: Call): { readonly name: string; readonly namespace?: string; readonly input: ToolInput } {
-  switch (call.type) {
-    case "shell":
-      return {
-        name: "exec_command",
-        input: {
-          cmd: call.command,
-          login: false,
-          yield_time_ms: call.background ? YIELD_MS.background : YIELD_MS.foreground,
-          ...(call.approval && { sandbox_permissions: "require_escalated", justification: "May I run this?" }),
-        },
-      }
-    case "tool":
-      return { name: call.name, namespace: call.server && `mcp__${call.server}`, input: call.input }
-    case "question": {
-      const options = call.options.map((label) => ({ label, description: `Choose ${label}` }))
-      const questions = [{ id: "question", header: "Question", question: call.question, options }]
-      return { name: "request_user_input", input: { questions } }
-    }
-    case "subagent":
-      return { name: "spawn_agent", namespace: "multi_agent_v1", input: { message: call.prompt } }
   }
 }
 

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto"
 import type { IncomingHttpHeaders } from "node:http"
-import type { ModelRequest } from "./request.ts"
-import type { Call, Output } from "./steps.ts"
+import type { ModelRequest } from "@muster/core/testing/script/request"
+import type { Call, Output } from "@muster/core/testing/script/steps"
 
 export interface ServerEvent {
   readonly type: string

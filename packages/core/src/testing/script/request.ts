@@ -43,3 +43,13 @@ export function summarize(
     toolResults: unprompted ? [] : texts(entries.slice(latest + 1), "result"),
   }
 }
+
+/** Text that the prompt contains, a pattern that it matches, or a test of the whole request. */
+export type RequestMatcher = string | RegExp | ((request: ModelRequest) => boolean)
+
+/** A title request quotes the prompt, so only a function can match housekeeping. */
+export function matches(matcher: RequestMatcher, request: ModelRequest): boolean {
+  if (typeof matcher === "function") return matcher(request)
+  if (request.kind === "title" || request.kind === "compaction") return false
+  return typeof matcher === "string" ? request.prompt.includes(matcher) : request.prompt.search(matcher) >= 0
+}
