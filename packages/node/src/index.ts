@@ -1,6 +1,7 @@
 export * from "./base.ts"
 export * from "./history.ts"
 export * from "./layer.ts"
+export { layerSessionIndex } from "./sessionIndex.ts"
 export * from "./NodeFileLock.ts"
 export * from "./NodeFileReader.ts"
 export * from "./NodeHost.ts"

@@ -7,6 +7,12 @@ const withFilters = (command: Command): Command =>
     .addOption(new Option("--agent <agent>", "only this agent").choices(["claude", "codex"]))
     .option("--since <when>", "only since an age (7d), a day (2026-03-01) or a time", moment)
 
+/** A day includes itself, so `--since X --until X` is that day. */
+const endOf = (text: string): number => {
+  const time = new Date(moment(text))
+  return /^\d{4}-\d\d-\d\d$/.test(text) ? time.setDate(time.getDate() + 1) : time.getTime()
+}
+
 const declareProjects = (program: Command): void => {
   const projects = program
     .command("projects")
@@ -43,4 +49,23 @@ export const declareHistory = (program: Command): void => {
     .option("--full", "unfold thinking, tool calls and their results")
     .addOption(new Option("--markdown", "print Markdown").conflicts("json"))
     .action(async (ref, options) => (await import("../commands/show.ts")).showConversation(ref, options))
+
+  withFilters(
+    declare(program, "search", "find words in every conversation", `muster search '"rate limit"' retry --since 30d`),
+  )
+    .argument("<words...>", "all must occur in one message; double quotes make a phrase")
+    .addOption(
+      new Option("--role <role>", "only prompts, replies or tool inputs").choices(["user", "assistant", "tool"]),
+    )
+    .option("--limit <n>", "at most so many; 0 for all", count, 20)
+    .action(async (words, options) => (await import("../commands/search.ts")).search(words, options))
+
+  withFilters(declare(program, "usage", "count tokens", "muster usage --by project --since 7d"))
+    .addOption(
+      new Option("--by <what>", "one row for each")
+        .choices(["day", "project", "model", "session", "worker"])
+        .default("day"),
+    )
+    .option("--until <when>", "only before an age or a time, or up to the end of a day", endOf)
+    .action(async (options) => (await import("../commands/usage.ts")).usage(options))
 }

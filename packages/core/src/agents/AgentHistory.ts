@@ -65,6 +65,35 @@ export interface Parser {
   readonly stateful?: boolean
 }
 
+/** What one response of a model took. The four counts are disjoint. */
+export interface Spend {
+  readonly kind: "response"
+  /** The same for every copy of the response, in any file. */
+  readonly key: string
+  readonly model: string | undefined
+  readonly input: number
+  readonly output: number
+  readonly cacheWrite: number
+  readonly cacheRead: number
+  readonly usd?: number
+}
+
+/** What a conversation has cost so far, by the agent's own account. Resumes and forks go on from it, under its key. */
+export interface RunningCost {
+  readonly kind: "cost"
+  readonly key: string
+  readonly model: string | undefined
+  readonly usd: number
+}
+
+/** Finds what was spent. */
+export interface Meter {
+  /** False for lines that can't matter, which are most of the bytes. */
+  readonly only: (line: Uint8Array) => boolean
+  /** `memory` is the meter's own, for one transcript, and is kept between readings. */
+  readonly read: (record: JsonObject, memory: Record<string, string>) => ReadonlyArray<Spend | RunningCost>
+}
+
 export type LiveState = NonNullable<Session["state"]>
 
 /** All that is known of how one agent keeps its history. */
@@ -90,6 +119,7 @@ export interface AgentHistory {
   /** The file that the session writes to now, where that can change. */
   readonly current?: (file: TranscriptFile) => Effect.Effect<string | undefined, FileError, FileReader>
   readonly parser: (file: TranscriptFile, head: Head | undefined) => Parser
+  readonly meter: Meter
   /** A reader of the titles that the agent or its user gave. It may remember what several sessions share. */
   readonly titles: Effect.Effect<(file: TranscriptFile) => Effect.Effect<string | undefined, FileError, FileReader>>
   /** The states of those sessions that are running now, by id. */

@@ -1,6 +1,7 @@
 import { Effect } from "effect"
 import type { AgentHistory } from "../AgentHistory.ts"
 import { parser } from "./entries.ts"
+import { meter } from "./meter.ts"
 import { runningStatuses, stateOf } from "./statusFile.ts"
 import { titles } from "./titles.ts"
 import { fileAt, head, list, subagent } from "./transcripts.ts"
@@ -12,6 +13,7 @@ export const claudeHistory: AgentHistory = {
   subagent,
   head,
   parser,
+  meter,
   titles,
   running: (home) =>
     Effect.map(runningStatuses(home), (all) => new Map(all.map((status) => [status.sessionId, stateOf(status)]))),

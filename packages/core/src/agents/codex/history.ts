@@ -5,6 +5,7 @@ import type { AgentHistory } from "../AgentHistory.ts"
 import { forEachRecord } from "../records.ts"
 import { parser } from "./entries.ts"
 import { head } from "./head.ts"
+import { meter } from "./meter.ts"
 import { byCurrency, findRollout, listRollouts, type Rollout, rolloutAt } from "./rollouts.ts"
 import { running } from "./running.ts"
 
@@ -57,6 +58,7 @@ export const codexHistory: AgentHistory = {
     ),
   current: ({ home, id }) => findRollout(home, id),
   parser,
+  meter,
   titles: Effect.map(
     Effect.cachedFunction(threadNames),
     (namesIn) =>

@@ -1,0 +1,45 @@
+import { containing } from "../../system/bytes.ts"
+import type { Meter, Spend } from "../AgentHistory.ts"
+import { type JsonObject, number, object, string } from "../json.ts"
+
+/** A record's type and its payload's come within this many bytes of the line's start. */
+const TYPE_BYTES = 160
+const WANTED = ["token_count", "turn_context", "session_meta"].map((type) => containing(`"${type}"`, TYPE_BYTES))
+const COUNTS = ["input_tokens", "cached_input_tokens", "output_tokens", "total_tokens"]
+
+/**
+ * Events repeat, so the last request counts only when the running total has changed. A fork's copy of its parent's
+ * history has new times but the same turns and totals, which makes those the key.
+ */
+const spendOf = (info: JsonObject, memory: Record<string, string>): ReadonlyArray<Spend> => {
+  if (!info.total_token_usage) return []
+  const total = COUNTS.map((name) => object(info.total_token_usage)[name]).join(" ")
+  if (total === memory.total) return []
+  memory.total = total
+  const last = object(info.last_token_usage)
+  const cacheRead = number(last.cached_input_tokens) ?? 0
+  const cacheWrite = number(last.cache_write_input_tokens) ?? 0
+  const spend: Spend = {
+    kind: "response",
+    key: `${memory.scope} ${total}`,
+    model: memory.model,
+    // Codex counts cached tokens as part of the input, and reasoning as part of the output.
+    input: Math.max(0, (number(last.input_tokens) ?? 0) - cacheRead - cacheWrite),
+    output: number(last.output_tokens) ?? 0,
+    cacheWrite,
+    cacheRead,
+  }
+  return [spend]
+}
+
+export const meter: Meter = {
+  only: (line) => WANTED.some((holds) => holds(line)),
+  read: ({ type, payload }, memory) => {
+    const { id, turn_id, model, info } = object(payload)
+    // Before turns had ids, the innermost copied `session_meta` is what a fork shares with its parent.
+    const scope = type === "turn_context" ? string(turn_id) : type === "session_meta" ? string(id) : undefined
+    if (scope !== undefined) memory.scope = scope
+    if (type === "turn_context" && typeof model === "string") memory.model = model
+    return type === "event_msg" ? spendOf(object(info), memory) : []
+  },
+}

@@ -1,0 +1,58 @@
+import { SearchRole } from "@muster/contracts"
+import { Effect, Schema } from "effect"
+import { timeOf } from "../../agents/records.ts"
+import type { Database } from "../../system/Sqlite.ts"
+import type { Draft } from "../conversation/assembler.ts"
+import { readChanges } from "../conversation/changes.ts"
+import { Position } from "../conversation/position.ts"
+import { onlyGrew } from "../mark.ts"
+import { type Digest, LEDGER_TABLE, stored } from "./ledger.ts"
+import { toIndexed } from "./words.ts"
+
+/** A passage is a prompt, a reply, or the inputs of one message's tool calls. */
+export const SEARCH_TABLES = `${LEDGER_TABLE};
+  CREATE VIRTUAL TABLE passages USING fts5(text, time UNINDEXED, tokenize = 'unicode61 remove_diacritics 2');
+  INSERT INTO passages (passages, rank) VALUES ('hashsize', ${16 * 2 ** 20})`
+
+/** A passage's rowid packs its file, its message's number and its role, so that one file's passages are a range. */
+export const PER_MESSAGE = 4
+export const PER_FILE = PER_MESSAGE * 2 ** 24
+
+const storedPosition = stored(Schema.parseJson(Position))
+
+/** Keys are the tool's vocabulary and not the conversation's, so only values are searched. */
+const textsIn = (value: unknown): ReadonlyArray<string> =>
+  typeof value === "string" ? [value] : typeof value === "object" && value ? Object.values(value).flatMap(textsIn) : []
+
+const store = (database: Database, file: number, { index, role, content, calls, timestamp }: Draft): void => {
+  if (role === "notice") return
+  const put = (kind: SearchRole, text: string): void => {
+    if (text === "") return
+    const rowid = file * PER_FILE + index * PER_MESSAGE + SearchRole.literals.indexOf(kind)
+    const sql = "INSERT OR REPLACE INTO passages (rowid, text, time) VALUES (CAST(? AS INTEGER), ?, ?)"
+    database.run(sql, rowid, toIndexed(text), timeOf({ timestamp }) ?? null)
+  }
+  put(role, content)
+  put("tool", calls.flatMap(({ input }) => textsIn(input)).join("\n"))
+}
+
+export const passageDigest = (database: Database): Digest => {
+  const forget = (id: number): void =>
+    database.run(
+      "DELETE FROM passages WHERE rowid BETWEEN CAST(? AS INTEGER) AND CAST(? AS INTEGER)",
+      id * PER_FILE,
+      (id + 1) * PER_FILE - 1,
+    )
+  return {
+    wants: ({ superseded }) => !superseded,
+    forget,
+    read: (id, transcript, info, progress) =>
+      Effect.gen(function* () {
+        const before = progress === undefined ? undefined : storedPosition(progress)
+        const since = before && (yield* onlyGrew(transcript.file.path, info, before.mark)) ? before : undefined
+        if (before !== since) forget(id)
+        const { position } = yield* readChanges(transcript, info, since, (draft) => store(database, id, draft))
+        return JSON.stringify(position)
+      }),
+  }
+}

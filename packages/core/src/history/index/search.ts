@@ -1,0 +1,64 @@
+import type { Path } from "@effect/platform"
+import { type SearchHit, type SearchResult, SearchRole, SessionId } from "@muster/contracts"
+import { Effect } from "effect"
+import { number } from "../../agents/json.ts"
+import type { FileReader } from "../../system/FileReader.ts"
+import type { Host } from "../../system/Host.ts"
+import type { Database, SqlValue } from "../../system/Sqlite.ts"
+import { messageId } from "../conversation/changes.ts"
+import { projectFilter } from "../scan/projectFilter.ts"
+import type { SearchOptions } from "../SessionIndex.ts"
+import { FILE_COLUMNS, indexedFiles, toIndexedFile } from "./ledger.ts"
+import { PER_FILE, PER_MESSAGE } from "./passages.ts"
+import type { Query } from "./query.ts"
+import { snippetOf } from "./snippet.ts"
+import { fromIndexed } from "./words.ts"
+
+const DEFAULT_LIMIT = 20
+
+type Condition = readonly [sql: string, value: SqlValue | undefined]
+
+const toHit = ([rowid, text, time, ...columns]: ReadonlyArray<unknown>, { finder }: Query): SearchHit => {
+  const { agent, session, parent, cwd } = toIndexedFile(columns)
+  const place = Number(rowid) % PER_FILE
+  return {
+    sessionId: SessionId.make(session),
+    parentSessionId: parent === null ? null : SessionId.make(parent),
+    messageId: messageId(agent, session, Math.floor(place / PER_MESSAGE)),
+    agent,
+    cwd,
+    timestamp: number(time) === undefined ? null : new Date(Number(time)).toISOString(),
+    role: SearchRole.literals[place % PER_MESSAGE] ?? "tool",
+    ...snippetOf(fromIndexed(String(text)), finder),
+  }
+}
+
+export const findPassages = (
+  database: Database,
+  query: Query,
+  { agent, project, since, role, limit = DEFAULT_LIMIT }: SearchOptions,
+): Effect.Effect<SearchResult, never, FileReader | Host | Path.Path> =>
+  Effect.gen(function* () {
+    const inProject = yield* projectFilter(project)
+    const files =
+      project === undefined ? undefined : yield* Effect.filter(indexedFiles(database), ({ cwd }) => inProject(cwd))
+    const possible: ReadonlyArray<Condition> = [
+      ["passages MATCH ?", query.match || undefined],
+      // The plus keeps SQLite from handing the pattern to FTS5.
+      ...query.likes.map((like): Condition => [String.raw`+text LIKE ? ESCAPE '\'`, like]),
+      [`passages.rowid % ${PER_MESSAGE} = ?`, role && SearchRole.literals.indexOf(role)],
+      ["agent = ?", agent],
+      ["coalesce(time, began) >= ?", since],
+      ["+files.id IN (SELECT value FROM json_each(?))", files && JSON.stringify(files.map(({ id }) => id))],
+    ]
+    const conditions = possible.filter(([, value]) => value !== undefined)
+    const rows = database.all(
+      `SELECT passages.rowid, text, time, ${FILE_COLUMNS}
+       FROM passages CROSS JOIN files ON files.id = passages.rowid / ${PER_FILE}
+       WHERE ${conditions.map(([sql]) => sql).join(" AND ")}
+       ORDER BY ${query.match ? "rank" : "time DESC"} LIMIT CAST(? AS INTEGER)`,
+      ...conditions.map(([, value]) => value ?? null),
+      limit || -1,
+    )
+    return { hits: rows.map((row) => toHit(row, query)) }
+  })

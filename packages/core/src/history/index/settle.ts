@@ -1,0 +1,64 @@
+import { Order } from "effect"
+import { type Charges, FIELD, WIDTH } from "./charges.ts"
+import type { IndexedFile } from "./ledger.ts"
+
+export interface Account {
+  readonly file: IndexedFile
+  readonly charges: Charges
+}
+
+/** The original comes before its copies: a session before a subagent, and an earlier file before a later one. */
+const byOriginality = ({ file: a }: Account, { file: b }: Account): number =>
+  Number(a.parent !== null) - Number(b.parent !== null) || a.began - b.began || Order.string(a.session, b.session)
+
+/** Keeps each response in the first account that has it, with the counts of its copy that has the most output. */
+const dropCopies = (accounts: ReadonlyArray<Account>): void => {
+  const firstSeen = new Map<number, number>()
+  for (const [position, { charges }] of accounts.entries()) {
+    const { numbers } = charges
+    for (let at = 0; at < numbers.length; at += WIDTH) {
+      const key = numbers[at + FIELD.key] ?? 0
+      if (key < 0) continue
+      const place = firstSeen.get(key)
+      if (place === undefined) {
+        firstSeen.set(key, at * accounts.length + position)
+        continue
+      }
+      const original = accounts[place % accounts.length]?.charges.numbers
+      const start = Math.floor(place / accounts.length)
+      if ((numbers[at + FIELD.output] ?? 0) > (original?.[start + FIELD.output] ?? 0)) {
+        original?.set(numbers.subarray(at + FIELD.input, at + WIDTH), start + FIELD.input)
+      }
+      numbers.fill(0, at + FIELD.input, at + FIELD.usd)
+      numbers[at + FIELD.usd] = NaN
+    }
+  }
+}
+
+/** Turns each running cost into what was added since the one before. A fork's first goes on from its parent's last. */
+const toIncrements = (accounts: ReadonlyArray<Account>): void => {
+  const history = new Map<number, Array<{ readonly time: number; readonly usd: number }>>()
+  for (const { file, charges } of accounts) {
+    const { numbers } = charges
+    const latest = new Map<number, number>()
+    for (let at = 0; at < numbers.length; at += WIDTH) {
+      const key = numbers[at + FIELD.key] ?? 0
+      if (key > 0) continue
+      const [time = 0, usd = 0] = [numbers[at + FIELD.time], numbers[at + FIELD.usd]]
+      const earlier = history.get(key) ?? []
+      const before = latest.get(key) ?? earlier.findLast((it) => it.time <= file.began && it.usd <= usd)?.usd ?? 0
+      numbers[at + FIELD.usd] = Math.max(0, usd - before)
+      latest.set(key, usd)
+      earlier.push({ time, usd })
+      history.set(key, earlier)
+    }
+  }
+}
+
+/** Rewrites the accounts' numbers in place so that they can be added up, with nothing counted twice. */
+export const settle = (accounts: ReadonlyArray<Account>): ReadonlyArray<Account> => {
+  const ordered = accounts.toSorted(byOriginality)
+  dropCopies(ordered)
+  toIncrements(ordered)
+  return ordered
+}
