@@ -4,7 +4,6 @@ import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync 
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { createInterface } from "node:readline"
-import { setTimeout as pause } from "node:timers/promises"
 import { fileURLToPath } from "node:url"
 import { EventLog, layerEventLog } from "@muster/core"
 import { parseJson } from "@muster/core/system/lines"
@@ -26,7 +25,8 @@ export interface KillResult {
 }
 
 const WRITERS = 8
-const LONGEST_LIFE_MS = 25
+/** A writer is killed up to so long after its last counted event. All of them together stay under the archives' cap. */
+const LIFE = { events: 30, ms: 5 }
 
 /** One bundle starts several times as fast as the sources do, which a thousand starts need. */
 async function bundleAppender(folder: string): Promise<string> {
@@ -45,7 +45,7 @@ async function bundleAppender(folder: string): Promise<string> {
   return join(folder, "dist/appender.mjs")
 }
 
-/** Eight processes append, and each is sent SIGKILL at a seeded moment after its first append, then replaced. */
+/** Eight processes append, and each is sent SIGKILL at a seeded moment, then replaced. */
 export async function killTest(kills: number, seed: number): Promise<KillResult> {
   const root = mkdtempSync(join(tmpdir(), "muster-kills-"))
   const home = join(root, "home")
@@ -65,15 +65,18 @@ export async function killTest(kills: number, seed: number): Promise<KillResult>
     let started = 0
     const writeAndDie = async (): Promise<void> => {
       while (started < kills) {
-        const life = Effect.runSync(random.nextRange(0, LONGEST_LIFE_MS))
+        let eventsLeft = Effect.runSync(random.nextIntBetween(1, LIFE.events))
+        const lastMs = Effect.runSync(random.nextRange(0, LIFE.ms))
         const env = { HOME: root, MUSTER_HOME: home }
         const child = spawn(process.execPath, [appender, `w${started++}`], {
           env,
           stdio: ["ignore", "pipe", "inherit"],
         })
-        createInterface(child.stdout)
-          .on("line", (line) => acknowledged.set(line.replace(/ .*/, ""), Number(line.replace(/.* /, ""))))
-          .once("line", () => void pause(life).then(() => child.kill("SIGKILL")))
+        createInterface(child.stdout).on("line", (line) => {
+          const [name = "", seq] = line.split(" ")
+          acknowledged.set(name, Number(seq))
+          if (--eventsLeft === 0) setTimeout(() => child.kill("SIGKILL"), lastMs)
+        })
         const [code, signal] = await once(child, "close")
         if (signal !== "SIGKILL") throw new Error(`An appender exited ${code} by itself.`)
       }

@@ -12,6 +12,9 @@ export * from "./history/SessionIndex.ts"
 
 export { importClaudeTeam } from "./claudeTeam/import.ts"
 
+export * from "./doctor/Doctor.ts"
+export { layerDoctor } from "./doctor/layer.ts"
+
 export * from "./log/EventLog.ts"
 export { layerEventLog } from "./log/layer.ts"
 export { pruneEvents, type PruneOptions } from "./log/prune.ts"

@@ -10,9 +10,9 @@ import { killTest } from "../../../bench/support/killTest.ts"
 import { layerFileLock } from "./NodeFileLock.ts"
 
 it("keeps each acknowledged event exactly once, in rising order, while eight writers are killed at random", async () => {
-  const result = await killTest(16, 1)
+  const result = await killTest(24, 1)
   expect(result).toMatchObject({ lost: 0, repeated: 0, disordered: 0, followerFaults: 0 })
-  expect(result.acknowledged).toBeGreaterThanOrEqual(16)
+  expect(result.rotations).toBeGreaterThan(0)
 }, 180_000)
 
 it("a child that is started under a lock doesn't inherit it", async () => {

@@ -1,5 +1,22 @@
-import { type Command } from "commander"
-import { declare } from "./declare.ts"
+import { Argument, type Command } from "commander"
+import { count, declare, moment } from "./declare.ts"
+
+const declareEvents = (program: Command): void => {
+  const events = declare(program, "events", "show what happened to the workers", "muster events --since 2h --follow")
+    .option("--since <time>", "only from this time on: an age (90m, 7d), a day or an ISO time", moment)
+    .option("--after <seq>", "only after the event with this number", count)
+    .option("--limit <n>", "only the newest n; 0 for all (default: 1000, unless --since or --after)", count)
+    .option("-f, --follow", "go on with each new event; with --json, one a line")
+    .action(async (options) => (await import("../commands/events.ts")).events(options))
+
+  declare(events, "prune", "remove old archives of the log", "muster events prune --keep-days 30 --apply")
+    .option("--keep-days <n>", "remove the archives of days before the last n", count)
+    .option("--max-total-size-mb <n>", "remove the oldest until the rest fit (default: 200)", count)
+    .option("--apply", "remove them; without it, only list them")
+    .action(async (_, command: Command) =>
+      (await import("../commands/eventsPrune.ts")).prune(command.optsWithGlobals()),
+    )
+}
 
 const declareConfig = (program: Command): void => {
   const load = (): Promise<typeof import("../commands/config.ts")> => import("../commands/config.ts")
@@ -27,5 +44,20 @@ const declareConfig = (program: Command): void => {
 
 /** The commands that look after muster's own files. */
 export const declareUpkeep = (program: Command): void => {
+  declareEvents(program)
   declareConfig(program)
+
+  declare(
+    program,
+    "import",
+    "take over the workers and settings of claude-team or maniple",
+    "muster import claude-team",
+  )
+    .addArgument(new Argument("<tool>", "the tool to move from").choices(["claude-team"]))
+    .argument("[dir]", "its folder (default: ~/.maniple, then ~/.claude-team)")
+    .action(async (_, dir, options) => (await import("../commands/import.ts")).importTeam(dir, options))
+
+  declare(program, "doctor", "check the agents, the tools, muster's files and its processes", "muster doctor --fix")
+    .option("--fix", "end leftover processes and finish what was cut short; no work is deleted")
+    .action(async (options) => (await import("../commands/doctor.ts")).doctor(options))
 }

@@ -101,7 +101,9 @@ export const parseEntries = (
     catch: (cause) =>
       new SettingsError({
         message:
-          `${path} is not valid JSON (${cause instanceof Error ? cause.message : String(cause)}). ` +
+          `${path} is not valid JSON (${String(cause)
+            .replace(/^SyntaxError: /, "")
+            .replace(/\s+/g, " ")}). ` +
           "It must be saved as UTF-8, with straight double quotes and no comments or trailing commas.",
       }),
   }).pipe(

@@ -1,0 +1,76 @@
+import { LogEvent } from "@muster/contracts"
+import { EventLog, type EventQuery, Workers } from "@muster/core"
+import { object, string } from "@muster/core/agents/json"
+import { SNAPSHOT } from "@muster/core/log/ledger"
+import { layerMuster } from "@muster/node/layer"
+import { Effect, Schema, Stream } from "effect"
+import { type OutputOptions, remark, runCommand, show } from "../output/run.ts"
+import { oneLine, table } from "../output/text.ts"
+
+interface EventsOptions extends OutputOptions, EventQuery {
+  readonly follow?: boolean
+}
+
+/** The whole log may hold 200 MB. */
+const DEFAULT_LIMIT = 1000
+/** A follower can't know its columns' widths ahead, so it takes those that most rows fit. */
+const FOLLOW_WIDTHS = [6, 19, 12, 8]
+
+const EventList = Schema.Struct({ events: Schema.Array(LogEvent), cursor: Schema.Int, damagedLines: Schema.Int })
+
+/** Sweden writes local times as `2026-02-03 14:01:07`. */
+const localTime = (ts: string): string => new Date(ts).toLocaleString("sv-SE")
+
+const detailOf = ({ type, data }: LogEvent): string =>
+  [
+    data.outcome,
+    data.reason,
+    type === "worker_waiting" && object(data.waiting_for).summary,
+    (type === "worker_stopped" || data.outcome === "failed") && data.last_error,
+  ]
+    .flatMap((detail) => string(detail) ?? [])
+    .join(": ")
+
+const rowOf = (event: LogEvent): ReadonlyArray<string> => [
+  String(event.seq),
+  localTime(event.ts),
+  oneLine(string(event.data.name) ?? event.worker_id ?? "", 40),
+  oneLine(event.type.replace(/^worker_/, ""), 40),
+  oneLine(detailOf(event), 80),
+]
+
+const asTable = ({ events }: typeof EventList.Type): string => {
+  const rows = events.filter(({ type }) => type !== SNAPSHOT).map(rowOf)
+  return rows.length === 0 ? "No events." : table(["SEQ", "TIME", "WORKER", "EVENT", "DETAIL"], rows)
+}
+
+const asLine = (event: LogEvent): string =>
+  event.type === SNAPSHOT
+    ? ""
+    : rowOf(event)
+        .map((cell, at) => cell.padEnd(FOLLOW_WIDTHS[at] ?? 0))
+        .join("  ")
+        .trimEnd()
+
+export const events = (options: EventsOptions): Promise<void> =>
+  runCommand(
+    options,
+    Effect.gen(function* () {
+      const [log, workers] = yield* Effect.all([EventLog, Workers])
+      const { after, since } = options
+      const isCapped = (options.limit ?? after ?? since) === undefined
+      // Logs the turns that ended while no muster process ran.
+      yield* workers.list()
+      const page = yield* log.read({ after, since, limit: isCapped ? DEFAULT_LIMIT : options.limit || undefined })
+      if (page.damagedLines > 0) yield* remark(`Torn or damaged lines that were passed over: ${page.damagedLines}.`)
+      if (isCapped && page.events.length === DEFAULT_LIMIT) {
+        yield* remark(`These are the newest ${DEFAULT_LIMIT} events. --since or --limit gives more.`)
+      }
+      if (!options.follow) return yield* show(options, EventList, page, asTable)
+      yield* Stream.fromIterable(page.events).pipe(
+        Stream.concat(log.follow({ after: page.cursor, since })),
+        Stream.merge(Stream.drain(workers.watch())),
+        Stream.runForEach((event) => show(options, LogEvent, event, asLine)),
+      )
+    }).pipe(Effect.provide(layerMuster())),
+  )

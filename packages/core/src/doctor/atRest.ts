@@ -1,0 +1,60 @@
+import { WorkerId, type WorkerRecord } from "@muster/contracts"
+import { Effect } from "effect"
+import { EventLog } from "../log/EventLog.ts"
+import { emptyLedger, type Ledger, replay } from "../log/ledger.ts"
+import { Settings } from "../settings/Settings.ts"
+import { FileReader } from "../system/FileReader.ts"
+import type { Task } from "../workers/context.ts"
+import { isLockHeld, withWorkerLock } from "../workers/folder.ts"
+import { reconcile } from "../workers/observe/reconcile.ts"
+import { SessionRegistry } from "../workers/SessionRegistry.ts"
+
+export const isGone = ({ worker_state }: WorkerRecord): boolean =>
+  worker_state === "stopped" || worker_state === "closed"
+
+const isUnattended = (id: WorkerId): Task<boolean> => Effect.negate(isLockHeld(id, "lock"))
+
+/** Unlike the registry, it also has the workers of agents that only a newer muster knows. */
+export const currentLedger: Task<Ledger> = Effect.map(
+  Effect.flatMap(EventLog, (log) => log.latest),
+  ({ events }) => replay(emptyLedger, events),
+)
+
+/** The stopped and closed workers that no process is spawning, resuming or closing. */
+export const goneWorkers: Task<ReadonlyArray<WorkerRecord>> = Effect.flatMap(
+  reconcile(() => true),
+  (seen) =>
+    Effect.filter(seen.map(({ record }) => record).filter(isGone), ({ session_id }) => isUnattended(session_id)),
+)
+
+/** The worker folders that the log knows nothing of, or no longer. */
+export const orphanFolders: Task<ReadonlyArray<WorkerId>> = Effect.gen(function* () {
+  const folders = yield* (yield* FileReader).list(`${(yield* Settings).home}/workers`)
+  const ids = folders.filter(({ name, kind }) => kind === "directory" && /^[\da-f]{8}$/.test(name))
+  const unattended = yield* Effect.filter(
+    ids.map(({ name }) => WorkerId.make(name)),
+    isUnattended,
+  )
+  // Read last: a spawn logs its worker before it frees the lock.
+  const { entries } = yield* currentLedger
+  return unattended.filter((id) => !entries.has(id))
+})
+
+export const isUnchanged = ({ session_id, worker_state, state_since }: WorkerRecord): Task<boolean> =>
+  Effect.map(
+    Effect.flatMap(SessionRegistry, ({ list }) => list),
+    (records) =>
+      records.some(
+        (now) => now.session_id === session_id && now.worker_state === worker_state && now.state_since === state_since,
+      ),
+  )
+
+/** Repairs under the worker's lock, unless someone resumed it since it was examined. */
+export const whileGone = <E>(record: WorkerRecord, repair: Task<unknown, E>): Task<void, E> =>
+  Effect.asVoid(withWorkerLock(record.session_id, Effect.whenEffect(repair, isUnchanged(record))))
+
+/** Repairs under the folder's lock, unless a spawn logged its worker since it was examined. */
+export const whileOrphan = (id: WorkerId, repair: Task<unknown>): Task<void> => {
+  const isOrphan = Effect.map(currentLedger, ({ entries }) => !entries.has(id))
+  return Effect.asVoid(withWorkerLock(id, Effect.whenEffect(repair, isOrphan)))
+}

@@ -1,0 +1,68 @@
+import { AgentName, type Finding } from "@muster/contracts"
+import { Context, Effect, Layer } from "effect"
+import { type WorkersDependencies, WorkersRuntime } from "../workers/context.ts"
+import { type Check, type Diagnosis, problem } from "./diagnosis.ts"
+import { Doctor } from "./Doctor.ts"
+import { checkConfig, checkLog } from "./home.ts"
+import { checkProcesses } from "./leftovers.ts"
+import { checkAgent, checkGit, checkTmux } from "./programs.ts"
+import { checkFiles, checkWorkers } from "./unfinished.ts"
+
+/** Each is repaired before the next runs: a worktree or a folder goes only after the processes that used it. */
+const CHECKS: ReadonlyArray<readonly [name: string, check: Check]> = [
+  ["config", checkConfig],
+  ...AgentName.literals.map((agent) => [agent, checkAgent(agent)] as const),
+  ["tmux", checkTmux],
+  ["git", checkGit],
+  ["log", checkLog],
+  ["processes", checkProcesses],
+  ["workers", checkWorkers],
+  ["files", checkFiles],
+]
+
+type Examining<A> = Effect.Effect<A, never, WorkersDependencies | WorkersRuntime>
+
+const settle = (check: string, { status, message, repair }: Diagnosis, fix: boolean): Examining<Finding> =>
+  repair === undefined || !fix
+    ? Effect.succeed({ check, status, message, fixable: repair !== undefined })
+    : Effect.match(repair, {
+        onSuccess: (): Finding => ({ check, status: "fixed", message, fixable: false }),
+        onFailure: (error): Finding => ({
+          check,
+          status: "problem",
+          message: `${message} The repair failed: ${error.message}`,
+          fixable: false,
+        }),
+      })
+
+const runChecks = (fix: boolean): Examining<ReadonlyArray<Finding>> =>
+  Effect.gen(function* () {
+    const findings: Array<Finding> = []
+    for (const [name, check] of CHECKS) {
+      const diagnoses = yield* Effect.catchAll(check, ({ message }) => {
+        const cause = findings.find((finding) => finding.message === message)
+        return Effect.succeed([problem(cause ? `Not checked: see ${cause.check}.` : message)])
+      })
+      for (const diagnosis of diagnoses) findings.push(yield* settle(name, diagnosis, fix))
+    }
+    return findings
+  })
+
+export const layerDoctor: Layer.Layer<Doctor, never, WorkersDependencies> = Layer.effect(
+  Doctor,
+  Effect.map(Effect.context<WorkersDependencies>(), (dependencies) => ({
+    examine: ({ fix = false } = {}) =>
+      runChecks(fix).pipe(
+        Effect.map((findings) => ({ healthy: findings.every(({ status }) => status !== "problem"), findings })),
+        // The doctor delivers no message, so it starts no runner.
+        Effect.provide(
+          Context.add(dependencies, WorkersRuntime, {
+            traces: new Map(),
+            runnerStarts: new Map(),
+            startRunner: () => Effect.void,
+          }),
+        ),
+        Effect.withSpan("Doctor.examine"),
+      ),
+  })),
+)

@@ -1,0 +1,71 @@
+import { Effect, Predicate } from "effect"
+import { isSameProcess } from "../processes/ownership.ts"
+import { Settings } from "../settings/Settings.ts"
+import { FileReader } from "../system/FileReader.ts"
+import { type Ownership, type ProcessInfo, ProcessTracker, WORKER_VARIABLE } from "../system/ProcessTracker.ts"
+import type { Task } from "../workers/context.ts"
+import { SessionRegistry } from "../workers/SessionRegistry.ts"
+import { goneWorkers, isGone, orphanFolders, whileGone, whileOrphan } from "./atRest.ts"
+import { type Check, type Diagnosis, orOk, problem, warning } from "./diagnosis.ts"
+
+const SHOWN = 8
+
+/** Names only: arguments may hold secrets. */
+const describe = (processes: ReadonlyArray<ProcessInfo>): string =>
+  [
+    ...processes
+      .slice(0, SHOWN)
+      .map(({ identity, argv }) => `${identity.pid} (${argv[0]?.split(/\s/)[0]?.split("/").at(-1)})`),
+    ...(processes.length > SHOWN ? [`and ${processes.length - SHOWN} more`] : []),
+  ].join(", ")
+
+/** Two homes know the same ids when one was copied from the other, or both imported one log. */
+const isOfAnotherHome = ({ identity }: ProcessInfo): Task<boolean> =>
+  Effect.gen(function* () {
+    const reader = yield* FileReader
+    const { env } = yield* (yield* ProcessTracker).inspect(identity.pid)
+    if (env[WORKER_VARIABLE] === undefined || env.MUSTER_HOME === undefined) return false
+    return (yield* reader.realPath(env.MUSTER_HOME)) !== (yield* reader.realPath((yield* Settings).home))
+  })
+
+/** Such as a tmux server that a worker started, or an agent that was adopted since. */
+const carriesLiveWorker = ({ identity }: ProcessInfo): Task<boolean> =>
+  Effect.gen(function* () {
+    const live = (yield* (yield* SessionRegistry).list)
+      .filter((record) => !isGone(record))
+      .flatMap(({ process, agent_process }) => [process, agent_process].filter(Predicate.isNotNull))
+    const tree = yield* (yield* ProcessTracker).tree(identity)
+    return tree.some((below) => live.some((process) => isSameProcess(process, below.identity)))
+  })
+
+const leftoversOf = (
+  owner: Ownership,
+  whose: string,
+  guarded: (repair: Task<unknown>) => Task<void>,
+): Task<ReadonlyArray<Diagnosis>> =>
+  Effect.gen(function* () {
+    const tracker = yield* ProcessTracker
+    const found = yield* tracker.owned(owner)
+    if (found.length === 0) return []
+    const message = `${whose} left processes running: ${describe(found)}.`
+    if (yield* Effect.exists(found, isOfAnotherHome)) {
+      return [warning(`${message} Some name another MUSTER_HOME, so they are left alone.`)]
+    }
+    if (yield* Effect.exists(found, carriesLiveWorker)) {
+      return [warning(`${message} A live worker runs in them, so they are left alone.`)]
+    }
+    return [problem(message, guarded(tracker.terminate(owner)))]
+  })
+
+export const checkProcesses: Check = Effect.gen(function* () {
+  const ofWorkers = yield* Effect.forEach(yield* goneWorkers, (record) => {
+    // An adopted pane's shell is the user's.
+    const roots = [record.adopted ? null : record.process, record.agent_process].filter(Predicate.isNotNull)
+    const whose = `${record.name} (${record.worker_state})`
+    return leftoversOf({ workerId: record.session_id, roots }, whose, (repair) => whileGone(record, repair))
+  })
+  const ofFolders = yield* Effect.forEach(yield* orphanFolders, (workerId) =>
+    leftoversOf({ workerId, roots: [] }, `The former worker ${workerId}`, (repair) => whileOrphan(workerId, repair)),
+  )
+  return orOk([...ofWorkers, ...ofFolders].flat(), "No closed or stopped worker left any running.")
+})

@@ -1,0 +1,59 @@
+import { AgentName } from "@muster/contracts"
+import { Effect, Either, Option } from "effect"
+import { DRIVERS } from "../agents/drivers.ts"
+import { Settings } from "../settings/Settings.ts"
+import { ProcessLauncher } from "../system/ProcessLauncher.ts"
+import type { Task } from "../workers/context.ts"
+import { commandOf } from "../workers/launch.ts"
+import { type Check, ok, problem, warning } from "./diagnosis.ts"
+
+/** An agent answers within a second; a wrapper that ignores its arguments may never do so. */
+const PATIENCE_SECONDS = 20
+
+/** The version that the command prints, or why there is none. */
+const versionOf = (argv: ReadonlyArray<string>): Task<Either.Either<string, string>> =>
+  Effect.gen(function* () {
+    const command = `\`${argv.join(" ")}\``
+    const output = yield* Effect.timeoutOption((yield* ProcessLauncher).run({ argv }), `${PATIENCE_SECONDS} seconds`)
+    if (Option.isNone(output)) return Either.left(`${command} gave no answer in ${PATIENCE_SECONDS} seconds.`)
+    const { exitCode, stdout, stderr } = output.value
+    if (exitCode !== 0) return Either.left(`${command} exited ${exitCode}: ${stderr.trim().slice(0, 200)}`)
+    return Either.right(/\d+(\.\w+)+/.exec(stdout)?.[0] ?? "of an unknown version")
+  })
+
+/** One agent is enough, so a missing one is a problem only if it is the last, or the settings name it. */
+export const checkAgent = (agent: AgentName): Check =>
+  Effect.gen(function* () {
+    const { label, testedVersion, npmPackage } = DRIVERS[agent]
+    const command = yield* Effect.either(commandOf(agent))
+    if (Either.isLeft(command)) {
+      const { commands } = yield* (yield* Settings).current
+      const hasAny = yield* Effect.exists(AgentName.literals, (other) => Effect.isSuccess(commandOf(other)))
+      return [(hasAny && commands[agent] === null ? warning : problem)(command.left.message)]
+    }
+    const version = yield* versionOf([...command.right, "--version"])
+    if (Either.isLeft(version)) return [problem(version.left)]
+    if (version.right === testedVersion)
+      return [ok(`${label} ${testedVersion}, the version that muster is tested with.`)]
+    return [
+      warning(
+        `${label} ${version.right}; muster is tested with ${testedVersion}. If states look wrong, try ${npmPackage}@${testedVersion}.`,
+      ),
+    ]
+  })
+
+const checkTool = (name: string, flag: string, without: string, isRequired: boolean): Check =>
+  Effect.gen(function* () {
+    const path = yield* (yield* ProcessLauncher).which(name)
+    if (path === undefined) return [(isRequired ? problem : warning)(`${name} is not on the PATH, so ${without}.`)]
+    const version = yield* versionOf([path, flag])
+    return [Either.match(version, { onLeft: problem, onRight: (number) => ok(`${name} ${number}.`) })]
+  })
+
+export const checkGit: Check = checkTool("git", "--version", "workers get no worktrees", false)
+
+export const checkTmux: Check = Effect.gen(function* () {
+  const { backend } = (yield* (yield* Settings).current).terminal
+  if (backend === "iterm") return [ok("Not needed: terminal.backend is iterm.")]
+  return yield* checkTool("tmux", "-V", "workers can only be headless", backend === "tmux")
+})
