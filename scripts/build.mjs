@@ -7,6 +7,7 @@ const parts = {
   cli: ["tsdown", "--filter", "cli"],
   web: ["vite", "build", "packages/cli/web"],
   lib: ["tsdown", "--filter", "lib"],
+  schema: ["tsx", "scripts/swarmSchema.ts"],
 }
 const named = process.argv.slice(2)
 for (const [name, [tool, ...args]] of Object.entries(parts)) {

@@ -1,6 +1,7 @@
 import { Command } from "commander"
 import { version } from "../../../package.json"
 import { declareCompletion } from "./usage/completion.ts"
+import { declareSwarm } from "./usage/swarm.ts"
 import { declareUpkeep } from "./usage/upkeep.ts"
 import { declareHistory } from "./usage/history.ts"
 import { declareWorktrees } from "./usage/worktrees.ts"
@@ -15,6 +16,7 @@ export const program: Command = new Command("muster")
   .exitOverride()
 
 declareWorkers(program)
+declareSwarm(program)
 declareUpkeep(program)
 declareHistory(program)
 declareWorktrees(program)

@@ -11,6 +11,10 @@ export * from "./history/search.ts"
 export * from "./history/sessions.ts"
 export * from "./history/usage.ts"
 
+export * from "./swarm/definition.ts"
+export * from "./swarm/file.ts"
+export * from "./swarm/runs.ts"
+
 export * from "./system/errors.ts"
 export * from "./system/processes.ts"
 export * from "./system/settings.ts"

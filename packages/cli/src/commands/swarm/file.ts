@@ -1,0 +1,60 @@
+import { InvalidInputError, SwarmValidation } from "@muster/contracts"
+import { describeProblem } from "@muster/core/swarm/file/Findings"
+import { swarmJsonSchema } from "@muster/core/swarm/file/jsonSchema"
+import { DEFAULT_SWARM_FILE, validateSwarm } from "@muster/core/swarm/file/load"
+import { initSwarm } from "@muster/core/swarm/file/template"
+import { layerBase } from "@muster/node/base"
+import { Effect, Schema } from "effect"
+import { EXIT, exitWith, type OutputOptions, print, runCommand, show } from "../../output/run.ts"
+import { safe, shortPath } from "../../output/text.ts"
+
+export interface FileOptions extends OutputOptions {
+  readonly config?: string
+  readonly rootDir?: string
+}
+
+/** The file, whether it was given as an argument or with `--config`. */
+export const oneFile = (file: string | undefined, { config }: FileOptions): Effect.Effect<string, InvalidInputError> =>
+  file !== undefined && config !== undefined
+    ? new InvalidInputError({ message: `Give one swarm file: ${file} or --config ${config}.` })
+    : Effect.succeed(file ?? config ?? DEFAULT_SWARM_FILE)
+
+const counted = ({ length }: ReadonlyArray<unknown>, noun: string): string =>
+  `${length} ${noun}${length === 1 ? "" : "s"}`
+
+const inWords = (file: string, { ok, errors, warnings }: SwarmValidation): string =>
+  safe(
+    [
+      ...errors.map((problem) => describeProblem(file, "error", problem)),
+      ...warnings.map((problem) => describeProblem(file, "warning", problem)),
+      `${file} ${ok ? "is valid" : `has ${counted(errors, "error")}`}${warnings.length > 0 ? `, with ${counted(warnings, "warning")}` : ""}.`,
+    ].join("\n"),
+  )
+
+export const validate = (
+  given: string | undefined,
+  options: FileOptions & { readonly paths: boolean },
+): Promise<void> =>
+  runCommand(
+    options,
+    Effect.gen(function* () {
+      const file = yield* oneFile(given, options)
+      const validation = yield* validateSwarm({ ...options, file })
+      yield* show(options, SwarmValidation, validation, () => inWords(file, validation))
+      if (!validation.ok) yield* exitWith(EXIT.failed)
+    }).pipe(Effect.provide(layerBase())),
+  )
+
+export const init = (file: string | undefined, options: OutputOptions & { readonly force?: boolean }): Promise<void> =>
+  runCommand(
+    options,
+    initSwarm({ file, force: options.force }).pipe(
+      Effect.flatMap((path) =>
+        show(options, Schema.Struct({ path: Schema.String }), { path }, () => `Wrote ${shortPath(path)}.`),
+      ),
+      Effect.provide(layerBase()),
+    ),
+  )
+
+export const schema = (options: OutputOptions): Promise<void> =>
+  runCommand(options, print(JSON.stringify(swarmJsonSchema(), null, 2)))

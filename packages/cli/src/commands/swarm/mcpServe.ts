@@ -1,0 +1,71 @@
+import { type ConnectionOptions, openConnection } from "@muster/core/swarm/connection"
+import { Effect, type Layer, Schema } from "effect"
+import { serveOnStdio } from "../../mcp/server.ts"
+import { type Tool, tool, withProgress } from "../../mcp/tool.ts"
+import { runCommand } from "../../output/run.ts"
+import { layerSwarms } from "./layer.ts"
+
+const optional = <A>(schema: Schema.Schema<A>, description: string): Schema.optional<Schema.Schema<A>> =>
+  Schema.optional(schema).annotations({ description })
+
+const TaskInput = Schema.Struct({
+  prompt: Schema.NonEmptyString.annotations({
+    description: "The task. The instance sees nothing else of your conversation.",
+  }),
+  new_session: optional(Schema.Boolean, "Start a new conversation instead of continuing the last."),
+  system_prompt: optional(Schema.String, "Replaces the instance's own prompt for this task."),
+  description: optional(Schema.String, "A few words on the task, for the person who watches."),
+  thinking_budget: optional(Schema.String, 'Put before the prompt, such as "think hard".'),
+})
+
+const serve = Effect.fnUntraced(function* (options: ConnectionOptions) {
+  const connection = yield* openConnection(options)
+  const { name, description, directories } = connection.instance
+  const tools: ReadonlyArray<Tool<Layer.Layer.Success<typeof layerSwarms>>> = [
+    tool({
+      name: "task",
+      description: `Give a task to ${name} and wait for its answer. It remembers your earlier tasks, and can change files. ${name}: ${description}`,
+      // Claude Code runs MCP calls one after another unless they are marked read-only (2.1.358).
+      effect: "read",
+      input: TaskInput,
+      handle: ({ prompt, thinking_budget: budget, new_session: newSession, system_prompt: systemPrompt }, call) =>
+        withProgress(
+          call,
+          `${name} is working`,
+          connection.task({ prompt: budget ? `${budget}: ${prompt}` : prompt, newSession, systemPrompt }),
+        ).pipe(
+          Effect.mapBoth({
+            onSuccess: ({ text, notes }) =>
+              [text || `(${name} gave no text.)`, ...notes.map((note) => `[${note}]`)].join("\n\n"),
+            onFailure: ({ message }) => ({
+              message,
+              hint: "Its conversation is kept, so the task can be given again.",
+            }),
+          }),
+        ),
+    }),
+    tool({
+      name: "session_info",
+      description: `Whether ${name} has a conversation with you, and where it works.`,
+      effect: "read",
+      input: Schema.Struct({}),
+      handle: () =>
+        Effect.map(connection.session, (id) => ({
+          has_session: id !== null,
+          session_id: id,
+          working_directory: directories[0],
+        })),
+    }),
+    tool({
+      name: "reset_session",
+      description: `Make ${name} forget its conversation with you.`,
+      effect: "write",
+      input: Schema.Struct({}),
+      handle: () => Effect.as(connection.reset, { success: true, message: "The next task starts a new session." }),
+    }),
+  ]
+  yield* Effect.raceFirst(serveOnStdio({ name, tools }), connection.runEnded)
+}, Effect.scoped)
+
+export const mcpServe = (options: ConnectionOptions): Promise<void> =>
+  runCommand({}, Effect.provide(serve(options), layerSwarms))

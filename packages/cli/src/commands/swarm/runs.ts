@@ -1,0 +1,98 @@
+import { type SwarmCall, SwarmRunReport, SwarmRunSummary } from "@muster/contracts"
+import { runningSwarms, showSwarmRun, watchSwarmRun } from "@muster/core/swarm/report"
+import { listSwarmRuns } from "@muster/core/swarm/run/listing"
+import { layerBase } from "@muster/node/base"
+import { layerProcessTracker } from "@muster/node/processes/tracker"
+import { Effect, Layer, Schema } from "effect"
+import { type OutputOptions, print, runCommand, show } from "../../output/run.ts"
+import { ago, colour, oneLine, safe, shortPath, table } from "../../output/text.ts"
+
+const layer = Layer.provideMerge(layerProcessTracker, layerBase())
+
+const dollars = (amount: number | null): string => (amount === null ? "-" : `$${amount.toFixed(4)}`)
+
+const elapsed = (ms: number): string =>
+  ms < 60_000 ? `${(ms / 1000).toFixed(1)}s` : `${Math.floor(ms / 60_000)}m ${Math.floor(ms / 1000) % 60}s`
+
+const listTable = (runs: ReadonlyArray<SwarmRunSummary>): string =>
+  table(
+    ["RUN", "SWARM", "STATE", "STARTED", "DIRECTORY"],
+    runs.map((run) => [
+      oneLine(run.id),
+      oneLine(run.name, 40),
+      run.source === "muster" ? run.state : run.source,
+      ago(run.startedAt),
+      shortPath(run.directory),
+    ]),
+  )
+
+export const listSessions = (options: OutputOptions & { readonly limit: number }): Promise<void> =>
+  runCommand(
+    options,
+    Effect.flatMap(listSwarmRuns, (all) =>
+      show(
+        options,
+        Schema.Struct({ runs: Schema.Array(SwarmRunSummary) }),
+        { runs: all.slice(0, options.limit || undefined) },
+        ({ runs }) => (runs.length === 0 ? "No runs yet. Start one with `muster swarm`." : listTable(runs)),
+      ),
+    ).pipe(Effect.provide(layer)),
+  )
+
+const psTable = (runs: ReadonlyArray<SwarmRunReport>): string =>
+  table(
+    ["RUN", "SWARM", "COST", "STARTED", "DIRECTORY"],
+    runs.map((run) => [
+      run.id,
+      oneLine(run.name, 40),
+      dollars(run.costUsd),
+      ago(run.startedAt),
+      shortPath(run.directory),
+    ]),
+  )
+
+export const ps = (options: OutputOptions): Promise<void> =>
+  runCommand(
+    options,
+    Effect.flatMap(runningSwarms, (runs) =>
+      show(options, Schema.Struct({ runs: Schema.Array(SwarmRunReport) }), { runs }, () =>
+        runs.length === 0 ? "No swarm is running." : psTable(runs),
+      ),
+    ).pipe(Effect.provide(layer)),
+  )
+
+const callRow = (call: SwarmCall): ReadonlyArray<string> => [
+  `${call.depth === 0 ? "" : `${"  ".repeat(call.depth - 1)}└ `}${oneLine(call.instance)}`,
+  oneLine(call.instanceId),
+  String(call.calls),
+  elapsed(call.durationMs),
+  call.costUsd === null && call.tokens !== null ? `${call.tokens} tokens` : dollars(call.costUsd),
+]
+
+const reportInWords = (run: SwarmRunReport): string => {
+  const denials = run.instances.flatMap(({ instanceId, denials }) =>
+    denials.map(({ tool, input }) => `  ${oneLine(`${instanceId}: ${tool} ${JSON.stringify(input)}`, 160)}`),
+  )
+  return [
+    `${colour.bold(oneLine(run.name))}, run ${oneLine(run.id)}: ${run.state}, started ${ago(run.startedAt)}, ${dollars(run.costUsd)}`,
+    `Directory: ${shortPath(run.directory)}\nFiles: ${shortPath(run.folder)}\n`,
+    table(["INSTANCE", "ID", "CALLS", "TIME", "COST"], run.instances.map(callRow)),
+    ...(denials.length === 0 ? [] : ["\nDenied:", ...denials]),
+  ].join("\n")
+}
+
+export const showRun = (run: string, options: OutputOptions): Promise<void> =>
+  runCommand(
+    options,
+    Effect.flatMap(showSwarmRun(run), (report) => show(options, SwarmRunReport, report, reportInWords)).pipe(
+      Effect.provide(layer),
+    ),
+  )
+
+export const watch = (run: string, options: OutputOptions & { readonly lines: number }): Promise<void> =>
+  runCommand(
+    options,
+    watchSwarmRun(run, options.lines, (line) => print(options.json ? JSON.stringify({ line }) : safe(line))).pipe(
+      Effect.provide(layer),
+    ),
+  )

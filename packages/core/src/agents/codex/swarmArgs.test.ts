@@ -1,0 +1,52 @@
+import { execFileSync } from "node:child_process"
+import { expect, it } from "vitest"
+import type { SwarmInstance } from "@muster/contracts"
+import { codexInSwarms } from "./swarmArgs.ts"
+
+const launch = (instance: Partial<SwarmInstance>) =>
+  codexInSwarms.launch({
+    instance: {
+      name: "a",
+      description: "",
+      agent: "codex",
+      directories: ["/p"],
+      connections: [],
+      allowedTools: [],
+      disallowedTools: [],
+      vibe: false,
+      mcps: [],
+      hooks: {},
+      ...instance,
+    },
+    instanceId: "a_1",
+    stem: "/run/a",
+    headless: true,
+    debug: false,
+    connections: [],
+    permissionTool: { command: "", args: [], env: {} },
+    denyHook: [],
+    env: { TOKEN: "s3 '$cret" },
+    systemPrompt: undefined,
+  })
+
+it("an MCP server gets its secrets, which stay off Codex's command line", () => {
+  const { args, env } = launch({
+    mcps: [
+      { name: "db", type: "stdio", command: "printenv", args: ["${NAME:-KEY}"], env: { KEY: "${TOKEN}" } },
+      { name: "web", type: "http", url: "https://a.test", headers: { Authorization: "Bearer ${TOKEN}" } },
+    ],
+  })
+  expect(args.join(" ")).not.toContain("cret")
+  expect(args.at(-1)).toContain('"env_http_headers"={"Authorization"="MUSTER_MCP_1_0"}')
+  expect(env.MUSTER_MCP_1_0).toBe("Bearer s3 '$cret")
+  const serverArgs = JSON.parse(/"args"=(\[.*?\]),"env_vars"/.exec(args.join(" "))![1]!)
+  expect(execFileSync("/bin/sh", serverArgs, { env, encoding: "utf8" })).toBe("s3 '$cret\n")
+})
+
+it("an instance can write to each of its directories, and is unconfined only under vibe", () => {
+  expect(launch({ directories: ["/p", "/q"] }).args).toEqual([
+    ...["-c", 'sandbox_mode="workspace-write"'],
+    ...["-c", 'sandbox_workspace_write.writable_roots=["/p","/q"]'],
+  ])
+  expect(launch({ vibe: true }).args).toEqual([])
+})

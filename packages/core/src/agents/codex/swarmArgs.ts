@@ -1,0 +1,128 @@
+import type { SwarmInstance, SwarmMcpServer } from "@muster/contracts"
+import { Predicate, Record } from "effect"
+import { slug } from "../../swarm/names.ts"
+import {
+  type Launch,
+  type LaunchInput,
+  mcpConfig,
+  type Objection,
+  type SwarmAgent,
+  TASK_TIMEOUT_SECONDS,
+} from "../../swarm/SwarmAgent.ts"
+import type { Environment } from "../../system/Host.ts"
+import { WORKER_VARIABLE } from "../../system/ProcessTracker.ts"
+
+const WITHOUT_COUNTERPART = ["allowed_tools", "tools", "hooks", "temperature", "api_version", "zdr"]
+/** Codex's own 10 s is too short for Node on a machine that starts many agents at once. */
+const STARTUP_TIMEOUT_SECONDS = 120
+
+const toml = (value: unknown): string => {
+  if (Array.isArray(value)) return `[${value.map(toml).join(",")}]`
+  if (!Predicate.isRecord(value)) return JSON.stringify(value).replaceAll("\x7f", "\\u007f")
+  const entries = Object.entries(value).filter(([, item]) => item !== undefined)
+  return `{${entries.map(([key, item]) => `${toml(key)}=${toml(item)}`).join(",")}}`
+}
+
+/** Claude Code expands `${NAME}` and `${NAME:-default}` in an MCP server's entry. Codex doesn't. */
+const expand = (text: string, env: Environment): string =>
+  text.replace(/\$\{(\w+)(?::-([^}]*))?\}/g, (all, name: string, fallback?: string) => env[name] ?? fallback ?? all)
+
+interface Server {
+  readonly name: string
+  readonly config: object
+  /** Its secrets, which reach it through Codex's environment rather than its command line. */
+  readonly env: Environment
+}
+
+const userServer = (server: SwarmMcpServer, index: number, env: Environment): Server => {
+  const secrets = Object.entries(server.type === "stdio" ? server.env : server.headers).map(([name, value], at) => ({
+    name,
+    carrier: `MUSTER_MCP_${index}_${at}`,
+    value: expand(value, env),
+  }))
+  const exports = secrets.map(({ name, carrier }) => `export ${name.replace(/\W/g, "_")}="$${carrier}"; `).join("")
+  const config =
+    server.type === "stdio"
+      ? {
+          command: "sh",
+          args: ["-c", `${exports}exec "$@"`, "sh", ...[server.command, ...server.args].map((arg) => expand(arg, env))],
+          env_vars: [WORKER_VARIABLE, ...secrets.map(({ carrier }) => carrier)],
+        }
+      : {
+          url: expand(server.url, env),
+          env_http_headers: Object.fromEntries(secrets.map(({ name, carrier }) => [name, carrier])),
+        }
+  return { name: slug(server.name), config, env: Object.fromEntries(secrets.map((one) => [one.carrier, one.value])) }
+}
+
+const provider = ({ baseUrl, tokenVariable }: SwarmInstance): Readonly<Record<string, unknown>> =>
+  baseUrl === undefined && tokenVariable === undefined
+    ? {}
+    : {
+        model_provider: "swarm",
+        "model_providers.swarm": { name: "swarm", base_url: baseUrl, env_key: tokenVariable ?? "OPENAI_API_KEY" },
+      }
+
+const launch = (input: LaunchInput): Launch => {
+  const { instance, connections, systemPrompt } = input
+  const mcps = instance.mcps.filter(({ type }) => type !== "sse")
+  const servers: ReadonlyArray<Server> = [
+    ...mcps.map((server, index) => userServer(server, index, input.env)),
+    ...connections.map(({ name, ...server }) => ({
+      name,
+      env: {},
+      config: {
+        ...server,
+        // Codex gives its servers only HOME, LANG, PATH and TERM, and the agents below need their keys and homes.
+        env_vars: [...new Set([WORKER_VARIABLE, ...Object.keys(input.env)])].sort(),
+        required: true,
+        supports_parallel_tool_calls: true,
+        startup_timeout_sec: STARTUP_TIMEOUT_SECONDS,
+        tool_timeout_sec: TASK_TIMEOUT_SECONDS,
+      },
+    })),
+  ]
+  const config = {
+    ...provider(instance),
+    developer_instructions: instance.prompt,
+    model_reasoning_effort: instance.reasoningEffort,
+    sandbox_mode: instance.vibe ? undefined : "workspace-write",
+    "sandbox_workspace_write.writable_roots": instance.directories.length > 1 ? instance.directories : undefined,
+    // A headless turn fails every MCP call that isn't approved beforehand.
+    ...Record.fromIterableWith(servers, ({ name, config }) => [
+      `mcp_servers.${name}`,
+      { ...config, default_tools_approval_mode: "approve" },
+    ]),
+  }
+  return {
+    model: instance.model,
+    args: Object.entries(config).flatMap(([key, value]) =>
+      value === undefined ? [] : ["-c", `${key}=${toml(value)}`],
+    ),
+    env: Object.fromEntries(servers.flatMap(({ env }) => Object.entries(env))),
+    files: { [`${input.stem}.mcp.json`]: mcpConfig(input, [...mcps, ...connections]) },
+    // A session keeps the `developer_instructions` of its first turn (0.177.3).
+    preamble:
+      systemPrompt === undefined ? "" : `Instructions for this task, in place of your own:\n${systemPrompt}\n\n`,
+  }
+}
+
+export const codexInSwarms: SwarmAgent = {
+  objections: (keys, mcps) => {
+    const found = WITHOUT_COUNTERPART.filter((key) => key in keys).map((key): Objection => ({
+      severity: "warning",
+      key,
+      message: `"${key}" is ignored: Codex has no counterpart.`,
+    }))
+    if (keys.disallowed_tools !== undefined && keys.disallowed_tools.length > 0) {
+      const message = `Codex can't enforce "disallowed_tools". Remove the key, or run this instance on Claude Code.`
+      found.push({ severity: "error", key: "disallowed_tools", message })
+    }
+    for (const { name } of mcps.filter(({ type }) => type === "sse")) {
+      found.push({ severity: "warning", key: "mcps", message: `"${name}" is left out: Codex has no sse servers.` })
+    }
+    return found
+  },
+  launch,
+  costIn: () => undefined,
+}

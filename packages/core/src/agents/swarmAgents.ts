@@ -1,0 +1,12 @@
+import type { AgentName, SwarmInstanceKeys } from "@muster/contracts"
+import type { SwarmAgent } from "../swarm/SwarmAgent.ts"
+import { claudeInSwarms } from "./claude/swarmArgs.ts"
+import { codexInSwarms } from "./codex/swarmArgs.ts"
+
+export const SWARM_AGENTS: Readonly<Record<AgentName, SwarmAgent>> = { claude: claudeInSwarms, codex: codexInSwarms }
+
+export const AGENT_BY_PROVIDER: Readonly<Record<NonNullable<SwarmInstanceKeys["provider"]>, AgentName>> = {
+  claude: "claude",
+  codex: "codex",
+  openai: "codex",
+}

@@ -1,0 +1,25 @@
+import type { SwarmProblem, SwarmValidation } from "@muster/contracts"
+import type { KeyPath, Source } from "./Source.ts"
+
+export type Severity = "error" | "warning"
+
+/** Collects what is wrong with a file, so that one reading reports all of it. */
+export interface Findings {
+  readonly add: (severity: Severity, path: KeyPath, message: string, excerpt?: string) => void
+  /** In the order of the file. */
+  readonly result: () => SwarmValidation
+}
+
+export const makeFindings = (source: Source): Findings => {
+  const found: Record<Severity, Array<SwarmProblem>> = { error: [], warning: [...source.duplicates] }
+  const sorted = (severity: Severity): Array<SwarmProblem> => found[severity].toSorted((a, b) => a.line - b.line)
+  return {
+    add: (severity, path, message, excerpt) =>
+      void found[severity].push({ line: source.lineOf(path, excerpt), path: path.join("."), message }),
+    result: () => ({ ok: found.error.length === 0, errors: sorted("error"), warnings: sorted("warning") }),
+  }
+}
+
+/** `file:line: severity: message`, which editors can jump to. */
+export const describeProblem = (file: string, severity: Severity, { line, message }: SwarmProblem): string =>
+  `${file}:${line}: ${severity}: ${message}`

@@ -1,0 +1,109 @@
+import type { SwarmProblem } from "@muster/contracts"
+import { Either } from "effect"
+import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml"
+
+export type KeyPath = ReadonlyArray<string | number>
+
+/** A parsed YAML file that can say where each of its values was written. */
+export interface Source {
+  readonly value: unknown
+  readonly duplicates: ReadonlyArray<SwarmProblem>
+  /** The line of the key, or of its nearest ancestor that exists. With `excerpt`: where that text next appears. */
+  readonly lineOf: (path: KeyPath, excerpt?: string) => number
+}
+
+/** Room for every instance to share anchors, but not for aliases that multiply each other. */
+const MAX_ALIASES = 10_000
+
+/** What comes along when a file is copied from a web page, and then breaks its syntax in ways that don't name it. */
+const PASTED = [
+  [/^```/m, "This is a Markdown code fence. Delete it, and the one at the end."],
+  [/\u00a0/, "This line has a no-break space, which YAML doesn't take for a space. Type it again."],
+] as const
+
+interface Entry {
+  readonly offset: number
+  readonly value: unknown
+}
+
+const offsetOf = (node: unknown): number => (isNode(node) ? (node.range?.[0] ?? 0) : 0)
+const nameOf = (key: unknown): string => (isScalar(key) ? (key.source ?? String(key.value)) : String(key))
+
+const makeEntries = (document: Document): ((node: unknown) => ReadonlyMap<string, Entry>) => {
+  const known = new Map<unknown, ReadonlyMap<string, Entry>>()
+  const read = (node: unknown): ReadonlyMap<string, Entry> => {
+    if (isAlias(node)) return entries(node.resolve(document))
+    if (isSeq(node)) return new Map(node.items.map((value, at) => [String(at), { offset: offsetOf(value), value }]))
+    if (!isMap(node)) return new Map()
+    const merged = node.items
+      .filter(({ key }) => nameOf(key) === "<<")
+      .flatMap(({ value }) => (isSeq(value) ? value.items.toReversed() : [value]))
+    return new Map([
+      ...merged.flatMap((parent) => [...entries(parent)]),
+      ...node.items.map(({ key, value }): [string, Entry] => [nameOf(key), { offset: offsetOf(key), value }]),
+    ])
+  }
+  const entries = (node: unknown): ReadonlyMap<string, Entry> => {
+    const found = known.get(node) ?? read(node)
+    known.set(node, found)
+    return found
+  }
+  return entries
+}
+
+/** Fails with every syntax error. Of two equal keys the last wins, as in the gem. */
+export const parseSource = (text: string): Either.Either<Source, ReadonlyArray<SwarmProblem>> => {
+  const lineCounter = new LineCounter()
+  // YAML 1.1's schema would read instances named `y` or `n` as booleans, which the gem's parser doesn't.
+  const options = { schema: "core", merge: true, uniqueKeys: false, prettyErrors: false, logLevel: "silent" } as const
+  const document = parseDocument(text, { ...options, lineCounter })
+  const lineAt = (offset: number): number => Math.max(1, lineCounter.linePos(offset).line)
+  const problem = (offset: number, message: string): SwarmProblem => ({ line: lineAt(offset), path: "", message })
+
+  const errors = document.errors.map(({ pos, message }) => problem(pos[0], `This is not valid YAML: ${message}.`))
+  if (errors.length > 0) {
+    const causes = PASTED.flatMap(([pattern, cause]) =>
+      pattern.test(text) ? problem(text.search(pattern), cause) : [],
+    )
+    return Either.left([...causes, ...errors])
+  }
+
+  const duplicates: Array<SwarmProblem> = []
+  const anchors = new Set<string | undefined>()
+  visit(document, {
+    Alias: (_, alias, ancestors) => {
+      if (!anchors.has(alias.source)) {
+        errors.push(problem(offsetOf(alias), `No anchor &${alias.source} comes before this. If it is text, quote it.`))
+      } else if (ancestors.some((node) => isNode(node) && node.anchor === alias.source)) {
+        errors.push(problem(offsetOf(alias), `*${alias.source} is inside the value that it names. Move it out.`))
+      }
+    },
+    Value: (_, node) => {
+      anchors.add(node.anchor)
+      const seen = new Set<string>()
+      for (const { key } of isMap(node) ? node.items : []) {
+        const name = nameOf(key)
+        if (seen.has(name) && name !== "<<") {
+          duplicates.push(problem(offsetOf(key), `Duplicate key "${name}": this one replaces the earlier one.`))
+        }
+        seen.add(name)
+      }
+    },
+  })
+  if (errors.length > 0) return Either.left(errors)
+
+  const entries = makeEntries(document)
+  const lineOf = (path: KeyPath, excerpt = ""): number => {
+    let entry: Entry = { offset: offsetOf(document.contents), value: document.contents }
+    for (const step of path) {
+      const next = entries(entry.value).get(String(step))
+      if (next === undefined) break
+      entry = next
+    }
+    return lineAt(Math.max(entry.offset, text.indexOf(excerpt, entry.offset)))
+  }
+  return Either.try({
+    try: (): Source => ({ value: document.toJS({ maxAliasCount: MAX_ALIASES }), duplicates, lineOf }),
+    catch: (cause) => [problem(0, `Its anchors can't be expanded: ${cause instanceof Error ? cause.message : cause}.`)],
+  })
+}

@@ -1,0 +1,37 @@
+import type { FileSystem, Path } from "@effect/platform"
+import type {
+  AgentSessionScanError,
+  SwarmFileError,
+  SwarmRunError,
+  SwarmRunNotFoundError,
+  SwarmTaskError,
+} from "@muster/contracts"
+import type { AgentSessionScanner } from "../history/AgentSessionScanner.ts"
+import type { Settings } from "../settings/Settings.ts"
+import type { FileLock } from "../system/FileLock.ts"
+import type { FileReader } from "../system/FileReader.ts"
+import type { Host } from "../system/Host.ts"
+import type { ProcessLauncher } from "../system/ProcessLauncher.ts"
+import type { ProcessTracker } from "../system/ProcessTracker.ts"
+import type { SessionRegistry } from "../workers/SessionRegistry.ts"
+import type { SpawnError, Workers } from "../workers/Workers.ts"
+import type { Worktrees } from "../worktrees/Worktrees.ts"
+import type { SwarmCommand } from "./SwarmCommand.ts"
+
+/** What it takes to look at runs. */
+export type SwarmReadServices = FileReader | Host | Path.Path | ProcessTracker | Settings
+
+/** What it takes to run one. */
+export type SwarmServices =
+  | SwarmReadServices
+  | AgentSessionScanner
+  | FileLock
+  | FileSystem.FileSystem
+  | ProcessLauncher
+  | SessionRegistry
+  | SwarmCommand
+  | Workers
+  | Worktrees
+
+export type SwarmError =
+  SpawnError | AgentSessionScanError | SwarmFileError | SwarmRunError | SwarmRunNotFoundError | SwarmTaskError

@@ -1,0 +1,140 @@
+import { Effect, Predicate } from "effect"
+import { pathIsWithin, type PathNeeds, pathTouches } from "./paths.ts"
+import { matchesWildcard, namesTool, parseRule, type Rule } from "./rules.ts"
+import { asWritten, everyReading, matchesCommand, readShell, type Redirection } from "./shell.ts"
+
+export interface ToolCall {
+  readonly tool: string
+  readonly input: Readonly<Record<string, unknown>>
+}
+
+export interface Policy {
+  readonly allow: ReadonlyArray<string>
+  readonly deny: ReadonlyArray<string>
+  /** Where relative paths start. */
+  readonly cwd: string
+}
+
+export interface Verdict {
+  readonly allowed: boolean
+  readonly reason: string
+}
+
+type Check = Effect.Effect<boolean, never, PathNeeds>
+
+/** A rule that allows has to match for certain. One that denies matches on any reading. */
+interface Stance {
+  readonly path: (pattern: string, path: string, cwd: string) => Check
+  readonly subdomains: boolean
+}
+const ALLOWING: Stance = { path: pathIsWithin, subdomains: false }
+const DENYING: Stance = { path: pathTouches, subdomains: true }
+
+/** As in Claude Code, a path in an `Edit` or `Read` rule binds every tool of that kind. */
+const FAMILIES: ReadonlyMap<string, ReadonlyArray<string>> = new Map([
+  ["Edit", ["MultiEdit", "NotebookEdit", "Write"]],
+  ["Read", ["Glob", "Grep", "LS", "NotebookRead"]],
+])
+const FILE_TOOLS: ReadonlySet<string> = new Set([...FAMILIES].flat(2))
+const PATH_FIELDS: ReadonlyArray<string> = ["file_path", "notebook_path", "path"]
+/** The input that a pattern without a field name is about: `Agent(Explore)`, `Skill(deploy)`. */
+const SUBJECT_FIELDS: ReadonlyArray<string> = ["subagent_type", "skill", "url", "query"]
+
+const parseRules = (texts: ReadonlyArray<string>): ReadonlyArray<Rule> => texts.flatMap((text) => parseRule(text) ?? [])
+const textOf = (value: unknown): string => (typeof value === "string" ? value : JSON.stringify(value))
+const firstOf = ({ input }: ToolCall, fields: ReadonlyArray<string>): string | undefined =>
+  fields.map((field) => input[field]).find(Predicate.isString)
+
+const matchesDomain = (domain: string, url: unknown, { subdomains }: Stance): boolean => {
+  if (typeof url !== "string" || !URL.canParse(url)) return false
+  const [host, wanted] = [new URL(url).hostname.replace(/\.$/, ""), domain.toLowerCase()]
+  return matchesWildcard(wanted, host) || (subdomains && host.endsWith(`.${wanted}`))
+}
+
+/** `field:pattern`, any number of them between commas. All have to match. */
+const matchesFields = (pattern: string, call: ToolCall, cwd: string, stance: Stance): Check =>
+  Effect.every(pattern.split(/,\s*(?=\w+:)/), (pair) => {
+    const field = pair.slice(0, pair.indexOf(":"))
+    const wanted = pair.slice(field.length + 1).trim()
+    const value = call.input[field]
+    if (field === "domain" && value === undefined) return Effect.succeed(matchesDomain(wanted, call.input.url, stance))
+    if (value === undefined) return Effect.succeed(false)
+    if (PATH_FIELDS.includes(field)) return stance.path(wanted, textOf(value), cwd)
+    return Effect.succeed(matchesWildcard(wanted, textOf(value), { anyOne: true }))
+  })
+
+/** For every tool but Bash. */
+const matchesCall = (rule: Rule, call: ToolCall, cwd: string, stance: Stance): Check => {
+  const { pattern } = rule
+  if (pattern === undefined) return Effect.succeed(namesTool(rule, call.tool))
+  if (!namesTool(rule, call.tool) && !FAMILIES.get(rule.tool)?.includes(call.tool)) return Effect.succeed(false)
+  if (/^\w+:(?!\/\/)/.test(pattern) || pattern.startsWith("file_path:"))
+    return matchesFields(pattern, call, cwd, stance)
+  if (FILE_TOOLS.has(call.tool)) return stance.path(pattern, firstOf(call, PATH_FIELDS) ?? ".", cwd)
+  const subject = firstOf(call, SUBJECT_FIELDS)
+  return Effect.succeed(subject !== undefined && matchesWildcard(pattern, subject))
+}
+
+const asCall = ({ path, writes }: Redirection): ToolCall => ({
+  tool: writes ? "Write" : "Read",
+  input: { file_path: path },
+})
+
+const denies = (rule: Rule, call: ToolCall, cwd: string): Check => {
+  const { pattern } = rule
+  if (call.tool !== "Bash" || pattern === undefined) return matchesCall(rule, call, cwd, DENYING)
+  const command = textOf(call.input.command ?? "")
+  const line = readShell(command)
+  if (!namesTool(rule, "Bash"))
+    return Effect.exists(line.redirections, (to) => matchesCall(rule, asCall(to), cwd, DENYING))
+  return Effect.succeed(line.malformed || [command, ...everyReading(line)].some((one) => matchesCommand(pattern, one)))
+}
+
+/** What the rules leave unallowed of a command line; nothing if they allow all of it. */
+const unallowedPart = Effect.fnUntraced(function* (rules: ReadonlyArray<Rule>, command: string, cwd: string) {
+  const patterns = rules.filter((rule) => namesTool(rule, "Bash")).map(({ pattern }) => pattern)
+  if (patterns.includes(undefined) || (!command.includes("*") && patterns.includes(command))) return undefined
+  const line = readShell(command)
+  if (line.malformed || line.opaque || line.commands.length === 0) return "its syntax hides what it would run"
+  const parts = line.commands.map(asWritten)
+  const stray = parts.find((part) => !patterns.some((pattern) => pattern && matchesCommand(pattern, part)))
+  if (stray !== undefined) return `no rule allows \`${stray}\``
+
+  const moves = parts.some((part) => /^(cd|pushd|popd)\b/.test(part))
+  for (const to of line.redirections) {
+    const isKnown = !to.computed && (!moves || to.path.startsWith("/"))
+    const usable = rules.filter(({ pattern }) => isKnown || pattern === undefined)
+    if (!(yield* Effect.exists(usable, (rule) => matchesCall(rule, asCall(to), cwd, ALLOWING)))) {
+      return `no rule allows it to ${to.writes ? "write" : "read"} ${to.path}`
+    }
+  }
+  return undefined
+})
+
+/** The refusal, if a deny rule matches the call. */
+export const checkDenyRules = (policy: Policy, call: ToolCall): Effect.Effect<Verdict | undefined, never, PathNeeds> =>
+  Effect.gen(function* () {
+    for (const rule of parseRules(policy.deny)) {
+      if (yield* denies(rule, call, policy.cwd)) {
+        return { allowed: false, reason: `Tool '${call.tool}' is explicitly disallowed by ${rule.text}` }
+      }
+    }
+    return undefined
+  })
+
+/** Deny rules come first. Then the call needs an allow rule, and a compound command one for each of its parts. */
+export const decide = (policy: Policy, call: ToolCall): Effect.Effect<Verdict, never, PathNeeds> =>
+  Effect.gen(function* () {
+    const denial = yield* checkDenyRules(policy, call)
+    if (denial !== undefined) return denial
+    const rules = parseRules(policy.allow)
+    const refusal = `Tool '${call.tool}' is not allowed by configured patterns`
+    if (call.tool === "Bash") {
+      const gap = yield* unallowedPart(rules, textOf(call.input.command ?? ""), policy.cwd)
+      return { allowed: gap === undefined, reason: gap === undefined ? "every part is allowed" : `${refusal}: ${gap}` }
+    }
+    for (const rule of rules) {
+      if (yield* matchesCall(rule, call, policy.cwd, ALLOWING)) return { allowed: true, reason: `by ${rule.text}` }
+    }
+    return { allowed: false, reason: refusal }
+  })

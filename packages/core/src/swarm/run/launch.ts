@@ -1,0 +1,95 @@
+import type { SpawnRequest } from "@muster/contracts"
+import { Effect } from "effect"
+import { SWARM_AGENTS } from "../../agents/swarmAgents.ts"
+import { AgentSessionScanner } from "../../history/AgentSessionScanner.ts"
+import { Settings } from "../../settings/Settings.ts"
+import { Host } from "../../system/Host.ts"
+import { slug } from "../names.ts"
+import type { OwnServer } from "../SwarmAgent.ts"
+import { SwarmCommand } from "../SwarmCommand.ts"
+import { writeText } from "./disk.ts"
+import { enrol, type Member, readMembers, readState } from "./members.ts"
+import { instanceOf, type Run } from "./Run.ts"
+
+export interface LaunchOptions {
+  readonly headless: boolean
+  readonly systemPrompt?: string
+}
+
+/** Writes the files that a member's agent reads, and gives the request that starts it. */
+export const prepareLaunch = Effect.fnUntraced(function* (run: Run, member: Member, options: LaunchOptions) {
+  const instance = yield* instanceOf(run, member.name)
+  const { program, args } = yield* SwarmCommand
+  const env = { MUSTER_HOME: (yield* Settings).home }
+  const subcommand = (name: string, { id }: Member): ReadonlyArray<string> => [
+    ...args,
+    ...[name, "--run", run.folder, "--instance-id", id],
+  ]
+
+  const callees = yield* enrol(run, member.id, instance.connections)
+  const connections = yield* Effect.forEach(callees, (callee) =>
+    Effect.map(readState(run, callee.id), (state): OwnServer => {
+      const session = state?.claude_session_id ? ["--claude-session-id", state.claude_session_id] : []
+      const serve = [...subcommand("mcp-serve", callee), "--calling-instance-id", member.id, ...session]
+      return { name: slug(callee.name), command: program, args: serve, env }
+    }),
+  )
+  // The gem names these files after the instance, which leaves room for only one of its call paths.
+  const isFirst = (yield* readMembers(run)).find(({ name }) => name === member.name)?.id === member.id
+  const launch = SWARM_AGENTS[instance.agent].launch({
+    instance,
+    instanceId: member.id,
+    stem: `${run.folder}/${isFirst ? slug(member.name) : member.id}`,
+    headless: options.headless,
+    systemPrompt: options.systemPrompt,
+    debug: run.debug,
+    connections,
+    permissionTool: { command: program, args: subcommand("tools-mcp", member), env },
+    denyHook: [program, ...subcommand("deny-hook", member)],
+    env: (yield* Host).env,
+  })
+  yield* Effect.forEach(Object.entries(launch.files), ([path, text]) => writeText(path, text), { concurrency: 3 })
+
+  const request: SpawnRequest = {
+    name: member.id,
+    agent: instance.agent,
+    dir: instance.directories[0],
+    model: launch.model,
+    headless: options.headless,
+    worktree: false,
+    skipPermissions: instance.vibe,
+    args: launch.args,
+    env: launch.env,
+    swarm: {
+      id: run.id,
+      name: run.definition.name,
+      instance: member.name,
+      instanceId: member.id,
+      caller: member.caller,
+    },
+  }
+  return { request, callees, preamble: launch.preamble }
+})
+
+/** Writes every instance's files, for the first call path that leads to it. */
+export const prepareAll = Effect.fnUntraced(function* (run: Run, main: Member) {
+  const firsts = new Map([[main.name, main]])
+  for (const member of firsts.values()) {
+    const { callees } = yield* prepareLaunch(run, member, { headless: true })
+    for (const callee of callees) if (!firsts.has(callee.name)) firsts.set(callee.name, callee)
+  }
+})
+
+/** The session to resume, unless its agent has deleted the transcript or never wrote one: then a note that says so. */
+export const resumable = Effect.fnUntraced(function* (member: Member, session: string | null | undefined) {
+  if (!session) return { resume: undefined, note: undefined }
+  return yield* (yield* AgentSessionScanner).find(session).pipe(
+    Effect.as({ resume: session, note: undefined }),
+    Effect.catchTag("SessionNotFoundError", () =>
+      Effect.succeed({
+        resume: undefined,
+        note: `${member.name} starts afresh: session ${session} has no transcript.`,
+      }),
+    ),
+  )
+})

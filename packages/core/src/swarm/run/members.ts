@@ -1,0 +1,106 @@
+import type { FileSystem } from "@effect/platform"
+import type { FileError } from "@muster/contracts"
+import { Effect, Schema } from "effect"
+import { FileLock } from "../../system/FileLock.ts"
+import type { FileReader } from "../../system/FileReader.ts"
+import { slug } from "../names.ts"
+import { randomHex, readJson, writeJson } from "./disk.ts"
+import { now, type Run } from "./Run.ts"
+
+/** An instance on one call path. */
+const Member = Schema.Struct({
+  id: Schema.String,
+  name: Schema.String,
+  /** The calling member's id; null for main. */
+  caller: Schema.NullOr(Schema.String),
+})
+export type Member = typeof Member.Type
+
+type Place = Pick<Run, "folder">
+
+/** In the order in which they got their ids. */
+export const readMembers = ({ folder }: Place): Effect.Effect<ReadonlyArray<Member>, FileError, FileReader> =>
+  Effect.map(readJson(`${folder}/instances.json`, Schema.Array(Member)), (members) => members ?? [])
+
+export const writeMembers = (
+  { folder }: Place,
+  members: ReadonlyArray<Member>,
+): Effect.Effect<void, FileError, FileSystem.FileSystem> => writeJson(`${folder}/instances.json`, members)
+
+/** The members that `caller` reaches by these names. Those that have no id yet get one, for good. */
+export const enrol = Effect.fnUntraced(function* (run: Place, caller: string | null, names: ReadonlyArray<string>) {
+  if (names.length === 0) return []
+  yield* (yield* FileLock).acquire(`${run.folder}/instances.lock`)
+  const known = yield* readMembers(run)
+  const members = [...known]
+  const found: Array<Member> = []
+  for (const name of names) {
+    let member = members.find((one) => one.caller === caller && one.name === name)
+    while (member === undefined) {
+      const id = `${slug(name)}_${yield* randomHex(8)}`
+      if (members.some((one) => one.id === id)) continue
+      member = { id, name, caller }
+      members.push(member)
+    }
+    found.push(member)
+  }
+  if (members.length > known.length) yield* writeMembers(run, members)
+  return found
+}, Effect.scoped)
+
+/** `state/<id>.json`. The gem's keys, whichever agent holds the session, and what is needed to count cost once. */
+const MemberState = Schema.Struct({
+  claude_session_id: Schema.NullOr(Schema.String),
+  /** The session's running totals, as far as they are in the log already. */
+  counted: Schema.optional(Schema.Struct({ cost_usd: Schema.Number, tokens: Schema.Number })),
+})
+export type MemberState = typeof MemberState.Type
+
+/** Undefined until the member's first task. */
+export const readState = (
+  { folder }: Place,
+  id: string,
+): Effect.Effect<MemberState | undefined, FileError, FileReader> => readJson(`${folder}/state/${id}.json`, MemberState)
+
+export const writeState = (
+  { folder }: Place,
+  { id, name, caller }: Member,
+  state: MemberState,
+): Effect.Effect<void, FileError, FileSystem.FileSystem> =>
+  Effect.flatMap(now, (updated_at) =>
+    writeJson(`${folder}/state/${id}.json`, {
+      instance_name: name,
+      instance_id: id,
+      calling_instance_id: caller,
+      ...state,
+      status: state.claude_session_id === null ? "reset" : "active",
+      updated_at,
+    }),
+  )
+
+/** Makes `session` the one that a restore resumes. */
+export const rememberSession = Effect.fnUntraced(function* (run: Place, member: Member, session: string | null) {
+  if (session === null || session === (yield* readState(run, member.id))?.claude_session_id) return
+  yield* writeState(run, member, { claude_session_id: session })
+})
+
+export interface Spending {
+  readonly cost_usd: number | undefined
+  readonly tokens: number | undefined
+}
+
+/** What was spent since the last count. Both agents report a session's running totals. */
+export const countSpending = Effect.fnUntraced(function* (run: Place, member: Member, totals: Spending) {
+  const { claude_session_id = null, counted = { cost_usd: 0, tokens: 0 } } = (yield* readState(run, member.id)) ?? {}
+  const since = (key: keyof Spending): number | undefined => {
+    const total = totals[key]
+    // A turn that fails early reports 0, which says nothing of the session's total.
+    return total === undefined ? undefined : Math.max(0, total - counted[key])
+  }
+  const spent: Spending = { cost_usd: since("cost_usd"), tokens: since("tokens") }
+  yield* writeState(run, member, {
+    claude_session_id,
+    counted: { cost_usd: counted.cost_usd + (spent.cost_usd ?? 0), tokens: counted.tokens + (spent.tokens ?? 0) },
+  })
+  return spent
+})
