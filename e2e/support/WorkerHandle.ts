@@ -73,6 +73,14 @@ export class WorkerHandle {
     return { prompt, release: () => gate.release() }
   }
 
+  /** Sends `/clear` or `/new`. In a git repository Codex 0.177.3 then asks where the new session is to run. */
+  async startNewSession(agent: Agent): Promise<void> {
+    if (agent === "claude") return void (await this.act("send", "/clear", "--command"))
+    await this.run("send", "/new", "--command")
+    await this.until("waiting")
+    await this.act("answer", "1")
+  }
+
   async events(): Promise<Array<LogEvent>> {
     const { events } = succeeded(await this.box.muster("events", "--json")).json
     return events.filter((event: LogEvent) => event.data.name === this.name)

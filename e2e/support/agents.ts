@@ -26,7 +26,15 @@ export function agentEnvironment(modelUrl: string): Record<string, string> {
 /** Writes the settings of a user who has been through both agents' first run, and who is asked before changes. */
 export function configureAgents(home: string, modelUrl: string, trusted: ReadonlyArray<string>): void {
   const projects = Object.fromEntries(trusted.map((path) => [path, { hasTrustDialogAccepted: true }]))
-  writeFile(join(home, ".claude.json"), JSON.stringify({ hasCompletedOnboarding: true, projects }))
+  writeFile(
+    join(home, ".claude.json"),
+    JSON.stringify({
+      hasCompletedOnboarding: true,
+      hasSeenAutoDefaultNudge: true,
+      hasSeenAutoDefaultNotice: true,
+      projects,
+    }),
+  )
   writeFile(
     join(home, ".claude/settings.json"),
     JSON.stringify({ permissions: { defaultMode: "default" }, skipDangerousModePermissionPrompt: true }),
