@@ -13,7 +13,11 @@ export default defineConfig([
     ...shared,
     name: "cli",
     // One minified bundle with Effect inside: loading Effect's modules one by one takes nine times as long.
-    entry: { muster: "packages/cli/src/muster.ts", runner: "packages/node/src/runner.ts" },
+    entry: {
+      muster: "packages/cli/src/muster.ts",
+      runner: "packages/node/src/runner.ts",
+      meter: "packages/node/src/meter.ts",
+    },
     outDir: "dist/cli",
     minify: true,
     dts: false,

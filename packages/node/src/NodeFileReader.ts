@@ -28,10 +28,10 @@ const stat = (path: string): FileInfo | undefined => {
   return { kind: kindOf(info), size: Number(size), mtimeMs: Number(mtimeMs), mtimeNs, identity: `${dev}:${ino}` }
 }
 
-const read = (path: string, offset: number, length: number): Uint8Array => {
+const read = (path: string, offset: number, length: number, spare?: ArrayBuffer): Uint8Array => {
   const file = fs.openSync(path, "r")
   try {
-    const bytes = Buffer.allocUnsafe(length)
+    const bytes = spare && spare.byteLength >= length ? Buffer.from(spare) : Buffer.allocUnsafe(length)
     return bytes.subarray(0, fs.readSync(file, bytes, 0, length, offset))
   } finally {
     fs.closeSync(file)
@@ -46,7 +46,7 @@ export const layerFileReader: Layer.Layer<FileReader> = Layer.succeed(FileReader
         .readdirSync(path, { withFileTypes: true })
         .map((entry) => ({ name: entry.name, kind: entry.isSymbolicLink() ? "link" : kindOf(entry) })),
     ),
-  read: (path, offset, length) => attempt(path, undefined, () => read(path, offset, length)),
+  read: (path, offset, length, spare) => attempt(path, undefined, () => read(path, offset, length, spare)),
   readText: (path) => attempt(path, undefined, () => new TextDecoder().decode(fs.readFileSync(path))),
   realPath: (path) => attempt(path, undefined, () => fs.realpathSync.native(path)),
   watch: (paths, onChange) =>

@@ -1,11 +1,12 @@
 import { layerSessionIndexOnSqlite, type SessionIndex } from "@muster/core"
 import { Layer } from "effect"
 import type { BaseServices } from "./base.ts"
+import { layerMeterThreads } from "./meterThreads.ts"
 import { layerFileLock } from "./NodeFileLock.ts"
 import { layerSqlite } from "./NodeSqlite.ts"
 
 /** Search and usage, cached in `$MUSTER_HOME/cache`. It costs nothing until it is first used. */
 export const layerSessionIndex: Layer.Layer<SessionIndex, never, BaseServices> = Layer.provide(
   layerSessionIndexOnSqlite,
-  Layer.merge(layerSqlite, layerFileLock),
+  Layer.mergeAll(layerSqlite, layerFileLock, layerMeterThreads),
 )

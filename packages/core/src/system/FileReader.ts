@@ -25,8 +25,13 @@ export class FileReader extends Context.Tag("muster/FileReader")<
     /** Follows symlinks. */
     readonly stat: (path: string) => Effect.Effect<FileInfo | undefined, FileError>
     readonly list: (path: string) => Effect.Effect<ReadonlyArray<DirectoryEntry>, FileError>
-    /** Up to `length` bytes from `offset`: fewer at the end of the file. */
-    readonly read: (path: string, offset: number, length: number) => Effect.Effect<Uint8Array | undefined, FileError>
+    /** Up to `length` bytes from `offset`: fewer at the end of the file. They may be put in `spare`, if it has room. */
+    readonly read: (
+      path: string,
+      offset: number,
+      length: number,
+      spare?: ArrayBuffer,
+    ) => Effect.Effect<Uint8Array | undefined, FileError>
     readonly readText: (path: string) => Effect.Effect<string | undefined, FileError>
     /** With symlinks resolved, in the letter case that the disk has. */
     readonly realPath: (path: string) => Effect.Effect<string | undefined, FileError>

@@ -8,8 +8,13 @@ export const MAX_LINE_BYTES = 32 * 2 ** 20
 const FIRST_READ = 8 * 2 ** 10
 const STEADY_READ = 256 * 2 ** 10
 export const LF = 0x0a
+/** Every so many bytes, a long read lets timers, signals and sockets have their turn. */
+const BYTES_PER_TURN = 32 * 2 ** 20
 
-/** `line` has no LF; `end` is the offset after it. Return false to stop. */
+/** The buffer of the last read that ended. Fresh memory for each chunk costs more than filling it does. */
+let idleBuffer: ArrayBuffer | undefined
+
+/** `line` has no LF, and is overwritten after the call; `end` is the offset after it. Return false to stop. */
 export type LineVisitor = (line: Uint8Array, start: number, end: number) => boolean | void
 
 export interface LinesRead {
@@ -21,6 +26,8 @@ export interface LinesRead {
   readonly unfinished?: Uint8Array
 }
 
+type Reading = Effect.Effect<LinesRead, FileError, FileReader>
+
 /**
  * Visits each complete line from the byte offset `from`, in bounded memory. Only LF ends a line, so an unfinished
  * last line waits for a later call. A missing file has no lines.
@@ -30,31 +37,42 @@ export const forEachLine = (
   from: number,
   visit: LineVisitor,
 ): Effect.Effect<LinesRead, FileError, FileReader> =>
-  Effect.gen(function* () {
-    const files = yield* FileReader
+  Effect.flatMap(FileReader, (files) => {
+    const buffer = idleBuffer ?? new ArrayBuffer(STEADY_READ)
+    idleBuffer = undefined
     let offset = from
     let skipped = 0
-    for (let length = FIRST_READ; ;) {
-      const chunk = yield* files.read(path, offset, length)
-      if (chunk === undefined) return { offset, skipped }
-      let start = 0
-      for (let end = chunk.indexOf(LF); end !== -1; end = chunk.indexOf(LF, start)) {
-        const more = visit(chunk.subarray(start, end), offset + start, offset + end + 1)
-        start = end + 1
-        if (more === false) return { offset: offset + start, skipped }
-      }
-      offset += start
-      if (chunk.length < length) return { offset, skipped, unfinished: chunk.subarray(start) }
-      if (start > 0) length = Math.min(length * 4, STEADY_READ)
-      else if (length <= MAX_LINE_BYTES) length = Math.min(length * 4, MAX_LINE_BYTES + 1)
-      else {
-        const next = yield* nextLineStart(path, offset + length)
-        if (next === undefined) return { offset, skipped }
-        offset = next
-        length = STEADY_READ
-        skipped++
-      }
+    const end = (unfinished?: Uint8Array): Effect.Effect<LinesRead> => {
+      idleBuffer = buffer
+      return Effect.succeed({ offset, skipped, unfinished: unfinished && new Uint8Array(unfinished) })
     }
+
+    const skipLine = (next: number | undefined): Reading => {
+      if (next === undefined) return end()
+      offset = next
+      skipped++
+      return read(STEADY_READ)
+    }
+
+    const read = (length: number): Reading =>
+      Effect.flatMap(files.read(path, offset, length, buffer), (chunk) => {
+        if (chunk === undefined) return end()
+        const origin = offset
+        for (let start = 0, lf = chunk.indexOf(LF); lf !== -1; start = lf + 1, lf = chunk.indexOf(LF, start)) {
+          offset = origin + lf + 1
+          if (visit(chunk.subarray(start, lf), origin + start, offset) === false) return end()
+        }
+        if (chunk.length < length) return end(chunk.subarray(offset - origin))
+        if (offset > origin) {
+          const isTurn = offset % BYTES_PER_TURN < offset - origin
+          const next = Math.min(length * 8, STEADY_READ)
+          return isTurn ? Effect.flatMap(Effect.sleep(0), () => read(next)) : read(next)
+        }
+        if (length <= MAX_LINE_BYTES) return read(Math.min(length * 4, MAX_LINE_BYTES + 1))
+        return Effect.flatMap(nextLineStart(path, offset + length), skipLine)
+      })
+
+    return read(FIRST_READ)
   })
 
 const nextLineStart = (path: string, from: number): Effect.Effect<number | undefined, FileError, FileReader> =>

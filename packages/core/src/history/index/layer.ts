@@ -4,32 +4,35 @@ import { SessionIndex } from "../SessionIndex.ts"
 import { type CacheNeeds, makeCache } from "./cache.ts"
 import { chargeDigest, USAGE_TABLES } from "./charges.ts"
 import { catchUp } from "./ledger.ts"
+import { Meters } from "./metering.ts"
 import { passageDigest, SEARCH_TABLES } from "./passages.ts"
 import { parseQuery } from "./query.ts"
 import { findPassages } from "./search.ts"
 import { usageReport } from "./usage.ts"
 
 /** Counts and text have a database each, so that `usage` never waits for the far slower text index. */
-export const layerSessionIndexOnSqlite: Layer.Layer<SessionIndex, never, CacheNeeds | HistoryBase> = Layer.scoped(
-  SessionIndex,
-  Effect.gen(function* () {
-    const context = yield* Effect.context<HistoryBase>()
-    const withCharges = yield* makeCache("usage", USAGE_TABLES)
-    const withPassages = yield* makeCache("search", SEARCH_TABLES)
-    return {
-      search: (words, options = {}) =>
-        Effect.flatMap(parseQuery(words), (query) =>
-          withPassages((database) =>
-            Effect.zipRight(
-              catchUp(database, passageDigest(database), options),
-              findPassages(database, query, options),
+export const layerSessionIndexOnSqlite: Layer.Layer<SessionIndex, never, CacheNeeds | HistoryBase | Meters> =
+  Layer.scoped(
+    SessionIndex,
+    Effect.gen(function* () {
+      const context = yield* Effect.context<HistoryBase>()
+      const meters = yield* Meters
+      const withCharges = yield* makeCache("usage", USAGE_TABLES)
+      const withPassages = yield* makeCache("search", SEARCH_TABLES)
+      return {
+        search: (words, options = {}) =>
+          Effect.flatMap(parseQuery(words), (query) =>
+            withPassages((database) =>
+              Effect.zipRight(
+                catchUp(database, passageDigest(database), options),
+                findPassages(database, query, options),
+              ),
             ),
-          ),
-        ).pipe(Effect.provide(context), Effect.withSpan("SessionIndex.search")),
-      usage: (options = {}) =>
-        withCharges((database) =>
-          Effect.zipRight(catchUp(database, chargeDigest(database), options), usageReport(database, options)),
-        ).pipe(Effect.provide(context), Effect.withSpan("SessionIndex.usage")),
-    }
-  }),
-)
+          ).pipe(Effect.provide(context), Effect.withSpan("SessionIndex.search")),
+        usage: (options = {}) =>
+          withCharges((database) =>
+            Effect.zipRight(catchUp(database, chargeDigest(database, meters), options), usageReport(database, options)),
+          ).pipe(Effect.provide(context), Effect.withSpan("SessionIndex.usage")),
+      }
+    }),
+  )

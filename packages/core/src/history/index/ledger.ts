@@ -1,10 +1,9 @@
 import { AgentName, type AgentSessionScanError, type FileError } from "@muster/contracts"
-import { Effect, Exit, Schema } from "effect"
-import type { TranscriptFile } from "../../agents/AgentHistory.ts"
+import { Effect, Exit, Schema, type Scope } from "effect"
+import type { Head, TranscriptFile } from "../../agents/AgentHistory.ts"
 import { number, string } from "../../agents/json.ts"
 import type { FileInfo, FileReader } from "../../system/FileReader.ts"
 import { type Database, SqliteError } from "../../system/Sqlite.ts"
-import { openTranscript, type Transcript } from "../conversation/transcript.ts"
 import { type HistoryBase, listTranscripts, makeSkips, type StoredFile, withInfo } from "../scan/inventory.ts"
 import type { IndexOptions } from "../SessionIndex.ts"
 
@@ -25,16 +24,22 @@ export interface IndexedFile {
   readonly began: number
 }
 
-/** What one database keeps of each transcript. */
-export interface Digest {
-  readonly wants: (file: TranscriptFile) => boolean
+export interface Reader {
+  /** How many transcripts it takes at a time. */
+  readonly concurrency: number
   /** Stores what the transcript holds beyond `progress`, and gives the new progress. */
   readonly read: (
     id: number,
-    transcript: Transcript,
-    info: FileInfo,
+    stored: StoredFile,
     progress: string | undefined,
-  ) => Effect.Effect<string, FileError, FileReader>
+  ) => Effect.Effect<{ readonly head: Head | undefined; readonly progress: string }, FileError, FileReader>
+}
+
+/** What one database keeps of each transcript. */
+export interface Digest {
+  readonly wants: (file: TranscriptFile) => boolean
+  /** Gets ready to read about so many bytes. */
+  readonly begin: (bytes: number) => Effect.Effect<Reader, never, Scope.Scope>
   readonly forget: (id: number) => void
 }
 
@@ -85,6 +90,7 @@ const inTransaction = <E, R>(database: Database, work: Effect.Effect<void, E, R>
 
 interface Job extends StoredFile {
   readonly id: number
+  readonly isNew: boolean
   readonly bytes: number
 }
 
@@ -104,19 +110,33 @@ const drop = (database: Database, digest: Digest, id: number): void => {
   database.run("DELETE FROM files WHERE id = ?", id)
 }
 
-const take = (database: Database, digest: Digest, { id, file, info }: Job): Effect.Effect<void, never, FileReader> =>
+const take = (database: Database, reader: Reader, job: Job): Effect.Effect<void, FileError, FileReader> =>
   Effect.gen(function* () {
-    const transcript = yield* openTranscript(file)
-    const before = string(database.all("SELECT progress FROM files WHERE id = ?", id)[0]?.[0])
-    const progress = yield* digest.read(id, transcript, info, before)
-    const { id: session = file.id, parent = null, cwd = null, began = info.mtimeMs } = transcript.head ?? {}
+    const { id, file, info, isNew } = job
+    const before = isNew ? undefined : string(database.all("SELECT progress FROM files WHERE id = ?", id)[0]?.[0])
+    const { head, progress } = yield* reader.read(id, { file, info }, before)
+    const { id: session = file.id, parent = null, cwd = null, began = info.mtimeMs } = head ?? {}
     const row = [id, file.path, stampOf(info), file.agent, session, parent, cwd, began, progress]
     database.run("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", ...row)
-  }).pipe(
-    Effect.catchAll(({ message }) =>
-      Effect.andThen(Effect.logWarning(`${message} It is left out.`), () => drop(database, digest, id)),
-    ),
-  )
+  })
+
+/** Compares the files with what the database knows of them. */
+const plan = (database: Database, present: ReadonlyArray<StoredFile>): { jobs: Array<Job>; gone: Array<number> } => {
+  const unseen = new Map(rowsOf(database, "path, id, stamp").map((row) => [row[0], row]))
+  const changed = present.flatMap(({ file, info }) => {
+    const [, id, stamp = "0"] = unseen.get(file.path) ?? []
+    unseen.delete(file.path)
+    return stamp === stampOf(info) ? [] : [{ file, info, id, bytes: Math.abs(info.size - parseInt(String(stamp))) }]
+  })
+  let lastId = Number(database.all("SELECT max(id) FROM files")[0]?.[0])
+  return {
+    // Files of a size go together, so that threads end a batch together. FTS5 is fastest with rising ids.
+    jobs: changed
+      .sort((a, b) => b.bytes - a.bytes)
+      .map(({ id, ...job }) => ({ ...job, id: number(id) ?? ++lastId, isNew: id === undefined })),
+    gone: [...unseen.values()].map(([, id]) => Number(id)),
+  }
+}
 
 /** Brings a database up to date with the transcripts, reading only those that changed. */
 export const catchUp = (
@@ -128,24 +148,23 @@ export const catchUp = (
     const skips = makeSkips()
     const present = yield* withInfo((yield* listTranscripts(skips, { subagents: true })).filter(digest.wants), skips)
     if (skips.count > 0) yield* Effect.logWarning(`Left out ${skips.count} files or folders that can't be read.`)
-
-    const unseen = new Map(rowsOf(database, "path, id, stamp").map((row) => [row[0], row]))
-    let lastId = Number(database.all("SELECT max(id) FROM files")[0]?.[0])
-    const jobs: Array<Job> = []
-    for (const { file, info } of present) {
-      const [, id, stamp = "0"] = unseen.get(file.path) ?? []
-      unseen.delete(file.path)
-      if (stamp === stampOf(info)) continue
-      jobs.push({ file, info, id: number(id) ?? ++lastId, bytes: Math.abs(info.size - parseInt(String(stamp))) })
-    }
-    const dropGone = Effect.sync(() => unseen.forEach(([, id]) => drop(database, digest, Number(id))))
-    if (unseen.size > 0) yield* inTransaction(database, dropGone)
+    const { jobs, gone } = plan(database, present)
+    const dropGone = Effect.sync(() => gone.forEach((id) => drop(database, digest, id)))
+    if (gone.length > 0) yield* inTransaction(database, dropGone)
 
     const total = jobs.reduce((sum, { bytes }) => sum + bytes, 0)
+    const reader = yield* digest.begin(total)
     let done = 0
     const run = (job: Job): Effect.Effect<void, never, FileReader> =>
-      Effect.map(take(database, digest, job), () => onProgress?.((done += job.bytes), total))
-    for (const batch of batchesOf(jobs)) {
-      yield* inTransaction(database, Effect.forEach(batch, run, { discard: true }))
+      take(database, reader, job).pipe(
+        Effect.catchAll(({ message }) =>
+          Effect.map(Effect.logWarning(`${message} It is left out.`), () => drop(database, digest, job.id)),
+        ),
+        Effect.map(() => onProgress?.((done += job.bytes), total)),
+      )
+    for (const [position, batch] of batchesOf(jobs).entries()) {
+      // Reads are synchronous: let timers, signals and sockets have their turn.
+      if (position > 0) yield* Effect.sleep(0)
+      yield* inTransaction(database, Effect.forEach(batch, run, { concurrency: reader.concurrency, discard: true }))
     }
-  })
+  }).pipe(Effect.scoped)

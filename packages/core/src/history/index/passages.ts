@@ -5,8 +5,9 @@ import type { Database } from "../../system/Sqlite.ts"
 import type { Draft } from "../conversation/assembler.ts"
 import { readChanges } from "../conversation/changes.ts"
 import { Position } from "../conversation/position.ts"
+import { openTranscript } from "../conversation/transcript.ts"
 import { onlyGrew } from "../mark.ts"
-import { type Digest, LEDGER_TABLE, stored } from "./ledger.ts"
+import { type Digest, LEDGER_TABLE, type Reader, stored } from "./ledger.ts"
 import { toIndexed } from "./words.ts"
 
 /** A passage is a prompt, a reply, or the inputs of one message's tool calls. */
@@ -43,16 +44,14 @@ export const passageDigest = (database: Database): Digest => {
       id * PER_FILE,
       (id + 1) * PER_FILE - 1,
     )
-  return {
-    wants: ({ superseded }) => !superseded,
-    forget,
-    read: (id, transcript, info, progress) =>
-      Effect.gen(function* () {
-        const before = progress === undefined ? undefined : storedPosition(progress)
-        const since = before && (yield* onlyGrew(transcript.file.path, info, before.mark)) ? before : undefined
-        if (before !== since) forget(id)
-        const { position } = yield* readChanges(transcript, info, since, (draft) => store(database, id, draft))
-        return JSON.stringify(position)
-      }),
-  }
+  const read: Reader["read"] = (id, { file, info }, progress) =>
+    Effect.gen(function* () {
+      const transcript = yield* openTranscript(file)
+      const before = progress === undefined ? undefined : storedPosition(progress)
+      const since = before && (yield* onlyGrew(file.path, info, before.mark)) ? before : undefined
+      if (before !== since) forget(id)
+      const { position } = yield* readChanges(transcript, info, since, (draft) => store(database, id, draft))
+      return { head: transcript.head, progress: JSON.stringify(position) }
+    })
+  return { wants: ({ superseded }) => !superseded, begin: () => Effect.succeed({ concurrency: 1, read }), forget }
 }

@@ -1,5 +1,5 @@
 import { Order } from "effect"
-import { type Charges, FIELD, WIDTH } from "./charges.ts"
+import { type Charges, FIELD, WIDTH } from "./metering.ts"
 import type { IndexedFile } from "./ledger.ts"
 
 export interface Account {

@@ -7,8 +7,9 @@ import type { Database } from "../../system/Sqlite.ts"
 import { projectRoot } from "../projectRoot.ts"
 import { projectFilter } from "../scan/projectFilter.ts"
 import type { UsageOptions } from "../SessionIndex.ts"
-import { allCharges, FIELD, WIDTH } from "./charges.ts"
+import { allCharges } from "./charges.ts"
 import { type IndexedFile, indexedFiles } from "./ledger.ts"
+import { FIELD, WIDTH } from "./metering.ts"
 import { settle } from "./settle.ts"
 
 /** Every time zone's days begin on a quarter of an hour. */
