@@ -1,0 +1,121 @@
+import { FileSystem } from "@effect/platform"
+import { Clock, Effect } from "effect"
+import {
+  type Activity,
+  type AgentDouble,
+  type Happening,
+  jsonLines,
+  makeWriteRecords,
+  valueAfter,
+} from "../../testing/agents/AgentDouble.ts"
+import { FOLDER_VARIABLE } from "../AgentDriver.ts"
+import { toolUse } from "./scriptedCalls.ts"
+import { statusPath } from "./statusFile.ts"
+
+const STATUSES: Readonly<Record<Activity, object>> = {
+  idle: { status: "idle" },
+  busy: { status: "busy" },
+  permission: { status: "waiting", waitingFor: "permission prompt" },
+  question: { status: "waiting", waitingFor: "input needed" },
+}
+
+const user = (content: unknown, more?: object): object => ({
+  type: "user",
+  message: { role: "user", content },
+  ...more,
+})
+
+const assistant = (block: object, stop_reason: string, more?: object): object => ({
+  type: "assistant",
+  message: { role: "assistant", content: [block], stop_reason },
+  ...more,
+})
+
+const recordsOf = (happening: Happening, headless: boolean): ReadonlyArray<object> => {
+  switch (happening.type) {
+    case "prompt": {
+      const [prompt, origin] = [happening.text, { kind: "human" }]
+      return happening.steers
+        ? [{ type: "attachment", attachment: { type: "queued_command", commandMode: "prompt", origin, prompt } }]
+        : [user(prompt, headless ? { promptSource: "sdk" } : { origin })]
+    }
+    case "output": {
+      const { output } = happening
+      return output.type === "thinking"
+        ? [assistant({ type: "thinking", thinking: output.text }, "tool_use")]
+        : [assistant({ type: "text", text: output.text }, output.final ? "end_turn" : "tool_use")]
+    }
+    case "call":
+      return [assistant({ type: "tool_use", id: happening.id, ...toolUse(happening.call) }, "tool_use")]
+    case "result": {
+      const { id: tool_use_id, text } = happening
+      return [
+        user([{ type: "tool_result", tool_use_id, content: text ?? "Not allowed.", is_error: text === undefined }]),
+      ]
+    }
+    case "end":
+      if (happening.outcome === "interrupted") return [user([{ type: "text", text: "[Request interrupted by user]" }])]
+      if (happening.outcome === "failed")
+        return [assistant({ type: "text", text: happening.text }, "stop_sequence", { isApiErrorMessage: true })]
+      return headless ? [] : [{ type: "system", subtype: "turn_duration" }]
+  }
+}
+
+const open: AgentDouble["open"] = Effect.fnUntraced(function* (self, { id, home }, { headless, resume }) {
+  const fs = yield* FileSystem.FileSystem
+  const write = yield* makeWriteRecords
+  const { cwd, identity, env, argv } = self
+  const transcript = `${home}/projects/${cwd.replace(/[^a-zA-Z0-9]/g, "-")}/${id}.jsonl`
+  if (resume !== undefined && !(yield* fs.exists(transcript)))
+    return yield* Effect.fail(`No conversation found with session ID: ${id}`)
+
+  const statusFile = statusPath(home, identity.pid)
+  yield* Effect.addFinalizer(() =>
+    self.endedBy === "SIGKILL" ? Effect.void : Effect.ignoreLogged(fs.remove(statusFile, { force: true })),
+  )
+  if (headless) yield* self.stdout(jsonLines([{ type: "system", subtype: "init", session_id: id }]))
+  // What muster's SessionStart hook does.
+  else if (argv.includes("--settings"))
+    yield* write(`${env[FOLDER_VARIABLE]}/sessions.jsonl`, [{ session_id: id, transcript_path: transcript }])
+
+  const permission_denials: Array<object> = []
+  return {
+    signal: Effect.fnUntraced(function* (activity) {
+      const known = { pid: identity.pid, procStart: identity.started, sessionId: id, cwd }
+      const status = { ...known, ...STATUSES[activity], statusUpdatedAt: yield* Clock.currentTimeMillis }
+      yield* write(statusFile, [status], "w")
+    }),
+    record: Effect.fnUntraced(function* (happening) {
+      yield* write(
+        transcript,
+        recordsOf(happening, headless).map((record) => ({ ...record, cwd, sessionId: id })),
+      )
+      if (happening.type === "result" && happening.text === undefined) {
+        const { name, input } = toolUse(happening.call)
+        permission_denials.push({ tool_name: name, tool_input: input })
+      }
+      if (!headless || happening.type !== "end" || happening.outcome === "interrupted") return
+      const result = { result: happening.text, is_error: happening.outcome === "failed", permission_denials }
+      yield* self.stdout(jsonLines([{ type: "result", subtype: "success", ...result, total_cost_usd: 0 }]))
+    }),
+  }
+})
+
+/** Claude Code 2.1, as far as muster can see it. */
+export const claudeDouble: AgentDouble = {
+  invocation: (args) => ({
+    headless: args.includes("--print"),
+    resume: valueAfter(args, "--resume"),
+    sessionId: valueAfter(args, "--session-id"),
+  }),
+  open,
+  skipsPermissions: "--dangerously-skip-permissions",
+  newSessionCommand: "/clear",
+  inputMarker: "❯",
+  trustMenu: { heading: ["Trust this folder?"], options: ["No, exit", "Yes, I trust this folder"], accept: 1 },
+  permissionMenu: (command) => ({
+    heading: ["Bash command", command, "Do you want to proceed?"],
+    options: ["Yes", "Yes, and don't ask again", "No"],
+  }),
+  questionMenu: (question, options) => ({ heading: [question], options: [...options, "Type something."] }),
+}

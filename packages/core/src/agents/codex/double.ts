@@ -1,0 +1,102 @@
+import { Clock, Effect } from "effect"
+import {
+  type Activity,
+  type AgentDouble,
+  type Happening,
+  jsonLines,
+  makeWriteRecords,
+  valueAfter,
+} from "../../testing/agents/AgentDouble.ts"
+import { findRollout } from "./rollouts.ts"
+import { functionCall } from "./scriptedCalls.ts"
+
+const TITLES: Readonly<Record<Activity, string>> = {
+  idle: "Ready",
+  busy: "⠋ Working",
+  permission: "[ ! ] Action Required",
+  question: "[ ! ] Action Required",
+}
+/** How much of the thread's id the title has room for. */
+const TITLE_ID_LENGTH = 29
+
+const event = (type: string, more?: object): object => ({ type: "event_msg", payload: { type, ...more } })
+const item = (type: string, more: object): object => ({ type: "response_item", payload: { type, ...more } })
+
+const recordsOf = (happening: Happening): ReadonlyArray<object> => {
+  switch (happening.type) {
+    case "prompt": {
+      const message = { type: "UserMessage", content: [{ type: "text", text: happening.text }] }
+      return [...(happening.steers ? [] : [event("task_started")]), event("item_completed", { item: message })]
+    }
+    case "output": {
+      const { type, text } = happening.output
+      return type === "thinking"
+        ? [item("reasoning", { summary: [{ type: "summary_text", text }] })]
+        : [item("message", { role: "assistant", content: [{ type: "output_text", text }] })]
+    }
+    case "call": {
+      const { input, ...tool } = functionCall(happening.call)
+      return [item("function_call", { call_id: happening.id, ...tool, arguments: JSON.stringify(input) })]
+    }
+    case "result":
+      return [item("function_call_output", { call_id: happening.id, output: happening.text ?? "rejected by user" })]
+    case "end": {
+      const { outcome, text } = happening
+      if (outcome === "interrupted") return [event("turn_aborted", { reason: "interrupted" })]
+      return [
+        event("task_complete", outcome === "failed" ? { error: { message: text } } : { last_agent_message: text }),
+      ]
+    }
+  }
+}
+
+const headlessEnd = ({ outcome, text }: Extract<Happening, { type: "end" }>): ReadonlyArray<object> => {
+  if (outcome === "interrupted") return []
+  if (outcome === "failed") return [{ type: "turn.failed", error: { message: text } }]
+  return [{ type: "item.completed", item: { type: "agent_message", text } }, { type: "turn.completed" }]
+}
+
+const open: AgentDouble["open"] = Effect.fnUntraced(function* (self, { id, home }, { headless, resume }) {
+  const write = yield* makeWriteRecords
+  const known = yield* findRollout(home, id)
+  if (resume !== undefined && known === undefined) return yield* Effect.fail(`No saved session found with ID ${id}`)
+  const time = new Date(yield* Clock.currentTimeMillis).toISOString().slice(0, -".000Z".length).replaceAll(":", "-")
+  const day = time.slice(0, time.indexOf("T")).replaceAll("-", "/")
+  const rollout = known ?? `${home}/sessions/${day}/rollout-${time}-${id}.jsonl`
+
+  // The lock is held from the start, and the rollout from the first prompt.
+  self.openFiles.add(`${home}/thread-writer-locks/${id}.lock`)
+  if (known !== undefined) self.openFiles.add(known)
+  if (headless) yield* self.stdout(jsonLines([{ type: "thread.started", thread_id: id }]))
+  const meta = { type: "session_meta", payload: { id, cwd: self.cwd, source: headless ? "exec" : "cli" } }
+  return {
+    signal: (activity) =>
+      Effect.sync(() => {
+        if (self.terminal) self.terminal.title = `${TITLES[activity]} | ${id.slice(0, TITLE_ID_LENGTH)}...`
+      }),
+    record: Effect.fnUntraced(function* (happening) {
+      const opening = self.openFiles.has(rollout) ? [] : [meta]
+      self.openFiles.add(rollout)
+      yield* write(rollout, [...opening, ...recordsOf(happening)])
+      if (headless && happening.type === "end") yield* self.stdout(jsonLines(headlessEnd(happening)))
+    }),
+  }
+})
+
+/** Codex 0.177 with `--no-daemon`, as far as muster can see it. */
+export const codexDouble: AgentDouble = {
+  invocation: (args) => ({ headless: args[0] === "exec", resume: valueAfter(args, "resume"), sessionId: undefined }),
+  open,
+  skipsPermissions: "--dangerously-bypass-approvals-and-sandbox",
+  newSessionCommand: "/new",
+  inputMarker: "›",
+  trustMenu: { heading: ["Trust this folder?"], options: ["Trust and continue", "Quit"], accept: 0 },
+  permissionMenu: (command) => ({
+    heading: ["Would you like to run the following command?", `$ ${command}`],
+    options: ["Yes, proceed", "Yes, and don't ask again", "No"],
+  }),
+  questionMenu: (question, options) => ({
+    heading: ["Question 1/1", question],
+    options: [...options, "None of the above"],
+  }),
+}

@@ -1,0 +1,80 @@
+import { FileSystem } from "@effect/platform"
+import type { Reply } from "@muster/contracts"
+import { Clock, Effect, type Scope } from "effect"
+import type { FileReader } from "../../system/FileReader.ts"
+import type { MemoryProcess } from "../MemoryMachine.ts"
+import type { Call, Output } from "../script/steps.ts"
+
+/** What an agent's command line asks of it. */
+export interface Invocation {
+  readonly headless: boolean
+  /** The session to go on with. */
+  readonly resume: string | undefined
+  /** The id for a new session. */
+  readonly sessionId: string | undefined
+}
+
+/** One moment of a turn, which each agent writes down in its own way. */
+export type Happening =
+  | { readonly type: "prompt"; readonly text: string; readonly steers: boolean }
+  | { readonly type: "output"; readonly output: Output }
+  | { readonly type: "call"; readonly id: string; readonly call: Call }
+  | { readonly type: "result"; readonly id: string; readonly call: Call; readonly text: string | undefined }
+  | { readonly type: "end"; readonly outcome: Reply["outcome"]; readonly text: string }
+
+export type Activity = "idle" | "busy" | "permission" | "question"
+
+export interface DoubleSession {
+  /** A `result` with no text is a call that was refused. */
+  readonly record: (happening: Happening) => Effect.Effect<void, unknown>
+  /** Sets the signals that say what it is doing now. */
+  readonly signal: (activity: Activity) => Effect.Effect<void, unknown>
+}
+
+export interface MenuText {
+  readonly heading: ReadonlyArray<string>
+  /** A question's last option takes free words. */
+  readonly options: ReadonlyArray<string>
+}
+
+/** How one agent shows on disk and on screen. The behaviour that all share is in `testing/agents`. */
+export interface AgentDouble {
+  readonly invocation: (args: ReadonlyArray<string>) => Invocation
+  /** Fails, with the agent's complaint, if there is no session to resume. */
+  readonly open: (
+    self: MemoryProcess,
+    session: { readonly id: string; readonly home: string },
+    invocation: Invocation,
+  ) => Effect.Effect<DoubleSession, unknown, FileSystem.FileSystem | FileReader | Scope.Scope>
+  readonly skipsPermissions: string
+  readonly newSessionCommand: string
+  readonly inputMarker: string
+  readonly trustMenu: MenuText & { readonly accept: number }
+  /** The first option allows the call once. */
+  readonly permissionMenu: (command: string) => MenuText
+  readonly questionMenu: (question: string, options: ReadonlyArray<string>) => MenuText
+}
+
+/** The value that follows an option. */
+export const valueAfter = (args: ReadonlyArray<string>, option: string): string | undefined =>
+  args.includes(option) ? args[args.indexOf(option) + 1] : undefined
+
+export const jsonLines = (records: ReadonlyArray<object>): string =>
+  records.map((record) => `${JSON.stringify(record)}\n`).join("")
+
+export type WriteRecords = (
+  path: string,
+  records: ReadonlyArray<object>,
+  flag?: "a" | "w",
+) => Effect.Effect<void, unknown>
+
+/** Writes records as lines, each with the time, and makes the file's folder first. */
+export const makeWriteRecords: Effect.Effect<WriteRecords, never, FileSystem.FileSystem> = Effect.map(
+  FileSystem.FileSystem,
+  (fs) =>
+    Effect.fnUntraced(function* (path, records, flag = "a") {
+      const timestamp = new Date(yield* Clock.currentTimeMillis).toISOString()
+      yield* fs.makeDirectory(path.slice(0, path.lastIndexOf("/")), { recursive: true })
+      yield* fs.writeFileString(path, jsonLines(records.map((record) => ({ timestamp, ...record }))), { flag })
+    }),
+)

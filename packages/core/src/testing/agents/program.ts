@@ -1,0 +1,168 @@
+import type { FileSystem } from "@effect/platform"
+import type { AgentName } from "@muster/contracts"
+import { Effect, Exit, Fiber, Queue, type Scope } from "effect"
+import { DOUBLES } from "../../agents/doubles.ts"
+import { HOMES } from "../../agents/homes.ts"
+import type { FileReader } from "../../system/FileReader.ts"
+import { MemoryMachine, type MemoryProcess, type TerminalInput } from "../MemoryMachine.ts"
+import type { ModelRequest } from "../script/request.ts"
+import type { Call } from "../script/steps.ts"
+import { type AgentDouble, type Invocation, valueAfter } from "./AgentDouble.ts"
+import { type Intent, TerminalUi } from "./TerminalUi.ts"
+import { type AgentStep, MOMENT, playTurn, type Stage } from "./turn.ts"
+
+/** What the agents of one machine share. */
+export interface World {
+  readonly scriptFor: (request: ModelRequest) => ReadonlyArray<AgentStep>
+  readonly resultOf: (call: Call, cwd: string) => Effect.Effect<string>
+  /** Whether an agent may start in the folder without asking. */
+  readonly trusts: (cwd: string) => boolean
+  readonly trust: (cwd: string) => void
+  /** The prompts and replies of a session. */
+  readonly historyOf: (sessionId: string) => Array<string>
+  /** Later ids sort after earlier ones. */
+  readonly nextId: () => string
+}
+
+type Needs = FileSystem.FileSystem | FileReader | MemoryMachine | Scope.Scope
+
+interface Run {
+  readonly agent: AgentName
+  readonly double: AgentDouble
+  readonly self: MemoryProcess
+  readonly world: World
+}
+
+const INTERRUPTED = { type: "end", outcome: "interrupted", text: "" } as const
+const LINES_SHOWN = 4
+
+const needsApproval = ({ self, double }: Run, call: Call): call is Extract<Call, { type: "shell" }> =>
+  call.type === "shell" && call.approval && !self.argv.includes(double.skipsPermissions)
+
+/** A session in which nobody can be asked. */
+const openStage = Effect.fnUntraced(function* (run: Run, invocation: Invocation) {
+  const { agent, double, self, world } = run
+  const machine = yield* MemoryMachine
+  const { variable, fallback } = HOMES[agent]
+  const home = self.env[variable] ?? fallback.replace("~", () => self.env.HOME ?? "")
+  const sessionId = invocation.resume ?? invocation.sessionId ?? world.nextId()
+  const history = world.historyOf(sessionId)
+  const constant = { agent, sessionId, model: valueAfter(self.argv, "--model") ?? "default", system: "", body: "" }
+  const stage: Stage = {
+    session: yield* double.open(self, { id: sessionId, home }, invocation),
+    history,
+    steering: [],
+    nextId: world.nextId,
+    ask: (prompt) =>
+      Effect.sync(() => {
+        const request: ModelRequest = {
+          ...constant,
+          kind: "turn",
+          prompt,
+          history: [...history],
+          toolResults: [],
+          tools: [],
+        }
+        return [request, world.scriptFor(request)]
+      }),
+    perform: (call) =>
+      call.type === "question" || needsApproval(run, call) ? Effect.succeed(undefined) : world.resultOf(call, self.cwd),
+    // The signal waits for this very fiber to end, so another must send it.
+    crash: Effect.zipRight(Effect.forkDaemon(machine.signal(self, "SIGKILL")), Effect.never),
+  }
+  yield* stage.session.signal("idle")
+  return stage
+})
+
+const runHeadless = Effect.fnUntraced(function* (run: Run, invocation: Invocation) {
+  const stage = yield* openStage(run, invocation)
+  const outcome = yield* Effect.onInterrupt(playTurn(stage, run.self.stdin.trim()), () =>
+    run.self.endedBy === "SIGKILL" ? Effect.void : Effect.orDie(stage.session.record(INTERRUPTED)),
+  )
+  return outcome === "completed" ? 0 : 1
+})
+
+/** Puts a person in front of the stage. Refusing a call or a question interrupts the turn. */
+const withDialogs = (run: Run, ui: TerminalUi, stage: Stage): Stage => ({
+  ...stage,
+  perform: Effect.fnUntraced(function* (call) {
+    const { signal } = stage.session
+    if (call.type === "question") {
+      const choice = yield* ui.choose(run.double.questionMenu(call.question, call.options), signal("question"))
+      const answer = typeof choice === "number" ? call.options[choice] : choice
+      return answer === undefined ? yield* Effect.interrupt : yield* Effect.as(signal("busy"), answer)
+    }
+    if (needsApproval(run, call)) {
+      if ((yield* ui.choose(run.double.permissionMenu(call.command), signal("permission"))) !== 0)
+        yield* Effect.interrupt
+      yield* signal("busy")
+    }
+    return yield* run.world.resultOf(call, run.self.cwd)
+  }),
+})
+
+const runInteractive = Effect.fnUntraced(function* (run: Run, invocation: Invocation) {
+  const { double, self, world } = run
+  // In the foreground there is a terminal too, but no pane through which to reach it.
+  const terminal = self.terminal ?? { input: yield* Queue.unbounded<TerminalInput>(), title: "", screen: "" }
+  const ui = new TerminalUi(terminal, double.inputMarker)
+  const intents = yield* Queue.unbounded<Intent>()
+  yield* Queue.take(terminal.input).pipe(
+    Effect.map((input) => ui.take(input)),
+    Effect.tap((intent) => intent && Queue.offer(intents, intent)),
+    Effect.forever,
+    Effect.forkScoped,
+  )
+  if (!world.trusts(self.cwd) && (yield* ui.choose(double.trustMenu)) !== double.trustMenu.accept) return 1
+  world.trust(self.cwd)
+  ui.draw()
+
+  let stage = withDialogs(run, ui, yield* openStage(run, invocation))
+  let turn: Fiber.Fiber<unknown, unknown> | undefined
+  const finish = Effect.fnUntraced(function* (exit: Exit.Exit<unknown, unknown>) {
+    if (self.endedBy !== undefined) return
+    if (Exit.isInterrupted(exit)) yield* stage.session.record(INTERRUPTED)
+    turn = undefined
+    ui.said = stage.history.slice(-LINES_SHOWN).map((text) => `• ${text.replace(/\s+/g, " ")}`)
+    ui.draw()
+    yield* stage.session.signal("idle")
+    yield* Queue.offerAll(
+      intents,
+      stage.steering.splice(0).map((submit) => ({ submit })),
+    )
+  }, Effect.orDie)
+
+  const prompt = valueAfter(self.argv, "--")
+  if (prompt !== undefined) yield* Queue.offer(intents, { submit: prompt })
+  while (true) {
+    const intent = yield* Queue.take(intents)
+    if (intent === "interrupt") yield* Fiber.interrupt(turn ?? Fiber.void)
+    // A space before it, or a long paste's line feeds after it, keeps a slash from starting a command.
+    else if (/^\/[^\n]*$/.test(intent.submit)) {
+      const command = intent.submit.trim()
+      if (command === "/exit" || command === "/quit") return 0
+      const fresh = { headless: false, resume: undefined, sessionId: undefined }
+      if (command === double.newSessionCommand) stage = withDialogs(run, ui, yield* openStage(run, fresh))
+    } else if (turn !== undefined) stage.steering.push(intent.submit.trim())
+    else turn = yield* playTurn(stage, intent.submit.trim()).pipe(Effect.onExit(finish), Effect.exit, Effect.forkScoped)
+  }
+})
+
+/** An agent's whole life, from its command line to its exit code. */
+export const runAgent = (
+  agent: AgentName,
+  world: World,
+  self: MemoryProcess,
+): Effect.Effect<number, unknown, Needs> => {
+  const run = { agent, double: DOUBLES[agent], self, world }
+  const invocation = run.double.invocation(self.argv.slice(1))
+  return Effect.delay(
+    invocation.headless ? runHeadless(run, invocation) : runInteractive(run, invocation),
+    MOMENT,
+  ).pipe(
+    Effect.catchIf(
+      (complaint) => typeof complaint === "string",
+      (complaint) => Effect.as(self.stderr(`${complaint}\n`), 1),
+    ),
+  )
+}

@@ -1,0 +1,76 @@
+import { describe, expect, it } from "@effect/vitest"
+import { AgentName } from "@muster/contracts"
+import { Clock, Effect, Fiber, ManagedRuntime, TestClock } from "effect"
+import { AgentSessionScanner, EventLog, Workers } from "../index.ts"
+import { workerScenarios } from "./contracts/scenarios.ts"
+import { crash, layerMusterMemory, ScriptedAgents, work } from "./index.ts"
+
+for (const agent of AgentName.literals)
+  for (const mode of ["terminal", "headless"] as const)
+    describe(`the scripted ${agent}, ${mode}`, () => {
+      for (const { name, run } of workerScenarios.filter((scenario) => (scenario.mode ?? mode) === mode))
+        it.effect(name, () =>
+          Effect.gen(function* () {
+            const { worker } = yield* (yield* Workers).spawn({ agent, headless: mode === "headless" })
+            yield* run(worker, yield* ScriptedAgents)
+          }).pipe(Effect.provide(layerMusterMemory())),
+        )
+    })
+
+const story = Effect.gen(function* () {
+  const [workers, agents] = [yield* Workers, yield* ScriptedAgents]
+  yield* agents.on("migrate", [work("5 minutes"), crash()])
+  const { worker } = yield* workers.spawn({ prompt: "migrate" })
+  expect((yield* workers.wait([worker.name])).workers).toMatchObject([{ state: "stopped" }])
+  yield* workers.resume(worker.name)
+  expect((yield* workers.send(worker.name, "again", { wait: true })).reply?.text).toBe("Reply to: again")
+  return (yield* (yield* EventLog).read({})).events
+})
+
+it("two runs log the same events, ids and times, with or without a test framework's clock", async () => {
+  const run = () => Effect.runPromise(Effect.provide(story, layerMusterMemory()))
+  const [first, second] = await Promise.all([run(), run()])
+  expect(first.length).toBeGreaterThan(5)
+  expect(second).toEqual(first)
+})
+
+it.effect("TestClock.adjust lets exactly that much time pass, with all that is due in it", () =>
+  Effect.gen(function* () {
+    const start = yield* Clock.currentTimeMillis
+    const [due, later] = yield* Effect.forEach(["1 hour", "2 hours"] as const, (time) =>
+      Effect.fork(Effect.sleep(time)),
+    )
+    yield* TestClock.adjust("1 hour")
+    expect((yield* Clock.currentTimeMillis) - start).toBe(3_600_000)
+    expect([(yield* Fiber.poll(due!))._tag, (yield* Fiber.poll(later!))._tag]).toEqual(["Some", "None"])
+  }).pipe(Effect.provide(layerMusterMemory())),
+)
+
+it("a host without Effect sees no time pass between its calls", async () => {
+  const runtime = ManagedRuntime.make(layerMusterMemory())
+  const [workers, agents] = await runtime.runPromise(Effect.all([Workers, ScriptedAgents]))
+  await runtime.runPromise(agents.on("slow", [work("1 minute")]))
+  await runtime.runPromise(workers.spawn({ name: "ada", prompt: "slow" }))
+  expect((await runtime.runPromise(workers.get("ada"))).state).toBe("busy")
+  expect((await runtime.runPromise(workers.wait(["ada"]))).workers).toMatchObject([{ state: "idle" }])
+  await runtime.dispose()
+})
+
+it.effect("the real scanner finds the scripted agents' sessions", () =>
+  Effect.gen(function* () {
+    for (const agent of AgentName.literals)
+      yield* (yield* Workers).spawn({ agent, prompt: `hello ${agent}`, worktree: false }, { wait: true })
+    const { candidates } = yield* (yield* AgentSessionScanner).scan()
+    expect(candidates).toMatchObject([{ path: "/home/dev/shop", sources: ["claude", "codex"], threadCount: 2 }])
+  }).pipe(Effect.provide(layerMusterMemory())),
+)
+
+it.effect("a script that throws fails its turn with the error", () =>
+  Effect.gen(function* () {
+    yield* (yield* ScriptedAgents).on("oops", () => JSON.parse("{"))
+    for (const headless of [false, true]) {
+      const { reply } = yield* (yield* Workers).spawn({ prompt: "oops", headless }, { wait: true })
+      expect(reply).toMatchObject({ outcome: "failed", text: expect.stringContaining("SyntaxError") })
+    }
+  }).pipe(Effect.provide(layerMusterMemory())),
+)

@@ -1,0 +1,69 @@
+import { FileSystem } from "@effect/platform"
+import { Effect, Layer, Random } from "effect"
+import type { Conversations } from "../history/Conversations.ts"
+import type { ProjectCatalog } from "../history/ProjectCatalog.ts"
+import { layerAgentSessionScanner } from "../history/scan/scanner.ts"
+import { layerConversations } from "../history/conversation/conversations.ts"
+import { layerWorkers } from "../workers/layer.ts"
+import type { SettingsOptions } from "../settings/Settings.ts"
+import { type Environment, Host } from "../system/Host.ts"
+import type { WorkersDependencies } from "../workers/context.ts"
+import type { Workers } from "../workers/Workers.ts"
+import { layerScriptedAgents, type ScriptedAgents, type ScriptedAgentsOptions } from "./agents/ScriptedAgents.ts"
+import { layerFileLockMemory } from "./fileLock.ts"
+import { layerFilesMemory } from "./files.ts"
+import { layerProjectCatalogMemory } from "./history.ts"
+import { layerMemoryMachine, type MemoryMachine } from "./MemoryMachine.ts"
+import { layerProcessLauncherMemory, layerProcessTrackerMemory } from "./processes.ts"
+import { layerSessionRegistryMemory } from "./sessionRegistry.ts"
+import { layerSettingsMemory } from "./settings.ts"
+import { layerTerminalMemory } from "./terminal.ts"
+import { layerVirtualClock } from "./virtualClock.ts"
+import { layerWorktreesMemory } from "./worktrees.ts"
+
+export interface MusterMemoryOptions extends SettingsOptions, ScriptedAgentsOptions {
+  /** Added to the host's environment. */
+  readonly env?: Environment
+  /** Texts by path, from the project. Default: a README.md. */
+  readonly files?: Readonly<Record<string, string>>
+}
+
+export type MusterMemoryServices =
+  Workers | Conversations | ProjectCatalog | WorkersDependencies | ScriptedAgents | MemoryMachine
+
+const HOME = "/home/dev"
+const PROJECT = `${HOME}/shop`
+const START = Date.UTC(2026, 0, 1, 9)
+
+const layerProject = (files: Readonly<Record<string, string>>): Layer.Layer<never, never, FileSystem.FileSystem> =>
+  Layer.effectDiscard(
+    Effect.gen(function* () {
+      const fs = yield* FileSystem.FileSystem
+      for (const [name, text] of Object.entries({ ".git/HEAD": "ref: refs/heads/main\n", ...files })) {
+        const path = name.startsWith("/") ? name : `${PROJECT}/${name}`
+        yield* fs.makeDirectory(path.slice(0, path.lastIndexOf("/")), { recursive: true })
+        yield* fs.writeFileString(path, text)
+      }
+    }).pipe(Effect.orDie),
+  )
+
+/**
+ * All of muster in memory: the real `Workers`, drivers, scanner and parsers, over twins of the files, log, terminal,
+ * processes and worktrees, with scripted agents. The host sits in the repository /home/dev/shop. Its clock is a
+ * `TestClock` that jumps ahead whenever every fiber waits, and its ids are seeded, so each run is the same.
+ */
+export const layerMusterMemory = (options: MusterMemoryOptions = {}): Layer.Layer<MusterMemoryServices> => {
+  const { env, files = { "README.md": "# Shop\n" } } = options
+  const host = Host.layerMemory({ env: { HOME, PATH: "/usr/bin", ...env }, home: HOME, cwd: PROJECT })
+  return layerWorkers().pipe(
+    Layer.provideMerge(Layer.mergeAll(layerWorktreesMemory, layerConversations, layerAgentSessionScanner())),
+    Layer.provideMerge(Layer.mergeAll(layerTerminalMemory, layerProcessLauncherMemory, layerProcessTrackerMemory)),
+    Layer.provideMerge(Layer.merge(layerScriptedAgents(options), layerProject(files))),
+    Layer.provideMerge(Layer.mergeAll(layerMemoryMachine, layerSessionRegistryMemory, layerProjectCatalogMemory())),
+    Layer.provideMerge(Layer.mergeAll(host, layerFilesMemory, layerFileLockMemory, layerSettingsMemory(options))),
+    Layer.provideMerge(Layer.suspend(() => Layer.setRandom(Random.make("muster")))),
+    Layer.provideMerge(layerVirtualClock(START)),
+    // Two of them in one test are two machines.
+    Layer.fresh,
+  )
+}
