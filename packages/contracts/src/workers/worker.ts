@@ -14,6 +14,7 @@ export type ToolRequest = typeof ToolRequest.Type
 
 /** The dialog that a `waiting` worker shows. */
 export const WaitingFor = Schema.Struct({
+  /** `setup` is any menu of the agent's own: log-in, a warning, or what a slash command opened. */
   kind: Schema.Literal("permission", "question", "trust", "setup"),
   /** Differs for each dialog. Pass it as `request` to answer this one and no later one. */
   requestId: Schema.String,

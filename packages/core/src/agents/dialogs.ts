@@ -8,6 +8,8 @@ import { type Menu, type Screen, squeeze } from "./screen.ts"
 
 const DIGITS: ReadonlyArray<Key> = ["1", "2", "3", "4", "5", "6", "7", "8", "9"]
 const SUMMARY_LENGTH = 200
+/** Above a menu that has no edge stands the conversation, which is no part of it. */
+const MENU_HEADING_LINES = 3
 
 export const press = (...keys: ReadonlyArray<Key>): ReadonlyArray<Step> => [{ keys }]
 
@@ -104,12 +106,12 @@ export const questionDialog = ({ question, options }: Omit<Question, "multiple">
 })
 
 /** A menu of the agent's own: a log-in, warning or notice at start-up, or what a slash command opened. */
-export const menuDialog = (menu: Menu, heading: ReadonlyArray<string>, atStart: boolean): Dialog => {
-  const question = atStart ? heading.join("\n") : (heading.at(-1) ?? "")
-  const dialog = questionDialog({ question, options: menu.options })
+export const menuDialog = (menu: Menu, heading: ReadonlyArray<string>, atStart: boolean): Dialog => ({
+  ...questionDialog({ question: heading.slice(atStart ? 0 : -MENU_HEADING_LINES).join("\n"), options: menu.options }),
+  kind: "setup",
   // At start-up Escape quits the agent or, in Codex 0.177, confirms.
-  return atStart ? { ...dialog, kind: "setup", deny: undefined } : dialog
-}
+  deny: atStart ? undefined : press("Escape"),
+})
 
 export const trustDialog = (menu: Menu, accept: RegExp, refuse: Key): Dialog => {
   const index = menu.options.findIndex((option) => accept.test(option))

@@ -20,6 +20,8 @@ import { permissionRequests } from "./hooks.ts"
 
 const TOP_EDGE = /^[─▔]{3,}/
 
+const TICK_BOX = /^\[.\] /
+
 const askedQuestion = (asked: Question): Dialog => ({
   ...questionDialog(asked),
   // A digit answers a single choice, and ticks a box of a multiple one.
@@ -46,7 +48,16 @@ const withMenu = ({ screen, live }: DialogView, menu: Menu, calls: ReadonlyArray
   if (menu.options[0] === "Submit answers")
     return questionDialog({ question: "Submit these answers?", options: menu.options })
   const asked = shownQuestion(calls, heading)
-  return asked ? askedQuestion(asked) : menuDialog(menu, heading, false)
+  if (asked) return askedQuestion(asked)
+  // The question's call may not be on record yet.
+  const isQuestion = live.evidence.detail.endsWith("input needed") && menu.options.at(-1)?.includes("Type something")
+  if (!isQuestion) return menuDialog(menu, heading, false)
+  const options = menu.options.slice(0, -1).map((option) => option.replace(TICK_BOX, ""))
+  return askedQuestion({
+    question: heading.slice(1).join(" "),
+    options,
+    multiple: TICK_BOX.test(menu.options[0] ?? ""),
+  })
 }
 
 export const dialog: AgentDriver["dialog"] = (view) =>

@@ -1,4 +1,4 @@
-import { Effect } from "effect"
+import { Clock, Effect } from "effect"
 import { FileReader } from "../../system/FileReader.ts"
 import { ProcessTracker } from "../../system/ProcessTracker.ts"
 import type { AgentDriver } from "../AgentDriver.ts"
@@ -7,6 +7,8 @@ import { readStatus, runningStatuses, stateOf, statusPath } from "./statusFile.t
 
 /** A longer folder name is cut here, and ends in a hash. */
 const SLUG_LENGTH = 200
+/** Claude Code 2.1 can open a notice whose default is Yes just after it first says `idle`. */
+const SETTLING_MS = 400
 
 export const locate: AgentDriver["locate"] = (tree, expectedHome) =>
   Effect.gen(function* () {
@@ -43,6 +45,11 @@ export const sense: AgentDriver["sense"] = ({ record, process, home }) =>
   Effect.gen(function* () {
     const status = yield* readStatus(home, process)
     const watch = [statusPath(home, process.pid)]
+    const now = yield* Clock.currentTimeMillis
+    const isFresh = status?.status === "idle" && now - (status.statusUpdatedAt ?? 0) < SETTLING_MS
+    if (record.worker_state === "starting" && (status?.status === undefined || isFresh)) {
+      return { state: "starting", evidence: { source: "status-file", detail: "just written" }, watch }
+    }
     if (status?.status === undefined) {
       return { state: "unknown", evidence: { source: "process", detail: "alive, with no status file" }, watch }
     }

@@ -6,7 +6,7 @@ import { promptOf } from "./prompts.ts"
 
 /** How Codex 0.177 answers a call that would need an approval which nobody can give. */
 const REFUSED =
-  /^(approval policy is \w+; reject|.{0,80}(rejected by user|approval is not supported|requires approval|user cancelled MCP))/is
+  /^(approval policy is \w+; reject|.{0,80}(rejected by user|approval request failed|approval is not supported|requires approval|user cancelled MCP))/is
 
 const ofEvent = (event: JsonObject): ReadonlyArray<Signal> => {
   const error = string(object(event.error).message)
