@@ -6,6 +6,7 @@ import { setTimeout as pause } from "node:timers/promises"
 import { FileError } from "@muster/contracts"
 import { FileLock } from "@muster/core"
 import { Effect, Layer, type Scope } from "effect"
+import { reasonOf } from "./systemErrors.ts"
 
 type Native = typeof import("fs-native-extensions")
 
@@ -40,8 +41,7 @@ export const layerFileLock: Layer.Layer<FileLock> = Layer.sync(FileLock, () => {
   const tryAcquire = (path: string): Effect.Effect<boolean, FileError, Scope.Scope> =>
     Effect.try({
       try: () => lock((native ??= load()), path),
-      catch: (cause) =>
-        new FileError({ path, message: `Can't lock ${path} (${cause instanceof Error ? cause.message : cause}).` }),
+      catch: (cause) => new FileError({ path, message: `Can't lock ${path} (${reasonOf(cause)}).` }),
     }).pipe(
       Effect.tap((release) => release && Effect.addFinalizer(() => Effect.sync(release))),
       Effect.map((release) => release !== undefined),

@@ -2,6 +2,7 @@ import { Effect, Predicate } from "effect"
 import { isSameProcess } from "../processes/ownership.ts"
 import { Settings } from "../settings/Settings.ts"
 import { FileReader } from "../system/FileReader.ts"
+import { Host } from "../system/Host.ts"
 import { type Ownership, type ProcessInfo, ProcessTracker, WORKER_VARIABLE } from "../system/ProcessTracker.ts"
 import type { Task } from "../workers/context.ts"
 import { SessionRegistry } from "../workers/SessionRegistry.ts"
@@ -25,17 +26,21 @@ const isOfAnotherHome = ({ identity }: ProcessInfo): Task<boolean> =>
     const reader = yield* FileReader
     const { env } = yield* (yield* ProcessTracker).inspect(identity.pid)
     if (env[WORKER_VARIABLE] === undefined || env.MUSTER_HOME === undefined) return false
-    return (yield* reader.realPath(env.MUSTER_HOME)) !== (yield* reader.realPath((yield* Settings).home))
+    const real = (path: string): Task<string> => Effect.map(reader.realPath(path), (found) => found ?? path)
+    return (yield* real(env.MUSTER_HOME)) !== (yield* real((yield* Settings).home))
   })
 
 /** Such as a tmux server that a worker started, or an agent that was adopted since. */
-const carriesLiveWorker = ({ identity }: ProcessInfo): Task<boolean> =>
+const carriesLiveWork = ({ identity }: ProcessInfo): Task<boolean> =>
   Effect.gen(function* () {
     const live = (yield* (yield* SessionRegistry).list)
       .filter((record) => !isGone(record))
       .flatMap(({ process, agent_process }) => [process, agent_process].filter(Predicate.isNotNull))
     const tree = yield* (yield* ProcessTracker).tree(identity)
-    return tree.some((below) => live.some((process) => isSameProcess(process, below.identity)))
+    const { pid } = yield* Host
+    return tree.some(
+      (below) => below.identity.pid === pid || live.some((process) => isSameProcess(process, below.identity)),
+    )
   })
 
 const leftoversOf = (
@@ -51,8 +56,8 @@ const leftoversOf = (
     if (yield* Effect.exists(found, isOfAnotherHome)) {
       return [warning(`${message} Some name another MUSTER_HOME, so they are left alone.`)]
     }
-    if (yield* Effect.exists(found, carriesLiveWorker)) {
-      return [warning(`${message} A live worker runs in them, so they are left alone.`)]
+    if (yield* Effect.exists(found, carriesLiveWork)) {
+      return [warning(`${message} A live worker or this command runs in them, so they are left alone.`)]
     }
     return [problem(message, guarded(tracker.terminate(owner)))]
   })

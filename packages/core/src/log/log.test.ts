@@ -1,7 +1,7 @@
 import { Error as PlatformError, FileSystem } from "@effect/platform"
 import { describe, expect, it } from "@effect/vitest"
 import { type LogEvent, type NewEvent, WorkerId, type WorkerState } from "@muster/contracts"
-import { Clock, Effect, FastCheck, Fiber, Layer, Stream, TestClock, type Utils } from "effect"
+import { Clock, type Duration, Effect, FastCheck, Fiber, Layer, Stream, TestClock, type Utils } from "effect"
 import { layerSessionRegistry } from "../registry/layer.ts"
 import { newRecord } from "../registry/record.ts"
 import { layerFileLockMemory, layerFilesMemory, layerSettingsMemory } from "../testing/index.ts"
@@ -84,6 +84,22 @@ describe("rotation", () => {
     expect(yield* listed).toEqual(["open idle", "recent closed"])
     expect(yield* listedAfresh).toEqual(["open idle", "recent closed"])
   })
+
+  it.effect("with recent_hours 0, keeps a closed worker only for the minutes that its close may take", () =>
+    Effect.gen(function* () {
+      yield* put("ada", "closed")
+      const listedAfter = (time: Duration.DurationInput) =>
+        TestClock.adjust(time).pipe(
+          Effect.zipRight(Effect.flatMap(EventLog, (log) => log.snapshot)),
+          Effect.zipRight(listed),
+        )
+      expect([yield* listedAfter("1 minute"), yield* listedAfter("5 minutes")]).toEqual([["ada closed"], []])
+    }).pipe(
+      Effect.provide(Layer.fresh(services)),
+      Effect.provide(layerSettingsMemory({ home: HOME, overrides: { events: { recent_hours: 0 } } })),
+      Effect.provide(disk),
+    ),
+  )
 
   test("a snapshot larger than the cap doesn't make each append rotate", function* () {
     yield* put("big", "idle", "x".repeat(1_200_000))

@@ -12,6 +12,8 @@ import { eventsOf, type Line, type LogFiles, sinceSnapshot } from "./scan.ts"
 /** The most that a process replays as it starts, unless the snapshot itself is larger: about 250 events. */
 const REPLAY_BYTES = 256 * 1024
 const HOUR_MS = 60 * 60 * 1000
+/** A close is logged first, and needs its worker's record until it has cleaned up. */
+const LEAST_RECENT_MS = 5 * 60 * 1000
 
 const encode = (events: ReadonlyArray<LogEvent>): string => events.map((event) => `${JSON.stringify(event)}\n`).join("")
 
@@ -73,11 +75,12 @@ export const writeBatch = (
     const path = (yield* Path.Path).join(home, LOG_FILE)
     const now = yield* Clock.currentTimeMillis
     const ts = new Date(now).toISOString()
+    const closedSince = now - Math.max(settings.recent_hours * HOUR_MS, LEAST_RECENT_MS)
     let lines = yield* sinceSnapshot(home)
     let seq = lastSeq(lines)
     const stamp = ({ type, worker_id, data }: NewEvent): LogEvent => ({ seq: ++seq, ts, type, worker_id, data })
     const snapshotAfter = (added: ReadonlyArray<LogEvent>): LogEvent =>
-      stamp(snapshotOf(replay(emptyLedger, [...eventsOf(lines), ...added]), now - settings.recent_hours * HOUR_MS))
+      stamp(snapshotOf(replay(emptyLedger, [...eventsOf(lines), ...added]), closedSince))
 
     const size = (yield* reader.stat(path))?.size ?? 0
     const lastDay = dayOf(eventsOf(lines).at(-1)?.ts ?? ts)
