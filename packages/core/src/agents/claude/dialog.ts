@@ -39,10 +39,7 @@ const withMenu = ({ screen, live }: DialogView, menu: Menu, calls: ReadonlyArray
     const isTrust = menu.options.some((option) => /trust this folder/i.test(option))
     return isTrust ? trustDialog(menu, /^Yes/, "Escape") : menuDialog(menu, heading, true)
   }
-  if (
-    /permission|sandbox/.test(live.evidence.detail) ||
-    (menu.options[0]?.startsWith("Yes") && !/input needed/.test(live.evidence.detail))
-  ) {
+  if (/permission|sandbox/.test(live.evidence.detail) || heading.at(-1) === "Do you want to proceed?") {
     return permissionDialog(menu, heading, shownRequest(calls, heading))
   }
   if (menu.options[0] === "Submit answers")
