@@ -3,6 +3,7 @@ import pc from "picocolors"
 import { quote } from "shell-quote"
 import { eventually, Gate, hold, inSandbox, remark, type Sandbox, say, shell, succeeded } from "../e2e/support/index.ts"
 import { folderOf } from "../e2e/support/sandbox.ts"
+import { serveFleet } from "./demo/serve.ts"
 
 const heading = (text: string): void => console.log(`\n${pc.bold(`# ${text}`)}`)
 
@@ -77,6 +78,7 @@ async function closeWorkers(box: Sandbox): Promise<void> {
 
 await inSandbox(async (box) => {
   console.log(`The agents are real, the model is scripted, and everything happens in ${box.root}.`)
+  if (process.argv.includes("--serve")) return serveFleet(box)
   await findEarlierSessions(box)
   await startWorkers(box)
   if (folderOf("tmux") === undefined) {

@@ -21,20 +21,17 @@ export async function serve(box: Sandbox, port = "0"): Promise<Dashboard> {
   return { url, token, server, origin: new URL(url).origin }
 }
 
-export const chromiumPath = (): string | undefined => {
-  const folder = folderOf("chromium")
-  return folder && join(folder, "chromium")
-}
-
 export function launchBrowser(box: Sandbox): Promise<Browser> {
-  const executablePath = chromiumPath()
-  if (executablePath === undefined) throw new Error("Install Chromium, so that `chromium` is on the PATH.")
+  const folder = folderOf("chromium")
+  if (folder === undefined) throw new Error("Install Chromium, so that `chromium` is on the PATH.")
+  const executablePath = join(folder, "chromium")
   // A home of its own keeps it apart from the sandbox's processes.
   return chromium.launch({ executablePath, env: { HOME: join(box.root, "tmp"), PATH: "/usr/bin:/bin" } })
 }
 
 export interface WrittenSession {
   readonly id: string
+  readonly path: string
   /** Appends a prompt and a reply for each text, in one write. */
   readonly reply: (...texts: Array<string>) => void
 }
@@ -57,5 +54,5 @@ export function writeSession(box: Sandbox, title: string): WrittenSession {
       content: [{ type: "text", text }],
       stop_reason: "end_turn",
     })
-  return { id, reply: (...texts) => appendFileSync(path, texts.map(turn).join("")) }
+  return { id, path, reply: (...texts) => appendFileSync(path, texts.map(turn).join("")) }
 }

@@ -1,5 +1,6 @@
 // A fleet with something in every state, for the dashboard's demo. The agents are real, and only their model is scripted.
 import { join } from "node:path"
+import { setTimeout as pause } from "node:timers/promises"
 import {
   ask,
   callTool,
@@ -11,7 +12,6 @@ import {
   say,
   shell,
   type Step,
-  subagent,
   succeeded,
   think,
 } from "../../e2e/support/index.ts"
@@ -57,12 +57,11 @@ async function startShop(box: Sandbox): Promise<void> {
   await box.git("commit", "-m", "Add the cart")
 
   const file_path = join(box.project, ".worktrees/rounding/cart.js")
-  box.model.on("Find every caller of total()", [shell("grep -rn total --include=*.js ."), say("Only cart.js uses it.")])
   const fix = [
     think("A cent off suggests floating point. I'll read how the total is summed."),
     remark("I'll start with how the total is computed."),
     callTool("Read", { file_path }),
-    subagent("Find every caller of total()"),
+    shell("grep -rn total --include=*.js ."),
     callTool("Edit", {
       file_path,
       old_string: "sum += item.price * item.quantity\n  return sum",
@@ -104,4 +103,28 @@ export async function startFleet(box: Sandbox): Promise<void> {
   succeeded(await box.run("codex", "exec", "Why is the checkout page slow?"))
   await startShop(box)
   await startBlog(box)
+}
+
+const CHORES = [
+  ["Add a test for an empty cart", "Added it: an empty cart costs `0`."],
+  ["Check that refunds round the same way", "Refunds call `total()`, so they do."],
+  ["Note the fix in the changelog", "Noted under **Fixed**."],
+] as const
+
+const CHORE_EVERY_MS = 20_000
+const CHORE_TAKES_MS = 8000
+
+/** Gives one worker a short turn now and then, for as long as the server runs. */
+export async function keepLively(box: Sandbox, serverExited: Promise<unknown>): Promise<void> {
+  const lasts = (ms: number): Promise<boolean> => Promise.race([pause(ms, true), serverExited.then(() => false)])
+  for (;;) {
+    for (const [prompt, answer] of CHORES) {
+      if (!(await lasts(CHORE_EVERY_MS))) return
+      const gate = new Gate()
+      box.model.on(prompt, [shell("git status --short"), hold(gate), say(answer)])
+      // It is refused if the visitor has closed the worker, which is theirs to do.
+      await box.muster("send", "rounding", prompt)
+      setTimeout(() => gate.release(), CHORE_TAKES_MS)
+    }
+  }
 }

@@ -2,6 +2,7 @@ import { Command } from "commander"
 import { version } from "../../../package.json"
 import { declareCompletion } from "./usage/completion.ts"
 import { declareSwarm } from "./usage/swarm.ts"
+import { declareServe } from "./usage/serve.ts"
 import { declareUpkeep } from "./usage/upkeep.ts"
 import { declareHistory } from "./usage/history.ts"
 import { declareWorktrees } from "./usage/worktrees.ts"
@@ -17,6 +18,7 @@ export const program: Command = new Command("muster")
 
 declareWorkers(program)
 declareSwarm(program)
+declareServe(program)
 declareUpkeep(program)
 declareHistory(program)
 declareWorktrees(program)

@@ -1,5 +1,6 @@
-import { FileSystem } from "@effect/platform"
+import type { FileSystem } from "@effect/platform"
 import { ProcessLauncher, Settings } from "@muster/core"
+import { writePrivate } from "@muster/core/system/privateFiles"
 import { Effect } from "effect"
 import { remark } from "../output/run.ts"
 
@@ -10,6 +11,6 @@ export const openInBrowser = (
   Effect.gen(function* () {
     const path = `${(yield* Settings).home}/dashboard.html`
     const redirect = `<!doctype html><title>muster</title><meta http-equiv="refresh" content="0;url=${link}">\n`
-    yield* (yield* FileSystem.FileSystem).writeFileString(path, redirect, { mode: 0o600 })
+    yield* writePrivate(path, redirect)
     yield* (yield* ProcessLauncher).detach({ argv: [process.platform === "darwin" ? "open" : "xdg-open", path] }, {})
   }).pipe(Effect.catchAll(() => remark("No browser could be started. Open the link yourself.")))

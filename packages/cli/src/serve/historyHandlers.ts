@@ -1,6 +1,6 @@
 import { HttpApiBuilder } from "@effect/platform"
 import { MusterApi } from "@muster/contracts"
-import { AgentSessionScanner, ProjectCatalog, SessionIndex } from "@muster/core"
+import { AgentSessionScanner, ProjectCatalog, SessionIndex, workerSessions } from "@muster/core"
 import { FleetMonitor } from "@muster/core/fleet/FleetMonitor"
 import { LiveConversations } from "@muster/core/fleet/LiveConversations"
 import { SessionEvents } from "@muster/core/fleet/SessionEvents"
@@ -54,6 +54,11 @@ export const indexHandlers = HttpApiBuilder.group(MusterApi, "index", (handlers)
   Effect.map(SessionIndex, (index) =>
     handlers
       .handle("search", ({ urlParams: { q, ...options } }) => index.search(q, options))
-      .handle("usage", ({ urlParams }) => index.usage(urlParams)),
+      .handle("usage", ({ urlParams }) =>
+        Effect.gen(function* () {
+          const workers = urlParams.by === "worker" ? yield* workerSessions : undefined
+          return yield* index.usage({ ...urlParams, workers })
+        }),
+      ),
   ),
 )

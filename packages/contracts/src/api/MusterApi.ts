@@ -18,7 +18,7 @@ import {
   WorkerStateError,
   WorkerWaitingError,
 } from "../workers/errors.ts"
-import { EventLogError } from "../workers/events.ts"
+import { CursorPrunedError, EventLogError } from "../workers/events.ts"
 import { WorktreeError } from "../workers/worktrees.ts"
 import { Fleet } from "./fleet.ts"
 import { IndexGroup, ProjectsGroup, SessionsGroup } from "./historyGroups.ts"
@@ -73,6 +73,6 @@ export class MusterApi extends HttpApi.make("muster")
   .addError(Refusal, { status: 413 })
   .addError(answeredWith(422, DeliveryError, LaunchError, WorktreeError))
   .addError(answeredWith(500, EventLogError, FileError, ProcessError, SettingsError, TerminalError))
-  .addError(answeredWith(500, AgentSessionScanError, ProjectCatalogError, SessionIndexError))
+  .addError(answeredWith(500, AgentSessionScanError, CursorPrunedError, ProjectCatalogError, SessionIndexError))
   .annotate(OpenApi.Title, "muster")
   .annotate(OpenApi.Transform, withBearerToken) {}

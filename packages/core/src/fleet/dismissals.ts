@@ -1,9 +1,10 @@
-import { FileSystem } from "@effect/platform"
+import type { FileSystem } from "@effect/platform"
 import { FileError, type Session, SessionId, Timestamp } from "@muster/contracts"
 import { Effect, Schema } from "effect"
 import { Settings } from "../settings/Settings.ts"
 import { FileLock } from "../system/FileLock.ts"
 import { FileReader } from "../system/FileReader.ts"
+import { makePrivateFolder, writePrivate } from "../system/privateFiles.ts"
 
 export const MAX_DISMISSALS = 1000
 
@@ -32,16 +33,10 @@ export const addDismissal = (
   session: Dismissable,
 ): Effect.Effect<void, FileError, FileSystem.FileSystem | FileLock | FileReader | Settings> =>
   Effect.gen(function* () {
-    const fs = yield* FileSystem.FileSystem
     const path = yield* dismissalsPath
-    const unwritable = ({ message }: Error): FileError =>
-      new FileError({ path, message: `Can't write ${path}: ${message}` })
-
-    yield* Effect.mapError(fs.makeDirectory((yield* Settings).home, { recursive: true, mode: 0o700 }), unwritable)
+    yield* makePrivateFolder((yield* Settings).home)
     yield* (yield* FileLock).acquire(`${path}.lock`)
     const others = [...(yield* readDismissals)].filter(([id]) => id !== session.id)
     const kept = [...others, [session.id, session.lastActiveAt]].slice(-MAX_DISMISSALS)
-    yield* fs
-      .writeFileString(`${path}.new`, JSON.stringify(kept), { mode: 0o600 })
-      .pipe(Effect.zipRight(fs.rename(`${path}.new`, path)), Effect.mapError(unwritable))
+    yield* writePrivate(path, JSON.stringify(kept))
   }).pipe(Effect.scoped)

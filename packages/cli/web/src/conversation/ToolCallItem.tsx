@@ -1,5 +1,6 @@
 import type { ToolCall } from "@muster/contracts"
 import { subjectOf } from "@muster/core/fleet/toolSubject"
+import { Predicate } from "effect"
 import type { ReactNode } from "react"
 import { baseName } from "../lib/format.ts"
 import { Fold } from "../ui/Fold.tsx"
@@ -8,6 +9,9 @@ import { Code } from "./Code.tsx"
 import { DiffStat } from "./Diff.tsx"
 import { Subagent } from "./Subagent.tsx"
 import { ToolInput } from "./ToolInput.tsx"
+
+const brief = (input: unknown): string | undefined =>
+  Predicate.isRecord(input) && Predicate.isString(input.file_path) ? baseName(input.file_path) : subjectOf(input)
 
 export const ToolCallItem = ({
   call,
@@ -21,7 +25,7 @@ export const ToolCallItem = ({
   const summary = (
     <>
       <b>{name}</b>
-      <span className="subject clip">{changes.map(({ path }) => baseName(path)).join(", ") || subjectOf(input)}</span>
+      <span className="subject clip">{changes.map(({ path }) => baseName(path)).join(", ") || brief(input)}</span>
       {changes.length > 0 && <DiffStat lines={changes.flatMap(({ lines }) => lines)} />}
       {subagent && <span className="chip">subagent</span>}
       {isError && <span className="chip alarm">failed</span>}

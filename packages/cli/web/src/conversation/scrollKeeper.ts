@@ -31,6 +31,9 @@ export const keepScroll = (viewport: HTMLElement, onMove: (atEnd: boolean) => vo
     return element ? { element, top: topOf(element) } : "end"
   }
 
+  const isAtEnd = (): boolean =>
+    viewport.dataset.complete === "true" && viewport.scrollHeight - viewport.clientHeight - settled < END_SLACK_PX
+
   const restore = (): void => {
     // The browser tells of a scroll only at the next frame, so one may have happened unseen.
     const furthest = viewport.scrollHeight - viewport.clientHeight
@@ -43,14 +46,14 @@ export const keepScroll = (viewport: HTMLElement, onMove: (atEnd: boolean) => vo
       if (Math.abs(shift) >= 1) viewport.scrollTop += shift
     }
     settled = viewport.scrollTop
+    if (isAtEnd()) place = "end"
     onMove(place === "end")
   }
 
   const moved = (): void => {
     if (viewport.scrollTop === settled) return
     settled = viewport.scrollTop
-    const atEnd = viewport.scrollHeight - viewport.clientHeight - settled < END_SLACK_PX
-    place = atEnd && viewport.dataset.complete === "true" ? "end" : firstInView()
+    place = isAtEnd() ? "end" : firstInView()
     onMove(place === "end")
   }
 

@@ -30,7 +30,7 @@ export const FleetView = ({ fleet }: { readonly fleet: Fleet }): ReactNode => {
     <Page
       title="Fleet"
       aside={<span className="muted clip">{summaryOf(fleet)}</span>}
-      actions={<Button label="New worker" icon={Plus} tone="primary" onClick={() => showSpawn()} />}
+      actions={<Button label="New worker" icon={Plus} tone="primary" iconOnly="narrow" onClick={() => showSpawn()} />}
     >
       <div className="scroll">
         {groups.map((group) => (

@@ -26,8 +26,8 @@ export const OutsideRow = ({ session, pane }: OutsideRowProps): ReactNode => (
     words={session.lastWords}
     marks={
       <>
-        {session.branch && <Branch name={session.branch} />}
         {outside}
+        {session.branch && <Branch name={session.branch} />}
       </>
     }
     since={session.lastActiveAt}

@@ -1,5 +1,5 @@
 import type { Worker } from "@muster/contracts"
-import { CircleStop, Play, X } from "lucide-react"
+import { Pause, Play, Power } from "lucide-react"
 import type { ReactNode } from "react"
 import { api } from "../api/client.ts"
 import { useAction } from "../api/useAction.ts"
@@ -23,7 +23,7 @@ export const WorkerActions = ({ worker, inRow }: { readonly worker: Worker; read
       {state === "busy" && (
         <Button
           label="Interrupt"
-          icon={CircleStop}
+          icon={Pause}
           pending={pending}
           onClick={() => run(api.workers.interrupt({ path: { id } }))}
           {...look}
@@ -41,7 +41,7 @@ export const WorkerActions = ({ worker, inRow }: { readonly worker: Worker; read
       {state !== "closed" && (
         <Button
           label="Close"
-          icon={X}
+          icon={Power}
           onClick={() => overlay.set(<CloseDialog worker={worker} onClose={closeOverlay} />)}
           {...look}
         />

@@ -1,5 +1,5 @@
 import type { Fleet } from "@muster/contracts"
-import { Bell, BellOff, ChartColumn, Folder, Keyboard, LayoutList, Moon, Search, Sun, SunMoon } from "lucide-react"
+import { Bell, BellOff, ChartColumn, Folder, Keyboard, LayoutList, Monitor, Moon, Search, Sun } from "lucide-react"
 import type { ReactNode } from "react"
 import { countWaiting, lookOf } from "../fleet/arrange.ts"
 import { paths, useRoute } from "../lib/router.ts"
@@ -32,7 +32,7 @@ const Preferences = (): ReactNode => {
       />
       <Button
         label={`Theme: ${scheme ?? "system"}`}
-        icon={scheme === null ? SunMoon : scheme === "light" ? Sun : Moon}
+        icon={scheme === null ? Monitor : scheme === "light" ? Sun : Moon}
         iconOnly
         tone="quiet"
         onClick={cycleTheme}

@@ -1,0 +1,36 @@
+import { Settings } from "@muster/core"
+import { layerMuster } from "@muster/node/layer"
+import { layerSessionIndex } from "@muster/node/sessionIndex"
+import { Effect, Layer, Schema } from "effect"
+import { fileURLToPath } from "node:url"
+import { loadToken } from "../http/token.ts"
+import { type OutputOptions, runCommand, show } from "../output/run.ts"
+import { openInBrowser } from "../serve/browser.ts"
+import { serveDashboard } from "../serve/dashboard.ts"
+
+interface ServeOptions extends OutputOptions {
+  readonly port: number
+  readonly open: boolean
+}
+
+const Listening = Schema.Struct({ url: Schema.String, token: Schema.String })
+
+/** The page is built into a folder beside the command line's. */
+const PAGE = fileURLToPath(new URL("../web", import.meta.url))
+
+export const serve = (options: ServeOptions): Promise<void> =>
+  runCommand(
+    options,
+    Effect.gen(function* () {
+      const token = yield* loadToken((yield* Settings).home)
+      const url = `${yield* serveDashboard({ port: options.port, token, page: PAGE })}/#token=${token}`
+      yield* show(
+        options,
+        Listening,
+        { url, token },
+        () => `The dashboard is at ${url}\nCtrl-C stops it. Workers go on.`,
+      )
+      if (options.open) yield* openInBrowser(url)
+      yield* Effect.never
+    }).pipe(Effect.scoped, Effect.provide(Layer.provideMerge(layerSessionIndex, layerMuster()))),
+  )
