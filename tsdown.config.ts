@@ -19,6 +19,10 @@ export default defineConfig([
       meter: "packages/node/src/meter.ts",
     },
     outDir: "dist/cli",
+    // CommonJS, since Node 20 can't load an ES module from a code cache.
+    format: "cjs",
+    outExtensions: () => ({ js: ".js" }),
+    onSuccess: "tsx scripts/codeCache.ts",
     minify: true,
     dts: false,
     deps: { alwaysBundle: [/^effect/, /^@effect\//], onlyBundle: false },

@@ -1,17 +1,5 @@
 #!/usr/bin/env node
-import { CommanderError } from "commander"
-import { program } from "./program.ts"
+import { useCodeCache } from "@muster/node/codeCache"
 
-// A reader that has seen enough, such as `head`, is no failure.
-process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? 0 : 1))
-
-try {
-  await program.parseAsync()
-} catch (error) {
-  if (!(error instanceof CommanderError)) throw error
-  process.exitCode = error.exitCode === 0 ? 0 : 2
-  if (error.exitCode !== 0 && process.argv.includes("--json")) {
-    const message = error.message.replace(/^error: /, "")
-    process.stdout.write(`${JSON.stringify({ error: { _tag: "InvalidInputError", message } })}\n`)
-  }
-}
+useCodeCache()
+void import("./main.ts").then(({ main }) => main())

@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from "node:util"
 import picocolors from "picocolors"
-import stringWidth from "string-width"
+import measure from "fast-string-truncated-width"
 
 export const colour = picocolors.createColors(process.stdout.isTTY === true && !process.env.NO_COLOR)
 
@@ -11,14 +11,11 @@ export const safe = (text: string): string =>
 /** `safe` text on one line of at most `width` columns. */
 export const oneLine = (text: string, width: number = Infinity): string => {
   const line = safe(text).replace(/\s+/g, " ").trim()
-  if (line.length <= width * 8 && stringWidth(line) <= width) return line
-  let kept = ""
-  for (const { segment } of new Intl.Segmenter().segment(line.slice(0, width * 8))) {
-    if (stringWidth(kept + segment) >= width) break
-    kept += segment
-  }
-  return `${kept}…`
+  const { truncated, index } = measure(line, { limit: width, ellipsis: "…" })
+  return truncated ? `${line.slice(0, index)}…` : line
 }
+
+const stringWidth = (text: string): number => measure(text).width
 
 /** Aligned columns. Cells may be coloured, and must be `oneLine` already. */
 export const table = (header: ReadonlyArray<string>, rows: ReadonlyArray<ReadonlyArray<string>>): string => {

@@ -1,0 +1,16 @@
+// Compiles the command line's chunks ahead of time, for `useCodeCache`.
+import { readdirSync, writeFileSync } from "node:fs"
+import { setFlagsFromString } from "node:v8"
+import { cacheOf, scriptOf } from "../packages/node/src/codeCache.ts"
+
+const folder = "dist/cli"
+writeFileSync(`${folder}/package.json`, '{ "type": "commonjs" }\n')
+
+// The entries have no hash in their names, and are loaded before the cache is in use.
+for (const name of readdirSync(folder).filter((name) => /-.*\.js$/.test(name))) {
+  // V8 otherwise compiles a function at its first call. It takes a cache only from the flags that it runs with.
+  setFlagsFromString("--no-lazy")
+  const script = scriptOf(`${folder}/${name}`)
+  setFlagsFromString("--lazy")
+  writeFileSync(cacheOf(`${folder}/${name}`), script.createCachedData())
+}
