@@ -1,4 +1,4 @@
-import { Command } from "commander"
+import type { Command } from "commander"
 import { version } from "../../../package.json"
 import { declareCompletion } from "./usage/completion.ts"
 import { declareSwarm } from "./usage/swarm.ts"
@@ -6,10 +6,11 @@ import { declareServe } from "./usage/serve.ts"
 import { declareUpkeep } from "./usage/upkeep.ts"
 import { declareHistory } from "./usage/history.ts"
 import { declareWorktrees } from "./usage/worktrees.ts"
+import { TextCommand } from "./usage/TextCommand.ts"
 import { declareWorkers } from "./usage/workers.ts"
 
 /** Declares every command and loads none: `--help` and `--version` never pay for Effect. */
-export const program: Command = new Command("muster")
+export const program: Command = new TextCommand("muster")
   .description("Find, run, watch and recover Claude Code and Codex sessions.")
   .version(version)
   .enablePositionalOptions()

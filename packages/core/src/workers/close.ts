@@ -9,9 +9,9 @@ import { confirm } from "./delivery/confirm.ts"
 import { folderOf, replies, withWorkerLock } from "./folder.ts"
 import { isOpen } from "./names.ts"
 import { interrupted } from "./observe/Ledger.ts"
-import { type Observation, observe } from "./observe/reconcile.ts"
+import { type Observation, observe, settledId } from "./observe/reconcile.ts"
 import { giveUp, queuedMessages } from "./outbox.ts"
-import { amend, idOf } from "./records.ts"
+import { amend } from "./records.ts"
 import { commandFor, refuse } from "./refusals.ts"
 import { SessionRegistry } from "./SessionRegistry.ts"
 import { worktreeOf } from "./view.ts"
@@ -62,7 +62,7 @@ export const close = (
   ref: string,
   { force, discard }: CloseOptions = {},
 ): Task<CloseResult, ControlError | WorktreeError> =>
-  Effect.flatMap(idOf(ref), (id) =>
+  Effect.flatMap(settledId(ref), (id) =>
     withWorkerLock(
       id,
       Effect.gen(function* () {

@@ -9,9 +9,8 @@ import { nowIso, type Task } from "./context.ts"
 import { canReceive, ensureRunner } from "./delivery/deliver.ts"
 import { withWorkerLock } from "./folder.ts"
 import { commandOf, existingDirectory } from "./launch.ts"
-import { observe } from "./observe/reconcile.ts"
+import { observe, settledId } from "./observe/reconcile.ts"
 import { homeOf } from "./observe/sessions.ts"
-import { idOf } from "./records.ts"
 import { refuse } from "./refusals.ts"
 import { register } from "./register.ts"
 import { checkSessionFree, launch, untilReady } from "./start.ts"
@@ -30,7 +29,7 @@ const transcriptOf = (record: WorkerRecord): Task<string | null> =>
 
 export const resume = (ref: string): Task<Worker, SpawnError> =>
   Effect.gen(function* () {
-    const id = yield* idOf(ref)
+    const id = yield* settledId(ref)
     const restart = Effect.gen(function* () {
       const seen = yield* observe(id)
       const { worker, record } = seen

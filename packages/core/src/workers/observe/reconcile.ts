@@ -1,4 +1,4 @@
-import type { Worker, WorkerId, WorkerRecord } from "@muster/contracts"
+import type { Worker, WorkerId, WorkerNotFoundError, WorkerRecord } from "@muster/contracts"
 import { Clock, Effect, Predicate } from "effect"
 import { parseScreen } from "../../agents/screen.ts"
 import { Settings } from "../../settings/Settings.ts"
@@ -9,6 +9,7 @@ import type { Task } from "../context.ts"
 import { folderOf, forgetOldest, makeFolder, replies } from "../folder.ts"
 import { isOpen } from "../names.ts"
 import { type Outgoing, previewOf, queuedMessages } from "../outbox.ts"
+import { idOf } from "../records.ts"
 import { SessionRegistry } from "../SessionRegistry.ts"
 import { toWorker } from "../view.ts"
 import type { Finding } from "./finding.ts"
@@ -118,3 +119,7 @@ export const observe = (id: WorkerId, options: ObserveOptions = { closely: true 
     reconcile(({ session_id }) => session_id === id, options),
     ([seen]) => (seen ? Effect.succeed(seen) : Effect.dieMessage(`Worker ${id} has left the registry.`)),
   )
+
+/** The worker's id, for a caller about to take its lock. A launch that was killed shows only while that lock is free. */
+export const settledId = (ref: string): Task<WorkerId, WorkerNotFoundError> =>
+  Effect.tap(idOf(ref), (id) => observe(id, {}))

@@ -1,0 +1,18 @@
+import { Command, type ParseOptionsResult } from "commander"
+
+/** No flag has white space in its name, so `- first point` or `-v is missing` can only be text. */
+const isFlag = (word: string): boolean => /^-[^\s=]+(=|$)/.test(word)
+
+/** A command whose arguments may be sentences that start with a dash. A mistyped flag is still an error. */
+export class TextCommand extends Command {
+  override createCommand(name?: string): Command {
+    return new TextCommand(name)
+  }
+
+  override parseOptions(argv: Array<string>): ParseOptionsResult {
+    const { operands, unknown } = super.parseOptions(argv)
+    const dashes = unknown.includes("--") ? unknown.indexOf("--") : unknown.length
+    const isText = this.commands.length === 0 && !unknown.slice(0, dashes).some(isFlag)
+    return isText ? { operands: [...operands, ...unknown.toSpliced(dashes, 1)], unknown: [] } : { operands, unknown }
+  }
+}
