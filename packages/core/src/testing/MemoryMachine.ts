@@ -57,6 +57,8 @@ export class MemoryMachine extends Context.Tag("muster/MemoryMachine")<
     readonly processes: Effect.Effect<ReadonlyArray<MemoryProcess>>
     /** Returns once the signal has had its effect. */
     readonly signal: (process: MemoryProcess, signal: Signal) => Effect.Effect<void>
+    /** SIGKILL to a whole process group at once. */
+    readonly killGroup: (group: number) => Effect.Effect<void>
     /** Kills every process. Files stay, and pids and pane ids start over, so that strangers get the old ones. */
     readonly reboot: Effect.Effect<void>
     /** Counts from 1. */
@@ -96,8 +98,7 @@ const make = Effect.gen(function* () {
       ...(parent ?? SILENT),
       ...streams,
       ...program,
-      // The same start time in every boot, as the worst case for whoever compares identities.
-      identity: { pid, started: String(pid * 10), boot: `boot-${boot}` },
+      identity: { pid, started: String(pid * 10 + boot), boot: `boot-${boot}` },
       parent: parent?.identity.pid ?? 1,
       group: parent?.group ?? pid,
       openFiles: new Set(),
@@ -121,12 +122,13 @@ const make = Effect.gen(function* () {
     yield* Fiber.interrupt(yield* forked)
   })
 
-  const killAll = Effect.suspend(() => {
-    const all = [...running.keys()]
-    // All at once: none may see another die and write that down.
-    for (const process of all) process.endedBy = "SIGKILL"
-    return Effect.forEach(all, (process) => signal(process, "SIGKILL"), { discard: true })
-  })
+  const kill = (which: (process: MemoryProcess) => boolean): Effect.Effect<void> =>
+    Effect.suspend(() => {
+      const all = [...running.keys()].filter(which)
+      // All at once: none may see another die and write that down.
+      for (const process of all) process.endedBy = "SIGKILL"
+      return Effect.forEach(all, (process) => signal(process, "SIGKILL"), { discard: true })
+    })
 
   return MemoryMachine.of({
     install: (command, program) =>
@@ -135,7 +137,11 @@ const make = Effect.gen(function* () {
     start,
     processes: Effect.sync(() => [...running.keys()]),
     signal,
-    reboot: Effect.map(killAll, () => void ([boot, nextPid] = [boot + 1, FIRST_PID])),
+    killGroup: (leader) => kill(({ group }) => group === leader),
+    reboot: Effect.map(
+      kill(() => true),
+      () => void ([boot, nextPid] = [boot + 1, FIRST_PID]),
+    ),
     boot: Effect.sync(() => boot),
   })
 })

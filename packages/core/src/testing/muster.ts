@@ -1,4 +1,5 @@
 import { FileSystem } from "@effect/platform"
+import { FileError } from "@muster/contracts"
 import { Effect, Layer, Random } from "effect"
 import type { Conversations } from "../history/Conversations.ts"
 import type { ProjectCatalog } from "../history/ProjectCatalog.ts"
@@ -6,6 +7,7 @@ import { layerAgentSessionScanner } from "../history/scan/scanner.ts"
 import { layerConversations } from "../history/conversation/conversations.ts"
 import { layerWorkers } from "../workers/layer.ts"
 import type { SettingsOptions } from "../settings/Settings.ts"
+import { FileLock } from "../system/FileLock.ts"
 import { type Environment, Host } from "../system/Host.ts"
 import type { WorkersDependencies } from "../workers/context.ts"
 import type { Workers } from "../workers/Workers.ts"
@@ -47,6 +49,24 @@ const layerProject = (files: Readonly<Record<string, string>>): Layer.Layer<neve
     }).pipe(Effect.orDie),
   )
 
+/** As with a kernel lock, the file is made first. Workers take a missing one to mean that nobody holds it. */
+const layerLocksOnFiles: Layer.Layer<FileLock, never, FileSystem.FileSystem> = Layer.effect(
+  FileLock,
+  Effect.gen(function* () {
+    const fs = yield* FileSystem.FileSystem
+    const locks = yield* FileLock
+    const create = (path: string): Effect.Effect<void, FileError> =>
+      fs.writeFileString(path, "", { mode: 0o600 }).pipe(
+        Effect.unlessEffect(fs.exists(path)),
+        Effect.mapError(({ message }) => new FileError({ path, message })),
+      )
+    return FileLock.of({
+      acquire: (path) => Effect.zipRight(create(path), locks.acquire(path)),
+      tryAcquire: (path) => Effect.zipRight(create(path), locks.tryAcquire(path)),
+    })
+  }),
+).pipe(Layer.provide(layerFileLockMemory))
+
 /**
  * All of muster in memory: the real `Workers`, drivers, scanner and parsers, over twins of the files, log, terminal,
  * processes and worktrees, with scripted agents. The host sits in the repository /home/dev/shop. Its clock is a
@@ -58,9 +78,9 @@ export const layerMusterMemory = (options: MusterMemoryOptions = {}): Layer.Laye
   return layerWorkers().pipe(
     Layer.provideMerge(Layer.mergeAll(layerWorktreesMemory, layerConversations, layerAgentSessionScanner())),
     Layer.provideMerge(Layer.mergeAll(layerTerminalMemory, layerProcessLauncherMemory, layerProcessTrackerMemory)),
-    Layer.provideMerge(Layer.merge(layerScriptedAgents(options), layerProject(files))),
+    Layer.provideMerge(Layer.mergeAll(layerScriptedAgents(options), layerLocksOnFiles, layerProject(files))),
     Layer.provideMerge(Layer.mergeAll(layerMemoryMachine, layerSessionRegistryMemory, layerProjectCatalogMemory())),
-    Layer.provideMerge(Layer.mergeAll(host, layerFilesMemory, layerFileLockMemory, layerSettingsMemory(options))),
+    Layer.provideMerge(Layer.mergeAll(host, layerFilesMemory, layerSettingsMemory(options))),
     Layer.provideMerge(Layer.suspend(() => Layer.setRandom(Random.make("muster")))),
     Layer.provideMerge(layerVirtualClock(START)),
     // Two of them in one test are two machines.

@@ -60,7 +60,7 @@ export const freeWorktreePath = (
   Effect.gen(function* () {
     const { join } = yield* Path.Path
     const onDisk = (yield* (yield* FileReader).list(folder)).map((entry) => join(folder, entry.name))
-    const claimed = (yield* knownWorkers).flatMap((record) => record.worktree_path ?? [])
+    const claimed = (yield* knownWorkers).flatMap((record) => (record.abandoned ? [] : (record.worktree_path ?? [])))
     return firstFree(join(folder, slugOf(name)), [...onDisk, ...claimed, ...knownPaths])
   })
 

@@ -1,6 +1,7 @@
 import type { FileSystem } from "@effect/platform"
 import { AgentName, type EventLogError, type WorkerNotFoundError } from "@muster/contracts"
 import { Context, Effect, Layer, Scope } from "effect"
+import { isSameProcess } from "../../processes/ownership.ts"
 import type { FileReader } from "../../system/FileReader.ts"
 import { SessionRegistry } from "../../workers/SessionRegistry.ts"
 import { MemoryMachine } from "../MemoryMachine.ts"
@@ -69,10 +70,9 @@ const make = Effect.fnUntraced(function* ({
     turns: (matcher = "") => Effect.sync(() => requests.filter((request) => matches(matcher, request))),
     crash: Effect.fnUntraced(function* (worker) {
       const { process: leader } = yield* registry.resolve(worker)
-      const group = (yield* machine.processes).filter(
-        ({ group, identity }) => group === leader?.pid && identity.boot === leader.boot,
-      )
-      for (const process of group) yield* machine.signal(process, "SIGKILL")
+      const isAlive =
+        leader !== null && (yield* machine.processes).some(({ identity }) => isSameProcess(identity, leader))
+      if (isAlive) yield* machine.killGroup(leader.pid)
     }),
   })
 })

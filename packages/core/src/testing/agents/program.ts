@@ -68,7 +68,7 @@ const openStage = Effect.fnUntraced(function* (run: Run, invocation: Invocation)
     perform: (call) =>
       call.type === "question" || needsApproval(run, call) ? Effect.succeed(undefined) : world.resultOf(call, self.cwd),
     // The signal waits for this very fiber to end, so another must send it.
-    crash: Effect.zipRight(Effect.forkDaemon(machine.signal(self, "SIGKILL")), Effect.never),
+    crash: Effect.zipRight(Effect.forkDaemon(machine.killGroup(self.group)), Effect.never),
   }
   yield* stage.session.signal("idle")
   return stage
