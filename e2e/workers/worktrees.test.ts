@@ -1,0 +1,100 @@
+import { existsSync, readFileSync } from "node:fs"
+import { expect, test } from "vitest"
+import { AGENTS, scripted, shell, succeeded, unique, WorkerHandle } from "../support/index.ts"
+import { describeWithTmux, sharedSandbox } from "../support/suite.ts"
+
+const box = await sharedSandbox({ config: { worktrees: { setup: { "~/shop": "pwd > setup.log" } } } })
+box.write(".gitignore", ".env\n*.log\n")
+box.write(".worktreeinclude", ".env\n")
+box.write(".env", "KEY=1\n")
+await box.git("add", ".")
+await box.git("commit", "-m", "Ignore secrets")
+
+/** A headless worker that gets no prompt starts no agent, which these tests don't need. */
+const spawn = async (...args: Array<string>) => {
+  const { json } = succeeded(await box.muster("spawn", "--headless", "--json", "--name", unique("w"), ...args))
+  return { ...json, handle: new WorkerHandle(box, json.worker.name), path: json.worker.cwd }
+}
+const commit = async (path: string, file: string): Promise<void> => {
+  box.write(`${path}/${file}`, `${file}\n`)
+  await box.git("-C", path, "add", file)
+  await box.git("-C", path, "commit", "-m", `Add ${file}`)
+}
+
+describeWithTmux("an agent in a worktree", () => {
+  test.each(AGENTS)("%s is trusted there, and its work stays out of the main checkout", async (agent) => {
+    const { worker } = succeeded(await box.muster("spawn", "--name", agent, "--agent", agent, "--json")).json
+    const path = `${box.project}/.worktrees/${agent}`
+    expect(worker).toMatchObject({ state: "idle", cwd: path, worktree: { path, repo: box.project } })
+    const handle = new WorkerHandle(box, agent)
+    await handle.run("send", scripted(box, shell("echo new-feature > feature.txt", { approval: true })), "--wait")
+    await handle.act("approve")
+    await handle.act("wait")
+    expect((await box.muster("diff", agent)).stdout).toContain("+new-feature")
+    expect(await box.git("status", "--porcelain")).toBe("")
+    await handle.act("close", "--discard")
+    expect(existsSync(path)).toBe(false)
+  })
+})
+
+test("a new worktree gets the included files and the set-up command, with a warning of uncommitted changes", async () => {
+  box.write("README.md", "# Changed\n")
+  const { path, warnings } = await spawn()
+  await box.git("restore", "README.md")
+  expect(warnings).toEqual([expect.stringContaining("uncommitted")])
+  expect(readFileSync(`${path}/.env`, "utf8")).toBe("KEY=1\n")
+  expect(readFileSync(`${path}/setup.log`, "utf8")).toBe(`${path}\n`)
+})
+
+test("--base picks the commit, and a --branch that is taken gets a suffix", async () => {
+  await box.git("branch", "taken")
+  const { worker, path } = await spawn("--branch", "taken", "--base", "main~1")
+  expect(worker.worktree.branch).toMatch(/^taken.+/)
+  expect(await box.git("-C", path, "rev-parse", "HEAD")).toBe(await box.git("rev-parse", "main~1"))
+})
+
+test("diff shows committed and uncommitted work, and close keeps the branch and says how to merge it", async () => {
+  const { worker, path } = await spawn()
+  await commit(path, "committed.txt")
+  box.write(`${path}/README.md`, "# Edited\n")
+  const { stdout } = await box.muster("diff", worker.name)
+  for (const line of ["+committed.txt", "+# Edited"]) expect(stdout).toContain(line)
+
+  await box.git("-C", path, "restore", "README.md")
+  const closed = succeeded(await box.muster("close", worker.name))
+  expect(closed.stdout + closed.stderr).toMatch(new RegExp(`git .*merge ${worker.worktree.branch}`))
+  expect(existsSync(path)).toBe(false)
+  expect(await box.git("show", `${worker.worktree.branch}:committed.txt`)).toBe("committed.txt")
+})
+
+test.each([
+  ["uncommitted work", (path: string) => box.write(`${path}/README.md`, "# Edited\n")],
+  ["an untracked file", (path: string) => box.write(`${path}/new.txt`, "new\n")],
+  ["an edited copy of an included file", (path: string) => box.write(`${path}/.env`, "KEY=2\n")],
+  [
+    "commits on a detached HEAD",
+    (path: string) => box.git("-C", path, "switch", "--detach").then(() => commit(path, "loose.txt")),
+  ],
+])("close keeps a worktree with %s and says so, until --discard", async (_, work) => {
+  const { worker, handle, path } = await spawn()
+  await work(path)
+  const closed = succeeded(await box.muster("close", worker.name))
+  expect(closed.stdout + closed.stderr).toContain("--discard")
+  expect(existsSync(`${path}/README.md`)).toBe(true)
+  await handle.act("close", "--discard")
+  expect(existsSync(path)).toBe(false)
+})
+
+test("eight spawns at once in one repository each get a name, a worktree and a branch of their own", async () => {
+  const results = await Promise.all(Array.from({ length: 8 }, () => box.muster("spawn", "--headless", "--json")))
+  const worktrees = results.map((result) => succeeded(result).json.worker.worktree)
+  expect(new Set(worktrees.map(({ branch }) => branch)).size).toBe(8)
+  for (const { path, branch } of worktrees) expect(await box.git("-C", path, "branch", "--show-current")).toBe(branch)
+})
+
+test("a repository with no commit gets a message that names the way out", async () => {
+  await box.git("init", `${box.home}/empty`)
+  const { code, stderr } = await box.muster("spawn", "--headless", "--dir", `${box.home}/empty`)
+  expect(code).toBe(1)
+  expect(stderr).toMatch(/no commit.*--no-worktree/s)
+})
