@@ -131,7 +131,11 @@ describe("import claude-team", () => {
       Effect.provide(
         withLog(
           line("snapshot", null, {
-            workers: [{ id: "aa", project: "/shop", terminal_id: "F00", coordinator_badge: "cart" }, { id: "../x" }, 7],
+            workers: [
+              { id: "aa", project: "/shop", terminal_id: "F00", coordinator_badge: "cart", created_at: "03.02.2026" },
+              { id: "../x" },
+              7,
+            ],
           }),
         ),
       ),
@@ -190,6 +194,12 @@ describe("import claude-team", () => {
         }),
       ),
     ),
+  )
+
+  it.effect("refuses a log that was saved again as one JSON document", () =>
+    Effect.gen(function* () {
+      expect((yield* Effect.flip(importClaudeTeam())).message).toContain("must each be one JSON object")
+    }).pipe(Effect.provide(withLog(JSON.stringify([JSON.parse(line("worker_started", "aa", {}))], null, 2)))),
   )
 
   it.effect("refuses a folder with nothing to import, and muster's own", () =>

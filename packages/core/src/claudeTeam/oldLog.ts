@@ -1,4 +1,4 @@
-import type { FileError } from "@muster/contracts"
+import { FileError } from "@muster/contracts"
 import { Effect } from "effect"
 import { isObject, object } from "../agents/json.ts"
 import type { RecoverableEvent } from "../log/ledger.ts"
@@ -26,5 +26,11 @@ export const readOldLog = (path: string): Effect.Effect<OldLog, FileError, FileR
     }
     const { offset, skipped } = yield* forEachLine(path, 0, take)
     take(yield* (yield* FileReader).read(path, offset, MAX_LINE_BYTES))
+    if (events.length === 0 && damagedLines > 1) {
+      return yield* new FileError({
+        path,
+        message: `${path} holds no event. Its lines must each be one JSON object, as claude-team wrote them.`,
+      })
+    }
     return { events, damagedLines: damagedLines + skipped }
   })

@@ -42,7 +42,8 @@ const textOf = (value: unknown): string | undefined => (Predicate.isString(value
 
 /** claude-team wrote its workers' times in local time with no zone, which is how `Date` reads such a time. */
 const timeOf = (value: unknown): string | undefined => {
-  const time = Date.parse(textOf(value) ?? "")
+  // `Date` would guess at any other form, such as 03.02.2026.
+  const time = Predicate.isString(value) && /^\d{4}-\d\d-\d\d/.test(value) ? Date.parse(value) : NaN
   return Number.isNaN(time) ? undefined : new Date(time).toISOString()
 }
 
