@@ -1,0 +1,66 @@
+import { describe, expect, test } from "vitest"
+import { shownRequest } from "./dialogs.ts"
+import { DRIVERS } from "./drivers.ts"
+import { findMenu, parseScreen } from "./screen.ts"
+
+const RULE = "─".repeat(40)
+const screen = (...lines) => parseScreen(lines.join("\n"))
+
+describe("the input box", () => {
+  test.each([
+    ["the cursor alone", ["❯ \x1b[7m \x1b[0m"], ""],
+    ["a dim hint under the cursor", ["❯ \x1b[7mT\x1b[0;2mry fixing the build\x1b[0m"], ""],
+    ["a draft in a colour whose number is 2", ["❯ \x1b[38;5;2mgreen\x1b[39m"], "green"],
+    ["a draft whose first line is blank", ["❯", "  second line"], "second line"],
+    ["a draft that holds a rule", ["❯ above", `  ${RULE}`], `above\n  ${RULE}`],
+  ])("of Claude Code with %s", (_, box, draft) => {
+    expect(DRIVERS.claude.inputBox(screen("❯ an earlier prompt", RULE, ...box, RULE, "  ? for shortcuts"))?.draft).toBe(
+      draft,
+    )
+  })
+
+  test.each([
+    [["› Ask Codex to do anything"], ""],
+    [["› my draft", "  goes on"], "my draft\n  goes on"],
+  ])("of Codex is found without rules: %j", (box, draft) => {
+    const shown = screen(
+      "› an earlier prompt",
+      "• A reply",
+      "",
+      ...box,
+      "",
+      "  GPT-5.5 default · ~/shop",
+      "  ? for shortcuts",
+    )
+    expect(DRIVERS.codex.inputBox(shown)?.draft).toBe(draft)
+  })
+
+  test("is not taken to be an earlier prompt, or a dialog's cursor", () => {
+    const shown = screen("› an earlier prompt", "  Run this?", "› 1. Yes", "  2. No", "  enter select · esc back")
+    expect(DRIVERS.codex.inputBox(shown)).toBeUndefined()
+    expect(findMenu(shown)).toEqual({ top: 2, options: ["Yes", "No"], selected: 0 })
+  })
+})
+
+describe("a menu", () => {
+  test("without numbers is the lines in its cursor's column", () => {
+    const shown = screen(
+      " Trust this folder?",
+      "",
+      "   No, exit",
+      " ❯ Yes, I trust this folder",
+      "",
+      " enter to confirm",
+    )
+    expect(findMenu(shown)).toMatchObject({ options: ["No, exit", "Yes, I trust this folder"], selected: 1 })
+  })
+
+  test("is not a numbered list in the conversation", () => {
+    expect(findMenu(screen("❯ 1. Fix the cart", "  2. Add a test", "● Done."))).toBeUndefined()
+  })
+})
+
+test("of several open calls, the request is the one that the dialog shows, even wrapped", () => {
+  const calls = ["rm -rf build", "rm -rf build/cache", "ls"].map((command) => ({ tool: "Bash", input: { command } }))
+  expect(shownRequest(calls, ["Bash command", "rm -rf bui", "ld/cache", "Do you want to proceed?"])).toBe(calls[1])
+})
