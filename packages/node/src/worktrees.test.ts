@@ -142,6 +142,17 @@ describe("making one", () => {
   )
 
   test(
+    "a .worktreeinclude in UTF-16 is refused by name",
+    Effect.fnUntraced(function* ({ repo, branches }) {
+      fs.writeFileSync(`${repo}/.worktreeinclude`, "\ufeff.env\r\n", "utf16le")
+      expect([(yield* Effect.flip(create())).message, branches()]).toEqual([
+        expect.stringContaining("UTF-16"),
+        ["main"],
+      ])
+    }),
+  )
+
+  test(
     "the set-up command runs in a new and in a restored worktree, and its edits to a copy aren't work",
     Effect.fnUntraced(function* ({ repo, setup }) {
       write(`${repo}/.worktreeinclude`, ".env")

@@ -1,4 +1,5 @@
 import { FileSystem, Path } from "@effect/platform"
+import { WorktreeError } from "@muster/contracts"
 import { Array, Effect, Option } from "effect"
 import { FileReader } from "../system/FileReader.ts"
 import { entriesOf, git, tryGit } from "./git.ts"
@@ -11,7 +12,13 @@ const FILES_PER_CALL = 200
 /** The files in `checkout` that git ignores and the main checkout's `.worktreeinclude` names. Git reads the patterns. */
 export const includedFiles = Effect.fnUntraced(function* (root: string, checkout: string) {
   const patterns = `${root}/${INCLUDE_FILE}`
-  if ((yield* (yield* FileReader).stat(patterns))?.kind !== "file") return []
+  const reader = yield* FileReader
+  if ((yield* reader.stat(patterns))?.kind !== "file") return []
+  // Git would match nothing, and say nothing.
+  if ((yield* reader.readText(patterns))?.includes("\0"))
+    return yield* new WorktreeError({
+      message: `${patterns} is saved as UTF-16, which git can't read. Save it as UTF-8.`,
+    })
   const named = yield* git(checkout, ["ls-files", "-z", "--others", "--ignored", `--exclude-from=${patterns}`])
   // A trailing slash marks another repository, such as a worktree. "./" keeps a leading colon from being magic.
   const files = entriesOf(named).flatMap((file) => (file.endsWith("/") ? [] : [`./${file}\0`]))
