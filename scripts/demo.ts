@@ -10,8 +10,9 @@ const heading = (text: string): void => console.log(`\n${pc.bold(`# ${text}`)}`)
 /** Prints a command, runs it and prints its output. Any exit code but the one expected ends the demo. */
 async function show(box: Sandbox, argv: ReadonlyArray<string>, expected = 0): Promise<void> {
   console.log(pc.cyan(`\n$ ${quote(argv)}`))
-  const { code, stdout, stderr } = await box.run(...argv)
-  process.stdout.write(stdout + stderr)
+  // One pipe for both streams keeps their lines in order.
+  const { code, stdout } = await box.run("sh", "-c", '"$@" 2>&1', "sh", ...argv)
+  process.stdout.write(stdout)
   if (code !== expected) throw new Error(`The command exited ${code}, where ${expected} was expected.`)
 }
 
