@@ -16,7 +16,7 @@ const layer = (name, banned) => ({
 const nodeOnly = ["node:*", "@effect/platform-node", "@muster/node", "@muster/cli"]
 
 export default defineConfig(
-  { ignores: ["**/dist", "**/fixtures"] },
+  { ignores: ["**/dist", "doc-samples", "**/fixtures"] },
   js.configs.recommended,
   ts.configs.strict,
   {

@@ -8,6 +8,15 @@ const shared = {
   checks: { pluginTimings: false },
 } as const
 
+/** rolldown 1.0.0-rc.17 loses a built-in's default export in a CommonJS chunk that also imports names from it. */
+const requireBuiltins = {
+  name: "require-builtins",
+  transform: {
+    filter: { code: /^import \w+ from "node:/m },
+    handler: (code: string): string => code.replace(/^import (\w+) from ("node:[\w/]+")/gm, "const $1 = require($2)"),
+  },
+}
+
 export default defineConfig([
   {
     ...shared,
@@ -23,6 +32,7 @@ export default defineConfig([
     format: "cjs",
     outExtensions: () => ({ js: ".js" }),
     onSuccess: "tsx scripts/codeCache.ts",
+    plugins: [requireBuiltins],
     minify: true,
     dts: false,
     deps: { alwaysBundle: [/^effect/, /^@effect\//], onlyBundle: false },

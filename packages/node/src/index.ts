@@ -1,6 +1,7 @@
 export * from "./base.ts"
 export * from "./history.ts"
-export * from "./layer.ts"
+export type { MusterOptions } from "./control.ts"
+export * from "./muster.ts"
 export { layerSessionIndex } from "./sessionIndex.ts"
 export * from "./NodeFileLock.ts"
 export * from "./NodeFileReader.ts"

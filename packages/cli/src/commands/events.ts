@@ -2,7 +2,7 @@ import { LogEvent } from "@muster/contracts"
 import { EventLog, type EventQuery, Workers } from "@muster/core"
 import { object, string } from "@muster/core/agents/json"
 import { SNAPSHOT } from "@muster/core/log/ledger"
-import { layerMuster } from "@muster/node/layer"
+import { layerControl } from "@muster/node/control"
 import { Effect, Schema, Stream } from "effect"
 import { type OutputOptions, remark, runCommand, show } from "../output/run.ts"
 import { oneLine, table } from "../output/text.ts"
@@ -72,5 +72,5 @@ export const events = (options: EventsOptions): Promise<void> =>
         Stream.merge(Stream.drain(workers.watch())),
         Stream.runForEach((event) => show(options, LogEvent, event, asLine)),
       )
-    }).pipe(Effect.provide(layerMuster())),
+    }).pipe(Effect.provide(layerControl())),
   )

@@ -1,7 +1,7 @@
 import { ImportReport } from "@muster/contracts"
 import { importClaudeTeam } from "@muster/core"
 import { PERMISSION_SWITCH } from "@muster/core/claudeTeam/oldConfig"
-import { layerMuster } from "@muster/node/layer"
+import { layerControl } from "@muster/node/control"
 import { Effect } from "effect"
 import { type OutputOptions, remark, runCommand, show } from "../output/run.ts"
 import { oneLine, shortPath } from "../output/text.ts"
@@ -28,5 +28,5 @@ export const importTeam = (dir: string | undefined, options: OutputOptions): Pro
       }
       if (report.damagedLines > 0) yield* remark(`Torn or damaged lines that were passed over: ${report.damagedLines}.`)
       yield* Effect.forEach(report.warnings, remark)
-    }).pipe(Effect.provide(layerMuster())),
+    }).pipe(Effect.provide(layerControl())),
   )

@@ -1,5 +1,5 @@
 import { Settings } from "@muster/core"
-import { layerMuster } from "@muster/node/layer"
+import { layerControl } from "@muster/node/control"
 import { layerSessionIndex } from "@muster/node/sessionIndex"
 import { Effect, Layer, Schema } from "effect"
 import { fileURLToPath } from "node:url"
@@ -32,5 +32,5 @@ export const serve = (options: ServeOptions): Promise<void> =>
       )
       if (options.open) yield* openInBrowser(url)
       yield* Effect.never
-    }).pipe(Effect.scoped, Effect.provide(Layer.provideMerge(layerSessionIndex, layerMuster()))),
+    }).pipe(Effect.scoped, Effect.provide(Layer.provideMerge(layerSessionIndex, layerControl()))),
   )

@@ -1,7 +1,7 @@
 import { InvalidInputError, Worker } from "@muster/contracts"
 import { Workers } from "@muster/core"
 import { MAX_MESSAGE_BYTES } from "@muster/core/workers/outbox"
-import { layerMuster, type MusterServices } from "@muster/node/layer"
+import { layerControl, type ControlServices } from "@muster/node/control"
 import { type Context, Duration, Effect, Schema, Stream } from "effect"
 import { EXIT, exitWith, type Failure, type OutputOptions, remark, runCommand } from "../output/run.ts"
 
@@ -9,8 +9,8 @@ import { EXIT, exitWith, type Failure, type OutputOptions, remark, runCommand } 
 
 export const withWorkers = (
   options: OutputOptions,
-  command: (workers: Context.Tag.Service<Workers>) => Effect.Effect<void, Failure, MusterServices>,
-): Promise<void> => runCommand(options, Effect.provide(Effect.flatMap(Workers, command), layerMuster()))
+  command: (workers: Context.Tag.Service<Workers>) => Effect.Effect<void, Failure, ControlServices>,
+): Promise<void> => runCommand(options, Effect.provide(Effect.flatMap(Workers, command), layerControl()))
 
 export interface TimeoutOptions {
   readonly timeout?: number

@@ -371,6 +371,7 @@ describe("spawning", () => {
       yield* workers.spawn()
       expect(yield* tagOf(workers.resume(name))).toBe("TooManyWorkersError")
       expect(yield* processes).toHaveLength(2)
+      expect(yield* (yield* Worktrees).list()).toHaveLength(2)
     },
     { overrides: { max_workers: 2 } },
   )

@@ -11,6 +11,7 @@ import { withWorkerLock } from "./folder.ts"
 import { commandOf, existingDirectory } from "./launch.ts"
 import { observe, settledId } from "./observe/reconcile.ts"
 import { homeOf } from "./observe/sessions.ts"
+import { amend } from "./records.ts"
 import { refuse } from "./refusals.ts"
 import { register } from "./register.ts"
 import { checkSessionFree, launch, untilReady } from "./start.ts"
@@ -26,6 +27,10 @@ const transcriptOf = (record: WorkerRecord): Task<string | null> =>
     const found = yield* DRIVERS[agent_type].findTranscript(yield* homeOf(record), project_path, session)
     return found ?? (known !== null && (yield* (yield* FileReader).stat(known)) ? known : null)
   })
+
+/** A headless launch starts nothing, so it wouldn't notice that the directory is gone. */
+const launchAgain = (record: WorkerRecord): Task<void, SpawnError> =>
+  Effect.andThen(existingDirectory(record.project_path), launch(record))
 
 export const resume = (ref: string): Task<Worker, SpawnError> =>
   Effect.gen(function* () {
@@ -45,9 +50,6 @@ export const resume = (ref: string): Task<Worker, SpawnError> =>
       if (record.agent_process && (yield* (yield* ProcessTracker).isAlive(record.agent_process)))
         yield* endProcesses(record)
       yield* checkSessionFree(record)
-      const worktree = worktreeOf(record)
-      if (worktree) yield* (yield* Worktrees).restore(worktree, id)
-      yield* existingDirectory(record.project_path)
       const [transcript_path, now] = [yield* transcriptOf(record), yield* nowIso]
       const restarted: WorkerRecord = {
         ...record,
@@ -62,7 +64,12 @@ export const resume = (ref: string): Task<Worker, SpawnError> =>
         transcript_path,
         transcript_offset: yield* sizeOf(transcript_path),
       }
-      yield* launch(yield* register("worker_resumed", restarted, record.name))
+      // Open first: that keeps `worktrees prune` away from the worktree, and a refusal leaves none behind.
+      yield* register("worker_resumed", restarted, record.name)
+      const worktree = worktreeOf(record)
+      const restore = worktree ? (yield* Worktrees).restore(worktree, id) : Effect.void
+      const putBack = amend(id, record, "worker_updated", { reason: "resume_failed" })
+      yield* Effect.onError(Effect.andThen(restore, launchAgain(restarted)), () => Effect.ignoreLogged(putBack))
     })
     yield* withWorkerLock(id, restart)
     const { worker } = yield* untilReady(id, {})

@@ -18,6 +18,7 @@ import {
 import { findMenu, type Menu } from "../screen.ts"
 import { permissionRequests } from "./hooks.ts"
 
+const TRUSTS = /^Yes, I trust/
 const TOP_EDGE = /^[─▔]{3,}/
 
 const TICK_BOX = /^\[.\] /
@@ -35,10 +36,11 @@ const askedQuestion = (asked: Question): Dialog => ({
 
 const withMenu = ({ screen, live }: DialogView, menu: Menu, calls: ReadonlyArray<ToolRequest>): Dialog => {
   const heading = headingOf(screen, menu, TOP_EDGE)
-  if (live.state === "starting") {
-    const isTrust = menu.options.some((option) => /trust this folder/i.test(option))
-    return isTrust ? trustDialog(menu, /^Yes/, "Escape") : menuDialog(menu, heading, true)
-  }
+  // In a worktree it asks about the repository instead of the folder.
+  if (live.state === "starting")
+    return menu.options.some((option) => TRUSTS.test(option))
+      ? trustDialog(menu, TRUSTS, "Escape")
+      : menuDialog(menu, heading, true)
   if (/permission|sandbox/.test(live.evidence.detail) || heading.at(-1) === "Do you want to proceed?") {
     return permissionDialog(menu, heading, shownRequest(calls, heading))
   }

@@ -28,15 +28,18 @@ export interface MusterOptions<E = never> extends SettingsOptions {
   readonly terminal?: Layer.Layer<TerminalBackend, E>
 }
 
-export type MusterServices = Workers | Conversations | ProjectCatalog | WorkersDependencies
+export type ControlServices = Workers | Conversations | ProjectCatalog | WorkersDependencies
 
 /** Carries a host's settings to the runners that it starts. */
 export const OVERRIDES_VARIABLE = "MUSTER_RUNNER_SETTINGS"
 
-/** Everything on Node. It starts no process and writes nothing until it is used. Workers outlive its scope. */
-export const layerMuster = <E = never>(options: MusterOptions<E> = {}): Layer.Layer<MusterServices, E> => {
-  // The library and the command line are built into folders side by side.
-  const argv = [process.execPath, fileURLToPath(new URL("../cli/runner.js", import.meta.url))]
+/** The library and the command line are built into folders side by side. */
+export const builtProgram = (name: "muster" | "runner"): string =>
+  fileURLToPath(new URL(`../cli/${name}.js`, import.meta.url))
+
+/** `layerMuster` without the index, the doctor and swarms, whose code most commands never load. */
+export const layerControl = <E = never>(options: MusterOptions<E> = {}): Layer.Layer<ControlServices, E> => {
+  const argv = [process.execPath, builtProgram("runner")]
   const runner = options.terminal
     ? undefined
     : { argv, env: { [OVERRIDES_VARIABLE]: JSON.stringify(options.overrides ?? {}) } }
