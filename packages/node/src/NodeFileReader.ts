@@ -29,7 +29,8 @@ const stat = (path: string): FileInfo | undefined => {
 }
 
 const read = (path: string, offset: number, length: number, spare?: ArrayBuffer): Uint8Array => {
-  const file = fs.openSync(path, "r")
+  // Opening a named pipe would otherwise wait for a writer, and block the whole process.
+  const file = fs.openSync(path, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK)
   try {
     const bytes = spare && spare.byteLength >= length ? Buffer.from(spare) : Buffer.allocUnsafe(length)
     return bytes.subarray(0, fs.readSync(file, bytes, 0, length, offset))

@@ -31,7 +31,7 @@ const code = (text: string): string => (text === "" ? "" : `${fence(text, 1)} ${
 
 const TERMINAL: Look = {
   heading: (who, when, role) =>
-    `\n${colour.bold({ user: colour.cyan, assistant: colour.green, notice: colour.yellow }[role](who))}  ${colour.dim(when)}`,
+    `\n${colour.bold({ user: colour.cyan, assistant: colour.green, notice: colour.yellow }[role](who))}${when && `  ${colour.dim(when)}`}`,
   aside: (text) => colour.dim(indented(text, "  ")),
   text: (text) => indented(text, "  "),
   call: (name, gist) => `  ${colour.magenta(`▸ ${name}`)} ${gist}`,

@@ -1,0 +1,37 @@
+// `show --last 20` of a 500 MB transcript beside JSON.parse of its lines, and how soon `--follow` prints an append.
+import { spawn } from "node:child_process"
+import { appendFileSync } from "node:fs"
+import { createInterface } from "node:readline"
+import { setTimeout as pause } from "node:timers/promises"
+import { baseline, musterIn } from "./support/history.ts"
+import { writeClaude } from "./support/home/claude.ts"
+import { p95, report, reportMeasurement, sideBySide } from "./support/index.ts"
+import { emptyWorld } from "./support/makeHome.ts"
+
+const world = emptyWorld()
+// This version gets no subagents, so that all of the bytes land in one.
+const path = writeClaude(world, "/code/shop", Date.UTC(2026, 0, 1), 500e6, { version: "2.0.55" })
+const last = musterIn(world.home, "show", path, "--last", "20", "--json")
+
+const [parse, show] = await sideBySide([baseline("parse", path), last], 3)
+reportMeasurement("JSON.parse of each line", parse)
+reportMeasurement("show --last 20", show)
+report("show / JSON.parse", show.wallMs / parse.wallMs, "×", { atMost: 1.2 })
+report("show's memory", show.peakMb, "MB", { atMost: 200 })
+
+const follower = spawn(process.execPath, [...last.args, "--follow"], {
+  env: last.env,
+  stdio: ["ignore", "pipe", "inherit"],
+})
+const updates = createInterface(follower.stdout)[Symbol.asyncIterator]()
+await updates.next()
+const delays: Array<number> = []
+for (let round = 0; round < 100; round++) {
+  await pause(world.dice.int(5, 40))
+  const start = performance.now()
+  appendFileSync(path, `${JSON.stringify({ type: "user", message: { content: `Prompt ${round}` } })}\n`)
+  await updates.next()
+  delays.push(performance.now() - start)
+}
+follower.kill()
+report("a followed append arrives, p95", p95(delays), "ms", { atMost: 100 })

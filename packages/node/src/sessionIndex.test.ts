@@ -1,0 +1,305 @@
+import * as fs from "node:fs"
+import { tmpdir } from "node:os"
+import { dirname } from "node:path"
+import { afterAll, describe, expect, it, vi } from "@effect/vitest"
+import { type SearchOptions, SessionIndex, type UsageOptions } from "@muster/core"
+import { claude, codex, jsonl, uuid } from "@muster/core/history/fixtures/records"
+import { claudeLines, codexLines, splits } from "@muster/core/history/fixtures/transcripts"
+import { Effect, FastCheck as fc, Layer, ManagedRuntime } from "effect"
+import Database from "libsql"
+import { layerBase } from "./base.ts"
+import { layerSessionIndex } from "./sessionIndex.ts"
+
+const scratch = fs.realpathSync(fs.mkdtempSync(`${tmpdir()}/muster-index-`))
+const runtimes: Array<{ dispose: () => Promise<void> }> = []
+afterAll(async () => {
+  await Promise.all(runtimes.map((runtime) => runtime.dispose()))
+  fs.rmSync(scratch, { recursive: true })
+})
+
+/** An index of a home, which stays open as a server's does. */
+const indexOf = (home = fs.mkdtempSync(`${scratch}/home-`), cache = "muster") => {
+  const overrides = { homes: { claude: `${home}/.claude`, codex: `${home}/.codex` } }
+  const runtime = ManagedRuntime.make(
+    Layer.provide(layerSessionIndex, layerBase({ home: `${home}/${cache}`, overrides })),
+  )
+  runtimes.push(runtime)
+  const search = async (words: string, options?: SearchOptions) =>
+    (await runtime.runPromise(Effect.flatMap(SessionIndex, (index) => index.search(words, options)))).hits
+  const usage = (options?: UsageOptions) => runtime.runPromise(Effect.flatMap(SessionIndex, (it) => it.usage(options)))
+  const append = (path: string, content: string | Uint8Array) => {
+    fs.mkdirSync(dirname(path), { recursive: true })
+    fs.appendFileSync(path, content)
+    return path
+  }
+  return {
+    home,
+    search,
+    usage,
+    append,
+    claude: (name: string, ...records: Array<unknown>) => append(claude.path(name, home), jsonl(...records)),
+    codex: (name: string, ...records: Array<unknown>) => append(codex.path(name, home), jsonl(...records)),
+    snippets: async (words: string, options?: SearchOptions) =>
+      (await search(words, options)).map((hit) => hit.snippet).sort(),
+    rows: async (options: UsageOptions) =>
+      (await usage(options)).rows.map(({ key, total }) => [key.replace(/0{6}-.*/, ""), total]),
+  }
+}
+
+describe("search", () => {
+  const index = indexOf()
+  const texts = [
+    "use foo-bar here",
+    "foo then bar",
+    "call a.b(x)",
+    "I like C++",
+    "plain C",
+    'say "hi',
+    "un café crème",
+    "東京タワーに行く",
+    "我们使用数据库连接",
+    "x => y",
+    "done🎉",
+    "100% NOT sure",
+    "snake_case",
+    "\x1b[31mred\x1b[0m",
+  ]
+  index.claude(uuid("c1"), ...texts.map((text) => claude.user(text)))
+
+  it.each([
+    ["foo-bar", "use foo-bar here", "foo-bar"],
+    ['"then bar"', "foo then bar", "then bar"],
+    ["a.b()", "call a.b(x)", "a.b"],
+    ["c++", "I like C++", "C++"],
+    ['"hi', 'say "hi', "hi"],
+    ["CAFE", "un café crème", "café"],
+    ["cre\u0300me?", "un café crème", "crème"],
+    ["タワー", "東京タワーに行く", "タワー"],
+    ["数据库", "我们使用数据库连接", "数据库"],
+    ["=>", "x => y", "=>"],
+    ["🎉", "done🎉", "🎉"],
+    ["done", "done🎉", "done"],
+    ["NOT", "100% NOT sure", "NOT"],
+    ["snake_case", "snake_case", "snake_case"],
+    ["red", "red", "red"],
+  ])("finds and marks %s", async (words, snippet, marked) => {
+    const hits = await index.search(words)
+    expect(hits.map((hit) => hit.snippet)).toEqual([snippet])
+    expect(hits[0]!.highlights.map(({ start, end }) => snippet.slice(start, end))).toEqual([marked])
+  })
+
+  it("takes words in any order, but a phrase only in its own", async () => {
+    expect(await index.snippets("bar foo")).toEqual(["foo then bar", "use foo-bar here"])
+    expect(await index.snippets('"bar foo"')).toEqual([])
+  })
+
+  it("never fails on what was typed", () =>
+    fc.assert(
+      fc.asyncProperty(
+        fc.array(fc.constantFrom(...`"'*^:()-+{}%_\\ \0é茶\ud800\u0301`, " NEAR", " OR ", "text:", "a")),
+        async (parts) => {
+          expect(await index.search(`${parts.join("")} absent`)).toEqual([])
+          expect(await index.search(`${parts.join("")}§`)).toEqual([])
+        },
+      ),
+      { seed: 1, numRuns: 60 },
+    ))
+
+  it("refuses nothing and too much", async () => {
+    await expect(index.search(" ")).rejects.toThrow(/Give some words/)
+    await expect(index.search("a".repeat(1001))).rejects.toThrow(/at most 1000/)
+  })
+
+  it("covers prompts, replies, tool inputs and subagents, but not injected context or results", async () => {
+    const index = indexOf()
+    index.claude(
+      uuid("c1"),
+      claude.user("tea meta", { isMeta: true }),
+      claude.user("<system-reminder>tea</system-reminder>tea prompt"),
+      claude.calls("m1", "t1", { command: "tea input" }),
+      claude.result("t1", "tea result"),
+    )
+    index.claude(`${uuid("c1")}/subagents/agent-a1`, claude.says("m2", "tea subagent", { isSidechain: true }))
+    index.codex(uuid("d1"), codex.meta(uuid("d1"), { cwd: "/blog" }), {
+      ...codex.says("tea reply"),
+      timestamp: "2026-04-01",
+    })
+    expect(await index.snippets("tea")).toEqual(["tea input", "tea prompt", "tea reply", "tea subagent"])
+    expect(await index.search("tea", { role: "tool" })).toMatchObject([{ messageId: "claude-c1000000-1" }])
+    expect(await index.search("subagent")).toMatchObject([
+      { sessionId: `a1@${uuid("c1")}`, parentSessionId: uuid("c1") },
+    ])
+    for (const filter of [{ agent: "codex" }, { project: "/blog" }, { since: Date.parse("2026-03-15") }] as const) {
+      expect(await index.snippets("tea", filter)).toEqual(["tea reply"])
+    }
+  })
+
+  it("ranks the closest match first, and cuts a long message around it", async () => {
+    const index = indexOf()
+    index.claude(uuid("c1"), claude.user(`${"before ".repeat(99)}tea${" after".repeat(99)}`), claude.user("tea tea"))
+    const [best, other] = await index.search("tea")
+    expect(best!.snippet).toBe("tea tea")
+    expect(other!.snippet).toMatch(/^…(before ){5,9}tea( after){15,30}…$/)
+    expect(await index.search("tea", { limit: 1 })).toEqual([best])
+  })
+})
+
+describe("usage", () => {
+  it("counts a Claude response once, at its highest, for the session that first had it", async () => {
+    const index = indexOf()
+    index.claude(uuid("c2"), claude.spends("m1", 3), claude.spends("m1", 50))
+    index.claude(
+      uuid("c1"),
+      { type: "queue-operation", timestamp: "2026-03-02" },
+      claude.spends("m1", 3),
+      claude.spends("m2", 9),
+    )
+    index.claude(`${uuid("c2")}/subagents/agent-a1`, claude.spends("m2", 9), claude.spends("m3", 1000))
+    index.claude(uuid("c2"), claude.result("t", "", { toolUseResult: { usage: { output_tokens: 1000 } } }))
+    expect(await index.rows({ by: "session" })).toEqual([
+      ["c2", 371 + 1321],
+      ["c1", 330],
+    ])
+    expect((await index.usage()).totals).toEqual({
+      input: 3,
+      output: 1059,
+      cacheWrite: 60,
+      cacheRead: 900,
+      total: 2022,
+    })
+  })
+
+  it("counts neither Codex's repeated events nor what a fork inherited", async () => {
+    const index = indexOf()
+    const history = [codex.meta(uuid("d1")), codex.turn("t1"), codex.spent(1), codex.spent(1), codex.spent(2)]
+    const own = (turn: string) => [codex.turn(turn), codex.spent(2), codex.spent(3)]
+    const later = { timestamp: "2026-03-02" }
+    const history_base = { thread_id: uuid("d1"), end_byte_offset: jsonl(...history).length }
+    index.codex(uuid("d1"), ...history)
+    index.codex(uuid("d2"), codex.meta(uuid("d2"), later), ...history, ...own("t2"))
+    index.codex(uuid("d3"), codex.meta(uuid("d3"), { ...later, history_base }), ...own("t3"))
+    const source = { subagent: { thread_spawn: { parent_thread_id: uuid("d1") } } }
+    index.codex(uuid("d4"), codex.meta(uuid("d4"), { source }), codex.turn("t4"), codex.spent(1))
+    expect(await index.rows({ by: "session" })).toEqual([
+      ["d1", 330],
+      ["d2", 110],
+      ["d3", 110],
+    ])
+    expect((await index.usage()).totals).toEqual({ input: 200, output: 50, cacheWrite: 0, cacheRead: 300, total: 550 })
+  })
+
+  it("groups by local day, project, model and worker, within a span of time", async () => {
+    vi.stubEnv("TZ", "Asia/Kathmandu")
+    const index = indexOf()
+    const at = (time: string) => ({ timestamp: `2026-03-01T${time}Z`, cwd: "/gone/.worktrees/a" })
+    index.claude(uuid("c1"), claude.spends("m1", 1, at("18:14:59")), claude.spends("m2", 2, at("18:15:00")))
+    index.codex(uuid("d1"), codex.meta(uuid("d1")), codex.turn("t"), codex.spent(1))
+    expect(await index.rows({ by: "day" }).finally(vi.unstubAllEnvs)).toEqual([
+      ["2026-03-01", 432],
+      ["2026-03-02", 323],
+    ])
+    expect(await index.rows({ by: "project" })).toEqual([
+      ["/gone", 645],
+      ["/home/dev/shop", 110],
+    ])
+    expect(await index.rows({ by: "model" })).toEqual([
+      ["opus", 645],
+      ["gpt", 110],
+    ])
+    expect(await index.rows({ by: "worker", workers: new Map([[uuid("d1"), "ada"]]) })).toEqual([["ada", 110]])
+    const [since, until] = [Date.parse("2026-03-01T13:00Z"), Date.parse("2026-03-01T18:15Z")]
+    expect(await index.rows({ by: "model", since, until })).toEqual([["opus", 322]])
+  })
+
+  it("shows only the money that an agent recorded, less what a resume or fork inherited", async () => {
+    const index = indexOf()
+    const cost = (costUSD: number) => ({ type: "cost-state", startTime: 1, modelUsage: { opus: { costUSD } } })
+    const later = { timestamp: "2026-03-02" }
+    index.claude(uuid("c1"), claude.spends("m1", 9), cost(1), cost(1), claude.spends("m2", 9), cost(3))
+    index.claude(
+      uuid("c2"),
+      { type: "queue-operation", ...later },
+      claude.spends("m2", 9),
+      claude.spends("m3", 8, later),
+      cost(7),
+    )
+    index.codex(uuid("d1"), codex.meta(uuid("d1")), codex.spent(1))
+    expect((await index.usage({ by: "session" })).rows.map(({ costUsd }) => costUsd)).toEqual([3, 4, undefined])
+  })
+
+  it("builds no text index", async () => {
+    const index = indexOf()
+    await index.usage()
+    expect(fs.readdirSync(`${index.home}/muster/cache`).sort()).toEqual(["usage.db", "usage.lock"])
+  })
+})
+
+describe("the cache", () => {
+  const records = [claude.user("tea"), claude.spends("m1", 9)]
+  const state = async (index: ReturnType<typeof indexOf>) => [
+    await index.snippets("tea"),
+    (await index.usage()).totals.total,
+  ]
+
+  it("forgets what was rewritten or deleted", async () => {
+    const index = indexOf()
+    const path = index.claude(uuid("c1"), ...records)
+    await state(index)
+    fs.writeFileSync(path, jsonl(claude.says("m", "green tea, a longer line"), claude.spends("m2", 19)))
+    expect(await state(index)).toEqual([["green tea, a longer line"], 340])
+    fs.rmSync(path)
+    expect(await state(index)).toEqual([[], 0])
+  })
+
+  it("reads only new bytes", async () => {
+    const index = indexOf()
+    const path = index.claude(uuid("c1"), claude.user("x".repeat(300)), ...records, claude.user("x".repeat(300)))
+    await state(index)
+    fs.writeFileSync(
+      path,
+      fs.readFileSync(path, "utf8").replace("tea", "gin").replace('"output_tokens":9', '"output_tokens":8'),
+    )
+    index.claude(uuid("c1"), claude.user("more tea"), claude.spends("m2", 9))
+    expect(await state(index)).toEqual([["more tea", "tea"], 660])
+  })
+
+  it.each([
+    ["deleted", (path: string) => fs.rmSync(dirname(path), { recursive: true, force: true })],
+    [
+      "overwritten",
+      (path: string) => fs.writeFileSync(path, "not a database, though long enough to look like one".repeat(99)),
+    ],
+    ["cut short", (path: string) => fs.truncateSync(path, 5000)],
+    ["of another version", (path: string) => new Database(path).exec("DELETE FROM files; PRAGMA user_version = 99")],
+  ])("is rebuilt when it is %s", async (_, damage) => {
+    const index = indexOf()
+    index.claude(uuid("c1"), ...records)
+    await state(index)
+    for (const name of ["search", "usage"]) damage(`${index.home}/muster/cache/${name}.db`)
+    index.claude(uuid("c2"), claude.user("tea too"))
+    expect(await state(indexOf(index.home))).toEqual([["tea", "tea too"], 330])
+    expect(await state(index)).toEqual([["tea", "tea too"], 330])
+  })
+
+  it("holds the same after any series of appends as after a rebuild", () =>
+    fc.assert(
+      fc.asyncProperty(splits(claudeLines, 3), splits(claudeLines, 3), splits(codexLines, 3), async (...files) => {
+        const index = indexOf()
+        const paths = [
+          claude.path(uuid("c1"), index.home),
+          claude.path(uuid("c2"), index.home),
+          codex.path(uuid("d1"), index.home),
+        ]
+        const everything = async ({ search, usage }: typeof index) => {
+          const hits = [...(await search("tea", { limit: 0 })), ...(await search("cake", { limit: 0 }))]
+          return [hits.map((hit) => JSON.stringify(hit)).sort(), await usage(), await usage({ by: "session" })]
+        }
+        for (let step = 0; step < 4; step++) {
+          files.forEach((pieces, n) => index.append(paths[n]!, pieces[step] ?? ""))
+          await everything(index)
+        }
+        expect(await everything(index)).toEqual(await everything(indexOf(index.home, "rebuilt")))
+      }),
+      { seed: 20260301, numRuns: 12 },
+    ))
+})
