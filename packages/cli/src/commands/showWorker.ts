@@ -1,6 +1,6 @@
 import { type Conversation, SessionNotFoundError, type WorkerNotFoundError } from "@muster/contracts"
 import { Conversations, followWorker, Workers } from "@muster/core"
-import { layerMuster } from "@muster/node/layer"
+import { layerControl } from "@muster/node/control"
 import { Effect, Stream } from "effect"
 import type { Failure } from "../output/run.ts"
 import type { ShowOptions } from "./show.ts"
@@ -21,5 +21,5 @@ export const workerUpdates = (
   const updates: Stream.Stream<Conversation, Failure, Conversations | Workers> = options.follow
     ? followWorker(ref, options)
     : readWorker(ref, options)
-  return Stream.provideLayer(updates, layerMuster())
+  return Stream.provideLayer(updates, layerControl())
 }

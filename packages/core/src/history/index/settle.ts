@@ -11,19 +11,32 @@ export interface Account {
 const byOriginality = ({ file: a }: Account, { file: b }: Account): number =>
   Number(a.parent !== null) - Number(b.parent !== null) || a.began - b.began || Order.string(a.session, b.session)
 
+/**
+ * A function that gives the place at which a key was first seen, and notes `place` if that is now. A `Map` of this many
+ * doubles takes longer than all the rest of a count; the keys are hashes already, so open addressing is enough.
+ */
+const makeFirstPlace = (capacity: number): ((key: number, place: number) => number) => {
+  const mask = 2 ** Math.ceil(Math.log2(2 * capacity + 2)) - 1
+  const keys = new Float64Array(mask + 1)
+  const places = new Float64Array(mask + 1)
+  return (key, place) => {
+    let slot = key & mask
+    while (keys[slot] !== 0 && keys[slot] !== key) slot = (slot + 1) & mask
+    if (keys[slot] === key) return places[slot] ?? place
+    keys[slot] = key
+    return (places[slot] = place)
+  }
+}
+
 /** Keeps each response in the first account that has it, with the counts of its copy that has the most output. */
 const dropCopies = (accounts: ReadonlyArray<Account>): void => {
-  const firstSeen = new Map<number, number>()
-  for (const [position, { charges }] of accounts.entries()) {
-    const { numbers } = charges
+  const firstPlace = makeFirstPlace(accounts.reduce((sum, { charges }) => sum + charges.numbers.length / WIDTH, 0))
+  accounts.forEach(({ charges: { numbers } }, position) => {
     for (let at = 0; at < numbers.length; at += WIDTH) {
       const key = numbers[at + FIELD.key] ?? 0
-      if (key < 0) continue
-      const place = firstSeen.get(key)
-      if (place === undefined) {
-        firstSeen.set(key, at * accounts.length + position)
-        continue
-      }
+      const here = at * accounts.length + position
+      const place = key > 0 ? firstPlace(key, here) : here
+      if (place === here) continue
       const original = accounts[place % accounts.length]?.charges.numbers
       const start = Math.floor(place / accounts.length)
       if ((numbers[at + FIELD.output] ?? 0) > (original?.[start + FIELD.output] ?? 0)) {
@@ -32,7 +45,7 @@ const dropCopies = (accounts: ReadonlyArray<Account>): void => {
       numbers.fill(0, at + FIELD.input, at + FIELD.usd)
       numbers[at + FIELD.usd] = NaN
     }
-  }
+  })
 }
 
 /** Turns each running cost into what was added since the one before. A fork's first goes on from its parent's last. */
