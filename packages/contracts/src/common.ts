@@ -1,5 +1,6 @@
 import { Schema } from "effect"
 
+/** The agents that muster knows. */
 export const AgentName = Schema.Literal("claude", "codex")
 export type AgentName = typeof AgentName.Type
 

@@ -39,6 +39,7 @@ const read = (path: string, offset: number, length: number, spare?: ArrayBuffer)
   }
 }
 
+/** Reads through `node:fs`, synchronously. */
 export const layerFileReader: Layer.Layer<FileReader> = Layer.succeed(FileReader, {
   stat: (path) => attempt(path, undefined, () => stat(path)),
   list: (path) =>

@@ -7,6 +7,7 @@ import { Worker } from "../workers/worker.ts"
 /** The start of the newest message, or the tool that it calls, on one line. */
 const LastWords = Schema.NullOr(Schema.String)
 
+/** A worker as the dashboard shows it. */
 export const FleetWorker = Schema.Struct({ ...Worker.fields, lastWords: LastWords })
 export type FleetWorker = typeof FleetWorker.Type
 

@@ -1,6 +1,7 @@
 import { Schema } from "effect"
 import { SessionId, Timestamp } from "../common.ts"
 
+/** A call of a tool. It has no `result` until one is recorded. */
 export const ToolCall = Schema.Struct({
   id: Schema.String,
   name: Schema.String,
@@ -12,6 +13,7 @@ export const ToolCall = Schema.Struct({
 })
 export type ToolCall = typeof ToolCall.Type
 
+/** One prompt, response or notice, in the same shape for every agent. */
 export const Message = Schema.Struct({
   /** Unique within its transcript, and stable as the file grows. */
   id: Schema.String,
@@ -26,6 +28,7 @@ export const Message = Schema.Struct({
 })
 export type Message = typeof Message.Type
 
+/** Some or all of a session's messages, oldest first. */
 export const Conversation = Schema.Struct({
   sessionId: SessionId,
   /** A message that changed since the cursor comes again under the same id. */

@@ -5,6 +5,7 @@ import { AgentName, SessionId, Timestamp } from "../common.ts"
 export const SearchRole = Schema.Literal("user", "assistant", "tool")
 export type SearchRole = typeof SearchRole.Type
 
+/** A message that holds every word searched for. */
 export const SearchHit = Schema.Struct({
   /** The session, or the subagent, that holds the message: `Conversations` opens either. */
   sessionId: SessionId,
@@ -22,5 +23,6 @@ export const SearchHit = Schema.Struct({
 })
 export type SearchHit = typeof SearchHit.Type
 
+/** The hits of a search, best first. */
 export const SearchResult = Schema.Struct({ hits: Schema.Array(SearchHit) })
 export type SearchResult = typeof SearchResult.Type

@@ -18,6 +18,7 @@ export const Session = Schema.Struct({
 })
 export type Session = typeof Session.Type
 
+/** Sessions, newest first. */
 export const SessionList = Schema.Struct({
   /** Newest first. */
   sessions: Schema.Array(Session),
@@ -39,6 +40,7 @@ export const ProjectCandidate = Schema.Struct({
 })
 export type ProjectCandidate = typeof ProjectCandidate.Type
 
+/** The projects that sessions ran in, newest first, ties by path. */
 export const ScanResult = Schema.Struct({
   /** Newest first, ties by path. */
   candidates: Schema.Array(ProjectCandidate),
@@ -48,5 +50,6 @@ export const ScanResult = Schema.Struct({
 })
 export type ScanResult = typeof ScanResult.Type
 
+/** The projects of a `ProjectCatalog`. */
 export const ProjectList = Schema.Struct({ projects: Schema.Array(Schema.String) })
 export type ProjectList = typeof ProjectList.Type

@@ -12,6 +12,7 @@ export const TokenTotals = Schema.Struct({
 })
 export type TokenTotals = typeof TokenTotals.Type
 
+/** What a row of a usage report stands for. */
 export const UsageGrouping = Schema.Literal("day", "project", "model", "session", "worker")
 export type UsageGrouping = typeof UsageGrouping.Type
 
@@ -19,6 +20,7 @@ export type UsageGrouping = typeof UsageGrouping.Type
 export const UsageRow = Schema.Struct({ key: Schema.String, ...TokenTotals.fields })
 export type UsageRow = typeof UsageRow.Type
 
+/** Token counts by row, and their totals. */
 export const UsageReport = Schema.Struct({
   by: UsageGrouping,
   /** Days in order; anything else by size, largest first. */

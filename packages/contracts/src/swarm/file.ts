@@ -75,6 +75,7 @@ export const SwarmFileKeys = Schema.Struct({
   swarm: key(Mapping, "a map with name, main and instances", "The team."),
 })
 
+/** An error or warning about a swarm file, with its line. */
 export const SwarmProblem = Schema.Struct({
   line: Schema.Int,
   /** The key that it is about, such as `swarm.instances.lead.connections`. */
@@ -83,6 +84,7 @@ export const SwarmProblem = Schema.Struct({
 })
 export type SwarmProblem = typeof SwarmProblem.Type
 
+/** Every problem of a swarm file. It can run if `ok`. */
 export const SwarmValidation = Schema.Struct({
   ok: Schema.Boolean,
   errors: Schema.Array(SwarmProblem),

@@ -2,6 +2,7 @@ import { Schema } from "effect"
 import { Timestamp } from "../common.ts"
 import { ToolRequest } from "../workers/worker.ts"
 
+/** One run of a swarm, muster's or the gem's. */
 export const SwarmRunSummary = Schema.Struct({
   id: Schema.String,
   name: Schema.String,
@@ -35,6 +36,7 @@ export const SwarmCall = Schema.Struct({
 })
 export type SwarmCall = typeof SwarmCall.Type
 
+/** A run and its call tree. */
 export const SwarmRunReport = Schema.Struct({
   ...SwarmRunSummary.fields,
   costUsd: Schema.Number,
@@ -43,6 +45,7 @@ export const SwarmRunReport = Schema.Struct({
 })
 export type SwarmRunReport = typeof SwarmRunReport.Type
 
+/** What `cleanSwarms` removed, and what it kept and why. */
 export const SwarmCleanup = Schema.Struct({
   /** Killed runs whose workers and worktrees were seen to. */
   tidied: Schema.Array(Schema.String),

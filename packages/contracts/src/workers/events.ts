@@ -79,6 +79,7 @@ export const WorkerRecord = Schema.Struct({
 })
 export type WorkerRecord = typeof WorkerRecord.Type
 
+/** What `SessionRegistry.recoverFromEvents` did. */
 export const RecoveryReport = Schema.Struct({
   /** Workers that were not known before, closed ones included. */
   added: Schema.Int,

@@ -5,6 +5,7 @@ import { WorktreeRelease } from "./worktrees.ts"
 
 const optional = Schema.optional
 
+/** The worker to start. What is left out comes from the settings. */
 export const SpawnRequest = Schema.Struct({
   prompt: optional(Schema.String),
   name: optional(Schema.String),
@@ -40,6 +41,7 @@ export type SpawnRequest = typeof SpawnRequest.Type
 export const Delivery = Schema.Literal("recorded", "queued")
 export type Delivery = typeof Delivery.Type
 
+/** How far a message got, and the worker as it was then. */
 export const SendResult = Schema.Struct({
   worker: Worker,
   delivery: Delivery,
@@ -51,6 +53,7 @@ export const SendResult = Schema.Struct({
 })
 export type SendResult = typeof SendResult.Type
 
+/** The new worker and, if it was given a prompt, how far that got. */
 export const SpawnResult = Schema.Struct({
   ...SendResult.fields,
   delivery: optional(Delivery),
@@ -59,6 +62,7 @@ export const SpawnResult = Schema.Struct({
 })
 export type SpawnResult = typeof SpawnResult.Type
 
+/** How a wait ended. A worker in it may be stopped or waiting: check its `state`. */
 export const WaitResult = Schema.Struct({
   /** Every worker waited for; with `any`, only those that finished or need a person. */
   workers: Schema.Array(Worker),
@@ -68,6 +72,7 @@ export const WaitResult = Schema.Struct({
 })
 export type WaitResult = typeof WaitResult.Type
 
+/** A closed worker, and what became of its worktree. */
 export const CloseResult = Schema.Struct({
   worker: Worker,
   worktree: Schema.NullOr(WorktreeRelease),

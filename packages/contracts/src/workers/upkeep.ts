@@ -14,6 +14,7 @@ export const ImportReport = Schema.Struct({
 })
 export type ImportReport = typeof ImportReport.Type
 
+/** The result of one of the doctor's checks. */
 export const Finding = Schema.Struct({
   /** What was checked: an agent's name, `tmux`, `git`, `config`, `log`, `workers`, `processes` or `files`. */
   check: Schema.String,
@@ -25,5 +26,6 @@ export const Finding = Schema.Struct({
 })
 export type Finding = typeof Finding.Type
 
+/** What `Doctor.examine` found. */
 export const DoctorReport = Schema.Struct({ healthy: Schema.Boolean, findings: Schema.Array(Finding) })
 export type DoctorReport = typeof DoctorReport.Type

@@ -2,6 +2,7 @@ import { Schema } from "effect"
 import { AgentName, SessionId, Timestamp, WorkerId } from "../common.ts"
 import { Worktree } from "./worktrees.ts"
 
+/** `waiting` needs a person. `stopped` lost its process though nobody closed it. `unknown` lives, but gives no signal. */
 export const WorkerState = Schema.Literal("starting", "busy", "waiting", "idle", "stopped", "closed", "unknown")
 export type WorkerState = typeof WorkerState.Type
 
@@ -9,6 +10,7 @@ export type WorkerState = typeof WorkerState.Type
 export const WorkerMode = Schema.Literal("terminal", "headless", "foreground")
 export type WorkerMode = typeof WorkerMode.Type
 
+/** A tool, and the input that an agent wanted to give it. */
 export const ToolRequest = Schema.Struct({ tool: Schema.String, input: Schema.Unknown })
 export type ToolRequest = typeof ToolRequest.Type
 
@@ -36,6 +38,7 @@ export const Evidence = Schema.Struct({
 })
 export type Evidence = typeof Evidence.Type
 
+/** How a turn ended. `text` is the agent's last words, or the error if it failed. */
 export const Reply = Schema.Struct({
   text: Schema.String,
   outcome: Schema.Literal("completed", "failed", "interrupted"),
@@ -48,6 +51,7 @@ export const Reply = Schema.Struct({
 })
 export type Reply = typeof Reply.Type
 
+/** A message in a worker's outbox. Its id is the `messageId` that `send` gave. */
 export const QueuedMessage = Schema.Struct({ id: Schema.String, preview: Schema.String, queuedAt: Timestamp })
 export type QueuedMessage = typeof QueuedMessage.Type
 

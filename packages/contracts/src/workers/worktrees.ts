@@ -1,6 +1,7 @@
 import { Schema } from "effect"
 import { WorkerId } from "../common.ts"
 
+/** A worker's git worktree, and the main repository that it belongs to. */
 export const Worktree = Schema.Struct({ path: Schema.String, branch: Schema.String, repo: Schema.String })
 export type Worktree = typeof Worktree.Type
 
@@ -35,15 +36,18 @@ export const WorktreeStatus = Schema.Struct({
 })
 export type WorktreeStatus = typeof WorktreeStatus.Type
 
+/** Worktrees, each with its worker and the work in it. */
 export const WorktreeList = Schema.Struct({ worktrees: Schema.Array(WorktreeStatus) })
 export type WorktreeList = typeof WorktreeList.Type
 
+/** The worktrees that were safe to remove, and those that were not. */
 export const WorktreePruning = Schema.Struct({
   removed: Schema.Array(WorktreeStatus),
   kept: Schema.Array(WorktreeStatus),
 })
 export type WorktreePruning = typeof WorktreePruning.Type
 
+/** git is missing or refused, the repository has no commit, or the set-up command failed. */
 export class WorktreeError extends Schema.TaggedError<WorktreeError>()("WorktreeError", {
   message: Schema.String,
 }) {}

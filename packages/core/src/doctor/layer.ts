@@ -48,6 +48,7 @@ const runChecks = (fix: boolean): Examining<ReadonlyArray<Finding>> =>
     return findings
   })
 
+/** Checks the machine through the services that `Workers` uses. */
 export const layerDoctor: Layer.Layer<Doctor, never, WorkersDependencies> = Layer.effect(
   Doctor,
   Effect.map(Effect.context<WorkersDependencies>(), (dependencies) => ({

@@ -31,6 +31,7 @@ export interface ForegroundProcess {
   readonly exitCode: Effect.Effect<number>
 }
 
+/** Starts programs, never through a shell. A missing program or directory is a `ProcessError`. */
 export class ProcessLauncher extends Context.Tag("muster/ProcessLauncher")<
   ProcessLauncher,
   {

@@ -10,6 +10,7 @@ import { projectFilter } from "../history/scan/projectFilter.ts"
 import type { FileReader } from "../system/FileReader.ts"
 import type { Host } from "../system/Host.ts"
 
+/** A catalog that starts with the `known` paths. */
 export const layerProjectCatalogMemory = (known: Iterable<string> = []): Layer.Layer<ProjectCatalog> =>
   Layer.sync(ProjectCatalog, () => {
     const paths = new Set(known)

@@ -8,6 +8,7 @@ const isNote = ({ type }: LogEvent): boolean => type === "note"
 const texts = (events: Iterable<LogEvent>): ReadonlyArray<unknown> =>
   [...events].filter(isNote).map(({ data }) => data.text)
 
+/** What every `EventLog` must do. */
 export const eventLogContract: ReadonlyArray<ContractCase<EventLog>> = [
   {
     name: "a new log is empty, and an empty batch leaves it so",

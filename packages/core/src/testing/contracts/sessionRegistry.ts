@@ -22,6 +22,7 @@ const old = (type: string, id: string, data: RecoverableEvent["data"] = {}): Rec
   data,
 })
 
+/** What every `SessionRegistry` must do. */
 export const sessionRegistryContract: ReadonlyArray<ContractCase<SessionRegistry>> = [
   {
     name: "lists each worker's last record, oldest worker first",

@@ -44,6 +44,7 @@ export const say = (text: Computed<string>): Step => ({
 /** Text in the middle of a turn, which is not its answer. */
 export const remark = (text: string): Step => ({ type: "output", output: () => ({ type: "text", text, final: false }) })
 
+/** Thinks aloud: a thinking block, or a reasoning summary. */
 export const think = (text: string): Step => ({ type: "output", output: () => ({ type: "thinking", text }) })
 
 export interface ShellOptions {
@@ -53,6 +54,7 @@ export interface ShellOptions {
   readonly background?: boolean
 }
 
+/** Runs a command with the agent's own shell tool. */
 export const shell = (
   command: Computed<string>,
   { approval = false, background = false }: ShellOptions = {},
@@ -62,6 +64,7 @@ export const shell = (
 export const callTool = (name: string, input: Computed<ToolInput> = {}): CallStep =>
   calling((request) => ({ type: "tool", name, input: inputOf(input, request) }))
 
+/** Calls a tool of one of the agent's MCP servers. */
 export const callMcp = (server: string, name: string, input: Computed<ToolInput> = {}): CallStep =>
   calling((request) => ({ type: "tool", server, name, input: inputOf(input, request) }))
 
@@ -89,6 +92,7 @@ export const fail = (status: number, message = "Scripted failure"): Step => ({
   usageLimit: false,
 })
 
+/** Ends the turn as a provider does when the usage limit is reached. */
 export const usageLimit = (): Step => ({
   type: "fail",
   status: 429,
