@@ -28,7 +28,7 @@ export interface LaunchInput {
   readonly connections: ReadonlyArray<OwnServer>
   /** Answers what a headless agent would ask a person. */
   readonly permissionTool: Omit<OwnServer, "name">
-  /** Reads a PreToolUse hook's input, and exits 2 if a deny rule matches it. */
+  /** Reads a PreToolUse hook's input, and refuses the call if a deny rule matches it. */
   readonly denyHook: ReadonlyArray<string>
   /** The launcher's environment. */
   readonly env: Environment
@@ -56,6 +56,9 @@ export interface SwarmAgent {
 
 /** The longest that a JavaScript timer can wait, about 24 days: neither agent has a value for "no limit". */
 export const TASK_TIMEOUT_SECONDS = 2_147_000
+
+/** For a server to start. The agents' own limits are too short on a machine that starts many of them at once. */
+export const STARTUP_TIMEOUT_SECONDS = 120
 
 /** The text of `<name>.mcp.json`. */
 export const mcpConfig = ({ instance, instanceId }: LaunchInput, servers: ReadonlyArray<{ name: string }>): string => {

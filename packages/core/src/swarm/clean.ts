@@ -1,7 +1,7 @@
 import type { SwarmCleanup } from "@muster/contracts"
 import { Clock, Duration, Effect } from "effect"
+import { removePrivate } from "../system/privateFiles.ts"
 import type { SwarmError, SwarmServices } from "./needs.ts"
-import { remove } from "./run/disk.ts"
 import { ownRuns, summarize } from "./run/listing.ts"
 import type { Run } from "./run/Run.ts"
 import { takeOver, windUp } from "./run/tenure.ts"
@@ -17,7 +17,7 @@ const cleanRun = Effect.fnUntraced(function* (run: Run, isOld: boolean) {
   yield* takeOver(run)
   const kept = yield* run.endedAt === null ? windUp(run.folder) : leaveWorktrees(run)
   const removed = isOld && kept.length === 0
-  if (removed) yield* remove(run.folder)
+  if (removed) yield* removePrivate(run.folder)
   return { kept, removed }
 }, Effect.scoped)
 

@@ -1,5 +1,5 @@
 import type { FileError, ProcessError, SwarmRunNotFoundError, SwarmRunReport, SwarmRunSummary } from "@muster/contracts"
-import { Effect } from "effect"
+import { Clock, Effect } from "effect"
 import { object } from "../agents/json.ts"
 import { forEachLine, parseLine } from "../system/lines.ts"
 import type { SwarmReadServices } from "./needs.ts"
@@ -10,7 +10,7 @@ import { makeTally } from "./run/tally.ts"
 type Looked<A> = Effect.Effect<A, FileError | ProcessError | SwarmRunNotFoundError, SwarmReadServices>
 
 const report = Effect.fnUntraced(function* (run: SwarmRunSummary) {
-  const tally = makeTally()
+  const tally = makeTally(run.state === "running" ? yield* Clock.currentTimeMillis : undefined)
   yield* forEachLine(`${run.folder}/session.log.json`, 0, (line) => tally.add(object(parseLine(line))))
   const instances = tally.tree()
   const costUsd = instances.reduce((sum, instance) => sum + (instance.costUsd ?? 0), 0)

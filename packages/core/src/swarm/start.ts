@@ -1,15 +1,18 @@
 import { InvalidInputError, type SwarmDefinition, SwarmRunError } from "@muster/contracts"
 import { Effect, Schedule } from "effect"
 import { Host } from "../system/Host.ts"
+import { nowIso } from "../workers/context.ts"
 import { loadSwarm, type SwarmFileOptions } from "./file/load.ts"
 import type { SwarmError, SwarmServices } from "./needs.ts"
+import { notice, type OnNotice, withNotices } from "./notices.ts"
 import { runAfter, runBefore } from "./run/commands.ts"
 import { isDirectory, onDisk } from "./run/disk.ts"
 import { copyGemRun } from "./run/gem.ts"
 import { findRun, latestRun } from "./run/listing.ts"
 import { LOG_POLL, logText, makeLogReader } from "./run/log.ts"
 import { type MainOptions, type MainResult, runMain } from "./run/main.ts"
-import { checkDirectories, claimFolder, furnish, now, openRun, type Run } from "./run/Run.ts"
+import { readMembers } from "./run/members.ts"
+import { checkDirectories, claimFolder, furnish, openRun, type Run } from "./run/Run.ts"
 import { closeWorkers } from "./run/teardown.ts"
 import { own } from "./run/tenure.ts"
 import { enterWorktrees, reenterWorktrees } from "./run/worktrees.ts"
@@ -19,6 +22,8 @@ export interface RunOptions extends MainOptions {
   readonly vibe?: boolean
   /** Have the agents write debug logs into the run's folder. */
   readonly debug?: boolean
+  /** Gets progress and warnings, in words for a person. */
+  readonly onNotice?: OnNotice
   /** Gets each line of the run's log as it is written. */
   readonly onLog?: (line: string) => Effect.Effect<void>
 }
@@ -56,34 +61,44 @@ const streamLog = Effect.fnUntraced(function* (run: Run, { onLog }: RunOptions) 
   yield* Effect.forkScoped(Effect.repeat(pass, Schedule.spaced(LOG_POLL)))
 })
 
-/** Runs a swarm file until main is done. Progress and warnings go to Effect's logger. No process of the run survives. */
+/** Runs a swarm file until main is done. No process of the run survives. */
 export const startSwarm: (options?: StartOptions) => Effect.Effect<SwarmResult, SwarmError, SwarmServices> = Effect.fn(
   "startSwarm",
-)(function* (options: StartOptions = {}) {
-  yield* checkOptions(options)
-  const { definition, bytes, base, warnings } = yield* loadSwarm(options)
-  yield* Effect.forEach(warnings, (warning) => Effect.logWarning(warning))
+)(
+  function* (options: StartOptions = {}) {
+    yield* checkOptions(options)
+    const { definition, bytes, base, warnings } = yield* loadSwarm(options)
+    yield* Effect.forEach(warnings, notice)
 
-  const startDirectory = (yield* Host).cwd
-  const { id, folder } = yield* claimFolder(startDirectory)
-  yield* onDisk(folder, (fs) => fs.writeFile(`${folder}/config.yml`, bytes, { mode: 0o600 }))
-  const blank = { endedAt: null, owner: null, worktrees: [], copiedFrom: null, debug: options.debug ?? false }
-  const record = { id, folder, startDirectory, startedAt: yield* now, definition: withVibe(definition, options.vibe) }
-  const fresh = yield* furnish({ ...blank, ...record }, base)
-  yield* streamLog(fresh, options)
+    const startDirectory = (yield* Host).cwd
+    const { id, folder } = yield* claimFolder(startDirectory)
+    yield* onDisk(folder, (fs) => fs.writeFile(`${folder}/config.yml`, bytes, { mode: 0o600 }))
+    const blank = { endedAt: null, owner: null, worktrees: [], copiedFrom: null, debug: options.debug ?? false }
+    const record = {
+      id,
+      folder,
+      startDirectory,
+      startedAt: yield* nowIso,
+      definition: withVibe(definition, options.vibe),
+    }
+    const fresh = yield* furnish({ ...blank, ...record }, base)
+    yield* streamLog(fresh, options)
 
-  const owned = yield* own(fresh)
-  yield* logText(owned, `Run ${id} of "${definition.name}" started.`)
-  yield* Effect.logInfo(`Swarm "${definition.name}", run ${id}`)
-  const run = yield* enterWorktrees(owned, options.worktree ?? false)
-  yield* Effect.addFinalizer(() => Effect.zipRight(Effect.ignoreLogged(closeWorkers(run)), runAfter(run)))
-  yield* runBefore(run)
-  yield* checkDirectories(run)
+    const owned = yield* own(fresh)
+    yield* logText(owned, `Run ${id} of "${definition.name}" started.`)
+    yield* notice(`Swarm "${definition.name}", run ${id}`)
+    const run = yield* enterWorktrees(owned, options.worktree ?? false)
+    yield* Effect.addFinalizer(() => Effect.zipRight(Effect.ignoreLogged(closeWorkers(run)), runAfter(run)))
+    yield* runBefore(run)
+    yield* checkDirectories(run)
 
-  const hasPrompt = definition.instances.some(({ name, prompt }) => name === definition.main && prompt)
-  const opening = options.opening ?? (hasPrompt ? READINESS : undefined)
-  return { id, folder, ...(yield* runMain(run, { prompt: options.prompt, opening })) }
-}, Effect.scoped)
+    const hasPrompt = definition.instances.some(({ name, prompt }) => name === definition.main && prompt)
+    const opening = options.opening ?? (hasPrompt ? READINESS : undefined)
+    return { id, folder, ...(yield* runMain(run, { prompt: options.prompt, opening })) }
+  },
+  Effect.scoped,
+  (run, options) => withNotices(run, options?.onNotice),
+)
 
 /**
  * Goes on with a run, by its id or folder, or with the latest that was started here: the same instances, permissions
@@ -92,24 +107,29 @@ export const startSwarm: (options?: StartOptions) => Effect.Effect<SwarmResult, 
 export const restoreSwarm: (
   ref: string | undefined,
   options?: RunOptions,
-) => Effect.Effect<SwarmResult, SwarmError, SwarmServices> = Effect.fn("restoreSwarm")(function* (
-  ref: string | undefined,
-  options: RunOptions = {},
-) {
-  yield* checkOptions(options)
-  const found = yield* ref === undefined ? latestRun : findRun(ref)
-  if (!(yield* isDirectory(found.directory))) {
-    const message = `Run ${found.id} was started in ${found.directory}, which no longer exists. Put it back to restore the run.`
-    return yield* new SwarmRunError({ message })
-  }
-  const saved = yield* found.source === "muster" ? openRun(found.folder) : copyGemRun(found)
-  const definition = withVibe(saved.definition, options.vibe)
-  yield* streamLog(saved, options)
+) => Effect.Effect<SwarmResult, SwarmError, SwarmServices> = Effect.fn("restoreSwarm")(
+  function* (ref: string | undefined, options: RunOptions = {}) {
+    yield* checkOptions(options)
+    const found = yield* ref === undefined ? latestRun : findRun(ref)
+    if (!(yield* isDirectory(found.directory))) {
+      const message = `Run ${found.id} was started in ${found.directory}, which no longer exists. Put it back to restore the run.`
+      return yield* new SwarmRunError({ message })
+    }
+    const saved = yield* found.source === "muster" ? openRun(found.folder) : copyGemRun(found)
+    // Its worktrees and `before` commands may be only half done.
+    if (found.state !== "running" && (yield* readMembers(saved)).length === 0) {
+      return yield* new SwarmRunError({ message: `Run ${saved.id} ended before main started. Start the swarm again.` })
+    }
+    const definition = withVibe(saved.definition, options.vibe)
+    yield* streamLog(saved, options)
 
-  const run = yield* own({ ...saved, definition, debug: options.debug ?? false })
-  yield* logText(run, `Run ${run.id} restored.`)
-  yield* Effect.logInfo(`Swarm "${definition.name}", run ${run.id}, restored`)
-  yield* reenterWorktrees(run)
-  yield* checkDirectories(run)
-  return { id: run.id, folder: run.folder, ...(yield* runMain(run, options)) }
-}, Effect.scoped)
+    const run = yield* own({ ...saved, definition, debug: options.debug ?? false })
+    yield* logText(run, `Run ${run.id} restored.`)
+    yield* notice(`Swarm "${definition.name}", run ${run.id}, restored`)
+    yield* reenterWorktrees(run)
+    yield* checkDirectories(run)
+    return { id: run.id, folder: run.folder, ...(yield* runMain(run, options)) }
+  },
+  Effect.scoped,
+  (run, _, options) => withNotices(run, options?.onNotice),
+)

@@ -30,7 +30,7 @@ const runOptions = (flags: RestoreFlags): Effect.Effect<RunOptions, InvalidInput
     }
     const prompt = flags.prompt === "-" ? yield* Effect.promise(() => text(process.stdin)) : flags.prompt
     const { vibe, debug, interactive: opening } = flags
-    return { prompt, opening, vibe, debug, onLog: flags.streamLogs ? remark : undefined }
+    return { prompt, opening, vibe, debug, onNotice: remark, onLog: flags.streamLogs ? remark : undefined }
   })
 
 const finish = (flags: RestoreFlags, { id, folder, answer, exitCode }: SwarmResult): Effect.Effect<void> =>

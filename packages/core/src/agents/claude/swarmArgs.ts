@@ -5,6 +5,7 @@ import {
   type Launch,
   type LaunchInput,
   mcpConfig,
+  STARTUP_TIMEOUT_SECONDS,
   type SwarmAgent,
   TASK_TIMEOUT_SECONDS,
 } from "../../swarm/SwarmAgent.ts"
@@ -14,12 +15,21 @@ import { isObject, number, object } from "../json.ts"
 
 const CODEX_KEYS = ["temperature", "api_version", "openai_token_env", "base_url", "reasoning_effort", "zdr"]
 
+const PATIENCE = {
+  // An interactive session moves an MCP call to the background after 120 s, and gives up on a silent one.
+  CLAUDE_CODE_MCP_AUTO_BACKGROUND_MS: "0",
+  CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT: "0",
+  MCP_TIMEOUT: String(STARTUP_TIMEOUT_SECONDS * 1000),
+  // After 5 s the first turn would go ahead without the connections that aren't up yet.
+  MCP_CONNECT_TIMEOUT_MS: String(STARTUP_TIMEOUT_SECONDS * 1000),
+}
+
 const list = (flag: string, values: ReadonlyArray<string>): ReadonlyArray<string> =>
   values.length === 0 ? [] : [flag, values.join(",")]
 
 const settings = ({ instance: { hooks, disallowedTools }, denyHook }: LaunchInput): string => {
   if (disallowedTools.length === 0) return JSON.stringify({ hooks }, null, 2)
-  // Only exit code 2 blocks a call, so a hook that crashes has to end with it too.
+  // A hook that fails lets the call through, unless it exits 2.
   const guard = { hooks: [{ type: "command", command: `${quote([...denyHook])} || exit 2` }] }
   return JSON.stringify({ hooks: { ...hooks, PreToolUse: [guard, ...(hooks.PreToolUse ?? [])] } }, null, 2)
 }
@@ -53,8 +63,7 @@ const launch = (input: LaunchInput): Launch => {
       ...(input.headless ? ["--system-prompt-snapshot", "off"] : []),
       ...["--settings", files.settings],
     ],
-    // An interactive session moves an MCP call to the background after 120 s, and gives up on a silent one.
-    env: { CLAUDE_CODE_MCP_AUTO_BACKGROUND_MS: "0", CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT: "0" },
+    env: PATIENCE,
     files: {
       [files.mcp]: mcpConfig(input, servers),
       [files.settings]: settings(input),
@@ -82,3 +91,9 @@ export const readHookCall = (text: string): Effect.Effect<ToolCall, InvalidInput
     ? Effect.succeed({ tool, input })
     : new InvalidInputError({ message: "The hook's input has no tool_name or tool_input, so the call is refused." })
 }
+
+/** What a PreToolUse hook prints to refuse its call. */
+export const hookRefusal = (reason: string): string =>
+  JSON.stringify({
+    hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision: "deny", permissionDecisionReason: reason },
+  })

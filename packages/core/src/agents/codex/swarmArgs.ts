@@ -6,6 +6,7 @@ import {
   type LaunchInput,
   mcpConfig,
   type Objection,
+  STARTUP_TIMEOUT_SECONDS,
   type SwarmAgent,
   TASK_TIMEOUT_SECONDS,
 } from "../../swarm/SwarmAgent.ts"
@@ -13,8 +14,6 @@ import type { Environment } from "../../system/Host.ts"
 import { WORKER_VARIABLE } from "../../system/ProcessTracker.ts"
 
 const WITHOUT_COUNTERPART = ["allowed_tools", "tools", "hooks", "temperature", "api_version", "zdr"]
-/** Codex's own 10 s is too short for Node on a machine that starts many agents at once. */
-const STARTUP_TIMEOUT_SECONDS = 120
 
 const toml = (value: unknown): string => {
   if (Array.isArray(value)) return `[${value.map(toml).join(",")}]`

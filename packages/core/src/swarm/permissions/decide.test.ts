@@ -35,7 +35,7 @@ describe("an allow list", () => {
     ["Bash(git:*)", bash("git add . && git status | git stripspace")],
     ["Bash(git:*) Bash(cat:*)", bash("git commit -m \"$(cat <<'EOF'\nDon't $(rm x)\nEOF\n)\"")],
     ["Bash(git:*)", bash("for f in a b; do git add $f; done")],
-    ["Bash(git:*) Edit(out/**)", bash("git log > out/log.txt")],
+    ["Bash(git:*) Edit(out/**)", bash("git log > /w/out/log.txt")],
     ["Bash(npm:run:*)", bash("npm run x")],
     ["Bash(npm test:*)", bash("npm test a")],
     ["Bash(npm run test:unit)", bash("npm run test:unit")],

@@ -100,9 +100,9 @@ const unallowedPart = Effect.fnUntraced(function* (rules: ReadonlyArray<Rule>, c
   const stray = parts.find((part) => !patterns.some((pattern) => pattern && matchesCommand(pattern, part)))
   if (stray !== undefined) return `no rule allows \`${stray}\``
 
-  const moves = parts.some((part) => /^(cd|pushd|popd)\b/.test(part))
   for (const to of line.redirections) {
-    const isKnown = !to.computed && (!moves || to.path.startsWith("/"))
+    // A relative path starts wherever the last `cd` left the agent's shell, which may have been in an earlier call.
+    const isKnown = !to.computed && to.path.startsWith("/")
     const usable = rules.filter(({ pattern }) => isKnown || pattern === undefined)
     if (!(yield* Effect.exists(usable, (rule) => matchesCall(rule, asCall(to), cwd, ALLOWING)))) {
       return `no rule allows it to ${to.writes ? "write" : "read"} ${to.path}`

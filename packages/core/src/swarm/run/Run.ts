@@ -7,11 +7,14 @@ import {
   SwarmRunError,
   Worktree,
 } from "@muster/contracts"
-import { Clock, Effect, Schema, type Scope } from "effect"
+import { Effect, Schema, type Scope } from "effect"
 import { Settings } from "../../settings/Settings.ts"
 import type { FileReader } from "../../system/FileReader.ts"
 import { Host } from "../../system/Host.ts"
-import { isDirectory, makeFolder, onDisk, randomHex, readJson, remove, writeJson, writeText } from "./disk.ts"
+import { makePrivateFolder, removePrivate, writePrivate } from "../../system/privateFiles.ts"
+import { nowIso } from "../../workers/context.ts"
+import { randomHex } from "../../workers/names.ts"
+import { isDirectory, onDisk, readJson, writeJson } from "./disk.ts"
 
 /** `run.json`: all that a run's processes and a restore need, fixed when it starts. */
 const RunRecord = Schema.Struct({
@@ -35,12 +38,13 @@ export interface Run extends RunRecord {
   readonly folder: string
 }
 
-export const now: Effect.Effect<string> = Effect.map(Clock.currentTimeMillis, (ms) => new Date(ms).toISOString())
+/** Enough to reach a run's files. */
+export type Place = Pick<Run, "folder">
 
 export const runsFolder: Effect.Effect<string, never, Settings> = Effect.map(Settings, ({ home }) => `${home}/swarms`)
 
 /** Held by `muster swarm` for as long as the run lasts, so that the kernel announces its death. */
-export const lockOf = ({ folder }: Pick<Run, "folder">): string => `${folder}/run.lock`
+export const lockOf = ({ folder }: Place): string => `${folder}/run.lock`
 
 /** Undefined if the folder holds no run of muster's. */
 export const readRun = (folder: string): Effect.Effect<Run | undefined, FileError, FileReader> =>
@@ -85,9 +89,9 @@ export const projectFolder = (startDirectory: string): Effect.Effect<string, nev
 /** Makes the folder of a new run, under an id that no other has. */
 export const claimFolder = Effect.fnUntraced(function* (startDirectory: string) {
   const project = yield* projectFolder(startDirectory)
-  yield* makeFolder(project)
-  const time = (yield* now).slice(0, 19).replace(/[-:]/g, "").replace("T", "_")
-  const id = `${time}_${yield* randomHex(8)}`
+  yield* makePrivateFolder(project)
+  const time = (yield* nowIso).slice(0, 19).replace(/[-:]/g, "").replace("T", "_")
+  const id = `${time}_${yield* randomHex}`
   const folder = `${project}/${id}`
   // Not recursive, so it fails rather than share a folder.
   yield* onDisk(folder, (fs) => fs.makeDirectory(folder, { mode: 0o700 }))
@@ -96,9 +100,9 @@ export const claimFolder = Effect.fnUntraced(function* (startDirectory: string) 
 
 /** Gives a run's folder the files that every run has, leaving its logs as they are. */
 export const furnish = Effect.fnUntraced(function* (run: Run, base: string) {
-  yield* makeFolder(`${run.folder}/state`)
-  yield* writeText(`${run.folder}/start_directory`, run.startDirectory)
-  yield* writeText(`${run.folder}/root_directory`, base)
+  yield* makePrivateFolder(`${run.folder}/state`)
+  yield* writePrivate(`${run.folder}/start_directory`, run.startDirectory)
+  yield* writePrivate(`${run.folder}/root_directory`, base)
   for (const log of ["session.log", "session.log.json", "permissions.log"]) {
     yield* onDisk(run.folder, (fs) => fs.writeFileString(`${run.folder}/${log}`, "", { flag: "a", mode: 0o600 }))
   }
@@ -112,7 +116,8 @@ export const announceProcess = (
 ): Effect.Effect<void, FileError, FileSystem.FileSystem | Host | Scope.Scope> =>
   Effect.flatMap(Host, ({ pid }) => {
     const path = `${run.folder}/pids/${pid}`
-    return Effect.acquireRelease(Effect.zipRight(makeFolder(`${run.folder}/pids`), writeText(path, label)), () =>
-      Effect.ignoreLogged(remove(path)),
+    return Effect.acquireRelease(
+      Effect.zipRight(makePrivateFolder(`${run.folder}/pids`), writePrivate(path, label)),
+      () => Effect.ignoreLogged(removePrivate(path)),
     )
   })

@@ -5,6 +5,7 @@ import { FileReader } from "../../system/FileReader.ts"
 import { Host } from "../../system/Host.ts"
 import { ProcessLauncher } from "../../system/ProcessLauncher.ts"
 import { WORKER_VARIABLE } from "../../system/ProcessTracker.ts"
+import { notice } from "../notices.ts"
 import { isDirectory } from "./disk.ts"
 import { logText, withBody } from "./log.ts"
 import { instanceOf, type Run } from "./Run.ts"
@@ -27,7 +28,7 @@ const runCommand = Effect.fnUntraced(function* (run: Run, stage: "before" | "aft
   const reader = yield* FileReader
   const main = yield* instanceOf(run, run.definition.main)
   const file = `${run.folder}/${stage}-${index + 1}.log`
-  yield* Effect.logInfo(`${stage}: ${command}`)
+  yield* notice(`${stage}: ${command}`)
   const { exitCode } = yield* (yield* ProcessLauncher).run({
     argv: ["sh", "-c", INTO_FILE, "sh", command, file],
     cwd: yield* nearestDirectory(main.directories[0]),
@@ -50,6 +51,6 @@ export const runBefore = Effect.fnUntraced(function* (run: Run) {
 /** Goes on past a command that fails. */
 export const runAfter = Effect.fnUntraced(function* (run: Run) {
   yield* Effect.forEach(run.definition.after, (command, index) =>
-    Effect.catchAll(runCommand(run, "after", command, index), ({ message }) => Effect.logWarning(message)),
+    Effect.catchAll(runCommand(run, "after", command, index), ({ message }) => notice(message)),
   )
 })

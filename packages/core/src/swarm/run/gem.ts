@@ -2,15 +2,19 @@ import { Path } from "@effect/platform"
 import type { SwarmDefinition, SwarmRunSummary } from "@muster/contracts"
 import { Effect, Either } from "effect"
 import { type JsonObject, object, string } from "../../agents/json.ts"
+import { AgentSessionScanner } from "../../history/AgentSessionScanner.ts"
 import { FileReader } from "../../system/FileReader.ts"
 import { Host, makeResolvePath } from "../../system/Host.ts"
 import { forEachLine, parseJson, parseLine } from "../../system/lines.ts"
+import { makePrivateFolder } from "../../system/privateFiles.ts"
 import { loadSwarm } from "../file/load.ts"
 import { parseSource } from "../file/Source.ts"
 import { slug } from "../names.ts"
-import { isDirectory, makeFolder, onDisk } from "./disk.ts"
+import { notice } from "../notices.ts"
+import { isDirectory, onDisk } from "./disk.ts"
 import { type Member, rememberSession, writeMembers } from "./members.ts"
-import { claimFolder, furnish, projectFolder } from "./Run.ts"
+import { claimFolder, furnish, type Place, projectFolder } from "./Run.ts"
+import { countSpending, recordedCost } from "./spending.ts"
 
 const COPIED_FILES = ["config.yml", "session.log", "session.log.json", "permissions.log"]
 
@@ -99,7 +103,7 @@ const inGemWorktrees = Effect.fnUntraced(function* (folder: string, definition: 
         Effect.gen(function* () {
           const path = Array.isArray(paths) ? string(paths[at]) : undefined
           if (path === undefined || (yield* isDirectory(path))) return path ?? directory
-          yield* Effect.logWarning(`The gem removed the worktree ${path}, so ${instance.name} works in ${directory}.`)
+          yield* notice(`The gem removed the worktree ${path}, so ${instance.name} works in ${directory}.`)
           return directory
         }),
       )
@@ -107,6 +111,16 @@ const inGemWorktrees = Effect.fnUntraced(function* (folder: string, definition: 
     }),
   )
   return { ...definition, instances }
+})
+
+/** What the session has cost so far is in the gem's log, so it must not be counted with the next task again. */
+const adoptSession = Effect.fnUntraced(function* (place: Place, member: Member, session: string) {
+  yield* rememberSession(place, member, session)
+  const cost_usd = yield* (yield* AgentSessionScanner).find(session).pipe(
+    Effect.flatMap(recordedCost),
+    Effect.catchTag("SessionNotFoundError", () => Effect.succeed(undefined)),
+  )
+  yield* countSpending(place, member, { cost_usd, tokens: undefined })
 })
 
 /** Makes a run of muster's that continues one of the gem's, under the same id if that is free. */
@@ -117,7 +131,7 @@ export const copyGemRun = Effect.fnUntraced(function* (gem: SwarmRunSummary) {
   const wanted = { id: gem.id, folder: `${yield* projectFolder(gem.directory)}/${gem.id}` }
   const place = (yield* reader.stat(`${wanted.folder}/run.json`)) ? yield* claimFolder(gem.directory) : wanted
 
-  yield* makeFolder(`${place.folder}/state`)
+  yield* makePrivateFolder(`${place.folder}/state`)
   for (const name of COPIED_FILES) {
     const [from, to] = [`${gem.folder}/${name}`, `${place.folder}/${name}`]
     if (yield* reader.stat(from)) yield* onDisk(to, (fs) => fs.copyFile(from, to))
@@ -127,9 +141,9 @@ export const copyGemRun = Effect.fnUntraced(function* (gem: SwarmRunSummary) {
     place,
     members.map(({ member }) => member),
   )
-  for (const { member, session } of members) yield* rememberSession(place, member, session)
+  for (const { member, session } of members) if (session !== null) yield* adoptSession(place, member, session)
 
-  yield* Effect.logWarning(`claude-swarm never saved the session of main, so ${definition.main} starts afresh.`)
+  yield* notice(`claude-swarm never saved the session of main, so ${definition.main} starts afresh.`)
   const { startedAt, endedAt, directory: startDirectory, folder: copiedFrom } = gem
   const record = {
     definition,

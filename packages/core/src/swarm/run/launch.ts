@@ -4,10 +4,10 @@ import { SWARM_AGENTS } from "../../agents/swarmAgents.ts"
 import { AgentSessionScanner } from "../../history/AgentSessionScanner.ts"
 import { Settings } from "../../settings/Settings.ts"
 import { Host } from "../../system/Host.ts"
+import { writePrivate } from "../../system/privateFiles.ts"
 import { slug } from "../names.ts"
 import type { OwnServer } from "../SwarmAgent.ts"
 import { SwarmCommand } from "../SwarmCommand.ts"
-import { writeText } from "./disk.ts"
 import { enrol, type Member, readMembers, readState } from "./members.ts"
 import { instanceOf, type Run } from "./Run.ts"
 
@@ -48,7 +48,7 @@ export const prepareLaunch = Effect.fnUntraced(function* (run: Run, member: Memb
     denyHook: [program, ...subcommand("deny-hook", member)],
     env: (yield* Host).env,
   })
-  yield* Effect.forEach(Object.entries(launch.files), ([path, text]) => writeText(path, text), { concurrency: 3 })
+  yield* Effect.forEach(Object.entries(launch.files), ([path, text]) => writePrivate(path, text), { concurrency: 3 })
 
   const request: SpawnRequest = {
     name: member.id,

@@ -4,12 +4,13 @@ import { Effect } from "effect"
 import { FileLock } from "../../system/FileLock.ts"
 import type { FileReader } from "../../system/FileReader.ts"
 import { forEachLine } from "../../system/lines.ts"
+import { nowIso } from "../../workers/context.ts"
 import { onDisk } from "./disk.ts"
-import type { Member, Spending } from "./members.ts"
-import { now, type Run } from "./Run.ts"
+import type { Member } from "./members.ts"
+import { type Place } from "./Run.ts"
+import type { Spending } from "./spending.ts"
 
 type Written = Effect.Effect<void, FileError, FileLock | FileSystem.FileSystem>
-type Place = Pick<Run, "folder">
 
 /** Who is called, and by whom. */
 export interface Call {
@@ -36,13 +37,13 @@ const append = ({ folder }: Place, file: string, text: string): Written =>
   )
 
 const appendEntry = (run: Place, file: string, level: string, text: string): Written =>
-  Effect.flatMap(now, (time) => append(run, file, `[${time.replace("T", " ").slice(0, -1)}] [${level}] ${text}\n`))
+  Effect.flatMap(nowIso, (time) => append(run, file, `[${time.replace("T", " ").slice(0, -1)}] [${level}] ${text}\n`))
 
 export const logText = (run: Place, text: string, level: "INFO" | "WARN" | "ERROR" = "INFO"): Written =>
   appendEntry(run, "session.log", level, text)
 
 const logEvent = (run: Place, { member, callerName }: Call, event: object): Written =>
-  Effect.flatMap(now, (timestamp) => {
+  Effect.flatMap(nowIso, (timestamp) => {
     const caller = { calling_instance: callerName, calling_instance_id: member.caller }
     const line = { instance: member.name, instance_id: member.id, ...caller, timestamp, event }
     return append(run, "session.log.json", `${JSON.stringify(line)}\n`)

@@ -1,13 +1,11 @@
-import type { Worker } from "@muster/contracts"
 import { Clock, Effect, Schedule } from "effect"
-import { object } from "../../agents/json.ts"
-import { SWARM_AGENTS } from "../../agents/swarmAgents.ts"
-import { forEachLine, parseLine } from "../../system/lines.ts"
 import { Workers } from "../../workers/Workers.ts"
+import { notice } from "../notices.ts"
 import { prepareAll, prepareLaunch, resumable } from "./launch.ts"
 import { logRequest, logResult } from "./log.ts"
-import { countSpending, enrol, type Member, readState, rememberSession } from "./members.ts"
+import { enrol, type Member, readState, rememberSession } from "./members.ts"
 import type { Run } from "./Run.ts"
+import { countSpending, recordedCost } from "./spending.ts"
 import { type Answer, runTask } from "./turn.ts"
 
 export interface MainOptions {
@@ -26,22 +24,12 @@ export interface MainResult {
 /** Only the state file waits for this: the end of a run, however it comes, saves the last session itself. */
 const SESSION_POLL = "2 seconds"
 
-/** An interactive agent reports its cost nowhere but in its transcript. */
-const costOf = Effect.fnUntraced(function* ({ agent, transcriptPath }: Worker) {
-  let total: number | undefined
-  if (transcriptPath === null) return total
-  yield* forEachLine(transcriptPath, 0, (line) => {
-    total = SWARM_AGENTS[agent].costIn(object(parseLine(line))) ?? total
-  })
-  return total
-})
-
 const converse = Effect.fnUntraced(function* (run: Run, member: Member, opening: string | undefined) {
   const workers = yield* Workers
   const call = { member, callerName: null }
   const { request } = yield* prepareLaunch(run, member, { headless: false })
   const { resume, note } = yield* resumable(member, (yield* readState(run, member.id))?.claude_session_id)
-  if (note !== undefined) yield* Effect.logWarning(note)
+  if (note !== undefined) yield* notice(note)
   const started = yield* Clock.currentTimeMillis
   yield* logRequest(run, call, opening ?? "")
 
@@ -59,7 +47,7 @@ const converse = Effect.fnUntraced(function* (run: Run, member: Member, opening:
     denials: [],
     session_id: worker.sessionId,
     duration_ms: (yield* Clock.currentTimeMillis) - started,
-    ...(yield* countSpending(run, member, { cost_usd: yield* costOf(worker), tokens: undefined })),
+    ...(yield* countSpending(run, member, { cost_usd: yield* recordedCost(worker), tokens: undefined })),
   })
   return exitCode
 }, Effect.scoped)

@@ -3,9 +3,11 @@ import type { FileError } from "@muster/contracts"
 import { Effect, Schema } from "effect"
 import { FileLock } from "../../system/FileLock.ts"
 import type { FileReader } from "../../system/FileReader.ts"
+import { nowIso } from "../../workers/context.ts"
+import { randomHex } from "../../workers/names.ts"
 import { slug } from "../names.ts"
-import { randomHex, readJson, writeJson } from "./disk.ts"
-import { now, type Run } from "./Run.ts"
+import { readJson, writeJson } from "./disk.ts"
+import { type Place } from "./Run.ts"
 
 /** An instance on one call path. */
 const Member = Schema.Struct({
@@ -15,8 +17,6 @@ const Member = Schema.Struct({
   caller: Schema.NullOr(Schema.String),
 })
 export type Member = typeof Member.Type
-
-type Place = Pick<Run, "folder">
 
 /** In the order in which they got their ids. */
 export const readMembers = ({ folder }: Place): Effect.Effect<ReadonlyArray<Member>, FileError, FileReader> =>
@@ -37,7 +37,7 @@ export const enrol = Effect.fnUntraced(function* (run: Place, caller: string | n
   for (const name of names) {
     let member = members.find((one) => one.caller === caller && one.name === name)
     while (member === undefined) {
-      const id = `${slug(name)}_${yield* randomHex(8)}`
+      const id = `${slug(name)}_${yield* randomHex}`
       if (members.some((one) => one.id === id)) continue
       member = { id, name, caller }
       members.push(member)
@@ -67,7 +67,7 @@ export const writeState = (
   { id, name, caller }: Member,
   state: MemberState,
 ): Effect.Effect<void, FileError, FileSystem.FileSystem> =>
-  Effect.flatMap(now, (updated_at) =>
+  Effect.flatMap(nowIso, (updated_at) =>
     writeJson(`${folder}/state/${id}.json`, {
       instance_name: name,
       instance_id: id,
@@ -82,25 +82,4 @@ export const writeState = (
 export const rememberSession = Effect.fnUntraced(function* (run: Place, member: Member, session: string | null) {
   if (session === null || session === (yield* readState(run, member.id))?.claude_session_id) return
   yield* writeState(run, member, { claude_session_id: session })
-})
-
-export interface Spending {
-  readonly cost_usd: number | undefined
-  readonly tokens: number | undefined
-}
-
-/** What was spent since the last count. Both agents report a session's running totals. */
-export const countSpending = Effect.fnUntraced(function* (run: Place, member: Member, totals: Spending) {
-  const { claude_session_id = null, counted = { cost_usd: 0, tokens: 0 } } = (yield* readState(run, member.id)) ?? {}
-  const since = (key: keyof Spending): number | undefined => {
-    const total = totals[key]
-    // A turn that fails early reports 0, which says nothing of the session's total.
-    return total === undefined ? undefined : Math.max(0, total - counted[key])
-  }
-  const spent: Spending = { cost_usd: since("cost_usd"), tokens: since("tokens") }
-  yield* writeState(run, member, {
-    claude_session_id,
-    counted: { cost_usd: counted.cost_usd + (spent.cost_usd ?? 0), tokens: counted.tokens + (spent.tokens ?? 0) },
-  })
-  return spent
 })

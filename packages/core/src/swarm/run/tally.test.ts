@@ -28,3 +28,9 @@ it("a log of the gem's, which holds each result twice, is counted once and order
     { instanceId: "b_1", depth: 1, calls: 1, costUsd: 0.25 },
   ])
 })
+
+it("a task that is still running counts until now", () => {
+  const tally = makeTally(Date.parse("2026-01-01T09:00:05Z"))
+  tally.add({ ...line("a_1", "lead_1", { type: "request" }), timestamp: "2026-01-01T09:00:00Z" })
+  expect(tally.tree()[1]).toMatchObject({ calls: 1, durationMs: 5000 })
+})

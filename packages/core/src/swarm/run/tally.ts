@@ -4,8 +4,8 @@ import { array, type JsonObject, number, object, string } from "../../agents/jso
 interface Entry extends Omit<SwarmCall, "depth" | "denials"> {
   /** By tool and input: the permission tool and the task's result both report a denial. */
   readonly denials: ReadonlyMap<string, ToolRequest>
-  /** A task is unanswered. The gem logs each result twice, so only the first after a request counts. */
-  readonly open: boolean
+  /** When its unanswered task was given. The gem logs each result twice, so only the first after a request counts. */
+  readonly askedAt: number | undefined
 }
 
 const plus = (sum: number | null, more: number | undefined): number | null =>
@@ -19,13 +19,15 @@ const withDenials = (entry: Entry, denials: ReadonlyArray<unknown>): Entry => {
   }
 }
 
-const apply = (entry: Entry, event: JsonObject): Entry => {
-  if (event.type === "request") return { ...entry, calls: entry.calls + 1, open: true }
+const apply = (entry: Entry, line: JsonObject): Entry => {
+  const event = object(line.event)
+  if (event.type === "request")
+    return { ...entry, calls: entry.calls + 1, askedAt: Date.parse(string(line.timestamp) ?? "") }
   if (event.type === "denial") return withDenials(entry, [event])
-  if (event.type !== "result" || !entry.open) return entry
+  if (event.type !== "result" || entry.askedAt === undefined) return entry
   return {
     ...withDenials(entry, array(event.denials)),
-    open: false,
+    askedAt: undefined,
     sessionId: string(event.session_id) ?? entry.sessionId,
     durationMs: entry.durationMs + (number(event.duration_ms) ?? 0),
     costUsd: plus(entry.costUsd, number(event.cost_usd) ?? number(event.total_cost_usd)),
@@ -40,10 +42,11 @@ export interface Tally {
   readonly tree: () => ReadonlyArray<SwarmCall>
 }
 
-export const makeTally = (): Tally => {
+/** With `now`, an unanswered task counts as running until then. */
+export const makeTally = (now?: number): Tally => {
   const entries = new Map<string, Entry>()
   const entryOf = (instanceId: string, instance: string, caller: string | null): Entry => {
-    const blank = { sessionId: null, calls: 0, durationMs: 0, costUsd: null, tokens: null, open: false }
+    const blank = { sessionId: null, calls: 0, durationMs: 0, costUsd: null, tokens: null, askedAt: undefined }
     const entry = entries.get(instanceId) ?? { ...blank, instanceId, instance, caller, denials: new Map() }
     entries.set(instanceId, entry)
     return entry
@@ -51,8 +54,13 @@ export const makeTally = (): Tally => {
   const below = (caller: string | null, depth: number): ReadonlyArray<SwarmCall> =>
     [...entries.values()]
       .filter((entry) => entry.caller === caller)
-      .flatMap(({ open, denials, ...entry }) => [
-        { ...entry, depth, denials: [...denials.values()] },
+      .flatMap(({ askedAt, durationMs, denials, ...entry }) => [
+        {
+          ...entry,
+          durationMs: durationMs + (now && askedAt ? now - askedAt : 0),
+          depth,
+          denials: [...denials.values()],
+        },
         ...below(entry.instanceId, depth + 1),
       ])
   return {
@@ -62,7 +70,7 @@ export const makeTally = (): Tally => {
       if (id === undefined || id === "main") return
       // The gem logs nothing of main but that it is a caller.
       if (caller !== undefined) entryOf(caller, string(line.calling_instance) ?? caller, null)
-      entries.set(id, apply(entryOf(id, string(line.instance) ?? id, caller ?? null), object(line.event)))
+      entries.set(id, apply(entryOf(id, string(line.instance) ?? id, caller ?? null), line))
     },
     tree: () => below(null, 0),
   }

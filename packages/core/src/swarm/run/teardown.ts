@@ -2,12 +2,12 @@ import type { EventLogError, WorkerRecord } from "@muster/contracts"
 import { Effect } from "effect"
 import { FileLock } from "../../system/FileLock.ts"
 import { Host } from "../../system/Host.ts"
+import { makePrivateFolder, removePrivate } from "../../system/privateFiles.ts"
 import { ProcessLauncher } from "../../system/ProcessLauncher.ts"
 import { ProcessTracker, WORKER_VARIABLE } from "../../system/ProcessTracker.ts"
 import { SessionRegistry } from "../../workers/SessionRegistry.ts"
 import { Workers } from "../../workers/Workers.ts"
 import { SwarmCommand } from "../SwarmCommand.ts"
-import { makeFolder, remove } from "./disk.ts"
 import { logText } from "./log.ts"
 import { rememberSession } from "./members.ts"
 import { lockOf, openRun, type Run } from "./Run.ts"
@@ -48,8 +48,8 @@ export const endProcesses = Effect.fnUntraced(function* (run: Run) {
   yield* Effect.all([closeWorkers(run), endMarked(commandsMark(run))], { concurrency: 2, mode: "either" }).pipe(
     Effect.flatMap(Effect.all),
   )
-  yield* remove(`${run.folder}/pids`)
-  yield* makeFolder(`${run.folder}/pids`)
+  yield* removePrivate(`${run.folder}/pids`)
+  yield* makePrivateFolder(`${run.folder}/pids`)
 })
 
 export const endGuard = (run: Run): ReturnType<typeof endMarked> => endMarked(guardMark(run))

@@ -3,8 +3,10 @@ import { Effect } from "effect"
 import { FileLock } from "../../system/FileLock.ts"
 import { Host } from "../../system/Host.ts"
 import { ProcessTracker } from "../../system/ProcessTracker.ts"
+import { nowIso } from "../../workers/context.ts"
+import { notice } from "../notices.ts"
 import { logText } from "./log.ts"
-import { announceProcess, lockOf, now, openRun, type Run, saveRun } from "./Run.ts"
+import { announceProcess, lockOf, openRun, type Run, saveRun } from "./Run.ts"
 import { endGuard, endProcesses, postGuard } from "./teardown.ts"
 import { leaveWorktrees } from "./worktrees.ts"
 
@@ -32,7 +34,7 @@ export const windUp = Effect.fnUntraced(function* (folder: string) {
   yield* endProcesses(run)
   const kept = yield* leaveWorktrees(run)
   yield* logText(run, [`Run ${run.id} ended.`, ...kept].join("\n"))
-  yield* saveRun({ ...run, endedAt: yield* now })
+  yield* saveRun({ ...run, endedAt: yield* nowIso })
   return kept
 })
 
@@ -44,10 +46,8 @@ export const own = Effect.fnUntraced(function* (found: Run) {
   yield* postGuard(run)
   yield* Effect.addFinalizer(() =>
     windUp(run.folder).pipe(
-      Effect.flatMap(Effect.forEach((line) => Effect.logWarning(line))),
-      Effect.catchAll(({ message }) =>
-        Effect.logWarning(`${message} Run \`muster swarm clean\` to finish cleaning up.`),
-      ),
+      Effect.flatMap(Effect.forEach(notice)),
+      Effect.catchAll(({ message }) => notice(`${message} Run \`muster swarm clean\` to finish cleaning up.`)),
     ),
   )
   yield* announceProcess(run, "swarm")

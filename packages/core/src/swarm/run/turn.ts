@@ -3,8 +3,9 @@ import { Cause, Clock, Effect, Exit } from "effect"
 import { Workers } from "../../workers/Workers.ts"
 import { prepareLaunch, resumable } from "./launch.ts"
 import { type Call, logRequest, logResult, logText, type TaskRecord } from "./log.ts"
-import { countSpending, type Member, readMembers, readState, rememberSession } from "./members.ts"
+import { type Member, readMembers, readState, rememberSession } from "./members.ts"
 import type { Run } from "./Run.ts"
+import { countSpending } from "./spending.ts"
 import { closeWorker, openWorkers } from "./teardown.ts"
 
 export const MAX_RUNNING_INSTANCES = 200

@@ -3,11 +3,13 @@ import type { SwarmInstance } from "@muster/contracts"
 import { Effect, Hash } from "effect"
 import { Settings } from "../../settings/Settings.ts"
 import { FileReader } from "../../system/FileReader.ts"
+import { makePrivateFolder, removePrivate } from "../../system/privateFiles.ts"
 import { ProcessLauncher } from "../../system/ProcessLauncher.ts"
 import { type BasedWorktree, Worktrees } from "../../worktrees/Worktrees.ts"
 import { slug } from "../names.ts"
+import { notice } from "../notices.ts"
 import { nearestDirectory } from "./commands.ts"
-import { makeFolder, onDisk, remove } from "./disk.ts"
+import { onDisk } from "./disk.ts"
 import { type Run, saveRun } from "./Run.ts"
 import { commandsMark } from "./teardown.ts"
 
@@ -30,7 +32,7 @@ const checkOut = Effect.fnUntraced(function* (run: Run, repo: string, branch: st
     return worktree
   }
   const created = yield* worktrees.create({ dir: repo, name: slug(branch), branch, path, workerId: commandsMark(run) })
-  yield* Effect.forEach(created.warnings, (warning) => Effect.logWarning(warning))
+  yield* Effect.forEach(created.warnings, notice)
   return created.worktree
 })
 
@@ -50,7 +52,7 @@ export const enterWorktrees = Effect.fnUntraced(function* (run: Run, shared: str
     const key = (Hash.string(`${repo}\0${branch}`) >>> 0).toString(16)
     const path = join(yield* folderOf(run), `${basename(repo)}-${key}`, slug(branch))
     if (!made.has(path)) {
-      yield* makeFolder(dirname(path))
+      yield* makePrivateFolder(dirname(path))
       made.set(path, yield* checkOut(run, repo, branch, path))
       yield* saveRun({ ...run, worktrees: [...made.values()] })
     }
@@ -100,5 +102,5 @@ export const leaveWorktrees = Effect.fnUntraced(function* (run: Run) {
 const removeEmpty = Effect.fnUntraced(function* (folder: string) {
   const { list } = yield* FileReader
   const contents = yield* Effect.forEach(yield* list(folder), ({ name }) => list(`${folder}/${name}`))
-  if (contents.flat().length === 0) yield* remove(folder)
+  if (contents.flat().length === 0) yield* removePrivate(folder)
 })
