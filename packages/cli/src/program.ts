@@ -1,5 +1,6 @@
 import type { Command } from "commander"
 import { version } from "../../../package.json"
+import { declareMcp } from "./usage/mcp.ts"
 import { declareCompletion } from "./usage/completion.ts"
 import { declareSwarm } from "./usage/swarm.ts"
 import { declareServe } from "./usage/serve.ts"
@@ -23,4 +24,5 @@ declareServe(program)
 declareUpkeep(program)
 declareHistory(program)
 declareWorktrees(program)
+declareMcp(program)
 declareCompletion(program)

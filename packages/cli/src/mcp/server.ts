@@ -94,7 +94,7 @@ export const reportError = (error: Error): void => void process.stderr.write(`MC
 export const serveOnStdio = <R>(definition: ServerDefinition<R>): Effect.Effect<void, never, R> =>
   Effect.gen(function* () {
     const factory = yield* makeServerFactory(definition)
-    const transport = new StdioServerTransport()
+    const transport = new StdioServerTransport(process.stdin, process.stdout)
     yield* Effect.acquireRelease(
       Effect.sync(() => serveStdio(factory, { transport, onerror: reportError })),
       (handle) => Effect.promise(() => handle.close()),

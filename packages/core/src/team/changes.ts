@@ -20,7 +20,7 @@ import {
   summariseEvents,
 } from "./summaries.ts"
 import { parseTime } from "./times.ts"
-import { hasEnded, hasFinished, isInProject } from "./views.ts"
+import { hasEnded, isDone, isInProject } from "./views.ts"
 
 type Changes<A> = Effect.Effect<A, SystemError | InvalidInputError | CursorPrunedError, Workers | EventLog | Settings>
 
@@ -60,7 +60,7 @@ export const pollChanges = (input: typeof PollWorkerChangesInput.Type): Changes<
   Effect.map(observe(input), ({ now, workers, stuck, events }) => {
     const shown = events.filter(({ type }) => input.include_snapshots || type !== "snapshot").slice(-POLL_LIMIT)
     const running = workers.filter((worker) => !hasEnded(worker))
-    const idle_count = running.filter(hasFinished).length
+    const idle_count = running.filter(isDone).length
     return {
       events: shown,
       summary: summariseChanges(shown, stuck),

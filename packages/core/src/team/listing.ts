@@ -30,8 +30,11 @@ export const makeListTeam: Effect.Effect<ListTeam, never, Workers | Conversation
         if (path === null || file === undefined) return undefined
         const known = counts.get(id)?.path === path ? counts.get(id) : undefined
         if (known?.mtimeNs === file.mtimeNs) return known.count
-        const { messages, earlier, cursor } = yield* conversations.read({ path }, { cursor: known?.cursor, last: 1 })
-        const count = Math.max(earlier + messages.length, known?.count ?? 0)
+        const { messages, earlier, cursor, reset } = yield* conversations.read(
+          { path },
+          { cursor: known?.cursor, last: 1 },
+        )
+        const count = Math.max(earlier + messages.length, reset ? 0 : (known?.count ?? 0))
         counts.set(id, { path, mtimeNs: file.mtimeNs, cursor, count })
         return count
         // One unreadable transcript must not hide the team. examine_worker gives the reason.

@@ -1,7 +1,7 @@
 import type { LogEvent, Worker } from "@muster/contracts"
 import { Array } from "effect"
 import { string } from "../agents/json.ts"
-import { isIdle } from "./views.ts"
+import { hasFinished } from "../workers/view.ts"
 
 const MINUTE_MS = 60_000
 
@@ -14,7 +14,7 @@ export interface Silence {
 export const stuckWorkers = (workers: ReadonlyArray<Worker>, now: number, thresholdMinutes: number): Array<Silence> =>
   workers
     .map((worker) => ({ worker, minutes: (now - Date.parse(worker.lastActivityAt)) / MINUTE_MS }))
-    .filter(({ worker, minutes }) => !isIdle(worker) && minutes > thresholdMinutes)
+    .filter(({ worker, minutes }) => !hasFinished(worker) && minutes > thresholdMinutes)
 
 /** Snapshots belong to every project. */
 export const isOfProject = ({ worker_id, data }: LogEvent, part: string): boolean =>

@@ -36,9 +36,7 @@ export const waitingForView = (waitingFor: WaitingFor | null): WaitingForView | 
 export const hasEnded = ({ state }: Pick<Worker, "state">): boolean => state === "stopped" || state === "closed"
 
 /** Idle with nothing left to deliver: between two queued messages a worker has not finished. */
-export const hasFinished = ({ state, queued }: Worker): boolean => state === "idle" && queued.length === 0
-
-export const isIdle = (worker: Worker): boolean => hasEnded(worker) || hasFinished(worker)
+export const isDone = ({ state, queued }: Worker): boolean => state === "idle" && queued.length === 0
 
 export const isInProject = ({ cwd, project }: Worker, part: string = ""): boolean =>
   cwd.includes(part) || project.includes(part)
@@ -48,7 +46,7 @@ export const workerView = (worker: Worker): WorkerView => ({
   terminal_id: worker.terminalId,
   name: worker.name,
   project_path: worker.cwd,
-  ...oldWords({ ...worker, state: worker.state === "idle" && !hasFinished(worker) ? "busy" : worker.state }),
+  ...oldWords({ ...worker, state: worker.state === "idle" && !isDone(worker) ? "busy" : worker.state }),
   created_at: worker.createdAt,
   last_activity: worker.lastActivityAt,
   coordinator_annotation: worker.note,

@@ -1,8 +1,9 @@
 import type { Reply, TeamError, WaitIdleWorkersInput, WorkersInput, WorkerState } from "@muster/contracts"
 import { Duration, Effect } from "effect"
+import { hasFinished } from "../workers/view.ts"
 import { type LookupError, Workers } from "../workers/Workers.ts"
 import { byRef, findAll, type Named, refsWhere } from "./lookup.ts"
-import { hasEnded, hasFinished, isIdle, type WaitingForView, waitingForView } from "./views.ts"
+import { hasEnded, isDone, type WaitingForView, waitingForView } from "./views.ts"
 
 /** What every wait adds to claude-team's keys. */
 export interface WaitOutcome {
@@ -33,10 +34,10 @@ export const checkIdle = ({
   session_ids,
 }: typeof WorkersInput.Type): Effect.Effect<IdleCheck, TeamError | LookupError, Workers> =>
   Effect.map(findAll(session_ids), (named) => {
-    const idle_count = refsWhere(named, isIdle).length
+    const idle_count = refsWhere(named, hasFinished).length
     return {
       session_ids,
-      idle: byRef(named, ({ worker }) => isIdle(worker)),
+      idle: byRef(named, ({ worker }) => hasFinished(worker)),
       all_idle: idle_count === named.length,
       idle_count,
       busy_count: named.length - idle_count,
@@ -64,15 +65,18 @@ export const waitIdle = ({
 }: typeof WaitIdleWorkersInput.Type): Effect.Effect<IdleWait, TeamError | LookupError, Workers> =>
   Effect.gen(function* () {
     const named = yield* findAll(session_ids)
-    const ids = named.map(({ worker }) => worker.id)
+    // One that stopped earlier must not end each wait for any of the others.
+    const ids = named.filter(({ worker }) => !hasEnded(worker)).map(({ worker }) => worker.id)
     const [waited, result] = yield* Effect.timed(
       (yield* Workers).wait(ids, { any: mode === "any", timeout: Duration.seconds(timeout) }),
     )
-    const seen = named.flatMap(({ ref, worker: { id } }) => {
-      const worker = result.workers.find((candidate) => candidate.id === id)
-      return worker === undefined ? [] : [{ ref, worker, reply: hasFinished(worker) ? result.replies[id] : undefined }]
+    const seen = named.flatMap(({ ref, worker: before }) => {
+      const worker = hasEnded(before) ? before : result.workers.find(({ id }) => id === before.id)
+      return worker === undefined
+        ? []
+        : [{ ref, worker, reply: isDone(worker) ? result.replies[worker.id] : undefined }]
     })
-    const idle_session_ids = refsWhere(seen, hasFinished)
+    const idle_session_ids = refsWhere(seen, isDone)
     const waiting_on = named.map(({ ref }) => ref).filter((ref) => !idle_session_ids.includes(ref))
     return {
       session_ids,

@@ -1,0 +1,55 @@
+import { Settings, Workers } from "@muster/core"
+import type { BaseServices } from "@muster/node/base"
+import { layerMuster } from "@muster/node/layer"
+import { Effect, Layer, Schedule, Schema, type Scope, Stream } from "effect"
+import { loadToken, tokenPath } from "../http/token.ts"
+import { type ServerDefinition, serveOnStdio } from "../mcp/server.ts"
+import type { LoadIndex } from "../mcp/team/historyTools.ts"
+import { makeTeamServer } from "../mcp/team/index.ts"
+import { type Failure, type OutputOptions, remark, runCommand, show } from "../output/run.ts"
+
+export interface McpOptions extends OutputOptions {
+  readonly http?: boolean
+  readonly port: number
+}
+
+const Listening = Schema.Struct({ url: Schema.String, token: Schema.String })
+
+const serveHttp = <R>(
+  server: ServerDefinition<R>,
+  options: McpOptions,
+): Effect.Effect<never, Failure, R | Settings | Scope.Scope> =>
+  Effect.gen(function* () {
+    const { serveOnHttp } = yield* Effect.promise(() => import("../mcp/http.ts"))
+    const { home } = yield* Settings
+    const token = yield* loadToken(home)
+    const url = yield* serveOnHttp(server, { port: options.port, token })
+    yield* show(options, Listening, { url, token }, () => `Serving MCP at ${url}\nBearer token: ${tokenPath(home)}`)
+    return yield* Effect.never
+  })
+
+/** Between calls too, changes are logged as they happen and the `notify` command runs. */
+const keepWatch = Effect.flatMap(Workers, (workers) => Stream.runDrain(workers.watch())).pipe(
+  Effect.tapError(({ message }) => remark(`Can't watch the workers: ${message}`)),
+  Effect.retry(Schedule.spaced("30 seconds")),
+)
+
+/** The first call opens the index, which then stays open with the server. Cancelling that call doesn't undo it. */
+const makeLoadIndex: Effect.Effect<LoadIndex, never, BaseServices | Scope.Scope> = Effect.gen(function* () {
+  const services = yield* Effect.context<BaseServices | Scope.Scope>()
+  const open = Effect.promise(() => import("@muster/node/sessionIndex")).pipe(
+    Effect.flatMap(({ layerSessionIndex }) => Layer.build(layerSessionIndex)),
+    Effect.provide(services),
+  )
+  return Effect.uninterruptible(yield* Effect.cached(open))
+})
+
+export const mcp = (options: McpOptions): Promise<void> =>
+  runCommand(
+    options,
+    Effect.gen(function* () {
+      const server = yield* makeTeamServer(yield* makeLoadIndex)
+      yield* Effect.forkScoped(keepWatch)
+      yield* options.http ? serveHttp(server, options) : serveOnStdio(server)
+    }).pipe(Effect.scoped, Effect.provide(layerMuster())),
+  )
