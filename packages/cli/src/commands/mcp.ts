@@ -1,6 +1,6 @@
 import { Settings, Workers } from "@muster/core"
 import type { BaseServices } from "@muster/node/base"
-import { layerMuster } from "@muster/node/layer"
+import { layerControl } from "@muster/node/control"
 import { Effect, Layer, Schedule, Schema, type Scope, Stream } from "effect"
 import { loadToken, tokenPath } from "../http/token.ts"
 import { type ServerDefinition, serveOnStdio } from "../mcp/server.ts"
@@ -51,5 +51,5 @@ export const mcp = (options: McpOptions): Promise<void> =>
       const server = yield* makeTeamServer(yield* makeLoadIndex)
       yield* Effect.forkScoped(keepWatch)
       yield* options.http ? serveHttp(server, options) : serveOnStdio(server)
-    }).pipe(Effect.scoped, Effect.provide(layerMuster())),
+    }).pipe(Effect.scoped, Effect.provide(layerControl())),
   )
