@@ -18,11 +18,15 @@ export const program: Command = new TextCommand("muster")
   .showHelpAfterError("Add --help to see the options and an example.")
   .exitOverride()
 
-declareWorkers(program)
-declareSwarm(program)
-declareServe(program)
-declareUpkeep(program)
-declareHistory(program)
-declareWorktrees(program)
-declareMcp(program)
-declareCompletion(program)
+const GROUPS = {
+  "Workers:": [declareWorkers, declareWorktrees],
+  "History:": [declareHistory],
+  "Servers and swarms:": [declareServe, declareMcp, declareSwarm],
+  "Upkeep:": [declareUpkeep, declareCompletion],
+}
+
+for (const [heading, declarations] of Object.entries(GROUPS)) {
+  program.commandsGroup(heading)
+  for (const declareIn of declarations) declareIn(program)
+}
+program.helpCommand("help [command]", "show a command's options and an example")

@@ -1,7 +1,6 @@
 export * from "./common.ts"
 
 export * from "./api/fleet.ts"
-export { ConversationQuery } from "./api/historyGroups.ts"
 export * from "./api/MusterApi.ts"
 export * from "./api/stream.ts"
 
@@ -11,16 +10,12 @@ export * from "./history/search.ts"
 export * from "./history/sessions.ts"
 export * from "./history/usage.ts"
 
-export * from "./swarm/definition.ts"
-export * from "./swarm/file.ts"
+export { SwarmFileError, SwarmProblem, SwarmValidation } from "./swarm/file.ts"
 export * from "./swarm/runs.ts"
 
 export * from "./system/errors.ts"
 export * from "./system/processes.ts"
 export * from "./system/settings.ts"
-
-export * from "./team/errors.ts"
-export * from "./team/inputs.ts"
 
 export * from "./workers/errors.ts"
 export * from "./workers/events.ts"

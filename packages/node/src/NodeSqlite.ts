@@ -1,5 +1,5 @@
 import { createRequire } from "node:module"
-import { type Database, Sqlite, SqliteError } from "@muster/core"
+import { type Database, Sqlite, SqliteError } from "@muster/core/system/Sqlite"
 import { Effect, Layer } from "effect"
 import type Libsql from "libsql"
 import { reasonOf } from "./systemErrors.ts"

@@ -1,4 +1,5 @@
-import { layerSessionIndexOnSqlite, type SessionIndex } from "@muster/core"
+import { type SessionIndex } from "@muster/core"
+import { layerSessionIndexOnSqlite } from "@muster/core/history/index/layer"
 import { Layer } from "effect"
 import type { BaseServices } from "./base.ts"
 import { layerMeterThreads } from "./meterThreads.ts"

@@ -1,5 +1,6 @@
 import { WorktreeList, WorktreePruning, type WorktreeStatus } from "@muster/contracts"
-import { layerEventLog, layerSessionRegistry, layerWorktrees, makeResolvePath, Worktrees } from "@muster/core"
+import { layerEventLog, layerSessionRegistry, layerWorktrees, Worktrees } from "@muster/core"
+import { makeResolvePath } from "@muster/core/system/Host"
 import { layerBase } from "@muster/node/base"
 import { layerFileLock } from "@muster/node/NodeFileLock"
 import { layerProcessLauncher } from "@muster/node/processes/launcher"

@@ -24,28 +24,28 @@ const declareServers = (swarm: Command): void => {
       .description(description)
       .addHelpText("after", `\nExample:\n  $ muster swarm ${name} --run FOLDER --instance-id dev_1a2b3c4d`)
 
-  internal("mcp-serve", "Serve one connection of a running swarm over MCP.")
+  internal("mcp-serve", "serve one connection of a running swarm over MCP")
     .requiredOption("--run <folder>", "the run's folder")
     .requiredOption("--instance-id <id>", "the instance that takes the tasks")
     .option("--calling-instance-id <id>", "the instance that gives them")
     .option("--claude-session-id <id>", "the session to resume, if the run has saved none")
     .action(async (options) => (await import("../commands/swarm/mcpServe.ts")).mcpServe(options))
 
-  internal("tools-mcp", "Serve the permission tool over MCP, with an instance's rules or with these lists.")
+  internal("tools-mcp", "serve the permission tool over MCP, with an instance's rules or with these lists")
     .option("--run <folder>", "the run's folder")
     .option("--instance-id <id>", "the instance whose rules apply")
     .addOption(new Option("-t, --allowed-tools <rules>", "rules that allow").argParser(collect).conflicts("run"))
     .addOption(new Option("--disallowed-tools <rules>", "rules that deny").argParser(collect).conflicts("run"))
     .action(async (options) => (await import("../commands/swarm/toolsMcp.ts")).toolsMcp(options))
 
-  internal("deny-hook", "Read a PreToolUse hook's input, and refuse the call if a deny rule matches it.")
+  internal("deny-hook", "read a PreToolUse hook's input, and refuse the call if a deny rule matches it")
     .requiredOption("--run <folder>", "the run's folder")
     .requiredOption("--instance-id <id>", "the instance whose rules apply")
     .action(async (options) => (await import("../commands/swarm/denyHook.ts")).denyHook(options))
 
   swarm
     .command("guard", { hidden: true })
-    .description("Wait until a run's process has died, then end all that it left.")
+    .description("wait until a run's process has died, then end all that it left")
     .requiredOption("--run <folder>", "the run's folder")
     .action(async (options) => (await import("../commands/swarm/upkeep.ts")).guard(options))
 }
@@ -53,7 +53,7 @@ const declareServers = (swarm: Command): void => {
 export const declareSwarm = (program: Command): void => {
   const swarm = program
     .command("swarm")
-    .description("Run a team of agents from a claude-swarm YAML file.")
+    .description("run a team of agents from a claude-swarm YAML file")
     .addHelpText(
       "after",
       '\nWithout a command it starts a swarm: see `muster swarm start --help`.\n\nExample:\n  $ muster swarm team.yml -p "Fix the build"',
@@ -61,7 +61,7 @@ export const declareSwarm = (program: Command): void => {
 
   const start = swarm
     .command("start [file]", { isDefault: true })
-    .description("Start a swarm, with main in this terminal.")
+    .description("start a swarm, with main in this terminal")
     .option("--json", "with -p: print one JSON document")
     .addHelpText("after", '\nExample:\n  $ muster swarm team.yml -p "Fix the build"')
   withRunOptions(withFileOptions(start))
@@ -71,44 +71,44 @@ export const declareSwarm = (program: Command): void => {
     )
     .action(async (file, options) => (await import("../commands/swarm/start.ts")).start(file, options))
 
-  const restore = "Go on with a run and all of its conversations (default: the latest started here)."
+  const restore = "go on with a run and all of its conversations (default: the latest started here)"
   withRunOptions(declare(swarm, "restore [run]", restore, "muster swarm restore 5f3a9c21")).action(
     async (run, options) => (await import("../commands/swarm/start.ts")).restore(run, options),
   )
 
-  const validate = "Report every problem of a swarm file, each with its line."
+  const validate = "report every problem of a swarm file, each with its line"
   withFileOptions(declare(swarm, "validate [file]", validate, "muster swarm validate team.yml --no-paths"))
     .option("--no-paths", "don't look for directories and prompt files")
     .action(async (file, options) => (await import("../commands/swarm/file.ts")).validate(file, options))
 
-  declare(swarm, "init [file]", "Write a swarm file to start from.", "muster swarm init")
+  declare(swarm, "init [file]", "write a swarm file to start from", "muster swarm init")
     .option("-f, --force", "replace the file if it exists")
     .action(async (file, options) => (await import("../commands/swarm/file.ts")).init(file, options))
 
-  declare(swarm, "schema", "Print the swarm file's JSON Schema.", "muster swarm schema > swarm.schema.json").action(
+  declare(swarm, "schema", "print the swarm file's JSON Schema", "muster swarm schema > swarm.schema.json").action(
     async (options) => (await import("../commands/swarm/file.ts")).schema(options),
   )
 
-  declare(swarm, "list-sessions", "List runs, the gem's too, newest first.", "muster swarm list-sessions --limit 5")
+  declare(swarm, "list-sessions", "list runs, the gem's too, newest first", "muster swarm list-sessions --limit 5")
     .option("-l, --limit <n>", "at most so many; 0 for all", count, 10)
     .action(async (options) => (await import("../commands/swarm/runs.ts")).listSessions(options))
 
-  declare(swarm, "ps", "List the swarms that are running.", "muster swarm ps").action(async (options) =>
+  declare(swarm, "ps", "list the swarms that are running", "muster swarm ps").action(async (options) =>
     (await import("../commands/swarm/runs.ts")).ps(options),
   )
 
   declare(
     swarm,
     "show <run>",
-    "Show a run's call tree: calls, time, cost and denials.",
+    "show a run's call tree: calls, time, cost and denials",
     "muster swarm show 5f3a9c21",
   ).action(async (run, options) => (await import("../commands/swarm/runs.ts")).showRun(run, options))
 
-  declare(swarm, "watch <run>", "Follow a run's log until the run ends.", "muster swarm watch 5f3a9c21")
+  declare(swarm, "watch <run>", "follow a run's log until the run ends", "muster swarm watch 5f3a9c21")
     .option("-n, --lines <n>", "start with so many earlier lines", count, 100)
     .action(async (run, options) => (await import("../commands/swarm/runs.ts")).watch(run, options))
 
-  declare(swarm, "clean", "End what killed runs left, and remove spare worktrees.", "muster swarm clean --days 30")
+  declare(swarm, "clean", "end what killed runs left, and remove spare worktrees", "muster swarm clean --days 30")
     .option("-d, --days <n>", "also delete the runs that ended more than so many days ago", count)
     .action(async (options) => (await import("../commands/swarm/upkeep.ts")).clean(options))
 

@@ -6,8 +6,6 @@ const WAIT = ["--wait", "wait for the reply, and print it"] as const
 const REQUEST = ["--request <id>", "act only if this request is still the open one"] as const
 
 export const declareWorkers = (program: Command): void => {
-  program.commandsGroup("Workers:")
-
   declare(
     program,
     "spawn [prompt] [agent-args...]",
@@ -119,6 +117,4 @@ export const declareWorkers = (program: Command): void => {
   )
     .option("--name <name>", "default: a short one that is free")
     .action(async (id, options) => (await import("../commands/adopt.ts")).adopt(id, options))
-
-  program.commandsGroup("Other commands:")
 }

@@ -1,4 +1,5 @@
-import type { AgentName, SwarmInstanceKeys } from "@muster/contracts"
+import type { AgentName } from "@muster/contracts"
+import type { SwarmInstanceKeys } from "@muster/contracts/swarm/file"
 import type { SwarmAgent } from "../swarm/SwarmAgent.ts"
 import { claudeInSwarms } from "./claude/swarmArgs.ts"
 import { codexInSwarms } from "./codex/swarmArgs.ts"

@@ -1,4 +1,5 @@
-import type { Conversation, ConversationQuery } from "@muster/contracts"
+import type { Conversation } from "@muster/contracts"
+import type { ConversationQuery } from "@muster/contracts/api/historyGroups"
 import { Context, Effect, FiberMap, Layer, Record, Stream, SubscriptionRef } from "effect"
 import { type ConversationError, type ConversationRef, Conversations } from "../history/Conversations.ts"
 import { SessionRegistry } from "../workers/SessionRegistry.ts"

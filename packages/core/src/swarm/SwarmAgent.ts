@@ -1,4 +1,5 @@
-import type { SwarmInstance, SwarmInstanceKeys, SwarmMcpServer } from "@muster/contracts"
+import type { SwarmInstance, SwarmMcpServer } from "@muster/contracts/swarm/definition"
+import type { SwarmInstanceKeys } from "@muster/contracts/swarm/file"
 import type { JsonObject } from "../agents/json.ts"
 import type { Environment } from "../system/Host.ts"
 import type { Severity } from "./file/Findings.ts"

@@ -1,4 +1,5 @@
-import { InvalidInputError, type SwarmDefinition, SwarmRunError } from "@muster/contracts"
+import { InvalidInputError, SwarmRunError } from "@muster/contracts"
+import { type SwarmDefinition } from "@muster/contracts/swarm/definition"
 import { Effect, Schedule } from "effect"
 import { Host } from "../system/Host.ts"
 import { nowIso } from "../workers/context.ts"

@@ -1,11 +1,5 @@
-import type {
-  CursorPrunedError,
-  InvalidInputError,
-  LogEvent,
-  PollWorkerChangesInput,
-  Worker,
-  WorkerEventsInput,
-} from "@muster/contracts"
+import type { CursorPrunedError, InvalidInputError, LogEvent, Worker } from "@muster/contracts"
+import type { PollWorkerChangesInput, WorkerEventsInput } from "@muster/contracts/team/inputs"
 import { Array, Clock, Effect } from "effect"
 import { EventLog } from "../log/EventLog.ts"
 import { Settings } from "../settings/Settings.ts"

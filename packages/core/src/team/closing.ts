@@ -1,4 +1,6 @@
-import type { CloseResult, CloseWorkersInput, TeamError } from "@muster/contracts"
+import type { CloseResult } from "@muster/contracts"
+import type { TeamError } from "@muster/contracts/team/errors"
+import type { CloseWorkersInput } from "@muster/contracts/team/inputs"
 import { Effect } from "effect"
 import { type SystemError, Workers } from "../workers/Workers.ts"
 import { type FailureView, failureView } from "./failures.ts"

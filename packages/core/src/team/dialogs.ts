@@ -1,4 +1,6 @@
-import { type AnswerWorkerInput, type DialogInput, TeamError, type Worker } from "@muster/contracts"
+import { type Worker } from "@muster/contracts"
+import { TeamError } from "@muster/contracts/team/errors"
+import { type AnswerWorkerInput, type DialogInput } from "@muster/contracts/team/inputs"
 import { Effect } from "effect"
 import type { Settings } from "../settings/Settings.ts"
 import { type ControlError, Workers } from "../workers/Workers.ts"

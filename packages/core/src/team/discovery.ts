@@ -1,4 +1,6 @@
-import { type AdoptWorkerInput, type AgentName, type DiscoverWorkersInput, TeamError } from "@muster/contracts"
+import { type AgentName } from "@muster/contracts"
+import { TeamError } from "@muster/contracts/team/errors"
+import { type AdoptWorkerInput, type DiscoverWorkersInput } from "@muster/contracts/team/inputs"
 import { Clock, Effect, Option } from "effect"
 import { Conversations } from "../history/Conversations.ts"
 import { type SpawnError, type SystemError, Workers } from "../workers/Workers.ts"

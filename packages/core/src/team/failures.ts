@@ -1,4 +1,5 @@
-import { TeamError, type Worker, WorkerStateError, WorkerWaitingError } from "@muster/contracts"
+import { type Worker, WorkerStateError, WorkerWaitingError } from "@muster/contracts"
+import { TeamError } from "@muster/contracts/team/errors"
 import { waitingForView } from "./views.ts"
 
 export interface TaggedFailure {

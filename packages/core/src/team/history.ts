@@ -1,11 +1,5 @@
-import type {
-  CursorPrunedError,
-  EventLogError,
-  SearchInput,
-  SearchResult,
-  UsageInput,
-  UsageReport,
-} from "@muster/contracts"
+import type { CursorPrunedError, EventLogError, SearchResult, UsageReport } from "@muster/contracts"
+import type { SearchInput, UsageInput } from "@muster/contracts/team/inputs"
 import { Effect } from "effect"
 import { type IndexError, SessionIndex } from "../history/SessionIndex.ts"
 import { workerSessions } from "../history/index/workerSessions.ts"

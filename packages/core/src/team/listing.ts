@@ -1,4 +1,5 @@
-import type { ListWorkersInput, Worker } from "@muster/contracts"
+import type { Worker } from "@muster/contracts"
+import type { ListWorkersInput } from "@muster/contracts/team/inputs"
 import { Effect } from "effect"
 import { Conversations } from "../history/Conversations.ts"
 import { FileReader } from "../system/FileReader.ts"

@@ -1,4 +1,5 @@
-import { TeamError, type Worker } from "@muster/contracts"
+import { type Worker } from "@muster/contracts"
+import { TeamError } from "@muster/contracts/team/errors"
 import { Array, Effect } from "effect"
 import { type SystemError, Workers } from "../workers/Workers.ts"
 

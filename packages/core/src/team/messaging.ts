@@ -1,4 +1,6 @@
-import type { Delivery, MessageWorkersInput, SendResult, SettingsError, TeamError } from "@muster/contracts"
+import type { Delivery, SendResult, SettingsError } from "@muster/contracts"
+import type { TeamError } from "@muster/contracts/team/errors"
+import type { MessageWorkersInput } from "@muster/contracts/team/inputs"
 import { Array, Duration, Effect, Stream } from "effect"
 import type { Settings } from "../settings/Settings.ts"
 import { type ControlError, Workers } from "../workers/Workers.ts"

@@ -1,4 +1,5 @@
-import { type AnnotateWorkerInput, InvalidInputError } from "@muster/contracts"
+import { InvalidInputError } from "@muster/contracts"
+import { type AnnotateWorkerInput } from "@muster/contracts/team/inputs"
 import { Effect } from "effect"
 import { type ControlError, Workers } from "../workers/Workers.ts"
 

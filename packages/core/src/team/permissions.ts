@@ -1,4 +1,5 @@
-import { type SettingsError, TeamError } from "@muster/contracts"
+import { type SettingsError } from "@muster/contracts"
+import { TeamError } from "@muster/contracts/team/errors"
 import { Effect } from "effect"
 import { Settings } from "../settings/Settings.ts"
 

@@ -1,5 +1,7 @@
 import type { Path } from "@effect/platform"
-import { type SpawnRequest, type SpawnWorkersInput, TeamError, type WorkerConfig } from "@muster/contracts"
+import { type SpawnRequest } from "@muster/contracts"
+import { TeamError } from "@muster/contracts/team/errors"
+import { type SpawnWorkersInput, type WorkerConfig } from "@muster/contracts/team/inputs"
 import { Array, Effect } from "effect"
 import { Settings } from "../settings/Settings.ts"
 import type { FileReader } from "../system/FileReader.ts"

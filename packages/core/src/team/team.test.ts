@@ -2,14 +2,13 @@ import { FileSystem } from "@effect/platform"
 import { expect, it } from "@effect/vitest"
 import {
   LaunchError,
-  MessageWorkersInput,
   type SendResult,
   type SpawnRequest,
-  SpawnWorkersInput,
   type Worker,
   WorkerId,
   WorkerStateError,
 } from "@muster/contracts"
+import { MessageWorkersInput, SpawnWorkersInput } from "@muster/contracts/team/inputs"
 import { type Context, Effect, Layer, Schema } from "effect"
 import { Host, layerFilesMemory, layerSessionRegistryMemory, layerSettingsMemory } from "../testing/index.ts"
 import { Workers } from "../workers/Workers.ts"

@@ -1,4 +1,5 @@
-import type { Message, ReadWorkerLogsInput, Worker } from "@muster/contracts"
+import type { Message, Worker } from "@muster/contracts"
+import type { ReadWorkerLogsInput } from "@muster/contracts/team/inputs"
 import { Effect } from "effect"
 import { type ConversationError, Conversations } from "../history/Conversations.ts"
 import { type LookupError, Workers } from "../workers/Workers.ts"

@@ -1,4 +1,6 @@
-import type { Reply, TeamError, WaitIdleWorkersInput, WorkersInput, WorkerState } from "@muster/contracts"
+import type { Reply, WorkerState } from "@muster/contracts"
+import type { TeamError } from "@muster/contracts/team/errors"
+import type { WaitIdleWorkersInput, WorkersInput } from "@muster/contracts/team/inputs"
 import { Duration, Effect } from "effect"
 import { hasFinished } from "../workers/view.ts"
 import { type LookupError, Workers } from "../workers/Workers.ts"

@@ -1,5 +1,6 @@
 import { Path } from "@effect/platform"
-import type { ListWorktreesInput, WorktreeError, WorktreeStatus } from "@muster/contracts"
+import type { WorktreeError, WorktreeStatus } from "@muster/contracts"
+import type { ListWorktreesInput } from "@muster/contracts/team/inputs"
 import { Effect } from "effect"
 import { projectRoot } from "../history/projectRoot.ts"
 import type { FileReader } from "../system/FileReader.ts"

@@ -1,4 +1,5 @@
-import * as Contracts from "@muster/contracts"
+import type { Worker } from "@muster/contracts"
+import * as Contracts from "@muster/contracts/team/inputs"
 import { Workers } from "@muster/core"
 import { closeTeam, pruneStopped } from "@muster/core/team/closing"
 import { answerQuestion, approveDialog } from "@muster/core/team/dialogs"
@@ -13,7 +14,7 @@ import { type Tool, withProgress } from "../tool.ts"
 import { teamTool } from "./define.ts"
 import type { TeamServices } from "./services.ts"
 
-const acted = <E, R>(action: Effect.Effect<Contracts.Worker, E, R>): Effect.Effect<object, E, R> =>
+const acted = <E, R>(action: Effect.Effect<Worker, E, R>): Effect.Effect<object, E, R> =>
   Effect.map(action, (worker) => ({ success: true, session: workerView(worker) }))
 
 /** The tools that change something. */

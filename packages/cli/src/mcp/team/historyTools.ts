@@ -1,4 +1,4 @@
-import { SearchInput, UsageInput } from "@muster/contracts"
+import { SearchInput, UsageInput } from "@muster/contracts/team/inputs"
 import type { SessionIndex } from "@muster/core"
 import type { TaggedFailure } from "@muster/core/team/failures"
 import { searchHistory, usageOfHistory } from "@muster/core/team/history"

@@ -1,4 +1,4 @@
-import * as Contracts from "@muster/contracts"
+import * as Contracts from "@muster/contracts/team/inputs"
 import { pollChanges, queryEvents } from "@muster/core/team/changes"
 import { discoverPanes } from "@muster/core/team/discovery"
 import type { ListTeam } from "@muster/core/team/listing"

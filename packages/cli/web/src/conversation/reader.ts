@@ -1,4 +1,5 @@
-import type { Conversation, ConversationQuery } from "@muster/contracts"
+import type { Conversation } from "@muster/contracts"
+import type { ConversationQuery } from "@muster/contracts/api/historyGroups"
 import { Effect, Either } from "effect"
 import { api, call, type Request } from "../api/client.ts"
 import { makeStore, type Store } from "../lib/store.ts"

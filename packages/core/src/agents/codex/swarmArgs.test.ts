@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process"
 import { expect, it } from "vitest"
-import type { SwarmInstance } from "@muster/contracts"
+import type { SwarmInstance } from "@muster/contracts/swarm/definition"
 import { codexInSwarms } from "./swarmArgs.ts"
 
 const launch = (instance: Partial<SwarmInstance>) =>

@@ -1,4 +1,4 @@
-import type { SwarmInstance, SwarmMcpServer } from "@muster/contracts"
+import type { SwarmInstance, SwarmMcpServer } from "@muster/contracts/swarm/definition"
 import { Predicate, Record } from "effect"
 import { slug } from "../../swarm/names.ts"
 import {

@@ -1,4 +1,5 @@
-import { type SwarmInstance, SwarmInstanceKeys, SwarmMcpKeys, type SwarmMcpServer } from "@muster/contracts"
+import { type SwarmInstance, type SwarmMcpServer } from "@muster/contracts/swarm/definition"
+import { SwarmInstanceKeys, SwarmMcpKeys } from "@muster/contracts/swarm/file"
 import { Array as Arr, Record } from "effect"
 import { AGENT_BY_PROVIDER, SWARM_AGENTS } from "../../agents/swarmAgents.ts"
 import { parseRule, splitRules } from "../permissions/rules.ts"

@@ -1,4 +1,4 @@
-import { SwarmFileKeys, SwarmInstanceKeys, SwarmKeys, SwarmMcpKeys } from "@muster/contracts"
+import { SwarmFileKeys, SwarmInstanceKeys, SwarmKeys, SwarmMcpKeys } from "@muster/contracts/swarm/file"
 import { JSONSchema, Record, type Schema } from "effect"
 
 /** `nested` says what the keys hold that are read in a step of their own. */

@@ -1,12 +1,6 @@
 import { Path } from "@effect/platform"
-import {
-  type FileError,
-  type SwarmDefinition,
-  SwarmFileError,
-  type SwarmInstance,
-  type SwarmProblem,
-  type SwarmValidation,
-} from "@muster/contracts"
+import { type FileError, SwarmFileError, type SwarmProblem, type SwarmValidation } from "@muster/contracts"
+import { type SwarmDefinition, type SwarmInstance } from "@muster/contracts/swarm/definition"
 import { Array as Arr, Effect, Either } from "effect"
 import { FileReader } from "../../system/FileReader.ts"
 import { Host, makeResolvePath } from "../../system/Host.ts"

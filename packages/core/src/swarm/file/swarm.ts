@@ -1,4 +1,5 @@
-import { type SwarmDefinition, SwarmFileKeys, SwarmKeys } from "@muster/contracts"
+import { type SwarmDefinition } from "@muster/contracts/swarm/definition"
+import { SwarmFileKeys, SwarmKeys } from "@muster/contracts/swarm/file"
 import { Predicate, Record } from "effect"
 import { didYouMean } from "../../nearest.ts"
 import { MAX_NAME_LENGTH, slug } from "../names.ts"

@@ -1,12 +1,6 @@
 import type { FileSystem } from "@effect/platform"
-import {
-  type FileError,
-  ProcessIdentity,
-  SwarmDefinition,
-  type SwarmInstance,
-  SwarmRunError,
-  Worktree,
-} from "@muster/contracts"
+import { type FileError, ProcessIdentity, SwarmRunError, Worktree } from "@muster/contracts"
+import { SwarmDefinition, type SwarmInstance } from "@muster/contracts/swarm/definition"
 import { Effect, Schema, type Scope } from "effect"
 import { Settings } from "../../settings/Settings.ts"
 import type { FileReader } from "../../system/FileReader.ts"

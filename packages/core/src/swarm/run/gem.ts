@@ -1,5 +1,6 @@
 import { Path } from "@effect/platform"
-import type { SwarmDefinition, SwarmRunSummary } from "@muster/contracts"
+import type { SwarmRunSummary } from "@muster/contracts"
+import type { SwarmDefinition } from "@muster/contracts/swarm/definition"
 import { Effect, Either } from "effect"
 import { type JsonObject, object, string } from "../../agents/json.ts"
 import { AgentSessionScanner } from "../../history/AgentSessionScanner.ts"

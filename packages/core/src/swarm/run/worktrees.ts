@@ -1,5 +1,5 @@
 import { Path } from "@effect/platform"
-import type { SwarmInstance } from "@muster/contracts"
+import type { SwarmInstance } from "@muster/contracts/swarm/definition"
 import { Effect, Hash } from "effect"
 import { Settings } from "../../settings/Settings.ts"
 import { FileReader } from "../../system/FileReader.ts"

@@ -1,0 +1,54 @@
+import { cpSync, readFileSync } from "node:fs"
+import { join } from "node:path"
+import { readDismissals } from "@muster/core/fleet/dismissals"
+import { layerBase } from "@muster/node/base"
+import { Effect } from "effect"
+import { describe, expect, test } from "vitest"
+import { succeeded } from "./support/index.ts"
+import { sharedSandbox } from "./support/suite.ts"
+
+// Each fixture is a $MUSTER_HOME that a release wrote, with its paths moved to /sample. Add to them; never rewrite one.
+describe("the home that 0.1.0 wrote", async () => {
+  const fixture = join(import.meta.dirname, "fixtures/homes/0.1.0")
+  const box = await sharedSandbox()
+  cpSync(fixture, box.musterHome, { recursive: true })
+  const json = async (...args: Array<string>) => succeeded(await box.muster(...args, "--json")).json
+
+  test("has its workers, with their queued messages and last replies", async () => {
+    expect((await json("ls")).workers).toMatchObject([
+      {
+        name: "cart",
+        agent: "claude",
+        state: "stopped",
+        note: "Fix the total",
+        worktree: { branch: "cart", repo: "/sample/home/shop" },
+        queued: [{ preview: "Then add a test" }],
+      },
+      { name: "docs", agent: "codex", mode: "headless", state: "idle", sessionId: expect.any(String) },
+    ])
+    expect(Object.values((await json("wait", "docs")).replies)).toMatchObject([{ text: "Reply to: hello" }])
+  })
+
+  test("has every event, unchanged", async () => {
+    const written = readFileSync(`${fixture}/events.jsonl`, "utf8")
+      .trimEnd()
+      .split("\n")
+      .map((line) => JSON.parse(line))
+    expect((await json("events", "--limit", "0")).events.slice(0, written.length)).toEqual(written)
+  })
+
+  test("has its settings, projects and dismissals", async () => {
+    expect(succeeded(await box.muster("config", "get", "events.stale_threshold_minutes")).stdout).toBe("15\n")
+    expect(JSON.stringify((await json("projects", "list")).projects)).toContain("/sample/home/shop")
+    const dismissals = await Effect.runPromise(Effect.provide(readDismissals, layerBase({ home: box.musterHome })))
+    expect([...dismissals.keys()]).toEqual(["6b1f0c52-8d3e-4a77-9c10-2e5d7a4b9f31"])
+  })
+
+  test("has its swarm run, with the call tree", async () => {
+    expect(await json("swarm", "show", "20261225_135956_5acd0d7b")).toMatchObject({
+      name: "Pair",
+      state: "ended",
+      instances: [{ instance: "lead" }, { instance: "helper", calls: 1 }],
+    })
+  })
+})
