@@ -1,5 +1,5 @@
 // `usage` and `search` on 5,000 sessions (1 GB), beside ccusage, ripgrep and JSON.parse of every line.
-// ccusage is no dependency: `npm install ccusage@20` somewhere, and put the path of its native program in CCUSAGE.
+// ccusage is no dependency: `npm install ccusage@20` somewhere, and put it on the PATH, or its path in CCUSAGE.
 import { strictEqual } from "node:assert"
 import { spawnSync } from "node:child_process"
 import { rmSync } from "node:fs"

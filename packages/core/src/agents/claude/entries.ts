@@ -26,11 +26,14 @@ const resultEntry = (record: JsonObject, block: JsonObject): Entry => ({
   kind: "outcome",
   callId: string(block.tool_use_id) ?? "",
   done: true,
-  update: (call) => {
-    const subagent = subagentOf(record, call)
-    const result = textsOf(block.content).join("\n")
-    return { ...call, result, ...(block.is_error === true && { isError: true }), ...(subagent && { subagent }) }
-  },
+  update: (call) => ({
+    id: call.id,
+    name: call.name,
+    input: call.input,
+    result: string(block.content) ?? textsOf(block.content).join("\n"),
+    isError: block.is_error === true || undefined,
+    subagent: subagentOf(record, call),
+  }),
 })
 
 const userEntries = (record: JsonObject): ReadonlyArray<Entry> => {
@@ -58,7 +61,7 @@ const userEntries = (record: JsonObject): ReadonlyArray<Entry> => {
   }
 }
 
-const blockEntries = (record: JsonObject, key: string | undefined, value: unknown): ReadonlyArray<Entry> => {
+const blockEntries = (record: JsonObject, key: string, value: unknown): ReadonlyArray<Entry> => {
   const block = object(value)
   const text = string(value) ?? string(block.text)
   if (text) return [{ kind: "reply", key, text }]
@@ -80,8 +83,9 @@ const assistantEntries = (record: JsonObject): ReadonlyArray<Entry> => {
   }
   const key = string(id)
   const blocks = typeof content === "string" ? [content] : array(content)
-  if (key !== undefined) return blocks.flatMap((block) => blockEntries(record, key, block))
-  return [{ kind: "end" }, ...blocks.flatMap((block) => blockEntries(record, "", block))]
+  const found: Array<Entry> = key === undefined ? [{ kind: "end" }] : []
+  for (const block of blocks) found.push(...blockEntries(record, key ?? "", block))
+  return found
 }
 
 const entries = (record: JsonObject): ReadonlyArray<Entry> => {

@@ -1,5 +1,6 @@
 import type { FileError } from "@muster/contracts"
 import { Effect } from "effect"
+import { containing } from "../../system/bytes.ts"
 import { type DirectoryEntry, FileReader } from "../../system/FileReader.ts"
 import type { AgentHistory, Head, TranscriptFile } from "../AgentHistory.ts"
 import { string } from "../json.ts"
@@ -7,6 +8,7 @@ import { forEachRecord, timeOf } from "../records.ts"
 
 /** A session's first `cwd` has always come within 25 KB. The rest is room for bookkeeping that grows. */
 const HEAD_BYTES = 4 * 2 ** 20
+const hasCwd = containing('"cwd"')
 const SUBAGENT_FILE = /(?:\/([^/]+)\/subagents(?:\/.+)?)?\/agent-([^/]+)\.jsonl$/
 /** `<session>/subagents/workflows/<run>`, with room to spare. The bound also ends a loop of symlinks. */
 const MAX_SUBAGENT_DEPTH = 4
@@ -78,12 +80,12 @@ export const subagent: AgentHistory["subagent"] = (ref, sessions) =>
   })
 
 /** The folder's name can't be decoded, so the directory is the first `cwd`, which is seldom on line 1. */
-export const head = (file: TranscriptFile): Effect.Effect<Head | undefined, FileError, FileReader> =>
+export const head = (file: TranscriptFile, brief?: boolean): Effect.Effect<Head | undefined, FileError, FileReader> =>
   Effect.suspend(() => {
     let found: Head | undefined
     let began: number | undefined
-    const search = forEachRecord(file.path, { to: HEAD_BYTES }, (record) => {
-      began ??= timeOf(record)
+    const search = forEachRecord(file.path, { to: HEAD_BYTES, only: brief ? hasCwd : undefined }, (record) => {
+      if (!brief) began ??= timeOf(record)
       const cwd = string(record.cwd)
       if (!cwd) return true
       const parent = file.parent === "" ? string(record.sessionId) : file.parent

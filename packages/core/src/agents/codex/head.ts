@@ -10,7 +10,7 @@ import { tagged, textsOf } from "../text.ts"
 /** A pre-envelope rollout has named its directory 50 KB in at the latest. */
 const HEAD_BYTES = 2 ** 20
 /** Line 1 is 25 KB, nearly all of it the instructions, which follow what a scan needs. */
-const BRIEF_BYTES = 2048
+const BRIEF_BYTES = 1536
 const decoder = new TextDecoder()
 
 const fromMeta = (meta: JsonObject, file: TranscriptFile): Head => {

@@ -2,9 +2,12 @@ import { containing } from "../../system/bytes.ts"
 import type { Meter, Spend } from "../AgentHistory.ts"
 import { type JsonObject, number, object, string } from "../json.ts"
 
-/** A record's type and its payload's come within this many bytes of the line's start. */
-const TYPE_BYTES = 160
-const WANTED = ["token_count", "turn_context", "session_meta"].map((type) => containing(`"${type}"`, TYPE_BYTES))
+/** A record's type comes within this many bytes of the line's start. */
+const TYPE_BYTES = 100
+const WANTED = [
+  containing('"total_token_usage"'),
+  ...["turn_context", "session_meta"].map((type) => containing(`"${type}"`, TYPE_BYTES)),
+]
 const COUNTS = ["input_tokens", "cached_input_tokens", "output_tokens", "total_tokens"]
 
 /**

@@ -115,8 +115,10 @@ describe("bad input", () => {
 
   test("missing, unreadable and empty are three answers", function* () {
     expect((yield* Effect.flip(read()))._tag).toBe("SessionNotFoundError")
-    yield* write(PATH, "Dear diary,\n")
-    expect((yield* Effect.flip(read()))._tag).toBe("FileError")
+    for (const text of ["Dear diary,\n", (one + two).replaceAll("\n", "\r")]) {
+      yield* write(PATH, text)
+      expect((yield* Effect.flip(read())).message).toMatch(/one JSON record on each line/)
+    }
     yield* write(PATH, "")
     expect((yield* read()).messages).toEqual([])
     expect((yield* Effect.flip(read({ cursor: "nonsense" })))._tag).toBe("InvalidInputError")

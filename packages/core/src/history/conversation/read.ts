@@ -10,6 +10,7 @@ import { Effect } from "effect"
 import type { TranscriptFile } from "../../agents/AgentHistory.ts"
 import { HISTORIES } from "../../agents/histories.ts"
 import { forEachRecord } from "../../agents/records.ts"
+import { containing } from "../../system/bytes.ts"
 import { type FileInfo, FileReader } from "../../system/FileReader.ts"
 import { makeResolvePath } from "../../system/Host.ts"
 import type { ConversationError, ConversationRef, ReadOptions } from "../Conversations.ts"
@@ -40,8 +41,10 @@ const fileAt = (path: string): Effect.Effect<TranscriptFile, ConversationError, 
       agent = AgentName.literals.find((name) => HISTORIES[name].recognises(record))
       return agent === undefined
     })
-    if (agent === undefined && strangeLines > 0) {
-      const message = `${path} is not an agent's transcript: those have one JSON record on each line, in UTF-8.`
+    // With CR for LF, a whole file is one line that never ends.
+    const start = agent === undefined ? yield* (yield* FileReader).read(path, 0, SNIFF_BYTES) : undefined
+    if (start !== undefined && (strangeLines > 0 || containing("}\r{")(start))) {
+      const message = `${path} is not an agent's transcript: those are UTF-8, with one JSON record on each line and an LF after it.`
       return yield* new FileError({ path, message })
     }
     // A file without a telling record has no messages, whichever agent reads it.

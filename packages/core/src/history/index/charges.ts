@@ -1,5 +1,5 @@
 import { type Context, Effect, Schema } from "effect"
-import { array, number, string } from "../../agents/json.ts"
+import { array, number } from "../../agents/json.ts"
 import { parseJson } from "../../system/lines.ts"
 import { type Database, SqliteError } from "../../system/Sqlite.ts"
 import { type Digest, LEDGER_TABLE, stored } from "./ledger.ts"
@@ -18,16 +18,23 @@ const toNumbers = (blob: unknown): Float64Array => {
   return new Float64Array(buffer, byteOffset, blob.length / Float64Array.BYTES_PER_ELEMENT)
 }
 
-/** By file id. */
-export const allCharges = (database: Database): ReadonlyMap<number | undefined, Charges> =>
-  new Map(
-    database
-      .all("SELECT * FROM charges")
-      .map(([id, models, blob]) => [
-        number(id),
-        { models: array(parseJson(string(models) ?? "")).map(String), numbers: toNumbers(blob) },
-      ]),
+/** By file id. They come as one row, since each row that crosses from SQLite costs more than its numbers take to add. */
+export const allCharges = (database: Database): ReadonlyMap<number | undefined, Charges> => {
+  const [[contents, blob] = []] = database.all(
+    `SELECT json_group_array(json_array(file, json(models), length(numbers))), CAST(group_concat(numbers, '') AS BLOB)
+     FROM charges WHERE length(numbers) > 0`,
   )
+  const all = toNumbers(blob ?? new Uint8Array())
+  let end = 0
+  return new Map(
+    array(parseJson(String(contents)))
+      .map(array)
+      .map(([id, models, bytes]) => {
+        const numbers = all.subarray(end, (end += Number(bytes) / Float64Array.BYTES_PER_ELEMENT))
+        return [number(id), { models: array(models).map(String), numbers }]
+      }),
+  )
+}
 
 const store = (database: Database, id: number, { resumed, numbers, progress }: Metered): void => {
   if (resumed && numbers.length === 0) return
