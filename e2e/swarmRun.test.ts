@@ -124,6 +124,9 @@ describe("a connection", () => {
       { instance: "mid" },
       { instance: "base", depth: 2 },
     ])
+    const [, , mid, base] = instances.map(({ instanceId }: { instanceId: string }) => instanceId)
+    expect((await box.muster("events")).stdout).toMatch(new RegExp(`${base} +started +swarm diamond, called by ${mid}`))
+    expect((await box.muster("show", base)).stdout).toContain("Break down")
     expect(readdirSync(`${folder}/state`).filter((name) => /^base_[0-9a-f]{8}\.json$/.test(name))).toHaveLength(2)
   })
 })

@@ -1,10 +1,11 @@
-import { LogEvent } from "@muster/contracts"
+import { LogEvent, SwarmMembership } from "@muster/contracts"
 import { EventLog, type EventQuery, Workers } from "@muster/core"
 import { object, string } from "@muster/core/agents/json"
 import { SNAPSHOT } from "@muster/core/log/ledger"
 import { layerControl } from "@muster/node/control"
 import { Effect, Schema, Stream } from "effect"
 import { type OutputOptions, remark, runCommand, show } from "../output/run.ts"
+import { placeInSwarm } from "../output/swarms.ts"
 import { oneLine, table } from "../output/text.ts"
 
 interface EventsOptions extends OutputOptions, EventQuery {
@@ -25,6 +26,7 @@ const detailOf = ({ type, data }: LogEvent): string =>
   [
     data.outcome,
     data.reason,
+    type === "worker_started" && Schema.is(SwarmMembership)(data.swarm) && placeInSwarm(data.swarm),
     type === "worker_waiting" && object(data.waiting_for).summary,
     (type === "worker_stopped" || data.outcome === "failed") && data.last_error,
   ]

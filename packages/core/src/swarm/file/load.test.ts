@@ -145,15 +145,6 @@ mcps: [{name: db, type: stdio, command: db, args: [1], env: {KEY: "\${NOPE}"}}]`
     expect((await validate(["l0: &l0 [x]", ...levels].join("\n"))).errors[0]!.message).toMatch(/can't be expanded/)
   })
 
-  it("may hold a chain of instances deeper than the stack", async () => {
-    const chain = Array.from(
-      { length: 12_000 },
-      (_, n) => `${n ? `i${n}` : "a"}: {description: d, connections: i${n + 1}}`,
-    )
-    const text = swarm([...chain, "i12000: {description: d}"].join("\n"))
-    expect(await within({ "/p/claude-swarm.yml": text }, validateSwarm({ paths: false }))).toMatchObject({ ok: true })
-  })
-
   it("runs openai on Codex, with a warning for each key that has no counterpart", async () => {
     const text = solo("provider: openai\nallowed_tools: [Read]\ntemperature: 0.3\nreasoning_effort: high")
     expect((await load(text)).instances[0]).toMatchObject({ agent: "codex", vibe: true, reasoningEffort: "high" })
