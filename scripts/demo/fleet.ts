@@ -8,6 +8,7 @@ import {
   Gate,
   hold,
   remark,
+  REPOSITORY,
   type Sandbox,
   say,
   shell,
@@ -15,6 +16,7 @@ import {
   succeeded,
   think,
 } from "../../e2e/support/index.ts"
+import { task } from "../../e2e/support/swarms.ts"
 
 const CART = `export function total(items) {
   let sum = 0
@@ -83,14 +85,26 @@ async function startShop(box: Sandbox): Promise<void> {
     shell("echo \"ALTER TABLE orders ADD currency text DEFAULT 'EUR';\" > 0042_currency.sql", { approval: true }),
     say("Added `0042_currency.sql`."),
   ])
-  const checkout = [shell("ls"), remark("Writing tests for expired coupons and empty carts."), forever()]
+  const checkout = [
+    remark("Writing tests for expired coupons and empty carts."),
+    shell("grep -n total cart.js"),
+    forever(),
+  ]
   await spawn(box, "checkout-tests", "Cover the checkout with tests", checkout, "--agent", "codex")
 }
 
 async function startBlog(box: Sandbox): Promise<void> {
   const dir = await box.repository("blog")
   const question = ask("Should the feed carry whole posts or summaries?", ["Whole posts", "Summaries"])
-  await spawn(box, "feed", "Add an RSS feed", [question, say("The feed is at `/feed.xml`.")], "--dir", dir)
+  await spawn(
+    box,
+    "feed",
+    "Add an RSS feed",
+    [question, say("The feed is at `/feed.xml`.")],
+    "--dir",
+    dir,
+    "--no-worktree",
+  )
   const overloaded = fail(529, "Overloaded")
   await spawn(box, "images", "Compress the header images", [overloaded], "--dir", dir, "--headless", "--no-worktree")
 
@@ -98,11 +112,29 @@ async function startBlog(box: Sandbox): Promise<void> {
   succeeded(await box.with({ cwd: dir }).run("claude", "-p", "Proofread the launch post"))
 }
 
+async function startSwarm(box: Sandbox): Promise<void> {
+  const dir = await box.repository("api")
+  const deepest = new Gate()
+  box.model.on("Rate-limit the public API", [
+    remark("Splitting this into the limiter and its tests."),
+    task("developer", "Write a token bucket"),
+  ])
+  box.model.on("Write a token bucket", [
+    remark("The limiter allows 100 requests a minute per key."),
+    task("tester", "Test the limiter"),
+  ])
+  box.model.on("Test the limiter", [remark("Checking bursts at the edge of the window."), shell("ls"), hold(deepest)])
+  const file = join(REPOSITORY, "examples/swarms/feature.yml")
+  const run = box.startMuster("swarm", file, "--root-dir", dir, "-p", "Rate-limit the public API")
+  await Promise.race([deepest.reached, run.exited.then(succeeded)])
+}
+
 export async function startFleet(box: Sandbox): Promise<void> {
   box.model.on("Why is the checkout page slow?", [say("It loads each product with a query of its own.")])
   succeeded(await box.run("codex", "exec", "Why is the checkout page slow?"))
   await startShop(box)
   await startBlog(box)
+  await startSwarm(box)
 }
 
 const CHORES = [

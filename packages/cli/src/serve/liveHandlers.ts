@@ -23,7 +23,14 @@ export const liveHandlers = HttpApiBuilder.group(MusterApi, "live", (handlers) =
     const transcriptFrames = Stream.map(conversations.modified, (modified) => frame({ type: "transcripts", modified }))
 
     return handlers
-      .handle("fleet", () => Effect.orDie(Effect.flatten(Stream.runHead(monitor.changes))))
+      .handle("fleet", () =>
+        monitor.changes.pipe(
+          Stream.filter(({ scanning }) => !scanning),
+          Stream.runHead,
+          Effect.flatten,
+          Effect.orDie,
+        ),
+      )
       .handle("stream", ({ headers }) =>
         Effect.gen(function* () {
           // The fleet reports a log that can't be read, so the stream goes on without it.

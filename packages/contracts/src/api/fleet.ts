@@ -25,6 +25,8 @@ export const Fleet = Schema.Struct({
   panes: Schema.Array(Adoptable),
   /** Why a part of this is out of date. That part is tried again by itself. */
   problems: Schema.Array(Schema.String),
+  /** True until the first look for outside sessions is done. */
+  scanning: Schema.Boolean,
   /** The user's home directory, for writing paths with `~`. */
   home: Schema.String,
 })

@@ -1,6 +1,18 @@
 import type { FileSystem } from "@effect/platform"
 import type { AgentSessionScanError, FileError, Fleet, SessionNotFoundError, Worker } from "@muster/contracts"
-import { Context, Duration, Effect, Layer, Option, Queue, Schedule, ScopedRef, Stream, SubscriptionRef } from "effect"
+import {
+  Context,
+  Duration,
+  Effect,
+  Layer,
+  Option,
+  Queue,
+  Schedule,
+  type Scope,
+  ScopedRef,
+  Stream,
+  SubscriptionRef,
+} from "effect"
 import { AgentSessionScanner } from "../history/AgentSessionScanner.ts"
 import type { Conversations } from "../history/Conversations.ts"
 import type { Settings } from "../settings/Settings.ts"
@@ -12,6 +24,7 @@ import { addDismissal, type Dismissals, readDismissals } from "./dismissals.ts"
 import { makeLastWords } from "./lastWords.ts"
 import { latest } from "./latest.ts"
 import { outsideSessions } from "./outsideSessions.ts"
+import { paced } from "./pace.ts"
 import { type Owner, SessionEvents } from "./SessionEvents.ts"
 import { type Survey, survey } from "./survey.ts"
 
@@ -30,9 +43,21 @@ export class FleetMonitor extends Context.Tag("muster/FleetMonitor")<
 const COALESCE = Duration.millis(100)
 const RETRY = Duration.seconds(3)
 
-/** A rest of a hundred times a survey's length holds its cost near 1% of a core, however many sessions there are. */
-const restAfter = (took: Duration.Duration): Duration.Duration =>
-  Duration.clamp(Duration.times(took, 100), { minimum: "2 seconds", maximum: "20 seconds" })
+/** Gives a function that sets which transcripts are watched. Setting the same ones again costs nothing. */
+const makeWatch = (
+  onChange: () => void,
+): Effect.Effect<(paths: ReadonlyArray<string>) => Effect.Effect<void>, never, FileReader | Scope.Scope> =>
+  Effect.gen(function* () {
+    const files = yield* FileReader
+    const watch = yield* ScopedRef.make<void>(() => undefined)
+    let watched = ""
+    return (paths) =>
+      Effect.suspend(() => {
+        const before = watched
+        watched = paths.toSorted().join("\0")
+        return watched === before ? Effect.void : ScopedRef.set(watch, files.watch(paths, onChange))
+      })
+  })
 
 type Outside = AgentSessionScanner | Conversations | SessionEvents | Workers
 type Machine = FileSystem.FileSystem | FileLock | FileReader | Host | Settings
@@ -42,7 +67,6 @@ export const layerFleetMonitor: Layer.Layer<FleetMonitor, never, Outside | Machi
   Effect.gen(function* () {
     const context = yield* Effect.context<Outside | Machine>()
     const { home } = yield* Host
-    const files = yield* FileReader
     const sessionEvents = yield* SessionEvents
     const lastWords = yield* makeLastWords
     const published = yield* SubscriptionRef.make(Option.none<Fleet>())
@@ -51,6 +75,7 @@ export const layerFleetMonitor: Layer.Layer<FleetMonitor, never, Outside | Machi
 
     let workers: ReadonlyArray<Worker> = []
     let surveyed: Survey = { sessions: [], panes: [] }
+    let scanning = true
     let owners: ReadonlyMap<string, Owner> = new Map()
     let dismissals: Dismissals = new Map()
     const problems = new Map<string, string>()
@@ -72,6 +97,7 @@ export const layerFleetMonitor: Layer.Layer<FleetMonitor, never, Outside | Machi
         (pane) => !workers.some((w) => w.state !== "closed" && w.terminalId === pane.terminalId),
       ),
       problems: [...new Set(problems.values())],
+      scanning,
       home,
     })
 
@@ -83,8 +109,12 @@ export const layerFleetMonitor: Layer.Layer<FleetMonitor, never, Outside | Machi
       return Effect.as(text === before ? Effect.void : SubscriptionRef.set(published, Option.some(fleet)), fleet)
     })
 
-    const watch = yield* ScopedRef.make<void>(() => undefined)
-    let watched = ""
+    const outsideMoved = yield* Effect.makeLatch()
+    const watchWorkers = yield* makeWatch(markStale)
+    const watchOutside = yield* makeWatch(() => {
+      markStale()
+      outsideMoved.unsafeOpen()
+    })
 
     const update = Effect.gen(function* () {
       yield* reporting(
@@ -97,10 +127,11 @@ export const layerFleetMonitor: Layer.Layer<FleetMonitor, never, Outside | Machi
       )
       // States go out first, since a long transcript's last words take a moment.
       const fleet = yield* publish
-      const paths = [...fleet.workers, ...fleet.sessions].flatMap(({ transcriptPath }) => transcriptPath ?? []).sort()
-      if (paths.join() !== watched) yield* ScopedRef.set(watch, files.watch(paths, markStale))
-      watched = paths.join()
-      yield* lastWords.refresh(paths)
+      const ours = fleet.workers.flatMap(({ transcriptPath }) => transcriptPath ?? [])
+      const outside = fleet.sessions.map(({ transcriptPath }) => transcriptPath)
+      yield* watchWorkers(ours)
+      yield* watchOutside(outside)
+      yield* lastWords.refresh([...ours, ...outside])
       yield* publish
     })
 
@@ -116,16 +147,15 @@ export const layerFleetMonitor: Layer.Layer<FleetMonitor, never, Outside | Machi
       Effect.repeat(Schedule.spaced(RETRY)),
       Effect.forkScoped,
     )
-    yield* reporting(
-      "sessions",
-      Effect.map(survey, (found) => (surveyed = found)),
-    ).pipe(
-      Effect.tap(markStale),
-      Effect.timed,
-      Effect.flatMap(([took]) => Effect.sleep(restAfter(took))),
-      Effect.forever,
-      Effect.forkScoped,
-    )
+    const lookOutside = Effect.gen(function* () {
+      yield* reporting(
+        "sessions",
+        Effect.map(survey, (found) => (surveyed = found)),
+      )
+      scanning = false
+      markStale()
+    })
+    yield* Effect.forkScoped(paced(lookOutside, outsideMoved))
     yield* Effect.all([stale.take, update, Effect.sleep(COALESCE)]).pipe(
       Effect.forever,
       workersKnown.whenOpen,

@@ -1,10 +1,14 @@
-import { Component, type ReactNode } from "react"
+import type { ReactNode } from "react"
 import ReactMarkdown, { type Components } from "react-markdown"
 import remarkGfm from "remark-gfm"
+import { Boundary } from "../ui/Boundary.tsx"
 import { Code } from "./Code.tsx"
 
 /** The parser takes seconds over some texts that are much longer, and the page would freeze meanwhile. */
 const MAX_MARKDOWN = 30_000
+
+/** So it does over a short line of quotes or lists nested thousands deep. */
+const DEEP_NESTING = /^(?:[ \t]*(?:>|[-*+][ \t]|\d+[.)][ \t])){30}/m
 
 const PLUGINS = [remarkGfm]
 
@@ -33,20 +37,16 @@ const COMPONENTS: Components = {
 }
 
 /** An agent's Markdown. HTML in it stays text, and a text that defeats the parser is shown as it is. */
-export class Markdown extends Component<{ readonly text: string }, { readonly failed: boolean }> {
-  override state = { failed: false }
-
-  static getDerivedStateFromError = (): { failed: boolean } => ({ failed: true })
-
-  override render(): ReactNode {
-    const { text } = this.props
-    if (this.state.failed || text.length > MAX_MARKDOWN) return <p className="markdown verbatim">{text}</p>
-    return (
+export const Markdown = ({ text }: { readonly text: string }): ReactNode => {
+  const plain = <p className="markdown verbatim">{text}</p>
+  if (text.length > MAX_MARKDOWN || DEEP_NESTING.test(text)) return plain
+  return (
+    <Boundary fallback={plain}>
       <div className="markdown">
         <ReactMarkdown remarkPlugins={PLUGINS} components={COMPONENTS} urlTransform={webAddress}>
           {text}
         </ReactMarkdown>
       </div>
-    )
-  }
+    </Boundary>
+  )
 }

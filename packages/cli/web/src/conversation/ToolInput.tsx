@@ -1,31 +1,33 @@
 import { Predicate } from "effect"
 import type { ReactNode } from "react"
 import { changesOf } from "./changes.ts"
-import { Code } from "./Code.tsx"
+import { Code, inWrittenOrder } from "./Code.tsx"
 import { Diff } from "./Diff.tsx"
 
 const asText = (value: unknown): string => (Predicate.isString(value) ? value : JSON.stringify(value, null, 2))
 
-/** The keys that a diff or a command already shows. */
-const SHOWN = new Set(["file_path", "old_string", "new_string", "content", "edits", "command", "cmd"])
+/** The keys that a diff shows. */
+const EDIT_KEYS = ["file_path", "old_string", "new_string", "content", "edits"]
 
 /** All of a tool's input, since a person may approve it by this: edits as diffs, a command as code, or else JSON. */
 export const ToolInput = ({ input }: { readonly input: unknown }): ReactNode => {
   const fields = Predicate.isRecord(input) ? input : {}
   const changes = changesOf(input)
-  const command = fields.command ?? fields.cmd
+  const commandKey = "command" in fields ? "command" : "cmd"
+  const command = fields[commandKey]
   if (changes.length === 0 && !Predicate.isString(command)) {
     return input === undefined ? null : (
       <Code text={asText(input)} language={Predicate.isString(input) ? undefined : "json"} />
     )
   }
-  const rest = Object.entries(fields).filter(([key, value]) => !SHOWN.has(key) && value !== false)
+  const shown = [...(changes.length > 0 ? EDIT_KEYS : []), ...(Predicate.isString(command) ? [commandKey] : [])]
+  const rest = Object.entries(fields).filter(([key]) => !shown.includes(key))
   return (
     <>
       {Predicate.isString(command) && <Code text={command} language="bash" />}
       {changes.map(({ path, lines }, at) => (
         <div key={at} className="file">
-          <header>{path}</header>
+          <header>{inWrittenOrder(path)}</header>
           <Diff lines={lines} />
         </div>
       ))}

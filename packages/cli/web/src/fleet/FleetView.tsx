@@ -5,6 +5,7 @@ import { paths } from "../lib/router.ts"
 import { Button } from "../ui/Button.tsx"
 import { Empty } from "../ui/Empty.tsx"
 import { Link } from "../ui/Link.tsx"
+import { Loading } from "../ui/Loaded.tsx"
 import { Page } from "../ui/Page.tsx"
 import { arrange, countWaiting } from "./arrange.ts"
 import { ProjectGroup } from "./ProjectGroup.tsx"
@@ -36,7 +37,8 @@ export const FleetView = ({ fleet }: { readonly fleet: Fleet }): ReactNode => {
         {groups.map((group) => (
           <ProjectGroup key={group.project} group={group} home={fleet.home} />
         ))}
-        {groups.length === 0 && (
+        {groups.length === 0 && fleet.scanning && <Loading label="Looking for sessions…" />}
+        {groups.length === 0 && !fleet.scanning && (
           <Empty
             icon={LayoutList}
             title="No agents are running"

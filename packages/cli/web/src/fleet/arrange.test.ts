@@ -10,6 +10,7 @@ const fleetOf = (...workers: Array<FleetWorker>): Fleet => ({
   sessions: [],
   panes: [],
   problems: [],
+  scanning: false,
   home: "/",
 })
 

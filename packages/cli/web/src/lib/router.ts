@@ -16,11 +16,14 @@ export interface Route {
   readonly query: URLSearchParams
 }
 
+/** Unlike `decodeURIComponent`, this takes an address that was cut short or mistyped. */
+const decode = (segment: string): string => new URLSearchParams(`=${segment}`).get("") ?? segment
+
 export const useRoute = (): Route => {
   const current = useStore(address)
   return useMemo(() => {
     const url = new URL(location.origin + current)
-    return { segments: url.pathname.split("/").filter(Boolean).map(decodeURIComponent), query: url.searchParams }
+    return { segments: url.pathname.split("/").filter(Boolean).map(decode), query: url.searchParams }
   }, [current])
 }
 

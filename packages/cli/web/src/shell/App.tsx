@@ -1,8 +1,10 @@
-import { KeyRound, Unplug } from "lucide-react"
+import { Bug, KeyRound, Unplug } from "lucide-react"
 import { type ReactNode, useEffect } from "react"
 import { countWaiting } from "../fleet/arrange.ts"
+import { useRoute } from "../lib/router.ts"
 import { useStore } from "../lib/store.ts"
 import { fleet, status } from "../live/state.ts"
+import { Boundary } from "../ui/Boundary.tsx"
 import { Empty } from "../ui/Empty.tsx"
 import { Loading } from "../ui/Loaded.tsx"
 import { Problem, Sentence } from "../ui/Problem.tsx"
@@ -14,9 +16,12 @@ import { View } from "./View.tsx"
 
 const DISCONNECTED = "Disconnected. Your agents keep running. Start `muster serve`, and this page catches up by itself."
 
+const BROKEN = "That is a bug in muster, and the browser's console shows where. Reload the page to try again."
+
 export const App = (): ReactNode => {
   const current = useStore(fleet)
   const connection = useStore(status)
+  const route = useRoute()
   const dialog = useStore(overlay)
   const waiting = current === undefined ? 0 : countWaiting(current)
   useShortcuts()
@@ -42,7 +47,9 @@ export const App = (): ReactNode => {
         {current.problems.map((problem) => (
           <Problem key={problem} message={problem} />
         ))}
-        <View fleet={current} />
+        <Boundary key={route.segments.join("/")} fallback={<Empty icon={Bug} title="This view broke" hint={BROKEN} />}>
+          <View fleet={current} />
+        </Boundary>
       </main>
       {dialog}
       <Toasts />

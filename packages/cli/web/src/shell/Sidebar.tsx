@@ -75,7 +75,8 @@ export const Sidebar = ({ fleet }: { readonly fleet: Fleet }): ReactNode => {
         {workers.map((worker) => (
           <Link key={worker.id} to={paths.worker(worker.id)} aria-current={id === worker.id ? "page" : undefined}>
             <StateIcon look={lookOf(worker)} />
-            <span className="clip">{worker.name}</span>
+            <span className="clip">{worker.swarm?.instance ?? worker.name}</span>
+            {worker.swarm && <span className="agent">swarm</span>}
           </Link>
         ))}
       </nav>

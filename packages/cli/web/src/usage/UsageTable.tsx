@@ -7,6 +7,8 @@ import { KINDS } from "./days.ts"
 
 const MAX_ROWS = 100
 
+const dollars = (amount: number): string => (amount > 0 && amount < 0.01 ? "<$0.01" : `$${amount.toFixed(2)}`)
+
 export const UsageTable = ({ report, home }: { readonly report: UsageReport; readonly home: string }): ReactNode => {
   const { by, rows, totals } = report
   const hasCost = totals.costUsd !== undefined
@@ -48,7 +50,7 @@ export const UsageTable = ({ report, home }: { readonly report: UsageReport; rea
               </td>
             ))}
             <td title={row.total.toLocaleString()}>{compact(row.total)}</td>
-            {hasCost && <td>{row.costUsd !== undefined && `$${row.costUsd.toFixed(2)}`}</td>}
+            {hasCost && <td>{row.costUsd !== undefined && dollars(row.costUsd)}</td>}
           </tr>
         ))}
       </tbody>

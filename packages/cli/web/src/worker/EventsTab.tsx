@@ -9,20 +9,23 @@ import { useStore } from "../lib/store.ts"
 import { lastEvents } from "../live/state.ts"
 import { Empty } from "../ui/Empty.tsx"
 import { Loaded } from "../ui/Loaded.tsx"
-import { StateIcon } from "../ui/StateIcon.tsx"
+import { LABELS, StateIcon } from "../ui/StateIcon.tsx"
 
 const TITLES: Readonly<Record<string, string>> = {
   worker_started: "Started",
-  worker_active: "Working",
+  worker_active: "Began work",
   worker_idle: "Ready",
   worker_waiting: "Asked for a person",
   worker_stopped: "Stopped",
   worker_resumed: "Resumed",
   worker_closed: "Closed",
-  worker_updated: "Updated",
 }
 
 const isRecord = Schema.is(WorkerRecord)
+
+/** An update that leaves the state as it was is bookkeeping: a process id, a transcript's path. */
+const isNews = ({ type, data }: LogEvent, before: LogEvent | undefined): boolean =>
+  type !== "worker_updated" || data.worker_state !== before?.data.worker_state
 
 const EventItem = ({ event: { type, ts, data } }: { readonly event: LogEvent }): ReactNode => {
   const { outcome, reason } = data
@@ -31,7 +34,11 @@ const EventItem = ({ event: { type, ts, data } }: { readonly event: LogEvent }):
   return (
     <li>
       <StateIcon look={outcome === "failed" ? "failed" : (record?.worker_state ?? "unknown")} />
-      <b>{typeof outcome === "string" ? `Turn ${outcome}` : (TITLES[type] ?? type)}</b>
+      <b>
+        {typeof outcome === "string"
+          ? `Turn ${outcome}`
+          : (TITLES[type] ?? (record ? LABELS[record.worker_state] : type))}
+      </b>
       <span className="muted clip">
         {record?.waiting_for?.summary ?? trouble ?? (typeof reason === "string" && reason)}
       </span>
@@ -52,9 +59,12 @@ export const EventsTab = ({ worker: { id } }: { readonly worker: Worker }): Reac
         ) : (
           <div className="scroll">
             <ol className="timeline column" aria-label="Events, newest first">
-              {events.toReversed().map((event) => (
-                <EventItem key={event.seq} event={event} />
-              ))}
+              {events
+                .filter((event, at) => isNews(event, events[at - 1]))
+                .toReversed()
+                .map((event) => (
+                  <EventItem key={event.seq} event={event} />
+                ))}
             </ol>
           </div>
         )

@@ -14,7 +14,7 @@ const TITLES: Readonly<Record<WaitingFor["kind"], string>> = {
   permission: "Permission request",
   question: "Question",
   trust: "Trust this folder?",
-  setup: "The agent needs setting up",
+  setup: "The agent shows a dialog",
 }
 
 /** One dialog of the agent's. Each answer names it, so none can reach a later one. Key this by `requestId`. */
@@ -63,14 +63,18 @@ export const RequestCard = ({
             {options.map((option, at) => (
               <Button key={at} label={option} onClick={() => answer(String(at + 1))} />
             ))}
-            <input
-              aria-label="Your own answer"
-              placeholder="Or your own words"
-              required
-              value={words}
-              onChange={({ target }) => setWords(target.value)}
-            />
-            <Button type="submit" label="Answer" />
+            {kind === "question" && (
+              <>
+                <input
+                  aria-label="Your own answer"
+                  placeholder="Or your own words"
+                  required
+                  value={words}
+                  onChange={({ target }) => setWords(target.value)}
+                />
+                <Button type="submit" label="Answer" />
+              </>
+            )}
           </form>
         )}
         {answers.includes("approve") && (

@@ -6,6 +6,9 @@ import { useQuery } from "../api/useQuery.ts"
 import { Empty } from "../ui/Empty.tsx"
 import { Loaded } from "../ui/Loaded.tsx"
 
+/** A pane is taller than the page, and its dialogs are at the bottom, below rows of nothing. */
+const closeGaps = (screen: string): string => screen.trimEnd().replace(/\n{4,}/g, "\n\n\n")
+
 const Screen = ({ worker: { id, name } }: { readonly worker: Worker }): ReactNode => (
   <Loaded
     query={useQuery(id, () => api.workers.screen({ path: { id } }), { every: "1 second" })}
@@ -14,7 +17,7 @@ const Screen = ({ worker: { id, name } }: { readonly worker: Worker }): ReactNod
     {({ screen }) => (
       <div className="scroll padded">
         <pre className="screen" aria-label="Screen" tabIndex={0}>
-          {screen}
+          {closeGaps(screen)}
         </pre>
         <p className="muted">
           To type into it: <code>muster attach {name}</code>

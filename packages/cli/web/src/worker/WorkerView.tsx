@@ -35,8 +35,8 @@ const Facts = ({ worker, home }: { readonly worker: FleetWorker; readonly home: 
       {LABELS[lookOf(worker)]}
       <Age since={worker.stateSince} />
     </span>
-    <span className="clip" title={`Known from: ${worker.evidence.source}`}>
-      {worker.evidence.detail}
+    <span className="clip" title="How muster knows">
+      {worker.evidence.source.replace("-", " ")}: {worker.evidence.detail}
     </span>
     <span className="clip wide-only push">{shortPath(worker.cwd, home)}</span>
     <WorkerMarks worker={worker} />
