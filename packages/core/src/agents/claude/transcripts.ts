@@ -27,7 +27,8 @@ export const fileAt = (path: string, home: string): TranscriptFile => {
 
 type ListFolder = (folder: string) => Effect.Effect<ReadonlyArray<DirectoryEntry>>
 
-const subagentPaths = (list: ListFolder, folder: string, depth: number = 0): Effect.Effect<Array<string>> =>
+/** The subagents' transcripts in a folder and below it. */
+export const subagentPaths = (list: ListFolder, folder: string, depth: number = 0): Effect.Effect<Array<string>> =>
   Effect.gen(function* () {
     const paths: Array<string> = []
     for (const { name, kind } of yield* list(folder)) {
