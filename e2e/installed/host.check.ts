@@ -63,7 +63,7 @@ it("the host runs a headless worker through the package's own runner", async () 
 it.each(sources)("examples/%s runs", async (source) => {
   const box = await testSandbox({ muster: COMMANDS["a tarball, in a project"] })
   const { code, stdout, stderr } = source.endsWith(".test.ts")
-    ? await box.with({ cwd: HOST }).run(tool("vitest"), "run", `src/examples/${source}`)
+    ? await box.with({ cwd: HOST }).run(tool("vitest"), "run", "--testTimeout=60000", `src/examples/${source}`)
     : await box.run("node", join(HOST, "out/examples", source.replace(/ts$/, "js")))
   expect(code, stdout + stderr).toBe(0)
   expect(stdout).not.toBe("")

@@ -19,7 +19,7 @@ const HINTS: Readonly<Record<string, string>> = {
   TooManyWorkersError: "Close finished workers with close_workers, or ask the user to raise max_workers.",
   InvalidInputError: "Correct the arguments and call again.",
   LaunchError: "Check project_path, and that the agent is installed: `muster doctor` tells.",
-  WorktreeError: "Choose another branch or base, or set use_worktree to false.",
+  WorktreeError: "Check the repository's path, and any branch or base. With use_worktree false, a worker needs no git.",
   DeliveryError: "Look at the worker's screen (sessions://ID/screen) before you send again.",
   SettingsError: "Ask the user to correct muster's configuration.",
 }
