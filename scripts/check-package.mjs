@@ -13,7 +13,9 @@ const tarball = join(scratch, `${name}-${version}.tgz`)
 const repository = join(scratch, "repository")
 
 // `npm run` leaves its settings in the environment, and they would point the installs at the checkout.
-const env = Object.fromEntries(Object.entries(process.env).filter(([key]) => !/^npm_(package_|config_.*prefix$)/.test(key)))
+const env = Object.fromEntries(
+  Object.entries(process.env).filter(([key]) => !/^npm_(package_|config_.*prefix$)/.test(key)),
+)
 const run = async (cwd, program, ...args) => (await promisify(execFile)(program, args, { cwd, env })).stdout
 const tool = (program) => join(root, "node_modules", ".bin", program)
 

@@ -26,7 +26,13 @@ for (const mode of ["legacy", "auto"] as const) {
         const work = Effect.zipRight(Deferred.succeed(started, undefined), Effect.never).pipe(
           Effect.onInterrupt(() => Deferred.succeed(interrupted, undefined)),
         )
-        const wait = tool({ name: "wait", description: "", effect: "read", input: Schema.Struct({}), handle: () => work })
+        const wait = tool({
+          name: "wait",
+          description: "",
+          effect: "read",
+          input: Schema.Struct({}),
+          handle: () => work,
+        })
         const url = yield* serveOnHttp({ name: "test", tools: [wait] }, { port: 0, token })
         const client = new Client({ name: "test", version: "0" }, { versionNegotiation: { mode } })
         const requestInit = { headers: { authorization: `Bearer ${token}` } }
