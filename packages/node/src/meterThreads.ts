@@ -22,7 +22,7 @@ export interface Answer {
 
 /** Starting a thread takes as long as counting this much. */
 const BYTES_PER_THREAD = 64 * 2 ** 20
-/** Each costs about 50 MB, and past this many the thread that stores their results can't keep up. */
+/** Each costs about 70 MB, and past this many the thread that stores their results can't keep up. */
 const MAX_THREADS = 3
 const JOBS_PER_THREAD = 8
 
@@ -36,7 +36,7 @@ const startThread: Effect.Effect<Thread, never, Scope.Scope> = Effect.map(
     // The library and the command line are built into folders side by side.
     Effect.sync(
       () =>
-        new Worker(new URL("../cli/meter.js", import.meta.url), { resourceLimits: { maxYoungGenerationSizeMb: 8 } }),
+        new Worker(new URL("../cli/meter.js", import.meta.url), { resourceLimits: { maxYoungGenerationSizeMb: 32 } }),
     ),
     (worker) => Effect.promise(() => worker.terminate()),
   ),
