@@ -28,6 +28,16 @@ describeWithTmux("looking after muster's home", async () => {
     expect((await json("doctor")).findings).toContainEqual(expect.objectContaining({ check: "log", status: "warning" }))
   })
 
+  test("the table of events has routine updates only with --all, and --limit counts the rows that it shows", async () => {
+    const worker = await spawnWorker(box, "codex", "--headless")
+    await worker.act("close")
+    await json("note", worker.name, "done")
+    const newest = async (...args: Array<string>) =>
+      succeeded(await box.muster("events", "--limit", "1", ...args)).stdout.match(/ (closed|updated)\b/g)
+    expect(await newest()).toEqual([" closed"])
+    expect(await newest("--all")).toEqual([" updated"])
+  })
+
   test("a write that the system cuts short is a typed error, and leaves the log as it was", async () => {
     const worker = await spawnWorker(box, "codex", "--headless")
     const before = readFileSync(`${box.musterHome}/events.jsonl`)

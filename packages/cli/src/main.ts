@@ -11,7 +11,7 @@ export const main = async (): Promise<void> => {
     if (!(error instanceof CommanderError)) throw error
     process.exitCode = error.exitCode === 0 ? 0 : 2
     if (error.exitCode !== 0 && process.argv.includes("--json")) {
-      const message = error.message.replace(/^error: /, "")
+      const message = error.message.replace(/^Error: /, "")
       process.stdout.write(`${JSON.stringify({ error: { _tag: "InvalidInputError", message } })}\n`)
     }
   }

@@ -7,6 +7,7 @@ import { declareServe } from "./usage/serve.ts"
 import { declareUpkeep } from "./usage/upkeep.ts"
 import { declareHistory } from "./usage/history.ts"
 import { declareWorktrees } from "./usage/worktrees.ts"
+import { unknownCommand } from "./usage/mistakes.ts"
 import { TextCommand } from "./usage/TextCommand.ts"
 import { declareWorkers } from "./usage/workers.ts"
 
@@ -15,8 +16,14 @@ export const program: Command = new TextCommand("muster")
   .description("Find, run, watch and recover Claude Code and Codex sessions.")
   .version(version)
   .enablePositionalOptions()
-  .showHelpAfterError("Add --help to see the options and an example.")
+  .addHelpText(
+    "after",
+    '\nExample:\n  $ muster spawn "Fix the cart total" --name cart\n  $ muster ls\n  $ muster close cart',
+  )
   .exitOverride()
+
+const subcommand = (parent: Command, word: string): Command =>
+  parent.commands.find((command) => command.name() === word) ?? parent.error(unknownCommand(parent, word))
 
 const GROUPS = {
   "Workers:": [declareWorkers, declareWorktrees],
@@ -29,4 +36,9 @@ for (const [heading, declarations] of Object.entries(GROUPS)) {
   program.commandsGroup(heading)
   for (const declareIn of declarations) declareIn(program)
 }
-program.helpCommand("help [command]", "show a command's options and an example")
+
+// Commander's own takes one word only, and answers an unknown one with the whole list.
+program
+  .command("help [command...]")
+  .description("show a command's options and an example")
+  .action((words: ReadonlyArray<string>) => words.reduce(subcommand, program).help())

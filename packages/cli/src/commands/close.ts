@@ -16,9 +16,8 @@ const inWords = ({ worker, worktree }: CloseResult): string => {
     ? `Closed ${worker.name} and removed its worktree.`
     : `Closed ${worker.name}. Kept its worktree ${shortPath(path)}: ${keptBecause.join("; ")}.\n  To remove it anyway: ${commandFor("close", worker, "--discard")}`
   const commits = commitsAhead === 1 ? "1 new commit" : `${commitsAhead || "no"} new commits`
-  return safe(
-    `${fate}\n  The branch ${branch} stays, with ${commits}. To merge it: \`${quote(["git", "-C", repo, "merge", branch])}\``,
-  )
+  const merge = commitsAhead ? ` To merge it: \`${quote(["git", "-C", repo, "merge", branch])}\`` : ""
+  return safe(`${fate}\n  The branch ${branch} stays, with ${commits}.${merge}`)
 }
 
 export const close = (refs: ReadonlyArray<string>, options: OutputOptions & CloseOptions): Promise<void> =>

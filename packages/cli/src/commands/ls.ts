@@ -8,16 +8,21 @@ import { Batch, withWorkers } from "./withWorkers.ts"
 /** Home, erase below, and no wrapping, so that a narrow terminal cuts a row instead of breaking the table. */
 const redrawn = (text: string): string => `\x1b[H\x1b[J\x1b[?7l${text}\x1b[?7h`
 
-const inWords = ({ workers }: { readonly workers: ReadonlyArray<Worker> }): string =>
-  workers.length > 0 ? workerTable(workers) : 'No workers. Start one with `muster spawn "PROMPT"`.'
+const inWords = (workers: ReadonlyArray<Worker>, { project }: ListOptions): string =>
+  workers.length > 0
+    ? workerTable(workers)
+    : project === undefined
+      ? 'No workers. Start one with `muster spawn "PROMPT"`.'
+      : "No workers in that project. `muster ls` lists all."
 
 export const ls = (options: OutputOptions & ListOptions & { readonly watch?: boolean }): Promise<void> =>
   withWorkers(options, ({ list, watch }) => {
-    const once = (workers: ReadonlyArray<Worker>): Effect.Effect<void> => show(options, Batch, { workers }, inWords)
+    const once = (workers: ReadonlyArray<Worker>): Effect.Effect<void> =>
+      show(options, Batch, { workers }, () => inWords(workers, options))
     if (!options.watch) return Effect.flatMap(list(options), once)
     if (options.json || !process.stdout.isTTY) return Stream.runForEach(watch(options), once)
     // The times are relative, so they change when nothing else does.
     return Stream.runForEach(Stream.zipLatest(watch(options), Stream.tick("5 seconds")), ([workers]) =>
-      print(redrawn(inWords({ workers }))),
+      print(redrawn(inWords(workers, options))),
     )
   })

@@ -1,4 +1,5 @@
 import { SendResult, type SpawnResult } from "@muster/contracts"
+import { commandFor } from "@muster/core/workers/refusals"
 import { Effect } from "effect"
 import { exitWith, type OutputOptions, remark, show } from "../output/run.ts"
 import { oneLine, safe } from "../output/text.ts"
@@ -20,7 +21,7 @@ export const replyText = ({ reply }: Outcome): string => (reply && reply.outcome
 export const conclude = (outcome: Outcome): Effect.Effect<void> => {
   const { worker, reply, timedOut, delivery } = outcome
   const late = timedOut
-    ? `Timed out: ${worker.name} is ${worker.state}${delivery === "queued" ? ", and the message stays queued" : ""}.`
+    ? `Timed out: ${worker.name} is ${worker.state}${delivery === "queued" ? ", and the message stays queued" : ""}. ${commandFor("wait", worker)} goes on waiting.`
     : ""
   const remarks = reply ? replyRemarks(worker, reply) : [question(worker) || late].filter(Boolean)
   return Effect.andThen(Effect.forEach(remarks, remark), exitWith(exitCodeOf(outcome)))

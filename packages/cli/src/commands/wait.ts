@@ -1,7 +1,7 @@
 import { WaitResult } from "@muster/contracts"
 import { Effect } from "effect"
 import { EXIT, exitWith, type OutputOptions, remark, show } from "../output/run.ts"
-import { question, workerTable } from "../output/workers.ts"
+import { howToResume, question, workerTable } from "../output/workers.ts"
 import { namedOrAll, timeoutOf, type TimeoutOptions, withWorkers } from "./withWorkers.ts"
 
 interface WaitOptions extends OutputOptions, TimeoutOptions {
@@ -28,6 +28,7 @@ export const wait = (refs: ReadonlyArray<string>, options: WaitOptions): Promise
       )
       for (const worker of result.workers) {
         if (worker.state === "waiting") yield* remark(question(worker))
+        if (worker.state === "stopped" || worker.state === "closed") yield* remark(howToResume(worker))
         if (result.replies[worker.id]?.outcome === "interrupted")
           yield* remark(`${worker.name}'s last turn was interrupted.`)
       }

@@ -19,7 +19,7 @@ const stateOf = ({ state, stuck }: Worker): string => (stuck ? colour.red(`${sta
 const remarkOn = (worker: Worker, width: number): string => {
   const { waitingFor, lastError, queued, note, swarm } = worker
   if (waitingFor) return colour.yellow(oneLine(`${waitingFor.kind}: ${waitingFor.summary}`, width))
-  if (lastError) return colour.red(oneLine(lastError, width))
+  if (lastError) return colour.red(oneLine(`error: ${lastError}`, width))
   const inSwarm = swarm && `swarm ${swarm.name}${swarm.caller ? `, called by ${swarm.caller}` : ""}`
   return oneLine([queued.length > 0 && `${queued.length} queued`, note, inSwarm].filter(Boolean).join(" · "), width)
 }
@@ -53,6 +53,9 @@ export const question = (worker: Worker): string => {
   )
 }
 
+export const howToResume = (worker: Worker): string =>
+  safe(`${worker.name} is ${worker.state}. Run ${commandFor("resume", worker)} to start it again.`)
+
 export const oneWorker = (worker: Worker): string =>
   question(worker) || `${oneLine(worker.name)} is ${stateOf(worker)}.`
 
@@ -74,7 +77,7 @@ export const workerDetails = (worker: Worker): string => {
       ({ preview, queuedAt }) => ["Queued", `${oneLine(preview, 70)} ${colour.dim(ago(queuedAt))}`] as const,
     ),
   ]
-  const next = state === "stopped" ? `Run ${safe(commandFor("resume", worker))} to start it again.` : question(worker)
+  const next = state === "stopped" ? howToResume(worker) : question(worker)
   return [
     `${colour.bold(oneLine(worker.name))} ${colour.dim(oneLine(worker.id))}`,
     ...rows.flatMap(([label, value]) => (value === null ? [] : `  ${colour.dim(label.padEnd(12))}${value}`)),

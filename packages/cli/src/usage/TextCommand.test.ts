@@ -23,5 +23,5 @@ test("what follows -- is passed on, after text too", () => {
 })
 
 test.each(["--wiat", "--timeuot=3 s"])("the mistyped flag %s is an error, never text", (flag) => {
-  expect(() => parse("cart", "-v is missing", flag)).toThrow(/unknown option/)
+  expect(() => parse("cart", "-v is missing", flag)).toThrow(/Unknown option/)
 })

@@ -1,4 +1,5 @@
-import { Command, type ParseOptionsResult } from "commander"
+import { Command, type ErrorOptions, type ParseOptionsResult } from "commander"
+import { fullName, reworded } from "./mistakes.ts"
 
 /** No flag has white space in its name, so `- first point` or `-v is missing` can only be text. */
 const isFlag = (word: string): boolean => /^-[^\s=]+(=|$)/.test(word)
@@ -7,6 +8,16 @@ const isFlag = (word: string): boolean => /^-[^\s=]+(=|$)/.test(word)
 export class TextCommand extends Command {
   override createCommand(name?: string): Command {
     return new TextCommand(name)
+  }
+
+  override error(message: string, options?: ErrorOptions): never {
+    const help = `\`${fullName(this)} --help\``
+    this.showHelpAfterError(
+      this.commands.length > 0
+        ? `${help} lists the commands.`
+        : `Usage: ${fullName(this)} ${this.usage()}\n${help} has the options and an example.`,
+    )
+    return super.error(`Error: ${reworded(this, message, options?.code)}`, options)
   }
 
   override parseOptions(argv: Array<string>): ParseOptionsResult {

@@ -1,5 +1,7 @@
+import { existsSync } from "node:fs"
 import { type Command, Option } from "commander"
 import { count, declare } from "./declare.ts"
+import { meantCommand, unknownCommand } from "./mistakes.ts"
 
 const collect = (value: string, earlier: ReadonlyArray<string> = []): ReadonlyArray<string> => [...earlier, value]
 
@@ -69,7 +71,12 @@ export const declareSwarm = (program: Command): void => {
     .addOption(
       new Option("--session-id <id>", "restore this run instead, by id or folder").conflicts(["rootDir", "worktree"]),
     )
-    .action(async (file, options) => (await import("../commands/swarm/start.ts")).start(file, options))
+    .action(async (file, options) => {
+      // As `start` is the default, a mistyped command arrives here as a file's name.
+      const isTypo = /^[a-z-]+$/.test(file ?? "") && !existsSync(file) && meantCommand(swarm, file) !== undefined
+      if (isTypo) swarm.error(unknownCommand(swarm, file))
+      await (await import("../commands/swarm/start.ts")).start(file, options)
+    })
 
   const restore = "go on with a run and all of its conversations (default: the latest started here)"
   withRunOptions(declare(swarm, "restore [run]", restore, "muster swarm restore 5f3a9c21")).action(

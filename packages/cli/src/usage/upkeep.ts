@@ -6,6 +6,7 @@ const declareEvents = (program: Command): void => {
     .option("--since <time>", "only from this time on: an age (90m, 7d), a day or an ISO time", moment)
     .option("--after <seq>", "only after the event with this number", count)
     .option("--limit <n>", "only the newest n; 0 for all (default: 1000, unless --since or --after)", count)
+    .option("--all", "also the routine updates of a worker's record, which --json always has")
     .option("-f, --follow", "go on with each new event; with --json, one a line")
     .action(async (options) => (await import("../commands/events.ts")).events(options))
 

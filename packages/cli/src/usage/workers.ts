@@ -9,12 +9,14 @@ export const declareWorkers = (program: Command): void => {
   declare(
     program,
     "spawn [prompt] [agent-args...]",
-    "start an agent as a worker",
+    "start an agent as a worker (a prompt of - is read from stdin)",
     'muster spawn "Fix the cart total" --name cart --wait -- --permission-mode plan',
   )
     .usage("[prompt] [options] [-- agent-args...]")
     .option("--name <name>", "default: a short one that is free")
-    .addOption(new Option("--agent <agent>", "default: claude").choices(["claude", "codex"]))
+    .addOption(
+      new Option("--agent <agent>", "default: claude, or the setting defaults.agent_type").choices(["claude", "codex"]),
+    )
     .option("--dir <path>", "default: the current directory")
     .option("--model <model>", "as the agent names it")
     .option("--headless", "no terminal: one process per turn")
@@ -33,7 +35,7 @@ export const declareWorkers = (program: Command): void => {
       const dashes = process.argv.indexOf("--")
       const args = dashes === -1 ? [] : process.argv.slice(dashes + 1)
       const [prompt, ...extra] = command.args.slice(0, command.args.length - args.length)
-      if (extra.length > 0) command.error("error: put the prompt in quotes, and the agent's arguments after --")
+      if (extra.length > 0) command.error("Put the prompt in quotes, and the agent's arguments after `--`.")
       await (await import("../commands/spawn.ts")).spawn(prompt, args, options)
     })
 
@@ -56,13 +58,13 @@ export const declareWorkers = (program: Command): void => {
     "muster wait --all --any --timeout 600",
   )
     .option("--all", "every worker that runs")
-    .option("--any", "return at the first")
+    .option("--any", "return as soon as one does")
     .option(...TIMEOUT)
     .action(async (refs, options) => (await import("../commands/wait.ts")).wait(refs, options))
 
   declare(program, "ls", "list the workers, those that need a person first", "muster ls --watch")
     .option("--all", "recently closed ones too")
-    .option("--project <path>", "only those of this project")
+    .option("--project <dir>", "only those of this project")
     .option("--watch", "keep the list live; with --json, one document a line")
     .action(async (options) => (await import("../commands/ls.ts")).ls(options))
 

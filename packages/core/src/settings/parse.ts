@@ -19,8 +19,9 @@ const quoted = (value: unknown): string => {
   return text.length > 80 ? `${text.slice(0, 80)}…` : text
 }
 
-/** Also knows a key that is spelled well but sits in the wrong section, and a misspelled section. */
+/** Also knows a key that is cut short, one that is spelled well but sits in the wrong section, and a misspelled section. */
 const suggestion = (name: string): string | undefined =>
+  NAMES.find((known) => known.startsWith(`${name}_`)) ??
   nearest(name, [...NAMES, "version", ...[...SECTIONS].filter(Predicate.isString)]) ??
   NAMES.find((known) => known.split(".").at(-1) === name.split(".").at(-1))
 

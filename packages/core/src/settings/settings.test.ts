@@ -60,6 +60,7 @@ describe("Settings", () => {
 
   it.effect.each([
     ['{"events": {"max_size": 2}}', 'Did you mean "events.max_size_mb"? Allowed: events.max_size_mb, events.recent'],
+    ['{"defaults": {"agent": "codex"}}', 'Did you mean "defaults.agent_type"?'],
     ['{"evnts": {}}', 'Did you mean "events"?'],
     ['{"layout": "new"}', 'Did you mean "defaults.layout"?'],
     ['{"defaults": {"agent_type": "Codx"}}', 'must be claude or codex, not "Codx". Did you mean "codex"?'],

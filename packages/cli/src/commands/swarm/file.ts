@@ -5,6 +5,7 @@ import { DEFAULT_SWARM_FILE, validateSwarm } from "@muster/core/swarm/file/load"
 import { initSwarm } from "@muster/core/swarm/file/template"
 import { layerBase } from "@muster/node/base"
 import { Effect, Schema } from "effect"
+import { quote } from "shell-quote"
 import { EXIT, exitWith, type OutputOptions, print, runCommand, show } from "../../output/run.ts"
 import { safe, shortPath } from "../../output/text.ts"
 
@@ -45,12 +46,17 @@ export const validate = (
     }).pipe(Effect.provide(layerBase())),
   )
 
+const written = (path: string, given: string | undefined): string => {
+  const start = quote(given === undefined ? ["muster", "swarm"] : ["muster", "swarm", given])
+  return safe(`Wrote ${shortPath(path)}. Edit it, then run \`${start}\`.`)
+}
+
 export const init = (file: string | undefined, options: OutputOptions & { readonly force?: boolean }): Promise<void> =>
   runCommand(
     options,
     initSwarm({ file, force: options.force }).pipe(
       Effect.flatMap((path) =>
-        show(options, Schema.Struct({ path: Schema.String }), { path }, () => `Wrote ${shortPath(path)}.`),
+        show(options, Schema.Struct({ path: Schema.String }), { path }, () => written(path, file)),
       ),
       Effect.provide(layerBase()),
     ),
