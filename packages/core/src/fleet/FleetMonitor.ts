@@ -26,7 +26,7 @@ import { latest } from "./latest.ts"
 import { outsideSessions } from "./outsideSessions.ts"
 import { paced } from "./pace.ts"
 import { type Owner, SessionEvents } from "./SessionEvents.ts"
-import { type Survey, survey } from "./survey.ts"
+import { likelyFolders, type Survey, survey } from "./survey.ts"
 
 /** Every agent on the machine, kept current by one watch however many readers there are. */
 export class FleetMonitor extends Context.Tag("muster/FleetMonitor")<
@@ -43,7 +43,7 @@ export class FleetMonitor extends Context.Tag("muster/FleetMonitor")<
 const COALESCE = Duration.millis(100)
 const RETRY = Duration.seconds(3)
 
-/** Gives a function that sets which transcripts are watched. Setting the same ones again costs nothing. */
+/** Gives a function that sets which paths are watched. Setting the same ones again costs nothing. */
 const makeWatch = (
   onChange: () => void,
 ): Effect.Effect<(paths: ReadonlyArray<string>) => Effect.Effect<void>, never, FileReader | Scope.Scope> =>
@@ -110,11 +110,8 @@ export const layerFleetMonitor: Layer.Layer<FleetMonitor, never, Outside | Machi
     })
 
     const outsideMoved = yield* Effect.makeLatch()
-    const watchWorkers = yield* makeWatch(markStale)
-    const watchOutside = yield* makeWatch(() => {
-      markStale()
-      outsideMoved.unsafeOpen()
-    })
+    const watchTranscripts = yield* makeWatch(markStale)
+    const watchFolders = yield* makeWatch(() => outsideMoved.unsafeOpen())
 
     const update = Effect.gen(function* () {
       yield* reporting(
@@ -127,11 +124,9 @@ export const layerFleetMonitor: Layer.Layer<FleetMonitor, never, Outside | Machi
       )
       // States go out first, since a long transcript's last words take a moment.
       const fleet = yield* publish
-      const ours = fleet.workers.flatMap(({ transcriptPath }) => transcriptPath ?? [])
-      const outside = fleet.sessions.map(({ transcriptPath }) => transcriptPath)
-      yield* watchWorkers(ours)
-      yield* watchOutside(outside)
-      yield* lastWords.refresh([...ours, ...outside])
+      const paths = [...fleet.workers, ...fleet.sessions].flatMap(({ transcriptPath }) => transcriptPath ?? [])
+      yield* watchTranscripts(paths)
+      yield* lastWords.refresh(paths)
       yield* publish
     })
 
@@ -152,6 +147,7 @@ export const layerFleetMonitor: Layer.Layer<FleetMonitor, never, Outside | Machi
         "sessions",
         Effect.map(survey, (found) => (surveyed = found)),
       )
+      yield* watchFolders(likelyFolders(surveyed))
       scanning = false
       markStale()
     })

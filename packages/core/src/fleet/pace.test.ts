@@ -2,7 +2,7 @@ import { expect, it } from "@effect/vitest"
 import { Clock, Effect, TestClock } from "effect"
 import { paced } from "./pace.ts"
 
-/** When the first three runs start, if each takes `costMs`. */
+/** When the first two runs start, if each takes `costMs`. */
 const starts = (costMs: number, hurried: boolean) =>
   Effect.gen(function* () {
     const [times, hurry, origin] = [new Array<number>(), yield* Effect.makeLatch(), yield* Clock.currentTimeMillis]
@@ -12,15 +12,15 @@ const starts = (costMs: number, hurried: boolean) =>
       yield* Effect.sleep(costMs)
     })
     yield* Effect.forkScoped(paced(work, hurry))
-    yield* TestClock.adjust("1 minute")
-    return times.slice(0, 3)
+    while (times.length < 2) yield* TestClock.adjust("5 seconds")
+    return times.slice(0, 2)
   }).pipe(Effect.scoped)
 
-it.effect("work rests a hundred times its length, between 2 and 20 seconds, and a quarter of that when hurried", () =>
+it.effect("work rests 250 times its length, between 4 and 60 seconds, and a sixteenth of that when hurried", () =>
   Effect.gen(function* () {
-    expect(yield* starts(1, false)).toEqual([0, 2001, 4002])
-    expect(yield* starts(100, false)).toEqual([0, 10_100, 20_200])
-    expect(yield* starts(1000, false)).toEqual([0, 21_000, 42_000])
-    expect(yield* starts(100, true)).toEqual([0, 2600, 5200])
+    expect(yield* starts(1, false)).toEqual([0, 4001])
+    expect(yield* starts(100, false)).toEqual([0, 25_100])
+    expect(yield* starts(1000, false)).toEqual([0, 61_000])
+    expect(yield* starts(64, true)).toEqual([0, 1064])
   }),
 )

@@ -1,12 +1,12 @@
 import { Duration, Effect } from "effect"
 
-/** Resting a hundred times as long as it works, a loop takes about 1% of a core, whatever the size of the machine. */
-const REST_FACTOR = 100
-const MIN_REST_MS = 2000
-const MAX_REST_MS = 20_000
+/** Resting this many times as long as it works, a loop takes 0.4% of a core, whatever the size of the machine. */
+const REST_FACTOR = 250
+const MIN_REST_MS = 4000
+const MAX_REST_MS = 60_000
 
 /** The part of a rest that nothing cuts short. */
-const SURE_REST = 0.25
+const SURE_REST = 0.0625
 
 /** Repeats work whose cost isn't known beforehand, as often as can be afforded. Opening `hurry` brings it forward. */
 export const paced = <R>(work: Effect.Effect<void, never, R>, hurry: Effect.Latch): Effect.Effect<never, never, R> => {

@@ -30,3 +30,11 @@ export const survey: Effect.Effect<Survey, AgentSessionScanError | SystemError, 
     }
     return { sessions: all, panes }
   })
+
+const parentOf = (path: string): string => path.slice(0, path.lastIndexOf("/"))
+
+/** Where the next write will most likely be: beside a recent transcript, or in a new folder beside that one's. */
+export const likelyFolders = ({ sessions }: Survey): ReadonlyArray<string> => {
+  const folders = sessions.map(({ transcriptPath }) => parentOf(transcriptPath))
+  return [...new Set([...folders, ...folders.map(parentOf)])]
+}

@@ -49,8 +49,10 @@ const EventItem = ({ event: { type, ts, data } }: { readonly event: LogEvent }):
   )
 }
 
-export const EventsTab = ({ worker: { id } }: { readonly worker: Worker }): ReactNode => {
-  const query = useQuery(id, () => api.workers.events({ path: { id } }), { version: useStore(lastEvents)[id] })
+export const EventsTab = ({ worker: { id, state } }: { readonly worker: Worker }): ReactNode => {
+  const query = useQuery(id, () => api.workers.events({ path: { id } }), {
+    version: `${state} ${useStore(lastEvents)[id]}`,
+  })
   return (
     <Loaded query={query} label="Reading the event log…">
       {({ events }) =>
