@@ -1,4 +1,5 @@
 import { type ScriptedModel, startScriptedModel } from "@muster/node/testing/model/index"
+import { type ChildProcess, spawn } from "node:child_process"
 import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync } from "node:fs"
 import { delimiter, join, relative, resolve } from "node:path"
 import { fileURLToPath } from "node:url"
@@ -91,9 +92,20 @@ function commands({ cwd, env, input }: RunOptions, muster: ReadonlyArray<string>
   }
 }
 
+/** Ctrl-C or a crash skips `dispose`, and agents in tmux would run for good. This cleans up when its pipe closes. */
+function startJanitor(root: string): ChildProcess {
+  const script = 'read -r _; for socket in "$1"/tmux-*/*; do tmux -S "$socket" kill-server; done; sleep 5; rm -rf "$1"'
+  return spawn("sh", ["-c", script, "sh", root], {
+    env: { PATH: process.env.PATH },
+    detached: true,
+    stdio: ["pipe", "ignore", "ignore"],
+  })
+}
+
 export async function sandbox(options: SandboxOptions = {}): Promise<Sandbox> {
   // Not os.tmpdir(), which on macOS is too long for a socket's path.
   const root = realpathSync(mkdtempSync("/tmp/muster-"))
+  const janitor = startJanitor(root)
   const [home, bin, tmp] = [join(root, "home"), join(root, "bin"), join(root, "tmp")]
   const [project, musterHome] = [join(home, "shop"), join(home, ".muster")]
   for (const folder of [home, bin, tmp]) mkdirSync(folder)
@@ -162,6 +174,7 @@ export async function sandbox(options: SandboxOptions = {}): Promise<Sandbox> {
     repository,
     processes: () => processesWith(marker),
     dispose: async () => {
+      janitor.kill()
       await killProcessesWith(marker)
       await model.close()
       rmSync(root, { recursive: true, force: true })

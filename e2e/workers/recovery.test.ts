@@ -54,7 +54,7 @@ describeWithTmux("after the tmux server is killed in mid-turn", () => {
     for (const command of [["send", "hello?"], ["approve"], ["screen"]]) {
       expect((await worker.run(command[0]!, ...command.slice(1))).code).toBe(1)
     }
-    expect((await box.muster("show", before.sessionId!)).stdout).toContain("the password is walrus")
+    expect((await box.muster("show", worker.name)).stdout).toContain("the password is walrus")
 
     const { json } = succeeded(await box.muster("resume", "--all", "--json"))
     expect(json.workers.map(({ name }: { name: string }) => name).sort()).toEqual([worker.name, silent.name])
