@@ -1,10 +1,8 @@
 import * as fs from "node:fs"
 import { FileError } from "@muster/contracts"
 import { type FileInfo, FileReader } from "@muster/core"
-import { Effect, Layer, Predicate } from "effect"
-
-const isMissing = (cause: unknown): boolean =>
-  Predicate.hasProperty(cause, "code") && (cause.code === "ENOENT" || cause.code === "ENOTDIR")
+import { Effect, Layer } from "effect"
+import { hasCode, reasonOf } from "./systemErrors.ts"
 
 /** Synchronous on purpose: the thread pool costs more than these reads. Effect's scheduler yields between them. */
 const attempt = <A, B>(path: string, whenMissing: B, body: () => A): Effect.Effect<A | B, FileError> =>
@@ -12,9 +10,8 @@ const attempt = <A, B>(path: string, whenMissing: B, body: () => A): Effect.Effe
     try {
       return Effect.succeed(body())
     } catch (cause) {
-      if (isMissing(cause)) return Effect.succeed(whenMissing)
-      const reason = cause instanceof Error ? cause.message : String(cause)
-      return Effect.fail(new FileError({ path, message: `Can't read ${path} (${reason}).` }))
+      if (hasCode(cause, "ENOENT", "ENOTDIR")) return Effect.succeed(whenMissing)
+      return Effect.fail(new FileError({ path, message: `Can't read ${path} (${reasonOf(cause)}).` }))
     }
   })
 

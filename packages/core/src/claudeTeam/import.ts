@@ -5,6 +5,7 @@ import type { AgentSessionScanner } from "../history/AgentSessionScanner.ts"
 import type { RecoverableEvent } from "../log/ledger.ts"
 import { recordOf } from "../registry/record.ts"
 import { replayFrom } from "../registry/recover.ts"
+import { isOpen } from "../registry/states.ts"
 import type { ConfigWriter } from "../settings/config.ts"
 import { Settings } from "../settings/Settings.ts"
 import { FileReader } from "../system/FileReader.ts"
@@ -74,7 +75,7 @@ export const importClaudeTeam: (
   const { events, damagedLines } = yield* readOldLog(join(dir, FILES.log))
   const { entries } = replayFrom(null, events)
   const records = Array.filterMap(entries, ([id, entry]) => recordOf(id, entry))
-  const sessions = yield* findSessions(records.filter(({ worker_state }) => worker_state !== "closed"))
+  const sessions = yield* findSessions(records.filter(isOpen))
   const located = [...sessions].map(([id, session]): RecoverableEvent => ({
     ts: session.lastActiveAt,
     type: "worker_updated",

@@ -2,15 +2,13 @@ import { WorkerId, type WorkerRecord } from "@muster/contracts"
 import { Effect } from "effect"
 import { EventLog } from "../log/EventLog.ts"
 import { emptyLedger, type Ledger, replay } from "../log/ledger.ts"
+import { isGone } from "../registry/states.ts"
 import { Settings } from "../settings/Settings.ts"
 import { FileReader } from "../system/FileReader.ts"
 import type { Task } from "../workers/context.ts"
 import { isLockHeld, withWorkerLock } from "../workers/folder.ts"
 import { reconcile } from "../workers/observe/reconcile.ts"
 import { SessionRegistry } from "../workers/SessionRegistry.ts"
-
-export const isGone = ({ worker_state }: WorkerRecord): boolean =>
-  worker_state === "stopped" || worker_state === "closed"
 
 const isUnattended = (id: WorkerId): Task<boolean> => Effect.negate(isLockHeld(id, "lock"))
 

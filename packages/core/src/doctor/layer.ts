@@ -1,5 +1,6 @@
 import { AgentName, type Finding } from "@muster/contracts"
 import { Context, Effect, Layer } from "effect"
+import { dependencies } from "../tracing.ts"
 import { type WorkersDependencies, WorkersRuntime } from "../workers/context.ts"
 import { type Check, type Diagnosis, problem } from "./diagnosis.ts"
 import { Doctor } from "./Doctor.ts"
@@ -51,13 +52,13 @@ const runChecks = (fix: boolean): Examining<ReadonlyArray<Finding>> =>
 /** Checks the machine through the services that `Workers` uses. */
 export const layerDoctor: Layer.Layer<Doctor, never, WorkersDependencies> = Layer.effect(
   Doctor,
-  Effect.map(Effect.context<WorkersDependencies>(), (dependencies) => ({
+  Effect.map(dependencies<WorkersDependencies>(), (context) => ({
     examine: ({ fix = false } = {}) =>
       runChecks(fix).pipe(
         Effect.map((findings) => ({ healthy: findings.every(({ status }) => status !== "problem"), findings })),
         // The doctor delivers no message, so it starts no runner.
         Effect.provide(
-          Context.add(dependencies, WorkersRuntime, {
+          Context.add(context, WorkersRuntime, {
             traces: new Map(),
             runnerStarts: new Map(),
             startRunner: () => Effect.void,

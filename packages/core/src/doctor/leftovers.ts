@@ -1,24 +1,24 @@
 import { Effect, Predicate } from "effect"
 import { isSameProcess } from "../processes/ownership.ts"
+import { isGone } from "../registry/states.ts"
 import { Settings } from "../settings/Settings.ts"
+import { someOf } from "../someOf.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { Host } from "../system/Host.ts"
 import { type Ownership, type ProcessInfo, ProcessTracker, WORKER_VARIABLE } from "../system/ProcessTracker.ts"
 import type { Task } from "../workers/context.ts"
 import { SessionRegistry } from "../workers/SessionRegistry.ts"
-import { goneWorkers, isGone, orphanFolders, whileGone, whileOrphan } from "./atRest.ts"
+import { goneWorkers, orphanFolders, whileGone, whileOrphan } from "./atRest.ts"
 import { type Check, type Diagnosis, orOk, problem, warning } from "./diagnosis.ts"
 
 const SHOWN = 8
 
 /** Names only: arguments may hold secrets. */
 const describe = (processes: ReadonlyArray<ProcessInfo>): string =>
-  [
-    ...processes
-      .slice(0, SHOWN)
-      .map(({ identity, argv }) => `${identity.pid} (${argv[0]?.split(/\s/)[0]?.split("/").at(-1)})`),
-    ...(processes.length > SHOWN ? [`and ${processes.length - SHOWN} more`] : []),
-  ].join(", ")
+  someOf(
+    processes.map(({ identity, argv }) => `${identity.pid} (${argv[0]?.split(/\s/)[0]?.split("/").at(-1)})`),
+    SHOWN,
+  )
 
 /** Two homes know the same ids when one was copied from the other, or both imported one log. */
 const isOfAnotherHome = ({ identity }: ProcessInfo): Task<boolean> =>

@@ -18,7 +18,10 @@ export interface EventPage {
   readonly damagedLines: number
 }
 
-/** The truth about workers, shared by any number of processes. Readers take no lock and write nothing. */
+/**
+ * The truth about workers, shared by any number of processes. Readers take no lock and write nothing.
+ * An `EventLogError`'s `reason` tells a full disk, a newer format and broken settings from other trouble.
+ */
 export class EventLog extends Context.Tag("muster/EventLog")<
   EventLog,
   {
@@ -30,7 +33,7 @@ export class EventLog extends Context.Tag("muster/EventLog")<
     ) => Effect.Effect<ReadonlyArray<LogEvent>, E | EventLogError, R>
     /** The last snapshot, if there is one, and all that follows: enough to know every worker. */
     readonly latest: Effect.Effect<EventPage, EventLogError>
-    /** Crosses rotations with no gap or repeat. Cheap when nothing is new. */
+    /** Crosses rotations with no gap or repeat, and fails if what follows `after` was pruned. Cheap when nothing is new. */
     readonly read: (query?: EventQuery) => Effect.Effect<EventPage, EventLogError | CursorPrunedError>
     /** What `read` gives, then each event as it is appended. */
     readonly follow: (query?: EventQuery) => Stream.Stream<LogEvent, EventLogError | CursorPrunedError>

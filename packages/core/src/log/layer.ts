@@ -4,6 +4,8 @@ import { Context, Effect, Layer, Scope } from "effect"
 import { Settings } from "../settings/Settings.ts"
 import { FileLock } from "../system/FileLock.ts"
 import { FileReader } from "../system/FileReader.ts"
+import { stampOf } from "../system/stamp.ts"
+import { withLightSpan } from "../tracing.ts"
 import { LOCK_FILE, LOG_FILE } from "./archives.ts"
 import { type LogFailure, toLogError } from "./errors.ts"
 import { EventLog, type EventPage, type EventQuery } from "./EventLog.ts"
@@ -65,7 +67,7 @@ const make = Effect.gen(function* () {
   const read = (query: EventQuery = {}): Effect.Effect<EventPage, EventLogError | CursorPrunedError> =>
     Effect.gen(function* () {
       const info = yield* onDisk(reader.stat(paths.join(home, LOG_FILE)))
-      const version = info && `${info.identity} ${info.size} ${info.mtimeNs}`
+      const version = info && stampOf(info)
       if (end !== undefined && end.version === version && end.cursor === query.after) {
         return { events: [], cursor: end.cursor, damagedLines: 0 }
       }
@@ -91,10 +93,12 @@ const make = Effect.gen(function* () {
   return EventLog.of({
     append: (events) => Effect.withSpan(locked(write(events)), "EventLog.append"),
     appendWith: (decide) => Effect.withSpan(locked(Effect.flatMap(decide, write)), "EventLog.appendWith"),
-    latest: Effect.map(onDisk(sinceSnapshot(home)), (lines) => pageOf(lines, {})),
-    read,
+    latest: Effect.map(onDisk(sinceSnapshot(home)), (lines) => pageOf(lines, {})).pipe(
+      withLightSpan("EventLog.latest"),
+    ),
+    read: (query) => read(query).pipe(withLightSpan("EventLog.read")),
     follow: (query = {}) => followPages(query, readOrWait),
-    snapshot: Effect.asVoid(locked(write("snapshot"))),
+    snapshot: Effect.withSpan(Effect.asVoid(locked(write("snapshot"))), "EventLog.snapshot"),
   })
 })
 

@@ -55,5 +55,5 @@ export const pruneEvents = (
         yield* (yield* FileLock).acquire((yield* Path.Path).join(home, LOCK_FILE))
       }
       return yield* removeArchives(home, options)
-    }).pipe(Effect.scoped, Effect.mapError(toLogError(home))),
+    }).pipe(Effect.scoped, Effect.mapError(toLogError(home)), Effect.withSpan("pruneEvents")),
   )

@@ -3,6 +3,7 @@ import type { LogEvent, NewEvent, SettingsValues } from "@muster/contracts"
 import { Clock, Effect } from "effect"
 import { FileReader } from "../system/FileReader.ts"
 import { LF } from "../system/lines.ts"
+import { isoTime } from "../time.ts"
 import { DRAFT_FILE, listArchives, LOG_FILE, nextArchiveName } from "./archives.ts"
 import type { LogFailure } from "./errors.ts"
 import { emptyLedger, replay, SNAPSHOT, snapshotOf } from "./ledger.ts"
@@ -74,7 +75,7 @@ export const writeBatch = (
     const reader = yield* FileReader
     const path = (yield* Path.Path).join(home, LOG_FILE)
     const now = yield* Clock.currentTimeMillis
-    const ts = new Date(now).toISOString()
+    const ts = isoTime(now)
     const closedSince = now - Math.max(settings.recent_hours * HOUR_MS, LEAST_RECENT_MS)
     let lines = yield* sinceSnapshot(home)
     let seq = lastSeq(lines)

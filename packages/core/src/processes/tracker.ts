@@ -3,6 +3,7 @@ import { Clock, Duration, Effect, Layer, Predicate } from "effect"
 import { Host } from "../system/Host.ts"
 import { ProcessTable, type Signal } from "../system/ProcessTable.ts"
 import { type Ownership, type ProcessInfo, ProcessTracker, WORKER_VARIABLE } from "../system/ProcessTracker.ts"
+import { withLightSpan } from "../tracing.ts"
 import { isSameProcess, selectOwned, withDescendants } from "./ownership.ts"
 
 const DEFAULT_GRACE = Duration.seconds(3)
@@ -69,15 +70,19 @@ const make = Effect.gen(function* () {
           processes,
           processes.filter(({ identity }) => isSameProcess(identity, root)),
         ),
-      ),
-    inspect: table.inspect,
+      ).pipe(withLightSpan("ProcessTracker.tree")),
+    inspect: (pid) => table.inspect(pid).pipe(withLightSpan("ProcessTracker.inspect")),
     holders: (path) =>
       table.holders(path).pipe(
         Effect.flatMap(Effect.forEach((pid) => table.identify(pid))),
         Effect.map((found) => found.filter(Predicate.isNotUndefined)),
+        withLightSpan("ProcessTracker.holders"),
       ),
-    owned,
-    interrupt: (leader) => Effect.asVoid(Effect.whenEffect(table.signal(-leader.pid, "SIGINT"), isAlive(leader))),
+    owned: (owner) => owned(owner).pipe(withLightSpan("ProcessTracker.owned")),
+    interrupt: (leader) =>
+      table
+        .signal(-leader.pid, "SIGINT")
+        .pipe(Effect.whenEffect(isAlive(leader)), Effect.asVoid, Effect.withSpan("ProcessTracker.interrupt")),
     terminate,
   })
 })

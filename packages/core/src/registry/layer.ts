@@ -1,7 +1,9 @@
 import type { EventLogError, NewEvent, RecoveryReport, WorkerEventType, WorkerRecord } from "@muster/contracts"
-import { Array, Clock, Effect, Layer, type Option, Order, Ref } from "effect"
+import { Array, Effect, Layer, type Option, Order, Ref } from "effect"
 import { EventLog, type EventPage } from "../log/EventLog.ts"
 import { emptyLedger, type Entry, type Ledger, type RecoverableEvent, replay } from "../log/ledger.ts"
+import { nowIso } from "../time.ts"
+import { withLightSpan } from "../tracing.ts"
 import { SessionRegistry, type WorkerChange } from "../workers/SessionRegistry.ts"
 import { eventStateOf, withOldWords } from "./oldWords.ts"
 import { recordOf } from "./record.ts"
@@ -78,7 +80,7 @@ const make = Effect.gen(function* () {
     snapshot: RecoverableEvent | null,
     events: ReadonlyArray<RecoverableEvent>,
   ) {
-    const timestamp = new Date(yield* Clock.currentTimeMillis).toISOString()
+    const timestamp = yield* nowIso
     const theirs = replayFrom(snapshot, events)
     return yield* transact<RecoveryReport, never>({ added: 0, skipped: 0, closed: 0, timestamp }, ({ ledger }) => {
       const { added, report } = planRecovery(ledger, theirs, timestamp)
@@ -92,8 +94,9 @@ const make = Effect.gen(function* () {
   })
 
   return SessionRegistry.of({
-    list: Effect.map(catchUp, ({ records }) => records),
-    resolve: (ref) => Effect.flatMap(catchUp, ({ records }) => resolveRef(records, ref)),
+    list: Effect.map(catchUp, ({ records }) => records).pipe(withLightSpan("SessionRegistry.list")),
+    resolve: (ref) =>
+      Effect.flatMap(catchUp, ({ records }) => resolveRef(records, ref)).pipe(withLightSpan("SessionRegistry.resolve")),
     update: (decide) =>
       transact(Array.empty<WorkerChange>(), ({ records }) =>
         Effect.map(decide(records), (changes) => [[...changes], eventsFor(records, changes)] as const),

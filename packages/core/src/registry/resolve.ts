@@ -1,12 +1,11 @@
 import { WorkerNotFoundError, type WorkerRecord } from "@muster/contracts"
 import { Either } from "effect"
 import { didYouMean } from "../nearest.ts"
-
-const isOpen = ({ worker_state }: WorkerRecord): boolean => worker_state !== "closed"
+import { isGone, isOpen } from "./states.ts"
 
 /** Of several with one name or pane, the last to have had it. */
 const newest = (records: ReadonlyArray<WorkerRecord>): WorkerRecord | undefined =>
-  records.findLast(({ worker_state }) => worker_state !== "closed" && worker_state !== "stopped") ??
+  records.findLast((record) => !isGone(record)) ??
   records.findLast(isOpen) ??
   records.toSorted((a, b) => Date.parse(a.state_since) - Date.parse(b.state_since)).at(-1)
 

@@ -9,7 +9,7 @@ export class Settings extends Context.Tag("muster/Settings")<
   {
     /** `$MUSTER_HOME`, absolute. It may not exist yet: whoever first writes there makes it with mode 0700. */
     readonly home: string
-    /** Follows changes to the file, so long-running hosts need no restart. */
+    /** Follows changes to the file, so long-running hosts need no restart. Fails while a value is invalid. */
     readonly current: Effect.Effect<SettingsValues, SettingsError>
   }
 >() {}

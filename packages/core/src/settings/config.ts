@@ -1,9 +1,10 @@
-import { FileSystem, Path } from "@effect/platform"
+import { type FileSystem, Path } from "@effect/platform"
 import { type ResolvedSetting, SettingsError } from "@muster/contracts"
 import { Effect, Order, Predicate } from "effect"
 import { FileLock } from "../system/FileLock.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { Host } from "../system/Host.ts"
+import { makePrivateFolder, writePrivate } from "../system/privateFiles.ts"
 import { nest, SETTING_KEYS } from "./keys.ts"
 import { CONFIG_FILE, readConfigText } from "./layer.ts"
 import { CONFIG_VERSION, findKey, parseEntries, parseValue } from "./parse.ts"
@@ -51,22 +52,21 @@ const rewrite = (
   change: (text: string, path: string) => Effect.Effect<Entries, SettingsError, FileReader>,
 ): Effect.Effect<string, SettingsError, ConfigWriter> =>
   Effect.gen(function* () {
-    const [fs, { home }, path] = yield* Effect.all([FileSystem.FileSystem, Settings, configPath])
-    yield* fs.makeDirectory(home, { recursive: true, mode: 0o700 })
+    const [{ home }, path] = yield* Effect.all([Settings, configPath])
+    yield* makePrivateFolder(home)
     yield* (yield* FileLock).acquire((yield* Path.Path).join(home, "config.lock"))
     const entries = yield* change(yield* readConfigText(path), path)
     // A link into someone's dotfiles stays a link.
     const target = (yield* (yield* FileReader).realPath(path)) ?? path
     const text = JSON.stringify(nest([["version", CONFIG_VERSION], ...entries]), sortKeys, 2)
-    yield* fs.writeFileString(`${target}.next`, `${text}\n`, { mode: 0o600 })
-    yield* fs.rename(`${target}.next`, target)
+    yield* writePrivate(target, `${text}\n`)
     return path
   }).pipe(
     Effect.scoped,
     Effect.mapError((error) =>
       error._tag === "SettingsError"
         ? error
-        : new SettingsError({ message: `Can't save the configuration: ${error.message}` }),
+        : new SettingsError({ message: `The configuration wasn't saved. ${error.message}` }),
     ),
   )
 

@@ -24,6 +24,7 @@ export class FileReader extends Context.Tag("muster/FileReader")<
   {
     /** Follows symlinks. */
     readonly stat: (path: string) => Effect.Effect<FileInfo | undefined, FileError>
+    /** In no set order. A symlink among the entries isn't followed. */
     readonly list: (path: string) => Effect.Effect<ReadonlyArray<DirectoryEntry>, FileError>
     /** Up to `length` bytes from `offset`: fewer at the end of the file. They may be put in `spare`, if it has room. */
     readonly read: (
@@ -32,6 +33,7 @@ export class FileReader extends Context.Tag("muster/FileReader")<
       length: number,
       spare?: ArrayBuffer,
     ) => Effect.Effect<Uint8Array | undefined, FileError>
+    /** The whole file as UTF-8, without a byte order mark. */
     readonly readText: (path: string) => Effect.Effect<string | undefined, FileError>
     /** With symlinks resolved, in the letter case that the disk has. */
     readonly realPath: (path: string) => Effect.Effect<string | undefined, FileError>

@@ -32,6 +32,7 @@ export class ProcessTracker extends Context.Tag("muster/ProcessTracker")<
   {
     /** Undefined if no such process lives. Cheap enough to call for each worker. */
     readonly identify: (pid: number) => Effect.Effect<ProcessIdentity | undefined, ProcessError>
+    /** False too if the pid now belongs to another process. */
     readonly isAlive: (process: ProcessIdentity) => Effect.Effect<boolean, ProcessError>
     /** The process and its descendants, parents first. Empty if it is gone. */
     readonly tree: (root: ProcessIdentity) => Effect.Effect<ReadonlyArray<ProcessInfo>, ProcessError>
@@ -39,10 +40,14 @@ export class ProcessTracker extends Context.Tag("muster/ProcessTracker")<
     readonly inspect: (pid: number) => Effect.Effect<ProcessDetails, ProcessError>
     /** The processes that have the file open. */
     readonly holders: (path: string) => Effect.Effect<ReadonlyArray<ProcessIdentity>, ProcessError>
+    /** What `terminate` would end now. It signals nothing. */
     readonly owned: (owner: Ownership) => Effect.Effect<ReadonlyArray<ProcessInfo>, ProcessError>
     /** Sends SIGINT to the process group that `leader` leads, if it still lives. */
     readonly interrupt: (leader: ProcessIdentity) => Effect.Effect<void, ProcessError>
-    /** Ends all that is owned: TERM, up to `grace` (default 3 s), then KILL. Returns them once they are gone. */
+    /**
+     * Ends all that is owned: TERM, up to `grace` (default 3 s), then KILL. Returns them once they are gone, and fails
+     * if one outlasts KILL.
+     */
     readonly terminate: (
       owner: Ownership,
       grace?: Duration.DurationInput,

@@ -50,12 +50,15 @@ export type Key =
 export class TerminalBackend extends Context.Tag("muster/TerminalBackend")<
   TerminalBackend,
   {
+    /** Whether the terminal is installed. It starts nothing. */
     readonly isAvailable: Effect.Effect<boolean>
+    /** Starts the program in a new pane. Fails, with nothing started, if the program or its directory is missing. */
     readonly open: (request: OpenRequest) => Effect.Effect<Pane, TerminalError>
     /** Every live pane of a server, in one call. Empty if the server isn't running. */
     readonly list: (server: string | null) => Effect.Effect<ReadonlyArray<Pane>, TerminalError>
-    /** A bracketed paste of exactly `text`, then `keys`, with no gap between them. */
+    /** A bracketed paste of exactly `text`, then `keys`, with no gap between them. Fails if the pane is gone. */
     readonly paste: (pane: TerminalRef, text: string, keys?: ReadonlyArray<Key>) => Effect.Effect<void, TerminalError>
+    /** Presses the keys in order. Fails if the pane is gone. */
     readonly press: (pane: TerminalRef, keys: ReadonlyArray<Key>) => Effect.Effect<void, TerminalError>
     /** The visible screens, in one call, with SGR sequences where the terminal gives them. "" for a pane that is gone. */
     readonly capture: (panes: ReadonlyArray<TerminalRef>) => Effect.Effect<ReadonlyArray<string>, TerminalError>

@@ -1,8 +1,9 @@
 import type { LogEvent, NewEvent } from "@muster/contracts"
-import { Clock, Deferred, Effect, Layer } from "effect"
+import { Deferred, Effect, Layer } from "effect"
 import { EventLog, type EventPage, type EventQuery } from "../log/EventLog.ts"
 import { emptyLedger, replay, SNAPSHOT, snapshotOf } from "../log/ledger.ts"
 import { followPages, select } from "../log/query.ts"
+import { nowIso } from "../time.ts"
 
 /** The log as an array. It takes a snapshot only when asked, and never prunes or forgets a closed worker. */
 export const layerEventLogMemory: Layer.Layer<EventLog> = Layer.effect(
@@ -14,7 +15,7 @@ export const layerEventLogMemory: Layer.Layer<EventLog> = Layer.effect(
 
     const write = (batch: ReadonlyArray<NewEvent>): Effect.Effect<ReadonlyArray<LogEvent>> =>
       Effect.gen(function* () {
-        const ts = new Date(yield* Clock.currentTimeMillis).toISOString()
+        const ts = yield* nowIso
         const added = batch.map((event, at) => ({ seq: events.length + at + 1, ts, ...structuredClone(event) }))
         const [waiting, next] = [grown, yield* Deferred.make<void>()]
         for (const event of added) events.push(event)

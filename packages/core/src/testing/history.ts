@@ -1,6 +1,6 @@
 import type { Path } from "@effect/platform"
 import type { Session } from "@muster/contracts"
-import { Clock, Effect, Layer } from "effect"
+import { Effect, Layer } from "effect"
 import { AgentSessionScanner } from "../history/AgentSessionScanner.ts"
 import { ProjectCatalog } from "../history/ProjectCatalog.ts"
 import { candidatesOf } from "../history/scan/candidates.ts"
@@ -9,6 +9,8 @@ import { pickById } from "../history/scan/lookup.ts"
 import { projectFilter } from "../history/scan/projectFilter.ts"
 import type { FileReader } from "../system/FileReader.ts"
 import type { Host } from "../system/Host.ts"
+import { nowIso } from "../time.ts"
+import { dependencies } from "../tracing.ts"
 
 /** A catalog that starts with the `known` paths. */
 export const layerProjectCatalogMemory = (known: Iterable<string> = []): Layer.Layer<ProjectCatalog> =>
@@ -30,7 +32,7 @@ export const layerAgentSessionScannerMemory = (
 ): Layer.Layer<AgentSessionScanner, never, FileReader | Host | Path.Path | ProjectCatalog> =>
   Layer.effect(
     AgentSessionScanner,
-    Effect.map(Effect.context<Needs>(), (context) => {
+    Effect.map(dependencies<Needs>(), (context) => {
       const timeOf = (session: Session): number => Date.parse(session.lastActiveAt)
       const all = given.toSorted((a, b) => timeOf(b) - timeOf(a))
       return {
@@ -48,7 +50,7 @@ export const layerAgentSessionScannerMemory = (
             const skips = makeSkips()
             const visits = all.map((session) => ({ ...session, at: timeOf(session) }))
             const candidates = yield* candidatesOf(visits, worktreeDirs, skips)
-            const scannedAt = new Date(yield* Clock.currentTimeMillis).toISOString()
+            const scannedAt = yield* nowIso
             return { candidates, scannedAt, truncated: false, skipped: skips.count }
           }).pipe(Effect.provide(context)),
         find: (ref) => pickById(ref, all, ({ id }) => id),

@@ -1,8 +1,10 @@
 import { FileSystem, Path } from "@effect/platform"
 import { type FileError, WorktreeError, type WorktreeStatus } from "@muster/contracts"
 import { Effect, Layer, Predicate } from "effect"
+import { someOf } from "../someOf.ts"
 import { FileReader } from "../system/FileReader.ts"
 import type { Host } from "../system/Host.ts"
+import { isWithin } from "../system/paths.ts"
 import type { SessionRegistry } from "../workers/SessionRegistry.ts"
 import {
   freeWorktreePath,
@@ -13,7 +15,7 @@ import {
   surveyOrphans,
 } from "../worktrees/inventory.ts"
 import { makeMethod } from "../worktrees/layer.ts"
-import { firstFree, isWithin, slugOf, someOf, WORKTREES_FOLDER } from "../worktrees/naming.ts"
+import { firstFree, slugOf, WORKTREES_FOLDER } from "../worktrees/naming.ts"
 import { notARepository } from "../worktrees/repository.ts"
 import {
   type BasedWorktree,

@@ -2,14 +2,16 @@ import { FileSystem, Path } from "@effect/platform"
 import { WorktreeError } from "@muster/contracts"
 import { Effect, Exit } from "effect"
 import { Settings } from "../settings/Settings.ts"
+import { someOf } from "../someOf.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { Host, makeResolvePath } from "../system/Host.ts"
+import { isWithin, realLocation } from "../system/paths.ts"
 import { ProcessLauncher } from "../system/ProcessLauncher.ts"
 import { WORKER_VARIABLE } from "../system/ProcessTracker.ts"
 import { commitOf, git, tryGit, withoutGitLocation } from "./git.ts"
 import { copyIncluded, fingerprints } from "./included.ts"
 import { freeWorktreePath } from "./inventory.ts"
-import { firstFree, isWithin, slugOf, someOf, WORKTREES_FOLDER } from "./naming.ts"
+import { firstFree, slugOf, WORKTREES_FOLDER } from "./naming.ts"
 import { type Note, writeNote } from "./notes.ts"
 import { listCheckouts, type Repository, requireRepository, withRepositoryLock } from "./repository.ts"
 import { changedFiles } from "./work.ts"
@@ -90,17 +92,6 @@ const undoCheckOut = Effect.fnUntraced(function* (repository: Repository, path: 
 })
 
 /** Git records a worktree by its real path. */
-const realLocation = Effect.fnUntraced(function* (path: string) {
-  const { basename, dirname, join } = yield* Path.Path
-  const reader = yield* FileReader
-  const missing: Array<string> = []
-  for (let at = path; ; at = dirname(at)) {
-    const real = yield* reader.realPath(at)
-    if (real !== undefined) return join(real, ...missing)
-    missing.unshift(basename(at))
-  }
-})
-
 const choosePath = Effect.fnUntraced(function* ({ root }: Repository, request: CreateWorktree) {
   const known = (yield* listCheckouts(root)).map(({ path }) => path)
   if (request.path === undefined)

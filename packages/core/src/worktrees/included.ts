@@ -2,8 +2,8 @@ import { FileSystem, Path } from "@effect/platform"
 import { WorktreeError } from "@muster/contracts"
 import { Array, Effect, Option } from "effect"
 import { FileReader } from "../system/FileReader.ts"
+import { isWithin } from "../system/paths.ts"
 import { entriesOf, git, tryGit } from "./git.ts"
-import { isWithin } from "./naming.ts"
 
 const INCLUDE_FILE = ".worktreeinclude"
 /** Keeps a command line well within the system's limit. */

@@ -1,10 +1,12 @@
 import { Path } from "@effect/platform"
 import type { EventLogError, FileError, WorkerRecord, WorktreeStatus } from "@muster/contracts"
 import { Effect } from "effect"
+import { isOpen } from "../registry/states.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { Host } from "../system/Host.ts"
+import { isWithin } from "../system/paths.ts"
 import { SessionRegistry } from "../workers/SessionRegistry.ts"
-import { firstFree, isWithin, slugOf } from "./naming.ts"
+import { firstFree, slugOf } from "./naming.ts"
 
 /** What a repository says of a worktree, before the workers are taken into account. */
 export interface Surveyed extends Omit<WorktreeStatus, "name" | "worker" | "dirty" | "keptBecause"> {
@@ -16,8 +18,6 @@ export interface Surveyed extends Omit<WorktreeStatus, "name" | "worker" | "dirt
 }
 
 export const ORPHAN_WITH_FILES = "files in a folder that git doesn't list as a worktree"
-
-const isOpen = (record: WorkerRecord): boolean => record.worker_state !== "closed"
 
 export const knownWorkers: Effect.Effect<ReadonlyArray<WorkerRecord>, EventLogError, SessionRegistry> = Effect.flatMap(
   SessionRegistry,

@@ -4,6 +4,7 @@ import { Array, Effect, Layer, Predicate } from "effect"
 import type { Settings } from "../settings/Settings.ts"
 import type { FileLock } from "../system/FileLock.ts"
 import type { FileReader } from "../system/FileReader.ts"
+import { dependencies } from "../tracing.ts"
 import type { SessionRegistry } from "../workers/SessionRegistry.ts"
 import { createWorktree, restoreWorktree } from "./create.ts"
 import { diffWorktree } from "./diff.ts"
@@ -28,7 +29,7 @@ export const makeMethod = <R>(): Effect.Effect<
   R
 > =>
   Effect.map(
-    Effect.context<R>(),
+    dependencies<R>(),
     (context) => (name, operation) =>
       operation.pipe(
         Effect.mapError(({ message }) => new WorktreeError({ message })),

@@ -1,7 +1,7 @@
+import { isWithin } from "../system/paths.ts"
+
 /** The folder of a repository that holds its workers' worktrees. */
 export const WORKTREES_FOLDER = ".worktrees"
-
-export const isWithin = (path: string, folder: string): boolean => `${path}/`.startsWith(`${folder}/`)
 
 /** A name that is good as a folder and as a branch. */
 export const slugOf = (name: string): string =>
@@ -19,9 +19,3 @@ export const firstFree = (name: string, taken: ReadonlyArray<string>): string =>
   for (let suffix = 2; isTaken(candidate); suffix++) candidate = `${name}-${suffix}`
   return candidate
 }
-
-const FILES_NAMED = 3
-
-/** `a, b, c and 2 more`. */
-export const someOf = (files: ReadonlyArray<string>): string =>
-  files.slice(0, FILES_NAMED).join(", ") + (files.length > FILES_NAMED ? ` and ${files.length - FILES_NAMED} more` : "")

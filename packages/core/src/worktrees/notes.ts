@@ -1,8 +1,8 @@
-import { FileSystem } from "@effect/platform"
-import type { PlatformError } from "@effect/platform/Error"
+import type { FileSystem } from "@effect/platform"
 import type { FileError } from "@muster/contracts"
 import { Effect, Option, Record, Schema } from "effect"
 import { FileReader } from "../system/FileReader.ts"
+import { replaceFile } from "../system/privateFiles.ts"
 import type { Repository } from "./repository.ts"
 
 /** What git doesn't know of a worktree that muster made. It outlives the worker's record in the log. */
@@ -33,12 +33,9 @@ export const writeNote = (
   repository: Repository,
   path: string,
   note: Note | undefined,
-): Effect.Effect<void, FileError | PlatformError, FileReader | FileSystem.FileSystem> =>
+): Effect.Effect<void, FileError, FileReader | FileSystem.FileSystem> =>
   Effect.gen(function* () {
-    const fs = yield* FileSystem.FileSystem
     const notes = yield* readNotes(repository)
-    const file = fileOf(repository)
     const changed = note === undefined ? Record.remove(notes, path) : { ...notes, [path]: note }
-    yield* fs.writeFileString(`${file}.new`, Schema.encodeSync(Notes)(changed))
-    yield* fs.rename(`${file}.new`, file)
+    yield* replaceFile(fileOf(repository), Schema.encodeSync(Notes)(changed))
   })

@@ -1,8 +1,9 @@
 import { Effect } from "effect"
+import { someOf } from "../someOf.ts"
 import { FileReader } from "../system/FileReader.ts"
+import { isWithin } from "../system/paths.ts"
 import { entriesOf, git } from "./git.ts"
 import { fingerprints, includedFiles } from "./included.ts"
-import { isWithin, someOf } from "./naming.ts"
 import type { Note } from "./notes.ts"
 import type { Checkout, Repository } from "./repository.ts"
 

@@ -2,6 +2,7 @@ import * as fs from "node:fs"
 import { ProcessError, type ProcessIdentity } from "@muster/contracts"
 import { Host, ProcessLauncher, type Program } from "@muster/core"
 import { ProcessTable } from "@muster/core/system/ProcessTable"
+import { withLightSpan } from "@muster/core/tracing"
 import { Effect, Layer, type Scope } from "effect"
 import { reasonOf } from "../systemErrors.ts"
 import { checkProgram, findExecutable, runProgram, scopedChild, startChild } from "./children.ts"
@@ -35,7 +36,7 @@ const make = Effect.gen(function* () {
 
   return ProcessLauncher.of({
     which: (command) => Effect.sync(() => findExecutable(command, host)),
-    run: (program, stdin) => runProgram(complete(program), stdin),
+    run: (program, stdin) => runProgram(complete(program), stdin).pipe(withLightSpan("ProcessLauncher.run")),
     detach: Effect.fn("ProcessLauncher.detach")(
       function* (request, files) {
         const program = complete(request)

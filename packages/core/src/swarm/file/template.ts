@@ -2,7 +2,7 @@ import { SwarmFileError } from "@muster/contracts"
 import { Effect } from "effect"
 import { FileReader } from "../../system/FileReader.ts"
 import { makeResolvePath } from "../../system/Host.ts"
-import { onDisk } from "../run/disk.ts"
+import { onDisk } from "../../system/privateFiles.ts"
 import { DEFAULT_SWARM_FILE } from "./load.ts"
 
 const TEMPLATE = `# Check this file with \`muster swarm validate\`, and run it with \`muster swarm\`.

@@ -5,10 +5,10 @@ import { Effect, Schema, type Scope } from "effect"
 import { Settings } from "../../settings/Settings.ts"
 import type { FileReader } from "../../system/FileReader.ts"
 import { Host } from "../../system/Host.ts"
-import { makePrivateFolder, removePrivate, writePrivate } from "../../system/privateFiles.ts"
+import { appendPrivate, makePrivateFolder, onDisk, removePrivate, writePrivate } from "../../system/privateFiles.ts"
 import { nowIso } from "../../workers/context.ts"
 import { randomHex } from "../../workers/names.ts"
-import { isDirectory, onDisk, readJson, writeJson } from "./disk.ts"
+import { isDirectory, readJson, writeJson } from "./disk.ts"
 
 /** `run.json`: all that a run's processes and a restore need, fixed when it starts. */
 const RunRecord = Schema.Struct({
@@ -98,7 +98,7 @@ export const furnish = Effect.fnUntraced(function* (run: Run, base: string) {
   yield* writePrivate(`${run.folder}/start_directory`, run.startDirectory)
   yield* writePrivate(`${run.folder}/root_directory`, base)
   for (const log of ["session.log", "session.log.json", "permissions.log"]) {
-    yield* onDisk(run.folder, (fs) => fs.writeFileString(`${run.folder}/${log}`, "", { flag: "a", mode: 0o600 }))
+    yield* appendPrivate(`${run.folder}/${log}`, "")
   }
   return yield* saveRun(run)
 })

@@ -1,17 +1,8 @@
-import { FileSystem } from "@effect/platform"
+import type { FileSystem } from "@effect/platform"
 import { FileError } from "@muster/contracts"
 import { Effect, Schema } from "effect"
 import { FileReader } from "../../system/FileReader.ts"
 import { writePrivate } from "../../system/privateFiles.ts"
-
-/** Changes something at `path`, in a way that `privateFiles` has no function for. */
-export const onDisk = <A>(
-  path: string,
-  change: (fs: FileSystem.FileSystem) => Effect.Effect<A, { readonly message: string }>,
-): Effect.Effect<A, FileError, FileSystem.FileSystem> =>
-  Effect.flatMap(FileSystem.FileSystem, change).pipe(
-    Effect.mapError(({ message }) => new FileError({ path, message: `Can't write ${path} (${message}).` })),
-  )
 
 export const writeJson = (path: string, value: object): Effect.Effect<void, FileError, FileSystem.FileSystem> =>
   writePrivate(path, `${JSON.stringify(value, null, 2)}\n`)

@@ -4,8 +4,8 @@ import { Effect } from "effect"
 import { FileLock } from "../../system/FileLock.ts"
 import type { FileReader } from "../../system/FileReader.ts"
 import { forEachLine } from "../../system/lines.ts"
+import { appendPrivate } from "../../system/privateFiles.ts"
 import { nowIso } from "../../workers/context.ts"
-import { onDisk } from "./disk.ts"
 import type { Member } from "./members.ts"
 import { type Place } from "./Run.ts"
 import type { Spending } from "./spending.ts"
@@ -30,9 +30,7 @@ export interface TaskRecord extends Spending {
 /** A long entry takes several writes, and every process of the run appends to these files. */
 const append = ({ folder }: Place, file: string, text: string): Written =>
   Effect.flatMap(FileLock, (lock) => lock.acquire(`${folder}/log.lock`)).pipe(
-    Effect.zipRight(
-      onDisk(`${folder}/${file}`, (fs) => fs.writeFileString(`${folder}/${file}`, text, { flag: "a", mode: 0o600 })),
-    ),
+    Effect.zipRight(appendPrivate(`${folder}/${file}`, text)),
     Effect.scoped,
   )
 

@@ -1,7 +1,8 @@
 import { FileSystem } from "@effect/platform"
 import type { Reply } from "@muster/contracts"
-import { Clock, Effect, type Scope } from "effect"
+import { Effect, type Scope } from "effect"
 import type { FileReader } from "../../system/FileReader.ts"
+import { nowIso } from "../../time.ts"
 import type { MemoryProcess } from "../MemoryMachine.ts"
 import type { Call, Output } from "../script/steps.ts"
 
@@ -73,7 +74,7 @@ export const makeWriteRecords: Effect.Effect<WriteRecords, never, FileSystem.Fil
   FileSystem.FileSystem,
   (fs) =>
     Effect.fnUntraced(function* (path, records, flag = "a") {
-      const timestamp = new Date(yield* Clock.currentTimeMillis).toISOString()
+      const timestamp = yield* nowIso
       yield* fs.makeDirectory(path.slice(0, path.lastIndexOf("/")), { recursive: true })
       yield* fs.writeFileString(path, jsonLines(records.map((record) => ({ timestamp, ...record }))), { flag })
     }),

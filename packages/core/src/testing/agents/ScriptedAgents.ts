@@ -1,8 +1,9 @@
 import type { FileSystem } from "@effect/platform"
 import { AgentName, type EventLogError, type WorkerNotFoundError } from "@muster/contracts"
-import { Context, Effect, Layer, Scope } from "effect"
+import { Context, Effect, Layer } from "effect"
 import { isSameProcess } from "../../processes/ownership.ts"
 import type { FileReader } from "../../system/FileReader.ts"
+import { dependencies } from "../../tracing.ts"
 import { SessionRegistry } from "../../workers/SessionRegistry.ts"
 import { MemoryMachine } from "../MemoryMachine.ts"
 import { matches, type ModelRequest, type RequestMatcher } from "../script/request.ts"
@@ -39,7 +40,7 @@ const make = Effect.fnUntraced(function* ({
   const machine = yield* MemoryMachine
   const registry = yield* SessionRegistry
   // Without the layer's scope: what an agent holds ends with its process.
-  const context = Context.omit(Scope.Scope)(yield* Effect.context<Needs>())
+  const context = yield* dependencies<Needs>()
   const scripts: Array<readonly [RequestMatcher, Computed<ReadonlyArray<AgentStep>>]> = []
   const requests: Array<ModelRequest> = []
   const histories = new Map<string, Array<string>>()

@@ -3,6 +3,7 @@ import { WorkerId, type WorkerRecord } from "@muster/contracts"
 import { Array, Effect } from "effect"
 import { newRecord } from "../../registry/record.ts"
 import { Host } from "../../system/Host.ts"
+import { nowIso } from "../../time.ts"
 import { SessionRegistry } from "../../workers/SessionRegistry.ts"
 import { type BasedWorktree, type CreateWorktree, Worktrees } from "../../worktrees/Worktrees.ts"
 import { type ContractCase, expectEqual, expectTrue } from "./case.ts"
@@ -16,7 +17,7 @@ const create = Effect.fnUntraced(function* (name: string, request: Partial<Creat
 })
 
 const register = Effect.fnUntraced(function* (name: string, facts: Partial<WorkerRecord>) {
-  const created_at = new Date(yield* Effect.clockWith((clock) => clock.currentTimeMillis)).toISOString()
+  const created_at = yield* nowIso
   const record = newRecord({ session_id: WorkerId.make(name), name, created_at, ...facts })
   yield* (yield* SessionRegistry).update(() => Effect.succeed([{ type: "worker_started", record }]))
 })

@@ -1,0 +1,4 @@
+import type { FileInfo } from "./FileReader.ts"
+
+/** A text that changes when the file is written to or replaced. */
+export const stampOf = ({ identity, size, mtimeNs }: FileInfo): string => `${size} ${mtimeNs} ${identity}`
