@@ -1,5 +1,5 @@
 export { MUSTER } from "../../e2e/support/sandbox.ts"
 export { measure, type Measurement, type Program, sideBySide } from "./measure.ts"
 export { report, reportMeasurement } from "./report.ts"
-export { median, p95, percentile } from "./statistics.ts"
+export { median, p95 } from "./statistics.ts"
 export { numberOption } from "./options.ts"

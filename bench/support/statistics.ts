@@ -1,5 +1,5 @@
 /** The nearest-rank percentile: the smallest value that at least `percent` of the values don't exceed. */
-export function percentile(values: ReadonlyArray<number>, percent: number): number {
+function percentile(values: ReadonlyArray<number>, percent: number): number {
   return values.toSorted((a, b) => a - b)[Math.ceil((values.length * percent) / 100) - 1] ?? NaN
 }
 

@@ -4,7 +4,7 @@ import { commandFor } from "@muster/core/workers/refusals"
 import { Effect, Schema } from "effect"
 import { quote } from "shell-quote"
 import { type OutputOptions, show } from "../output/run.ts"
-import { safe, shortPath } from "../output/text.ts"
+import { plural, safe, shortPath } from "../output/text.ts"
 import { Batch, eachWorker, withWorkers } from "./withWorkers.ts"
 
 const Closed = Schema.Struct({ ...Batch.fields, worktrees: Schema.Array(WorktreeRelease) })
@@ -15,7 +15,7 @@ const inWords = ({ worker, worktree }: CloseResult): string => {
   const fate = removed
     ? `Closed ${worker.name} and removed its worktree.`
     : `Closed ${worker.name}. Kept its worktree ${shortPath(path)}: ${keptBecause.join("; ")}.\n  To remove it anyway: ${commandFor("close", worker, "--discard")}`
-  const commits = commitsAhead === 1 ? "1 new commit" : `${commitsAhead || "no"} new commits`
+  const commits = commitsAhead === 0 ? "no new commits" : plural(commitsAhead, "new commit")
   const merge = commitsAhead ? ` To merge it: \`${quote(["git", "-C", repo, "merge", branch])}\`` : ""
   return safe(`${fate}\n  The branch ${branch} stays, with ${commits}.${merge}`)
 }

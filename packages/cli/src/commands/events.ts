@@ -6,7 +6,7 @@ import { layerControl } from "@muster/node/control"
 import { Effect, Schema, Stream } from "effect"
 import { type Failure, type OutputOptions, remark, runCommand, show } from "../output/run.ts"
 import { placeInSwarm } from "../output/swarms.ts"
-import { oneLine, table } from "../output/text.ts"
+import { localTime, oneLine, table } from "../output/text.ts"
 
 interface EventsOptions extends OutputOptions, EventQuery {
   readonly all?: boolean
@@ -19,9 +19,6 @@ const DEFAULT_LIMIT = 1000
 const FOLLOW_WIDTHS = [6, 19, 12, 8]
 
 const EventList = Schema.Struct({ events: Schema.Array(LogEvent), cursor: Schema.Int, damagedLines: Schema.Int })
-
-/** Sweden writes local times as `2026-02-03 14:01:07`. */
-const localTime = (ts: string): string => new Date(ts).toLocaleString("sv-SE")
 
 const detailOf = ({ type, data }: LogEvent): string =>
   [

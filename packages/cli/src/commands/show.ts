@@ -4,6 +4,7 @@ import { layerHistory } from "@muster/node/history"
 import { Effect, Stream } from "effect"
 import { type ConversationStyle, makeRenderer } from "../output/conversation.ts"
 import { type Failure, type OutputOptions, remark, runCommand, show } from "../output/run.ts"
+import { plural } from "../output/text.ts"
 
 export interface ShowOptions extends OutputOptions, ConversationStyle, FollowOptions {
   readonly follow?: boolean
@@ -40,7 +41,7 @@ const updatesOf = (ref: string, options: ShowOptions): Updates => {
 
 const remarkOn = ({ messages, earlier, skippedLines }: Conversation, options: ShowOptions): Effect.Effect<void> => {
   if (options.json || options.follow) return Effect.void
-  if (skippedLines > 0) return remark(`Skipped ${skippedLines} broken or over-long line${skippedLines > 1 ? "s" : ""}.`)
+  if (skippedLines > 0) return remark(`Skipped ${plural(skippedLines, "broken or over-long line")}.`)
   return messages.length + earlier === 0 ? remark("This conversation has no messages yet.") : Effect.void
 }
 

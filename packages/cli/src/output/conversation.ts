@@ -1,6 +1,6 @@
 import type { Conversation, Message, ToolCall } from "@muster/contracts"
 import { Predicate } from "effect"
-import { colour, oneLine, safe } from "./text.ts"
+import { colour, localTime, oneLine, safe } from "./text.ts"
 
 export interface ConversationStyle {
   readonly full?: boolean
@@ -71,9 +71,8 @@ const callParts = (
   subagent === undefined ? "" : look.outcome(`muster show ${oneLine(subagent)}`, false),
 ]
 
-/** `2026-03-01 14:05`, in local time. */
-const localTime = (timestamp: string | null): string =>
-  timestamp === null ? "" : new Date(timestamp).toLocaleString("sv").slice(0, 16)
+const minuteOf = (timestamp: string | null): string =>
+  timestamp === null ? "" : localTime(timestamp).slice(0, -":00".length)
 
 /** A message's parts, each at a fixed position, and empty where it has none. */
 const partsOf = (message: Message, { full = false, markdown }: ConversationStyle): ReadonlyArray<string> => {
@@ -82,7 +81,7 @@ const partsOf = (message: Message, { full = false, markdown }: ConversationStyle
   const aside = (text: string): string => look.aside(full ? safe(text).trim() : oneLine(text, FOLDED_WIDTH))
   const text = content === "" ? "" : role === "notice" ? aside(content) : look.text(safe(content).trimEnd())
   return [
-    look.heading({ user: "User", assistant: "Assistant", notice: "Notice" }[role], localTime(timestamp), role),
+    look.heading({ user: "User", assistant: "Assistant", notice: "Notice" }[role], minuteOf(timestamp), role),
     thinking === undefined ? "" : aside(`(thinking) ${thinking}`),
     callsFirst ? "" : text,
     ...toolCalls.flatMap((call) => callParts(call, look, full)),

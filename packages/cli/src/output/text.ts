@@ -39,6 +39,12 @@ export const ago = (timestamp: string): string => {
   return unit === undefined ? "now" : `${Math.floor(age / unit[1])}${unit[0]} ago`
 }
 
+/** `2026-03-01 14:05:07`, in local time, as Sweden writes it. */
+export const localTime = (timestamp: string): string => new Date(timestamp).toLocaleString("sv-SE")
+
+/** `1 error`, `2 errors`. */
+export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`
+
 /** A path as people write it, with `~` for their home. */
 export const shortPath = (path: string): string => {
   const home = process.env.HOME

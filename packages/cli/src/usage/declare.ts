@@ -1,4 +1,10 @@
-import { type Command, InvalidArgumentError } from "commander"
+import type { AgentName } from "@muster/contracts"
+import { type Command, InvalidArgumentError, Option } from "commander"
+
+/** Spelled out, since loading the schemas would slow `--help`. The compiler refuses it if an agent is missing. */
+const AGENTS = Object.keys({ claude: true, codex: true } satisfies Record<AgentName, true>)
+
+export const agentOption = (description: string): Option => new Option("--agent <agent>", description).choices(AGENTS)
 
 /** A subcommand with its example and `--json`. Its action imports `commands/<name>.ts` only when it runs. */
 export const declare = (parent: Command, usage: string, description: string, example: string): Command =>
@@ -26,6 +32,9 @@ export const moment = (text: string): number => {
   if (amount !== undefined) return Date.now() - Number(amount) * (UNIT_MS[unit] ?? 0)
   const time = /^\d{4}-\d\d-\d\d/.test(text) ? Date.parse(text.length === 10 ? `${text}T00:00` : text) : NaN
   if (Number.isNaN(time)) throw new InvalidArgumentError("Give an age (90m, 7d), a day (2026-03-01) or an ISO time.")
+  // `Date` takes February 30 for a day in March.
+  const day = text.slice(0, 10)
+  if (!new Date(day).toJSON()?.startsWith(day)) throw new InvalidArgumentError(`There is no day ${day}.`)
   return time
 }
 

@@ -5,6 +5,7 @@ import { Context, type Effect } from "effect"
 export class ProjectCatalog extends Context.Tag("muster/ProjectCatalog")<
   ProjectCatalog,
   {
+    /** By this very spelling: no symlink is resolved. */
     readonly has: (path: string) => Effect.Effect<boolean, ProjectCatalogError>
     /** Sorted. */
     readonly list: Effect.Effect<ReadonlyArray<string>, ProjectCatalogError>

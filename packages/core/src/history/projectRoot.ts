@@ -2,18 +2,10 @@ import { Path } from "@effect/platform"
 import type { FileError } from "@muster/contracts"
 import { Effect } from "effect"
 import { FileReader } from "../system/FileReader.ts"
+import { realLocation } from "../system/paths.ts"
 
 /** The folders in which tools keep a repository's throwaway worktrees. */
 const NESTED_WORKTREES = /\/(\.worktrees|\.claude\/worktrees)\/[^]*$/
-
-/** The real path of a folder that may be gone: what is left of it is resolved, and the rest kept as written. */
-const resolveExisting = (path: string): Effect.Effect<string, FileError, FileReader | Path.Path> =>
-  Effect.gen(function* () {
-    const { basename, dirname, join } = yield* Path.Path
-    const real = yield* (yield* FileReader).realPath(path)
-    if (real !== undefined || dirname(path) === path) return real ?? path
-    return join(yield* resolveExisting(dirname(path)), basename(path))
-  })
 
 /** The main repository of the checkout whose top is `folder`, if it is one. */
 const repositoryAt = (folder: string): Effect.Effect<string | undefined, FileError, FileReader | Path.Path> =>
@@ -26,7 +18,7 @@ const repositoryAt = (folder: string): Effect.Effect<string | undefined, FileErr
     const link = (yield* files.readText(join(folder, ".git"))) ?? ""
     const [, gitDir] = /^gitdir: (.+)\/worktrees\/[^/\n]+$/m.exec(link) ?? []
     if (gitDir === undefined || gitDir.includes("/.git/modules/")) return folder
-    return yield* resolveExisting(resolve(folder, gitDir).replace(/\/\.(git|bare)$/, ""))
+    return yield* realLocation(resolve(folder, gitDir).replace(/\/\.(git|bare)$/, ""))
   })
 
 /**
@@ -37,7 +29,7 @@ export const projectRoot = (directory: string): Effect.Effect<string, never, Fil
   Effect.gen(function* () {
     const { dirname, isAbsolute } = yield* Path.Path
     if (!isAbsolute(directory)) return directory
-    const real = yield* resolveExisting(directory)
+    const real = yield* realLocation(directory)
     for (let folder = real; folder !== dirname(folder); folder = dirname(folder)) {
       const repository = yield* repositoryAt(folder)
       if (repository !== undefined) return repository

@@ -3,6 +3,7 @@ import { ProjectCatalogError } from "@muster/contracts"
 import { Effect, Either, Layer, Schema } from "effect"
 import { Settings } from "../settings/Settings.ts"
 import { FileReader } from "../system/FileReader.ts"
+import { appendPrivate, makePrivateFolder } from "../system/privateFiles.ts"
 import { ProjectCatalog } from "./ProjectCatalog.ts"
 
 const Change = Schema.Struct({ path: Schema.String, known: Schema.Boolean })
@@ -47,17 +48,17 @@ export const layerProjectCatalog: Layer.Layer<ProjectCatalog, never, FileReader 
         Effect.gen(function* () {
           if ((yield* known).has(change.path) === change.known) return
           const line = `${/[^\n]$/.test(last.text) ? "\n" : ""}${JSON.stringify(change)}\n`
-          yield* fileSystem.makeDirectory(home, { recursive: true, mode: 0o700 }).pipe(
-            Effect.zipRight(fileSystem.writeFileString(file, line, { flag: "a", mode: 0o600 })),
-            Effect.mapError(({ message }) => new ProjectCatalogError({ message: `Can't write ${file} (${message}).` })),
+          yield* Effect.zipRight(makePrivateFolder(home), appendPrivate(file, line)).pipe(
+            Effect.provideService(FileSystem.FileSystem, fileSystem),
+            Effect.mapError(({ message }) => new ProjectCatalogError({ message })),
           )
         })
 
       return {
         has: (path) => Effect.map(known, (paths) => paths.has(path)),
-        list: Effect.map(known, (paths) => [...paths].sort()),
-        add: (path) => record({ path, known: true }),
-        remove: (path) => record({ path, known: false }),
+        list: Effect.map(known, (paths) => [...paths].sort()).pipe(Effect.withSpan("ProjectCatalog.list")),
+        add: (path) => record({ path, known: true }).pipe(Effect.withSpan("ProjectCatalog.add")),
+        remove: (path) => record({ path, known: false }).pipe(Effect.withSpan("ProjectCatalog.remove")),
       }
     }),
   )

@@ -4,20 +4,15 @@ import { Effect, Exit } from "effect"
 import { Settings } from "../settings/Settings.ts"
 import { someOf } from "../someOf.ts"
 import { FileReader } from "../system/FileReader.ts"
-import { Host, makeResolvePath } from "../system/Host.ts"
 import { isWithin, realLocation } from "../system/paths.ts"
-import { ProcessLauncher } from "../system/ProcessLauncher.ts"
-import { WORKER_VARIABLE } from "../system/ProcessTracker.ts"
-import { commitOf, git, tryGit, withoutGitLocation } from "./git.ts"
-import { copyIncluded, fingerprints } from "./included.ts"
+import { furnish } from "./furnish.ts"
+import { commitOf, git, tryGit } from "./git.ts"
 import { freeWorktreePath } from "./inventory.ts"
 import { firstFree, slugOf, WORKTREES_FOLDER } from "./naming.ts"
 import { type Note, writeNote } from "./notes.ts"
 import { listCheckouts, type Repository, requireRepository, withRepositoryLock } from "./repository.ts"
 import { changedFiles } from "./work.ts"
 import type { BasedWorktree, CreatedWorktree, CreateWorktree } from "./Worktrees.ts"
-
-const SETUP_LINES_SHOWN = 20
 
 const refuse = (message: string): WorktreeError => new WorktreeError({ message })
 
@@ -45,32 +40,6 @@ const hideWorktrees = Effect.fnUntraced(function* ({ gitDir }: Repository) {
   if (text.split(/\r?\n/).includes(pattern)) return
   yield* fs.makeDirectory(`${gitDir}/info`, { recursive: true })
   yield* fs.writeFileString(file, `${/[^\n]$/.test(text) ? "\n" : ""}${pattern}\n`, { flag: "a" })
-})
-
-/** The command comes from the user's config alone: a repository that could name one could run anything. */
-const runSetup = Effect.fnUntraced(function* (root: string, path: string, workerId: string | null) {
-  const host = yield* Host
-  const resolvePath = yield* makeResolvePath
-  const { setup } = (yield* (yield* Settings).current).worktrees
-  for (const [repo, command] of Object.entries(setup)) {
-    if ((yield* (yield* FileReader).realPath(resolvePath(repo, host.home))) !== root) continue
-    const own = { MUSTER_REPO: root, MUSTER_WORKTREE: path, [WORKER_VARIABLE]: workerId ?? "" }
-    const program = { argv: ["/bin/sh", "-c", command], cwd: path, env: { ...withoutGitLocation(host.env), ...own } }
-    const { exitCode, stdout, stderr } = yield* (yield* ProcessLauncher).run(program)
-    if (exitCode === 0) continue
-    const lastLines = `${stdout}${stderr}`.trimEnd().split("\n").slice(-SETUP_LINES_SHOWN).join("\n")
-    const cause = `The set-up command of ${root} exited ${exitCode}. Fix worktrees.setup in the config, or add --no-worktree.`
-    yield* refuse(`${cause}\n${lastLines}`.trimEnd())
-  }
-})
-
-/** Outside the lock, since an install can take minutes. What the set-up does to an included file is not work. */
-const furnish = Effect.fnUntraced(function* (repository: Repository, path: string, note: Note) {
-  const copied = yield* copyIncluded(repository.root, path)
-  yield* runSetup(repository.root, path, note.workerId)
-  if (copied.length === 0) return
-  const included = Object.fromEntries(yield* fingerprints(path, copied))
-  yield* writeNote(repository, path, { ...note, included }).pipe(withRepositoryLock(repository))
 })
 
 /** Checks out an existing branch, under the lock. If the scope fails, the worktree goes again. */

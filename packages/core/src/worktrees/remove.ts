@@ -1,23 +1,14 @@
 import { FileSystem } from "@effect/platform"
 import type { WorktreeRelease, WorktreeStatus } from "@muster/contracts"
 import { Effect } from "effect"
-import { Settings } from "../settings/Settings.ts"
 import { FileReader } from "../system/FileReader.ts"
-import { isWithin } from "../system/paths.ts"
 import { complaintOf, tryGit } from "./git.ts"
-import { guestsOf, knownWorkers, ORPHAN_WITH_FILES, statusOf, type Surveyed, surveyOrphans } from "./inventory.ts"
-import { WORKTREES_FOLDER } from "./naming.ts"
+import { guestsOf, ORPHAN_WITH_FILES } from "./inventory.ts"
+import { listWorktrees } from "./list.ts"
 import { readNotes, writeNote } from "./notes.ts"
-import { type Checkout, findRepository, listCheckouts, type Repository, withRepositoryLock } from "./repository.ts"
-import { commitsAhead, workIn } from "./work.ts"
+import { findRepository, listCheckouts, type Repository, withRepositoryLock } from "./repository.ts"
+import { commitsAhead, workOrTrouble } from "./work.ts"
 import type { BasedWorktree, PruneOptions, ReleaseOptions } from "./Worktrees.ts"
-
-/** Each worktree costs a few git processes. */
-const SURVEYS_AT_ONCE = 4
-
-/** A worktree that git can't read may hold anything. */
-const workOrTrouble = (...args: Parameters<typeof workIn>): ReturnType<typeof workIn> =>
-  Effect.catchTag(workIn(...args), "WorktreeError", ({ message }) => Effect.succeed([message]))
 
 /** Returns git's objection, if it has one. Without `force` git checks for work once more, at the last moment. */
 const removeCheckout = Effect.fnUntraced(function* (repository: Repository, path: string, force: boolean) {
@@ -67,45 +58,6 @@ export const releaseWorktree = Effect.fnUntraced(function* (
       yield* tryGit(repo, ["update-ref", "-d", `refs/heads/${branch}`, base])
     return outcome([], ahead)
   }).pipe(withRepositoryLock(repository))
-})
-
-export const listWorktrees = Effect.fnUntraced(function* (repository: Repository) {
-  const { root } = repository
-  const { home } = yield* Settings
-  const folder = yield* (yield* FileReader).realPath(`${root}/${WORKTREES_FOLDER}`)
-  const [, ...checkouts] = yield* listCheckouts(root)
-  const notes = yield* readNotes(repository)
-  const records = yield* knownWorkers
-  const shown = checkouts.filter(
-    ({ path }) =>
-      path in notes ||
-      isWithin(path, folder ?? `${root}/${WORKTREES_FOLDER}`) ||
-      records.some((record) => record.worktree_path === path),
-  )
-  const survey = Effect.fnUntraced(function* (checkout: Checkout) {
-    const { path, branch, commit } = checkout
-    const note = notes[path]
-    const surveyed: Surveyed = {
-      path,
-      branch,
-      commit,
-      repo: root,
-      registered: true,
-      commitsAhead: commit === null ? 0 : yield* commitsAhead(repository, commit, note?.base ?? null),
-      work: yield* workOrTrouble(repository, checkout, checkouts, note),
-      isOurs: note?.home === home,
-      workerId: note?.workerId ?? null,
-    }
-    const status = statusOf(surveyed, records)
-    return checkout.isLocked ? { ...status, keptBecause: [...status.keptBecause, "it is locked"] } : status
-  })
-  const paths = checkouts.map(({ path }) => path)
-  // Where .worktrees is a link, the folder behind it may hold anything.
-  const orphans = folder === `${root}/${WORKTREES_FOLDER}` ? yield* surveyOrphans(root, folder, paths) : []
-  return [
-    ...(yield* Effect.forEach(shown, survey, { concurrency: SURVEYS_AT_ONCE })),
-    ...orphans.map((orphan) => statusOf(orphan, records)),
-  ]
 })
 
 /** Judges and removes under the lock, so that no worktree is made or restored in between. */

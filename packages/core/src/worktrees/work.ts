@@ -60,7 +60,7 @@ const workOnDisk = Effect.fnUntraced(function* (root: string, path: string, note
 })
 
 /** What removing a worktree would lose, in words. */
-export const workIn = Effect.fnUntraced(function* (
+const workIn = Effect.fnUntraced(function* (
   { root }: Repository,
   { path, branch, commit }: Checkout,
   others: ReadonlyArray<Checkout>,
@@ -83,3 +83,7 @@ export const commitsAhead = Effect.fnUntraced(function* ({ root }: Repository, t
   const known = base === null ? ["HEAD"] : ["HEAD", base]
   return Number(yield* git(root, ["rev-list", "--count", "--ignore-missing", tip, "--not", ...known, "--"]))
 })
+
+/** A worktree that git can't read may hold anything. */
+export const workOrTrouble = (...args: Parameters<typeof workIn>): ReturnType<typeof workIn> =>
+  Effect.catchTag(workIn(...args), "WorktreeError", ({ message }) => Effect.succeed([message]))

@@ -34,7 +34,7 @@ export const findExecutable = (command: string, { cwd, env }: Omit<Required<Prog
     .map((folder) => path.resolve(cwd, folder, command))
     .find(isExecutable)
 
-export const cannotStart = ({ argv }: Program, reason: string): ProcessError =>
+const cannotStart = ({ argv }: Program, reason: string): ProcessError =>
   new ProcessError({ message: `Can't start ${argv[0] ?? "a program"}: ${reason}.` })
 
 /** Tells apart the causes that the system reports alike, as ENOENT. */

@@ -7,7 +7,7 @@ import { layerBase } from "@muster/node/base"
 import { Effect, Schema } from "effect"
 import { quote } from "shell-quote"
 import { EXIT, exitWith, type OutputOptions, print, runCommand, show } from "../../output/run.ts"
-import { safe, shortPath } from "../../output/text.ts"
+import { plural, safe, shortPath } from "../../output/text.ts"
 
 export interface FileOptions extends OutputOptions {
   readonly config?: string
@@ -20,15 +20,12 @@ export const oneFile = (file: string | undefined, { config }: FileOptions): Effe
     ? new InvalidInputError({ message: `Give one swarm file: ${file} or --config ${config}.` })
     : Effect.succeed(file ?? config ?? DEFAULT_SWARM_FILE)
 
-const counted = ({ length }: ReadonlyArray<unknown>, noun: string): string =>
-  `${length} ${noun}${length === 1 ? "" : "s"}`
-
 const inWords = (file: string, { ok, errors, warnings }: SwarmValidation): string =>
   safe(
     [
       ...errors.map((problem) => describeProblem(file, "error", problem)),
       ...warnings.map((problem) => describeProblem(file, "warning", problem)),
-      `${file} ${ok ? "is valid" : `has ${counted(errors, "error")}`}${warnings.length > 0 ? `, with ${counted(warnings, "warning")}` : ""}.`,
+      `${file} ${ok ? "is valid" : `has ${plural(errors.length, "error")}`}${warnings.length > 0 ? `, with ${plural(warnings.length, "warning")}` : ""}.`,
     ].join("\n"),
   )
 

@@ -4,6 +4,7 @@ import { HISTORIES } from "../../agents/histories.ts"
 import type { JsonObject } from "../../agents/json.ts"
 import { timeOf } from "../../agents/records.ts"
 import type { FileInfo, FileReader } from "../../system/FileReader.ts"
+import { isoTime } from "../../time.ts"
 import { markOf, onlyGrew } from "../mark.ts"
 import { Assembler, type Draft } from "./assembler.ts"
 import type { Position } from "./position.ts"
@@ -56,7 +57,7 @@ export const toMessage = (id: string, { role, content, timestamp, thinking, call
     id,
     role,
     content,
-    timestamp: time === undefined ? null : new Date(time).toISOString(),
+    timestamp: time === undefined ? null : isoTime(time),
     ...(thinking !== "" && { thinking }),
     ...(calls.length > 0 && { toolCalls: calls }),
     ...(callsFirst && { callsFirst }),

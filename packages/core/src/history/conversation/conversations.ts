@@ -1,4 +1,5 @@
 import { Effect, Layer, Stream } from "effect"
+import { dependencies } from "../../tracing.ts"
 import { Conversations } from "../Conversations.ts"
 import type { HistoryBase } from "../scan/inventory.ts"
 import { follow } from "./follow.ts"
@@ -7,7 +8,7 @@ import { open, readTranscript } from "./read.ts"
 /** Reads the agents' own transcripts, and keeps nothing between calls: all progress is in the cursor. */
 export const layerConversations: Layer.Layer<Conversations, never, HistoryBase> = Layer.effect(
   Conversations,
-  Effect.map(Effect.context<HistoryBase>(), (context) => ({
+  Effect.map(dependencies<HistoryBase>(), (context) => ({
     read: (ref, options = {}) =>
       open(ref).pipe(
         Effect.flatMap((transcript) => readTranscript(transcript, options)),

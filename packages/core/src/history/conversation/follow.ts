@@ -2,6 +2,7 @@ import type { Conversation, FileError } from "@muster/contracts"
 import { Deferred, Effect, Exit, Option, Stream } from "effect"
 import { HISTORIES } from "../../agents/histories.ts"
 import { type FileInfo, FileReader } from "../../system/FileReader.ts"
+import { stampOf } from "../../system/stamp.ts"
 import type { ConversationError, ConversationRef, FollowOptions } from "../Conversations.ts"
 import type { HistoryBase } from "../scan/inventory.ts"
 import { infoOf, open, readTranscript } from "./read.ts"
@@ -18,8 +19,6 @@ interface Followed {
   readonly info: FileInfo
   readonly last: Conversation
 }
-
-const stampOf = ({ identity, size, mtimeNs }: FileInfo): string => `${identity} ${size} ${mtimeNs}`
 
 /** True as soon as the file differs from `info`; false if it doesn't for one poll. */
 const changes = (path: string, info: FileInfo): Effect.Effect<boolean, FileError, FileReader> =>
