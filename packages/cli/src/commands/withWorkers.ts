@@ -32,6 +32,7 @@ export const textOrStdin = (text: string): Effect.Effect<string, InvalidInputErr
           (read) => read.length <= MAX_MESSAGE_BYTES,
           (read, chunk) => read + chunk,
         ),
+        Effect.map((read) => read.replace(/^\ufeff/, "")),
       )
 
 export const namedOrAll = (

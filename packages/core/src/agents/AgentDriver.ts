@@ -125,6 +125,8 @@ export interface Composing {
   readonly steers: boolean
   readonly adopted: boolean
   readonly box: InputBox
+  /** The marker of a draft that was set aside for this message, by a process that got no further. */
+  readonly setAside: string | undefined
   readonly screen: Screen
 }
 
@@ -132,7 +134,6 @@ export interface Keystrokes {
   /** Moves a person's draft out of the box. */
   readonly setAside: ReadonlyArray<Key>
   readonly paste: string
-
   readonly submit: ReadonlyArray<Key>
   /** Brings the draft back, once the box is empty again. */
   readonly bringBack?: ReadonlyArray<Key>
@@ -163,6 +164,7 @@ export interface AgentDriver {
   /** Undefined until the agent is past its start-up dialogs. `tree` has parents first. */
   readonly locate: (tree: ReadonlyArray<ProcessInfo>, home: string) => Reading<Located | undefined>
   readonly sense: (probe: Probe) => Reading<Live>
+  /** Looks first where a session of `cwd` would be. One that was resumed there keeps its file where it began. */
   readonly findTranscript: (home: string, cwd: string, sessionId: string) => Reading<string | undefined>
   /** The sessions that the worker moved to after its recorded one, oldest first. Works after a crash too. */
   readonly laterSessions: (
@@ -172,6 +174,8 @@ export interface AgentDriver {
   ) => Reading<ReadonlyArray<SessionLocation>>
   /** Whether subagents that `sense` doesn't see are still at work. */
   readonly hasBackgroundWork: (probe: Probe) => Reading<boolean>
+  /** The files that a session's subagents write to. `root` is the agent's process, or one above it. */
+  readonly subagentTranscripts: (transcriptPath: string, root: ProcessIdentity) => Reading<ReadonlyArray<string>>
   /** Whether any live process holds the session. */
   readonly isOpen: (home: string, sessionId: string) => Reading<boolean>
   readonly signals: (record: JsonObject) => ReadonlyArray<Signal>

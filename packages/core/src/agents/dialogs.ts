@@ -55,6 +55,21 @@ export const shownRequest = <R extends ToolRequest>(
   return candidates.find((candidate) => score(candidate) === best)
 }
 
+/**
+ * Whether a request that may be an earlier one is really on the screen. A command must be there whole, with nothing
+ * before or after it on its lines: `npm test` is part of `npm test; rm -r .`.
+ */
+export const isShown = ({ input }: ToolRequest, heading: ReadonlyArray<string>): boolean => {
+  const lines = heading.map(squeeze)
+  const command = string(object(input).command)
+  if (command === undefined) {
+    const [subject = ""] = stringsOf(input)
+    return lines.join("").includes(squeeze(subject.split("/").at(-1)?.slice(0, SUMMARY_LENGTH) ?? ""))
+  }
+  const wanted = squeeze(command)
+  return lines.some((_, from) => lines.some((_, to) => lines.slice(from, to + 1).join("") === wanted))
+}
+
 const LASTING = /always|don.t ask|auto|\ball\b|session|bypass|remember|clear context/i
 
 export const permissionDialog = (

@@ -110,7 +110,11 @@ const makeLauncher = Effect.gen(function* () {
           return (yield* machine.start(program, streams)).identity
         yield* fs.writeFileString(files.exitCode, "", { mode: 0o600 })
         const shell = { ...program, argv: ["/bin/sh"] }
-        const { identity } = yield* machine.start(shell, { ...streams, body: recordingExit(program, files.exitCode) })
+        const { identity, openFiles } = yield* machine.start(shell, {
+          ...streams,
+          body: recordingExit(program, files.exitCode),
+        })
+        if (files.stdout !== undefined) openFiles.add(files.stdout)
         // Lets the shell start the program, so that a signal finds both.
         return yield* Effect.as(Effect.yieldNow(), identity)
       },

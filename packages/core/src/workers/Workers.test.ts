@@ -1,50 +1,25 @@
-import { FileSystem } from "@effect/platform"
-import { describe, expect, it } from "@effect/vitest"
+import { describe, expect } from "@effect/vitest"
 import { AgentName, type SpawnRequest, TerminalError } from "@muster/contracts"
-import { Array, Clock, Effect, Fiber, Layer, Stream, TestClock } from "effect"
-import type { YieldWrap } from "effect/Utils"
-import { EventLog, layerWorkers, SessionRegistry, TerminalBackend, Workers, Worktrees } from "../index.ts"
-import {
-  crash,
-  layerMusterMemory,
-  MemoryMachine,
-  type MusterMemoryOptions,
-  type MusterMemoryServices,
-  ScriptedAgents,
-  work,
-} from "../testing/index.ts"
+import { Array, Clock, Effect, Fiber, Stream, TestClock } from "effect"
+import { SessionRegistry, TerminalBackend, Workers, Worktrees } from "../index.ts"
+import { crash, MemoryMachine, work } from "../testing/index.ts"
 import { ask, fail, remark, say, shell } from "../testing/script/steps.ts"
-
-const workers = Effect.serviceFunctions(Workers)
-const agents = Effect.serviceFunctions(ScriptedAgents)
-const files = Effect.serviceFunctions(FileSystem.FileSystem)
-const machine = Effect.serviceFunctions(MemoryMachine)
-const processes = Effect.flatMap(MemoryMachine, (it) => it.processes)
-
-type Yielded = YieldWrap<Effect.Effect<unknown, unknown, MusterMemoryServices>>
-
-const test = (name: string, body: () => Generator<Yielded, void, never>, options?: MusterMemoryOptions) =>
-  it.effect(name, () => Effect.provide(Effect.gen(body), layerMusterMemory(options)))
-
-const prompts = Effect.map(
-  agents.turns(),
-  Array.map(({ prompt }) => prompt),
-)
-const tagOf = <A, R>(effect: Effect.Effect<A, { _tag: string }, R>) =>
-  Effect.map(Effect.flip(effect), ({ _tag }) => _tag)
-const stateOf = (name: string) => Effect.map(workers.get(name), ({ state }) => state)
-const paneOf = (name: string) => Effect.map(workers.get(name), ({ terminalId }) => ({ id: terminalId!, server: null }))
-const events = Effect.flatMap(EventLog, (log) => Effect.map(log.read(), (page) => page.events))
-const eventTypes = Effect.map(events, (all) => all.map(({ type }) => type).filter((type) => type !== "worker_updated"))
-
-/** Runs as another muster process would: on the same machine, with nothing remembered, and then exits. */
-const elsewhere = <A, E, R>(effect: Effect.Effect<A, E, R>) => Effect.provide(effect, Layer.fresh(layerWorkers()))
-
-/** A person at the worker's pane. */
-const typeInto = Effect.fnUntraced(function* (name: string, text: string, submit = true) {
-  yield* (yield* TerminalBackend).paste(yield* paneOf(name), text, submit ? ["Enter"] : [])
-  yield* TestClock.adjust("1 second")
-})
+import {
+  agents,
+  elsewhere,
+  events,
+  eventTypes,
+  files,
+  machine,
+  paneOf,
+  processes,
+  prompts,
+  stateOf,
+  tagOf,
+  test,
+  typeInto,
+  workers,
+} from "./fixtures/inMemory.ts"
 
 const expectNothingLeft = Effect.gen(function* () {
   expect([yield* workers.list({ all: true }), yield* processes, yield* (yield* Worktrees).list()]).toEqual([[], [], []])

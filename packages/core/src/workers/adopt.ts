@@ -84,7 +84,9 @@ export const adopt = (terminalId: string, { name }: { readonly name?: string } =
     )
     const id = former?.session_id ?? WorkerId.make(yield* randomHex)
     const path = yield* DRIVERS[agent].findTranscript(home, cwd, sessionId)
-    const trace = path === undefined ? traceFrom(0) : yield* extendTrace(agent, path, traceFrom(0))
+    // The turn that a stopped worker was cut off in has no end on record, and must not pass for a running one.
+    const logged = traceFrom(former && former.transcript_path === path ? former.transcript_offset : 0)
+    const trace = path === undefined ? logged : yield* extendTrace(agent, path, logged)
     const now = yield* nowIso
     const record = newRecord({
       project_path: cwd,

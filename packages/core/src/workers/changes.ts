@@ -1,7 +1,7 @@
-import { Clock, Duration, Effect, Exit, Option, Scope } from "effect"
+import { Array, Clock, type Duration, Effect, Exit, Option, Scope } from "effect"
 import { Settings } from "../settings/Settings.ts"
 import { FileReader } from "../system/FileReader.ts"
-import type { Task } from "./context.ts"
+import { countdown, type Task } from "./context.ts"
 import { type Observation, observe } from "./observe/reconcile.ts"
 import type { WorkerId } from "@muster/contracts"
 
@@ -46,33 +46,23 @@ export const makePause = (longestMs = LONGEST_PAUSE_MS): Task<Pause, never, Scop
   })
 
 /** Repeats `look` at each change until `isDone`, and returns the last look: after `timeout`, one that isn't done. */
-export const lookUntil = <E>(
-  look: Task<ReadonlyArray<Observation>, E>,
-  isDone: (observations: ReadonlyArray<Observation>) => boolean,
-  timeout: Duration.DurationInput = Duration.infinity,
-): Task<ReadonlyArray<Observation>, E> =>
+export const repeatUntil = <A extends Observation | ReadonlyArray<Observation>, E>(
+  look: Task<A, E>,
+  isDone: (seen: A) => boolean,
+  timeout?: Duration.DurationInput,
+): Task<A, E> =>
   Effect.scoped(
     Effect.gen(function* () {
-      const deadline = (yield* Clock.currentTimeMillis) + Duration.toMillis(timeout)
+      const timeLeft = yield* countdown(timeout)
       const pause = yield* makePause()
       for (;;) {
-        const observations = yield* look
-        const left = deadline - (yield* Clock.currentTimeMillis)
-        if (isDone(observations) || left <= 0) return observations
-        yield* left === Infinity ? pause(observations) : Effect.timeoutOption(pause(observations), left)
+        const seen = yield* look
+        const left = yield* timeLeft
+        if (isDone(seen) || left === 0) return seen
+        const changed = pause(Array.ensure<Observation>(seen))
+        yield* left === Infinity ? changed : Effect.timeoutOption(changed, left)
       }
     }),
-  )
-
-/** `lookUntil` for one worker. */
-export const repeatUntil = <E>(
-  look: Task<Observation, E>,
-  isDone: (seen: Observation) => boolean,
-  timeout?: Duration.DurationInput,
-): Task<Observation, E> =>
-  Effect.flatMap(
-    lookUntil(Effect.map(look, Array.of<Observation>), (all) => all.every(isDone), timeout),
-    ([seen]) => (seen ? Effect.succeed(seen) : look),
   )
 
 export const observeUntil = (

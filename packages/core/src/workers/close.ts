@@ -9,7 +9,7 @@ import { confirm } from "./delivery/confirm.ts"
 import { folderOf, replies, withWorkerLock } from "./folder.ts"
 import { isOpen } from "./names.ts"
 import { interrupted } from "./observe/Ledger.ts"
-import { type Observation, observe, settledId } from "./observe/reconcile.ts"
+import { glance, type Observation, settledId } from "./observe/reconcile.ts"
 import { giveUp, queuedMessages } from "./outbox.ts"
 import { amend } from "./records.ts"
 import { commandFor, refuse } from "./refusals.ts"
@@ -49,7 +49,7 @@ const logClosed = (seen: Observation, patch: Partial<WorkerRecord> = {}, reason?
   Effect.gen(function* () {
     const { session_id: id, open_turn, name } = seen.record
     for (const message of seen.messages)
-      if (message.attempt) yield* confirm({ ...seen, pane: undefined }, message, message.attempt)
+      if (message.attempt && !seen.unreadable) yield* confirm({ ...seen, pane: undefined }, message, message.attempt)
     for (const message of yield* queuedMessages(id))
       yield* giveUp(id, message, `${name} was closed before the message went.`)
     if (open_turn !== null) yield* replies.write(id, open_turn, interrupted())
@@ -66,7 +66,7 @@ export const close = (
     withWorkerLock(
       id,
       Effect.gen(function* () {
-        const seen = yield* observe(id)
+        const seen = yield* glance(id)
         const { worker, record } = seen
         const hasMessages = worker.state === "idle" && worker.queued.length > 0
         if (!force && (worker.state === "busy" || record.open_turn !== null || hasMessages)) {
@@ -83,7 +83,7 @@ export const close = (
         if (isOpen(record)) yield* logClosed(seen)
         yield* endProcesses(record)
         const worktree = yield* releaseWorktree(record, { discard })
-        return { worker: (yield* observe(id)).worker, worktree }
+        return { worker: (yield* glance(id)).worker, worktree }
       }).pipe(Effect.uninterruptible),
     ),
   )
@@ -95,7 +95,7 @@ export const abandon = (id: WorkerId): Task<void, WorktreeError> =>
     Effect.gen(function* () {
       const isLogged = (yield* (yield* SessionRegistry).list).some(({ session_id }) => session_id === id)
       if (isLogged) {
-        const seen = yield* observe(id)
+        const seen = yield* glance(id)
         yield* logClosed(seen, { abandoned: true }, "spawn_failed")
         yield* endProcesses(seen.record)
         yield* releaseWorktree(seen.record, { dropEmptyBranch: true })

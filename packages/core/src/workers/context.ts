@@ -1,6 +1,6 @@
 import type { FileSystem, Path } from "@effect/platform"
 import type { WorkerId } from "@muster/contracts"
-import { Clock, Context, Effect } from "effect"
+import { Clock, Context, Duration, Effect } from "effect"
 import type { AgentSessionScanner } from "../history/AgentSessionScanner.ts"
 import type { EventLog } from "../log/EventLog.ts"
 import type { Settings } from "../settings/Settings.ts"
@@ -43,9 +43,18 @@ export class WorkersRuntime extends Context.Tag("muster/WorkersRuntime")<
   }
 >() {}
 
+/** What a `Task` needs. */
+export type TaskContext = WorkersDependencies | WorkersRuntime
+
 /** A step of `Workers`' own work. */
-export type Task<A, E = never, R = never> = Effect.Effect<A, E | SystemError, R | WorkersDependencies | WorkersRuntime>
+export type Task<A, E = never, R = never> = Effect.Effect<A, E | SystemError, R | TaskContext>
 
 export const isoTime = (epochMs: number): string => new Date(epochMs).toISOString()
+
+/** Starts a timeout. The result gives the milliseconds that are left of it. */
+export const countdown = (timeout: Duration.DurationInput = Duration.infinity): Effect.Effect<Effect.Effect<number>> =>
+  Effect.map(Clock.currentTimeMillis, (start) =>
+    Effect.map(Clock.currentTimeMillis, (now) => Math.max(0, start + Duration.toMillis(timeout) - now)),
+  )
 
 export const nowIso: Effect.Effect<string> = Effect.map(Clock.currentTimeMillis, isoTime)

@@ -1,6 +1,6 @@
 import type { FileSystem } from "@effect/platform"
 import { FileError, Reply, type WorkerId } from "@muster/contracts"
-import { Effect, Schema, Scope } from "effect"
+import { Effect, Option, Schema, Scope } from "effect"
 import { Settings } from "../settings/Settings.ts"
 import { FileLock } from "../system/FileLock.ts"
 import { FileReader } from "../system/FileReader.ts"
@@ -18,13 +18,33 @@ export const makeFolder = (id: WorkerId): Task<string> =>
     Effect.forEach(["outbox", "sent", "turns"], (part) => makePrivateFolder(`${folder}/${part}`)),
   )
 
-/** Whoever holds it may start, type into or end the worker. */
-export const withWorkerLock = <A, E, R>(id: WorkerId, work: Effect.Effect<A, E, R>): Task<A, E, R> =>
+const lockOf = (id: WorkerId): Task<string> =>
   Effect.gen(function* () {
     const folder = yield* folderOf(id)
     if (!(yield* (yield* FileReader).stat(`${folder}/turns`))) yield* makeFolder(id)
-    const lock = (yield* FileLock).acquire(`${folder}/lock`)
+    return `${folder}/lock`
+  })
+
+/** Whoever holds it may start, type into or end the worker. */
+export const withWorkerLock = <A, E, R>(id: WorkerId, work: Effect.Effect<A, E, R>): Task<A, E, R> =>
+  Effect.gen(function* () {
+    const lock = (yield* FileLock).acquire(yield* lockOf(id))
     return yield* Effect.scopedWith((scope) => Effect.andThen(Scope.extend(lock, scope), work))
+  })
+
+/** Undefined, with the work not done, if the lock doesn't come free in time. */
+export const withWorkerLockWithin = <A>(id: WorkerId, patienceMs: number, work: Task<A>): Task<A | undefined> =>
+  Effect.gen(function* () {
+    const [locks, path] = [yield* FileLock, yield* lockOf(id)]
+    const awaited = Effect.map(Effect.timeoutOption(locks.acquire(path), patienceMs), Option.isSome)
+    const lock = Effect.filterOrElse(
+      locks.tryAcquire(path),
+      (isOurs) => isOurs,
+      () => awaited,
+    )
+    return yield* Effect.scopedWith((scope) =>
+      Effect.flatMap(Scope.extend(lock, scope), (isOurs) => (isOurs ? work : Effect.succeed(undefined))),
+    )
   })
 
 export const isLockHeld = (id: WorkerId, name: "lock" | "runner.lock"): Task<boolean> =>
@@ -42,9 +62,11 @@ export interface JsonFiles<A> {
     value: A,
   ) => Effect.Effect<void, FileError, Settings | FileSystem.FileSystem>
   readonly remove: (id: WorkerId, name: string) => Effect.Effect<void, FileError, Settings | FileSystem.FileSystem>
-  /** Sorted. */
+  /** Those that start with a time, oldest first. */
   readonly names: (id: WorkerId) => Effect.Effect<ReadonlyArray<string>, FileError, Settings | FileReader>
 }
+
+const TIMED_FILE = /^([\da-z]{9}-[\da-f]+)\.json$/
 
 /** The JSON files of one part of the folder. */
 export const jsonFiles = <A, I>(part: string, schema: Schema.Schema<A, I>): JsonFiles<A> => {
@@ -56,8 +78,7 @@ export const jsonFiles = <A, I>(part: string, schema: Schema.Schema<A, I>): Json
       Effect.gen(function* () {
         const path = yield* pathOf(id, name)
         const text = yield* (yield* FileReader).readText(path)
-        // Files aren't synced, so a power cut can leave one empty.
-        if (!text) return undefined
+        if (text === undefined) return undefined
         const damaged = (): FileError => new FileError({ path, message: `${path} is damaged. Repair or remove it.` })
         return yield* Effect.mapError(Schema.decode(json)(text), damaged)
       }),
@@ -67,7 +88,7 @@ export const jsonFiles = <A, I>(part: string, schema: Schema.Schema<A, I>): Json
     names: (id) =>
       Effect.gen(function* () {
         const entries = yield* (yield* FileReader).list(`${yield* folderOf(id)}/${part}`)
-        return entries.flatMap(({ name }) => (name.endsWith(".json") ? name.slice(0, -".json".length) : [])).sort()
+        return entries.flatMap(({ name }) => TIMED_FILE.exec(name)?.[1] ?? []).sort()
       }),
   }
 }

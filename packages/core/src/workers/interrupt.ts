@@ -4,14 +4,13 @@ import { DRIVERS } from "../agents/drivers.ts"
 import { squeeze } from "../agents/screen.ts"
 import { writePrivate } from "../system/privateFiles.ts"
 import { ProcessTracker } from "../system/ProcessTracker.ts"
-import { type Key, TerminalBackend } from "../system/TerminalBackend.ts"
+import { TerminalBackend } from "../system/TerminalBackend.ts"
 import { observeUntil } from "./changes.ts"
 import type { Task } from "./context.ts"
 import { screenShows } from "./delivery/typing.ts"
 import { withWorkerLock } from "./folder.ts"
 import { turnFilesOf } from "./observe/headless.ts"
-import { type Observation, observe } from "./observe/reconcile.ts"
-import { idOf } from "./records.ts"
+import { type Observation, observe, settledId } from "./observe/reconcile.ts"
 import { checkControllable, commandFor, paneOf } from "./refusals.ts"
 import { unloggedTurns } from "./trace.ts"
 import type { ControlError } from "./Workers.ts"
@@ -44,8 +43,7 @@ const clearReturnedPrompt = (before: Observation, after: Observation, prompt: st
     const wasEmpty = before.screen && inputBox(before.screen)?.draft === ""
     const isPrompt = squeeze(prompt).includes(squeeze(draft)) || /^\[Pasted [^\]]*\]$/.test(draft)
     if (!after.pane || after.state !== "idle" || !wasEmpty || draft === "" || !isPrompt) return
-    const keys: ReadonlyArray<Key> = ["C-c"]
-    yield* (yield* TerminalBackend).press(after.pane, keys)
+    yield* (yield* TerminalBackend).press(after.pane, ["C-c"])
     yield* screenShows(after.pane, (screen) => inputBox(screen)?.draft === "")
   })
 
@@ -61,7 +59,7 @@ const interruptTerminal = (seen: Observation): Task<Observation, ControlError> =
   })
 
 export const interrupt = (ref: string): Task<Worker, ControlError> =>
-  Effect.flatMap(idOf(ref), (id) =>
+  Effect.flatMap(settledId(ref), (id) =>
     withWorkerLock(
       id,
       Effect.gen(function* () {

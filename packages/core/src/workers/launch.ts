@@ -91,7 +91,8 @@ export const prepareLaunch = (record: WorkerRecord, argsForOnce?: ReadonlyArray<
   Effect.gen(function* () {
     const { session_id: id, agent_type: agent, project_path, mode } = record
     const driver = DRIVERS[agent]
-    const saved = (yield* launchFiles.read(id, "launch")) ?? PLAIN
+    const saved =
+      (yield* Effect.mapError(launchFiles.read(id, "launch"), ({ message }) => new LaunchError({ message }))) ?? PLAIN
     const args = argsForOnce ?? saved.args
     const [folder, cwd, home] = [yield* folderOf(id), yield* existingDirectory(project_path), yield* homeOf(record)]
     const resumes = record.transcript_path !== null

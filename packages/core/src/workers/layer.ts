@@ -12,7 +12,7 @@ import { drain } from "./delivery/deliver.ts"
 import { folderOf } from "./folder.ts"
 import { interrupt } from "./interrupt.ts"
 import { inheritedEnvironment } from "./launch.ts"
-import { observe, settledId } from "./observe/reconcile.ts"
+import { observe } from "./observe/reconcile.ts"
 import { amend, idOf } from "./records.ts"
 import { paneOf } from "./refusals.ts"
 import { resume } from "./resume.ts"
@@ -67,7 +67,7 @@ const make = ({
       spawnForeground: method("spawnForeground", spawnForeground),
       send: method("send", send),
       awaitReply: method("awaitReply", awaitReply),
-      drain: method("drain", (ref: string) => Effect.flatMap(settledId(ref), drain)),
+      drain: method("drain", (ref: string) => Effect.flatMap(idOf(ref), drain)),
       wait: method("wait", wait),
       list: method("list", list),
       watch: (options) => Stream.provideContext(watch(options), context),

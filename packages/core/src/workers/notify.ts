@@ -14,7 +14,12 @@ const COMMAND_LIMIT = "30 seconds"
 
 const noticeOf = ({ type, data }: LogEvent): "finished" | "failed" | "waiting" | undefined => {
   if (type === "worker_waiting") return "waiting"
-  if (type === "worker_stopped" || (type === "worker_idle" && data.outcome === "failed")) return "failed"
+  if (
+    type === "worker_stopped" ||
+    data.reason === "delivery_failed" ||
+    (type === "worker_idle" && data.outcome === "failed")
+  )
+    return "failed"
   return type === "worker_idle" && data.outcome === "completed" ? "finished" : undefined
 }
 

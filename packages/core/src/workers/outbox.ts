@@ -1,6 +1,7 @@
 import { InvalidInputError, ProcessIdentity, type QueuedMessage, type WorkerId } from "@muster/contracts"
 import { Clock, Effect, Predicate, Schema } from "effect"
 import { summarize } from "../agents/dialogs.ts"
+import { FileReader } from "../system/FileReader.ts"
 import { isoTime, type Task } from "./context.ts"
 import { folderOf, forgetOldest, type JsonFiles, jsonFiles, makeFolder } from "./folder.ts"
 import { randomHex } from "./names.ts"
@@ -29,7 +30,13 @@ const Outgoing = Schema.Struct({
   command: Schema.optional(Schema.Boolean),
   args: Schema.optional(Schema.Array(Schema.String)),
   newSession: Schema.optional(Schema.Boolean),
+  /** It goes ahead of the queue, and into a running turn if it can. */
+  now: Schema.optional(Schema.Boolean),
+  /** Written before a draft is set aside for it, so that whoever types it brings that draft back. */
+  aside: Schema.optional(Schema.Struct({ marker: Schema.String, process: Schema.NullOr(ProcessIdentity) })),
   attempt: Schema.optional(Attempt),
+  /** Why its file can't be read. Files aren't synced, so a power cut can leave one empty. */
+  damage: Schema.optional(Schema.String),
 })
 export type Outgoing = typeof Outgoing.Type
 
@@ -50,11 +57,25 @@ export const checkMessage = (text: string): Effect.Effect<void, InvalidInputErro
   return /[^\s\p{Cf}]/u.test(text) ? Effect.void : new InvalidInputError({ message: "The message is empty." })
 }
 
-/** Oldest first. */
+const readMessage = (id: WorkerId, name: string): Task<Outgoing | undefined> =>
+  Effect.catchAll(outbox.read(id, name), ({ path }) =>
+    Effect.flatMap(FileReader, (files) => files.readText(path)).pipe(
+      Effect.map((text = "") => ({
+        id: name,
+        text,
+        queuedAt: isoTime(parseInt(name, 36)),
+        damage: "A queued message's file is damaged, so it was not sent.",
+      })),
+    ),
+  )
+
+/** In the order that they go. */
 export const queuedMessages = (id: WorkerId): Task<ReadonlyArray<Outgoing>> =>
   outbox.names(id).pipe(
-    Effect.flatMap(Effect.forEach((name) => outbox.read(id, name))),
-    Effect.map((messages) => messages.filter(Predicate.isNotUndefined)),
+    Effect.flatMap(Effect.forEach((name) => readMessage(id, name))),
+    Effect.map((messages) =>
+      messages.filter(Predicate.isNotUndefined).sort((a, b) => Number(b.now ?? false) - Number(a.now ?? false)),
+    ),
   )
 
 export const previewOf = ({ id, text, queuedAt }: Outgoing): QueuedMessage => ({

@@ -22,7 +22,7 @@ export const howToAnswer = (worker: Worker): string => {
 export const needsPerson = (worker: Worker): WorkerWaitingError =>
   new WorkerWaitingError({
     worker,
-    message: `${worker.name} needs a person, so nothing was typed. ${worker.waitingFor?.summary ?? ""} ${howToAnswer(worker)}`,
+    message: `${worker.name} needs a person, so nothing was typed.\n${worker.waitingFor?.summary ?? ""}\n${howToAnswer(worker)}`,
   })
 
 export const checkRuns = (worker: Worker): Effect.Effect<void, WorkerStateError> =>

@@ -1,26 +1,42 @@
-import { type NameTakenError, TooManyWorkersError, type WorkerRecord } from "@muster/contracts"
+import { LaunchError, type NameTakenError, TooManyWorkersError, type WorkerRecord } from "@muster/contracts"
 import { Effect } from "effect"
 import { Settings } from "../settings/Settings.ts"
 import type { Task } from "./context.ts"
 import { claimName, isOpen } from "./names.ts"
+import { commandFor } from "./refusals.ts"
 import { SessionRegistry } from "./SessionRegistry.ts"
 
-/** Stopped workers use nothing, and a swarm has its own limit. */
-const counts = (record: WorkerRecord): boolean =>
-  isOpen(record) && record.worker_state !== "stopped" && record.swarm === null
+const runs = (record: WorkerRecord): boolean => isOpen(record) && record.worker_state !== "stopped"
 
-/** Logs a worker as open, if its name is free and there is room for it. With no name given it gets one. */
+/** Stopped workers use nothing, and a swarm has its own limit. */
+const counts = (record: WorkerRecord): boolean => runs(record) && record.swarm === null
+
+/** Two agents in one session would write over each other's history. */
+export const checkNoHolder = (
+  { session_id: id, agent_session_id: session }: WorkerRecord,
+  records: ReadonlyArray<WorkerRecord>,
+): Effect.Effect<void, LaunchError> => {
+  const holder = records.find((other) => other.agent_session_id === session && other.session_id !== id)
+  if (session === null || holder === undefined) return Effect.void
+  const next = commandFor(runs(holder) ? "send" : "resume", holder)
+  return new LaunchError({
+    message: `Session ${session} is open elsewhere: it belongs to the worker ${holder.name}. Use ${next}, or close that worker first.`,
+  })
+}
+
+/** Logs a worker as open, if its name and session are free and there is room for it. With no name given it gets one. */
 export const register = (
   type: "worker_started" | "worker_resumed",
   record: WorkerRecord,
   wantedName: string | undefined,
-): Task<WorkerRecord, NameTakenError | TooManyWorkersError> =>
+): Task<WorkerRecord, LaunchError | NameTakenError | TooManyWorkersError> =>
   Effect.gen(function* () {
     const { max_workers } = yield* (yield* Settings).current
     const [change] = yield* (yield* SessionRegistry).update((records) =>
       Effect.gen(function* () {
         const others = records.filter(({ session_id }) => session_id !== record.session_id)
         const name = yield* claimName(wantedName, others)
+        yield* checkNoHolder(record, others.filter(runs))
         if (counts(record) && others.filter(counts).length >= max_workers) {
           return yield* new TooManyWorkersError({
             message: `${max_workers} workers are running, which is the limit. Close some, or raise max_workers.`,

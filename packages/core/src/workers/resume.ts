@@ -28,6 +28,15 @@ const transcriptOf = (record: WorkerRecord): Task<string | null> =>
     return found ?? (known !== null && (yield* (yield* FileReader).stat(known)) ? known : null)
   })
 
+/**
+ * An agent can outlive its pane for a moment, and a launch that was killed may have opened a pane that isn't logged.
+ * Otherwise what the worker left behind, such as a server that it started, runs on.
+ */
+const mayStillRun = ({ agent_process, process, mode }: WorkerRecord): Task<boolean> => {
+  const agent = agent_process ?? process
+  return agent ? Effect.flatMap(ProcessTracker, ({ isAlive }) => isAlive(agent)) : Effect.succeed(mode === "terminal")
+}
+
 /** A headless launch starts nothing, so it wouldn't notice that the directory is gone. */
 const launchAgain = (record: WorkerRecord): Task<void, SpawnError> =>
   Effect.andThen(existingDirectory(record.project_path), launch(record))
@@ -46,9 +55,7 @@ export const resume = (ref: string): Task<Worker, SpawnError> =>
         )
       }
       yield* commandOf(record.agent_type)
-      // An agent can outlive its pane for a moment. Other leftovers, such as a server that it started, may run on.
-      if (record.agent_process && (yield* (yield* ProcessTracker).isAlive(record.agent_process)))
-        yield* endProcesses(record)
+      if (yield* mayStillRun(record)) yield* endProcesses(record)
       yield* checkSessionFree(record)
       const [transcript_path, now] = [yield* transcriptOf(record), yield* nowIso]
       const restarted: WorkerRecord = {

@@ -8,7 +8,7 @@ import {
   type WorkerMode,
   type WorkerRecord,
 } from "@muster/contracts"
-import { Duration, Effect, type Scope } from "effect"
+import { Effect, type Scope } from "effect"
 import { DRIVERS } from "../agents/drivers.ts"
 import { agentHome, HOMES } from "../agents/homes.ts"
 import { AgentSessionScanner } from "../history/AgentSessionScanner.ts"
@@ -19,7 +19,7 @@ import { ProcessLauncher } from "../system/ProcessLauncher.ts"
 import { TerminalBackend } from "../system/TerminalBackend.ts"
 import { type BasedWorktree, Worktrees } from "../worktrees/Worktrees.ts"
 import { abandon, close } from "./close.ts"
-import { nowIso, type Task } from "./context.ts"
+import { countdown, nowIso, type Task, type TaskContext } from "./context.ts"
 import { withWorkerLock } from "./folder.ts"
 import { commandOf, existingDirectory, prepareLaunch, saveLaunch } from "./launch.ts"
 import { checkName, randomHex } from "./names.ts"
@@ -28,7 +28,7 @@ import { checkMessage, enqueue } from "./outbox.ts"
 import { newRecord } from "../registry/record.ts"
 import { amend } from "./records.ts"
 import { register } from "./register.ts"
-import { awaitReply, see } from "./send.ts"
+import { awaitReply, dispatch } from "./send.ts"
 import { checkSessionFree, launch, untilReady } from "./start.ts"
 import { sizeOf } from "./trace.ts"
 import type { ForegroundWorker, ReplyOptions, SpawnError } from "./Workers.ts"
@@ -104,7 +104,7 @@ const withWorktree = (
       worktree_branch: worktree.branch,
       worktree_base: worktree.base,
     })
-    const context = yield* Effect.context<Effect.Effect.Context<Task<void>>>()
+    const context = yield* Effect.context<TaskContext>()
     // Logged before it is made, so that a spawn which is killed leaves nothing that `doctor` can't find.
     const onPlanned = (worktree: BasedWorktree): Effect.Effect<void> =>
       amend(workerId, fieldsOf(worktree)).pipe(Effect.provide(context), Effect.ignoreLogged)
@@ -138,7 +138,7 @@ export const spawn = (request: SpawnRequest = {}, options: ReplyOptions = {}): T
     const isolated = yield* wantsWorktree(request, drafted.project_path)
     const id = drafted.session_id
     const { prompt: text, trust } = request
-    const { timeout } = options
+    const timeLeft = yield* countdown(options.timeout)
     const start = Effect.gen(function* () {
       const enrolled = yield* enrol(drafted, request)
       const [record, warnings] = isolated ? yield* withWorktree(enrolled, request) : [enrolled, []]
@@ -149,25 +149,17 @@ export const spawn = (request: SpawnRequest = {}, options: ReplyOptions = {}): T
         request.plugins?.length && !pluginArguments ? [`${label} takes no plugin folders, so they were left out.`] : []
       return { warnings: [...warnings, ...ignored], messageId }
     })
-    const [elapsed, started] = yield* Effect.timed(
-      undoneOnFailure(
-        id,
-        Effect.gen(function* () {
-          const { warnings, messageId } = yield* withWorkerLock(id, start)
-          const { worker } = yield* untilReady(id, { trust, timeout })
-          const late = worker.state === "starting" && { timedOut: true }
-          return {
-            worker,
-            warnings,
-            ...late,
-            ...(messageId === undefined ? undefined : yield* see(id, messageId, { timeout })),
-          }
-        }),
-      ),
+    const started = yield* undoneOnFailure(
+      id,
+      Effect.gen(function* () {
+        const { warnings, messageId } = yield* withWorkerLock(id, start)
+        const { worker } = yield* untilReady(id, { trust, timeLeft })
+        const sent = messageId === undefined ? undefined : yield* dispatch(id, messageId, { timeout: yield* timeLeft })
+        return { worker, warnings, ...(worker.state === "starting" && { timedOut: true }), ...sent }
+      }),
     )
     if (!options.wait || started.messageId === undefined) return started
-    const left = timeout === undefined ? undefined : Duration.subtract(timeout, elapsed)
-    return { warnings: started.warnings, ...(yield* awaitReply(id, started.messageId, { timeout: left })) }
+    return { warnings: started.warnings, ...(yield* awaitReply(id, started.messageId, { timeout: yield* timeLeft })) }
   })
 
 export const spawnForeground = (request: SpawnRequest): Task<ForegroundWorker, SpawnError, Scope.Scope> =>

@@ -14,26 +14,18 @@ import { isOpen } from "./names.ts"
 import type { Observation } from "./observe/reconcile.ts"
 import { homeOf } from "./observe/sessions.ts"
 import { amend } from "./records.ts"
-import { commandFor } from "./refusals.ts"
+import { checkNoHolder } from "./register.ts"
 import { SessionRegistry } from "./SessionRegistry.ts"
-import type { ControlError, ReplyOptions } from "./Workers.ts"
+import type { ControlError } from "./Workers.ts"
 
 /** What `spawn` and `resume` share. */
 
-/** Two agents in one session would write over each other's history. */
+/** Neither a worker nor any other agent may have the record's session. */
 export const checkSessionFree = (record: WorkerRecord): Task<void, LaunchError> =>
   Effect.gen(function* () {
     const { agent_session_id: session, agent_type: agent } = record
     if (session === null) return
-    const holder = (yield* (yield* SessionRegistry).list).find(
-      (other) => isOpen(other) && other.agent_session_id === session && other.session_id !== record.session_id,
-    )
-    if (holder) {
-      const next = commandFor(holder.worker_state === "stopped" ? "resume" : "send", holder)
-      return yield* new LaunchError({
-        message: `Session ${session} is open elsewhere: it belongs to the worker ${holder.name}. Use ${next}, or close that worker first.`,
-      })
-    }
+    yield* checkNoHolder(record, (yield* (yield* SessionRegistry).list).filter(isOpen))
     if (yield* DRIVERS[agent].isOpen(yield* homeOf(record), session)) {
       return yield* new LaunchError({
         message: `Session ${session} is open elsewhere, in a running ${DRIVERS[agent].label}. Quit that first, or take its pane over with \`muster adopt\`.`,
@@ -73,10 +65,14 @@ export const launch = (record: WorkerRecord, layout?: "auto" | "new"): Task<void
 /** Waits until the agent is ready or needs a person. With `trust`, it accepts the trust dialog and no other. */
 export const untilReady = (
   id: WorkerId,
-  options: Pick<ReplyOptions, "timeout"> & { readonly trust?: boolean },
+  options: { readonly timeLeft?: Effect.Effect<number>; readonly trust?: boolean },
 ): Task<Observation, ControlError | LaunchError> =>
   Effect.gen(function* () {
-    const seen = yield* observeUntil(id, ({ state }) => state !== "starting", options.timeout)
+    const seen = yield* observeUntil(
+      id,
+      ({ state }) => state !== "starting",
+      options.timeLeft && (yield* options.timeLeft),
+    )
     const { waitingFor, agent, lastError } = seen.worker
     if (!canReceive(seen)) {
       return yield* new LaunchError({

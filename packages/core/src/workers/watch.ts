@@ -2,13 +2,13 @@ import type { Reply, WaitResult, Worker, WorkerNotFoundError, WorkerRecord } fro
 import { Effect, Stream } from "effect"
 import { projectRoot } from "../history/projectRoot.ts"
 import { makeResolvePath } from "../system/Host.ts"
-import { lookUntil, makePause } from "./changes.ts"
-import type { Task } from "./context.ts"
+import { makePause, repeatUntil } from "./changes.ts"
+import type { Task, TaskContext } from "./context.ts"
 import { canReceive, rescueOutboxes } from "./delivery/deliver.ts"
 import { replies } from "./folder.ts"
 import { isOpen } from "./names.ts"
 import { startNotifying } from "./notify.ts"
-import { type Observation, observe, reconcile } from "./observe/reconcile.ts"
+import { glance, readable, type Observation, reconcile } from "./observe/reconcile.ts"
 import { idOf } from "./records.ts"
 import { byUrgency, hasFinished } from "./view.ts"
 import type { ListOptions, SystemError, WaitOptions } from "./Workers.ts"
@@ -33,14 +33,12 @@ export const list = (options: ListOptions = {}): Task<ReadonlyArray<Worker>> =>
 
 export const get = (ref: string): Task<Worker, WorkerNotFoundError> =>
   idOf(ref).pipe(
-    Effect.flatMap(observe),
+    Effect.flatMap(glance),
     Effect.tap((seen) => rescueOutboxes([seen])),
     Effect.map(({ worker }) => worker),
   )
 
-export const watch = (
-  options: ListOptions = {},
-): Stream.Stream<ReadonlyArray<Worker>, SystemError, Effect.Effect.Context<Task<void>>> =>
+export const watch = (options: ListOptions = {}): Stream.Stream<ReadonlyArray<Worker>, SystemError, TaskContext> =>
   Stream.unwrapScoped(
     Effect.gen(function* () {
       yield* startNotifying
@@ -48,17 +46,13 @@ export const watch = (
       const pause = yield* makePause()
       // Workers that aren't shown are looked at too, since `notify` is for all of them.
       const look = survey((record) => isOpen(record) || choose(record))
-      return Stream.unfoldEffect<
-        ReadonlyArray<Observation> | undefined,
-        ReadonlyArray<Observation>,
-        SystemError,
-        Effect.Effect.Context<Task<void>>
-      >(undefined, (last) =>
-        Effect.asSome(Effect.map(last ? Effect.andThen(pause(last), look) : look, (seen) => [seen, seen] as const)),
-      ).pipe(
-        Stream.map((observations) => byUrgency(workersOf(observations.filter(({ record }) => choose(record))))),
-        Stream.changesWith((a, b) => JSON.stringify(a) === JSON.stringify(b)),
-      )
+      let last: ReadonlyArray<Observation> | undefined
+      const next = Effect.gen(function* () {
+        if (last) yield* pause(last)
+        last = yield* look
+        return byUrgency(workersOf(last.filter(({ record }) => choose(record))))
+      })
+      return Stream.repeatEffect(next).pipe(Stream.changesWith((a, b) => JSON.stringify(a) === JSON.stringify(b)))
     }),
   )
 
@@ -79,8 +73,11 @@ export const wait = (
     const ids: ReadonlyArray<string> = refs === "all" ? yield* everyone(any) : yield* Effect.forEach(refs, idOf)
     const isDone = (all: ReadonlyArray<Observation>): boolean =>
       all.every(needsNoWait) || all.some((seen) => (any ? needsNoWait(seen) : seen.state === "waiting"))
-    const all = yield* lookUntil(
-      survey(({ session_id }) => ids.includes(session_id)),
+    const all = yield* repeatUntil(
+      Effect.tap(
+        survey(({ session_id }) => ids.includes(session_id)),
+        Effect.forEach(readable),
+      ),
       isDone,
       timeout,
     )

@@ -1,9 +1,10 @@
 import type { ToolRequest } from "@muster/contracts"
-import { Effect } from "effect"
+import { Clock, Effect } from "effect"
 import type { AgentDriver, Dialog, DialogView } from "../AgentDriver.ts"
 import {
   digit,
   headingOf,
+  isShown,
   menuDialog,
   onlyOne,
   permissionDialog,
@@ -21,6 +22,9 @@ import { permissionRequests } from "./hooks.ts"
 const TRUSTS = /^Yes, I trust/
 const TOP_EDGE = /^[─▔]{3,}/
 
+/** Claude Code 2.1 leaves an answered dialog on the screen for a moment after its status has moved on. */
+const REDRAW_MS = 2000
+
 const TICK_BOX = /^\[.\] /
 
 const askedQuestion = (asked: Question): Dialog => ({
@@ -34,7 +38,7 @@ const askedQuestion = (asked: Question): Dialog => ({
     : (text) => [{ select: asked.options.length }, { paste: text, keys: [] }, ...press("Enter")],
 })
 
-const withMenu = ({ screen, live }: DialogView, menu: Menu, calls: ReadonlyArray<ToolRequest>): Dialog => {
+const withMenu = ({ screen, live, pending }: DialogView, menu: Menu, hooked: ReadonlyArray<ToolRequest>): Dialog => {
   const heading = headingOf(screen, menu, TOP_EDGE)
   // In a worktree it asks about the repository instead of the folder.
   if (live.state === "starting")
@@ -42,11 +46,15 @@ const withMenu = ({ screen, live }: DialogView, menu: Menu, calls: ReadonlyArray
       ? trustDialog(menu, TRUSTS, "Escape")
       : menuDialog(menu, heading, true)
   if (/permission|sandbox/.test(live.evidence.detail) || heading.at(-1) === "Do you want to proceed?") {
-    return permissionDialog(menu, heading, shownRequest(calls, heading))
+    return permissionDialog(
+      menu,
+      heading,
+      shownRequest([...pending, ...hooked.filter((request) => isShown(request, heading))], heading),
+    )
   }
   if (menu.options[0] === "Submit answers")
     return questionDialog({ question: "Submit these answers?", options: menu.options })
-  const asked = shownQuestion(calls, heading)
+  const asked = shownQuestion([...pending, ...hooked], heading)
   if (asked) return askedQuestion(asked)
   // The question's call may not be on record yet.
   const isQuestion = live.evidence.detail.endsWith("input needed") && menu.options.at(-1)?.includes("Type something")
@@ -63,7 +71,10 @@ export const dialog: AgentDriver["dialog"] = (view) =>
   Effect.gen(function* () {
     const menu = findMenu(view.screen)
     if (menu === undefined) return view.live.state === "starting" ? promptDialog(view.screen) : undefined
-    const found = withMenu(view, menu, [...view.pending, ...(yield* permissionRequests(view.folder))])
+    const found = withMenu(view, menu, yield* permissionRequests(view.folder))
+    const { state, since = 0 } = view.live
+    const hasMovedOn = (state === "busy" || state === "idle") && (yield* Clock.currentTimeMillis) - since < REDRAW_MS
+    if (hasMovedOn && found.kind !== "setup") return undefined
     // The same command asked twice is two requests.
     return { ...found, identity: `${view.live.since}:${found.identity}` }
   })

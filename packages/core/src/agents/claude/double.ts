@@ -1,5 +1,6 @@
 import { FileSystem } from "@effect/platform"
 import { Clock, Effect } from "effect"
+import { FileReader } from "../../system/FileReader.ts"
 import {
   type Activity,
   type AgentDouble,
@@ -65,9 +66,16 @@ const open: AgentDouble["open"] = Effect.fnUntraced(function* (self, { id, home 
   const fs = yield* FileSystem.FileSystem
   const write = yield* makeWriteRecords
   const { cwd, identity, env, argv } = self
-  const transcript = `${home}/projects/${cwd.replace(/[^a-zA-Z0-9]/g, "-")}/${id}.jsonl`
-  if (resume !== undefined && !(yield* fs.exists(transcript)))
+  const projects = yield* (yield* FileReader).list(`${home}/projects`)
+  const pathIn = (folder: string): string => `${home}/projects/${folder}/${id}.jsonl`
+  // A session that is resumed in another directory keeps its file.
+  const [known] = yield* Effect.filter(
+    projects.map(({ name }) => pathIn(name)),
+    fs.exists,
+  )
+  if (resume !== undefined && known === undefined)
     return yield* Effect.fail(`No conversation found with session ID: ${id}`)
+  const transcript = known ?? pathIn(cwd.replace(/[^a-zA-Z0-9]/g, "-"))
 
   const statusFile = statusPath(home, identity.pid)
   yield* Effect.addFinalizer(() =>

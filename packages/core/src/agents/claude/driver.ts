@@ -4,7 +4,7 @@ import { dialog } from "./dialog.ts"
 import { headlessInput, headlessOutput } from "./headless.ts"
 import { laterSessions } from "./hooks.ts"
 import { launchArguments, takesSessionId } from "./launch.ts"
-import { findTranscript, isOpen, locate, sense } from "./live.ts"
+import { findTranscript, isOpen, locate, sense, subagentTranscripts } from "./live.ts"
 import { signals } from "./signals.ts"
 import { compose, inputBox } from "./typing.ts"
 
@@ -23,6 +23,7 @@ export const claudeDriver: AgentDriver = {
   laterSessions,
   // The status file stays `busy` while a background subagent runs.
   hasBackgroundWork: () => Effect.succeed(false),
+  subagentTranscripts,
   isOpen,
   signals,
   inputBox,

@@ -1,9 +1,10 @@
 import { Clock, Effect } from "effect"
 import { FileReader } from "../../system/FileReader.ts"
 import { ProcessTracker } from "../../system/ProcessTracker.ts"
-import type { AgentDriver } from "../AgentDriver.ts"
+import type { AgentDriver, Reading } from "../AgentDriver.ts"
 import { claudeHome } from "./home.ts"
 import { readStatus, runningStatuses, stateOf, statusPath } from "./statusFile.ts"
+import { subagentPaths } from "./transcripts.ts"
 
 /** A longer folder name is cut here, and ends in a hash. */
 const SLUG_LENGTH = 200
@@ -24,22 +25,45 @@ export const locate: AgentDriver["locate"] = (tree, expectedHome) =>
     return undefined
   })
 
-export const findTranscript: AgentDriver["findTranscript"] = (home, cwd, sessionId) =>
+const slugOf = (cwd: string): string => cwd.replace(/[^a-zA-Z0-9]/g, "-")
+
+const projectFolders = (home: string): Reading<ReadonlyArray<string>> =>
+  Effect.map(
+    Effect.flatMap(FileReader, (files) => files.list(`${home}/projects`)),
+    (entries) => entries.map(({ name }) => name),
+  )
+
+const findIn = (home: string, folders: ReadonlyArray<string>, sessionId: string): Reading<string | undefined> =>
   Effect.gen(function* () {
     const files = yield* FileReader
-    const slug = cwd.replace(/[^a-zA-Z0-9]/g, "-")
-    const folders =
-      slug.length <= SLUG_LENGTH
-        ? [slug]
-        : (yield* files.list(`${home}/projects`))
-            .map(({ name }) => name)
-            .filter((name) => name.startsWith(slug.slice(0, SLUG_LENGTH)))
     for (const folder of folders) {
       const path = `${home}/projects/${folder}/${sessionId}.jsonl`
-      if (yield* files.stat(path)) return path
+      // Another project's folder that can't be read is no concern of this session.
+      if (yield* Effect.orElseSucceed(files.stat(path), () => undefined)) return path
     }
     return undefined
   })
+
+const findNearby: AgentDriver["findTranscript"] = (home, cwd, sessionId) =>
+  Effect.gen(function* () {
+    const slug = slugOf(cwd)
+    if (slug.length <= SLUG_LENGTH) return yield* findIn(home, [slug], sessionId)
+    const folders = (yield* projectFolders(home)).filter((name) => name.startsWith(slug.slice(0, SLUG_LENGTH)))
+    return yield* findIn(home, folders, sessionId)
+  })
+
+export const findTranscript: AgentDriver["findTranscript"] = (home, cwd, sessionId) =>
+  Effect.flatMap(projectFolders(home), (folders) =>
+    findIn(home, [slugOf(cwd).slice(0, SLUG_LENGTH), ...folders], sessionId),
+  )
+
+export const subagentTranscripts: AgentDriver["subagentTranscripts"] = (path) =>
+  Effect.flatMap(FileReader, (files) =>
+    subagentPaths(
+      (folder) => Effect.orElseSucceed(files.list(folder), () => []),
+      path.replace(/\.jsonl$/, "/subagents"),
+    ),
+  )
 
 export const sense: AgentDriver["sense"] = ({ record, process, home }) =>
   Effect.gen(function* () {
@@ -53,9 +77,11 @@ export const sense: AgentDriver["sense"] = ({ record, process, home }) =>
     if (status?.status === undefined) {
       return { state: "unknown", evidence: { source: "process", detail: "alive, with no status file" }, watch }
     }
-    const known = status.sessionId === record.agent_session_id ? record.transcript_path : null
-    // Entering a worktree moves the transcript to that directory's folder.
-    const transcriptPath = (yield* findTranscript(home, status.cwd, status.sessionId)) ?? known ?? undefined
+    // Entering a worktree moves the transcript to that directory's folder. Only another session is sought everywhere.
+    const transcriptPath =
+      status.sessionId === record.agent_session_id
+        ? ((yield* findNearby(home, status.cwd, status.sessionId)) ?? record.transcript_path ?? undefined)
+        : yield* findTranscript(home, status.cwd, status.sessionId)
     return {
       state: stateOf(status),
       evidence: { source: "status-file", detail: [status.status, status.waitingFor].filter(Boolean).join(": ") },

@@ -11,10 +11,11 @@ const asText = (text: string): string =>
 
 export const inputBox: AgentDriver["inputBox"] = (screen) => boxBetweenRules(screen, "❯>!")
 
-export const compose: AgentDriver["compose"] = ({ text, isCommand, box, screen }) => {
+export const compose: AgentDriver["compose"] = ({ text, isCommand, box, setAside, screen }) => {
   const paste = isCommand ? `${text} ` : asText(text)
   const inShellMode = box.marker === "!"
-  if (box.draft === "" && !inShellMode) return { setAside: [], paste, submit: ["Enter"] }
+  if (box.draft === "" && !inShellMode)
+    return { setAside: [], paste, submit: ["Enter"], ...(setAside === "!" && { bringBack: ["C-s"] }) }
   // The stash has one slot, and a person's earlier draft may be in it.
   if (screen.lines.some((line) => /\bdraft stashed$/.test(line))) return undefined
   if (box.draft === "") return { setAside: ["BSpace"], paste, submit: ["Enter"] }

@@ -5,7 +5,7 @@ import { launchArguments } from "./launch.ts"
 import { sense } from "./live.ts"
 import { findRollout } from "./rollouts.ts"
 import { signals } from "./signals.ts"
-import { hasBackgroundWork, isOpen, laterSessions, locate } from "./threads.ts"
+import { hasBackgroundWork, isOpen, laterSessions, locate, subagentTranscripts } from "./threads.ts"
 import { compose, inputBox } from "./typing.ts"
 
 export const codexDriver: AgentDriver = {
@@ -20,6 +20,7 @@ export const codexDriver: AgentDriver = {
   findTranscript: (home, _cwd, sessionId) => findRollout(home, sessionId),
   laterSessions,
   hasBackgroundWork,
+  subagentTranscripts,
   isOpen,
   signals,
   inputBox,

@@ -1,5 +1,6 @@
 import type { AgentDriver } from "../AgentDriver.ts"
 import { number, object, string } from "../json.ts"
+import { errorText } from "./signals.ts"
 
 /** The output of `codex exec --json`. Its `error` records are also sent for retries, so only `turn.failed` is final. */
 export const headlessOutput: AgentDriver["headlessOutput"] = (known, record) => {
@@ -16,7 +17,7 @@ export const headlessOutput: AgentDriver["headlessOutput"] = (known, record) => 
       return { ...known, reply: { ...said, outcome: "completed", sessionTokens } }
     }
     case "turn.failed":
-      return { ...known, reply: { ...said, outcome: "failed", text: string(object(record.error).message) ?? "" } }
+      return { ...known, reply: { ...said, outcome: "failed", text: errorText(record.error) ?? "" } }
     default:
       return known
   }

@@ -8,8 +8,14 @@ import { promptOf } from "./prompts.ts"
 const REFUSED =
   /^(approval policy is \w+; reject|.{0,80}(rejected by user|approval request failed|approval is not supported|requires approval|user cancelled MCP))/is
 
+/** Codex 0.177 passes on the body of an HTTP 400 as it is. */
+export const errorText = (error: unknown): string | undefined => {
+  const message = string(object(error).message)
+  return string(object(object(parseJson(message ?? "")).error).message) ?? message
+}
+
 const ofEvent = (event: JsonObject): ReadonlyArray<Signal> => {
-  const error = string(object(event.error).message)
+  const error = errorText(event.error)
   switch (event.type) {
     case "task_started":
       return [{ kind: "started" }]

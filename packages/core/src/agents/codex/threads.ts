@@ -85,6 +85,12 @@ export const hasBackgroundWork: AgentDriver["hasBackgroundWork"] = ({ process })
     Effect.flatMap(Effect.exists(({ transcriptPath }) => isInTurn(transcriptPath ?? ""))),
   )
 
+export const subagentTranscripts: AgentDriver["subagentTranscripts"] = (_path, root) =>
+  Effect.flatMap(ProcessTracker, (processes) => processes.tree(root)).pipe(
+    Effect.flatMap(Effect.forEach(({ identity }) => threadsOf(identity.pid))),
+    Effect.map((threads) => threads.flat().flatMap(({ transcriptPath }) => transcriptPath ?? [])),
+  )
+
 /** Codex 0.177 keeps a snapshot of each thread's shell variables, which a crash leaves behind. They name the worker. */
 export const laterSessions: AgentDriver["laterSessions"] = (record, home) =>
   Effect.gen(function* () {

@@ -10,7 +10,7 @@ import { amend } from "../records.ts"
 import { commandFor } from "../refusals.ts"
 import { extendTrace, traceFrom } from "../trace.ts"
 import { turnsOf } from "../turns.ts"
-import { printable } from "./typing.ts"
+import { isSameLaunch, printable } from "./typing.ts"
 
 /** Whether a message that was typed has arrived: only the agent's transcript can say. */
 
@@ -20,9 +20,13 @@ const REWRITTEN_WITHIN_MS = 5000
 const ENTER_LOST_MS = 3000
 /** An idle agent that has recorded nothing after this long never will. It isn't typed again: it might arrive twice. */
 const UNRECORDED_MS = 60_000
+/** A slash command leaves no record. This is how long it gets to start work or open a menu, before more is typed. */
+const COMMAND_MS = 1500
 
 export const fail = ({ record }: Observation, message: Outgoing, cause: string): Task<void> =>
-  Effect.flatMap(giveUp(record.session_id, message, cause), (last_error) => amend(record.session_id, { last_error }))
+  Effect.flatMap(giveUp(record.session_id, message, cause), (last_error) =>
+    amend(record.session_id, { last_error }, "worker_updated", { reason: "delivery_failed" }),
+  )
 
 /** The key of the turn that holds the message. */
 const findTurn = ({ record }: Observation, message: Outgoing, attempt: Attempt): Task<string | undefined> =>
@@ -45,20 +49,31 @@ const findTurn = ({ record }: Observation, message: Outgoing, attempt: Attempt):
     return undefined
   })
 
+const sendAgain = ({ record }: Observation, message: Outgoing): Task<void> =>
+  outbox.write(record.session_id, message.id, { ...message, attempt: undefined })
+
 const confirmHeadless = (seen: Observation, message: Outgoing, attempt: Attempt): Task<void> =>
   Effect.gen(function* () {
-    const id = seen.record.session_id
+    const { session_id: id, open_turn, last_turn } = seen.record
+    const arrived = settle(id, message, { turn: message.id })
+    if ((yield* findTurn(seen, message, attempt)) !== undefined) return yield* arrived
+    if (open_turn === message.id) return
+    // A crash cut the turn off before the agent had the message.
+    if (last_turn !== message.id) return yield* Effect.andThen(replies.remove(id, message.id), sendAgain(seen, message))
     const reply = yield* replies.read(id, message.id)
-    if (reply?.outcome === "completed" || (yield* findTurn(seen, message, attempt)) !== undefined) {
-      yield* settle(id, message, { turn: message.id })
-    } else if (reply?.outcome === "failed") yield* giveUp(id, message, reply.text)
-    else if (reply && seen.record.last_turn === message.id) yield* settle(id, message, { turn: message.id })
-    // A crash cut the turn off before the agent had the message, so it goes again.
-    else if (reply)
-      yield* Effect.andThen(
-        replies.remove(id, message.id),
-        outbox.write(id, message.id, { ...message, attempt: undefined }),
-      )
+    yield* reply?.outcome === "failed" ? giveUp(id, message, reply.text) : arrived
+  })
+
+const confirmCommand = (seen: Observation, message: Outgoing, attempt: Attempt): Task<void> =>
+  Effect.gen(function* () {
+    const { record, worker } = seen
+    if (!attempt.typed) {
+      const cause = `The command may not have reached ${worker.name}. ${commandFor("screen", worker)} shows whether it did.`
+      return yield* fail(seen, message, cause)
+    }
+    const hasReacted = seen.state !== "idle" || record.transcript_path !== attempt.transcriptPath
+    if (hasReacted || (yield* Clock.currentTimeMillis) - attempt.at >= COMMAND_MS)
+      yield* settle(record.session_id, message, { turn: null })
   })
 
 /** Settles a message that is on its way, if its fate is known by now. */
@@ -66,13 +81,13 @@ export const confirm = (seen: Observation, message: Outgoing, attempt: Attempt):
   Effect.gen(function* () {
     const { record, worker, pane, screen } = seen
     if (record.mode === "headless") return yield* confirmHeadless(seen, message, attempt)
+    if (message.command) return yield* confirmCommand(seen, message, attempt)
     const id = record.session_id
     const turn = yield* findTurn(seen, message, attempt)
     if (turn !== undefined) return yield* settle(id, message, { turn })
     if (seen.state !== "idle" || !pane || !screen) return
 
-    const again = outbox.write(id, message.id, { ...message, attempt: undefined })
-    if (JSON.stringify(attempt.process) !== JSON.stringify(record.process)) return yield* again
+    if (!isSameLaunch(attempt.process, record)) return yield* sendAgain(seen, message)
     const waitedMs = (yield* Clock.currentTimeMillis) - Math.max(attempt.at, Date.parse(record.state_since))
     if (waitedMs < ENTER_LOST_MS) return
     const draft = DRIVERS[record.agent_type].inputBox(screen)?.draft ?? ""
@@ -86,5 +101,5 @@ export const confirm = (seen: Observation, message: Outgoing, attempt: Attempt):
     if (draft !== "" && squeeze(draft) === squeeze(printable(message.text)))
       yield* (yield* TerminalBackend).press(pane, ["Enter"])
     // Its sender died around the moment of typing, and nothing shows that the keys arrived.
-    else if (!attempt.typed) yield* again
+    else if (!attempt.typed) yield* sendAgain(seen, message)
   })

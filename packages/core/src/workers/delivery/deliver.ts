@@ -3,39 +3,46 @@ import { Clock, Effect } from "effect"
 import { FileLock } from "../../system/FileLock.ts"
 import { repeatUntil } from "../changes.ts"
 import { type Task, WorkersRuntime } from "../context.ts"
-import { isLockHeld, makeFolder, withWorkerLock } from "../folder.ts"
+import { folderOf, isLockHeld, withWorkerLockWithin } from "../folder.ts"
 import { type Observation, observe } from "../observe/reconcile.ts"
 import { outbox } from "../outbox.ts"
-import { confirm } from "./confirm.ts"
+import { confirm, fail } from "./confirm.ts"
 import { startTurn } from "./headless.ts"
 import { typeMessage } from "./typing.ts"
 
 /** A runner takes a moment to start, and another isn't started meanwhile. */
 const RUNNER_START_MS = 5000
+/** Another holder of the lock may be running a set-up command, or be suspended. The message can wait in the outbox. */
+const LOCK_PATIENCE_MS = 5000
 
 export const canReceive = ({ state }: Observation): boolean => state !== "stopped" && state !== "closed"
 
-/**
- * Does what can be done now for a worker's outbox: confirms what is on its way, or else sends the oldest message if
- * the agent is idle. `steering` names a message that goes into a running turn too. It never waits for the agent.
- */
-export const deliverStep = (id: WorkerId, steering?: string): Task<Observation> =>
-  withWorkerLock(
-    id,
-    Effect.gen(function* () {
-      const seen = yield* observe(id)
-      const onTheirWay = seen.messages.flatMap((message) =>
-        message.attempt ? { message, attempt: message.attempt } : [],
-      )
-      for (const { message, attempt } of onTheirWay) yield* confirm(seen, message, attempt)
-      const steerer = seen.messages.find((message) => message.id === steering && !message.attempt)
-      const next = seen.state === "idle" && onTheirWay.length === 0 ? (steerer ?? seen.messages[0]) : undefined
-      if (next && seen.record.mode === "headless") yield* startTurn(seen, next)
-      else if (next) yield* typeMessage(seen, next)
-      else if (steerer && seen.state === "busy" && seen.record.mode === "terminal") yield* typeMessage(seen, steerer)
-      return next || steerer || onTheirWay.length > 0 ? yield* observe(id, {}) : seen
-    }),
-  )
+/** Confirms what is on its way, and sends the first message if the agent can take it. False if there was nothing to do. */
+const tend = (seen: Observation): Task<boolean> =>
+  Effect.gen(function* () {
+    const { state, record, messages } = seen
+    for (const message of messages) {
+      if (message.damage) yield* fail(seen, message, message.damage)
+      else if (message.attempt) yield* confirm(seen, message, message.attempt)
+    }
+    const isClear = messages.every(({ attempt, damage }) => !attempt && !damage)
+    const next = messages.find(({ attempt, damage }) => !attempt && !damage)
+    const steers = next?.now === true && state === "busy" && record.mode === "terminal"
+    if (next === undefined || !(steers || (isClear && state === "idle"))) return !isClear
+    yield* record.mode === "headless" ? startTurn(seen, next) : typeMessage(seen, next)
+    return true
+  })
+
+/** Does what can be done now for a worker's outbox. It never waits for the agent. */
+export const deliverStep = (id: WorkerId, timeLeftMs = Infinity): Task<Observation> =>
+  Effect.gen(function* () {
+    const unchanged = Effect.flatMap(observe(id), (seen) =>
+      Effect.map(tend(seen), (acted) => (acted ? undefined : seen)),
+    )
+    const seen = yield* withWorkerLockWithin(id, Math.min(timeLeftMs, LOCK_PATIENCE_MS), unchanged)
+    // A launch that was killed shows only while the lock is free.
+    return seen?.record.process ? seen : yield* observe(id, {})
+  })
 
 /** Makes sure that some process will deliver the worker's outbox. */
 export const ensureRunner = (id: WorkerId): Task<void> =>
@@ -63,9 +70,11 @@ export const rescueOutboxes = (observations: ReadonlyArray<Observation>): Task<v
 /** The runner's work. */
 export const drain = (id: WorkerId): Task<void> =>
   Effect.gen(function* () {
-    const lock = (yield* FileLock).tryAcquire(`${yield* makeFolder(id)}/runner.lock`)
+    const locks = yield* FileLock
     const work = repeatUntil(deliverStep(id), (seen) => seen.messages.length === 0 || !canReceive(seen))
-    if (!(yield* Effect.scoped(Effect.tap(lock, (isOurs) => (isOurs ? work : Effect.void))))) return
-    // Whoever queued a message or resumed the worker while the lock was still held counts on this runner.
-    if ((yield* outbox.names(id)).length > 0 && canReceive(yield* observe(id, {}))) yield* drain(id)
+    // Checked again after the work: whoever queued a message or resumed the worker meanwhile counts on this runner.
+    while ((yield* outbox.names(id)).length > 0 && canReceive(yield* observe(id, {}))) {
+      const lock = locks.tryAcquire(`${yield* folderOf(id)}/runner.lock`)
+      if (!(yield* Effect.scoped(Effect.tap(lock, (isOurs) => (isOurs ? work : Effect.void))))) return
+    }
   })

@@ -31,8 +31,8 @@ export const startTurn = (seen: Observation, message: Outgoing): Task<void> =>
       agent_session_id: sessionId,
       transcript_offset: attempt.size,
     })
-    if (!(yield* commit([ledger]))) return
     yield* outbox.write(id, message.id, { ...message, attempt: { ...attempt, offset: attempt.size, typed: true } })
+    if (!(yield* commit([ledger]))) return
     yield* (yield* ProcessLauncher).detach(program, files).pipe(
       Effect.flatMap((process) => amend(id, { process })),
       // The turn is open, so it ends as any other whose process failed.

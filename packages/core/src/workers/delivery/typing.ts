@@ -1,10 +1,11 @@
+import type { ProcessIdentity, WorkerRecord } from "@muster/contracts"
 import { Clock, Effect, Schedule } from "effect"
 import { DRIVERS } from "../../agents/drivers.ts"
 import { parseScreen, type Screen } from "../../agents/screen.ts"
 import { type Pane, TerminalBackend } from "../../system/TerminalBackend.ts"
 import type { Task } from "../context.ts"
 import type { Observation } from "../observe/reconcile.ts"
-import { type Attempt, outbox, type Outgoing, settle } from "../outbox.ts"
+import { type Attempt, outbox, type Outgoing } from "../outbox.ts"
 import { sizeOf } from "../trace.ts"
 
 /** How long a pane gets to show the effect of a key. */
@@ -24,6 +25,9 @@ export const screenShows = (pane: Pane, test: (screen: Screen) => boolean): Task
     Effect.repeat({ schedule: Schedule.passthrough<unknown, boolean, never>(REDRAW), until: (passed) => passed }),
   )
 
+export const isSameLaunch = (process: ProcessIdentity | null | undefined, record: WorkerRecord): boolean =>
+  JSON.stringify(process) === JSON.stringify(record.process)
+
 export const attemptAt = ({ record }: Observation, steers: boolean): Task<Attempt> =>
   Effect.gen(function* () {
     const { process, transcript_path: transcriptPath, transcript_offset: offset } = record
@@ -40,26 +44,27 @@ export const typeMessage = (seen: Observation, message: Outgoing): Task<void> =>
     const box = screen && driver.inputBox(screen)
     if (!pane || !screen || !box) return
     const steers = seen.state === "busy"
-    const isCommand = message.command === true
     const keys = driver.compose({
       text: printable(message.text),
-      isCommand,
+      isCommand: message.command === true,
       steers,
       adopted: record.adopted,
       box,
+      setAside: isSameLaunch(message.aside?.process, record) ? message.aside?.marker : undefined,
       screen,
     })
     if (keys === undefined) return
     const boxEmpties = screenShows(pane, (screen) => driver.inputBox(screen)?.draft === "")
+    const id = record.session_id
+    const aside = box.draft === "" ? message.aside : { marker: box.marker, process: record.process }
     if (keys.setAside.length > 0) {
+      yield* outbox.write(id, message.id, { ...message, aside })
       yield* terminal.press(pane, keys.setAside)
       if (!(yield* boxEmpties)) return
     }
-    const id = record.session_id
     const attempt = yield* attemptAt(seen, steers)
-    yield* outbox.write(id, message.id, { ...message, attempt })
+    yield* outbox.write(id, message.id, { ...message, aside, attempt })
     yield* terminal.paste(pane, keys.paste, keys.submit)
-    if (isCommand) yield* settle(id, message, { turn: null })
-    else yield* outbox.write(id, message.id, { ...message, attempt: { ...attempt, typed: true } })
+    yield* outbox.write(id, message.id, { ...message, attempt: { ...attempt, typed: true } })
     if (keys.bringBack && (yield* boxEmpties)) yield* terminal.press(pane, keys.bringBack)
   }).pipe(Effect.uninterruptible)

@@ -65,7 +65,13 @@ export class Ledger {
   settle(state: WorkerState, waitingFor: WaitingFor | null): void {
     const { worker_state: logged, waiting_for, open_turn } = this.record
     if (waitingFor !== null) {
-      if (waitingFor.requestId === waiting_for?.requestId) return
+      // The call that a dialog asks about can come on record after the dialog was first seen.
+      if (waitingFor.requestId === waiting_for?.requestId) {
+        const { summary, tool } = waitingFor
+        return summary === waiting_for.summary && tool === waiting_for.tool
+          ? undefined
+          : this.learn({ waiting_for: waitingFor })
+      }
       const at = isoTime(this.now)
       return this.add("worker_waiting", {
         worker_state: "waiting",
@@ -75,6 +81,8 @@ export class Ledger {
       })
     }
     if (state === "unknown" && logged !== "starting" && logged !== "waiting") return
+    // The transcript that held the turn is gone.
+    if (state === "idle" && open_turn !== null) return this.endTurn(open_turn, this.now, interrupted(), {})
     const next = state === "busy" && open_turn === null ? "idle" : state
     if (next !== logged)
       this.add("worker_updated", { worker_state: next, waiting_for: null, last_activity: isoTime(this.now) })

@@ -1,4 +1,4 @@
-import type { Evidence, WorkerState } from "@muster/contracts"
+import type { Evidence, FileError, WorkerState } from "@muster/contracts"
 import { Effect } from "effect"
 import type { Dialog } from "../../agents/AgentDriver.ts"
 import type { Screen } from "../../agents/screen.ts"
@@ -15,6 +15,8 @@ export interface Finding {
   readonly screen?: Screen
   readonly dialog?: Dialog
   readonly watch?: ReadonlyArray<string>
+  /** Why nothing is known of it. */
+  readonly unreadable?: FileError
 }
 
 const LAST_LINES = 6

@@ -71,23 +71,43 @@ const replyOf = (ledger: Ledger, files: TurnFiles, exitCode: string): Task<Reply
     return { ...reply, text, outcome: "failed", denials }
   })
 
+/** Whoever started the turn's process may have been killed before logging it. It holds its output open. */
+const isRunning = (ledger: Ledger, files: TurnFiles): Task<boolean> =>
+  Effect.gen(function* () {
+    const processes = yield* ProcessTracker
+    if (ledger.record.process !== null) return yield* processes.isAlive(ledger.record.process)
+    const [holders, owned] = [
+      yield* processes.holders(files.stdout),
+      yield* processes.owned({ workerId: ledger.record.session_id, roots: [] }),
+    ]
+    const writers = owned.filter(({ identity }) => holders.some(({ pid }) => pid === identity.pid))
+    const leader = writers.find(({ parent }) => !writers.some(({ identity }) => identity.pid === parent))
+    if (leader) ledger.learn({ process: leader.identity })
+    return leader !== undefined
+  })
+
 export const lookAtHeadless = (ledger: Ledger): Task<Finding> =>
   Effect.gen(function* () {
     const reader = yield* FileReader
-    const { open_turn: turn, process, worker_state, session_id: id } = ledger.record
+    const { open_turn: turn, worker_state, session_id: id } = ledger.record
     // A turn is logged before its process starts, under the worker's lock.
-    const isAlive = process === null ? isLockHeld(id, "lock") : (yield* ProcessTracker).isAlive(process)
+    const isLaunching = isLockHeld(id, "lock")
     if (turn === null) {
-      if (worker_state === "starting" && !(yield* isAlive)) ledger.stop("its spawn was cut short", interrupted(), {})
+      if (worker_state === "starting" && !(yield* isLaunching))
+        ledger.stop("its spawn was cut short", interrupted(), {})
       const { worker_state: state } = ledger.record
       return { state, evidence: { source: "log", detail: state === "idle" ? "no turn is running" : state } }
     }
     const files = yield* turnFilesOf(id)
-    const wasAlive = yield* isAlive
+    const wasAlive = (ledger.record.process === null && (yield* isLaunching)) || (yield* isRunning(ledger, files))
     const exitCode = (yield* reader.readText(files.exitCode))?.trim()
     yield* findSession(ledger, files)
     if (!exitCode && wasAlive) {
       return { state: "busy", evidence: { source: "process", detail: "its turn is running" }, watch: [files.folder] }
+    }
+    if (!exitCode && ledger.record.process === null && (yield* sizeOf(files.stdout)) === 0) {
+      ledger.learn({ worker_state: "idle", open_turn: null })
+      return { state: "idle", evidence: { source: "process", detail: "its turn's launch was cut short" } }
     }
     const reply = yield* replyOf(ledger, files, exitCode ?? "")
     const over = { process: null, transcript_offset: yield* sizeOf(ledger.record.transcript_path) }

@@ -1,17 +1,17 @@
-import type { Worker, WorkerId, WorkerNotFoundError, WorkerRecord } from "@muster/contracts"
-import { Clock, Effect, Predicate } from "effect"
+import type { FileError, Worker, WorkerId, WorkerNotFoundError, WorkerRecord } from "@muster/contracts"
+import { Clock, Effect, Either, Predicate } from "effect"
 import { parseScreen } from "../../agents/screen.ts"
 import { Settings } from "../../settings/Settings.ts"
-import { FileReader } from "../../system/FileReader.ts"
 import { ProcessTracker } from "../../system/ProcessTracker.ts"
 import { type Pane, TerminalBackend } from "../../system/TerminalBackend.ts"
-import type { Task } from "../context.ts"
+import type { Task, TaskContext } from "../context.ts"
 import { folderOf, forgetOldest, makeFolder, replies } from "../folder.ts"
 import { isOpen } from "../names.ts"
 import { type Outgoing, previewOf, queuedMessages } from "../outbox.ts"
 import { idOf } from "../records.ts"
 import { SessionRegistry } from "../SessionRegistry.ts"
 import { toWorker } from "../view.ts"
+import { lastWrittenAt } from "./activity.ts"
 import type { Finding } from "./finding.ts"
 import { lookAtHeadless } from "./headless.ts"
 import { found, type Look, lookAtInteractive } from "./interactive.ts"
@@ -55,7 +55,7 @@ export const commit = (ledgers: ReadonlyArray<Ledger>): Task<boolean> =>
   Effect.gen(function* () {
     const changed = ledgers.filter(({ changes }) => changes.length > 0)
     if (changed.length === 0) return true
-    const context = yield* Effect.context<Effect.Effect.Context<Task<void>>>()
+    const context = yield* Effect.context<TaskContext>()
     const saveReplies = ({ base: { session_id: id }, replies: ended }: Ledger): Task<void> =>
       Effect.forEach(
         ended,
@@ -76,16 +76,30 @@ export const commit = (ledgers: ReadonlyArray<Ledger>): Task<boolean> =>
     return isWhole
   })
 
-const present = ({ record, now }: Ledger, finding: Finding, staleMinutes: number): Task<Observation> =>
+/** A worker in the middle of a look. Files that can't be read cost that worker's look alone. */
+interface Subject<A> {
+  readonly ledger: Ledger
+  readonly messages: ReadonlyArray<Outgoing>
+  readonly result: Either.Either<A, FileError>
+}
+
+const orUnreadable = <A>(reading: Task<A>): Task<Either.Either<A, FileError>> =>
+  Effect.catchTag(Effect.map(reading, Either.right), "FileError", (error) => Effect.succeed(Either.left(error)))
+
+const present = ({ ledger, messages, result }: Subject<Finding>, staleMinutes: number): Task<Observation> =>
   Effect.gen(function* () {
-    const { session_id: id, transcript_path: transcript } = record
-    const folder = yield* folderOf(id)
-    const messages = isOpen(record) ? yield* queuedMessages(id) : []
-    const inTurn = transcript !== null && record.open_turn !== null
-    const writtenAt = inTurn ? ((yield* (yield* FileReader).stat(transcript))?.mtimeMs ?? 0) : 0
-    const seen = { ...finding, queued: messages.map(previewOf), writtenAt, staleBefore: now - staleMinutes * 60_000 }
-    const watch = isOpen(record) ? [folder, `${folder}/outbox`, transcript, ...(finding.watch ?? [])] : []
-    return { ...finding, record, worker: toWorker(record, seen), messages, watch: watch.filter(Predicate.isNotNull) }
+    const record = Either.isRight(result) ? ledger.record : ledger.base
+    const finding = Either.getOrElse(result, (unreadable): Finding => ({
+      state: isOpen(record) ? "unknown" : "closed",
+      evidence: { source: "log", detail: unreadable.message },
+      unreadable,
+    }))
+    const folder = yield* folderOf(record.session_id)
+    const staleBefore = ledger.now - staleMinutes * 60_000
+    const writtenAt = Either.getOrElse(yield* orUnreadable(lastWrittenAt(record, staleBefore)), () => 0)
+    const worker = toWorker(record, { ...finding, queued: messages.map(previewOf), writtenAt, staleBefore })
+    const watch = isOpen(record) ? [folder, `${folder}/outbox`, record.transcript_path, ...(finding.watch ?? [])] : []
+    return { ...finding, record, worker, messages, watch: watch.filter(Predicate.isNotNull) }
   })
 
 /** Compares the chosen records with the machine, and logs what has changed. With nothing new, it writes nothing. */
@@ -95,31 +109,45 @@ export const reconcile = (
 ): Task<ReadonlyArray<Observation>> =>
   Effect.gen(function* () {
     const { events } = yield* (yield* Settings).current
-    const records = (yield* (yield* SessionRegistry).list).filter(choose)
+    const chosen = Effect.map((yield* SessionRegistry).list, (records) => records.filter(choose))
+    // Outboxes come first: a message that has left one has begun a turn, which the rest of the look then sees.
+    const outboxes = new Map<WorkerId, Either.Either<ReadonlyArray<Outgoing>, FileError>>()
+    for (const { session_id: id } of (yield* chosen).filter(isOpen))
+      outboxes.set(id, yield* orUnreadable(queuedMessages(id)))
+    const records = yield* chosen
     const panes = yield* panesOf(records)
     const now = yield* Clock.currentTimeMillis
-    const looks = yield* Effect.forEach(records, (record) => {
+    const looks = yield* Effect.forEach(records, (record): Task<Subject<Look>> => {
       const ledger = new Ledger(record, now)
-      return Effect.map(lookAt(ledger, panes, options.closely ?? false), (look) => ({ ...look, ledger }))
+      const outbox = outboxes.get(record.session_id) ?? Either.right([])
+      const look = orUnreadable(Effect.zipRight(outbox, lookAt(ledger, panes, options.closely ?? false)))
+      return Effect.map(look, (result) => ({ ledger, messages: Either.getOrElse(outbox, () => []), result }))
     })
-    const wanted = looks.flatMap(({ capture }) => capture ?? [])
+    const wanted = looks.flatMap(({ result }) => Either.getOrUndefined(result)?.capture ?? [])
     const screens = wanted.length === 0 ? [] : (yield* (yield* TerminalBackend).capture(wanted)).map(parseScreen)
-    const findings = yield* Effect.forEach(looks, ({ capture, finish, ledger }) =>
-      Effect.map(finish(capture && screens[wanted.indexOf(capture)]), (finding) => ({ finding, ledger })),
+    const finish = ({ capture, finish }: Look): Task<Finding> => finish(capture && screens[wanted.indexOf(capture)])
+    const findings = yield* Effect.forEach(looks, (look) =>
+      Effect.map(orUnreadable(Effect.flatMap(look.result, finish)), (result) => ({ ...look, result })),
     )
-    if (!(yield* commit(looks.map(({ ledger }) => ledger)))) return yield* reconcile(choose, options)
-    return yield* Effect.forEach(findings, ({ ledger, finding }) =>
-      present(ledger, finding, events.stale_threshold_minutes),
-    )
+    const whole = findings.filter(({ result }) => Either.isRight(result))
+    if (!(yield* commit(whole.map(({ ledger }) => ledger)))) return yield* reconcile(choose, options)
+    return yield* Effect.forEach(findings, (finding) => present(finding, events.stale_threshold_minutes))
   })
 
-/** One worker, looked at closely. */
-export const observe = (id: WorkerId, options: ObserveOptions = { closely: true }): Task<Observation> =>
+/** One worker, looked at closely. It is `unknown` if its files can't be read. */
+export const glance = (id: WorkerId, options: ObserveOptions = { closely: true }): Task<Observation> =>
   Effect.flatMap(
     reconcile(({ session_id }) => session_id === id, options),
     ([seen]) => (seen ? Effect.succeed(seen) : Effect.dieMessage(`Worker ${id} has left the registry.`)),
   )
 
+export const readable = (seen: Observation): Effect.Effect<Observation, FileError> =>
+  seen.unreadable ?? Effect.succeed(seen)
+
+/** `glance`, for a caller who would wait or act: files that can't be read are a failure. */
+export const observe = (id: WorkerId, options?: ObserveOptions): Task<Observation> =>
+  Effect.flatMap(glance(id, options), readable)
+
 /** The worker's id, for a caller about to take its lock. A launch that was killed shows only while that lock is free. */
 export const settledId = (ref: string): Task<WorkerId, WorkerNotFoundError> =>
-  Effect.tap(idOf(ref), (id) => observe(id, {}))
+  Effect.tap(idOf(ref), (id) => glance(id, {}))

@@ -22,13 +22,15 @@ const firstOffset = (record: WorkerRecord, path: string): Task<number> =>
     return own?.opened.start ?? trace.offset
   })
 
+const nameOf = (path: string | null | undefined): string | undefined => path?.split("/").at(-1)
+
 const moveTo = (ledger: Ledger, { id, transcriptPath }: SessionLocation): Task<void> =>
   Effect.gen(function* () {
     const { agent_session_id, transcript_path } = ledger.record
     if (id === agent_session_id && (transcriptPath === undefined || transcriptPath === transcript_path)) return
     const left = yield* unloggedTurns(ledger.record)
-    // The same session in another folder is a file that moved, and its turn goes on.
-    const moved = id === agent_session_id && transcript_path !== null && left.offset === 0
+    // The same file in another folder has moved, and its turn goes on.
+    const moved = id === agent_session_id && left.offset === 0 && nameOf(transcript_path) === nameOf(transcriptPath)
     if (moved) return ledger.learn({ transcript_path: transcriptPath })
     ledger.catchUp(endUnmarked(left, left.offset, ledger.now))
     ledger.learn({
