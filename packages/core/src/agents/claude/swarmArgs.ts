@@ -11,7 +11,7 @@ import {
 } from "../../swarm/SwarmAgent.ts"
 import type { ToolCall } from "../../swarm/permissions/decide.ts"
 import { parseJson } from "../../system/lines.ts"
-import { isObject, number, object } from "../json.ts"
+import { isObject, number, object, string } from "../json.ts"
 
 const CODEX_KEYS = ["temperature", "api_version", "openai_token_env", "base_url", "reasoning_effort", "zdr"]
 
@@ -86,9 +86,9 @@ export const claudeInSwarms: SwarmAgent = {
 
 /** The call that a PreToolUse hook's input is about. */
 export const readHookCall = (text: string): Effect.Effect<ToolCall, InvalidInputError> => {
-  const { tool_name: tool, tool_input: input } = object(parseJson(text))
+  const { tool_name: tool, tool_input: input, cwd } = object(parseJson(text))
   return typeof tool === "string" && isObject(input)
-    ? Effect.succeed({ tool, input })
+    ? Effect.succeed({ tool, input, cwd: string(cwd) })
     : new InvalidInputError({ message: "The hook's input has no tool_name or tool_input, so the call is refused." })
 }
 

@@ -1,4 +1,5 @@
 import type { SwarmProblem, SwarmValidation } from "@muster/contracts"
+import { MAX_FINDINGS } from "./limits.ts"
 import type { KeyPath, Source } from "./Source.ts"
 
 export type Severity = "error" | "warning"
@@ -14,8 +15,12 @@ export const makeFindings = (source: Source): Findings => {
   const found: Record<Severity, Array<SwarmProblem>> = { error: [], warning: [...source.duplicates] }
   const sorted = (severity: Severity): Array<SwarmProblem> => found[severity].toSorted((a, b) => a.line - b.line)
   return {
-    add: (severity, path, message, excerpt) =>
-      void found[severity].push({ line: source.lineOf(path, excerpt), path: path.join("."), message }),
+    add: (severity, path, message, excerpt) => {
+      const problems = found[severity]
+      if (problems.length > MAX_FINDINGS) return
+      const more = problems.length === MAX_FINDINGS ? ` After ${MAX_FINDINGS} ${severity}s, no more are listed.` : ""
+      problems.push({ line: source.lineOf(path, excerpt), path: path.join("."), message: message + more })
+    },
     result: () => ({ ok: found.error.length === 0, errors: sorted("error"), warnings: sorted("warning") }),
   }
 }

@@ -1,6 +1,19 @@
 import type { SwarmProblem } from "@muster/contracts"
 import { Either } from "effect"
-import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml"
+import {
+  type Alias,
+  isAlias,
+  isCollection,
+  isMap,
+  isNode,
+  type Node,
+  isScalar,
+  isSeq,
+  LineCounter,
+  parseDocument,
+  visit,
+} from "yaml"
+import { expandedSize, findExcess, MAX_FINDINGS, MAX_VALUES } from "./limits.ts"
 
 export type KeyPath = ReadonlyArray<string | number>
 
@@ -11,9 +24,6 @@ export interface Source {
   /** The line of the key, or of its nearest ancestor that exists. With `excerpt`: where that text next appears. */
   readonly lineOf: (path: KeyPath, excerpt?: string) => number
 }
-
-/** Room for every instance to share anchors, but not for aliases that multiply each other. */
-const MAX_ALIASES = 10_000
 
 /** What comes along when a file is copied from a web page, and then breaks its syntax in ways that don't name it. */
 const PASTED = [
@@ -29,10 +39,10 @@ interface Entry {
 const offsetOf = (node: unknown): number => (isNode(node) ? (node.range?.[0] ?? 0) : 0)
 const nameOf = (key: unknown): string => (isScalar(key) ? (key.source ?? String(key.value)) : String(key))
 
-const makeEntries = (document: Document): ((node: unknown) => ReadonlyMap<string, Entry>) => {
+const makeEntries = (targets: ReadonlyMap<Alias, Node>): ((node: unknown) => ReadonlyMap<string, Entry>) => {
   const known = new Map<unknown, ReadonlyMap<string, Entry>>()
   const read = (node: unknown): ReadonlyMap<string, Entry> => {
-    if (isAlias(node)) return entries(node.resolve(document))
+    if (isAlias(node)) return entries(targets.get(node))
     if (isSeq(node)) return new Map(node.items.map((value, at) => [String(at), { offset: offsetOf(value), value }]))
     if (!isMap(node)) return new Map()
     const merged = node.items
@@ -53,6 +63,10 @@ const makeEntries = (document: Document): ((node: unknown) => ReadonlyMap<string
 
 /** Fails with every syntax error. Of two equal keys the last wins, as in the gem. */
 export const parseSource = (text: string): Either.Either<Source, ReadonlyArray<SwarmProblem>> => {
+  const excess = findExcess(text)
+  if (excess !== undefined) {
+    return Either.left([{ line: text.slice(0, excess.offset).split("\n").length, path: "", message: excess.message }])
+  }
   const lineCounter = new LineCounter()
   // YAML 1.1's schema would read instances named `y` or `n` as booleans, which the gem's parser doesn't.
   const options = { schema: "core", merge: true, uniqueKeys: false, prettyErrors: false, logLevel: "silent" } as const
@@ -65,23 +79,32 @@ export const parseSource = (text: string): Either.Either<Source, ReadonlyArray<S
     const causes = PASTED.flatMap(([pattern, cause]) =>
       pattern.test(text) ? problem(text.search(pattern), cause) : [],
     )
-    return Either.left([...causes, ...errors])
+    return Either.left([...causes, ...errors].slice(0, MAX_FINDINGS))
   }
 
   const duplicates: Array<SwarmProblem> = []
-  const anchors = new Set<string | undefined>()
+  const anchors = new Map<string | undefined, Node>()
+  // The library's own way to an alias's target walks the whole document each time.
+  const targets = new Map<Alias, Node>()
   visit(document, {
     Alias: (_, alias, ancestors) => {
-      if (!anchors.has(alias.source)) {
+      const target = anchors.get(alias.source)
+      if (target === undefined) {
         errors.push(problem(offsetOf(alias), `No anchor &${alias.source} comes before this. If it is text, quote it.`))
-      } else if (ancestors.some((node) => isNode(node) && node.anchor === alias.source)) {
+      } else if (ancestors.includes(target)) {
         errors.push(problem(offsetOf(alias), `*${alias.source} is inside the value that it names. Move it out.`))
-      }
+      } else targets.set(alias, target)
+    },
+    Pair: (_, { key }) => {
+      if (!isCollection(key)) return undefined
+      errors.push(problem(offsetOf(key), "A list or a map stands where a key should. If it is text, quote it."))
+      return visit.SKIP
     },
     Value: (_, node) => {
-      anchors.add(node.anchor)
+      anchors.set(node.anchor, node)
       const seen = new Set<string>()
       for (const { key } of isMap(node) ? node.items : []) {
+        if (isCollection(key)) continue
         const name = nameOf(key)
         if (seen.has(name) && name !== "<<") {
           duplicates.push(problem(offsetOf(key), `Duplicate key "${name}": this one replaces the earlier one.`))
@@ -91,8 +114,11 @@ export const parseSource = (text: string): Either.Either<Source, ReadonlyArray<S
     },
   })
   if (errors.length > 0) return Either.left(errors)
+  if (expandedSize(document.contents, targets) > MAX_VALUES) {
+    return Either.left([problem(0, `Its anchors can't be expanded: they make over ${MAX_VALUES} values. Use fewer.`)])
+  }
 
-  const entries = makeEntries(document)
+  const entries = makeEntries(targets)
   const lineOf = (path: KeyPath, excerpt = ""): number => {
     let entry: Entry = { offset: offsetOf(document.contents), value: document.contents }
     for (const step of path) {
@@ -103,7 +129,7 @@ export const parseSource = (text: string): Either.Either<Source, ReadonlyArray<S
     return lineAt(Math.max(entry.offset, text.indexOf(excerpt, entry.offset)))
   }
   return Either.try({
-    try: (): Source => ({ value: document.toJS({ maxAliasCount: MAX_ALIASES }), duplicates, lineOf }),
+    try: (): Source => ({ value: document.toJS({ maxAliasCount: -1 }), duplicates, lineOf }),
     catch: (cause) => [problem(0, `Its anchors can't be expanded: ${cause instanceof Error ? cause.message : cause}.`)],
   })
 }

@@ -17,7 +17,8 @@ export interface KeyRules {
   readonly verbatim: ReadonlyArray<string>
 }
 
-const VARIABLE = /\$\$\{|\$\{([A-Za-z_]\w*)(?::=([^}]*))?\}/g
+/** A default that is never closed matches too, or the search would run to the end again from each `${`. */
+const VARIABLE = /\$\$\{|\$\{([A-Za-z_]\w*)(?::=([^}]*))?(?:\}|$)/g
 
 const interpolate = (reading: Reading, value: unknown, path: KeyPath): unknown => {
   if (Array.isArray(value)) return value.map((item, at) => interpolate(reading, item, [...path, at]))
@@ -25,6 +26,7 @@ const interpolate = (reading: Reading, value: unknown, path: KeyPath): unknown =
   if (typeof value !== "string") return value
   return value.replace(VARIABLE, (written, name: string | undefined, fallback: string | undefined) => {
     if (name === undefined) return "${"
+    if (!written.endsWith("}")) return written.replaceAll("$${", "${")
     const found = Option.getOrElse(Record.get(reading.env, name), () => fallback)
     if (found !== undefined) return found
     const message = `The variable ${name} is not set. Set it, give a default (\${${name}:=value}), or write $${written} to keep the text.`

@@ -121,6 +121,15 @@ mcps: [{name: db, type: stdio, command: db, args: [1], env: {KEY: "\${NOPE}"}}]`
     ["is Latin-1", Buffer.from(solo("prompt: é"), "latin1"), /not UTF-8/],
     ["is too big", `#${"x".repeat(2 ** 20)}`, /limit of 1 MB/],
     ["has an alias inside its own anchor", solo("hooks: &h {Stop: [*h]}"), /^8: \*h is inside the value/],
+    ["has too many values", `a: [${"1,".repeat(500_000)}]`, /^1: The file is over the limit of 50000 YAML tokens/],
+    ["has too many aliases", `a: &a 1\nb: [${"*a,".repeat(24_000)}]`, /^2: .* limit of 2000 aliases/],
+    ["has too many bad escapes", `a: "${"\\q".repeat(500_000)}"`, /limit of 50000 YAML tokens/],
+    ["has too many bad lines", `a: |\n  a\n${"\t\n".repeat(400_000)}`, /limit of 50000 YAML tokens/],
+    ["nests lists too deeply", `a: 1\nb: ${"[".repeat(1_000_000)}`, /^2: This is nested over the limit/],
+    ["nests blocks too deeply", "- ".repeat(500_000), /^1: This is nested over the limit/],
+    ["has maps for keys", solo(`model: ${"{".repeat(60)}a${"}".repeat(60)}`), /^8: A list or a map stands where a key/],
+    ["repeats a long text", `a: &a ${"x".repeat(900_000)}\nb: [${"*a,".repeat(1000)}]`, /can't be expanded/],
+    ["opens a rule without end", solo(`tools: ["${"(".repeat(1_000_000)}"]`), /is not a tool rule/],
     ["has an unquoted glob", solo("tools: [*.md]"), /^8: No anchor/],
     ["names no such main", swarm("b: {description: B}"), /^4: Main is "a"/],
     ["connects an instance to itself", solo("connections: a"), /a -> a/],
@@ -143,6 +152,21 @@ mcps: [{name: db, type: stdio, command: db, args: [1], env: {KEY: "\${NOPE}"}}]`
   it("is refused if its aliases multiply", async () => {
     const levels = Array.from({ length: 12 }, (_, n) => `l${n + 1}: &l${n + 1} [${`*l${n},`.repeat(9)}]`)
     expect((await validate(["l0: &l0 [x]", ...levels].join("\n"))).errors[0]!.message).toMatch(/can't be expanded/)
+  })
+
+  it("lists no more than a thousand errors, and says so", async () => {
+    const { errors } = await validate(solo(`prompt: ${Array.from({ length: 90_000 }, (_, n) => `\${V${n}}`).join("")}`))
+    expect([errors.length, errors.at(-1)!.message]).toEqual([1001, expect.stringContaining("no more are listed")])
+  })
+
+  it("keeps a variable that is never closed as text", async () => {
+    const prompt = "${A:=".repeat(200_000)
+    expect((await load(solo(`prompt: ${prompt}$\${`))).instances[0]!.prompt === `${prompt}\${`).toBe(true)
+  })
+
+  it("takes thousands of aliases inside an anchor", async () => {
+    const text = `x: &x Read\ny: &y [${"*x,".repeat(1999)}]\n${solo("tools: *y")}`
+    expect((await load(text)).instances[0]!.allowedTools).toHaveLength(1999)
   })
 
   it("runs openai on Codex, with a warning for each key that has no counterpart", async () => {

@@ -46,6 +46,9 @@ describe("an allow list", () => {
     ["Read(/p/**/*)", file("Read", "/p/a/b")],
     ["Read(/p/*.{md,txt})", file("Read", "/p/a.md")],
     ["Read(//p/**)", bare("Grep", { path: "/p" })],
+    ["Read(./**)", bare("Glob", { pattern: "src/**/*.ts" })],
+    ["Skill(tools:deploy)", bare("Skill", { skill: "tools:deploy" })],
+    ["Bash(git:*)", bash("git log > /dev/stderr")],
     ["Read(~/notes/*)", file("Read", "/home/dev/notes/a")],
     ["Edit(/src/**)", file("Write", "/w/src/a/b.ts")],
     ["Edit(*.md)", file("Edit", "docs/a.md")],
@@ -91,7 +94,37 @@ describe("an allow list", () => {
     ["MultiEdit(file_path:/p/*)", file("MultiEdit", "/p/../x")],
     ["WebFetch(domain:a.test)", fetch("https://a.test@b.test/")],
     ["T(a:1,b:2)", bare("T", { a: 1 })],
+    ["Read(./**)", bare("Glob", { pattern: "/etc/*" })],
+    ["Read(./**)", bare("Glob", { pattern: "../../*", path: "src" })],
+    ["Bash(git:*) Write", bash("git stripspace <> /etc/passwd")],
+    ["WebFetch(url:https://a.test/docs/*)", fetch("https://a.test/docs/../admin")],
   ])("of %j refuses %j", async (rules, call) => expect(await allows(policy(rules, ""), call)).toBe(false))
+
+  it.each([
+    "case $(rm x) in a) git log;; esac",
+    "git log <<< $(rm x)",
+    "git log {a,$(rm x)}",
+    'git log $"$(rm x)"',
+    "git log @($(rm x))",
+    "git log $[$(rm x)]",
+    "git log ${x:-$(rm x)}",
+    "[[ $(rm x) ]]",
+    "git() { rm x; }",
+    "a=($(rm x)) git log",
+    "git log > >(rm x)",
+    "git log `git log \\`rm x\\``",
+    "git apply <<-EOF\n\ta\n\tEOF\nrm x",
+    "git log a#b; rm x",
+    "for f in $(rm x); do git log; done",
+    "git log $'\\''; rm x",
+    "git log |& rm x",
+    "time rm x",
+    "git log ) rm x",
+    `git log ${"$(git log ".repeat(400)}$(rm x)${")".repeat(400)}`,
+  ])("and a deny list both see the second command in line %#", async (command) => {
+    expect(await allows(policy("Bash(git:*)", ""), bash(command))).toBe(false)
+    expect(await allows(policy("Bash", "Bash(rm:*)"), bash(command))).toBe(false)
+  })
 
   it("names the part of a command that it refuses", async () => {
     const { reason } = await verdict(policy("Bash(git:*)", ""), bash("git status; rm -rf x"))
@@ -120,8 +153,36 @@ describe("a deny list", () => {
       "bash -lc 'cd a; rm x'",
       "env sh -c \"eval 'rm x'\"",
       "echo 'unclosed",
+      "r\\\nm x",
+      "$'rm' x",
+      "bash <<'EOF'\nrm x\nEOF",
+      "sh <<< 'rm x'",
+      "echo 'rm x' | sudo sh",
+      "env -S 'rm x'",
+      "flock lock rm x",
+      "uv run rm x",
+      `find ${"a ".repeat(70)}-exec rm {} +`,
+      "eval eval eval eval eval rm x",
     ].map((command): [string, ToolCall] => ["Bash(rm:*)", bash(command)]),
     ["Bash(git push:*)", bash("git   push  origin")],
+    ["Bash(git push:*)", bash("git -C api --no-pager push")],
+    ["Bash(git push --force:*)", bash("git push origin main --force")],
+    ["Bash(rm -rf:*)", bash("rm -fr x")],
+    ["Bash(rm -rf *)", bash("rm x -f -r")],
+    ["Bash(rm:*|mv:*)", bash("mv a b")],
+    ["Bash(rm:*)", bare("Monitor", { command: "rm x" })],
+    ["Bash", bare("Monitor", { command: "ls" })],
+    ["Edit(secrets/**)", bash("cd secrets && echo x > key")],
+    ["Edit(secrets/**)", { ...bash("echo x > key"), cwd: "/w/secrets" }],
+    ["Edit(secrets/**)", bash("sh -c 'echo x > secrets/key'")],
+    ["Edit(~/.bashrc)", bash('echo x >> "$HOME/.bashrc"')],
+    ["Edit(secrets/**)", bash("echo x > secrets/key\necho 'unclosed")],
+    ["Edit(*)", file("Write", "a")],
+    ["Read(.env)", bash("cat <> .env")],
+    ["Read(.env)", file("Read", "/w/.ENV")],
+    ["Read(//etc/**)", bare("Glob", { pattern: "/etc/*" })],
+    ["Skill(tools:deploy)", bare("Skill", { skill: "tools:deploy" })],
+    ["WebFetch(url:https://a.test/*)", fetch("https://A.test:443")],
     ["Write(/p/**)", file("Write", "/p/a/b")],
     ["Edit(*.log)", file("Edit", "a.log")],
     ["Edit(*.log)", file("Edit", "d/a.log")],
@@ -142,9 +203,22 @@ describe("a deny list", () => {
   it.each<[string, ToolCall]>([
     ["Bash(rm:*)", bash("git commit -m 'rm x'")],
     ["Bash(rm:*)", bash("rmdir x")],
+    ["Bash(rm:*)", bash("echo 'rm failed'; bash test.sh \"don't\"")],
+    ["Bash(rm:*)", bash("cat > notes <<EOF\nrm x\nEOF")],
+    ["Bash(rm:*)", bash(`timeout 9 cp ${"a ".repeat(300)}b`)],
+    ["Bash(rm -rf:*)", bash("rm -f x")],
+    ["Bash(format:*)", bash("npm run format")],
+    ["Bash(timeout:*)", bare("Bash", { command: "ls", timeout: 5000 })],
+    ["Bash(git push:*)", bash("git -C api stash push")],
+    ["Bash(git push --force:*)", bash("git push origin main")],
+    ["Edit(secrets/**)", bash("cd src && echo x > key")],
     ["Edit(*.log)", file("Read", "a.log")],
     ["Write(/p/**)", file("Edit", "/p/a")],
   ])("of %s leaves %j alone", async (rules, call) => expect(await refusal(rules, call)).toBeUndefined())
+
+  it("refuses a line that is too involved to read", async () => {
+    expect(await refusal("Bash(rm:*)", bash(`sudo ${"argument ".repeat(1000)}`))).toMatchObject({ allowed: false })
+  })
 
   it("allows nothing by itself", async () => {
     expect(await allows(policy("", "Bash"), file("Write", "/w/a"))).toBe(false)

@@ -1,11 +1,14 @@
 import { Effect, Predicate } from "effect"
 import { pathIsWithin, type PathNeeds, pathTouches } from "./paths.ts"
+import { everyReading, mayRun, type Readings } from "./readings.ts"
 import { matchesWildcard, namesTool, parseRule, type Rule } from "./rules.ts"
-import { asWritten, everyReading, matchesCommand, readShell, type Redirection } from "./shell.ts"
+import { asWritten, matchesCommand, readShell, type Redirection } from "./shell.ts"
 
 export interface ToolCall {
   readonly tool: string
   readonly input: Readonly<Record<string, unknown>>
+  /** Where earlier calls have left the agent's shell, if that is known. */
+  readonly cwd?: string
 }
 
 export interface Policy {
@@ -26,9 +29,15 @@ type Check = Effect.Effect<boolean, never, PathNeeds>
 interface Stance {
   readonly path: (pattern: string, path: string, cwd: string) => Check
   readonly subdomains: boolean
+  /** The spellings of an address of which one has to match. */
+  readonly urls: (written: string, resolved: string) => ReadonlyArray<string>
 }
-const ALLOWING: Stance = { path: pathIsWithin, subdomains: false }
-const DENYING: Stance = { path: pathTouches, subdomains: true }
+const ALLOWING: Stance = {
+  path: pathIsWithin,
+  subdomains: false,
+  urls: (_, resolved) => [resolved, resolved.replace(/\/$/, "")],
+}
+const DENYING: Stance = { path: pathTouches, subdomains: true, urls: (written, resolved) => [written, resolved] }
 
 /** As in Claude Code, a path in an `Edit` or `Read` rule binds every tool of that kind. */
 const FAMILIES: ReadonlyMap<string, ReadonlyArray<string>> = new Map([
@@ -36,6 +45,8 @@ const FAMILIES: ReadonlyMap<string, ReadonlyArray<string>> = new Map([
   ["Read", ["Glob", "Grep", "LS", "NotebookRead"]],
 ])
 const FILE_TOOLS: ReadonlySet<string> = new Set([...FAMILIES].flat(2))
+/** The tools that run their `command` in a shell. */
+const SHELL_TOOLS: ReadonlySet<string> = new Set(["Bash", "Monitor"])
 const PATH_FIELDS: ReadonlyArray<string> = ["file_path", "notebook_path", "path"]
 /** The input that a pattern without a field name is about: `Agent(Explore)`, `Skill(deploy)`. */
 const SUBJECT_FIELDS: ReadonlyArray<string> = ["subagent_type", "skill", "url", "query"]
@@ -44,6 +55,19 @@ const parseRules = (texts: ReadonlyArray<string>): ReadonlyArray<Rule> => texts.
 const textOf = (value: unknown): string => (typeof value === "string" ? value : JSON.stringify(value))
 const firstOf = ({ input }: ToolCall, fields: ReadonlyArray<string>): string | undefined =>
   fields.map((field) => input[field]).find(Predicate.isString)
+
+/** The file or folder that a call is about. Glob's pattern can lead out of its `path`. */
+const pathOf = (call: ToolCall): string => {
+  const path = firstOf(call, PATH_FIELDS) ?? "."
+  const glob = call.tool === "Glob" ? firstOf(call, ["pattern"]) : undefined
+  const folder = glob?.split(/[*?[{]/, 1)[0]?.replace(/(?<=^|\/)(?!\.\.$)[^/]*$/, "") ?? ""
+  return folder === "" ? path : /^[/~]/.test(folder) ? folder : `${path}/${folder}`
+}
+
+const matchesText = (pattern: string, text: string, stance: Stance, options?: { anyOne: boolean }): boolean => {
+  const isUrl = /^https?:/i.test(text) && URL.canParse(text)
+  return (isUrl ? stance.urls(text, new URL(text).href) : [text]).some((one) => matchesWildcard(pattern, one, options))
+}
 
 const matchesDomain = (domain: string, url: unknown, { subdomains }: Stance): boolean => {
   if (typeof url !== "string" || !URL.canParse(url)) return false
@@ -60,19 +84,20 @@ const matchesFields = (pattern: string, call: ToolCall, cwd: string, stance: Sta
     if (field === "domain" && value === undefined) return Effect.succeed(matchesDomain(wanted, call.input.url, stance))
     if (value === undefined) return Effect.succeed(false)
     if (PATH_FIELDS.includes(field)) return stance.path(wanted, textOf(value), cwd)
-    return Effect.succeed(matchesWildcard(wanted, textOf(value), { anyOne: true }))
+    return Effect.succeed(matchesText(wanted, textOf(value), stance, { anyOne: true }))
   })
 
-/** For every tool but Bash. */
+/** By the tool's name and its input, short of reading a command line. */
 const matchesCall = (rule: Rule, call: ToolCall, cwd: string, stance: Stance): Check => {
   const { pattern } = rule
   if (pattern === undefined) return Effect.succeed(namesTool(rule, call.tool))
   if (!namesTool(rule, call.tool) && !FAMILIES.get(rule.tool)?.includes(call.tool)) return Effect.succeed(false)
+  const subject = FILE_TOOLS.has(call.tool) ? undefined : firstOf(call, SUBJECT_FIELDS)
+  // Before the fields, since a plugin's skills and agents have a colon in their names.
+  if (subject !== undefined && matchesText(pattern, subject, stance)) return Effect.succeed(true)
   if (/^\w+:(?!\/\/)/.test(pattern) || pattern.startsWith("file_path:"))
     return matchesFields(pattern, call, cwd, stance)
-  if (FILE_TOOLS.has(call.tool)) return stance.path(pattern, firstOf(call, PATH_FIELDS) ?? ".", cwd)
-  const subject = firstOf(call, SUBJECT_FIELDS)
-  return Effect.succeed(subject !== undefined && matchesWildcard(pattern, subject))
+  return FILE_TOOLS.has(call.tool) ? stance.path(pattern, pathOf(call), cwd) : Effect.succeed(false)
 }
 
 const asCall = ({ path, writes }: Redirection): ToolCall => ({
@@ -80,14 +105,18 @@ const asCall = ({ path, writes }: Redirection): ToolCall => ({
   input: { file_path: path },
 })
 
-const denies = (rule: Rule, call: ToolCall, cwd: string): Check => {
+const deniesCall = (rule: Rule, call: ToolCall, cwd: string): Check => {
+  // `Edit(*)` is about every path, and so about the whole family. A bare `Edit` names one tool.
+  const isEveryPath = FAMILIES.has(rule.tool) && rule.text.endsWith("(*)")
+  return matchesCall(isEveryPath ? { ...rule, pattern: "//**" } : rule, call, cwd, DENYING)
+}
+
+/** A line that can't be read matches every rule about commands. */
+const deniesLine = (rule: Rule, call: ToolCall, line: Readings, cwd: string): Check => {
   const { pattern } = rule
-  if (call.tool !== "Bash" || pattern === undefined) return matchesCall(rule, call, cwd, DENYING)
-  const command = textOf(call.input.command ?? "")
-  const line = readShell(command)
-  if (!namesTool(rule, "Bash"))
-    return Effect.exists(line.redirections, (to) => matchesCall(rule, asCall(to), cwd, DENYING))
-  return Effect.succeed(line.malformed || [command, ...everyReading(line)].some((one) => matchesCommand(pattern, one)))
+  if (namesTool(rule, "Bash")) return Effect.succeed(pattern === undefined || !line.complete || mayRun(pattern, line))
+  const written = rule.text === rule.tool ? [] : line.redirections.map(asCall)
+  return Effect.exists([call, ...written], (one) => deniesCall(rule, one, cwd))
 }
 
 /** What the rules leave unallowed of a command line; nothing if they allow all of it. */
@@ -114,8 +143,10 @@ const unallowedPart = Effect.fnUntraced(function* (rules: ReadonlyArray<Rule>, c
 /** The refusal, if a deny rule matches the call. */
 export const checkDenyRules = (policy: Policy, call: ToolCall): Effect.Effect<Verdict | undefined, never, PathNeeds> =>
   Effect.gen(function* () {
+    const isShell = SHELL_TOOLS.has(call.tool) && policy.deny.length > 0
+    const line = isShell ? everyReading(textOf(call.input.command ?? ""), call.cwd) : undefined
     for (const rule of parseRules(policy.deny)) {
-      if (yield* denies(rule, call, policy.cwd)) {
+      if (yield* line ? deniesLine(rule, call, line, policy.cwd) : deniesCall(rule, call, policy.cwd)) {
         return { allowed: false, reason: `Tool '${call.tool}' is explicitly disallowed by ${rule.text}` }
       }
     }

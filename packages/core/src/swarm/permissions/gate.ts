@@ -10,8 +10,8 @@ export const openGate = Effect.fn("openGate")(function* (folder: string, instanc
   const call = yield* findCall(run, instanceId)
   const { allowedTools, disallowedTools, directories } = yield* instanceOf(run, call.member.name)
   const policy: Policy = { allow: allowedTools, deny: disallowedTools, cwd: directories[0] }
-  const log = (request: ToolCall, { allowed, reason }: Verdict): ReturnType<typeof logDecision> =>
-    logDecision(run, call, request, allowed, reason)
+  const log = ({ tool, input }: ToolCall, { allowed, reason }: Verdict): ReturnType<typeof logDecision> =>
+    logDecision(run, call, { tool, input }, allowed, reason)
   return {
     run,
     /** For a call that the agent would ask a person about. */

@@ -61,16 +61,17 @@ const rootedGlobs = Effect.fnUntraced(function* (pattern: string, cwd: string, b
 
 const makeMatcher = Effect.fnUntraced(function* (
   globs: ReadonlyArray<RootedGlob>,
-  { contents }: { contents: boolean },
+  { contents, anyCase }: { contents: boolean; anyCase: boolean },
 ) {
   const { relative } = yield* Path.Path
   const followed = yield* Effect.forEach(globs, ({ root, glob }) =>
     Effect.map(follow(root), (root) => ({ root, glob })),
   )
-  const options = { dot: true, nonegate: true, noextglob: true }
+  const options = { dot: true, nonegate: true, noextglob: true, nocase: anyCase }
+  const fold = (text: string): string => (anyCase ? text.toLowerCase() : text)
   return (path: string): boolean =>
     [...globs, ...followed].some(({ root, glob }) => {
-      const rest = relative(root, path)
+      const rest = relative(fold(root), fold(path))
       if (rest === ".." || rest.startsWith("../")) return false
       if (glob === "") return contents || rest === ""
       if (rest === "") return glob === "**"
@@ -81,14 +82,15 @@ const makeMatcher = Effect.fnUntraced(function* (
 /** Whether every file that `path` may mean matches the pattern. */
 export const pathIsWithin = (pattern: string, path: string, cwd: string): Effect.Effect<boolean, never, PathNeeds> =>
   Effect.gen(function* () {
-    const matches = yield* makeMatcher(yield* rootedGlobs(pattern, cwd, cwd), { contents: false })
+    const matches = yield* makeMatcher(yield* rootedGlobs(pattern, cwd, cwd), { contents: false, anyCase: false })
     return (yield* destinations(path, cwd)).real.every(matches)
   })
 
 /** Whether `path`, as written or as resolved, matches the pattern or lies in a folder that does. */
 export const pathTouches = (pattern: string, path: string, cwd: string): Effect.Effect<boolean, never, PathNeeds> =>
   Effect.gen(function* () {
-    const matches = yield* makeMatcher(yield* rootedGlobs(pattern, cwd, "/"), { contents: true })
+    // On macOS `.ENV` opens `.env`.
+    const matches = yield* makeMatcher(yield* rootedGlobs(pattern, cwd, "/"), { contents: true, anyCase: true })
     const { tidy, real } = yield* destinations(path, cwd)
     return [tidy, ...real].some(matches)
   })

@@ -13,15 +13,17 @@ export const splitRules = (entries: ReadonlyArray<string>): ReadonlyArray<string
   const rules: Array<string> = []
   let rule = ""
   let depth = 0
+  let isEscaped = false
   for (const character of entries.join(",")) {
     if (depth === 0 && /[\s,]/.test(character)) {
       rules.push(rule)
       rule = ""
     } else {
-      if (character === "(" && !rule.endsWith("\\")) depth++
-      if (character === ")" && !rule.endsWith("\\")) depth = Math.max(0, depth - 1)
+      if (character === "(" && !isEscaped) depth++
+      if (character === ")" && !isEscaped) depth = Math.max(0, depth - 1)
       rule += character
     }
+    isEscaped = character === "\\"
   }
   return [...rules, rule].filter((text) => text !== "")
 }
