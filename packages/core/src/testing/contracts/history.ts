@@ -4,6 +4,7 @@ import { AgentSessionScanner, type SessionQuery } from "../../history/AgentSessi
 import { ProjectCatalog } from "../../history/ProjectCatalog.ts"
 import { type ContractCase, expectEqual, expectTrue } from "./case.ts"
 
+/** What every `ProjectCatalog` must do. */
 export const projectCatalogContract: ReadonlyArray<ContractCase<ProjectCatalog>> = [
   {
     name: "lists what was added, sorted and once each",
