@@ -36,7 +36,10 @@ const observe = (input: { readonly since?: string; readonly stale_threshold_minu
     const threshold = input.stale_threshold_minutes ?? (yield* (yield* Settings).current).events.stale_threshold_minutes
     const workers = yield* (yield* Workers).list()
     const now = yield* Clock.currentTimeMillis
-    const { events } = yield* (yield* EventLog).read({ since, limit: EVENTS_READ })
+    const log = yield* EventLog
+    // An event gets its time before it is written. Once the lock has been free, all from before `now` can be read.
+    yield* log.appendWith(Effect.succeed([]))
+    const { events } = yield* log.read({ since, limit: EVENTS_READ })
     return { now, workers, stuck: stuckWorkers(workers, now, threshold), events }
   })
 

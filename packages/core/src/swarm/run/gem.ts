@@ -14,7 +14,7 @@ import { slug } from "../names.ts"
 import { notice } from "../notices.ts"
 import { isDirectory } from "./disk.ts"
 import { type Member, rememberSession, writeMembers } from "./members.ts"
-import { claimFolder, furnish, type Place, projectFolder } from "./Run.ts"
+import { claimFolder, furnish, type Place, projectFolder, runsFolder } from "./Run.ts"
 import { countSpending, recordedCost } from "./spending.ts"
 
 const COPIED_FILES = ["config.yml", "session.log", "session.log.json", "permissions.log"]
@@ -124,13 +124,21 @@ const adoptSession = Effect.fnUntraced(function* (place: Place, member: Member, 
   yield* countSpending(place, member, { cost_usd, tokens: undefined })
 })
 
+/** In any project: the gem's ids are times, and a run knows its workers by its id alone. */
+const isTaken = Effect.fnUntraced(function* (id: string) {
+  const { list, stat } = yield* FileReader
+  const runs = yield* runsFolder
+  const projects = (yield* list(runs)).filter(({ kind }) => kind === "directory")
+  return yield* Effect.exists(projects, ({ name }) => Effect.map(stat(`${runs}/${name}/${id}/run.json`), Boolean))
+})
+
 /** Makes a run of muster's that continues one of the gem's, under the same id if that is free. */
 export const copyGemRun = Effect.fnUntraced(function* (gem: SwarmRunSummary) {
   const reader = yield* FileReader
   const loaded = yield* loadSwarm({ file: `${gem.folder}/config.yml`, rootDir: gem.directory })
   const definition = yield* inGemWorktrees(gem.folder, loaded.definition)
   const wanted = { id: gem.id, folder: `${yield* projectFolder(gem.directory)}/${gem.id}` }
-  const place = (yield* reader.stat(`${wanted.folder}/run.json`)) ? yield* claimFolder(gem.directory) : wanted
+  const place = (yield* isTaken(gem.id)) ? yield* claimFolder(gem.directory) : wanted
 
   yield* makePrivateFolder(`${place.folder}/state`)
   for (const name of COPIED_FILES) {
