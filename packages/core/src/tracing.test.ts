@@ -1,6 +1,6 @@
 import { expect, it } from "@effect/vitest"
 import { Effect, Option, Tracer } from "effect"
-import { Doctor, layerDoctor } from "./index.ts"
+import { Doctor, layerDoctor, Workers } from "./index.ts"
 import { layerMusterMemory } from "./testing/index.ts"
 
 const lineage = (span: Tracer.AnySpan): ReadonlyArray<string> =>
@@ -33,5 +33,12 @@ it.effect("the spans within a method are its children, wherever its layer was bu
   Effect.gen(function* () {
     const paths = yield* spansOf(Effect.flatMap(Doctor, (doctor) => doctor.examine()))
     expect(paths).toContain("main > request > Doctor.examine > SessionRegistry.list")
+  }),
+)
+
+it.effect("a spawn's steps are traced below it", () =>
+  Effect.gen(function* () {
+    const paths = yield* spansOf(Effect.flatMap(Workers, (workers) => workers.spawn({})))
+    expect(paths).toContain("main > request > Workers.spawn > Worktrees.create")
   }),
 )

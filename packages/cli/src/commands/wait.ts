@@ -1,4 +1,5 @@
 import { WaitResult } from "@muster/contracts"
+import { hasEnded } from "@muster/core/registry/states"
 import { Effect } from "effect"
 import { EXIT, exitWith, type OutputOptions, remark, show } from "../output/run.ts"
 import { howToResume, question, workerTable } from "../output/workers.ts"
@@ -28,7 +29,7 @@ export const wait = (refs: ReadonlyArray<string>, options: WaitOptions): Promise
       )
       for (const worker of result.workers) {
         if (worker.state === "waiting") yield* remark(question(worker))
-        if (worker.state === "stopped" || worker.state === "closed") yield* remark(howToResume(worker))
+        if (hasEnded(worker)) yield* remark(howToResume(worker))
         if (result.replies[worker.id]?.outcome === "interrupted")
           yield* remark(`${worker.name}'s last turn was interrupted.`)
       }

@@ -15,7 +15,7 @@ export const press = (...keys: ReadonlyArray<Key>): ReadonlyArray<Step> => [{ ke
 
 export const digit = (index: number): ReadonlyArray<Key> => DIGITS.slice(index, index + 1)
 
-export const pick = (index: number): ReadonlyArray<Step> => [{ select: index }, ...press("Enter")]
+const pick = (index: number): ReadonlyArray<Step> => [{ select: index }, ...press("Enter")]
 
 export const onlyOne =
   (choose: (index: number) => ReadonlyArray<Step>): Dialog["choose"] =>

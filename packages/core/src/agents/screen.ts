@@ -42,7 +42,7 @@ export const parseScreen = (capture: string): Screen => {
   return { lines: split(all.trimEnd()), solid: split(solid) }
 }
 
-export const isRule = (line: string): boolean => /^─{3,}.*─$/.test(line)
+const isRule = (line: string): boolean => /^─{3,}.*─$/.test(line)
 
 /** The box between the last two rules, if it opens with one of the `markers`. */
 export const boxBetweenRules = (screen: Screen, markers: string): InputBox | undefined => {

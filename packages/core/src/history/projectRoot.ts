@@ -3,9 +3,7 @@ import type { FileError } from "@muster/contracts"
 import { Effect } from "effect"
 import { FileReader } from "../system/FileReader.ts"
 import { realLocation } from "../system/paths.ts"
-
-/** The folders in which tools keep a repository's throwaway worktrees. */
-const NESTED_WORKTREES = /\/(\.worktrees|\.claude\/worktrees)\/[^]*$/
+import { aboveWorktrees } from "./throwaway.ts"
 
 /** The main repository of the checkout whose top is `folder`, if it is one. */
 const repositoryAt = (folder: string): Effect.Effect<string | undefined, FileError, FileReader | Path.Path> =>
@@ -34,5 +32,5 @@ export const projectRoot = (directory: string): Effect.Effect<string, never, Fil
       const repository = yield* repositoryAt(folder)
       if (repository !== undefined) return repository
     }
-    return real.replace(NESTED_WORKTREES, "") || real
+    return aboveWorktrees(real) || real
   }).pipe(Effect.orElseSucceed(() => directory))

@@ -2,6 +2,7 @@ import type { CursorPrunedError, InvalidInputError, LogEvent, Worker } from "@mu
 import type { PollWorkerChangesInput, WorkerEventsInput } from "@muster/contracts/team/inputs"
 import { Array, Clock, Effect } from "effect"
 import { EventLog } from "../log/EventLog.ts"
+import { hasEnded } from "../registry/states.ts"
 import { Settings } from "../settings/Settings.ts"
 import { type SystemError, Workers } from "../workers/Workers.ts"
 import {
@@ -14,7 +15,7 @@ import {
   summariseEvents,
 } from "./summaries.ts"
 import { parseTime } from "./times.ts"
-import { hasEnded, isDone, isInProject } from "./views.ts"
+import { isDone, isInProject } from "./views.ts"
 
 type Changes<A> = Effect.Effect<A, SystemError | InvalidInputError | CursorPrunedError, Workers | EventLog | Settings>
 

@@ -3,9 +3,10 @@ import { TeamError } from "@muster/contracts/team/errors"
 import { type AdoptWorkerInput, type DiscoverWorkersInput } from "@muster/contracts/team/inputs"
 import { Clock, Effect, Option } from "effect"
 import { Conversations } from "../history/Conversations.ts"
+import { hasEnded } from "../registry/states.ts"
 import { type SpawnError, type SystemError, Workers } from "../workers/Workers.ts"
 import { lastWords } from "./transcripts.ts"
-import { hasEnded, type WorkerView, workerView } from "./views.ts"
+import { type WorkerView, workerView } from "./views.ts"
 
 interface InPane {
   readonly terminalId: string

@@ -33,8 +33,6 @@ export const waitingForView = (waitingFor: WaitingFor | null): WaitingForView | 
   return { ...asked, request_id: requestId }
 }
 
-export const hasEnded = ({ state }: Pick<Worker, "state">): boolean => state === "stopped" || state === "closed"
-
 /** Idle with nothing left to deliver: between two queued messages a worker has not finished. */
 export const isDone = ({ state, queued }: Worker): boolean => state === "idle" && queued.length === 0
 

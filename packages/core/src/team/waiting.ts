@@ -2,10 +2,11 @@ import type { Reply, WorkerState } from "@muster/contracts"
 import type { TeamError } from "@muster/contracts/team/errors"
 import type { WaitIdleWorkersInput, WorkersInput } from "@muster/contracts/team/inputs"
 import { Duration, Effect } from "effect"
+import { hasEnded } from "../registry/states.ts"
 import { hasFinished } from "../workers/view.ts"
 import { type LookupError, Workers } from "../workers/Workers.ts"
 import { byRef, findAll, type Named, refsWhere } from "./lookup.ts"
-import { hasEnded, isDone, type WaitingForView, waitingForView } from "./views.ts"
+import { isDone, type WaitingForView, waitingForView } from "./views.ts"
 
 /** What every wait adds to claude-team's keys. */
 export interface WaitOutcome {

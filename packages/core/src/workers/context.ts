@@ -49,12 +49,8 @@ export type TaskContext = WorkersDependencies | WorkersRuntime
 /** A step of `Workers`' own work. */
 export type Task<A, E = never, R = never> = Effect.Effect<A, E | SystemError, R | TaskContext>
 
-export const isoTime = (epochMs: number): string => new Date(epochMs).toISOString()
-
 /** Starts a timeout. The result gives the milliseconds that are left of it. */
 export const countdown = (timeout: Duration.DurationInput = Duration.infinity): Effect.Effect<Effect.Effect<number>> =>
   Effect.map(Clock.currentTimeMillis, (start) =>
     Effect.map(Clock.currentTimeMillis, (now) => Math.max(0, start + Duration.toMillis(timeout) - now)),
   )
-
-export const nowIso: Effect.Effect<string> = Effect.map(Clock.currentTimeMillis, isoTime)

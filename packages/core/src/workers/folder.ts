@@ -1,10 +1,11 @@
 import type { FileSystem } from "@effect/platform"
-import { FileError, Reply, type WorkerId } from "@muster/contracts"
+import { type FileError, Reply, type WorkerId } from "@muster/contracts"
 import { Effect, Option, Schema, Scope } from "effect"
 import { Settings } from "../settings/Settings.ts"
 import { FileLock } from "../system/FileLock.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { makePrivateFolder, removePrivate, writePrivate } from "../system/privateFiles.ts"
+import { readJson } from "../system/readJson.ts"
 import type { Task } from "./context.ts"
 
 /** `$MUSTER_HOME/workers/ID/`: what a worker needs that doesn't belong in the log. */
@@ -74,14 +75,7 @@ export const jsonFiles = <A, I>(part: string, schema: Schema.Schema<A, I>): Json
   const pathOf = (id: WorkerId, name: string): Effect.Effect<string, never, Settings> =>
     Effect.map(folderOf(id), (folder) => `${folder}/${part}${name}.json`)
   return {
-    read: (id, name) =>
-      Effect.gen(function* () {
-        const path = yield* pathOf(id, name)
-        const text = yield* (yield* FileReader).readText(path)
-        if (text === undefined) return undefined
-        const damaged = (): FileError => new FileError({ path, message: `${path} is damaged. Repair or remove it.` })
-        return yield* Effect.mapError(Schema.decode(json)(text), damaged)
-      }),
+    read: (id, name) => Effect.flatMap(pathOf(id, name), (path) => readJson(path, schema)),
     write: (id, name, value) =>
       Effect.flatMap(pathOf(id, name), (path) => writePrivate(path, Schema.encodeSync(json)(value))),
     remove: (id, name) => Effect.flatMap(pathOf(id, name), removePrivate),

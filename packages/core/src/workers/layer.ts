@@ -1,8 +1,9 @@
 import { InvalidInputError, type WorkerId } from "@muster/contracts"
-import { Context, Effect, FiberSet, Layer, Scope, Stream } from "effect"
+import { Context, Effect, FiberSet, Layer, type Scope, Stream } from "effect"
 import { ProcessLauncher } from "../system/ProcessLauncher.ts"
 import { WORKER_VARIABLE } from "../system/ProcessTracker.ts"
 import { TerminalBackend } from "../system/TerminalBackend.ts"
+import { dependencies } from "../tracing.ts"
 import { Worktrees } from "../worktrees/Worktrees.ts"
 import { adopt, discover } from "./adopt.ts"
 import { answer, approve, deny } from "./answer.ts"
@@ -53,10 +54,8 @@ const make = ({
       runner
         ? detachedRunner(runner, id)
         : Effect.asVoid(FiberSet.run(runners, drain(id).pipe(Effect.catchAll(Effect.logWarning), Effect.interruptible)))
-    // Without the layer's scope: a scoped method belongs to its caller's.
-    const context = Context.omit(Scope.Scope)(yield* Effect.context<WorkersDependencies | Scope.Scope>()).pipe(
-      Context.add(WorkersRuntime, { traces: new Map(), runnerStarts: new Map(), startRunner }),
-    )
+    const runtime = { traces: new Map(), runnerStarts: new Map(), startRunner }
+    const context = Context.add(yield* dependencies<WorkersDependencies>(), WorkersRuntime, runtime)
     const method =
       <Args extends ReadonlyArray<unknown>, A, E, R>(name: string, body: (...args: Args) => Effect.Effect<A, E, R>) =>
       (...args: Args) =>

@@ -1,5 +1,6 @@
 import { InvalidInputError, NameTakenError, type WorkerRecord } from "@muster/contracts"
 import { Effect, Random } from "effect"
+import { isOpen } from "../registry/states.ts"
 
 const MAX_NAME_LENGTH = 64
 
@@ -24,8 +25,6 @@ export const pickName = (taken: Iterable<string>): Effect.Effect<string> =>
       if (free !== undefined) return free
     }
   })
-
-export const isOpen = (record: WorkerRecord): boolean => record.worker_state !== "closed"
 
 export const checkName = (name: string): Effect.Effect<void, InvalidInputError> =>
   name.length <= MAX_NAME_LENGTH && name === name.trim() && /^[^-\p{C}]\P{Cc}*$/u.test(name)

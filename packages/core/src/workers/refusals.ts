@@ -1,6 +1,7 @@
 import { type Worker, WorkerStateError, WorkerWaitingError } from "@muster/contracts"
 import { Effect } from "effect"
 import { quote } from "shell-quote"
+import { hasEnded } from "../registry/states.ts"
 import type { Pane } from "../system/TerminalBackend.ts"
 import type { Observation } from "./observe/reconcile.ts"
 
@@ -26,7 +27,7 @@ export const needsPerson = (worker: Worker): WorkerWaitingError =>
   })
 
 export const checkRuns = (worker: Worker): Effect.Effect<void, WorkerStateError> =>
-  worker.state === "stopped" || worker.state === "closed"
+  hasEnded(worker)
     ? refuse(worker, `${worker.name} is ${worker.state}. Run ${commandFor("resume", worker)} to start it again.`)
     : Effect.void
 

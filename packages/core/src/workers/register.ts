@@ -1,12 +1,13 @@
 import { LaunchError, type NameTakenError, TooManyWorkersError, type WorkerRecord } from "@muster/contracts"
 import { Effect } from "effect"
+import { isGone } from "../registry/states.ts"
 import { Settings } from "../settings/Settings.ts"
 import type { Task } from "./context.ts"
-import { claimName, isOpen } from "./names.ts"
+import { claimName } from "./names.ts"
 import { commandFor } from "./refusals.ts"
 import { SessionRegistry } from "./SessionRegistry.ts"
 
-const runs = (record: WorkerRecord): boolean => isOpen(record) && record.worker_state !== "stopped"
+const runs = (record: WorkerRecord): boolean => !isGone(record)
 
 /** Stopped workers use nothing, and a swarm has its own limit. */
 const counts = (record: WorkerRecord): boolean => runs(record) && record.swarm === null

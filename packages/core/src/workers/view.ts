@@ -1,6 +1,7 @@
 import type { Evidence, QueuedMessage, Worker, WorkerRecord, WorkerState } from "@muster/contracts"
+import { hasEnded } from "../registry/states.ts"
+import { isoTime } from "../time.ts"
 import type { BasedWorktree } from "../worktrees/Worktrees.ts"
-import { isoTime } from "./context.ts"
 
 export const worktreeOf = (record: WorkerRecord): BasedWorktree | null =>
   record.worktree_path === null || record.main_repo_path === null
@@ -60,4 +61,4 @@ export const byUrgency = (workers: ReadonlyArray<Worker>): ReadonlyArray<Worker>
   workers.toSorted((a, b) => urgency(a) - urgency(b))
 
 export const hasFinished = ({ state, queued }: Worker): boolean =>
-  state === "stopped" || state === "closed" || (state === "idle" && queued.length === 0)
+  hasEnded({ state }) || (state === "idle" && queued.length === 0)

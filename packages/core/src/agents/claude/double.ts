@@ -117,6 +117,7 @@ export const claudeDouble: AgentDouble = {
     sessionId: valueAfter(args, "--session-id"),
   }),
   open,
+  shellTool: "Bash",
   skipsPermissions: "--dangerously-skip-permissions",
   newSessionCommand: "/clear",
   inputMarker: "❯",

@@ -17,7 +17,7 @@ export type StatusFile = typeof StatusFile.Type
 
 const decode = Schema.decodeUnknownOption(Schema.parseJson(StatusFile))
 
-export const statusFolder = (home: string): string => `${home}/sessions`
+const statusFolder = (home: string): string => `${home}/sessions`
 
 export const statusPath = (home: string, pid: number): string => `${statusFolder(home)}/${pid}.json`
 

@@ -87,6 +87,7 @@ const open: AgentDouble["open"] = Effect.fnUntraced(function* (self, { id, home 
 export const codexDouble: AgentDouble = {
   invocation: (args) => ({ headless: args[0] === "exec", resume: valueAfter(args, "resume"), sessionId: undefined }),
   open,
+  shellTool: "exec_command",
   skipsPermissions: "--dangerously-bypass-approvals-and-sandbox",
   newSessionCommand: "/new",
   inputMarker: "›",

@@ -1,4 +1,5 @@
 import { Effect, Layer } from "effect"
+import { dependencies } from "../../tracing.ts"
 import type { HistoryBase } from "../scan/inventory.ts"
 import { SessionIndex } from "../SessionIndex.ts"
 import { type CacheNeeds, makeCache } from "./cache.ts"
@@ -15,7 +16,7 @@ export const layerSessionIndexOnSqlite: Layer.Layer<SessionIndex, never, CacheNe
   Layer.scoped(
     SessionIndex,
     Effect.gen(function* () {
-      const context = yield* Effect.context<HistoryBase>()
+      const context = yield* dependencies<HistoryBase>()
       const meters = yield* Meters
       const withCharges = yield* makeCache("usage", USAGE_TABLES)
       const withPassages = yield* makeCache("search", SEARCH_TABLES)

@@ -2,8 +2,9 @@ import { AgentName, type AgentSessionScanError, type FileError } from "@muster/c
 import { Effect, Exit, Schema, type Scope } from "effect"
 import type { Head, TranscriptFile } from "../../agents/AgentHistory.ts"
 import { number, string } from "../../agents/json.ts"
-import type { FileInfo, FileReader } from "../../system/FileReader.ts"
+import type { FileReader } from "../../system/FileReader.ts"
 import { type Database, SqliteError } from "../../system/Sqlite.ts"
+import { stampOf } from "../../system/stamp.ts"
 import { type HistoryBase, listTranscripts, makeSkips, type StoredFile, withInfo } from "../scan/inventory.ts"
 import type { IndexOptions } from "../SessionIndex.ts"
 
@@ -74,8 +75,6 @@ export const toIndexedFile = ([id, agent, session, parent, cwd, began]: Readonly
 
 export const indexedFiles = (database: Database): ReadonlyArray<IndexedFile> =>
   rowsOf(database, FILE_COLUMNS).map(toIndexedFile)
-
-const stampOf = ({ identity, size, mtimeNs }: FileInfo): string => `${size} ${mtimeNs} ${identity}`
 
 const inTransaction = <E, R>(database: Database, work: Effect.Effect<void, E, R>): Effect.Effect<void, E, R> =>
   Effect.acquireUseRelease(

@@ -5,6 +5,7 @@ import { number } from "../../agents/json.ts"
 import type { FileReader } from "../../system/FileReader.ts"
 import type { Host } from "../../system/Host.ts"
 import type { Database, SqlValue } from "../../system/Sqlite.ts"
+import { isoTime } from "../../time.ts"
 import { messageId } from "../conversation/changes.ts"
 import { projectFilter } from "../scan/projectFilter.ts"
 import type { SearchOptions } from "../SessionIndex.ts"
@@ -27,7 +28,7 @@ const toHit = ([rowid, text, time, ...columns]: ReadonlyArray<unknown>, { finder
     messageId: messageId(agent, session, Math.floor(place / PER_MESSAGE)),
     agent,
     cwd,
-    timestamp: number(time) === undefined ? null : new Date(Number(time)).toISOString(),
+    timestamp: number(time) === undefined ? null : isoTime(Number(time)),
     role: SearchRole.literals[place % PER_MESSAGE] ?? "tool",
     ...snippetOf(fromIndexed(String(text)), finder),
   }

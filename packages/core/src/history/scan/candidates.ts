@@ -3,7 +3,10 @@ import { type AgentName, AgentSessionScanError, type ProjectCandidate } from "@m
 import { Effect, Order } from "effect"
 import { FileReader } from "../../system/FileReader.ts"
 import { type Host, makeResolvePath } from "../../system/Host.ts"
+import { isWithin } from "../../system/paths.ts"
+import { isoTime } from "../../time.ts"
 import { ProjectCatalog } from "../ProjectCatalog.ts"
+import { isThrowaway } from "../throwaway.ts"
 import type { Skips } from "./inventory.ts"
 
 /** One session's stay in a directory. */
@@ -12,8 +15,6 @@ export interface Visit {
   readonly cwd: string | null
   readonly at: number
 }
-
-const DISPOSABLE = /\/(\.worktrees|\.claude\/worktrees|\.t3\/worktrees)\//
 
 const byRecencyThenPath: Order.Order<ProjectCandidate> = Order.combine(
   Order.mapInput(Order.reverse(Order.string), ({ lastActiveAt }: ProjectCandidate) => lastActiveAt),
@@ -39,7 +40,7 @@ export const candidatesOf = (
     const written = worktreeDirs.map((folder) => resolve(folder))
     const disposable = [...written, ...(yield* Effect.forEach(written, realPath))].filter((it) => it !== undefined)
     const isDisposable = (path: string): boolean =>
-      DISPOSABLE.test(`${path}/`) || disposable.some((folder) => `${path}/`.startsWith(`${folder}/`))
+      isThrowaway(path) || disposable.some((folder) => isWithin(path, folder))
 
     const bySpelling = new Map<string, Array<Visit>>()
     for (const visit of visits) if (visit.cwd !== null) addTo(bySpelling, visit.cwd, visit)
@@ -59,7 +60,7 @@ export const candidatesOf = (
           title: basename(path) || path,
           sources: [...new Set(own.map(({ agent }) => agent))].sort(),
           threadCount: own.length,
-          lastActiveAt: new Date(own.reduce((latest, { at }) => Math.max(latest, at), 0)).toISOString(),
+          lastActiveAt: isoTime(own.reduce((latest, { at }) => Math.max(latest, at), 0)),
           alreadyImported,
         }),
       )

@@ -5,6 +5,7 @@ import type { Head, LiveState } from "../../agents/AgentHistory.ts"
 import { HISTORIES } from "../../agents/histories.ts"
 import type { FileReader } from "../../system/FileReader.ts"
 import type { ProcessTracker } from "../../system/ProcessTracker.ts"
+import { isoTime } from "../../time.ts"
 import { forEachRecordOf, openTranscript } from "../conversation/transcript.ts"
 import { projectRoot } from "../projectRoot.ts"
 import type { Skips, StoredFile } from "./inventory.ts"
@@ -78,7 +79,7 @@ export const describeSessions = (
           project: head.cwd === null ? null : yield* rootOf(head.cwd),
           branch: head.branch,
           title: yield* titleOf(session),
-          lastActiveAt: new Date(info.mtimeMs).toISOString(),
+          lastActiveAt: isoTime(info.mtimeMs),
           transcriptPath: file.path,
           state: states.get(head.id) ?? null,
         }

@@ -2,6 +2,7 @@ import type { Path } from "@effect/platform"
 import { Effect } from "effect"
 import type { FileReader } from "../../system/FileReader.ts"
 import { type Host, makeResolvePath } from "../../system/Host.ts"
+import { isWithin } from "../../system/paths.ts"
 import { projectRoot } from "../projectRoot.ts"
 
 type InProject = (cwd: string | null) => Effect.Effect<boolean, never, FileReader | Path.Path>
@@ -15,6 +16,6 @@ export const projectFilter = (
     const wanted = yield* projectRoot((yield* makeResolvePath)(project))
     const rootOf = yield* Effect.cachedFunction(projectRoot)
     // Outside a repository nothing marks a project's top, so all that lies below the given folder counts.
-    const isWithin = (root: string): boolean => `${root}/`.startsWith(`${wanted}/`)
-    return (cwd: string | null) => (cwd === null ? Effect.succeed(false) : Effect.map(rootOf(cwd), isWithin))
+    const isWanted = (root: string): boolean => isWithin(root, wanted)
+    return (cwd: string | null) => (cwd === null ? Effect.succeed(false) : Effect.map(rootOf(cwd), isWanted))
   })

@@ -6,10 +6,12 @@ import {
   type SessionList,
   SessionNotFoundError,
 } from "@muster/contracts"
-import { Clock, Effect, Layer } from "effect"
+import { Effect, Layer } from "effect"
 import { HISTORIES } from "../../agents/histories.ts"
 import { Settings } from "../../settings/Settings.ts"
 import type { ProcessTracker } from "../../system/ProcessTracker.ts"
+import { nowIso } from "../../time.ts"
+import { dependencies } from "../../tracing.ts"
 import { AgentSessionScanner, type ScanOptions, type SessionQuery } from "../AgentSessionScanner.ts"
 import type { ProjectCatalog } from "../ProjectCatalog.ts"
 import { candidatesOf } from "./candidates.ts"
@@ -77,7 +79,7 @@ const scan = ({
     const { found, truncated } = yield* findSessions({ brief: true, maxSessions }, skips)
     const visits = found.map(({ file, head, info }) => ({ agent: file.agent, cwd: head.cwd, at: info.mtimeMs }))
     const candidates = yield* candidatesOf(visits, [...worktreeDirs, ...worktrees.dirs], skips)
-    const scannedAt = new Date(yield* Clock.currentTimeMillis).toISOString()
+    const scannedAt = yield* nowIso
     return { candidates, scannedAt, truncated, skipped: skips.count }
   })
 
@@ -98,7 +100,7 @@ export const layerAgentSessionScanner = (
 ): Layer.Layer<AgentSessionScanner, never, HistoryBase | ProcessTracker | ProjectCatalog> =>
   Layer.effect(
     AgentSessionScanner,
-    Effect.map(Effect.context<Needs>(), (context) => {
+    Effect.map(dependencies<Needs>(), (context) => {
       const titles: TitleCache = new Map()
       const traced = <A, E>(name: string, effect: Effect.Effect<A, E, Needs>): Effect.Effect<A, E> =>
         effect.pipe(Effect.provide(context), Effect.withSpan(`AgentSessionScanner.${name}`))

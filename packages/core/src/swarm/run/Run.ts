@@ -6,9 +6,10 @@ import { Settings } from "../../settings/Settings.ts"
 import type { FileReader } from "../../system/FileReader.ts"
 import { Host } from "../../system/Host.ts"
 import { appendPrivate, makePrivateFolder, onDisk, removePrivate, writePrivate } from "../../system/privateFiles.ts"
-import { nowIso } from "../../workers/context.ts"
+import { readJson } from "../../system/readJson.ts"
+import { nowIso } from "../../time.ts"
 import { randomHex } from "../../workers/names.ts"
-import { isDirectory, readJson, writeJson } from "./disk.ts"
+import { isDirectory, writeJson } from "./disk.ts"
 
 /** `run.json`: all that a run's processes and a restore need, fixed when it starts. */
 const RunRecord = Schema.Struct({

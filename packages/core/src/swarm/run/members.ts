@@ -3,10 +3,11 @@ import type { FileError } from "@muster/contracts"
 import { Effect, Schema } from "effect"
 import { FileLock } from "../../system/FileLock.ts"
 import type { FileReader } from "../../system/FileReader.ts"
-import { nowIso } from "../../workers/context.ts"
+import { readJson } from "../../system/readJson.ts"
+import { nowIso } from "../../time.ts"
 import { randomHex } from "../../workers/names.ts"
 import { slug } from "../names.ts"
-import { readJson, writeJson } from "./disk.ts"
+import { writeJson } from "./disk.ts"
 import { type Place } from "./Run.ts"
 
 /** An instance on one call path. */

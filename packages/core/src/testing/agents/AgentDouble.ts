@@ -47,6 +47,8 @@ export interface AgentDouble {
     session: { readonly id: string; readonly home: string },
     invocation: Invocation,
   ) => Effect.Effect<DoubleSession, unknown, FileSystem.FileSystem | FileReader | Scope.Scope>
+  /** The tool that runs a command. */
+  readonly shellTool: string
   readonly skipsPermissions: string
   readonly newSessionCommand: string
   readonly inputMarker: string

@@ -1,5 +1,6 @@
-import type { AgentName, Worker } from "@muster/contracts"
+import type { Worker } from "@muster/contracts"
 import { Effect, Stream } from "effect"
+import { DOUBLES } from "../../agents/doubles.ts"
 import { Conversations } from "../../history/Conversations.ts"
 import { EventLog } from "../../log/EventLog.ts"
 import { Workers } from "../../workers/Workers.ts"
@@ -24,7 +25,6 @@ export interface Scenario {
 }
 
 const workers = Effect.serviceFunctions(Workers)
-const SHELL_TOOLS: Readonly<Record<AgentName, string>> = { claude: "Bash", codex: "exec_command" }
 
 /** Scripts a prompt that is this worker's alone. */
 const script = (
@@ -70,7 +70,7 @@ export const workerScenarios: ReadonlyArray<Scenario> = [
       )
       yield* expectEqual(
         [turn[0]?.content, calls, turn.at(-1)?.content],
-        [prompt, [[SHELL_TOOLS[worker.agent], true]], "Seen."],
+        [prompt, [[DOUBLES[worker.agent].shellTool, true]], "Seen."],
       )
     }),
   },
@@ -117,7 +117,12 @@ export const workerScenarios: ReadonlyArray<Scenario> = [
         const prompt = yield* script(worker, director, verb, shell(`touch ${verb}.txt`, { approval: true }))
         const { messageId, worker: asking } = yield* workers.send(worker.id, prompt, { wait: true })
         const { kind, tool, summary, answers } = asking.waitingFor ?? {}
-        const expected: ReadonlyArray<unknown> = ["permission", SHELL_TOOLS[worker.agent], true, ["approve", "deny"]]
+        const expected: ReadonlyArray<unknown> = [
+          "permission",
+          DOUBLES[worker.agent].shellTool,
+          true,
+          ["approve", "deny"],
+        ]
         yield* expectEqual([kind, tool, summary?.includes(`touch ${verb}.txt`), answers], expected)
         yield* expectEqual((yield* Effect.flip(workers.send(worker.id, "hello")))._tag, "WorkerWaitingError")
         yield* workers[verb](worker.id)
@@ -147,7 +152,7 @@ export const workerScenarios: ReadonlyArray<Scenario> = [
       const { reply } = yield* workers.send(worker.id, prompt, { wait: true })
       yield* expectEqual(
         [reply?.outcome, reply?.denials.map(({ tool }) => tool)],
-        ["completed", [SHELL_TOOLS[worker.agent]]],
+        ["completed", [DOUBLES[worker.agent].shellTool]],
       )
     }),
   },

@@ -1,5 +1,6 @@
 import type { WorkerId } from "@muster/contracts"
 import { Clock, Effect } from "effect"
+import { hasEnded } from "../../registry/states.ts"
 import { FileLock } from "../../system/FileLock.ts"
 import { repeatUntil } from "../changes.ts"
 import { type Task, WorkersRuntime } from "../context.ts"
@@ -15,7 +16,7 @@ const RUNNER_START_MS = 5000
 /** Another holder of the lock may be running a set-up command, or be suspended. The message can wait in the outbox. */
 const LOCK_PATIENCE_MS = 5000
 
-export const canReceive = ({ state }: Observation): boolean => state !== "stopped" && state !== "closed"
+export const canReceive = (seen: Observation): boolean => !hasEnded(seen)
 
 /** Confirms what is on its way, and sends the first message if the agent can take it. False if there was nothing to do. */
 const tend = (seen: Observation): Task<boolean> =>

@@ -1,5 +1,5 @@
 import type { Reply, WaitingFor, WorkerEventType, WorkerRecord, WorkerState } from "@muster/contracts"
-import { isoTime } from "../context.ts"
+import { isoTime } from "../../time.ts"
 import type { EventDetails, WorkerChange } from "../SessionRegistry.ts"
 import type { Trace, Turn } from "../turns.ts"
 

@@ -1,0 +1,16 @@
+import { FileError } from "@muster/contracts"
+import { Effect, Schema } from "effect"
+import { FileReader } from "./FileReader.ts"
+
+/** One of muster's own files. Undefined if there is no such file; one that doesn't fit the schema fails. */
+export const readJson = <A, I>(
+  path: string,
+  schema: Schema.Schema<A, I>,
+): Effect.Effect<A | undefined, FileError, FileReader> =>
+  Effect.gen(function* () {
+    const text = yield* (yield* FileReader).readText(path)
+    if (text === undefined) return undefined
+    return yield* Schema.decode(Schema.parseJson(schema))(text).pipe(
+      Effect.mapError(() => new FileError({ path, message: `${path} is damaged. Repair or delete it.` })),
+    )
+  })
