@@ -48,7 +48,8 @@ export default defineConfig([
     },
     outDir: "dist/lib",
     tsconfig: "tsconfig.lib.json",
-    dts: { eager: true },
+    // The native compiler writes them in a tenth of the time, and every git install builds them.
+    dts: { tsgo: true },
     deps: { onlyBundle: false },
   },
 ])
