@@ -13,6 +13,7 @@ import {
   Stream,
   SubscriptionRef,
 } from "effect"
+import { dependencies } from "../tracing.ts"
 import { AgentSessionScanner } from "../history/AgentSessionScanner.ts"
 import type { Conversations } from "../history/Conversations.ts"
 import type { Settings } from "../settings/Settings.ts"
@@ -65,7 +66,7 @@ type Machine = FileSystem.FileSystem | FileLock | FileReader | Host | Settings
 export const layerFleetMonitor: Layer.Layer<FleetMonitor, never, Outside | Machine> = Layer.scoped(
   FleetMonitor,
   Effect.gen(function* () {
-    const context = yield* Effect.context<Outside | Machine>()
+    const context = yield* dependencies<Outside | Machine>()
     const { home } = yield* Host
     const sessionEvents = yield* SessionEvents
     const lastWords = yield* makeLastWords

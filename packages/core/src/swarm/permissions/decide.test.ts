@@ -170,6 +170,8 @@ describe("a deny list", () => {
     ["Bash(rm -rf:*)", bash("rm -fr x")],
     ["Bash(rm -rf *)", bash("rm x -f -r")],
     ["Bash(rm:*|mv:*)", bash("mv a b")],
+    ["Bash(rm|mv)", bash("rm x")],
+    ["Bash(rm|mv)", bash("ls && mv a b")],
     ["Bash(rm:*)", bare("Monitor", { command: "rm x" })],
     ["Bash", bare("Monitor", { command: "ls" })],
     ["Edit(secrets/**)", bash("cd secrets && echo x > key")],

@@ -1,4 +1,5 @@
-import { asWritten, matchesCommand, readShell, type Redirection, spellings } from "./shell.ts"
+import { matchesWildcard } from "./rules.ts"
+import { asWritten, readShell, type Redirection, spellings } from "./shell.ts"
 
 type Words = ReadonlyArray<string>
 
@@ -125,8 +126,10 @@ const hasWords = (spelling: string, command: Words): boolean => {
 
 /** Whether a deny rule's `Bash(…)` pattern matches one of the commands. */
 export const mayRun = (pattern: string, { commands }: Readings): boolean => {
-  const spelled = spellings(pattern)
-  return commands.some(
-    (words) => matchesCommand(pattern, words.join(" ")) || spelled.some((spelling) => hasWords(spelling, words)),
+  // In the gem `rm|mv` is a regular expression, which stops any command that starts with either.
+  const alternatives = /^\S+\|\S+$/.test(pattern) ? pattern.split("|").map((one) => one.replace(/(:\*)?$/, ":*")) : []
+  const spelled = [pattern, ...alternatives].flatMap(spellings)
+  return commands.some((words) =>
+    spelled.some((spelling) => matchesWildcard(spelling, words.join(" ")) || hasWords(spelling, words)),
   )
 }
