@@ -48,7 +48,9 @@ describe.each(AGENTS)("the scripted model, with %s", (agent) => {
       together(shell("echo left"), shell("echo right")),
       say(({ toolResults }) => toolResults.join()),
     ])
-    expect((await prompt(agent, `both ${agent}`)).stdout).toMatch(/left.*right/s)
+    // The calls run side by side, and their results come in the order in which they end.
+    const { stdout } = await prompt(agent, `both ${agent}`)
+    expect(stdout.match(/left|right/g)?.sort()).toEqual(["left", "right"])
     expect(box.model.requests.filter((request) => request.prompt === `both ${agent}`)).toHaveLength(2)
   })
 
