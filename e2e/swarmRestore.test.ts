@@ -1,4 +1,4 @@
-import { readdirSync, rmSync } from "node:fs"
+import { existsSync, readdirSync, rmSync } from "node:fs"
 import { expect, it } from "vitest"
 import { eventually, Gate, hold, say, shell } from "./support/index.ts"
 import { describeWithTmux, sharedSandbox, testSandbox } from "./support/suite.ts"
@@ -72,6 +72,15 @@ it.each(["SIGINT", "SIGTERM", "SIGQUIT", "SIGHUP"] as const)("no process survive
   expect(box.processes()).toEqual([])
   const { state, folder } = await runOf(box, signal)
   expect([state, readIn(folder, "after-1.log")]).toEqual(["ended", "farewell\n"])
+})
+
+it("no process survives a signal that comes before the agent has recorded its task", async () => {
+  const slow = box.write("slow-claude", '#!/bin/sh\ntouch "$HOME/starting"\nexec sleep 600\n', 0o755)
+  const file = writeSwarm(box, "early", { solo: {} })
+  const running = box.with({ env: { MUSTER_COMMAND: slow } }).startMuster("swarm", file, "-p", "Never read")
+  await eventually(() => existsSync(`${box.home}/starting`))
+  await running.stop("SIGHUP")
+  expect(box.processes()).toEqual([])
 })
 
 it("-w takes up an existing branch, and a restore brings the removed worktree back", async () => {

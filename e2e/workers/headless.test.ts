@@ -1,7 +1,18 @@
 import { existsSync, symlinkSync } from "node:fs"
 import { describe, expect, test } from "vitest"
 import { AWKWARD, hundredKilobytes } from "../support/awkward.ts"
-import { AGENTS, defaultReply, fail, remark, say, scripted, shell, succeeded, unique } from "../support/index.ts"
+import {
+  AGENTS,
+  defaultReply,
+  fail,
+  remark,
+  say,
+  scripted,
+  shell,
+  spawnWorker,
+  succeeded,
+  unique,
+} from "../support/index.ts"
 import { folderOf } from "../support/sandbox.ts"
 import { sharedSandbox, sharedWorker, testSandbox } from "../support/suite.ts"
 
@@ -87,4 +98,15 @@ test.each(AGENTS)("--skip-permissions lets %s write outside its folder unasked",
   )
   expect(json.reply.denials).toEqual([])
   expect(existsSync(`${user.home}/outside`)).toBe(true)
+})
+
+test("closing a worker ends its runner too, however slow that is to notice", async () => {
+  const box = await testSandbox()
+  const worker = await spawnWorker(box, "codex", "--headless")
+  await worker.holdTurn()
+  await worker.act("send", "Afterwards")
+  const { stdout } = await box.run("ps", "-o", "pid=,args=", "-p", box.processes().join())
+  process.kill(Number(/(\d+) .*runner\.js/.exec(stdout)![1]), "SIGSTOP")
+  await worker.act("close", "--force")
+  expect(box.processes()).toEqual([])
 })

@@ -8,6 +8,7 @@ import { nowIso } from "../time.ts"
 import { Worktrees } from "../worktrees/Worktrees.ts"
 import { type Task, WorkersRuntime } from "./context.ts"
 import { confirm } from "./delivery/confirm.ts"
+import { runnerMark } from "./delivery/deliver.ts"
 import { folderOf, replies, withWorkerLock } from "./folder.ts"
 import { interrupted } from "./observe/Ledger.ts"
 import { glance, type Observation, settledId } from "./observe/reconcile.ts"
@@ -34,6 +35,10 @@ export const endProcesses = (record: WorkerRecord): Task<void> =>
     )
     if (pane) yield* terminal.close(pane)
   })
+
+/** A runner would end by itself, but only after a close had returned. */
+const endRunner = (id: WorkerId): Task<unknown> =>
+  Effect.flatMap(ProcessTracker, ({ terminate }) => terminate({ workerId: runnerMark(id), roots: [] }))
 
 const releaseWorktree = (
   record: WorkerRecord,
@@ -82,7 +87,7 @@ export const close = (
           )
         }
         if (isOpen(record)) yield* logClosed(seen)
-        yield* endProcesses(record)
+        yield* Effect.andThen(endProcesses(record), endRunner(id))
         const worktree = yield* releaseWorktree(record, { discard })
         return { worker: (yield* glance(id)).worker, worktree }
       }).pipe(Effect.uninterruptible),
@@ -98,7 +103,7 @@ export const abandon = (id: WorkerId): Task<void, WorktreeError> =>
       if (isLogged) {
         const seen = yield* glance(id)
         yield* logClosed(seen, { abandoned: true }, "spawn_failed")
-        yield* endProcesses(seen.record)
+        yield* Effect.andThen(endProcesses(seen.record), endRunner(id))
         yield* releaseWorktree(seen.record, { dropEmptyBranch: true })
       }
       yield* removePrivate(yield* folderOf(id))

@@ -9,7 +9,7 @@ import { adopt, discover } from "./adopt.ts"
 import { answer, approve, deny } from "./answer.ts"
 import { close } from "./close.ts"
 import { type Task, type WorkersDependencies, WorkersRuntime } from "./context.ts"
-import { drain } from "./delivery/deliver.ts"
+import { drain, runnerMark } from "./delivery/deliver.ts"
 import { folderOf } from "./folder.ts"
 import { interrupt } from "./interrupt.ts"
 import { inheritedEnvironment } from "./launch.ts"
@@ -36,8 +36,7 @@ const MAX_NOTE_LENGTH = 2000
 
 const detachedRunner = (runner: NonNullable<WorkersOptions["runner"]>, id: WorkerId): Task<void> =>
   Effect.gen(function* () {
-    // It belongs to no worker, so closing the coordinator that sent the message spares it.
-    const env = { ...(yield* inheritedEnvironment), ...runner.env, [WORKER_VARIABLE]: "" }
+    const env = { ...(yield* inheritedEnvironment), ...runner.env, [WORKER_VARIABLE]: runnerMark(id) }
     yield* (yield* ProcessLauncher).detach(
       { argv: [...runner.argv, id], cwd: "/", env },
       { stderr: `${yield* folderOf(id)}/runner.log` },

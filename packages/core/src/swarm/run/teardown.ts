@@ -1,10 +1,12 @@
 import type { EventLogError, WorkerRecord } from "@muster/contracts"
 import { Effect } from "effect"
+import { isOpen } from "../../registry/states.ts"
 import { FileLock } from "../../system/FileLock.ts"
 import { Host } from "../../system/Host.ts"
 import { makePrivateFolder, removePrivate } from "../../system/privateFiles.ts"
 import { ProcessLauncher } from "../../system/ProcessLauncher.ts"
 import { ProcessTracker, WORKER_VARIABLE } from "../../system/ProcessTracker.ts"
+import { runnerMark } from "../../workers/delivery/deliver.ts"
 import { SessionRegistry } from "../../workers/SessionRegistry.ts"
 import { Workers } from "../../workers/Workers.ts"
 import { SwarmCommand } from "../SwarmCommand.ts"
@@ -16,11 +18,13 @@ import { lockOf, openRun, type Run } from "./Run.ts"
 export const commandsMark = (run: Run): string => `swarm-${run.id}`
 const guardMark = (run: Run): string => `swarm-guard-${run.id}`
 
-/** The run's workers that are not closed. */
-export const openWorkers = (run: Run): Effect.Effect<ReadonlyArray<WorkerRecord>, EventLogError, SessionRegistry> =>
+const workersOf = (run: Run): Effect.Effect<ReadonlyArray<WorkerRecord>, EventLogError, SessionRegistry> =>
   Effect.flatMap(SessionRegistry, ({ list }) =>
-    Effect.map(list, (all) => all.filter((one) => one.swarm?.id === run.id && one.worker_state !== "closed")),
+    Effect.map(list, (all) => all.filter((one) => one.swarm?.id === run.id)),
   )
+
+/** The run's workers that are not closed. */
+export const openWorkers: typeof workersOf = (run) => Effect.map(workersOf(run), (all) => all.filter(isOpen))
 
 /** Ends one agent, and saves the session that it was in. */
 export const closeWorker = Effect.fnUntraced(function* (run: Run, record: WorkerRecord) {
@@ -48,6 +52,8 @@ export const endProcesses = Effect.fnUntraced(function* (run: Run) {
   yield* Effect.all([closeWorkers(run), endMarked(commandsMark(run))], { concurrency: 2, mode: "either" }).pipe(
     Effect.flatMap(Effect.all),
   )
+  // A connection that is ended in the middle of a task leaves it to a runner, perhaps after that worker's close.
+  yield* Effect.forEach(yield* workersOf(run), ({ session_id }) => endMarked(runnerMark(session_id)))
   yield* removePrivate(`${run.folder}/pids`)
   yield* makePrivateFolder(`${run.folder}/pids`)
 })
@@ -72,9 +78,7 @@ export const postGuard = Effect.fnUntraced(function* (run: Run) {
 export const guardRun = Effect.fn("guardRun")(function* (folder: string) {
   const run = yield* openRun(folder)
   yield* (yield* FileLock).acquire(lockOf(run))
-  const closed = (yield* (yield* SessionRegistry).list).filter(
-    ({ swarm, worker_state }) => swarm?.id === run.id && worker_state === "closed",
-  )
+  const closed = (yield* workersOf(run)).filter((record) => !isOpen(record))
   // The kill may have come between a worker's close being logged and its processes being ended.
   const finishing = Effect.forEach(closed, ({ session_id }) => endMarked(session_id), { concurrency: "unbounded" })
   yield* Effect.all([endProcesses(run), finishing], { concurrency: 2 })

@@ -45,6 +45,9 @@ export const deliverStep = (id: WorkerId, timeLeftMs = Infinity): Task<Observati
     return seen?.record.process ? seen : yield* observe(id, {})
   })
 
+/** A runner has a mark of its own: it ends with the worker that it serves, not with the coordinator that started it. */
+export const runnerMark = (id: WorkerId): string => `runner-${id}`
+
 /** Makes sure that some process will deliver the worker's outbox. */
 export const ensureRunner = (id: WorkerId): Task<void> =>
   Effect.gen(function* () {
