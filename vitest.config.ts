@@ -18,6 +18,8 @@ export default defineConfig({
   test: {
     // One more than the cores, as a file that drives agents spends part of its time waiting for them.
     maxWorkers: Math.min(availableParallelism() + 1, 8),
+    // Loading Effect anew for each file would take a quarter of the run. So no test may leave a module changed.
+    isolate: false,
     reporters: process.env.CI === "true" ? ["default", failOnSkip] : ["default"],
   },
 })

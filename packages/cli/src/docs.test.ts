@@ -2,8 +2,9 @@ import { existsSync, readdirSync, readFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { parse } from "shell-quote"
 import { describe, expect, test } from "vitest"
-import { program } from "./program.ts"
+import { makeProgram } from "./program.ts"
 
+const program = makeProgram()
 const root = join(import.meta.dirname, "../../..")
 const pages = [
   "README.md",

@@ -1,12 +1,12 @@
 import { CommanderError } from "commander"
-import { program } from "./program.ts"
+import { makeProgram } from "./program.ts"
 
 export const main = async (): Promise<void> => {
   // A reader that has seen enough, such as `head`, is no failure.
   process.stdout.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? 0 : 1))
 
   try {
-    await program.parseAsync()
+    await makeProgram().parseAsync()
   } catch (error) {
     if (!(error instanceof CommanderError)) throw error
     process.exitCode = error.exitCode === 0 ? 0 : 2

@@ -11,17 +11,6 @@ import { unknownCommand } from "./usage/mistakes.ts"
 import { TextCommand } from "./usage/TextCommand.ts"
 import { declareWorkers } from "./usage/workers.ts"
 
-/** Declares every command and loads none: `--help` and `--version` never pay for Effect. */
-export const program: Command = new TextCommand("muster")
-  .description("Find, run, watch and recover Claude Code and Codex sessions.")
-  .version(version)
-  .enablePositionalOptions()
-  .addHelpText(
-    "after",
-    '\nExample:\n  $ muster spawn "Fix the cart total" --name cart\n  $ muster ls\n  $ muster close cart',
-  )
-  .exitOverride()
-
 const subcommand = (parent: Command, word: string): Command =>
   parent.commands.find((command) => command.name() === word) ?? parent.error(unknownCommand(parent, word))
 
@@ -32,13 +21,27 @@ const GROUPS = {
   "Upkeep:": [declareUpkeep, declareCompletion],
 }
 
-for (const [heading, declarations] of Object.entries(GROUPS)) {
-  program.commandsGroup(heading)
-  for (const declareIn of declarations) declareIn(program)
-}
+/** Declares every command and loads none: `--help` and `--version` never pay for Effect. */
+export const makeProgram = (): Command => {
+  const program = new TextCommand("muster")
+    .description("Find, run, watch and recover Claude Code and Codex sessions.")
+    .version(version)
+    .enablePositionalOptions()
+    .addHelpText(
+      "after",
+      '\nExample:\n  $ muster spawn "Fix the cart total" --name cart\n  $ muster ls\n  $ muster close cart',
+    )
+    .exitOverride()
 
-// Commander's own takes one word only, and answers an unknown one with the whole list.
-program
-  .command("help [command...]")
-  .description("show a command's options and an example")
-  .action((words: ReadonlyArray<string>) => words.reduce(subcommand, program).help())
+  for (const [heading, declarations] of Object.entries(GROUPS)) {
+    program.commandsGroup(heading)
+    for (const declareIn of declarations) declareIn(program)
+  }
+
+  // Commander's own takes one word only, and answers an unknown one with the whole list.
+  program
+    .command("help [command...]")
+    .description("show a command's options and an example")
+    .action((words: ReadonlyArray<string>) => words.reduce(subcommand, program).help())
+  return program
+}

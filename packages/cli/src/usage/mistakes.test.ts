@@ -1,8 +1,9 @@
 import type { Command } from "commander"
 import { expect, test } from "vitest"
-import { program } from "../program.ts"
+import { makeProgram } from "../program.ts"
 
 const complaint = async (line: string): Promise<string> => {
+  const program = makeProgram()
   let written = ""
   const capture = (command: Command): void => {
     command.configureOutput({ writeErr: (text) => (written += text) })
