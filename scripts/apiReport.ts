@@ -2,7 +2,8 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs"
 import type { Command } from "commander"
 import ts from "typescript"
-import { program as commandLine } from "../packages/cli/src/program.ts"
+import { makeProgram } from "../packages/cli/src/program.ts"
+import { routes, tools } from "./wireReport.ts"
 
 const { config } = ts.readConfigFile("tsconfig.json", ts.sys.readFile)
 const { options } = ts.parseJsonConfigFileContent(config, ts.sys, ".")
@@ -85,7 +86,9 @@ const commandsOf = (command: Command, path: string): ReadonlyArray<string> => [
 
 const reports = [
   ...entries.map(({ name, file }) => ({ path: `api/${name}.txt`, text: `${exportsOf(file)}\n` })),
-  { path: "api/cli.txt", text: `${commandsOf(commandLine, "muster").join("\n")}\n` },
+  { path: "api/cli.txt", text: `${commandsOf(makeProgram(), "muster").join("\n")}\n` },
+  { path: "api/http.txt", text: `${routes().sort().join("\n")}\n` },
+  { path: "api/mcp.txt", text: `${tools().sort().join("\n")}\n` },
 ]
 mkdirSync("api", { recursive: true })
 for (const { path, text } of reports) {
