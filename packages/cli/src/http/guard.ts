@@ -51,7 +51,7 @@ const refuse = (request: IncomingMessage, response: ServerResponse, { status, ..
     "content-type": "application/json",
     ...(status === NO_TOKEN.status && { "www-authenticate": "Bearer" }),
   })
-  response.end(JSON.stringify({ error }))
+  response.end(JSON.stringify(error))
 }
 
 /** Reads a body of unstated length up to the limit, and puts one that fits back for the handler to read. */

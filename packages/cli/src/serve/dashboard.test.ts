@@ -1,4 +1,4 @@
-import { FileSystem, HttpApi } from "@effect/platform"
+import { FetchHttpClient, FileSystem, HttpApi, HttpApiClient } from "@effect/platform"
 import { expect, it } from "@effect/vitest"
 import { MusterApi, SessionId, TerminalError, type Worker, WorkerId } from "@muster/contracts"
 import { EventLog, layerAgentSessionScanner, layerConversations, ProcessTracker } from "@muster/core"
@@ -105,6 +105,8 @@ it.scopedLive("every route of the API needs the token, and is in the OpenAPI doc
     for (const [method, path] of [...routes, ["GET", "/api/openapi.json"], ["GET", `/api/fleet?token=${token}`]]) {
       expect((yield* open(origin, path!, { cookie: `token=${token}` }, method)).statusCode, path).toBe(401)
     }
+    const client = yield* Effect.provide(HttpApiClient.make(MusterApi, { baseUrl: origin }), FetchHttpClient.layer)
+    expect(yield* Effect.flip(client.live.fleet())).toMatchObject({ _tag: "Unauthorized" })
   }).pipe(Effect.provide(layer)),
 )
 

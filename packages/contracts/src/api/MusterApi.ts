@@ -35,14 +35,8 @@ const LiveGroup = HttpApiGroup.make("live")
   )
 
 /** Refusals that come before any handler, and are the same from each of muster's servers. */
-const Refusal = Schema.transform(
-  Schema.Struct({ error: Schema.Struct({ _tag: Schema.String, message: Schema.String }) }),
-  Schema.Struct({ _tag: Schema.Literal("Refusal"), reason: Schema.String, message: Schema.String }),
-  {
-    decode: ({ error }) => ({ _tag: "Refusal" as const, reason: error._tag, message: error.message }),
-    encode: ({ reason, message }) => ({ error: { _tag: reason, message } }),
-  },
-)
+const refusal = <Tag extends string>(tag: Tag): Schema.TaggedStruct<Tag, { message: typeof Schema.String }> =>
+  Schema.TaggedStruct(tag, { message: Schema.String })
 
 /** A status given to a union as a whole doesn't reach its members. */
 const answeredWith = <Errors extends Array<Schema.Schema.AnyNoContext>>(
@@ -66,11 +60,11 @@ export class MusterApi extends HttpApi.make("muster")
   .add(LiveGroup)
   .prefix("/api")
   .addError(InvalidInputError, { status: 400 })
-  .addError(Refusal, { status: 401 })
-  .addError(Refusal, { status: 403 })
+  .addError(refusal("Unauthorized"), { status: 401 })
+  .addError(refusal("Forbidden"), { status: 403 })
   .addError(answeredWith(404, WorkerNotFoundError, SessionNotFoundError))
   .addError(answeredWith(409, NameTakenError, TooManyWorkersError, WorkerStateError, WorkerWaitingError))
-  .addError(Refusal, { status: 413 })
+  .addError(refusal("PayloadTooLarge"), { status: 413 })
   .addError(answeredWith(422, DeliveryError, LaunchError, WorktreeError))
   .addError(answeredWith(500, EventLogError, FileError, ProcessError, SettingsError, TerminalError))
   .addError(answeredWith(500, AgentSessionScanError, CursorPrunedError, ProjectCatalogError, SessionIndexError))
