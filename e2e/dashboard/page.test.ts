@@ -151,12 +151,13 @@ describeWithTmux("the dashboard", async () => {
       await send(
         scripted(
           box,
-          ask("Which colour?", ["Red", "Blue"]),
+          // The second option's number is the first one's label.
+          ask("How many replicas?", ["2", "3"]),
           say(({ toolResults }) => `Heard ${toolResults[0]}`),
         ),
       )
-      await button("Blue").click()
-      await log.getByText(/Heard .*Blue/).waitFor()
+      await button("3").click()
+      await log.getByText(/Heard .*=.3./).waitFor()
       await eventually(() => page.evaluate("told.length >= 2"))
       expect(await page.evaluate("told")).toEqual(["my-claude needs you", "my-claude finished"])
     })

@@ -61,7 +61,7 @@ export const RequestCard = ({
             }}
           >
             {options.map((option, at) => (
-              <Button key={at} label={option} onClick={() => answer(String(at + 1))} />
+              <Button key={at} label={option} onClick={() => answer(option)} />
             ))}
             {kind === "question" && (
               <>
