@@ -77,6 +77,10 @@ describeWithTmux("a worker's state", async () => {
       await box.model.request((request) => request.kind === "compaction" && request.agent === agent)
       await expectToGoOn()
       expect(await worker.status()).toMatchObject({ state: "idle", sessionId })
+      const { messages } = (await worker.run("show")).json
+      expect(messages.filter(({ content }: { content: string }) => content.includes("Scripted summary"))).toMatchObject(
+        [{ role: "notice" }],
+      )
     })
 
     test("is busy while a background subagent runs", async () => {

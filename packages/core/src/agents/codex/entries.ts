@@ -2,7 +2,7 @@ import type { Entry, Head, Parser, TranscriptFile } from "../AgentHistory.ts"
 import { type JsonObject, number, object, string } from "../json.ts"
 import { tagged, textsOf } from "../text.ts"
 import { callEntry, completionEntries, GATHERING, outputEntry } from "./calls.ts"
-import { promptOf } from "./prompts.ts"
+import { isSummary, promptOf } from "./prompts.ts"
 
 const NOTHING: ReadonlyArray<Entry> = []
 const END: Entry = { kind: "end" }
@@ -51,8 +51,9 @@ const entries = (record: JsonObject): ReadonlyArray<Entry> => {
   const text = promptOf(record)
   if (text !== undefined) return [END, { kind: "user", text }]
   if (record.type === "event_msg") return eventEntries(object(record.payload))
-  if (record.type === "response_item") return itemEntries(object(record.payload))
-  if (record.type === "compacted") return notice("Conversation compacted.")
+  if (record.type === "response_item") return isSummary(record) ? NOTHING : itemEntries(object(record.payload))
+  if (record.type === "compacted")
+    return notice(`Conversation compacted.\n\n${string(object(record.payload).message) ?? ""}`.trim())
   // Pre-envelope rollouts hold bare items.
   return record.payload === undefined ? itemEntries(record) : NOTHING
 }

@@ -30,3 +30,6 @@ export const promptOf = (record: JsonObject): string | undefined => {
   const item = object(event.item)
   return event.type === "item_completed" && item.type === "UserMessage" ? joined(textsOf(item.content)) : undefined
 }
+
+/** A compaction's summary is written as the model's answer (0.177), and then again in the `compacted` record. */
+export const isSummary = (record: JsonObject): boolean => object(record.metadata).compaction_output === true

@@ -2,7 +2,7 @@ import { parseJson } from "../../system/lines.ts"
 import type { AgentDriver, Signal } from "../AgentDriver.ts"
 import { type JsonObject, object, string } from "../json.ts"
 import { textsOf } from "../text.ts"
-import { promptOf } from "./prompts.ts"
+import { isSummary, promptOf } from "./prompts.ts"
 
 /** How Codex 0.177 answers a call that would need an approval which nobody can give. */
 const REFUSED =
@@ -54,5 +54,6 @@ export const signals: AgentDriver["signals"] = (record) => {
   const text = promptOf(record)
   if (text !== undefined) return [{ kind: "prompt", text }]
   const payload = object(record.payload)
-  return record.type === "event_msg" ? ofEvent(payload) : record.type === "response_item" ? ofItem(payload) : []
+  if (record.type === "event_msg") return ofEvent(payload)
+  return record.type === "response_item" && !isSummary(record) ? ofItem(payload) : []
 }

@@ -162,6 +162,13 @@ describe("a Codex rollout", () => {
     ])
   })
 
+  it("gives a compaction's summary once, in its notice", async () => {
+    const summary = { ...codex.says("So far: carts."), metadata: { compaction_output: true } }
+    expect(await gistsOf(meta, summary, { type: "compacted", payload: { message: "So far: carts." } })).toEqual([
+      "notice: Conversation compacted.\n\nSo far: carts.",
+    ])
+  })
+
   it("reads the bare items of the earliest versions", async () => {
     const user = (...texts: Array<string>) => ({ type: "message", role: "user", content: texts.map(text) })
     const messages = await messagesOf(
