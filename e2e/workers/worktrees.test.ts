@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs"
 import { expect, test } from "vitest"
 import { AGENTS, scripted, shell, succeeded, unique, WorkerHandle } from "../support/index.ts"
-import { describeWithTmux, sharedSandbox } from "../support/suite.ts"
+import { describeWithTmux, sharedSandbox, testSandbox } from "../support/suite.ts"
 
 const box = await sharedSandbox({ config: { worktrees: { setup: { "~/shop": "pwd > setup.log" } } } })
 box.write(".gitignore", ".env\n*.log\n")
@@ -97,4 +97,13 @@ test("a repository with no commit gets a message that names the way out", async 
   const { code, stderr } = await box.muster("spawn", "--headless", "--dir", `${box.home}/empty`)
   expect(code).toBe(1)
   expect(stderr).toMatch(/no commit.*--no-worktree/s)
+})
+
+test("--timeout ends a set-up command that hangs, and nothing is left of the spawn", async () => {
+  const box = await testSandbox({ config: { worktrees: { setup: { "~/shop": "sleep 600" } } } })
+  const { code, stderr } = await box.muster("spawn", "--headless", "--name", "slow", "--timeout", "1")
+  expect([code, stderr]).toEqual([124, expect.stringContaining("before the worktree was set up")])
+  expect([box.processes(), existsSync(`${box.project}/.worktrees/slow`)]).toEqual([[], false])
+  expect(await box.git("branch", "--format=%(refname:short)")).toBe("main")
+  expect((await box.muster("ls", "--all", "--json")).json.workers).toEqual([])
 })

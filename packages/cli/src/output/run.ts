@@ -8,6 +8,7 @@ export interface OutputOptions {
 export interface Failure {
   readonly _tag: string
   readonly message: string
+  readonly timedOut?: boolean
 }
 
 export const EXIT = { failed: 1, usage: 2, needsPerson: 3, timedOut: 124 } as const
@@ -38,10 +39,10 @@ export const show = <A, I>(
   return text === "" ? Effect.void : print(text)
 }
 
-const report = (options: OutputOptions, { _tag, message }: Failure): void => {
+const report = (options: OutputOptions, { _tag, message, timedOut }: Failure): void => {
   process.stderr.write(`Error: ${safe(message)}\n`)
   if (options.json) process.stdout.write(`${JSON.stringify({ error: { _tag, message } })}\n`)
-  process.exitCode = EXIT_BY_TAG[_tag] ?? EXIT.failed
+  process.exitCode = timedOut ? EXIT.timedOut : (EXIT_BY_TAG[_tag] ?? EXIT.failed)
 }
 
 const stderrLogger = Logger.replace(

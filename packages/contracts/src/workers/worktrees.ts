@@ -50,4 +50,6 @@ export type WorktreePruning = typeof WorktreePruning.Type
 /** git is missing or refused, the repository has no commit, or the set-up command failed. */
 export class WorktreeError extends Schema.TaggedError<WorktreeError>()("WorktreeError", {
   message: Schema.String,
+  /** The spawn's timeout ran out first. The command line exits 124. */
+  timedOut: Schema.optional(Schema.Boolean),
 }) {}

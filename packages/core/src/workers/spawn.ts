@@ -7,6 +7,7 @@ import {
   WorkerId,
   type WorkerMode,
   type WorkerRecord,
+  WorktreeError,
 } from "@muster/contracts"
 import { Effect, type Scope } from "effect"
 import { DRIVERS } from "../agents/drivers.ts"
@@ -115,6 +116,12 @@ const withWorktree = (
     return [{ ...record, ...fields }, created.warnings]
   })
 
+const worktreeTooSlow = (): WorktreeError =>
+  new WorktreeError({
+    message: "The timeout ran out before the worktree was set up, so nothing was started. Allow more time.",
+    timedOut: true,
+  })
+
 /** Saves how the worker is launched, and logs it. Needs the worker's lock. */
 const enrol = (record: WorkerRecord, request: SpawnRequest): Task<WorkerRecord, SpawnError> =>
   Effect.gen(function* () {
@@ -142,7 +149,8 @@ export const spawn = (request: SpawnRequest = {}, options: ReplyOptions = {}): T
     const timeLeft = yield* countdown(options.timeout)
     const start = Effect.gen(function* () {
       const enrolled = yield* enrol(drafted, request)
-      const [record, warnings] = isolated ? yield* withWorktree(enrolled, request) : [enrolled, []]
+      const inTime = Effect.timeoutFail({ duration: yield* timeLeft, onTimeout: worktreeTooSlow })
+      const [record, warnings] = isolated ? yield* inTime(withWorktree(enrolled, request)) : [enrolled, []]
       const messageId = text === undefined ? undefined : yield* enqueue(id, { text })
       yield* launch(record, request.layout ?? (yield* (yield* Settings).current).defaults.layout)
       const { label, pluginArguments } = DRIVERS[record.agent_type]
