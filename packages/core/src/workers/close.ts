@@ -64,6 +64,12 @@ const logClosed = (seen: Observation, patch: Partial<WorkerRecord> = {}, reason?
     ;(yield* WorkersRuntime).traces.delete(id)
   })
 
+const objectionTo = ({ worker: { state, queued }, record }: Observation): string | undefined => {
+  if (state === "waiting") return record.open_turn === null ? undefined : "is waiting in the middle of a turn"
+  if (state === "busy" || record.open_turn !== null) return "is busy"
+  return queued.length > 0 && (state === "idle" || state === "stopped") ? "has messages queued" : undefined
+}
+
 export const close = (
   ref: string,
   { force, discard }: CloseOptions = {},
@@ -74,17 +80,10 @@ export const close = (
       Effect.gen(function* () {
         const seen = yield* glance(id)
         const { worker, record } = seen
-        const hasMessages = worker.state === "idle" && worker.queued.length > 0
-        if (!force && (worker.state === "busy" || record.open_turn !== null || hasMessages)) {
-          const why = hasMessages
-            ? "has messages queued"
-            : worker.state === "waiting"
-              ? "is waiting in the middle of a turn"
-              : "is busy"
-          return yield* refuse(
-            worker,
-            `${worker.name} ${why}. Run ${commandFor("wait", worker)} first, or close it with --force.`,
-          )
+        const why = force ? undefined : objectionTo(seen)
+        if (why !== undefined) {
+          const next = commandFor(worker.state === "stopped" ? "resume" : "wait", worker)
+          return yield* refuse(worker, `${worker.name} ${why}. Run ${next} first, or close it with --force.`)
         }
         if (isOpen(record)) yield* logClosed(seen)
         yield* Effect.andThen(endProcesses(record), endRunner(id))

@@ -190,6 +190,15 @@ for (const agent of AgentName.literals) {
       expect(yield* workers.adopt(yield* resumeByHand(sessionId!))).toMatchObject({ name: "ada", state: "idle" })
     })
 
+    test("a stopped worker with messages queued closes only by force", function* () {
+      yield* agents.on("slow", [work("1 hour")])
+      yield* spawn({ prompt: "slow" })
+      yield* workers.send("ada", "later")
+      yield* agents.crash("ada")
+      expect((yield* Effect.flip(workers.close("ada"))).message).toMatch(/messages queued.*muster resume ada/)
+      expect((yield* workers.close("ada", { force: true })).worker.state).toBe("closed")
+    })
+
     test("a worker isn't stuck while its subagent writes", function* () {
       yield* agents.on("slow", [work("1 hour")])
       const { transcriptPath } = (yield* spawn({ prompt: "slow" })).worker
