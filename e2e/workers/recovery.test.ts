@@ -4,7 +4,11 @@ import {
   AGENTS,
   defaultReply,
   eventually,
+  Gate,
+  hold,
   isRunning,
+  scripted,
+  shell,
   remark,
   type Sandbox,
   spawnWorker,
@@ -118,6 +122,32 @@ describeWithTmux("resuming", () => {
       expect(await heir.status()).toMatchObject({ agent, sessionId, cwd: box.project, worktree: null })
       expect(await historyAt(heir)).toHaveLength(5)
       expect(await worker.run("resume")).toMatchObject({ code: 1, stderr: expect.stringMatching(/open/) })
+    })
+
+    test("by hand after a crash in mid-turn gives an idle worker once adopted, which keeps its options", async () => {
+      const box = await testSandbox()
+      const [gate, model] = [new Gate(), agent === "claude" ? "claude-haiku-4-5" : "scripted-model"]
+      const prompt = scripted(box, remark("Halfway."), shell("cat README.md"), hold(gate))
+      const program = agent === "claude" ? [agent] : [agent, "--no-daemon"]
+      const open = (...args: Array<string>) =>
+        box.tmux("new-session", "-d", "-x", "200", "-y", "50", "-n", "mine", "-c", box.project, ...program, ...args)
+      await open(prompt)
+      await gate.reached
+      for (const pid of box.processes()) process.kill(pid, "SIGKILL")
+      await eventually(() => box.processes().length === 0)
+
+      const { sessionId } = await box.model.request(prompt)
+      await open(agent === "claude" ? "--resume" : "resume", sessionId, "--model", model)
+      const worker = new WorkerHandle(box, "mine")
+      await worker.sees(prompt)
+      await eventually(async () => (await box.muster("sessions", "--json")).json.sessions[0].state === "idle")
+      succeeded(await box.muster("adopt", `tmux:${await worker.pane()}`, "--name", "mine"))
+      expect(await worker.status()).toMatchObject({ state: "idle", sessionId })
+      await worker.act("close")
+      await worker.act("resume")
+      expect(await historyAt(worker)).toContain(prompt)
+      expect(box.model.turns().at(-1)).toMatchObject({ sessionId, model })
+      expect((await box.run("ps", "-ww", "-o", "args=", "-p", box.processes().join())).stdout).toContain(model)
     })
   })
 })

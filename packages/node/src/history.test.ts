@@ -133,14 +133,16 @@ describe("listing sessions", () => {
       write(claude.path(id, home), jsonl(claude.user("hi")))
       write(`${home}/.claude/sessions/${pid}.json`, JSON.stringify({ pid, sessionId: id, cwd: "/", status: "waiting" }))
     }
-    for (const id of [uuid("d1"), uuid("d2")]) {
-      write(codex.path(id, home), jsonl(codex.meta(id), codex.event({ type: "task_started" })))
+    // The turn of d3 is older than the process that holds its lock.
+    for (const id of [uuid("d1"), uuid("d2"), uuid("d3")]) {
+      const timestamp = new Date(id === uuid("d3") ? "2020-01-01" : Date.now()).toISOString()
+      write(codex.path(id, home), jsonl(codex.meta(id), { ...codex.event({ type: "task_started" }), timestamp }))
       write(`${home}/.codex/thread-writer-locks/${id}.lock`, "")
     }
-    const lock = fs.openSync(`${home}/.codex/thread-writer-locks/${uuid("d1")}.lock`, "r")
-    const { sessions } = await sessionsIn(home).finally(() => fs.closeSync(lock))
+    const locks = ["d1", "d3"].map((id) => fs.openSync(`${home}/.codex/thread-writer-locks/${uuid(id)}.lock`, "r"))
+    const { sessions } = await sessionsIn(home).finally(() => locks.forEach((lock) => fs.closeSync(lock)))
     const states = Object.fromEntries(sessions.map(({ id, state }) => [id.slice(0, 2), state]))
-    expect(states).toEqual({ c1: "waiting", c2: null, d1: "busy", d2: null })
+    expect(states).toEqual({ c1: "waiting", c2: null, d1: "busy", d2: null, d3: "idle" })
   })
 
   it("looks in the configured home, else the agent's variable, and stops at the most sessions allowed", async () => {

@@ -157,6 +157,8 @@ export interface AgentDriver {
   readonly sessionVariables: RegExp
   /** Whether muster can choose a new session's id, given the user's arguments. */
   readonly takesSessionId: (args: ReadonlyArray<string>) => boolean
+  /** Those options of a command line that a resume should repeat: its model, permissions and tools, not its prompt. */
+  readonly lastingOptions: (argv: ReadonlyArray<string>) => ReadonlyArray<string>
   readonly launchArguments: (
     spec: LaunchSpec,
   ) => Effect.Effect<ReadonlyArray<string>, LaunchError | FileError, FileSystem.FileSystem | FileReader | Path.Path>

@@ -13,6 +13,8 @@ export interface ProcessInfo {
 
 export interface ProcessDetails {
   readonly cwd: string | undefined
+  /** Epoch milliseconds, to within a second. */
+  readonly startedAt: number | undefined
   readonly env: Environment
   readonly openFiles: ReadonlyArray<string>
 }

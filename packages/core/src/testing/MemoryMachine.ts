@@ -1,5 +1,5 @@
 import { ProcessError, type ProcessIdentity } from "@muster/contracts"
-import { Cause, Context, Deferred, Effect, Exit, Fiber, Layer, type Queue, type Scope } from "effect"
+import { Cause, Clock, Context, Deferred, Effect, Exit, Fiber, Layer, type Queue, type Scope } from "effect"
 import type { Program } from "../system/ProcessLauncher.ts"
 import type { Signal } from "../system/ProcessTable.ts"
 import type { Key } from "../system/TerminalBackend.ts"
@@ -22,6 +22,8 @@ export interface Streams {
 
 export interface MemoryProcess extends Required<Program>, Streams {
   readonly identity: ProcessIdentity
+  /** Epoch milliseconds. */
+  readonly startedAt: number
   /** Becomes 1 when the parent ends. */
   parent: number
   /** The pid of its process group's leader. */
@@ -99,6 +101,7 @@ const make = Effect.gen(function* () {
       ...streams,
       ...program,
       identity: { pid, started: String(pid * 10 + boot), boot: `boot-${boot}` },
+      startedAt: yield* Clock.currentTimeMillis,
       parent: parent?.identity.pid ?? 1,
       group: parent?.group ?? pid,
       openFiles: new Set(),

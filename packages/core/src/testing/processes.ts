@@ -29,6 +29,7 @@ const layerProcessTableMemory: Layer.Layer<ProcessTable, never, MemoryMachine> =
       inspect: (pid) =>
         Effect.map(find(pid), (process) => ({
           cwd: process?.cwd,
+          startedAt: process?.startedAt,
           env: process?.env ?? {},
           openFiles: [...(process?.openFiles ?? [])],
         })),

@@ -32,19 +32,21 @@ interface Stranger extends Located {
   readonly agent: AgentName
   readonly pane: Pane
   readonly root: ProcessIdentity
+  readonly argv: ReadonlyArray<string>
 }
 
 /** An agent can run the other as a tool: the pane's own is the one nearest to its shell. */
 const agentIn = (pane: Pane, ours: ReadonlySet<number | undefined>): Task<ReadonlyArray<Stranger>> =>
   Effect.gen(function* () {
     const processes = yield* ProcessTracker
-    const root = yield* processes.identify(pane.pid)
+    // A tree takes a look at every process, which for each of many workers would add up.
+    const root = ours.has(pane.pid) ? undefined : yield* processes.identify(pane.pid)
     if (root === undefined) return []
     for (const process of yield* processes.tree(root)) {
       if (ours.has(process.identity.pid)) return []
       for (const agent of AgentName.literals) {
         const located = yield* DRIVERS[agent].locate([process], yield* agentHome(agent))
-        if (located) return [{ ...located, agent, pane, root }]
+        if (located) return [{ ...located, agent, pane, root, argv: process.argv }]
       }
     }
     return []
@@ -86,9 +88,9 @@ export const adopt = (terminalId: string, { name }: { readonly name?: string } =
     )
     const id = former?.session_id ?? WorkerId.make(yield* randomHex)
     const path = yield* DRIVERS[agent].findTranscript(home, cwd, sessionId)
-    // The turn that a stopped worker was cut off in has no end on record, and must not pass for a running one.
     const logged = traceFrom(former && former.transcript_path === path ? former.transcript_offset : 0)
-    const trace = path === undefined ? logged : yield* extendTrace(agent, path, logged)
+    const { open, offset } = path === undefined ? logged : yield* extendTrace(agent, path, logged)
+    const { env, startedAt = 0 } = yield* (yield* ProcessTracker).inspect(stranger.process.pid)
     const now = yield* nowIso
     const record = newRecord({
       project_path: cwd,
@@ -109,12 +111,15 @@ export const adopt = (terminalId: string, { name }: { readonly name?: string } =
       agent_process: stranger.process,
       agent_session_id: SessionId.make(sessionId),
       transcript_path: path ?? null,
-      // A turn that is running becomes the worker's first.
-      transcript_offset: trace.open?.opened.start ?? trace.offset,
+      // A turn that is running becomes the worker's first. One that an earlier process died in has no end on record.
+      transcript_offset: open && open.lastSignalAt > startedAt ? open.opened.start : offset,
     })
     yield* register(former ? "worker_resumed" : "worker_started", record, name ?? former?.name)
-    const { env } = yield* (yield* ProcessTracker).inspect(stranger.process.pid)
-    if (!former) yield* withWorkerLock(id, saveLaunch(id, { namesHome: Boolean(env[HOMES[agent].variable]) }))
+    const launch = {
+      args: DRIVERS[agent].lastingOptions(stranger.argv),
+      namesHome: Boolean(env[HOMES[agent].variable]),
+    }
+    if (!former) yield* withWorkerLock(id, saveLaunch(id, launch))
     const { worker } = yield* observe(id)
     if (worker.queued.length > 0) yield* ensureRunner(id)
     return worker

@@ -1,4 +1,5 @@
 import * as fs from "node:fs"
+import { uptime } from "node:os"
 import { ProcessError, type ProcessIdentity } from "@muster/contracts"
 import type { Environment, ProcessInfo } from "@muster/core"
 import { ProcessTable } from "@muster/core/system/ProcessTable"
@@ -36,6 +37,14 @@ const openFilesOf = (pid: number): ReadonlyArray<string> =>
   (ifVisible(() => fs.readdirSync(`/proc/${pid}/fd`)) ?? [])
     .flatMap((fd) => linkOf(pid, `fd/${fd}`) ?? [])
     .filter((target) => target.startsWith("/"))
+
+/** USER_HZ is 100 on every architecture that Node runs on. */
+const MS_PER_TICK = 10
+
+const epochOf = (ticksSinceBoot: string | undefined): number | undefined =>
+  ticksSinceBoot === undefined
+    ? undefined
+    : Math.round(Date.now() - uptime() * 1000 + Number(ticksSinceBoot) * MS_PER_TICK)
 
 /** `NAME=value` words as a record. */
 export const parseEnvironment = (words: ReadonlyArray<string>): Environment =>
@@ -81,6 +90,7 @@ export const layerProcTable: Layer.Layer<ProcessTable> = Layer.sync(ProcessTable
     inspect: (pid) =>
       attempt(() => ({
         cwd: linkOf(pid, "cwd"),
+        startedAt: epochOf(statOf(pid)?.identity.started),
         env: parseEnvironment(wordsOf(pid, "environ")),
         openFiles: openFilesOf(pid),
       })),

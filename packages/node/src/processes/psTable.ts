@@ -55,12 +55,14 @@ export const layerPsTable = (searchPath: string = "/bin:/usr/bin:/usr/sbin"): La
         return found
       })
 
+      const identify = Effect.fnUntraced(function* (pid: number) {
+        const find = Effect.map(recentList, (all) => all.find(({ identity }) => identity.pid === pid)?.identity)
+        // A process that has only just started isn't in the recent listing.
+        return (yield* find) ?? (yield* Effect.zipRight(forget, find))
+      })
+
       return ProcessTable.of({
-        identify: Effect.fnUntraced(function* (pid) {
-          const find = Effect.map(recentList, (all) => all.find(({ identity }) => identity.pid === pid)?.identity)
-          // A process that has only just started isn't in the recent listing.
-          return (yield* find) ?? (yield* Effect.zipRight(forget, find))
-        }),
+        identify,
         list: Effect.zipRight(forget, recentList),
         variable: (name) =>
           Effect.map(
@@ -70,7 +72,9 @@ export const layerPsTable = (searchPath: string = "/bin:/usr/bin:/usr/sbin"): La
           ),
         inspect: Effect.fnUntraced(function* (pid) {
           const files = yield* ask("lsof", "-nPw", "-F", "fn", "-p", String(pid))
+          const identity = yield* identify(pid)
           return {
+            startedAt: identity && Date.parse(`${identity.started} UTC`),
             cwd: /^fcwd\nn(\/.*)$/m.exec(files)?.[1],
             env: (yield* environments("-p", String(pid))).get(pid) ?? {},
             openFiles: [...files.matchAll(/^f\d+\nn(\/.*)$/gm)].map(([, file = ""]) => file),

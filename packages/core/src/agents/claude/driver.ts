@@ -3,7 +3,7 @@ import type { AgentDriver } from "../AgentDriver.ts"
 import { dialog } from "./dialog.ts"
 import { headlessInput, headlessOutput } from "./headless.ts"
 import { laterSessions } from "./hooks.ts"
-import { launchArguments, takesSessionId } from "./launch.ts"
+import { lastingOptions, launchArguments, takesSessionId } from "./launch.ts"
 import { findTranscript, isOpen, locate, sense, subagentTranscripts } from "./live.ts"
 import { signals } from "./signals.ts"
 import { compose, inputBox } from "./typing.ts"
@@ -16,6 +16,7 @@ export const claudeDriver: AgentDriver = {
   sessionVariables:
     /^(CLAUDECODE|CLAUDE_(PID|PROJECT_DIR|ENV_FILE|EFFORT)|CLAUDE_CODE_(SESSION_\w+|CHILD_SESSION|ENTRYPOINT|EXECPATH|SSE_PORT|MESSAGING_\w+))$/,
   takesSessionId,
+  lastingOptions,
   launchArguments,
   locate,
   sense,

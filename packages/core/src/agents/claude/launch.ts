@@ -6,11 +6,18 @@ import { parseJson } from "../../system/lines.ts"
 import { writePrivate } from "../../system/privateFiles.ts"
 import type { AgentDriver, LaunchSpec } from "../AgentDriver.ts"
 import { isObject } from "../json.ts"
+import { pickOptions } from "../options.ts"
 import { withHooks } from "./hooks.ts"
 
 const CHOOSES_SESSION = /^(-c|-r|--continue|--resume|--session-id|--fork-session|--from-pr)(=|$)/
 
 export const takesSessionId: AgentDriver["takesSessionId"] = (args) => !args.some((arg) => CHOOSES_SESSION.test(arg))
+
+export const lastingOptions: AgentDriver["lastingOptions"] = pickOptions({
+  none: /^--((allow-)?dangerously-skip-permissions|restricted|safe-mode|bare|strict-mcp-config|disable-slash-commands|(no-)?chrome|ide|verbose)$/,
+  one: /^--((fallback-)?model|effort|autocompact|permission-mode|settings|setting-sources|agents?|(append-)?system-prompt(-file)?|plugin-(dir|url))$/,
+  many: /^--(add-dir|(dis)?allowed(T|-t)ools|tools|mcp-config|betas)$/,
+})
 
 /** Once muster knows the session, the user's own choice of one would go back to where the worker began. */
 const withoutSessionChoice = (args: ReadonlyArray<string>): ReadonlyArray<string> =>

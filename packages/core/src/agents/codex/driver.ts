@@ -1,7 +1,7 @@
 import type { AgentDriver } from "../AgentDriver.ts"
 import { dialog } from "./dialog.ts"
 import { headlessOutput } from "./headless.ts"
-import { launchArguments } from "./launch.ts"
+import { lastingOptions, launchArguments } from "./launch.ts"
 import { sense } from "./live.ts"
 import { findRollout } from "./rollouts.ts"
 import { signals } from "./signals.ts"
@@ -14,6 +14,7 @@ export const codexDriver: AgentDriver = {
   testedVersion: "0.177.3",
   sessionVariables: /^CODEX_(THREAD_ID|SESSION_ID|CI|SANDBOX\w*|MANAGED_\w+|INTERNAL_ORIGINATOR_OVERRIDE)$/,
   takesSessionId: () => false,
+  lastingOptions,
   launchArguments,
   locate,
   sense,

@@ -1,5 +1,6 @@
 import { Effect } from "effect"
 import type { AgentDriver } from "../AgentDriver.ts"
+import { pickOptions } from "../options.ts"
 
 const TERMINAL = [
   // Under the shared daemon, turns outlive their pane and get another session's environment.
@@ -9,6 +10,11 @@ const TERMINAL = [
   // A second key that submits. Unlike Enter, dialogs ignore it.
   ...["-c", 'tui.keymap.composer.submit=["enter","f12"]'],
 ]
+
+export const lastingOptions: AgentDriver["lastingOptions"] = pickOptions({
+  none: /^--(dangerously-bypass-[a-z-]+|yolo|approve-for-me|strict-config|oss|search|no-alt-screen)$/,
+  one: /^(-[cmpsa]|--(config|enable|disable|model|local-provider|profile|sandbox|ask-for-approval|add-dir))$/,
+})
 
 export const launchArguments: AgentDriver["launchArguments"] = (spec) => {
   const resume = spec.resumes && spec.sessionId !== null ? ["resume", spec.sessionId] : []

@@ -5,7 +5,7 @@ import { FileReader } from "../../system/FileReader.ts"
 import { ProcessTracker } from "../../system/ProcessTracker.ts"
 import type { AgentHistory, LiveState } from "../AgentHistory.ts"
 import { object } from "../json.ts"
-import { forEachRecord } from "../records.ts"
+import { forEachRecord, timeOf } from "../records.ts"
 
 /** Little follows the end of a turn, so a tail this long without one is the middle of a turn. */
 const TAIL_BYTES = 256 * 2 ** 10
@@ -16,13 +16,13 @@ const STATE_AFTER = new Map<unknown, LiveState>([
 ])
 const isEvent = containing('"event_msg"', 200)
 
-/** A wait for approval is never recorded, so it reads as `busy`. */
-const stateOf = (path: string): Effect.Effect<LiveState, FileError, FileReader> =>
+/** A wait for approval is never recorded, so it reads as `busy`. A turn from before `openedAt` ended with a crash. */
+const stateOf = (path: string, openedAt: number): Effect.Effect<LiveState, FileError, FileReader> =>
   Effect.gen(function* () {
     const from = Math.max(0, ((yield* (yield* FileReader).stat(path))?.size ?? 0) - TAIL_BYTES)
     let state: LiveState = from > 0 ? "busy" : "unknown"
-    yield* forEachRecord(path, { from, only: isEvent }, ({ payload }) => {
-      state = STATE_AFTER.get(object(payload).type) ?? state
+    yield* forEachRecord(path, { from, only: isEvent }, (record) => {
+      state = (timeOf(record) ?? Infinity) < openedAt ? "idle" : (STATE_AFTER.get(object(record.payload).type) ?? state)
     })
     return state
   })
@@ -35,8 +35,8 @@ export const running: AgentHistory["running"] = (home, files) =>
     const locks = new Set((yield* (yield* FileReader).list(folder)).map(({ name }) => name))
     const states = new Map<string, LiveState>()
     for (const { id, path } of files) {
-      const isHeld = locks.has(`${id}.lock`) && (yield* processes.holders(`${folder}/${id}.lock`)).length > 0
-      if (isHeld) states.set(id, yield* stateOf(path))
+      const [holder] = locks.has(`${id}.lock`) ? yield* processes.holders(`${folder}/${id}.lock`) : []
+      if (holder) states.set(id, yield* stateOf(path, (yield* processes.inspect(holder.pid)).startedAt ?? 0))
     }
     return states
   })

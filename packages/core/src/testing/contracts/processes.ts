@@ -1,6 +1,6 @@
 import { FileSystem } from "@effect/platform"
 import type { ProcessIdentity } from "@muster/contracts"
-import { Effect, Random } from "effect"
+import { Clock, Effect, Random } from "effect"
 import { type DetachedFiles, ProcessLauncher } from "../../system/ProcessLauncher.ts"
 import { type ProcessInfo, ProcessTracker, WORKER_VARIABLE } from "../../system/ProcessTracker.ts"
 import { type ContractCase, expectEqual, expectTrue } from "./case.ts"
@@ -40,7 +40,12 @@ export const processTrackerContract: ReadonlyArray<
       yield* tracker.terminate({ workerId, roots: [process] })
       yield* expectEqual(yield* tracker.isAlive(process), false)
       yield* expectEqual(yield* tracker.tree(process), [])
-      yield* expectEqual(yield* tracker.inspect(process.pid), { cwd: undefined, env: {}, openFiles: [] })
+      yield* expectEqual(yield* tracker.inspect(process.pid), {
+        cwd: undefined,
+        startedAt: undefined,
+        env: {},
+        openFiles: [],
+      })
     }).pipe(Effect.scoped),
   },
   {
@@ -89,16 +94,18 @@ export const processTrackerContract: ReadonlyArray<
     }).pipe(Effect.scoped),
   },
   {
-    name: "a process shows its directory, environment and open files, and a file its holders",
+    name: "a process shows its directory, start, environment and open files, and a file its holders",
     run: Effect.gen(function* () {
       const tracker = yield* ProcessTracker
       const file = `${yield* scratch}/a held file`
       yield* (yield* FileSystem.FileSystem).writeFileString(file, "")
       yield* expectEqual(yield* tracker.holders(file), [])
       const workerId = yield* newWorker
+      const before = yield* Clock.currentTimeMillis
       const process = yield* start(workerId, probe("holder", file))
       yield* untilAsleep(process)
-      const { cwd, env, openFiles } = yield* tracker.inspect(process.pid)
+      const { cwd, startedAt = NaN, env, openFiles } = yield* tracker.inspect(process.pid)
+      yield* expectEqual([startedAt > before - 2000, startedAt < (yield* Clock.currentTimeMillis) + 2000], [true, true])
       yield* expectEqual([cwd, env[WORKER_VARIABLE], openFiles.includes(file)], ["/", workerId, true])
       yield* expectEqual(yield* tracker.holders(file), [process])
     }).pipe(Effect.scoped),
