@@ -14,10 +14,14 @@ const failOnSkip: Reporter = {
   },
 }
 
+/** One more than the cores, as a file that drives agents spends part of its time waiting for them. */
+const WORKERS = Math.min(availableParallelism() + 1, 8)
+
 export default defineConfig({
   test: {
-    // One more than the cores, as a file that drives agents spends part of its time waiting for them.
-    maxWorkers: Math.min(availableParallelism() + 1, 8),
+    maxWorkers: WORKERS,
+    // With fewer, vitest 3.2 ends an idle worker that it isn't isolating, and crashes on that.
+    minWorkers: WORKERS,
     // Loading Effect anew for each file would take a quarter of the run. So no test may leave a module changed.
     isolate: false,
     reporters: process.env.CI === "true" ? ["default", failOnSkip] : ["default"],
