@@ -112,8 +112,10 @@ export interface AgentHistory {
     ref: string,
     files: ReadonlyArray<TranscriptFile>,
   ) => Effect.Effect<TranscriptFile | undefined, FileError, FileReader>
-  /** Undefined if the file holds no conversation. `brief` asks only for `cwd` and `subagent`. */
-  readonly head: (file: TranscriptFile, brief?: boolean) => Effect.Effect<Head | undefined, FileError, FileReader>
+  /** Undefined if the file holds no conversation. */
+  readonly head: (file: TranscriptFile) => Effect.Effect<Head | undefined, FileError, FileReader>
+  /** The `id`, `cwd` and `subagent` that `head` would give, if the file's start is enough to tell. */
+  readonly briefHead: (file: TranscriptFile, start: Uint8Array) => Head | undefined
   /** The path of the file that a head's `base` names. */
   readonly base?: (file: TranscriptFile, id: string) => Effect.Effect<string | undefined, FileError, FileReader>
   /** The file that the session writes to now, where that can change. */

@@ -24,6 +24,8 @@ export class FileReader extends Context.Tag("muster/FileReader")<
   {
     /** Follows symlinks. */
     readonly stat: (path: string) => Effect.Effect<FileInfo | undefined, FileError>
+    /** `stat` of thousands of paths, each with its own failure. Other work gets its turns meanwhile. */
+    readonly statEach: (paths: ReadonlyArray<string>) => Effect.Effect<ReadonlyArray<FileInfo | FileError | undefined>>
     /** In no set order. A symlink among the entries isn't followed. */
     readonly list: (path: string) => Effect.Effect<ReadonlyArray<DirectoryEntry>, FileError>
     /** Up to `length` bytes from `offset`: fewer at the end of the file. They may be put in `spare`, if it has room. */
@@ -33,6 +35,15 @@ export class FileReader extends Context.Tag("muster/FileReader")<
       length: number,
       spare?: ArrayBuffer,
     ) => Effect.Effect<Uint8Array | undefined, FileError>
+    /**
+     * What `visit` makes of the first `length` bytes of each of thousands of files; the bytes are overwritten after
+     * the call. Undefined for a file that can't be read: `read` tells why.
+     */
+    readonly peekEach: <File extends { readonly path: string }, A>(
+      files: ReadonlyArray<File>,
+      length: number,
+      visit: (file: File, start: Uint8Array, mtimeMs: number) => A,
+    ) => Effect.Effect<ReadonlyArray<A | undefined>>
     /** The whole file as UTF-8, without a byte order mark. */
     readonly readText: (path: string) => Effect.Effect<string | undefined, FileError>
     /** With symlinks resolved, in the letter case that the disk has. */

@@ -1,7 +1,7 @@
 import { Error as PlatformError, FileSystem, Path } from "@effect/platform"
 import { FileError } from "@muster/contracts"
 import { Context, Effect, Layer, Option } from "effect"
-import { FileReader } from "../system/FileReader.ts"
+import { type FileInfo, FileReader } from "../system/FileReader.ts"
 import { DiskFault, type DiskNode, MemoryDisk } from "./memoryDisk.ts"
 
 const attempt = <A>(body: () => A): Effect.Effect<A, DiskFault> =>
@@ -129,13 +129,25 @@ const read = <A, B>(path: string, whenMissing: B, body: () => A): Effect.Effect<
     code === "ENOENT" ? Effect.succeed(whenMissing) : new FileError({ path, message: `Can't read ${path} (${code}).` }),
   )
 
+const stat = (disk: MemoryDisk, path: string): Effect.Effect<FileInfo | undefined, FileError> =>
+  read(path, undefined, () => {
+    const node = disk.find(path)
+    if (node === undefined) return undefined
+    const { kind, bytes, mtimeMs, inode } = node
+    const mtimeNs = BigInt(Math.round(mtimeMs)) * 1_000_000n
+    return { kind: kind === "link" ? "other" : kind, size: bytes.length, mtimeMs, mtimeNs, identity: `0:${inode}` }
+  })
+
 const readerOf = (disk: MemoryDisk): Context.Tag.Service<FileReader> => ({
-  stat: (path) =>
-    read(path, undefined, () => {
-      const { kind, bytes, mtimeMs, inode } = disk.get(path)
-      const mtimeNs = BigInt(Math.round(mtimeMs)) * 1_000_000n
-      return { kind: kind === "link" ? "other" : kind, size: bytes.length, mtimeMs, mtimeNs, identity: `0:${inode}` }
-    }),
+  stat: (path) => stat(disk, path),
+  statEach: (paths) => Effect.forEach(paths, (path) => Effect.merge(stat(disk, path))),
+  peekEach: (files, length, visit) =>
+    Effect.forEach(files, (file) =>
+      Effect.match(
+        attempt(() => disk.file(file.path)),
+        { onSuccess: ({ bytes, mtimeMs }) => visit(file, bytes.slice(0, length), mtimeMs), onFailure: () => undefined },
+      ),
+    ),
   list: (path) => read(path, [], () => disk.list(path)),
   read: (path, offset, length) => read(path, undefined, () => disk.file(path).bytes.slice(offset, offset + length)),
   readText: (path) => read(path, undefined, () => new TextDecoder().decode(disk.file(path).bytes)),

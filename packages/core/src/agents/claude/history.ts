@@ -4,7 +4,7 @@ import { parser } from "./entries.ts"
 import { meter } from "./meter.ts"
 import { runningStatuses, stateOf } from "./statusFile.ts"
 import { titles } from "./titles.ts"
-import { fileAt, head, list, subagent } from "./transcripts.ts"
+import { briefHead, fileAt, head, list, subagent } from "./transcripts.ts"
 
 export const claudeHistory: AgentHistory = {
   list,
@@ -12,6 +12,7 @@ export const claudeHistory: AgentHistory = {
   fileAt,
   subagent,
   head,
+  briefHead,
   parser,
   meter,
   titles,

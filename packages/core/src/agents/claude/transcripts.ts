@@ -2,8 +2,9 @@ import type { FileError } from "@muster/contracts"
 import { Effect } from "effect"
 import { containing } from "../../system/bytes.ts"
 import { type DirectoryEntry, FileReader } from "../../system/FileReader.ts"
+import { LF, parseLine } from "../../system/lines.ts"
 import type { AgentHistory, Head, TranscriptFile } from "../AgentHistory.ts"
-import { string } from "../json.ts"
+import { type JsonObject, object, string } from "../json.ts"
 import { forEachRecord, timeOf } from "../records.ts"
 
 /** A session's first `cwd` has always come within 25 KB. The rest is room for bookkeeping that grows. */
@@ -81,18 +82,30 @@ export const subagent: AgentHistory["subagent"] = (ref, sessions) =>
   })
 
 /** The folder's name can't be decoded, so the directory is the first `cwd`, which is seldom on line 1. */
-export const head = (file: TranscriptFile, brief?: boolean): Effect.Effect<Head | undefined, FileError, FileReader> =>
+const headFrom = (file: TranscriptFile, record: JsonObject, began?: number): Head | undefined => {
+  const cwd = string(record.cwd)
+  if (!cwd) return undefined
+  const parent = file.parent === "" ? string(record.sessionId) : file.parent
+  const id = file.parent === "" ? file.id + (parent ?? "") : file.id
+  return { id, cwd, branch: string(record.gitBranch) || null, subagent: file.parent !== undefined, parent, began }
+}
+
+export const head: AgentHistory["head"] = (file) =>
   Effect.suspend(() => {
     let found: Head | undefined
     let began: number | undefined
-    const search = forEachRecord(file.path, { to: HEAD_BYTES, only: brief ? hasCwd : undefined }, (record) => {
-      if (!brief) began ??= timeOf(record)
-      const cwd = string(record.cwd)
-      if (!cwd) return true
-      const parent = file.parent === "" ? string(record.sessionId) : file.parent
-      const id = file.parent === "" ? file.id + (parent ?? "") : file.id
-      found = { id, cwd, branch: string(record.gitBranch) || null, subagent: file.parent !== undefined, parent, began }
-      return false
+    const search = forEachRecord(file.path, { to: HEAD_BYTES }, (record) => {
+      found = headFrom(file, record, (began ??= timeOf(record)))
+      return found === undefined
     })
     return Effect.map(search, () => found)
   })
+
+export const briefHead: AgentHistory["briefHead"] = (file, start) => {
+  for (let from = 0, end = start.indexOf(LF); end !== -1; from = end + 1, end = start.indexOf(LF, from)) {
+    const line = start.subarray(from, end)
+    const found = hasCwd(line) ? headFrom(file, object(parseLine(line))) : undefined
+    if (found !== undefined) return found
+  }
+  return undefined
+}

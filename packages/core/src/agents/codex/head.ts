@@ -1,8 +1,6 @@
-import type { FileError } from "@muster/contracts"
 import { Effect } from "effect"
-import { FileReader } from "../../system/FileReader.ts"
-import { parseJson } from "../../system/lines.ts"
-import type { Head, TranscriptFile } from "../AgentHistory.ts"
+import { LF, parseJson } from "../../system/lines.ts"
+import type { AgentHistory, Head, TranscriptFile } from "../AgentHistory.ts"
 import { type JsonObject, number, object, string } from "../json.ts"
 import { forEachRecord, timeOf } from "../records.ts"
 import { tagged, textsOf } from "../text.ts"
@@ -33,17 +31,16 @@ const fromMeta = (meta: JsonObject, file: TranscriptFile): Head => {
   }
 }
 
-const briefHead = (file: TranscriptFile): Effect.Effect<Head | undefined, FileError, FileReader> =>
-  Effect.flatMap(FileReader, (files) => files.read(file.path, 0, BRIEF_BYTES)).pipe(
-    Effect.map((bytes) => {
-      const text = decoder.decode(bytes)
-      const cut = text.indexOf(',"base_instructions":')
-      const meta = object(object(cut === -1 ? undefined : parseJson(`${text.slice(0, cut)}}}`)).payload)
-      return "cwd" in meta && "source" in meta ? fromMeta(meta, file) : undefined
-    }),
-  )
+export const briefHead: AgentHistory["briefHead"] = (file, start) => {
+  const end = start.indexOf(LF)
+  const text = decoder.decode(start.subarray(0, end === -1 ? BRIEF_BYTES : end))
+  const line = end === -1 ? `${text.slice(0, text.indexOf(',"base_instructions":'))}}}` : text
+  const { type, payload } = object(parseJson(line))
+  const meta = object(payload)
+  return type === "session_meta" && meta.cwd && "source" in meta ? fromMeta(meta, file) : undefined
+}
 
-const fullHead = (file: TranscriptFile): Effect.Effect<Head | undefined, FileError, FileReader> =>
+export const head: AgentHistory["head"] = (file) =>
   Effect.gen(function* () {
     let found: Head | undefined
     yield* forEachRecord(file.path, { to: HEAD_BYTES }, (record) => {
@@ -60,6 +57,3 @@ const fullHead = (file: TranscriptFile): Effect.Effect<Head | undefined, FileErr
     })
     return found
   })
-
-export const head = (file: TranscriptFile, brief?: boolean): Effect.Effect<Head | undefined, FileError, FileReader> =>
-  brief ? Effect.flatMap(briefHead(file), (found) => (found ? Effect.succeed(found) : fullHead(file))) : fullHead(file)

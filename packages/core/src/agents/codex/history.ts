@@ -4,7 +4,7 @@ import type { FileReader } from "../../system/FileReader.ts"
 import type { AgentHistory } from "../AgentHistory.ts"
 import { forEachRecord } from "../records.ts"
 import { parser } from "./entries.ts"
-import { head } from "./head.ts"
+import { briefHead, head } from "./head.ts"
 import { meter } from "./meter.ts"
 import { byCurrency, findRollout, listRollouts, type Rollout, rolloutAt } from "./rollouts.ts"
 import { running } from "./running.ts"
@@ -47,6 +47,7 @@ export const codexHistory: AgentHistory = {
     return { agent: "codex", home, path, id: rolloutAt(path, name)?.id ?? name.replace(/\.jsonl(\.zst)?$/, "") }
   },
   head,
+  briefHead,
   base: ({ home }, id) =>
     Effect.map(
       listRollouts(home, Effect.fail),

@@ -4,6 +4,7 @@ import { Effect, Order } from "effect"
 import type { FileReader } from "../../system/FileReader.ts"
 import type { Host } from "../../system/Host.ts"
 import type { Database } from "../../system/Sqlite.ts"
+import { isoTime } from "../../time.ts"
 import { projectRoot } from "../projectRoot.ts"
 import { projectFilter } from "../scan/projectFilter.ts"
 import type { UsageOptions } from "../SessionIndex.ts"
@@ -14,37 +15,35 @@ import { settle } from "./settle.ts"
 
 /** Every time zone's days begin on a quarter of an hour. */
 const QUARTER_HOUR = 15 * 60_000
+const DAY = 86_400_000
 /** Subagents nest a few deep at most. The bound ends a loop of parents. */
 const MAX_NESTING = 16
 
-type Sum = { -readonly [Key in keyof TokenTotals]: TokenTotals[Key] }
+/** Laid out as one charge is. */
+type Sum = Float64Array
 
-const emptySum = (): Sum => ({ input: 0, output: 0, cacheWrite: 0, cacheRead: 0, total: 0 })
+const emptySum = (): Sum => new Float64Array(WIDTH)
 
-const addCharge = (sum: Sum, numbers: Float64Array, at: number): void => {
-  sum.input += numbers[at + FIELD.input] ?? 0
-  sum.output += numbers[at + FIELD.output] ?? 0
-  sum.cacheWrite += numbers[at + FIELD.cacheWrite] ?? 0
-  sum.cacheRead += numbers[at + FIELD.cacheRead] ?? 0
-  const usd = numbers[at + FIELD.usd] ?? NaN
-  if (usd > 0) sum.costUsd = (sum.costUsd ?? 0) + usd
+const addCharge = (sum: Sum, numbers: Float64Array, at: number): Sum => {
+  for (let field = FIELD.input; field < WIDTH; field++) sum[field] = (sum[field] ?? 0) + (numbers[at + field] || 0)
+  return sum
 }
 
-const closed = ({ costUsd, ...sum }: Sum): TokenTotals => ({
-  ...sum,
-  total: sum.input + sum.output + sum.cacheWrite + sum.cacheRead,
-  ...(costUsd !== undefined && { costUsd: Number(costUsd.toFixed(6)) }),
-})
+const closed = (sum: Sum): TokenTotals => {
+  const [input = 0, output = 0, cacheWrite = 0, cacheRead = 0, usd = 0] = sum.subarray(FIELD.input)
+  const total = input + output + cacheWrite + cacheRead
+  return { input, output, cacheWrite, cacheRead, total, ...(usd > 0 && { costUsd: Number(usd.toFixed(6)) }) }
+}
 
-const makeLocalDay = (): ((time: number) => string) => {
-  const days = new Map<number, string>()
-  return (time) => {
-    const quarter = Math.floor(time / QUARTER_HOUR)
-    const known = days.get(quarter)
-    if (known !== undefined) return known
-    const day = new Date(time - new Date(time).getTimezoneOffset() * 60_000).toISOString().slice(0, 10)
-    days.set(quarter, day)
-    return day
+/** Names the local day of a quarter of an hour since the epoch. */
+const makeLocalDay = (): ((quarter: number) => string) => {
+  const names = new Map<number, string>()
+  return (quarter) => {
+    const time = quarter * QUARTER_HOUR
+    const day = Math.floor((time - new Date(time).getTimezoneOffset() * 60_000) / DAY)
+    const name = names.get(day) ?? isoTime(day * DAY).slice(0, 10)
+    names.set(day, name)
+    return name
   }
 }
 
@@ -79,33 +78,34 @@ export const usageReport = (
     })
 
     const sums = new Map<string, Sum>()
-    const totals = emptySum()
-    const addUp = (numbers: Float64Array, keyAt: (at: number) => string): void => {
+    const sumOf = (key: string): Sum => sums.get(key) ?? (sums.set(key, emptySum()), sumOf(key))
+    const addUp = (numbers: Float64Array, field: number, unit: number, keyOf: (value: number) => string): void => {
+      let [last, sum] = [NaN, emptySum()]
       for (let at = 0; at < numbers.length; at += WIDTH) {
         const time = numbers[at + FIELD.time] ?? 0
         if (time < since || time >= until) continue
-        const key = keyAt(at)
-        const sum = sums.get(key) ?? emptySum()
-        sums.set(key, sum)
+        // Neighbours mostly belong to one row, and finding the row costs more than adding to it.
+        const group = Math.floor((numbers[at + field] ?? 0) / unit)
+        if (group !== last) sum = sumOf(keyOf((last = group)))
         addCharge(sum, numbers, at)
-        addCharge(totals, numbers, at)
       }
     }
     for (const { file, charges } of settle(accounts)) {
       const { models, numbers } = charges
       const { session, cwd } = ownerOf(file)
       if (project !== undefined && !(yield* inProject(cwd))) continue
-      if (by === "day") addUp(numbers, (at) => localDay(numbers[at + FIELD.time] ?? 0))
-      else if (by === "model") addUp(numbers, (at) => models[numbers[at + FIELD.model] ?? 0] ?? "unknown")
+      if (by === "day") addUp(numbers, FIELD.time, QUARTER_HOUR, localDay)
+      else if (by === "model") addUp(numbers, FIELD.model, 1, (model) => models[model] ?? "unknown")
       else {
         const key =
           by === "session" ? session : by === "worker" ? workers?.get(session) : yield* rootOf(cwd ?? "unknown")
-        if (key !== undefined) addUp(numbers, () => key)
+        if (key !== undefined) addUp(numbers, FIELD.model, 1, () => key)
       }
     }
 
     const order = (a: UsageRow, b: UsageRow): number =>
       (by === "day" ? 0 : b.total - a.total) || Order.string(a.key, b.key)
+    const totals = [...sums.values()].reduce((all, sum) => addCharge(all, sum, 0), emptySum())
     const rows = [...sums].map(([key, sum]) => ({ key, ...closed(sum) }))
     return { by, rows: rows.filter(({ total, costUsd }) => total > 0 || costUsd).sort(order), totals: closed(totals) }
   })

@@ -1,5 +1,5 @@
 import type { Path } from "@effect/platform"
-import { AgentName, AgentSessionScanError, type FileError, type SettingsError } from "@muster/contracts"
+import { AgentName, AgentSessionScanError, FileError, type SettingsError } from "@muster/contracts"
 import { Effect, Order } from "effect"
 import type { TranscriptFile } from "../../agents/AgentHistory.ts"
 import { HISTORIES } from "../../agents/histories.ts"
@@ -45,20 +45,24 @@ export const listTranscripts = (
     Effect.flatMap(homeOf(name), (home) => HISTORIES[name].list(home, { subagents, skip: skips.skip })),
   ).pipe(Effect.map((lists) => lists.flat()))
 
-const newestFirst = (a: StoredFile, b: StoredFile): number =>
+/** A resumed session keeps its name and folder, so only its time tells. */
+export const newestFirst = (a: StoredFile, b: StoredFile): number =>
   b.info.mtimeMs - a.info.mtimeMs || Order.string(a.file.path, b.file.path)
 
-/** Those that are files, newest first. A resumed session keeps its name and folder, so only its time tells. */
+/** Those that are files. */
 export const withInfo = (
   transcripts: ReadonlyArray<TranscriptFile>,
   skips: Skips,
 ): Effect.Effect<Array<StoredFile>, never, FileReader> =>
   Effect.gen(function* () {
-    const files = yield* FileReader
+    const infos = yield* (yield* FileReader).statEach(transcripts.map(({ path }) => path))
     const stored: Array<StoredFile> = []
-    for (const file of transcripts) {
-      const info = yield* Effect.catchAll(files.stat(file.path), skips.skip)
-      if (info?.kind === "file") stored.push({ file, info })
-    }
-    return stored.sort(newestFirst)
+    const failures: Array<FileError> = []
+    transcripts.forEach((file, at) => {
+      const info = infos[at]
+      if (info instanceof FileError) failures.push(info)
+      else if (info?.kind === "file") stored.push({ file, info })
+    })
+    yield* Effect.forEach(failures, skips.skip)
+    return stored
   })

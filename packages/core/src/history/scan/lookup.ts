@@ -3,7 +3,7 @@ import { Effect } from "effect"
 import type { TranscriptFile } from "../../agents/AgentHistory.ts"
 import { HISTORIES } from "../../agents/histories.ts"
 import type { FileReader } from "../../system/FileReader.ts"
-import { type HistoryBase, listTranscripts, makeSkips, type StoredFile, withInfo } from "./inventory.ts"
+import { type HistoryBase, listTranscripts, makeSkips, newestFirst, type StoredFile, withInfo } from "./inventory.ts"
 
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/
 const SHOWN_MATCHES = 5
@@ -48,7 +48,7 @@ export const locate = (
     const renamed = candidates.length === 0 ? all.filter(({ id }) => !UUID.test(id)) : []
     const stored = yield* withInfo([...candidates, ...(yield* Effect.forEach(renamed, withTrueId))], skips)
     return yield* Effect.mapError(
-      pickById(ref, stored, ({ file }) => file.id),
+      pickById(ref, stored.sort(newestFirst), ({ file }) => file.id),
       ({ message }) =>
         new SessionNotFoundError({
           ref,

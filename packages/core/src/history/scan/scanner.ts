@@ -16,9 +16,20 @@ import { AgentSessionScanner, type ScanOptions, type SessionQuery } from "../Age
 import type { ProjectCatalog } from "../ProjectCatalog.ts"
 import { candidatesOf } from "./candidates.ts"
 import { describeSessions, type FoundSession, type TitleCache } from "./details.ts"
-import { type HistoryBase, listTranscripts, makeSkips, settingsFailure, type Skips, withInfo } from "./inventory.ts"
+import {
+  type HistoryBase,
+  listTranscripts,
+  makeSkips,
+  newestFirst,
+  settingsFailure,
+  type Skips,
+  withInfo,
+} from "./inventory.ts"
 import { locate } from "./lookup.ts"
 import { projectFilter } from "./projectFilter.ts"
+import { listVisits } from "./visits.ts"
+
+const MAX_SESSIONS = 100_000
 
 export interface ScannerOptions {
   /** How many of each agent's newest sessions a scan looks at. Default 100,000. */
@@ -29,14 +40,7 @@ type Needs = HistoryBase | ProcessTracker | ProjectCatalog
 
 /** Reads heads, newest first, and no more of them than the query needs. */
 const findSessions = (
-  {
-    agent,
-    project,
-    since = -Infinity,
-    limit,
-    brief,
-    maxSessions = 100_000,
-  }: SessionQuery & ScannerOptions & { readonly brief?: boolean },
+  { agent, project, since = -Infinity, limit, maxSessions = MAX_SESSIONS }: SessionQuery & ScannerOptions,
   skips: Skips,
 ): Effect.Effect<{ found: Array<FoundSession>; truncated: boolean }, AgentSessionScanError, HistoryBase> =>
   Effect.gen(function* () {
@@ -45,13 +49,13 @@ const findSessions = (
     const idsOf = new Map<AgentName, Set<string>>()
     const found: Array<FoundSession> = []
     let truncated = false
-    for (const { file, info } of yield* withInfo(transcripts, skips)) {
+    for (const { file, info } of (yield* withInfo(transcripts, skips)).sort(newestFirst)) {
       if (info.mtimeMs < since || (limit && found.length >= limit)) break
       const ids = idsOf.get(file.agent) ?? new Set()
       idsOf.set(file.agent, ids)
       truncated ||= ids.size >= maxSessions
       if (ids.size >= maxSessions) continue
-      const head = yield* Effect.catchAll(HISTORIES[file.agent].head(file, brief), skips.skip)
+      const head = yield* Effect.catchAll(HISTORIES[file.agent].head(file), skips.skip)
       if (head === undefined || head.subagent || ids.has(head.id)) continue
       ids.add(head.id)
       if (project === undefined || (yield* inProject(head.cwd))) found.push({ file, info, head })
@@ -71,13 +75,12 @@ const sessions = (
 
 const scan = ({
   worktreeDirs = [],
-  maxSessions,
+  maxSessions = MAX_SESSIONS,
 }: ScanOptions & ScannerOptions): Effect.Effect<ScanResult, AgentSessionScanError, Needs> =>
   Effect.gen(function* () {
     const skips = makeSkips()
     const { worktrees } = yield* Effect.mapError((yield* Settings).current, settingsFailure)
-    const { found, truncated } = yield* findSessions({ brief: true, maxSessions }, skips)
-    const visits = found.map(({ file, head, info }) => ({ agent: file.agent, cwd: head.cwd, at: info.mtimeMs }))
+    const { visits, truncated } = yield* listVisits(maxSessions, skips)
     const candidates = yield* candidatesOf(visits, [...worktreeDirs, ...worktrees.dirs], skips)
     const scannedAt = yield* nowIso
     return { candidates, scannedAt, truncated, skipped: skips.count }
