@@ -1,83 +1,56 @@
 import { availableParallelism } from "node:os"
 import { Worker } from "node:worker_threads"
-import {
-  type Metered,
-  type Metering,
-  type MeterJob,
-  Meters,
-  meterTranscript,
-} from "@muster/core/history/index/metering"
-import { Array, Effect, Layer, type Scope } from "effect"
-
-export interface Request {
-  readonly ticket: number
-  readonly job: MeterJob
-}
-
-/** Without `metered`, the job failed. */
-export interface Answer {
-  readonly ticket: number
-  readonly metered?: Metered
-}
+import { meterEach, type Metering, type MeterResults, Meters } from "@muster/core/history/index/metering"
+import { Array, Effect, Layer, Queue, type Scope } from "effect"
 
 /** Starting a thread takes as long as counting this much. */
 const BYTES_PER_THREAD = 64 * 2 ** 20
 /** Each costs about 70 MB, and past this many the thread that stores their results can't keep up. */
 const MAX_THREADS = 3
-const JOBS_PER_THREAD = 8
+/** A thread needs work in hand for as long as this one is busy with a batch of its own. */
+const BATCHES_PER_THREAD = 3
 
-interface Thread {
-  readonly load: () => number
-  readonly ask: (job: MeterJob) => Effect.Effect<Metered | undefined>
-}
+/** The library and the command line are built into folders side by side. */
+const PROGRAM = "../cli/meter.js"
 
-const startThread: Effect.Effect<Thread, never, Scope.Scope> = Effect.map(
+/** A thread answers in the order that it was asked. One that fails, as in a host that bundled muster, does no job. */
+const startThread: Effect.Effect<Metering["meter"], never, Scope.Scope> = Effect.map(
   Effect.acquireRelease(
-    // The library and the command line are built into folders side by side.
-    Effect.sync(
-      () =>
-        new Worker(new URL("../cli/meter.js", import.meta.url), { resourceLimits: { maxYoungGenerationSizeMb: 32 } }),
-    ),
+    Effect.sync(() => new Worker(new URL(PROGRAM, import.meta.url))),
     (worker) => Effect.promise(() => worker.terminate()),
   ),
   (worker) => {
-    const waiting = new Map<number, (metered?: Metered) => void>()
-    let tickets = 0
+    const waiting: Array<(results: MeterResults) => void> = []
     let isGone = false
-    worker.on("message", ({ ticket, metered }: Answer) => {
-      waiting.get(ticket)?.(metered)
-      waiting.delete(ticket)
-    })
+    worker.on("message", (results: MeterResults) => waiting.shift()?.(results))
     worker.on("error", () => {
       isGone = true
-      waiting.forEach((answer) => answer())
+      waiting.splice(0).forEach((answer) => answer([]))
     })
-    return {
-      load: () => waiting.size,
-      ask: (job) =>
-        Effect.async((resume) => {
-          if (isGone) return resume(Effect.succeed(undefined))
-          waiting.set(++tickets, (metered) => resume(Effect.succeed(metered)))
-          worker.postMessage({ ticket: tickets, job } satisfies Request)
-        }),
-    }
+    return (jobs) =>
+      Effect.async((resume) => {
+        if (isGone) return resume(Effect.succeed([]))
+        waiting.push((results) => resume(Effect.succeed(results)))
+        worker.postMessage(jobs)
+      })
   },
 )
 
-/** What a thread fails at is done again here: that gives the failure its type, and covers a host that bundled muster. */
-const onThreads = (threads: Array.NonEmptyReadonlyArray<Thread>): Metering => ({
-  concurrency: threads.length * JOBS_PER_THREAD,
-  meter: (job) =>
-    Effect.suspend(() => threads.reduce((idlest, it) => (it.load() < idlest.load() ? it : idlest)).ask(job)).pipe(
-      Effect.flatMap((metered) => (metered === undefined ? meterTranscript(job) : Effect.succeed(metered))),
-    ),
-})
+/** This thread counts too, and lets the others' answers in first. */
+const meterHere: Metering["meter"] = (jobs) => Effect.zipRight(Effect.sleep(0), meterEach(jobs))
 
 export const layerMeterThreads: Layer.Layer<Meters> = Layer.succeed(Meters, {
-  open: (bytes) => {
-    const count = Math.min(MAX_THREADS, availableParallelism(), Math.floor(bytes / BYTES_PER_THREAD))
-    return Effect.map(Effect.replicateEffect(startThread, count > 1 ? count : 0), (threads) =>
-      Array.isNonEmptyArray(threads) ? onThreads(threads) : { concurrency: 1, meter: meterTranscript },
-    )
-  },
+  open: Effect.fnUntraced(function* (bytes) {
+    const count = Math.min(MAX_THREADS, availableParallelism() - 1, Math.floor(bytes / BYTES_PER_THREAD))
+    if (count === 0) return { concurrency: 1, meter: meterEach }
+    const threads = yield* Effect.replicateEffect(startThread, count)
+    const lanes = [...Array.replicate(threads, BATCHES_PER_THREAD).flat(), meterHere]
+    const free = yield* Effect.tap(Queue.unbounded<Metering["meter"]>(), Queue.offerAll(lanes))
+    const meter: Metering["meter"] = (jobs) =>
+      Effect.flatMap(free, (lane) => Effect.ensuring(lane(jobs), free.offer(lane)))
+    return {
+      concurrency: lanes.length,
+      meter,
+    }
+  }),
 })

@@ -1,7 +1,7 @@
 import type { FileError } from "@muster/contracts"
 import { Effect } from "effect"
 import { FileReader } from "../system/FileReader.ts"
-import { forEachLine, type LinesRead, parseLine } from "../system/lines.ts"
+import { forEachLine, type LinesRead, type LineVisitor, parseLine, STEADY_READ } from "../system/lines.ts"
 import { unpacking } from "../system/zstd.ts"
 import { isObject, type JsonObject } from "./json.ts"
 
@@ -31,14 +31,16 @@ export const forEachRecord = (
   { from = 0, to = Infinity, only, onBroken }: RecordOptions,
   visit: RecordVisitor,
 ): Effect.Effect<LinesRead, FileError, FileReader> => {
-  const lines = forEachLine(path, from, (line, start) => {
+  const visitLine: LineVisitor = (line, start) => {
     if (start >= to) return false
     if (only !== undefined && !only(line)) return true
     const record = parseLine(line)
     if (isObject(record)) return visit(record, start)
     if (!line.every(isSpace)) onBroken?.()
     return true
-  })
+  }
+  // A search by `only` mostly goes to the end.
+  const lines = forEachLine(path, from, visitLine, only && STEADY_READ)
   return Effect.map(
     path.endsWith(".zst") ? Effect.provideServiceEffect(lines, FileReader, unpacking(path)) : lines,
     ({ offset, skipped, unfinished }) => {

@@ -6,7 +6,7 @@ import { FileReader } from "./FileReader.ts"
 export const MAX_LINE_BYTES = 32 * 2 ** 20
 /** Most callers that stop early stop within the first read. */
 const FIRST_READ = 8 * 2 ** 10
-const STEADY_READ = 256 * 2 ** 10
+export const STEADY_READ = 256 * 2 ** 10
 export const LF = 0x0a
 /** Every so many bytes, a long read lets timers, signals and sockets have their turn. */
 const BYTES_PER_TURN = 32 * 2 ** 20
@@ -36,6 +36,7 @@ export const forEachLine = (
   path: string,
   from: number,
   visit: LineVisitor,
+  firstRead: number = FIRST_READ,
 ): Effect.Effect<LinesRead, FileError, FileReader> =>
   Effect.flatMap(FileReader, (files) => {
     const buffer = idleBuffer ?? new ArrayBuffer(STEADY_READ)
@@ -72,7 +73,7 @@ export const forEachLine = (
         return Effect.flatMap(nextLineStart(path, offset + length), skipLine)
       })
 
-    return read(FIRST_READ)
+    return read(firstRead)
   })
 
 const nextLineStart = (path: string, from: number): Effect.Effect<number | undefined, FileError, FileReader> =>

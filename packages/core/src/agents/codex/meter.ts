@@ -4,8 +4,10 @@ import { type JsonObject, number, object, string } from "../json.ts"
 
 /** A record's type comes within this many bytes of the line's start. */
 const TYPE_BYTES = 100
+/** Counts are short records, so most of a long line needs no look. */
+const COUNT_BYTES = 1024
 const WANTED = [
-  containing('"total_token_usage"'),
+  containing('"total_token_usage"', COUNT_BYTES),
   ...["turn_context", "session_meta"].map((type) => containing(`"${type}"`, TYPE_BYTES)),
 ]
 const COUNTS = ["input_tokens", "cached_input_tokens", "output_tokens", "total_tokens"]

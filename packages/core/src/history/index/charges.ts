@@ -2,11 +2,22 @@ import { type Context, Effect, Schema } from "effect"
 import { array, number } from "../../agents/json.ts"
 import { parseJson } from "../../system/lines.ts"
 import { type Database, SqliteError } from "../../system/Sqlite.ts"
-import { type Digest, LEDGER_TABLE, stored } from "./ledger.ts"
-import { type Charges, type Metered, MeterProgress, type Meters, WIDTH } from "./metering.ts"
+import { type Digest, type Job, LEDGER_TABLE, stored } from "./ledger.ts"
+import {
+  type Charges,
+  type Metered,
+  type MeterJob,
+  MeterProgress,
+  type Meters,
+  meterTranscript,
+  WIDTH,
+} from "./metering.ts"
 
 /** A transcript's charges are one blob: a row for each response would take longer to store than to find. */
 export const USAGE_TABLES = `${LEDGER_TABLE}; CREATE TABLE charges (file INTEGER PRIMARY KEY, models TEXT, numbers BLOB)`
+
+/** Few enough messages between threads, and little for one of them to finish alone. */
+const BYTES_PER_BATCH = 4 * 2 ** 20
 
 const storedProgress = stored(Schema.parseJson(MeterProgress))
 
@@ -44,6 +55,12 @@ const store = (database: Database, id: number, { resumed, numbers, progress }: M
   database.run("INSERT OR REPLACE INTO charges VALUES (?, ?, ?)", id, JSON.stringify(progress.models), blob)
 }
 
+const toMeterJob = ({ file, info, progress }: Job): MeterJob => ({
+  file,
+  info,
+  before: progress === undefined ? undefined : storedProgress(progress),
+})
+
 export const chargeDigest = (database: Database, meters: Context.Tag.Service<Meters>): Digest => ({
   // The turns that a rewind left behind were paid for too.
   wants: () => true,
@@ -51,13 +68,14 @@ export const chargeDigest = (database: Database, meters: Context.Tag.Service<Met
   begin: (bytes) =>
     Effect.map(meters.open(bytes), ({ concurrency, meter }) => ({
       concurrency,
-      read: (id, file, progress) =>
-        Effect.map(
-          meter({ ...file, before: progress === undefined ? undefined : storedProgress(progress) }),
-          (metered) => {
-            store(database, id, metered)
+      bytesPerBatch: BYTES_PER_BATCH,
+      prepare: (batch) =>
+        Effect.map(meter(batch.map(toMeterJob)), (results) => (job, at) => {
+          const metered = results[at]
+          return Effect.map(metered ? Effect.succeed(metered) : meterTranscript(toMeterJob(job)), (metered) => {
+            store(database, job.id, metered)
             return { head: metered.head, progress: JSON.stringify(metered.progress) }
-          },
-        ),
+          })
+        }),
     })),
 })

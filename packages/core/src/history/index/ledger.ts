@@ -13,8 +13,8 @@ export const LEDGER_TABLE = `CREATE TABLE files (
   id INTEGER PRIMARY KEY, path TEXT, stamp TEXT, agent TEXT, session TEXT, parent TEXT, cwd TEXT, began REAL, progress TEXT
 )`
 
-/** A killed build loses at most so much reading. */
-const BYTES_PER_COMMIT = 32 * 2 ** 20
+/** Taking up a file costs as much as reading so many of its bytes. */
+const BYTES_PER_FILE = 32 * 2 ** 10
 
 export interface IndexedFile {
   readonly id: number
@@ -25,15 +25,28 @@ export interface IndexedFile {
   readonly began: number
 }
 
+/** A transcript that is new or has changed. */
+export interface Job extends StoredFile {
+  readonly id: number
+  /** How far it was read before. */
+  readonly progress: string | undefined
+  /** About how much there is to read. */
+  readonly bytes: number
+}
+
+/** Stores what a transcript holds beyond its job's progress, and gives the new progress. `at` is its place in its batch. */
+export type Take = (
+  job: Job,
+  at: number,
+) => Effect.Effect<{ readonly head: Head | undefined; readonly progress: string }, FileError, FileReader>
+
 export interface Reader {
-  /** How many transcripts it takes at a time. */
+  /** How many batches it prepares at a time. */
   readonly concurrency: number
-  /** Stores what the transcript holds beyond `progress`, and gives the new progress. */
-  readonly read: (
-    id: number,
-    stored: StoredFile,
-    progress: string | undefined,
-  ) => Effect.Effect<{ readonly head: Head | undefined; readonly progress: string }, FileError, FileReader>
+  /** A batch is one transaction, so a killed build loses no more reading than this. */
+  readonly bytesPerBatch: number
+  /** Does the work that needs no database. */
+  readonly prepare: (batch: ReadonlyArray<Job>) => Effect.Effect<Take, never, FileReader>
 }
 
 /** What one database keeps of each transcript. */
@@ -87,19 +100,13 @@ const inTransaction = <E, R>(database: Database, work: Effect.Effect<void, E, R>
           Effect.ignoreLogged(Effect.try(() => database.exec("ROLLBACK"))),
   )
 
-interface Job extends StoredFile {
-  readonly id: number
-  readonly isNew: boolean
-  readonly bytes: number
-}
-
-const batchesOf = (jobs: ReadonlyArray<Job>): ReadonlyArray<ReadonlyArray<Job>> => {
+const batchesOf = (jobs: ReadonlyArray<Job>, size: number): ReadonlyArray<ReadonlyArray<Job>> => {
   const batches: Array<Array<Job>> = []
   let bytes = Infinity
   for (const job of jobs) {
-    if (bytes >= BYTES_PER_COMMIT) bytes = (batches.push([]), 0)
+    if (bytes >= size) bytes = (batches.push([]), 0)
     batches.at(-1)?.push(job)
-    bytes += job.bytes
+    bytes += job.bytes + BYTES_PER_FILE
   }
   return batches
 }
@@ -109,15 +116,11 @@ const drop = (database: Database, digest: Digest, id: number): void => {
   database.run("DELETE FROM files WHERE id = ?", id)
 }
 
-const take = (database: Database, reader: Reader, job: Job): Effect.Effect<void, FileError, FileReader> =>
-  Effect.gen(function* () {
-    const { id, file, info, isNew } = job
-    const before = isNew ? undefined : string(database.all("SELECT progress FROM files WHERE id = ?", id)[0]?.[0])
-    const { head, progress } = yield* reader.read(id, { file, info }, before)
-    const { id: session = file.id, parent = null, cwd = null, began = info.mtimeMs } = head ?? {}
-    const row = [id, file.path, stampOf(info), file.agent, session, parent, cwd, began, progress]
-    database.run("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", ...row)
-  })
+const note = (database: Database, { id, file, info }: Job, head: Head | undefined, progress: string): void => {
+  const { id: session = file.id, parent = null, cwd = null, began = info.mtimeMs } = head ?? {}
+  const row = [id, file.path, stampOf(info), file.agent, session, parent, cwd, began, progress]
+  database.run("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", ...row)
+}
 
 /** Compares the files with what the database knows of them. */
 const plan = (database: Database, present: ReadonlyArray<StoredFile>): { jobs: Array<Job>; gone: Array<number> } => {
@@ -128,11 +131,13 @@ const plan = (database: Database, present: ReadonlyArray<StoredFile>): { jobs: A
     return stamp === stampOf(info) ? [] : [{ file, info, id, bytes: Math.abs(info.size - parseInt(String(stamp))) }]
   })
   let lastId = Number(database.all("SELECT max(id) FROM files")[0]?.[0])
+  const progressOf = (id: number | undefined): string | undefined =>
+    id === undefined ? id : string(database.all("SELECT progress FROM files WHERE id = ?", id)[0]?.[0])
   return {
-    // Files of a size go together, so that threads end a batch together. FTS5 is fastest with rising ids.
+    // The largest go first, so that threads end together. FTS5 is fastest with rising ids.
     jobs: changed
       .sort((a, b) => b.bytes - a.bytes)
-      .map(({ id, ...job }) => ({ ...job, id: number(id) ?? ++lastId, isNew: id === undefined })),
+      .map(({ id, ...job }) => ({ ...job, id: number(id) ?? ++lastId, progress: progressOf(number(id)) })),
     gone: [...unseen.values()].map(([, id]) => Number(id)),
   }
 }
@@ -154,16 +159,23 @@ export const catchUp = (
     const total = jobs.reduce((sum, { bytes }) => sum + bytes, 0)
     const reader = yield* digest.begin(total)
     let done = 0
-    const run = (job: Job): Effect.Effect<void, never, FileReader> =>
-      take(database, reader, job).pipe(
+    const store = (take: Take) => (job: Job, at: number) =>
+      take(job, at).pipe(
+        Effect.map(({ head, progress }) => note(database, job, head, progress)),
         Effect.catchAll(({ message }) =>
           Effect.map(Effect.logWarning(`${message} It is left out.`), () => drop(database, digest, job.id)),
         ),
         Effect.map(() => onProgress?.((done += job.bytes), total)),
       )
-    for (const [position, batch] of batchesOf(jobs).entries()) {
+    const alone = (yield* Effect.makeSemaphore(1)).withPermits(1)
+    const run = Effect.fnUntraced(function* (batch: ReadonlyArray<Job>, position: number) {
       // Reads are synchronous: let timers, signals and sockets have their turn.
       if (position > 0) yield* Effect.sleep(0)
-      yield* inTransaction(database, Effect.forEach(batch, run, { concurrency: reader.concurrency, discard: true }))
-    }
+      const take = yield* reader.prepare(batch)
+      yield* alone(inTransaction(database, Effect.forEach(batch, store(take), { discard: true })))
+    })
+    yield* Effect.forEach(batchesOf(jobs, reader.bytesPerBatch), run, {
+      concurrency: reader.concurrency,
+      discard: true,
+    })
   }).pipe(Effect.scoped)

@@ -40,10 +40,13 @@ export interface Metered {
   readonly numbers: Float64Array
 }
 
+/** By job. One that failed has none: `meterTranscript` tells why. */
+export type MeterResults = ReadonlyArray<Metered | undefined>
+
 export interface Metering {
-  /** How many jobs keep it busy. */
+  /** How many batches keep it busy. */
   readonly concurrency: number
-  readonly meter: (job: MeterJob) => Effect.Effect<Metered, FileError, FileReader>
+  readonly meter: (jobs: ReadonlyArray<MeterJob>) => Effect.Effect<MeterResults, never, FileReader>
 }
 
 /** Where `meterTranscript` runs: a first count parses hundreds of megabytes, which is worth other threads. */
@@ -83,7 +86,6 @@ export const meterTranscript = ({ file, info, before }: MeterJob): Effect.Effect
 
     const { offset } = yield* forEachRecordOf(transcript, { from: since?.offset, only }, (record) => {
       for (const charge of read(record, memory)) {
-        time = timeOf(record) ?? time
         // The lines of one response mostly follow each other, so most copies end here.
         if (charge.kind === "response" && charge.key === lastKey) {
           const isBetter = charge.output > (numbers.at(FIELD.output - WIDTH) ?? 0)
@@ -91,6 +93,7 @@ export const meterTranscript = ({ file, info, before }: MeterJob): Effect.Effect
           continue
         }
         lastKey = charge.key
+        time = timeOf(record) ?? time
         const name = charge.model ?? "unknown"
         const model = models.includes(name) ? models.indexOf(name) : models.push(name) - 1
         const key = charge.kind === "cost" ? -hash(charge.key) : hash(charge.key)
@@ -100,3 +103,6 @@ export const meterTranscript = ({ file, info, before }: MeterJob): Effect.Effect
     const progress = { mark, offset, time, models, memory }
     return { head: transcript.head, progress, resumed: since !== undefined, numbers: new Float64Array(numbers) }
   })
+
+export const meterEach: Metering["meter"] = (jobs) =>
+  Effect.forEach(jobs, (job) => Effect.orElseSucceed(meterTranscript(job), () => undefined))

@@ -7,7 +7,7 @@ import { readChanges } from "../conversation/changes.ts"
 import { Position } from "../conversation/position.ts"
 import { openTranscript } from "../conversation/transcript.ts"
 import { onlyGrew } from "../mark.ts"
-import { type Digest, LEDGER_TABLE, type Reader, stored } from "./ledger.ts"
+import { type Digest, LEDGER_TABLE, stored, type Take } from "./ledger.ts"
 import { toIndexed } from "./words.ts"
 
 /** A passage is a prompt, a reply, or the inputs of one message's tool calls. */
@@ -18,6 +18,9 @@ export const SEARCH_TABLES = `${LEDGER_TABLE};
 /** A passage's rowid packs its file, its message's number and its role, so that one file's passages are a range. */
 export const PER_MESSAGE = 4
 export const PER_FILE = PER_MESSAGE * 2 ** 24
+
+/** Each commit makes FTS5 write out what it holds. */
+const BYTES_PER_BATCH = 32 * 2 ** 20
 
 const storedPosition = stored(Schema.parseJson(Position))
 
@@ -44,7 +47,7 @@ export const passageDigest = (database: Database): Digest => {
       id * PER_FILE,
       (id + 1) * PER_FILE - 1,
     )
-  const read: Reader["read"] = (id, { file, info }, progress) =>
+  const take: Take = ({ id, file, info, progress }) =>
     Effect.gen(function* () {
       const transcript = yield* openTranscript(file)
       const before = progress === undefined ? undefined : storedPosition(progress)
@@ -53,5 +56,6 @@ export const passageDigest = (database: Database): Digest => {
       const { position } = yield* readChanges(transcript, info, since, (draft) => store(database, id, draft))
       return { head: transcript.head, progress: JSON.stringify(position) }
     })
-  return { wants: ({ superseded }) => !superseded, begin: () => Effect.succeed({ concurrency: 1, read }), forget }
+  const reader = { concurrency: 1, bytesPerBatch: BYTES_PER_BATCH, prepare: () => Effect.succeed(take) }
+  return { wants: ({ superseded }) => !superseded, begin: () => Effect.succeed(reader), forget }
 }
