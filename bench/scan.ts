@@ -18,7 +18,7 @@ async function compare(sessions: number, rounds: number): Promise<readonly [Meas
   return [bare, scan]
 }
 
-const [bare, scan] = await compare(5000, 9)
+const [bare, scan] = await compare(5000, 21)
 report("scan / bare loop", scan.wallMs / bare.wallMs, "×", { atMost: 2.5 })
 report("scan's memory", scan.peakMb, "MB", { atMost: 150 })
 const [, large] = await compare(50_000, 3)

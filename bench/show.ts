@@ -13,7 +13,7 @@ const world = emptyWorld()
 const path = writeClaude(world, "/code/shop", Date.UTC(2026, 0, 1), 500e6, { version: "2.0.55" })
 const last = musterIn(world.home, "show", path, "--last", "20", "--json")
 
-const [parse, show] = await sideBySide([baseline("parse", path), last], 3)
+const [parse, show] = await sideBySide([baseline("parse", path), last], 7)
 reportMeasurement("JSON.parse of each line", parse)
 reportMeasurement("show --last 20", show)
 report("show / JSON.parse", show.wallMs / parse.wallMs, "×", { atMost: 1.2 })

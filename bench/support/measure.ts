@@ -5,8 +5,12 @@ import { text } from "node:stream/consumers"
 import { fileURLToPath } from "node:url"
 import { median } from "./statistics.ts"
 
-/** A run of Node. */
+/** A run of Node, or of another program. */
 export interface Program {
+  /** In place of Node. Its memory isn't measured. */
+  readonly executable?: string
+  /** Called before each run, outside the measurement. */
+  readonly prepare?: () => void
   /** Node's arguments, such as `[MUSTER, "ls"]` or `["-e", "0"]`. */
   readonly args: ReadonlyArray<string>
   /** The whole environment. Default: empty. */
@@ -28,13 +32,15 @@ const PRELOAD = fileURLToPath(new URL("peakMemory.cjs", import.meta.url))
 const TIMED = 'TIMEFORMAT="%3R %3U %3S"; { time "$@" 2>&4; } 4>&2 2>&3'
 
 /** Runs it once. Throws unless it exits 0. */
-export async function measure({ args, env = {}, cwd }: Program): Promise<Measurement> {
-  const argv = ["--norc", "-c", TIMED, "bash", process.execPath, "--require", PRELOAD, ...args]
+export async function measure({ executable, prepare, args, env = {}, cwd }: Program): Promise<Measurement> {
+  prepare?.()
+  const program = executable === undefined ? [process.execPath, "--require", PRELOAD] : [executable]
+  const argv = ["--norc", "-c", TIMED, "bash", ...program, ...args]
   const child = spawn("/bin/bash", argv, { env, cwd, stdio: ["ignore", "pipe", "pipe", "pipe"] })
   const outputs = child.stdio.filter((stream) => stream instanceof Readable).map((stream) => text(stream))
   const [[code], stdout = "", stderr, figures = ""] = await Promise.all([once(child, "close"), ...outputs])
-  if (code !== 0) throw new Error(`node ${args.join(" ")} exited ${code}: ${stderr}`)
-  const [peakKib = NaN, wall = NaN, user = NaN, system = NaN] = figures.trim().split(/\s+/).slice(-4).map(Number)
+  if (code !== 0) throw new Error(`${program[0]} ${args.join(" ")} exited ${code}: ${stderr}`)
+  const [system = NaN, user = NaN, wall = NaN, peakKib = NaN] = figures.trim().split(/\s+/).reverse().map(Number)
   return { wallMs: wall * 1000, cpuMs: (user + system) * 1000, peakMb: (peakKib * 1024) / 1e6, stdout }
 }
 

@@ -36,14 +36,12 @@ const inSlices = <A, B>(items: ReadonlyArray<A>, work: (item: A) => B): Effect.E
     return results
   })
 
-const kindOf = (entry: fs.Dirent | fs.BigIntStats): FileInfo["kind"] =>
+const kindOf = (entry: fs.Dirent | fs.Stats): FileInfo["kind"] =>
   entry.isFile() ? "file" : entry.isDirectory() ? "directory" : "other"
 
 const stat = (path: string): FileInfo | undefined => {
-  const info = fs.statSync(path, { bigint: true, throwIfNoEntry: false })
-  if (info === undefined) return undefined
-  const { size, mtimeMs, mtimeNs, dev, ino } = info
-  return { kind: kindOf(info), size: Number(size), mtimeMs: Number(mtimeMs), mtimeNs, identity: `${dev}:${ino}` }
+  const info = fs.statSync(path, { throwIfNoEntry: false })
+  return info && { kind: kindOf(info), size: info.size, mtimeMs: info.mtimeMs, identity: `${info.dev}:${info.ino}` }
 }
 
 const withOpenFile = <A>(path: string, use: (file: number) => A): A => {
@@ -69,7 +67,7 @@ const peekEach: Context.Tag.Service<FileReader>["peekEach"] = (files, length, vi
     const bytes = new Uint8Array(length)
     const peek = (file: number): { size: number; mtimeMs: number } => ({
       size: fs.readSync(file, bytes, 0, length, 0),
-      mtimeMs: Math.floor(fs.fstatSync(file).mtimeMs),
+      mtimeMs: fs.fstatSync(file).mtimeMs,
     })
     return inSlices(files, (file) => {
       const found = outcomeOf(file.path, undefined, () => withOpenFile(file.path, peek))
@@ -82,6 +80,7 @@ const peekEach: Context.Tag.Service<FileReader>["peekEach"] = (files, length, vi
 export const layerFileReader: Layer.Layer<FileReader> = Layer.succeed(FileReader, {
   stat: (path) => attempt(path, undefined, () => stat(path)),
   statEach: (paths) => inSlices(paths, (path) => outcomeOf(path, undefined, () => stat(path))),
+  mtimeNs: (path) => attempt(path, undefined, () => fs.statSync(path, { bigint: true }).mtimeNs),
   list: (path) =>
     attempt(path, [], () =>
       fs

@@ -251,6 +251,16 @@ describe("the cache", () => {
     expect(await state(index)).toEqual([[], 0])
   })
 
+  it("counts nothing twice, and misses nothing, when two that stay open take turns", async () => {
+    const one = indexOf()
+    const other = indexOf(one.home)
+    for (const [step, index] of [one, other, one, one, other].entries()) {
+      index.claude(uuid(`c${step}`), claude.user("tea"), claude.spends(`m${step}`, 9))
+      for (const reader of [index, one])
+        expect(await state(reader)).toEqual([Array(step + 1).fill("tea"), (step + 1) * 330])
+    }
+  })
+
   it("reads only new bytes", async () => {
     const index = indexOf()
     const path = index.claude(uuid("c1"), claude.user("x".repeat(300)), ...records, claude.user("x".repeat(300)))

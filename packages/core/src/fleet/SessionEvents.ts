@@ -57,12 +57,12 @@ export const layerSessionEvents: Layer.Layer<SessionEvents, never, EventLog | Fi
 
     const describe = (session: Session): Effect.Effect<SessionActivity> =>
       Effect.map(
-        Effect.orElseSucceed(files.stat(session.transcriptPath), () => undefined),
-        (info) => ({
+        Effect.orElseSucceed(files.mtimeNs(session.transcriptPath), () => undefined),
+        (mtimeNs) => ({
           ...session,
           workerId: known.get(session.id)?.workerId ?? null,
           lastEventAt: known.get(session.id)?.lastEventAt ?? null,
-          conversationMtimeNs: info?.mtimeNs ?? null,
+          conversationMtimeNs: mtimeNs ?? null,
         }),
       )
 

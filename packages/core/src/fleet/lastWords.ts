@@ -45,8 +45,8 @@ export const makeLastWords: Effect.Effect<LastWords, never, Conversations | File
 
   const look = (path: string): Effect.Effect<Known | undefined> =>
     Effect.gen(function* () {
-      const [before, info] = [known.get(path), yield* files.stat(path)]
-      if (info === undefined || info.mtimeNs === before?.tail.conversationMtimeNs) return before
+      const [before, mtimeNs] = [known.get(path), yield* files.mtimeNs(path)]
+      if (mtimeNs === undefined || mtimeNs === before?.tail.conversationMtimeNs) return before
       const tail = yield* readTail({ path }, LOOK_BACK, before?.tail)
       return { tail, words: lastWordsOf(tail.messages) }
       // A row does without last words. Opening the conversation shows why it can't be read.

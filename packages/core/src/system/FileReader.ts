@@ -4,8 +4,8 @@ import { Context, type Effect, type Scope } from "effect"
 export interface FileInfo {
   readonly kind: "file" | "directory" | "other"
   readonly size: number
+  /** With a fraction, where the file system has one. */
   readonly mtimeMs: number
-  readonly mtimeNs: bigint
   /** Differs when another file takes the path. */
   readonly identity: string
 }
@@ -26,6 +26,8 @@ export class FileReader extends Context.Tag("muster/FileReader")<
     readonly stat: (path: string) => Effect.Effect<FileInfo | undefined, FileError>
     /** `stat` of thousands of paths, each with its own failure. Other work gets its turns meanwhile. */
     readonly statEach: (paths: ReadonlyArray<string>) => Effect.Effect<ReadonlyArray<FileInfo | FileError | undefined>>
+    /** The modification time in nanoseconds, which a number can't hold. */
+    readonly mtimeNs: (path: string) => Effect.Effect<bigint | undefined, FileError>
     /** In no set order. A symlink among the entries isn't followed. */
     readonly list: (path: string) => Effect.Effect<ReadonlyArray<DirectoryEntry>, FileError>
     /** Up to `length` bytes from `offset`: fewer at the end of the file. They may be put in `spare`, if it has room. */

@@ -3,6 +3,7 @@ import type { ListWorkersInput } from "@muster/contracts/team/inputs"
 import { Effect } from "effect"
 import { Conversations } from "../history/Conversations.ts"
 import { FileReader } from "../system/FileReader.ts"
+import { stampOf } from "../system/stamp.ts"
 import { type SystemError, Workers } from "../workers/Workers.ts"
 import { isInProject, type WorkerView, workerView } from "./views.ts"
 
@@ -12,7 +13,7 @@ export type ListTeam = (
 
 interface Counted {
   readonly path: string
-  readonly mtimeNs: bigint
+  readonly stamp: string
   readonly cursor: string
   readonly count: number
 }
@@ -30,13 +31,13 @@ export const makeListTeam: Effect.Effect<ListTeam, never, Workers | Conversation
         const file = path === null ? undefined : yield* files.stat(path)
         if (path === null || file === undefined) return undefined
         const known = counts.get(id)?.path === path ? counts.get(id) : undefined
-        if (known?.mtimeNs === file.mtimeNs) return known.count
+        if (known?.stamp === stampOf(file)) return known.count
         const { messages, earlier, cursor, reset } = yield* conversations.read(
           { path },
           { cursor: known?.cursor, last: 1 },
         )
         const count = Math.max(earlier + messages.length, reset ? 0 : (known?.count ?? 0))
-        counts.set(id, { path, mtimeNs: file.mtimeNs, cursor, count })
+        counts.set(id, { path, stamp: stampOf(file), cursor, count })
         return count
         // One unreadable transcript must not hide the team. examine_worker gives the reason.
       }).pipe(Effect.orElseSucceed(() => undefined))

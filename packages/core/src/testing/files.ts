@@ -134,13 +134,13 @@ const stat = (disk: MemoryDisk, path: string): Effect.Effect<FileInfo | undefine
     const node = disk.find(path)
     if (node === undefined) return undefined
     const { kind, bytes, mtimeMs, inode } = node
-    const mtimeNs = BigInt(Math.round(mtimeMs)) * 1_000_000n
-    return { kind: kind === "link" ? "other" : kind, size: bytes.length, mtimeMs, mtimeNs, identity: `0:${inode}` }
+    return { kind: kind === "link" ? "other" : kind, size: bytes.length, mtimeMs, identity: `0:${inode}` }
   })
 
 const readerOf = (disk: MemoryDisk): Context.Tag.Service<FileReader> => ({
   stat: (path) => stat(disk, path),
   statEach: (paths) => Effect.forEach(paths, (path) => Effect.merge(stat(disk, path))),
+  mtimeNs: (path) => read(path, undefined, () => BigInt(Math.round(disk.get(path).mtimeMs)) * 1_000_000n),
   peekEach: (files, length, visit) =>
     Effect.forEach(files, (file) =>
       Effect.match(

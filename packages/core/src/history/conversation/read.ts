@@ -77,6 +77,7 @@ export const readTranscript = (
     const before = yield* indexOf(range.before, Infinity)
     const { file, head } = transcript
     const info = yield* infoOf(file.path)
+    const conversationMtimeNs = (yield* (yield* FileReader).mtimeNs(file.path)) ?? 0n
 
     const kept: Array<Draft> = []
     let taken = 0
@@ -92,7 +93,7 @@ export const readTranscript = (
       messages: kept.map((draft) => toMessage(messageId(file.agent, sessionId, draft.index), draft)),
       earlier: kept[0]?.index ?? Math.min(before, Math.max(count, position.checkpoint.index)),
       cursor: encodeCursor(position),
-      conversationMtimeNs: info.mtimeNs,
+      conversationMtimeNs,
       skippedLines: position.skipped,
       ...(reset && { reset }),
     }

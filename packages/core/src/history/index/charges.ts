@@ -2,7 +2,8 @@ import { type Context, Effect, Schema } from "effect"
 import { array, number } from "../../agents/json.ts"
 import { parseJson } from "../../system/lines.ts"
 import { type Database, SqliteError } from "../../system/Sqlite.ts"
-import { type Digest, type Job, LEDGER_TABLE, stored } from "./ledger.ts"
+import type { Digest, Job } from "./Digest.ts"
+import { LEDGER_TABLE, stored } from "./ledger.ts"
 import {
   type Charges,
   type Metered,

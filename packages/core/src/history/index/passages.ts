@@ -7,7 +7,8 @@ import { readChanges } from "../conversation/changes.ts"
 import { Position } from "../conversation/position.ts"
 import { openTranscript } from "../conversation/transcript.ts"
 import { onlyGrew } from "../mark.ts"
-import { type Digest, LEDGER_TABLE, stored, type Take } from "./ledger.ts"
+import type { Digest, Take } from "./Digest.ts"
+import { LEDGER_TABLE, stored } from "./ledger.ts"
 import { toIndexed } from "./words.ts"
 
 /** A passage is a prompt, a reply, or the inputs of one message's tool calls. */

@@ -5,6 +5,7 @@ import type { Head, LiveState } from "../../agents/AgentHistory.ts"
 import { HISTORIES } from "../../agents/histories.ts"
 import type { FileReader } from "../../system/FileReader.ts"
 import type { ProcessTracker } from "../../system/ProcessTracker.ts"
+import { stampOf } from "../../system/stamp.ts"
 import { isoTime } from "../../time.ts"
 import { forEachRecordOf, openTranscript } from "../conversation/transcript.ts"
 import { projectRoot } from "../projectRoot.ts"
@@ -15,7 +16,7 @@ export interface FoundSession extends StoredFile {
 }
 
 /** By path. A title can cost a read of the whole file, so a host that asks again pays only for changed files. */
-export type TitleCache = Map<string, { readonly mtimeNs: bigint; readonly title: string | null }>
+export type TitleCache = Map<string, { readonly stamp: string; readonly title: string | null }>
 
 const TITLE_LENGTH = 200
 
@@ -62,10 +63,10 @@ export const describeSessions = (
       Effect.gen(function* () {
         const { file, info } = session
         const known = cache.get(file.path)
-        if (known?.mtimeNs === info.mtimeNs) return known.title
+        if (known?.stamp === stampOf(info)) return known.title
         const given = yield* Effect.catchAll((yield* titlesOf(file.agent))(file), skip)
         const title = asTitle(given) ?? asTitle(yield* Effect.catchAll(firstPrompt(session), skip))
-        cache.set(file.path, { mtimeNs: info.mtimeNs, title })
+        cache.set(file.path, { stamp: stampOf(info), title })
         return title
       })
 

@@ -1,0 +1,116 @@
+import type { AgentSessionScanError } from "@muster/contracts"
+import { Effect, Exit } from "effect"
+import type { Database } from "../../system/Sqlite.ts"
+import { stampOf } from "../../system/stamp.ts"
+import { type HistoryBase, listTranscripts, makeSkips, type StoredFile, withInfo } from "../scan/inventory.ts"
+import type { IndexOptions } from "../SessionIndex.ts"
+import type { Digest, Job, Take } from "./Digest.ts"
+import { deleteFile, lastId, progressOf, putFile, readStamps, type Stamps } from "./ledger.ts"
+
+/** Taking up a file costs as much as reading so many of its bytes. */
+const BYTES_PER_FILE = 32 * 2 ** 10
+
+/** Spares a host that stays a reading of the whole ledger. `version` changes when another process writes. */
+const remembered = new WeakMap<Database, { readonly version: unknown; readonly stamps: Stamps }>()
+
+const inTransaction = <E, R>(database: Database, work: Effect.Effect<void, E, R>): Effect.Effect<void, E, R> =>
+  Effect.acquireUseRelease(
+    Effect.sync(() => database.exec("BEGIN")),
+    () => work,
+    (_, exit) =>
+      Exit.isSuccess(exit)
+        ? Effect.sync(() => database.exec("COMMIT"))
+        : // After some failures SQLite has rolled back already.
+          Effect.ignoreLogged(Effect.try(() => database.exec("ROLLBACK"))),
+  )
+
+const batchesOf = (jobs: ReadonlyArray<Job>, size: number): ReadonlyArray<ReadonlyArray<Job>> => {
+  const batches: Array<Array<Job>> = []
+  let bytes = Infinity
+  for (const job of jobs) {
+    if (bytes >= size) bytes = (batches.push([]), 0)
+    batches.at(-1)?.push(job)
+    bytes += job.bytes + BYTES_PER_FILE
+  }
+  return batches
+}
+
+/** Compares the files with what the database knows of them. */
+const plan = (
+  database: Database,
+  stamps: Stamps,
+  present: ReadonlyArray<StoredFile>,
+): { jobs: Array<Job>; gone: Array<readonly [string, { readonly id: number }]> } => {
+  const seen = new Set<unknown>()
+  const changed = present.flatMap(({ file, info }) => {
+    const known = stamps.get(file.path)
+    if (known !== undefined) seen.add(known)
+    if (known?.stamp === stampOf(info)) return []
+    return { file, info, id: known?.id, bytes: Math.abs(info.size - parseInt(known?.stamp ?? "0")) }
+  })
+  let last = lastId(database)
+  return {
+    // The largest go first, so that threads end together. FTS5 is fastest with rising ids.
+    jobs: changed
+      .sort((a, b) => b.bytes - a.bytes)
+      .map(({ id, ...job }) => ({
+        ...job,
+        id: id ?? ++last,
+        progress: id === undefined ? id : progressOf(database, id),
+      })),
+    gone: seen.size === stamps.size ? [] : [...stamps].filter(([, known]) => !seen.has(known)),
+  }
+}
+
+/** Brings a database up to date with the transcripts, reading only those that changed. */
+export const catchUp = (
+  database: Database,
+  digest: Digest,
+  { onProgress }: IndexOptions,
+): Effect.Effect<void, AgentSessionScanError, HistoryBase> =>
+  Effect.gen(function* () {
+    const skips = makeSkips()
+    const present = yield* withInfo((yield* listTranscripts(skips, { subagents: true })).filter(digest.wants), skips)
+    if (skips.count > 0) yield* Effect.logWarning(`Left out ${skips.count} files or folders that can't be read.`)
+    const version = database.all("PRAGMA data_version")[0]?.[0]
+    const last = remembered.get(database)
+    const stamps = last !== undefined && last.version === version ? last.stamps : readStamps(database)
+    // If what follows is cut short, the database goes back and the stamps don't.
+    remembered.delete(database)
+    const drop = (path: string, id: number): void => {
+      digest.forget(id)
+      deleteFile(database, id)
+      stamps.delete(path)
+    }
+
+    const { jobs, gone } = plan(database, stamps, present)
+    const dropGone = Effect.sync(() => gone.forEach(([path, { id }]) => drop(path, id)))
+    if (gone.length > 0) yield* inTransaction(database, dropGone)
+
+    const total = jobs.reduce((sum, { bytes }) => sum + bytes, 0)
+    const reader = yield* digest.begin(total)
+    let done = 0
+    const store = (take: Take) => (job: Job, at: number) =>
+      take(job, at).pipe(
+        Effect.map(({ head, progress }) => {
+          putFile(database, job.id, job, head, progress)
+          stamps.set(job.file.path, { id: job.id, stamp: stampOf(job.info) })
+        }),
+        Effect.catchAll(({ message }) =>
+          Effect.map(Effect.logWarning(`${message} It is left out.`), () => drop(job.file.path, job.id)),
+        ),
+        Effect.map(() => onProgress?.((done += job.bytes), total)),
+      )
+    const alone = (yield* Effect.makeSemaphore(1)).withPermits(1)
+    const run = Effect.fnUntraced(function* (batch: ReadonlyArray<Job>, position: number) {
+      // Reads are synchronous: let timers, signals and sockets have their turn.
+      if (position > 0) yield* Effect.sleep(0)
+      const take = yield* reader.prepare(batch)
+      yield* alone(inTransaction(database, Effect.forEach(batch, store(take), { discard: true })))
+    })
+    yield* Effect.forEach(batchesOf(jobs, reader.bytesPerBatch), run, {
+      concurrency: reader.concurrency,
+      discard: true,
+    })
+    remembered.set(database, { version, stamps })
+  }).pipe(Effect.scoped)
