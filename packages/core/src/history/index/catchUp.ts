@@ -41,13 +41,14 @@ const plan = (
   stamps: Stamps,
   present: ReadonlyArray<StoredFile>,
 ): { jobs: Array<Job>; gone: Array<readonly [string, { readonly id: number }]> } => {
-  const seen = new Set<unknown>()
-  const changed = present.flatMap(({ file, info }) => {
-    const known = stamps.get(file.path)
-    if (known !== undefined) seen.add(known)
-    if (known?.stamp === stampOf(info)) return []
-    return { file, info, id: known?.id, bytes: Math.abs(info.size - parseInt(known?.stamp ?? "0")) }
-  })
+  const changed = present
+    .filter(({ file, info }) => stamps.get(file.path)?.stamp !== stampOf(info))
+    .map(({ file, info }) => {
+      const { id, stamp = "0" } = stamps.get(file.path) ?? {}
+      return { file, info, id, bytes: Math.abs(info.size - parseInt(stamp)) }
+    })
+  const isAnyGone = present.length - changed.filter(({ id }) => id === undefined).length < stamps.size
+  const paths = new Set(isAnyGone ? present.map(({ file }) => file.path) : [])
   let last = lastId(database)
   return {
     // The largest go first, so that threads end together. FTS5 is fastest with rising ids.
@@ -58,7 +59,7 @@ const plan = (
         id: id ?? ++last,
         progress: id === undefined ? id : progressOf(database, id),
       })),
-    gone: seen.size === stamps.size ? [] : [...stamps].filter(([, known]) => !seen.has(known)),
+    gone: isAnyGone ? [...stamps].filter(([path]) => !paths.has(path)) : [],
   }
 }
 
