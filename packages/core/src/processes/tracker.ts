@@ -18,6 +18,12 @@ const make = Effect.gen(function* () {
   const isAlive = (process: ProcessIdentity): Effect.Effect<boolean, ProcessError> =>
     Effect.map(table.identify(process.pid), (now) => now !== undefined && isSameProcess(now, process))
 
+  const identifyLiving = (pids: ReadonlyArray<number>): Effect.Effect<ReadonlyArray<ProcessIdentity>, ProcessError> =>
+    Effect.map(
+      Effect.forEach(pids, (pid) => table.identify(pid)),
+      (found) => found.filter(Predicate.isNotUndefined),
+    )
+
   const owned = (owner: Ownership): Effect.Effect<ReadonlyArray<ProcessInfo>, ProcessError> =>
     Effect.zipWith(table.list, table.variable(WORKER_VARIABLE), (processes, marks) =>
       selectOwned(processes, marks, owner, host.pid),
@@ -72,12 +78,10 @@ const make = Effect.gen(function* () {
         ),
       ).pipe(withLightSpan("ProcessTracker.tree")),
     inspect: (pid) => table.inspect(pid).pipe(withLightSpan("ProcessTracker.inspect")),
-    holders: (path) =>
-      table.holders(path).pipe(
-        Effect.flatMap(Effect.forEach((pid) => table.identify(pid))),
-        Effect.map((found) => found.filter(Predicate.isNotUndefined)),
-        withLightSpan("ProcessTracker.holders"),
-      ),
+    holders: (paths) =>
+      table
+        .holders(paths)
+        .pipe(Effect.flatMap(Effect.forEach(identifyLiving)), withLightSpan("ProcessTracker.holders")),
     owned: (owner) => owned(owner).pipe(withLightSpan("ProcessTracker.owned")),
     interrupt: (leader) =>
       table

@@ -14,7 +14,9 @@ export class ProcessTable extends Context.Tag("muster/ProcessTable")<
     readonly variable: (name: string) => Effect.Effect<ReadonlyMap<number, string>, ProcessError>
     readonly inspect: (pid: number) => Effect.Effect<ProcessDetails, ProcessError>
     /** The pids that have the file open. */
-    readonly holders: (path: string) => Effect.Effect<ReadonlyArray<number>, ProcessError>
+    readonly holders: (
+      paths: ReadonlyArray<string>,
+    ) => Effect.Effect<ReadonlyArray<ReadonlyArray<number>>, ProcessError>
     /** A negative pid names a process group. A process that is gone, or is another user's, is no error. */
     readonly signal: (pid: number, signal: Signal) => Effect.Effect<void, ProcessError>
   }

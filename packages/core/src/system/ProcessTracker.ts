@@ -40,8 +40,10 @@ export class ProcessTracker extends Context.Tag("muster/ProcessTracker")<
     readonly tree: (root: ProcessIdentity) => Effect.Effect<ReadonlyArray<ProcessInfo>, ProcessError>
     /** Empty where the process is gone or belongs to another user. */
     readonly inspect: (pid: number) => Effect.Effect<ProcessDetails, ProcessError>
-    /** The processes that have the file open. */
-    readonly holders: (path: string) => Effect.Effect<ReadonlyArray<ProcessIdentity>, ProcessError>
+    /** For each file, the processes that have it open. It looks into every process, so ask for all files at once. */
+    readonly holders: (
+      paths: ReadonlyArray<string>,
+    ) => Effect.Effect<ReadonlyArray<ReadonlyArray<ProcessIdentity>>, ProcessError>
     /** What `terminate` would end now. It signals nothing. */
     readonly owned: (owner: Ownership) => Effect.Effect<ReadonlyArray<ProcessInfo>, ProcessError>
     /** Sends SIGINT to the process group that `leader` leads, if it still lives. */

@@ -33,9 +33,9 @@ const layerProcessTableMemory: Layer.Layer<ProcessTable, never, MemoryMachine> =
           env: process?.env ?? {},
           openFiles: [...(process?.openFiles ?? [])],
         })),
-      holders: (path) =>
+      holders: (paths) =>
         Effect.map(processes, (all) =>
-          all.flatMap(({ identity, openFiles }) => (openFiles.has(path) ? [identity.pid] : [])),
+          paths.map((path) => all.flatMap(({ identity, openFiles }) => (openFiles.has(path) ? [identity.pid] : []))),
         ),
       signal: (pid, name) =>
         processes.pipe(

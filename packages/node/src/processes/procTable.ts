@@ -94,10 +94,11 @@ export const layerProcTable: Layer.Layer<ProcessTable> = Layer.sync(ProcessTable
         env: parseEnvironment(wordsOf(pid, "environ")),
         openFiles: openFilesOf(pid),
       })),
-    holders: (path) =>
+    holders: (paths) =>
       attempt(() => {
-        const real = ifVisible(() => fs.realpathSync.native(path))
-        return real === undefined ? [] : allPids().filter((pid) => openFilesOf(pid).includes(real))
+        const reals = paths.map((path) => ifVisible(() => fs.realpathSync.native(path)) ?? "")
+        const open = reals.some(Boolean) ? allPids().map((pid) => ({ pid, files: new Set(openFilesOf(pid)) })) : []
+        return reals.map((real) => open.filter(({ files }) => files.has(real)).map(({ pid }) => pid))
       }),
     signal: sendSignal,
   })

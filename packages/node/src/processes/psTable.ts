@@ -80,7 +80,9 @@ export const layerPsTable = (searchPath: string = "/bin:/usr/bin:/usr/sbin"): La
             openFiles: [...files.matchAll(/^f\d+\nn(\/.*)$/gm)].map(([, file = ""]) => file),
           }
         }),
-        holders: (path) => Effect.map(ask("lsof", "-tw", "--", path), (text) => text.match(/\d+/g)?.map(Number) ?? []),
+        holders: Effect.forEach((path: string) =>
+          Effect.map(ask("lsof", "-tw", "--", path), (text) => text.match(/\d+/g)?.map(Number) ?? []),
+        ),
         signal: sendSignal,
       })
     }),

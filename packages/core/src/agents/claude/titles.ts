@@ -1,5 +1,5 @@
 import type { FileError } from "@muster/contracts"
-import { Effect } from "effect"
+import { Effect, Predicate } from "effect"
 import { containing } from "../../system/bytes.ts"
 import { FileReader } from "../../system/FileReader.ts"
 import type { AgentHistory } from "../AgentHistory.ts"
@@ -10,6 +10,7 @@ import { forEachRecord } from "../records.ts"
 const TITLE_LINE_BYTES = 2048
 const hasTitle = containing('Title"')
 const hasLeaf = containing('"leafUuid"')
+const hasSummary = containing('"summary"')
 const mayNameSession = (line: Uint8Array): boolean =>
   line.length < TITLE_LINE_BYTES && (hasTitle(line) || hasLeaf(line))
 
@@ -19,9 +20,15 @@ type Summaries = ReadonlyMap<unknown, string>
 const summariesIn = (folder: string): Effect.Effect<Summaries, FileError, FileReader> =>
   Effect.gen(function* () {
     const summaries = new Map<unknown, string>()
-    for (const { name } of yield* (yield* FileReader).list(folder)) {
-      if (!name.endsWith(".jsonl") || name.startsWith("agent-")) continue
-      const leading = forEachRecord(`${folder}/${name}`, {}, ({ type, leafUuid, summary }) => {
+    const { list, peekEach } = yield* FileReader
+    const sessions = (yield* list(folder))
+      .filter(({ name }) => name.endsWith(".jsonl") && !name.startsWith("agent-"))
+      .map(({ name }) => ({ path: `${folder}/${name}` }))
+    const opened = yield* peekEach(sessions, TITLE_LINE_BYTES, ({ path }, start) =>
+      hasSummary(start) ? path : undefined,
+    )
+    for (const path of opened.filter(Predicate.isString)) {
+      const leading = forEachRecord(path, {}, ({ type, leafUuid, summary }) => {
         if (typeof summary === "string" && leafUuid !== undefined) summaries.set(leafUuid, summary)
         return type === "summary"
       })

@@ -34,8 +34,10 @@ export const running: AgentHistory["running"] = (home, files) =>
     const folder = `${home}/thread-writer-locks`
     const locks = new Set((yield* (yield* FileReader).list(folder)).map(({ name }) => name))
     const states = new Map<string, LiveState>()
-    for (const { id, path } of files) {
-      const [holder] = locks.has(`${id}.lock`) ? yield* processes.holders(`${folder}/${id}.lock`) : []
+    const locked = files.filter(({ id }) => locks.has(`${id}.lock`))
+    const holders = locked.length === 0 ? [] : yield* processes.holders(locked.map(({ id }) => `${folder}/${id}.lock`))
+    for (const [at, { id, path }] of locked.entries()) {
+      const holder = holders[at]?.[0]
       if (holder) states.set(id, yield* stateOf(path, (yield* processes.inspect(holder.pid)).startedAt ?? 0))
     }
     return states

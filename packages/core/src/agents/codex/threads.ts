@@ -109,5 +109,5 @@ export const laterSessions: AgentDriver["laterSessions"] = (record, home) =>
 
 export const isOpen: AgentDriver["isOpen"] = (home, sessionId) =>
   Effect.flatMap(ProcessTracker, (processes) =>
-    processes.holders(`${home}/thread-writer-locks/${sessionId}.lock`),
-  ).pipe(Effect.map((holders) => holders.length > 0))
+    processes.holders([`${home}/thread-writer-locks/${sessionId}.lock`]),
+  ).pipe(Effect.map((holders) => holders.flat().length > 0))

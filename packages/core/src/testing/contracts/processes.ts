@@ -99,7 +99,7 @@ export const processTrackerContract: ReadonlyArray<
       const tracker = yield* ProcessTracker
       const file = `${yield* scratch}/a held file`
       yield* (yield* FileSystem.FileSystem).writeFileString(file, "")
-      yield* expectEqual(yield* tracker.holders(file), [])
+      yield* expectEqual(yield* tracker.holders([file]), [[]])
       const workerId = yield* newWorker
       const before = yield* Clock.currentTimeMillis
       const process = yield* start(workerId, probe("holder", file))
@@ -107,7 +107,7 @@ export const processTrackerContract: ReadonlyArray<
       const { cwd, startedAt = NaN, env, openFiles } = yield* tracker.inspect(process.pid)
       yield* expectEqual([startedAt > before - 2000, startedAt < (yield* Clock.currentTimeMillis) + 2000], [true, true])
       yield* expectEqual([cwd, env[WORKER_VARIABLE], openFiles.includes(file)], ["/", workerId, true])
-      yield* expectEqual(yield* tracker.holders(file), [process])
+      yield* expectEqual(yield* tracker.holders([`${file}.missing`, file]), [[], [process]])
     }).pipe(Effect.scoped),
   },
   {

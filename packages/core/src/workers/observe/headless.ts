@@ -76,10 +76,8 @@ const isRunning = (ledger: Ledger, files: TurnFiles): Task<boolean> =>
   Effect.gen(function* () {
     const processes = yield* ProcessTracker
     if (ledger.record.process !== null) return yield* processes.isAlive(ledger.record.process)
-    const [holders, owned] = [
-      yield* processes.holders(files.stdout),
-      yield* processes.owned({ workerId: ledger.record.session_id, roots: [] }),
-    ]
+    const [holders = []] = yield* processes.holders([files.stdout])
+    const owned = yield* processes.owned({ workerId: ledger.record.session_id, roots: [] })
     const writers = owned.filter(({ identity }) => holders.some(({ pid }) => pid === identity.pid))
     const leader = writers.find(({ parent }) => !writers.some(({ identity }) => identity.pid === parent))
     if (leader) ledger.learn({ process: leader.identity })
