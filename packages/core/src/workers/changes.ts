@@ -8,12 +8,14 @@ import type { WorkerId } from "@muster/contracts"
 /** Pane titles, screens and exits raise no file event, but follow one closely: look often at first, then seldom. */
 const FIRST_PAUSE_MS = 30
 const LONGEST_PAUSE_MS = 2000
+/** A look takes about a millisecond for each worker, so a large fleet at rest costs 1% of a core. */
+const PAUSE_MS_PER_WORKER = 100
 const BACKOFF = 1.4
 
 /** Waits until one of the observed workers may have changed. */
 export type Pause = (observations: ReadonlyArray<Observation>) => Effect.Effect<void>
 
-export const makePause = (longestMs = LONGEST_PAUSE_MS): Task<Pause, never, Scope.Scope> =>
+export const makePause = (): Task<Pause, never, Scope.Scope> =>
   Effect.gen(function* () {
     const files = yield* FileReader
     const { home } = yield* Settings
@@ -40,6 +42,10 @@ export const makePause = (longestMs = LONGEST_PAUSE_MS): Task<Pause, never, Scop
         const isStarting = observations.some(({ state }) => state === "starting")
         const woken = yield* Effect.timeoutOption(changed.await, isStarting ? Math.min(pauseMs, 150) : pauseMs)
         yield* changed.close
+        const longestMs = Math.max(
+          LONGEST_PAUSE_MS,
+          observations.filter(({ pane }) => pane).length * PAUSE_MS_PER_WORKER,
+        )
         pauseMs = Option.isSome(woken) ? FIRST_PAUSE_MS : Math.min(pauseMs * BACKOFF, longestMs)
         wokeAt = yield* Clock.currentTimeMillis
       })
