@@ -244,6 +244,18 @@ describeWithTmux("a dialog at start-up", () => {
     expect(readFileSync(`${box.home}/.claude/settings.json`, "utf8")).not.toContain("auto")
   })
 
+  test("such as Claude Code's log-in is reported as waiting, after a turn that failed for want of one", async () => {
+    const box = await testSandbox({ env: { ANTHROPIC_AUTH_TOKEN: "" } })
+    const { result } = await spawn(box, "claude", "--wait")
+    expect([result.code, result.json.worker.lastError]).toEqual([1, expect.stringContaining("/login")])
+    const worker = new WorkerHandle(box, result.json.worker.name)
+    await worker.run("send", "/login", "--command")
+    expect((await worker.until("waiting")).waitingFor).toMatchObject({
+      kind: "setup",
+      summary: expect.stringContaining("login method"),
+    })
+  })
+
   test("such as Claude Code's question about an API key is reported as waiting", async () => {
     const box = await testSandbox({ env: { ANTHROPIC_API_KEY: "made-up-key-for-the-scripted-model" } })
     const { result } = await spawn(box, "claude")

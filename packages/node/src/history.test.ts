@@ -185,6 +185,14 @@ describe("scanning for projects", () => {
     ])
   })
 
+  it("leaves out a swarm's worktrees", async () => {
+    const home = newHome()
+    write(claude.path(uuid("c1"), home), jsonl(claude.user("hi", { cwd: folder(`${home}/muster/worktrees/run/api`) })))
+    const count = async (musterHome: string) =>
+      (await scanning(home, (scanner) => scanner.scan(), { home: musterHome })).candidates.length
+    expect([await count(`${home}/muster`), await count(`${home}/another`)]).toEqual([0, 1])
+  })
+
   it("names the operation that failed", async () => {
     const operation = async (more: object) => (await scanning(home, (it) => Effect.flip(it.scan()), more)).operation
     const down = Effect.fail(new ProjectCatalogError({ message: "The database is down." }))

@@ -9,10 +9,12 @@ type Writing<A = void> = Effect.Effect<A, FileError, FileSystem.FileSystem>
 /** Any change at `path`, with a failure that names it. */
 export const onDisk = <A>(
   path: string,
-  change: (fs: FileSystem.FileSystem) => Effect.Effect<A, { readonly message: string }>,
+  change: (fs: FileSystem.FileSystem) => Effect.Effect<A, { readonly message: string; readonly description?: string }>,
 ): Writing<A> =>
   Effect.flatMap(FileSystem.FileSystem, change).pipe(
-    Effect.mapError(({ message }) => new FileError({ path, message: `Can't write ${path} (${message}).` })),
+    Effect.mapError(
+      ({ message, description = message }) => new FileError({ path, message: `Can't write ${path} (${description}).` }),
+    ),
   )
 
 export const makePrivateFolder = (path: string): Writing =>

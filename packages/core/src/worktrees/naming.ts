@@ -19,3 +19,6 @@ export const firstFree = (name: string, taken: ReadonlyArray<string>): string =>
   for (let suffix = 2; isTaken(candidate); suffix++) candidate = `${name}-${suffix}`
   return candidate
 }
+
+/** A swarm's worktrees lie in muster's home, not in their repositories. */
+export const swarmWorktreesIn = (musterHome: string): string => `${musterHome}/worktrees`

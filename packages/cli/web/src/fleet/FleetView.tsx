@@ -38,7 +38,7 @@ export const FleetView = ({ fleet }: { readonly fleet: Fleet }): ReactNode => {
           <ProjectGroup key={group.project} group={group} home={fleet.home} />
         ))}
         {groups.length === 0 && fleet.scanning && <Loading label="Looking for sessions…" />}
-        {groups.length === 0 && !fleet.scanning && (
+        {groups.length === 0 && !fleet.scanning && fleet.problems.length === 0 && (
           <Empty
             icon={LayoutList}
             title="No agents are running"

@@ -12,6 +12,7 @@ import { Settings } from "../../settings/Settings.ts"
 import type { ProcessTracker } from "../../system/ProcessTracker.ts"
 import { nowIso } from "../../time.ts"
 import { dependencies } from "../../tracing.ts"
+import { swarmWorktreesIn } from "../../worktrees/naming.ts"
 import { AgentSessionScanner, type ScanOptions, type SessionQuery } from "../AgentSessionScanner.ts"
 import type { ProjectCatalog } from "../ProjectCatalog.ts"
 import { candidatesOf } from "./candidates.ts"
@@ -79,9 +80,10 @@ const scan = ({
 }: ScanOptions & ScannerOptions): Effect.Effect<ScanResult, AgentSessionScanError, Needs> =>
   Effect.gen(function* () {
     const skips = makeSkips()
-    const { worktrees } = yield* Effect.mapError((yield* Settings).current, settingsFailure)
+    const { home, current } = yield* Settings
+    const { worktrees } = yield* Effect.mapError(current, settingsFailure)
     const { visits, truncated } = yield* listVisits(maxSessions, skips)
-    const candidates = yield* candidatesOf(visits, [...worktreeDirs, ...worktrees.dirs], skips)
+    const candidates = yield* candidatesOf(visits, [...worktreeDirs, ...worktrees.dirs, swarmWorktreesIn(home)], skips)
     const scannedAt = yield* nowIso
     return { candidates, scannedAt, truncated, skipped: skips.count }
   })

@@ -5,6 +5,7 @@ import { Settings } from "../../settings/Settings.ts"
 import { FileReader } from "../../system/FileReader.ts"
 import { makePrivateFolder, onDisk, removePrivate } from "../../system/privateFiles.ts"
 import { ProcessLauncher } from "../../system/ProcessLauncher.ts"
+import { swarmWorktreesIn } from "../../worktrees/naming.ts"
 import { type BasedWorktree, Worktrees } from "../../worktrees/Worktrees.ts"
 import { slug } from "../names.ts"
 import { notice } from "../notices.ts"
@@ -13,7 +14,7 @@ import { type Run, saveRun } from "./Run.ts"
 import { commandsMark } from "./teardown.ts"
 
 const folderOf = (run: Run): Effect.Effect<string, never, Settings> =>
-  Effect.map(Settings, ({ home }) => `${home}/worktrees/${run.id}`)
+  Effect.map(Settings, ({ home }) => `${swarmWorktreesIn(home)}/${run.id}`)
 
 /** git's output, or undefined if it refuses. */
 const git = Effect.fnUntraced(function* (cwd: string, ...args: ReadonlyArray<string>) {
