@@ -1,7 +1,19 @@
 import { existsSync, readdirSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it } from "vitest"
-import { callMcp, callTool, fail, Gate, hold, say, shell, together } from "./support/index.ts"
+import {
+  AGENTS,
+  callMcp,
+  callTool,
+  eventually,
+  fail,
+  Gate,
+  hold,
+  say,
+  scripted,
+  shell,
+  together,
+} from "./support/index.ts"
 import { REPOSITORY } from "./support/sandbox.ts"
 import { sharedSandbox, testSandbox } from "./support/suite.ts"
 import { readIn, relay, runOf, task, writeSwarm } from "./support/swarms.ts"
@@ -203,3 +215,30 @@ describe("a run that fails", () => {
     expect([box.model.turns("Unheard"), box.processes()]).toEqual([[], []])
   })
 })
+
+it.each(AGENTS)(
+  "%s gets an instance's own MCP servers, with their secrets, on a slow stdio and over HTTP",
+  async (provider) => {
+    const server = box.startMuster("mcp", "--http", "--port", "0", "--json")
+    await eventually(() => server.stdout().endsWith("\n"))
+    const { url, token } = JSON.parse(server.stdout())
+    const mcps = [
+      {
+        name: "near",
+        type: "stdio",
+        command: "sh",
+        args: ["-c", "sleep 2; exec muster mcp"],
+        env: { MUSTER_HOME: `${box.home}/empty` },
+      },
+      { name: "far", type: "http", url, headers: { Authorization: "Bearer ${FAR_TOKEN}" } },
+    ]
+    const file = writeSwarm(box, `served-${provider}`, {
+      solo: { provider, mcps, allowed_tools: ["mcp__near", "mcp__far"] },
+    })
+    const counts = say(({ toolResults }) => toolResults.map((text) => /\bcount\W+(\d+)/.exec(text)?.[1] ?? text).join())
+    const prompt = scripted(box, callMcp("near", "list_workers", {}), callMcp("far", "list_workers", {}), counts)
+    const { stdout } = await box.with({ env: { FAR_TOKEN: token } }).muster("swarm", file, "-p", prompt)
+    await server.stop()
+    expect(stdout).toBe("0,1\n")
+  },
+)

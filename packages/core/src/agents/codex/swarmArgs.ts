@@ -76,7 +76,6 @@ const launch = (input: LaunchInput): Launch => {
         env_vars: [...new Set([WORKER_VARIABLE, ...Object.keys(input.env)])].sort(),
         required: true,
         supports_parallel_tool_calls: true,
-        startup_timeout_sec: STARTUP_TIMEOUT_SECONDS,
         tool_timeout_sec: TASK_TIMEOUT_SECONDS,
       },
     })),
@@ -87,10 +86,12 @@ const launch = (input: LaunchInput): Launch => {
     model_reasoning_effort: instance.reasoningEffort,
     sandbox_mode: instance.vibe ? undefined : "workspace-write",
     "sandbox_workspace_write.writable_roots": instance.directories.length > 1 ? instance.directories : undefined,
+    // Otherwise a turn goes ahead without the servers that are slow to start, and each turn starts them anew (0.177.3).
+    mcp_optional_startup_grace_ms: mcps.length > 0 ? STARTUP_TIMEOUT_SECONDS * 1000 : undefined,
     // A headless turn fails every MCP call that isn't approved beforehand.
     ...Record.fromIterableWith(servers, ({ name, config }) => [
       `mcp_servers.${name}`,
-      { ...config, default_tools_approval_mode: "approve" },
+      { ...config, startup_timeout_sec: STARTUP_TIMEOUT_SECONDS, default_tools_approval_mode: "approve" },
     ]),
   }
   return {
