@@ -173,7 +173,7 @@ describeWithTmux("main in a terminal", () => {
     await type("/exit")
     await eventually(() => box.processes().length === 0)
 
-    const { instances } = (await box.muster("swarm", "show", (await runOf(box, "live")).id, "--json")).json
+    const { instances } = (await box.muster("swarm", "show", "--json")).json
     expect(instances[0].denials).toMatchObject([{ tool: "Bash", input: { command: "/bin/ls" } }])
     expect(instances[0].costUsd).toBeGreaterThan(0)
     await box.tmux("new-session", "-d", "muster", "swarm", "restore", "-i", "Where were we?")

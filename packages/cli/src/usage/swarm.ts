@@ -106,12 +106,12 @@ export const declareSwarm = (program: Command): void => {
 
   declare(
     swarm,
-    "show <run>",
+    "show [run]",
     "show a run's call tree: calls, time, cost and denials",
     "muster swarm show 5f3a9c21",
   ).action(async (run, options) => (await import("../commands/swarm/runs.ts")).showRun(run, options))
 
-  declare(swarm, "watch <run>", "follow a run's log until the run ends", "muster swarm watch 5f3a9c21")
+  declare(swarm, "watch [run]", "follow a run's log until the run ends", "muster swarm watch 5f3a9c21")
     .option("-n, --lines <n>", "start with so many earlier lines", count, 100)
     .action(async (run, options) => (await import("../commands/swarm/runs.ts")).watch(run, options))
 

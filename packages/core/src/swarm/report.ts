@@ -18,8 +18,10 @@ const report = Effect.fnUntraced(function* (run: SwarmRunSummary) {
   return result
 })
 
-/** A run's call tree, with each member's calls, time, cost and denials. */
-export const showSwarmRun: (ref: string) => Looked<SwarmRunReport> = Effect.fn("showSwarmRun")(function* (ref: string) {
+/** A run's call tree, with each member's calls, time, cost and denials. Default: the newest that was started here. */
+export const showSwarmRun: (ref?: string) => Looked<SwarmRunReport> = Effect.fn("showSwarmRun")(function* (
+  ref?: string,
+) {
   return yield* report(yield* findRun(ref))
 })
 
@@ -32,7 +34,7 @@ export const runningSwarms: Looked<ReadonlyArray<SwarmRunReport>> = Effect.gen(f
 
 /** The last `lines` lines of a run's log, and then each new one for as long as it runs. */
 export const watchSwarmRun: (
-  ref: string,
+  ref: string | undefined,
   lines: number,
   onLine: (line: string) => Effect.Effect<void>,
 ) => Looked<void> = Effect.fn("watchSwarmRun")(function* (ref, lines, onLine) {

@@ -10,7 +10,7 @@ import { notice, type OnNotice, withNotices } from "./notices.ts"
 import { runAfter, runBefore } from "./run/commands.ts"
 import { isDirectory } from "./run/disk.ts"
 import { copyGemRun } from "./run/gem.ts"
-import { findRun, latestRun } from "./run/listing.ts"
+import { findRun } from "./run/listing.ts"
 import { LOG_POLL, logText, makeLogReader } from "./run/log.ts"
 import { type MainOptions, type MainResult, runMain } from "./run/main.ts"
 import { readMembers } from "./run/members.ts"
@@ -112,7 +112,7 @@ export const restoreSwarm: (
 ) => Effect.Effect<SwarmResult, SwarmError, SwarmServices> = Effect.fn("restoreSwarm")(
   function* (ref: string | undefined, options: RunOptions = {}) {
     yield* checkOptions(options)
-    const found = yield* ref === undefined ? latestRun : findRun(ref)
+    const found = yield* findRun(ref)
     if (!(yield* isDirectory(found.directory))) {
       const message = `Run ${found.id} was started in ${found.directory}, which no longer exists. Put it back to restore the run.`
       return yield* new SwarmRunError({ message })

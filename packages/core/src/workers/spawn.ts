@@ -19,6 +19,7 @@ import { Host, makeResolvePath } from "../system/Host.ts"
 import { ProcessLauncher } from "../system/ProcessLauncher.ts"
 import { TerminalBackend } from "../system/TerminalBackend.ts"
 import { nowIso } from "../time.ts"
+import { notARepository } from "../worktrees/repository.ts"
 import { type BasedWorktree, Worktrees } from "../worktrees/Worktrees.ts"
 import { abandon, close } from "./close.ts"
 import { countdown, type Task, type TaskContext } from "./context.ts"
@@ -89,9 +90,10 @@ const wantsWorktree = (request: SpawnRequest, dir: string): Task<boolean, SpawnE
         "A branch or base needs a new worktree, which a resumed session or --no-worktree rules out.",
       )
     }
-    if (isAsked || request.worktree === false || request.resume !== undefined || request.swarm !== undefined)
-      return isAsked
-    return (yield* (yield* Settings).current).defaults.use_worktree && (yield* (yield* Worktrees).isRepository(dir))
+    const { isRepository } = yield* Worktrees
+    if (isAsked) return (yield* isRepository(dir)) || (yield* notARepository(dir))
+    if (request.worktree === false || request.resume !== undefined || request.swarm !== undefined) return false
+    return (yield* (yield* Settings).current).defaults.use_worktree && (yield* isRepository(dir))
   })
 
 const withWorktree = (

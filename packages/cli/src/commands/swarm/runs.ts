@@ -81,7 +81,7 @@ const reportInWords = (run: SwarmRunReport): string => {
   ].join("\n")
 }
 
-export const showRun = (run: string, options: OutputOptions): Promise<void> =>
+export const showRun = (run: string | undefined, options: OutputOptions): Promise<void> =>
   runCommand(
     options,
     Effect.flatMap(showSwarmRun(run), (report) => show(options, SwarmRunReport, report, reportInWords)).pipe(
@@ -89,7 +89,7 @@ export const showRun = (run: string, options: OutputOptions): Promise<void> =>
     ),
   )
 
-export const watch = (run: string, options: OutputOptions & { readonly lines: number }): Promise<void> =>
+export const watch = (run: string | undefined, options: OutputOptions & { readonly lines: number }): Promise<void> =>
   runCommand(
     options,
     watchSwarmRun(run, options.lines, (line) => print(options.json ? JSON.stringify({ line }) : safe(line))).pipe(

@@ -61,8 +61,16 @@ const inFolder = Effect.fnUntraced(function* (folder: string) {
   return yield* run === undefined ? summarizeGemRun(folder) : summarize(run)
 })
 
-/** By id, by the start or end of one id alone, or by folder. */
-export const findRun = Effect.fnUntraced(function* (ref: string) {
+/** The newest run that was started in the current directory. */
+const latestRun = Effect.gen(function* () {
+  const { cwd } = yield* Host
+  const found = (yield* listSwarmRuns).find(({ directory }) => directory === cwd)
+  return found ?? (yield* new SwarmRunNotFoundError({ message: `No run was started in ${cwd}. ${HINT}` }))
+})
+
+/** By id, by the start or end of one id alone, or by folder. Default: the newest that was started here. */
+export const findRun = Effect.fnUntraced(function* (ref: string | undefined) {
+  if (ref === undefined) return yield* latestRun
   const resolve = yield* makeResolvePath
   const runs = ref.includes((yield* Path.Path).sep) || ref === "" ? [] : yield* listSwarmRuns
   const exact = runs.filter(({ id }) => id === ref)
@@ -75,11 +83,4 @@ export const findRun = Effect.fnUntraced(function* (ref: string) {
   }
   const found = matches[0] ?? (yield* inFolder(resolve(ref)))
   return found ?? (yield* new SwarmRunNotFoundError({ message: `There is no run "${ref}". ${HINT}` }))
-})
-
-/** The newest run that was started in the current directory. */
-export const latestRun = Effect.gen(function* () {
-  const { cwd } = yield* Host
-  const found = (yield* listSwarmRuns).find(({ directory }) => directory === cwd)
-  return found ?? (yield* new SwarmRunNotFoundError({ message: `No run was started in ${cwd}. ${HINT}` }))
 })
