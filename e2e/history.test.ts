@@ -1,4 +1,7 @@
+import { once } from "node:events"
 import { chmodSync, statSync } from "node:fs"
+import { dirname, join } from "node:path"
+import { Worker as Thread } from "node:worker_threads"
 import type { Conversation, Message, ScanResult, SearchResult, SessionList, UsageReport } from "@muster/contracts"
 import { claude, jsonl, uuid } from "@muster/core/history/fixtures/records"
 import { describe, expect, test } from "vitest"
@@ -6,6 +9,7 @@ import {
   AGENTS,
   type Commands,
   eventually,
+  MUSTER,
   say,
   scripted,
   shell,
@@ -94,6 +98,16 @@ describe("the history commands", () => {
     expect(await box.muster("show", "c2")).toMatchObject({ code: 0, stderr: expect.stringContaining("no messages") })
     expect(await box.muster("show", "c3")).toMatchObject({ code: 1, stderr: expect.stringContaining("Can't read") })
     expect(await box.muster("show", "c4")).toMatchObject({ code: 1, stderr: expect.stringContaining("No session") })
+  })
+
+  test("have a counting thread that works, which no total would show: its jobs are otherwise done again", async () => {
+    const box = await testSandbox()
+    const path = box.write(claude.path(uuid("c1"), box.home), jsonl(claude.user("tea"), claude.spends("m1", 9)))
+    const thread = new Thread(join(dirname(MUSTER), "meter.js"), { env: {} })
+    const info = { kind: "file", size: statSync(path).size, mtimeMs: 0, identity: "" }
+    thread.postMessage([{ file: { agent: "claude", home: "", path, id: uuid("c1") }, info }])
+    const [[metered]] = await once(thread, "message").finally(() => thread.terminate())
+    expect([...metered.numbers]).toContain(9)
   })
 
   test("count a large history on threads, and finish an index that was killed, from two processes at once", async () => {

@@ -269,7 +269,7 @@ describeWithTmux("the dashboard", async () => {
     test("the reader's place holds while messages arrive and earlier ones load", async () => {
       session.reply(...Array.from({ length: 1000 }, (_, at) => (at === 300 ? "The zanzibar fix" : `Answer ${at}`)))
       await page.goto(`${origin}/sessions/${session.id}`)
-      expect(await inView("Answer 999")).toBe(true)
+      await eventually(() => inView("Answer 999"))
 
       const before = await log.evaluate((element) => {
         element.scrollTop = 0
@@ -282,7 +282,7 @@ describeWithTmux("the dashboard", async () => {
 
       await button("Latest").click()
       await restart(() => session.reply("Written while the server was down"))
-      expect(await inView("Written while the server was down")).toBe(true)
+      await eventually(() => inView("Written while the server was down"))
       expect(await log.getByText("A late answer").count()).toBe(1)
     })
 
@@ -293,7 +293,7 @@ describeWithTmux("the dashboard", async () => {
       await page.keyboard.press("ArrowDown")
       await page.keyboard.press("Enter")
       await log.locator("[data-target]").getByText("The zanzibar fix").waitFor()
-      expect(await inView("The zanzibar fix")).toBe(true)
+      await eventually(() => inView("The zanzibar fix"))
       await button("Latest").click()
       await eventually(() => inView("Written while the server was down"))
     })

@@ -1,4 +1,6 @@
 import type { LogEvent, Worker, WorkerState } from "@muster/contracts"
+import { DRIVERS } from "@muster/core/agents/drivers"
+import { parseScreen } from "@muster/core/agents/screen"
 import { Gate, hold, type Step } from "@muster/node/testing/model/index"
 import type { Agent } from "./agents.ts"
 import { eventually } from "./eventually.ts"
@@ -103,6 +105,14 @@ export class WorkerHandle {
       const screen = await this.screen()
       if (!screen.includes(text)) throw new Error(`"${text}" is not on the screen:\n${screen}`)
       return true
+    })
+  }
+
+  /** Waits until the agent has taken what was typed out of its input box. */
+  async hasEmptyBox(agent: Agent): Promise<void> {
+    await eventually(async () => {
+      const screen = parseScreen(await this.box.tmux("capture-pane", "-p", "-e", "-t", await this.pane()))
+      return DRIVERS[agent].inputBox(screen)?.draft === ""
     })
   }
 

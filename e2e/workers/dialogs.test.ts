@@ -33,9 +33,14 @@ describeWithTmux("a dialog in a turn", async () => {
       expect(code).toBe(3)
       expect(json.worker).toMatchObject({
         state: "waiting",
-        waitingFor: { kind: "permission", tool: expect.any(String) },
+        waitingFor: { kind: "permission", summary: expect.stringContaining(`touch ${file}`) },
       })
-      expect(JSON.stringify(json.worker.waitingFor.input)).toContain(`touch ${file}`)
+      // The call can come on record after its dialog is drawn.
+      const { input } = await eventually(async () => {
+        const { waitingFor } = await worker.status()
+        return waitingFor?.tool !== undefined && waitingFor
+      })
+      expect(JSON.stringify(input)).toContain(`touch ${file}`)
       const { stdout } = await box.muster("status", worker.name)
       for (const words of [`touch ${file}`, "approve", "deny"]) expect(stdout).toContain(words)
 
@@ -60,7 +65,7 @@ describeWithTmux("a dialog in a turn", async () => {
       rmSync(`${box.project}/${file}`)
 
       expect((await worker.run("approve", "--request", first.requestId)).code).toBe(1)
-      expect((await worker.status()).waitingFor).toEqual(second)
+      expect((await worker.status()).waitingFor?.requestId).toBe(second.requestId)
       await worker.act("deny", "--request", second.requestId)
       await worker.until("idle")
       expect(exists(file)).toBe(false)

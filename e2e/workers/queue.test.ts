@@ -43,6 +43,7 @@ describeWithTmux("messages", async () => {
       const steer = unique("steer")
       const sent = worker.run("send", steer, "--now", "--wait")
       await worker.sees(steer)
+      await worker.hasEmptyBox(agent)
       release()
       expect(await sent).toMatchObject({ code: 0 })
       const last = box.model.requests.findLast(({ kind }) => kind === "turn")!

@@ -16,6 +16,7 @@ import {
   unique,
   WorkerHandle,
 } from "../support/index.ts"
+import { killProcessesWith } from "../support/processes.ts"
 import { describeWithTmux, sharedSandbox, testSandbox } from "../support/suite.ts"
 
 const historyAt = async (worker: WorkerHandle): Promise<ReadonlyArray<string>> => {
@@ -133,8 +134,7 @@ describeWithTmux("resuming", () => {
         box.tmux("new-session", "-d", "-x", "200", "-y", "50", "-n", "mine", "-c", box.project, ...program, ...args)
       await open(prompt)
       await gate.reached
-      for (const pid of box.processes()) process.kill(pid, "SIGKILL")
-      await eventually(() => box.processes().length === 0)
+      await killProcessesWith(`HOME=${box.home}`)
 
       const { sessionId } = await box.model.request(prompt)
       await open(agent === "claude" ? "--resume" : "resume", sessionId, "--model", model)
@@ -167,9 +167,8 @@ describeWithTmux("when muster itself is killed", async () => {
        exit 0`,
       0o755,
     )
-    const running = box.with({ env: { PATH: `${folder}:${box.env.PATH}` } }).startMuster(...args)
-    box.write(`${folder}/pid`, String(running.child.pid))
-    expect((await running.exited).code).toBeNull()
+    const trapped = box.with({ env: { PATH: `${folder}:${box.env.PATH}` } })
+    expect((await trapped.run("sh", "-c", 'echo $$ >"$0"; exec muster "$@"', `${folder}/pid`, ...args)).code).toBeNull()
   }
 
   /** A worker that was far enough along is simply a worker, which is closed as any other. */

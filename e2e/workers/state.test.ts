@@ -117,7 +117,7 @@ describeWithTmux("a worker's state", async () => {
       await worker.type(scripted(box, hold(gate), say("For the person.")))
       await worker.press("Enter")
       await gate.reached
-      expect((await worker.status()).state).toBe("busy")
+      await worker.until("busy")
       const mine = unique("mine")
       const reply = worker.reply(mine)
       await eventually(async () => (await worker.status()).queued.length === 1)
