@@ -9,6 +9,8 @@ export interface ProcessInfo {
   readonly identity: ProcessIdentity
   readonly parent: number
   readonly argv: ReadonlyArray<string>
+  /** The system gave one line, which was split at its spaces: a word of a prompt can pass for an argument. */
+  readonly isArgvGuessed?: boolean
 }
 
 export interface ProcessDetails {

@@ -32,7 +32,7 @@ interface Stranger extends Located {
   readonly agent: AgentName
   readonly pane: Pane
   readonly root: ProcessIdentity
-  readonly argv: ReadonlyArray<string>
+  readonly options: ReadonlyArray<string>
 }
 
 /** An agent can run the other as a tool: the pane's own is the one nearest to its shell. */
@@ -46,7 +46,9 @@ const agentIn = (pane: Pane, ours: ReadonlySet<number | undefined>): Task<Readon
       if (ours.has(process.identity.pid)) return []
       for (const agent of AgentName.literals) {
         const located = yield* DRIVERS[agent].locate([process], yield* agentHome(agent))
-        if (located) return [{ ...located, agent, pane, root, argv: process.argv }]
+        if (located === undefined) continue
+        const options = process.isArgvGuessed ? [] : DRIVERS[agent].lastingOptions(process.argv)
+        return [{ ...located, agent, pane, root, options }]
       }
     }
     return []
@@ -116,7 +118,7 @@ export const adopt = (terminalId: string, { name }: { readonly name?: string } =
     })
     yield* register(former ? "worker_resumed" : "worker_started", record, name ?? former?.name)
     const launch = {
-      args: DRIVERS[agent].lastingOptions(stranger.argv),
+      args: stranger.options,
       namesHome: Boolean(env[HOMES[agent].variable]),
     }
     if (!former) yield* withWorkerLock(id, saveLaunch(id, launch))

@@ -74,23 +74,26 @@ export const close = (
   ref: string,
   { force, discard }: CloseOptions = {},
 ): Task<CloseResult, ControlError | WorktreeError> =>
-  Effect.flatMap(settledId(ref), (id) =>
-    withWorkerLock(
-      id,
-      Effect.gen(function* () {
-        const seen = yield* glance(id)
-        const { worker, record } = seen
-        const why = force ? undefined : objectionTo(seen)
-        if (why !== undefined) {
-          const next = commandFor(worker.state === "stopped" ? "resume" : "wait", worker)
-          return yield* refuse(worker, `${worker.name} ${why}. Run ${next} first, or close it with --force.`)
-        }
-        if (isOpen(record)) yield* logClosed(seen)
-        yield* Effect.andThen(endProcesses(record), endRunner(id))
-        const worktree = yield* releaseWorktree(record, { discard })
-        return { worker: (yield* glance(id)).worker, worktree }
-      }).pipe(Effect.uninterruptible),
-    ),
+  // A runner that hangs may hold the worker's lock.
+  Effect.flatMap(
+    Effect.tap(settledId(ref), (id) => (force ? endRunner(id) : Effect.void)),
+    (id) =>
+      withWorkerLock(
+        id,
+        Effect.gen(function* () {
+          const seen = yield* glance(id)
+          const { worker, record } = seen
+          const why = force ? undefined : objectionTo(seen)
+          if (why !== undefined) {
+            const next = commandFor(worker.state === "stopped" ? "resume" : "wait", worker)
+            return yield* refuse(worker, `${worker.name} ${why}. Run ${next} first, or close it with --force.`)
+          }
+          if (isOpen(record)) yield* logClosed(seen)
+          yield* Effect.andThen(endProcesses(record), endRunner(id))
+          const worktree = yield* releaseWorktree(record, { discard })
+          return { worker: (yield* glance(id)).worker, worktree }
+        }).pipe(Effect.uninterruptible),
+      ),
   )
 
 /** Undoes a spawn that failed. */

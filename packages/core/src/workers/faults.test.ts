@@ -2,7 +2,7 @@ import { FileSystem } from "@effect/platform"
 import { describe, expect, it } from "@effect/vitest"
 import { AgentName, FileError, type SpawnRequest, TerminalError } from "@muster/contracts"
 import { Array, Clock, Context, Effect, Exit, Fiber, TestClock } from "effect"
-import { FileLock, FileReader, ProcessLauncher, SessionRegistry, TerminalBackend } from "../index.ts"
+import { FileLock, FileReader, ProcessLauncher, ProcessTracker, SessionRegistry, TerminalBackend } from "../index.ts"
 import { layerMusterMemory, type MusterMemoryServices, work } from "../testing/index.ts"
 import {
   agents,
@@ -189,6 +189,36 @@ for (const agent of AgentName.literals) {
       yield* agents.crash("ada")
       expect(yield* workers.adopt(yield* resumeByHand(sessionId!))).toMatchObject({ name: "ada", state: "idle" })
     })
+
+    for (const isArgvGuessed of [false, true])
+      test(`an adopted agent's options are ${isArgvGuessed ? "dropped where they are a guess" : "kept"}`, function* () {
+        const program = {
+          argv: [agent, "--no-daemon", "--model", "grand"],
+          cwd: "/home/dev",
+          env: { HOME: "/home/dev" },
+        }
+        const { id } = yield* (yield* TerminalBackend).open({
+          project: "",
+          name: "",
+          program,
+          folder: "/",
+          stderr: "/err",
+        })
+        yield* TestClock.adjust("1 second")
+        const tracker = yield* ProcessTracker
+        const tree: typeof tracker.tree = (root) =>
+          Effect.map(
+            tracker.tree(root),
+            Array.map((one) => ({ ...one, isArgvGuessed })),
+          )
+        yield* Effect.provideService(elsewhere(workers.adopt(id, { name: "ada" })), ProcessTracker, {
+          ...tracker,
+          tree,
+        })
+        yield* agents.crash("ada")
+        yield* workers.resume("ada")
+        expect((yield* processes).map(({ argv }) => argv.includes("grand"))).toEqual([!isArgvGuessed])
+      })
 
     test("a stopped worker with messages queued closes only by force", function* () {
       yield* agents.on("slow", [work("1 hour")])

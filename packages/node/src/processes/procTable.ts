@@ -41,10 +41,11 @@ const openFilesOf = (pid: number): ReadonlyArray<string> =>
 /** USER_HZ is 100 on every architecture that Node runs on. */
 const MS_PER_TICK = 10
 
-const epochOf = (ticksSinceBoot: string | undefined): number | undefined =>
-  ticksSinceBoot === undefined
-    ? undefined
-    : Math.round(Date.now() - uptime() * 1000 + Number(ticksSinceBoot) * MS_PER_TICK)
+/** A container may count its uptime from its own start, which would put its processes' in the future. */
+const epochOf = (ticksSinceBoot: string | undefined): number | undefined => {
+  const ageMs = uptime() * 1000 - Number(ticksSinceBoot) * MS_PER_TICK
+  return ageMs > -1000 ? Math.round(Date.now() - ageMs) : undefined
+}
 
 /** `NAME=value` words as a record. */
 export const parseEnvironment = (words: ReadonlyArray<string>): Environment =>

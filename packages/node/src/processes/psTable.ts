@@ -33,6 +33,7 @@ export const layerPsTable = (searchPath: string = "/bin:/usr/bin:/usr/sbin"): La
           identity: { pid: Number(pid), started, boot },
           parent: Number(parent),
           argv: command.split(" "),
+          isArgvGuessed: true,
         })),
       )
       const [recentList, forget] = yield* Effect.cachedInvalidateWithTTL(list, LISTING_LIFE)
