@@ -301,3 +301,18 @@ test(
     expect(yield* diff({ path: `${home}/new`, base: null })).toContain("+c\n")
   }),
 )
+
+for (const takeIn of ["merge", "rebase"])
+  test(
+    `a diff leaves out the work of others after a ${takeIn}, also once the worktree is gone`,
+    Effect.fnUntraced(function* ({ repo, git, commit }) {
+      const worktree = yield* create()
+      commit(worktree.path, "mine.txt", "mine\n")
+      commit(repo, "theirs.txt", "theirs\n")
+      git(worktree.path, takeIn, "main")
+      const changed = Effect.map(diff(worktree), (patch) => patch.match(/^\+\+\+ .*/gm))
+      expect(yield* changed).toEqual(["+++ b/mine.txt"])
+      yield* release(worktree)
+      expect(yield* changed).toEqual(["+++ b/mine.txt"])
+    }),
+  )

@@ -11,11 +11,18 @@ const DIFF = ["diff", "--no-color", "--no-ext-diff", "--no-textconv", "--src-pre
 
 const asPatch = (output: string): string => (output === "" ? "" : `${output}\n`)
 
+/** The base or, once the branch has taken in later commits of the main checkout, the last of those. */
+const latestBase = Effect.fnUntraced(function* (repo: string, base: string, tip: string | undefined) {
+  const shared = tip === undefined ? "" : (yield* tryGit(repo, ["merge-base", "HEAD", tip])).stdout.trim()
+  const isLater = shared !== "" && (yield* tryGit(repo, ["merge-base", "--is-ancestor", base, shared])).exitCode === 0
+  return isLater ? shared : base
+})
+
 const diffOfBranch = Effect.fnUntraced(function* ({ path, base, repo, branch }: DiffTarget) {
   const tip = repo === undefined ? undefined : yield* commitOf(repo, `refs/heads/${branch}`)
   if (repo === undefined || tip === undefined)
     return yield* new WorktreeError({ message: `${path} is gone, and no branch holds its changes.` })
-  return asPatch(yield* git(repo, [...DIFF, `${base ?? "HEAD"}...${tip}`, "--"]))
+  return asPatch(yield* git(repo, [...DIFF, `${yield* latestBase(repo, base ?? "HEAD", tip)}...${tip}`, "--"]))
 })
 
 export const diffWorktree = Effect.fnUntraced(function* (target: DiffTarget) {
@@ -23,9 +30,12 @@ export const diffWorktree = Effect.fnUntraced(function* (target: DiffTarget) {
   const fs = yield* FileSystem.FileSystem
   const reader = yield* FileReader
   if ((yield* reader.stat(path)) === undefined) return yield* diffOfBranch(target)
-  yield* requireRepository(path)
+  const { root } = yield* requireRepository(path)
+  const head = yield* commitOf(path, "HEAD")
   const base =
-    target.base ?? (yield* commitOf(path, "HEAD")) ?? (yield* git(path, ["hash-object", "-t", "tree", "/dev/null"]))
+    target.base === null
+      ? (head ?? (yield* git(path, ["hash-object", "-t", "tree", "/dev/null"])))
+      : yield* latestBase(root, target.base, head)
 
   // Untracked files show once an index knows of them, so they are added to a copy of it.
   const index = (yield* Path.Path).join(yield* git(path, ["rev-parse", "--absolute-git-dir"]), "index")
