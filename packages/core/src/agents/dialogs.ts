@@ -40,17 +40,28 @@ export const summarize = (text: string): string => text.replace(/\s+/g, " ").tri
 const stringsOf = (input: unknown): ReadonlyArray<string> =>
   typeof input === "string" ? [input] : Object.values(object(input)).flatMap((value) => string(value) ?? [])
 
+const stringsWithin = (input: unknown): ReadonlyArray<string> =>
+  typeof input === "string"
+    ? [input]
+    : typeof input === "object" && input
+      ? Object.values(input).flatMap(stringsWithin)
+      : []
+
+/** Claude Code 2.1 shows the MCP tool `close_workers` as "Close Workers". */
+const asTitled = (text: string): string => text.toLowerCase().replace(/[_-]/g, "")
+
 /** Several calls can be open at once: the one asked about is the one whose input the dialog shows most of. */
 export const shownRequest = <R extends ToolRequest>(
   candidates: ReadonlyArray<R>,
   heading: ReadonlyArray<string>,
 ): R | undefined => {
   const shown = squeeze(heading.join(""))
+  const nameScore = (name: string): number => (asTitled(shown).includes(asTitled(name)) ? name.length : 0)
   const score = ({ tool, input }: R): number =>
-    [tool.split("__").at(-1) ?? tool, ...stringsOf(input)]
+    stringsWithin(input)
       .flatMap((text) => [text.slice(0, SUMMARY_LENGTH), text.split("/").at(-1)?.slice(0, SUMMARY_LENGTH) ?? ""])
       .map(squeeze)
-      .reduce((sum, text) => sum + (shown.includes(text) ? text.length : 0), 0)
+      .reduce((sum, text) => sum + (shown.includes(text) ? text.length : 0), nameScore(tool.split("__").at(-1) ?? tool))
   const best = Math.max(1, ...candidates.map(score))
   return candidates.find((candidate) => score(candidate) === best)
 }
@@ -63,7 +74,7 @@ export const isShown = ({ input }: ToolRequest, heading: ReadonlyArray<string>):
   const lines = heading.map(squeeze)
   const command = string(object(input).command)
   if (command === undefined) {
-    const [subject = ""] = stringsOf(input)
+    const [subject = ""] = [...stringsOf(input), ...stringsWithin(input)]
     return lines.join("").includes(squeeze(subject.split("/").at(-1)?.slice(0, SUMMARY_LENGTH) ?? ""))
   }
   const wanted = squeeze(command)

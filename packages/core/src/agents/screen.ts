@@ -91,4 +91,4 @@ export const findMenu = ({ lines }: Screen): Menu | undefined => {
 }
 
 /** Text reduced to what survives wrapping, boxes and an agent's own tidying. */
-export const squeeze = (text: string): string => text.normalize("NFC").replace(/[\s\p{C}\u2500-\u257f]|\ufe0f/gu, "")
+export const squeeze = (text: string): string => text.normalize("NFC").replace(/[\s\p{C}\u2500-\u259f]|\ufe0f/gu, "")

@@ -19,7 +19,7 @@ export interface Finding {
   readonly unreadable?: FileError
 }
 
-const LAST_LINES = 6
+const LAST_LINES = 12
 
 /** The end of what a program wrote to its standard error. */
 export const lastWords = (path: string): Task<string> =>

@@ -28,6 +28,7 @@ export const found = (finding: Finding): Look => ({ finish: () => Effect.succeed
 
 const STARTING: Live = { state: "starting", evidence: { source: "process", detail: "launched, not ready yet" } }
 const UNREADABLE: Dialog = { kind: "question", identity: "unreadable", summary: "A dialog that muster can't read." }
+const PASSING_MS = 1000
 /** The log and every listing carry a request's input, and a file to write can be any size. */
 const INPUT_LENGTH = 16_000
 
@@ -81,7 +82,15 @@ const judge = (ledger: Ledger, live: Live, probe: Probe | undefined, screen: Scr
     const turn = trace.open
     const view = { live, pending: turn?.pending ?? [], folder: yield* folderOf(record.session_id) }
     const hasInput = screen !== undefined && driver.inputBox(screen) !== undefined
-    const read = screen && !hasInput ? yield* driver.dialog({ ...view, screen }) : undefined
+    const shown = screen && !hasInput ? yield* driver.dialog({ ...view, screen }) : undefined
+    const launch = JSON.stringify(record.process)
+    // A request without its call is about to get it, or has been answered and is about to go.
+    const isPassing =
+      shown?.kind === "permission" &&
+      shown.tool === undefined &&
+      describe(shown, launch).requestId !== record.waiting_for?.requestId &&
+      now - (turn?.lastSignalAt ?? trace.ended.at(-1)?.endedAt ?? Date.parse(record.last_activity)) < PASSING_MS
+    const read = isPassing ? undefined : shown
     // Half a dialog may be on the screen. Only one that stays unreadable is reported as such.
     const isDrawing =
       live.state === "waiting" && screen && !read && now - (live.since ?? turn?.lastSignalAt ?? 0) < FLUSH_GRACE_MS
@@ -89,7 +98,7 @@ const judge = (ledger: Ledger, live: Live, probe: Probe | undefined, screen: Scr
       live,
       turn,
       hasBackgroundWork: turn?.inBackground === true && probe !== undefined && (yield* driver.hasBackgroundWork(probe)),
-      screen: screen && (read ? "dialog" : hasInput || isDrawing ? "input" : "other"),
+      screen: screen && (read ? "dialog" : hasInput || isDrawing || isPassing ? "input" : "other"),
       launchedAt:
         record.worker_state === "starting"
           ? Date.parse(record.state_since)
@@ -100,7 +109,7 @@ const judge = (ledger: Ledger, live: Live, probe: Probe | undefined, screen: Scr
     })
     ledger.catchUp(verdict.endsTurn ? endUnmarked(trace, trace.offset, live.since ?? now) : trace)
     const dialog = verdict.state === "waiting" ? (read ?? UNREADABLE) : undefined
-    ledger.settle(verdict.state, dialog ? describe(dialog, JSON.stringify(record.process)) : null)
+    ledger.settle(verdict.state, dialog ? describe(dialog, launch) : null)
     return { state: verdict.state, evidence: verdict.evidence, screen, dialog, watch: live.watch }
   })
 
