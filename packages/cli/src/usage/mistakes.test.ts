@@ -22,6 +22,7 @@ test.each([
   ["worktrees prnue", 'Unknown command "prnue". Did you mean `muster worktrees prune`?'],
   ["swarm valdate --json", 'Unknown command "valdate". Did you mean `muster swarm validate`?'],
   ["swarm ls", 'Unknown command "ls". Did you mean `muster swarm list-sessions`?'],
+  ["swarm -w team.yml", "--worktree would take team.yml for a branch. Name the swarm file before it."],
   ["ls --jsno", "Unknown option '--jsno'. Did you mean --json?"],
   ["--json ls", "--json goes after the name of a command."],
   ["ls cart", 'Unexpected argument "cart".'],

@@ -75,6 +75,8 @@ export const declareSwarm = (program: Command): void => {
       // As `start` is the default, a mistyped command arrives here as a file's name.
       const isTypo = /^[a-z-]+$/.test(file ?? "") && !existsSync(file) && meantCommand(swarm, file) !== undefined
       if (isTypo) swarm.error(unknownCommand(swarm, file))
+      if (/\.ya?ml$/.test(options.worktree))
+        swarm.error(`--worktree would take ${options.worktree} for a branch. Name the swarm file before it.`)
       await (await import("../commands/swarm/start.ts")).start(file, options)
     })
 
