@@ -77,6 +77,18 @@ describeWithTmux("several workers", async () => {
     await codex.act("deny")
   })
 
+  test("stay live in ls --watch through a slip in the config file", async () => {
+    const table = box.startMuster("ls", "--watch")
+    await eventually(() => table.stdout().includes(codex.name))
+    const config = box.write(`${box.musterHome}/config.json`, "{ oops")
+    await eventually(() => (table.stdout() + table.stderr()).includes("Watching goes on"))
+    box.write(config, "{}")
+    await codex.run("send", needsApproval("touch mended"), "--wait")
+    await eventually(() => table.stdout().includes("touch mended"))
+    await table.stop()
+    await codex.act("deny")
+  })
+
   test.each([claude, codex].map((worker, index) => [AGENTS[index], worker] as const))(
     "run notify once when %s finishes, fails or needs a person, however many are watching",
     async (_, worker) => {

@@ -1,5 +1,5 @@
 import type { Reply, WaitResult, Worker, WorkerNotFoundError, WorkerRecord } from "@muster/contracts"
-import { Effect, Stream } from "effect"
+import { Effect, Schedule, Stream } from "effect"
 import { projectRoot } from "../history/projectRoot.ts"
 import { isOpen } from "../registry/states.ts"
 import { makeResolvePath } from "../system/Host.ts"
@@ -38,6 +38,18 @@ export const get = (ref: string): Task<Worker, WorkerNotFoundError> =>
     Effect.map(({ worker }) => worker),
   )
 
+const isOfSettings = (error: SystemError): boolean =>
+  error._tag === "SettingsError" || (error._tag === "EventLogError" && error.reason === "Settings")
+
+/** A slip while someone edits the settings must not end a watcher that has run for days. */
+const despiteSettings = <A>(look: Task<A>): Task<A> =>
+  Effect.catchIf(look, isOfSettings, ({ message }) =>
+    Effect.andThen(
+      Effect.logWarning(`${message} Watching goes on once that is mended.`),
+      Effect.retry(look, { while: isOfSettings, schedule: Schedule.spaced("1 second") }),
+    ),
+  )
+
 export const watch = (options: ListOptions = {}): Stream.Stream<ReadonlyArray<Worker>, SystemError, TaskContext> =>
   Stream.unwrapScoped(
     Effect.gen(function* () {
@@ -49,7 +61,7 @@ export const watch = (options: ListOptions = {}): Stream.Stream<ReadonlyArray<Wo
       let last: ReadonlyArray<Observation> | undefined
       const next = Effect.gen(function* () {
         if (last) yield* pause(last)
-        last = yield* look
+        last = yield* last ? despiteSettings(look) : look
         return byUrgency(workersOf(last.filter(({ record }) => choose(record))))
       })
       return Stream.repeatEffect(next).pipe(Stream.changesWith((a, b) => JSON.stringify(a) === JSON.stringify(b)))
