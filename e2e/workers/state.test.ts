@@ -83,6 +83,11 @@ describeWithTmux("a worker's state", async () => {
       )
     })
 
+    test("takes the next message after a slash command that the agent doesn't know", async () => {
+      expect((await worker.run("send", "/nosuch", "--command")).code).toBe(agent === "codex" ? 1 : 0)
+      await expectToGoOn()
+    })
+
     test("is busy while a background subagent runs", async () => {
       const gate = new Gate()
       const job = scripted(box, hold(gate))

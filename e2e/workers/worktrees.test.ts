@@ -67,6 +67,24 @@ test("diff shows committed and uncommitted work, and close keeps the branch and 
   expect(await box.git("show", `${worker.worktree.branch}:committed.txt`)).toBe("committed.txt")
 })
 
+test("close and resume follow a worker to the branch that it switched to", async () => {
+  const { worker, handle, path } = await spawn()
+  await box.git("-C", path, "switch", "-c", "own-idea")
+  await commit(path, "idea.txt")
+  expect((await box.muster("close", worker.name)).stdout).toMatch(/1 new commit.*merge own-idea/)
+  expect((await box.muster("close", worker.id)).stdout).toContain("gone already")
+  await handle.act("resume")
+  expect(existsSync(`${path}/idea.txt`)).toBe(true)
+})
+
+test("commands work from a shell that sits in a worktree which has been removed", async () => {
+  const { worker, path } = await spawn()
+  const script = 'muster close "$0" >/dev/null && muster ls --all --json'
+  const { json } = succeeded(await box.with({ cwd: path }).run("sh", "-c", script, worker.name))
+  expect(existsSync(path)).toBe(false)
+  expect(json.workers).toContainEqual(expect.objectContaining({ id: worker.id, state: "closed" }))
+})
+
 test.each([
   ["uncommitted work", (path: string) => box.write(`${path}/README.md`, "# Edited\n")],
   ["an untracked file", (path: string) => box.write(`${path}/new.txt`, "new\n")],

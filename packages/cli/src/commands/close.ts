@@ -3,18 +3,27 @@ import type { CloseOptions } from "@muster/core"
 import { commandFor } from "@muster/core/workers/refusals"
 import { Effect, Schema } from "effect"
 import { quote } from "shell-quote"
-import { type OutputOptions, show } from "../output/run.ts"
+import { type OutputOptions, remark, show } from "../output/run.ts"
 import { plural, safe, shortPath } from "../output/text.ts"
 import { Batch, eachWorker, withWorkers } from "./withWorkers.ts"
 
-const Closed = Schema.Struct({ ...Batch.fields, worktrees: Schema.Array(WorktreeRelease) })
+const Closed = Schema.Struct({
+  ...Batch.fields,
+  worktrees: Schema.Array(WorktreeRelease),
+  warnings: Schema.Array(Schema.String),
+})
 
 const inWords = ({ worker, worktree }: CloseResult): string => {
   if (worktree === null) return safe(`Closed ${worker.name}.`)
-  const { removed, path, branch, repo, keptBecause, commitsAhead } = worktree
-  const fate = removed
-    ? `Closed ${worker.name} and removed its worktree.`
-    : `Closed ${worker.name}. Kept its worktree ${shortPath(path)}: ${keptBecause.join("; ")}.\n  To remove it anyway: ${commandFor("close", worker, "--discard")}`
+  const { removed, wasGone, path, branch, repo, keptBecause, commitsAhead } = worktree
+  // By id, since its name is free for another worker now.
+  const discard = commandFor("close", { name: worker.id }, "--discard")
+  const fate = wasGone
+    ? `${worker.name} is closed. Its worktree was gone already.`
+    : removed
+      ? `Closed ${worker.name} and removed its worktree.`
+      : `Closed ${worker.name}. Kept its worktree ${shortPath(path)}: ${keptBecause.join("; ")}.\n  To remove it anyway: ${discard}`
+  if (wasGone && commitsAhead === 0) return safe(fate)
   const commits = commitsAhead === 0 ? "no new commits" : plural(commitsAhead, "new commit")
   const merge = commitsAhead ? ` To merge it: \`${quote(["git", "-C", repo, "merge", branch])}\`` : ""
   return safe(`${fate}\n  The branch ${branch} stays, with ${commits}.${merge}`)
@@ -28,9 +37,14 @@ export const close = (refs: ReadonlyArray<string>, options: OutputOptions & Clos
         const closed = {
           workers: done.map(({ worker }) => worker),
           worktrees: done.flatMap(({ worktree }) => worktree ?? []),
+          warnings: done.flatMap(({ warnings }) => warnings),
           error,
         }
-        return show(options, Closed, closed, () => done.map(inWords).join("\n"))
+        const warn = Effect.forEach(closed.warnings, (warning) => remark(`Warning: ${warning}`))
+        return Effect.andThen(
+          warn,
+          show(options, Closed, closed, () => done.map(inWords).join("\n")),
+        )
       },
     ),
   )

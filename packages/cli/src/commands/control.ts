@@ -22,11 +22,18 @@ const run = (
 
 const after = (done: string) => (worker: Worker) => `${done} ${oneWorker(worker)}`
 
+const nextTurn = ({ state, queued }: Worker): string =>
+  state === "busy" || queued.length > 0 ? " That turn has ended, and the queued messages go next." : ""
+
 export const status = (ref: string, options: Options): Promise<void> =>
   run(options, ({ get }) => get(ref), workerDetails)
 
 export const interrupt = (ref: string, options: Options): Promise<void> =>
-  run(options, (workers) => workers.interrupt(ref), oneWorker)
+  run(
+    options,
+    (workers) => workers.interrupt(ref),
+    (worker) => oneWorker(worker) + nextTurn(worker),
+  )
 
 export const approve = (ref: string, options: Options): Promise<void> =>
   run(options, (workers) => workers.approve(ref, options), after("Approved."))

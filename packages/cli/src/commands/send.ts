@@ -15,7 +15,8 @@ export interface SendOptions extends OutputOptions, TimeoutOptions {
 type Outcome = Omit<SpawnResult, "warnings">
 
 /** With `--wait`, stdout holds the reply and nothing else. */
-export const replyText = ({ reply }: Outcome): string => (reply && reply.outcome !== "failed" ? safe(reply.text) : "")
+export const replyText = ({ reply }: Pick<Outcome, "reply">): string =>
+  reply && reply.outcome !== "failed" ? safe(reply.text) : ""
 
 /** Says on stderr why there is no good reply, and sets the exit code. */
 export const conclude = (outcome: Outcome): Effect.Effect<void> => {

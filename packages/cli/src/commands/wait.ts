@@ -3,6 +3,7 @@ import { hasEnded } from "@muster/core/registry/states"
 import { Effect } from "effect"
 import { EXIT, exitWith, type OutputOptions, remark, show } from "../output/run.ts"
 import { howToResume, question, workerTable } from "../output/workers.ts"
+import { replyText } from "./send.ts"
 import { namedOrAll, timeoutOf, type TimeoutOptions, withWorkers } from "./withWorkers.ts"
 
 interface WaitOptions extends OutputOptions, TimeoutOptions {
@@ -19,14 +20,19 @@ const exitCodeOf = ({ workers, replies, timedOut }: WaitResult): number => {
   return finishedWell ? 0 : EXIT.failed
 }
 
+/** The reply too, where there is no doubt whose it is. */
+const inWords = ({ workers, replies }: WaitResult): string => {
+  if (workers.length === 0) return "No worker is running."
+  const reply = workers.length === 1 ? replyText({ reply: Object.values(replies)[0] }) : ""
+  return [workerTable(workers), reply].filter(Boolean).join("\n\n")
+}
+
 export const wait = (refs: ReadonlyArray<string>, options: WaitOptions): Promise<void> =>
   withWorkers(options, (workers) =>
     Effect.gen(function* () {
       yield* namedOrAll(refs, options.all)
       const result = yield* workers.wait(options.all ? "all" : refs, { any: options.any, timeout: timeoutOf(options) })
-      yield* show(options, WaitResult, result, ({ workers }) =>
-        workers.length > 0 ? workerTable(workers) : "No worker is running.",
-      )
+      yield* show(options, WaitResult, result, inWords)
       for (const worker of result.workers) {
         if (worker.state === "waiting") yield* remark(question(worker))
         if (hasEnded(worker)) yield* remark(howToResume(worker))

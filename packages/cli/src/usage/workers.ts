@@ -103,7 +103,7 @@ export const declareWorkers = (program: Command): void => {
   )
 
   declare(program, "close <workers...>", "end workers and all their processes", "muster close cart")
-    .option("--force", "even in the middle of a turn")
+    .option("--force", "even in the middle of a turn, or with messages queued, which then never go")
     .option("--discard", "remove its worktree even if work is lost")
     .action(async (refs, options) => (await import("../commands/close.ts")).close(refs, options))
   declare(program, "resume [workers...]", "restart stopped or closed workers in their sessions", "muster resume --all")

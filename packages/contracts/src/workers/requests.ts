@@ -76,6 +76,8 @@ export type WaitResult = typeof WaitResult.Type
 export const CloseResult = Schema.Struct({
   worker: Worker,
   worktree: Schema.NullOr(WorktreeRelease),
+  /** One for each queued message that now won't go, with where its text is kept. */
+  warnings: Schema.Array(Schema.String),
 })
 export type CloseResult = typeof CloseResult.Type
 

@@ -5,10 +5,12 @@ import { WorkerId } from "../common.ts"
 export const Worktree = Schema.Struct({ path: Schema.String, branch: Schema.String, repo: Schema.String })
 export type Worktree = typeof Worktree.Type
 
-/** What became of a worktree when its worker was closed. */
+/** What became of a worktree when its worker was closed. `branch` is the one that it was last on. */
 export const WorktreeRelease = Schema.Struct({
   ...Worktree.fields,
   removed: Schema.Boolean,
+  /** There was nothing left to remove. */
+  wasGone: Schema.optional(Schema.Boolean),
   /** The work that removing it would have lost. Empty when it was removed. */
   keptBecause: Schema.Array(Schema.String),
   /** Commits on its branch that neither its base nor the main checkout has. */

@@ -188,6 +188,8 @@ export interface AgentDriver {
   /** Undefined when typing now could lose a draft or answer a dialog. */
   readonly compose: (composing: Composing) => Keystrokes | undefined
 
+  /** Whether a headless turn can be a slash command. */
+  readonly takesHeadlessCommands: boolean
   /** A headless turn's standard input. */
   readonly headlessInput: (text: string, isCommand: boolean) => string
   /** Folds one record of a headless turn's standard output into what is known. */

@@ -17,12 +17,16 @@ export interface Closed {
   readonly failure_count: number
 }
 
-const closeView = ({ worktree }: CloseResult): CloseView => ({
-  success: true,
-  worktree_cleaned: worktree?.removed ?? false,
-  ...(worktree !== null && { branch: worktree.branch }),
-  ...(worktree?.removed === false && { warning: `Kept ${worktree.path}: ${worktree.keptBecause.join(", ")}` }),
-})
+const closeView = ({ worktree, warnings }: CloseResult): CloseView => {
+  const kept = worktree?.removed === false ? [`Kept ${worktree.path}: ${worktree.keptBecause.join(", ")}`] : []
+  const warning = [...kept, ...warnings].join("\n")
+  return {
+    success: true,
+    worktree_cleaned: worktree?.removed === true && !worktree.wasGone,
+    ...(worktree !== null && { branch: worktree.branch }),
+    ...(warning !== "" && { warning }),
+  }
+}
 
 /** Closes nobody if a name is unknown. */
 export const closeTeam = ({

@@ -6,7 +6,7 @@ import { Array, Effect } from "effect"
 import { Settings } from "../settings/Settings.ts"
 import type { FileReader } from "../system/FileReader.ts"
 import { Host, makeResolvePath } from "../system/Host.ts"
-import { pickName } from "../workers/names.ts"
+import { claimName, pickName } from "../workers/names.ts"
 import { SessionRegistry } from "../workers/SessionRegistry.ts"
 import { type SpawnError, Workers } from "../workers/Workers.ts"
 import { Worktrees } from "../worktrees/Worktrees.ts"
@@ -103,7 +103,7 @@ export const spawnTeam = (
     const taken = [...known, ...input.workers].flatMap(({ name }) => name ?? [])
     const plans = yield* Effect.forEach(input.workers, (config) =>
       Effect.gen(function* () {
-        const name = given(config.name) ?? (yield* pickName(taken))
+        const name = given(config.name) === undefined ? yield* pickName(taken) : yield* claimName(config.name, known)
         taken.push(name)
         return { name, request: yield* plan(config, name), hasTask: hasTask(config) }
       }),

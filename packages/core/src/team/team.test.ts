@@ -10,7 +10,13 @@ import {
 } from "@muster/contracts"
 import { MessageWorkersInput, SpawnWorkersInput } from "@muster/contracts/team/inputs"
 import { type Context, Effect, Layer, Schema } from "effect"
-import { Host, layerFilesMemory, layerSessionRegistryMemory, layerSettingsMemory } from "../testing/index.ts"
+import {
+  Host,
+  layerFilesMemory,
+  layerMusterMemory,
+  layerSessionRegistryMemory,
+  layerSettingsMemory,
+} from "../testing/index.ts"
 import { Workers } from "../workers/Workers.ts"
 import { Worktrees } from "../worktrees/Worktrees.ts"
 import { messageTeam } from "./messaging.ts"
@@ -106,6 +112,18 @@ it.effect("a worker that fails to start spares the others, and fails the call on
     })
     expect((yield* spawning([{ name: "Broken" }])).result).toBeInstanceOf(LaunchError)
   }),
+)
+
+it.effect("a name that is taken starts nobody", () =>
+  Effect.gen(function* () {
+    const workers = yield* Workers
+    yield* workers.spawn({ name: "Ada", headless: true })
+    const input = Schema.decodeUnknownSync(SpawnWorkersInput)({
+      workers: ["Bob", "ada"].map((name) => ({ name, project_path: "." })),
+    })
+    expect((yield* Effect.flip(spawnTeam(input)))._tag).toBe("NameTakenError")
+    expect(yield* workers.list()).toHaveLength(1)
+  }).pipe(Effect.provide(layerMusterMemory())),
 )
 
 it.effect("pebbles comes before beads, the setting before both, and only a worktree gets the variable", () =>

@@ -127,9 +127,10 @@ const make = Effect.gen(function* () {
     const { path, branch, repo } = worktree
     const keptBecause = options.discard ? [] : [...(yield* workIn(worktree)), ...(yield* guestsOf(path))]
     const removed = keptBecause.length === 0
+    const wasGone = removed && !checkouts.has(path)
     if (removed) yield* remove(path)
     if (removed && options.dropEmptyBranch) branches.get(repo)?.delete(branch)
-    return { path, branch, repo, removed, keptBecause, commitsAhead: 0 }
+    return { path, branch, repo, removed, ...(wasGone && { wasGone }), keptBecause, commitsAhead: 0 }
   })
 
   const diff = Effect.fnUntraced(function* ({ path, repo }: DiffTarget) {

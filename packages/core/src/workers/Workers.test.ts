@@ -308,6 +308,17 @@ describe("spawning", () => {
     yield* expectNothingLeft
   })
 
+  test("a word among the agent's arguments, which it would run as a prompt at each launch, is refused", function* () {
+    expect(yield* tagOf(workers.spawn({ args: ["delete it all"] }))).toBe("InvalidInputError")
+    yield* expectNothingLeft
+  })
+
+  test("a headless Codex refuses a slash command, which would reach its model as text", function* () {
+    yield* workers.spawn({ name: "ada", agent: "codex", headless: true })
+    expect(yield* tagOf(workers.send("ada", "/compact", { command: true }))).toBe("InvalidInputError")
+    expect(yield* prompts).toEqual([])
+  })
+
   test("a terminal that refuses leaves nothing, and the name and branch are free again", function* () {
     const refusing = { ...(yield* TerminalBackend), open: () => new TerminalError({ message: "No." }) }
     const spawning = elsewhere(workers.spawn({ name: "ada" })).pipe(Effect.provideService(TerminalBackend, refusing))

@@ -50,51 +50,67 @@ const releaseWorktree = (
     : Effect.succeed(null)
 }
 
-/** The close is logged first, so that whoever comes after a crash knows to finish it. */
-const logClosed = (seen: Observation, patch: Partial<WorkerRecord> = {}, reason?: string): Task<void> =>
+/** The close is logged first, so that whoever comes after a crash knows to finish it. Tells of unsent messages. */
+const logClosed = (
+  seen: Observation,
+  patch: Partial<WorkerRecord> = {},
+  reason?: string,
+): Task<ReadonlyArray<string>> =>
   Effect.gen(function* () {
     const { session_id: id, open_turn, name } = seen.record
     for (const message of seen.messages)
       if (message.attempt && !seen.unreadable) yield* confirm({ ...seen, pane: undefined }, message, message.attempt)
-    for (const message of yield* queuedMessages(id))
-      yield* giveUp(id, message, `${name} was closed before the message went.`)
+    const unsent = yield* Effect.forEach(yield* queuedMessages(id), (message) =>
+      giveUp(id, message, `${name} was closed before a queued message went.`),
+    )
     if (open_turn !== null) yield* replies.write(id, open_turn, interrupted())
     const closed = { worker_state: "closed", state_since: yield* nowIso, waiting_for: null, open_turn: null } as const
     yield* amend(id, { ...closed, ...patch }, "worker_closed", { reason })
     ;(yield* WorkersRuntime).traces.delete(id)
+    return unsent
   })
 
-const objectionTo = ({ worker: { state, queued }, record }: Observation): string | undefined => {
-  if (state === "waiting") return record.open_turn === null ? undefined : "is waiting in the middle of a turn"
-  if (state === "busy" || record.open_turn !== null) return "is busy"
-  return queued.length > 0 && (state === "idle" || state === "stopped") ? "has messages queued" : undefined
+/** Why it closes only by force, and the command that would end that. */
+const objectionTo = ({ worker: { state, queued }, record }: Observation): readonly [string, string] | undefined => {
+  const queue = queued.length > 0 ? ", with messages queued" : ""
+  if (state === "waiting")
+    return record.open_turn === null ? undefined : [`needs a person in the middle of a turn${queue}`, "status"]
+  if (state === "busy" || record.open_turn !== null) return [`is busy${queue}`, "wait"]
+  if (queue === "") return undefined
+  return state === "stopped"
+    ? [`is stopped${queue}`, "resume"]
+    : state === "idle"
+      ? [`is idle${queue}`, "wait"]
+      : undefined
 }
 
-export const close = (
-  ref: string,
-  { force, discard }: CloseOptions = {},
-): Task<CloseResult, ControlError | WorktreeError> =>
-  // A runner that hangs may hold the worker's lock.
-  Effect.flatMap(
-    Effect.tap(settledId(ref), (id) => (force ? endRunner(id) : Effect.void)),
-    (id) =>
-      withWorkerLock(
-        id,
-        Effect.gen(function* () {
-          const seen = yield* glance(id)
-          const { worker, record } = seen
-          const why = force ? undefined : objectionTo(seen)
-          if (why !== undefined) {
-            const next = commandFor(worker.state === "stopped" ? "resume" : "wait", worker)
-            return yield* refuse(worker, `${worker.name} ${why}. Run ${next} first, or close it with --force.`)
-          }
-          if (isOpen(record)) yield* logClosed(seen)
-          yield* Effect.andThen(endProcesses(record), endRunner(id))
-          const worktree = yield* releaseWorktree(record, { discard })
-          return { worker: (yield* glance(id)).worker, worktree }
-        }).pipe(Effect.uninterruptible),
-      ),
-  )
+const closeLocked = (id: WorkerId, { force, discard }: CloseOptions): Task<CloseResult, ControlError | WorktreeError> =>
+  Effect.gen(function* () {
+    const seen = yield* glance(id)
+    const { worker, record } = seen
+    const objection = force ? undefined : objectionTo(seen)
+    if (objection !== undefined) {
+      const [why, next] = objection
+      return yield* refuse(
+        worker,
+        `${worker.name} ${why}. Run ${commandFor(next, worker)} first, or close it with --force.`,
+      )
+    }
+    const warnings = isOpen(record) ? yield* logClosed(seen) : []
+    yield* Effect.andThen(endProcesses(record), endRunner(id))
+    const worktree = yield* releaseWorktree(record, { discard })
+    // The agent may have switched branches, and a resume should go on where it was.
+    if (worktree && worktree.branch !== record.worktree_branch) yield* amend(id, { worktree_branch: worktree.branch })
+    return { worker: (yield* glance(id)).worker, worktree, warnings }
+  }).pipe(Effect.uninterruptible)
+
+export const close = (ref: string, options: CloseOptions = {}): Task<CloseResult, ControlError | WorktreeError> =>
+  Effect.gen(function* () {
+    const id = yield* settledId(ref)
+    // A runner that hangs may hold the worker's lock.
+    if (options.force) yield* endRunner(id)
+    return yield* withWorkerLock(id, closeLocked(id, options))
+  })
 
 /** Undoes a spawn that failed. */
 export const abandon = (id: WorkerId): Task<void, WorktreeError> =>

@@ -226,7 +226,9 @@ for (const agent of AgentName.literals) {
       yield* workers.send("ada", "later")
       yield* agents.crash("ada")
       expect((yield* Effect.flip(workers.close("ada"))).message).toMatch(/messages queued.*muster resume ada/)
-      expect((yield* workers.close("ada", { force: true })).worker.state).toBe("closed")
+      const { worker, warnings } = yield* workers.close("ada", { force: true })
+      expect([worker.state, warnings.length]).toEqual(["closed", 1])
+      expect(yield* files.readFileString(/kept in (.*)\.$/.exec(warnings[0]!)![1]!)).toContain("later")
     })
 
     test("a worker isn't stuck while its subagent writes", function* () {

@@ -13,6 +13,7 @@ import type { Task } from "./context.ts"
 import { folderOf, jsonFiles } from "./folder.ts"
 import { randomHex } from "./names.ts"
 import { homeOf } from "./observe/sessions.ts"
+import { commandFor } from "./refusals.ts"
 
 /** How a worker is started, each time. It may hold secrets, so it stays out of the log. */
 const SavedLaunch = Schema.Struct({
@@ -68,12 +69,17 @@ export const commandOf = (agent: AgentName): Task<ReadonlyArray<string>, LaunchE
   })
 
 /** The directory's real path. */
-export const existingDirectory = (path: string): Task<string, LaunchError> =>
+export const existingDirectory = (
+  path: string,
+  advice: string = "Create it, or name another.",
+): Task<string, LaunchError> =>
   Effect.gen(function* () {
     const files = yield* FileReader
     const real = yield* files.realPath(path)
     if (real !== undefined && (yield* files.stat(real))?.kind === "directory") return real
-    return yield* new LaunchError({ message: `The directory ${path} does not exist. Create it, or name another.` })
+    const message =
+      real === undefined ? `The directory ${path} does not exist. ${advice}` : `${path} is not a directory.`
+    return yield* new LaunchError({ message })
   })
 
 const randomUuid: Effect.Effect<SessionId> = Effect.map(Effect.replicateEffect(randomHex, 4), (parts) =>
@@ -94,7 +100,9 @@ export const prepareLaunch = (record: WorkerRecord, argsForOnce?: ReadonlyArray<
     const saved =
       (yield* Effect.mapError(launchFiles.read(id, "launch"), ({ message }) => new LaunchError({ message }))) ?? PLAIN
     const args = argsForOnce ?? saved.args
-    const [folder, cwd, home] = [yield* folderOf(id), yield* existingDirectory(project_path), yield* homeOf(record)]
+    const remake = `${commandFor("close", record)} and then ${commandFor("resume", record)} make its worktree again.`
+    const cwd = yield* existingDirectory(project_path, record.worktree_path === null ? undefined : remake)
+    const [folder, home] = [yield* folderOf(id), yield* homeOf(record)]
     const resumes = record.transcript_path !== null
     const sessionId = resumes
       ? record.agent_session_id

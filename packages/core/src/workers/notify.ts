@@ -1,5 +1,6 @@
 import { type LogEvent, Worker, WorkerRecord } from "@muster/contracts"
 import { Clock, Effect, Option, Schema, type Scope, Stream } from "effect"
+import { string } from "../agents/json.ts"
 import { EventLog } from "../log/EventLog.ts"
 import { Settings } from "../settings/Settings.ts"
 import { FileLock } from "../system/FileLock.ts"
@@ -36,7 +37,10 @@ const notify = (event: LogEvent): Task<void> =>
       MUSTER_EVENT: notice,
       MUSTER_WORKER_NAME: worker.name,
       MUSTER_WORKER_STATE: worker.state,
-      MUSTER_DETAIL: (worker.waitingFor?.summary ?? worker.lastError ?? "").replaceAll("\0", ""),
+      MUSTER_DETAIL: (worker.waitingFor?.summary ?? worker.lastError ?? string(event.data.reason) ?? "").replaceAll(
+        "\0",
+        "",
+      ),
     }
     const input = `${JSON.stringify({ event: notice, worker: Schema.encodeSync(Worker)(worker) })}\n`
     const output = yield* Effect.timeoutOption(

@@ -102,10 +102,15 @@ export const settle = (id: WorkerId, message: Outgoing, receipt: Receipt): Task<
     discard: true,
   })
 
+const KEPT_IN = "\nThe message is kept in "
+
+/** Why a message was given up on, without where it is kept. */
+export const causeIn = (failure: string): string => failure.split(KEPT_IN)[0] ?? failure
+
 /** Gives up on a message, and returns why. Its text is kept in the receipt. */
 export const giveUp = (id: WorkerId, message: Outgoing, cause: string): Task<string> =>
   Effect.gen(function* () {
-    const failure = `${cause} The message is kept in ${yield* folderOf(id)}/sent/${message.id}.json.`
+    const failure = `${cause}${KEPT_IN}${yield* folderOf(id)}/sent/${message.id}.json.`
     yield* settle(id, message, { failure, text: message.text })
     return failure
   })

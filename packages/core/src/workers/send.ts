@@ -1,5 +1,6 @@
 import { DeliveryError, InvalidInputError, type Reply, type SendResult, type WorkerId } from "@muster/contracts"
 import { Effect } from "effect"
+import { DRIVERS } from "../agents/drivers.ts"
 import { repeatUntil } from "./changes.ts"
 import { countdown, type Task } from "./context.ts"
 import { canReceive, deliverStep, ensureRunner, rescueOutboxes } from "./delivery/deliver.ts"
@@ -112,6 +113,9 @@ export const send = (ref: string, text: string, options: SendOptions = {}): Task
         message: "Only a headless worker takes arguments or a new session with a message.",
       })
     }
+    const { label, takesHeadlessCommands } = DRIVERS[worker.agent]
+    if (command && worker.mode === "headless" && !takesHeadlessCommands)
+      return yield* new InvalidInputError({ message: `A headless ${label} has no slash commands.` })
     return yield* dispatch(worker.id, yield* enqueue(worker.id, { text, command, args, newSession, now }), options)
   })
 

@@ -1,4 +1,5 @@
 import {
+  DeliveryError,
   InvalidInputError,
   LaunchError,
   type Session,
@@ -27,7 +28,7 @@ import { withWorkerLock } from "./folder.ts"
 import { commandOf, existingDirectory, prepareLaunch, saveLaunch } from "./launch.ts"
 import { checkName, randomHex } from "./names.ts"
 import { observe } from "./observe/reconcile.ts"
-import { checkMessage, enqueue } from "./outbox.ts"
+import { causeIn, checkMessage, enqueue } from "./outbox.ts"
 import { newRecord } from "../registry/record.ts"
 import { amend } from "./records.ts"
 import { register } from "./register.ts"
@@ -35,6 +36,8 @@ import { awaitReply, dispatch } from "./send.ts"
 import { checkSessionFree, launch, untilReady } from "./start.ts"
 import { sizeOf } from "./trace.ts"
 import type { ForegroundWorker, ReplyOptions, SpawnError } from "./Workers.ts"
+
+const FOR_A_SESSION = "If it was a worker's worktree, `muster resume` makes it again. Or name another with --dir."
 
 const invalid = (message: string): InvalidInputError => new InvalidInputError({ message })
 
@@ -55,10 +58,14 @@ const draft = (request: SpawnRequest, mode: WorkerMode): Task<WorkerRecord, Spaw
   Effect.gen(function* () {
     if (request.prompt !== undefined) yield* checkMessage(request.prompt)
     if (request.name !== undefined) yield* checkName(request.name)
+    // The agent would take it for a prompt, at this launch and at every later one.
+    if (request.args?.[0]?.startsWith("-") === false)
+      return yield* invalid("The agent's arguments must start with an option. A prompt goes before the `--`.")
     const session = yield* sessionToResume(request)
     const agent = session?.agent ?? request.agent ?? (yield* (yield* Settings).current).defaults.agent_type
     yield* commandOf(agent)
-    const dir = yield* existingDirectory((yield* makeResolvePath)(request.dir ?? session?.cwd ?? "."))
+    const advice = session && request.dir === undefined ? FOR_A_SESSION : undefined
+    const dir = yield* existingDirectory((yield* makeResolvePath)(request.dir ?? session?.cwd ?? "."), advice)
     const now = yield* nowIso
     const record = newRecord({
       session_id: WorkerId.make(yield* randomHex),
@@ -139,6 +146,9 @@ const enrol = (record: WorkerRecord, request: SpawnRequest): Task<WorkerRecord, 
 const undoneOnFailure = <A, R>(id: WorkerId, work: Task<A, SpawnError, R>): Task<A, SpawnError, R> =>
   Effect.onError(work, () =>
     Effect.catchAll(abandon(id), ({ message }) => Effect.logWarning(`${message} Run \`muster doctor --fix\`.`)),
+  ).pipe(
+    // The folder that kept the prompt has gone with the rest.
+    Effect.catchTag("DeliveryError", ({ message }) => new DeliveryError({ message: causeIn(message) })),
   )
 
 export const spawn = (request: SpawnRequest = {}, options: ReplyOptions = {}): Task<SpawnResult, SpawnError> =>

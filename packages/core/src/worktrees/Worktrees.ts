@@ -62,6 +62,7 @@ export class Worktrees extends Context.Tag("muster/Worktrees")<
     ) => Effect.Effect<WorktreeRelease, WorktreeError>
     /**
      * A unified diff against the base: committed, uncommitted and untracked. Writes nothing to the index.
+     * Commits that the main checkout has too are left out.
      * For a worktree that has been removed, given its `repo` and `branch`: what the branch holds.
      */
     readonly diff: (worktree: DiffTarget) => Effect.Effect<string, WorktreeError>

@@ -76,7 +76,9 @@ const unseenChanges = Effect.fnUntraced(function* (dir: string) {
   const { uncommitted, untracked } = yield* changedFiles(dir)
   const files = [...uncommitted, ...untracked]
   if (files.length === 0) return []
-  return [`The worker won't see your uncommitted changes (${someOf(files)}). Commit them first, or add --no-worktree.`]
+  return [
+    `The worker won't see your uncommitted changes (${someOf(files)}). Commit them first, or do without a worktree.`,
+  ]
 })
 
 export const createWorktree = Effect.fnUntraced(function* (request: CreateWorktree) {

@@ -6,7 +6,7 @@ import { complaintOf, tryGit } from "./git.ts"
 import { guestsOf, ORPHAN_WITH_FILES } from "./inventory.ts"
 import { listWorktrees } from "./list.ts"
 import { readNotes, writeNote } from "./notes.ts"
-import { findRepository, listCheckouts, type Repository, withRepositoryLock } from "./repository.ts"
+import { type Checkout, findRepository, listCheckouts, type Repository, withRepositoryLock } from "./repository.ts"
 import { commitsAhead, workOrTrouble } from "./work.ts"
 import type { BasedWorktree, PruneOptions, ReleaseOptions } from "./Worktrees.ts"
 
@@ -23,11 +23,12 @@ export const releaseWorktree = Effect.fnUntraced(function* (
   { base, path, branch, repo }: BasedWorktree,
   { discard = false, dropEmptyBranch = false }: ReleaseOptions = {},
 ) {
-  const outcome = (keptBecause: ReadonlyArray<string>, ahead: number): WorktreeRelease => ({
+  const outcome = (keptBecause: ReadonlyArray<string>, ahead: number, checkout?: Checkout): WorktreeRelease => ({
     path,
-    branch,
+    branch: checkout?.branch ?? branch,
     repo,
     removed: keptBecause.length === 0,
+    ...(keptBecause.length === 0 && checkout === undefined && { wasGone: true }),
     keptBecause,
     commitsAhead: ahead,
   })
@@ -40,7 +41,7 @@ export const releaseWorktree = Effect.fnUntraced(function* (
     const real = (yield* reader.realPath(path)) ?? path
     const [, ...checkouts] = yield* listCheckouts(repo)
     const checkout = checkouts.find((other) => other.path === real)
-    const ahead = yield* commitsAhead(repository, `refs/heads/${branch}`, base)
+    const ahead = yield* commitsAhead(repository, `refs/heads/${checkout?.branch ?? branch}`, base)
     if (checkout === undefined) {
       if (yield* holdsFiles) return outcome([ORPHAN_WITH_FILES], ahead)
     } else {
@@ -50,13 +51,13 @@ export const releaseWorktree = Effect.fnUntraced(function* (
         ? []
         : [...(yield* workOrTrouble(repository, checkout, checkouts, note)), ...(yield* guestsOf(path))]
       const obstacles = work.length > 0 ? work : yield* removeCheckout(repository, real, force)
-      if (obstacles.length > 0) return outcome(obstacles, ahead)
+      if (obstacles.length > 0) return outcome(obstacles, ahead, checkout)
     }
     const isCheckedOut = (yield* listCheckouts(repo)).some((other) => other.branch === branch)
     // Git deletes the branch only if it still points at the base.
     if (dropEmptyBranch && base !== null && !isCheckedOut)
       yield* tryGit(repo, ["update-ref", "-d", `refs/heads/${branch}`, base])
-    return outcome([], ahead)
+    return outcome([], ahead, checkout)
   }).pipe(withRepositoryLock(repository))
 })
 

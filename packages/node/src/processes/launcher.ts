@@ -28,7 +28,8 @@ const openFile = (
 const make = Effect.gen(function* () {
   const host = yield* Host
   const table = yield* ProcessTable
-  const complete = ({ argv, cwd = host.cwd, env = host.env }: Program): Required<Program> => ({ argv, cwd, env })
+  const here = (): string => (fs.existsSync(host.cwd) ? host.cwd : "/")
+  const complete = ({ argv, cwd = here(), env = host.env }: Program): Required<Program> => ({ argv, cwd, env })
 
   /** A program that has ended already gets an identity that no process has. */
   const identify = (pid: number): Effect.Effect<ProcessIdentity, ProcessError> =>

@@ -19,7 +19,8 @@ export const CloseDialog = ({
   const { pending, error, run } = useAction()
   const force = worker.state === "busy" || worker.state === "waiting" || worker.queued.length > 0
 
-  const closed = ({ worktree }: CloseResult): void => {
+  const closed = ({ worktree, warnings }: CloseResult): void => {
+    warnings.forEach(toast)
     if (worktree?.removed === false) toast(`Kept \`${worktree.path}\`: ${worktree.keptBecause.join("; ")}.`)
     onClose()
   }

@@ -30,6 +30,7 @@ export const claudeDriver: AgentDriver = {
   inputBox,
   dialog,
   compose,
+  takesHeadlessCommands: true,
   headlessInput,
   headlessOutput,
 }

@@ -27,6 +27,7 @@ export const codexDriver: AgentDriver = {
   inputBox,
   dialog,
   compose,
+  takesHeadlessCommands: false,
   headlessInput: (text) => text,
   headlessOutput,
 }

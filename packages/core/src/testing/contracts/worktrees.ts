@@ -80,7 +80,10 @@ export const worktreesContract: ReadonlyArray<
       const worktree = yield* create("ada")
       const { path, branch, repo } = worktree
       const released = { path, branch, repo, removed: true, keptBecause: [], commitsAhead: 0 }
-      yield* expectEqual([yield* release(worktree), yield* release(worktree)], [released, released])
+      yield* expectEqual(
+        [yield* release(worktree), yield* release(worktree)],
+        [released, { ...released, wasGone: true }],
+      )
       yield* expectEqual([yield* exists(path), yield* diff(worktree)], [false, ""])
       yield* restore(worktree)
       yield* expectEqual(yield* textOf(`${path}/src/app.txt`), "one\n")

@@ -10,7 +10,7 @@ import { amend } from "../records.ts"
 import { commandFor } from "../refusals.ts"
 import { extendTrace, traceFrom } from "../trace.ts"
 import { turnsOf } from "../turns.ts"
-import { isSameLaunch, printable } from "./typing.ts"
+import { isSameLaunch, printable, screenShows } from "./typing.ts"
 
 /** Whether a message that was typed has arrived: only the agent's transcript can say. */
 
@@ -22,6 +22,8 @@ const ENTER_LOST_MS = 3000
 const UNRECORDED_MS = 60_000
 /** A slash command leaves no record. This is how long it gets to start work or open a menu, before more is typed. */
 const COMMAND_MS = 1500
+/** One that is still in the box after this long was refused. */
+const COMMAND_REFUSED_MS = 6000
 
 export const fail = ({ record }: Observation, message: Outgoing, cause: string): Task<void> =>
   Effect.flatMap(giveUp(record.session_id, message, cause), (last_error) =>
@@ -66,14 +68,22 @@ const confirmHeadless = (seen: Observation, message: Outgoing, attempt: Attempt)
 
 const confirmCommand = (seen: Observation, message: Outgoing, attempt: Attempt): Task<void> =>
   Effect.gen(function* () {
-    const { record, worker } = seen
+    const { record, worker, pane, screen } = seen
     if (!attempt.typed) {
       const cause = `The command may not have reached ${worker.name}. ${commandFor("screen", worker)} shows whether it did.`
       return yield* fail(seen, message, cause)
     }
     const hasReacted = seen.state !== "idle" || record.transcript_path !== attempt.transcriptPath
-    if (hasReacted || (yield* Clock.currentTimeMillis) - attempt.at >= COMMAND_MS)
-      yield* settle(record.session_id, message, { turn: null })
+    const waitedMs = (yield* Clock.currentTimeMillis) - attempt.at
+    const { inputBox, label } = DRIVERS[record.agent_type]
+    const isInBox = screen !== undefined && squeeze(inputBox(screen)?.draft ?? "") === squeeze(printable(message.text))
+    if (hasReacted || (!isInBox && waitedMs >= COMMAND_MS))
+      return yield* settle(record.session_id, message, { turn: null })
+    if (!isInBox || !pane || waitedMs < COMMAND_REFUSED_MS) return
+    // Codex 0.177 leaves a command that it doesn't know in the box, where it would pass for a person's draft.
+    yield* (yield* TerminalBackend).press(pane, ["C-c"])
+    yield* screenShows(pane, (now) => inputBox(now)?.draft === "")
+    yield* fail(seen, message, `${label} did not take the command. ${commandFor("screen", worker)} may show why.`)
   })
 
 /** Settles a message that is on its way, if its fate is known by now. */
