@@ -1,4 +1,3 @@
-import type { FileError } from "@muster/contracts"
 import { Effect } from "effect"
 import { containing } from "../../system/bytes.ts"
 import { type DirectoryEntry, FileReader } from "../../system/FileReader.ts"
