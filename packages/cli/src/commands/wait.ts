@@ -21,9 +21,10 @@ const exitCodeOf = ({ workers, replies, timedOut }: WaitResult): number => {
 }
 
 /** The reply too, where there is no doubt whose it is. */
-const inWords = ({ workers, replies }: WaitResult): string => {
-  if (workers.length === 0) return "No worker is running."
-  const reply = workers.length === 1 ? replyText({ reply: Object.values(replies)[0] }) : ""
+export const inWords = ({ workers, replies }: WaitResult): string => {
+  const [first] = workers
+  if (first === undefined) return "No worker is running."
+  const reply = workers.length === 1 ? replyText({ reply: replies[first.id] }) : ""
   return [workerTable(workers), reply].filter(Boolean).join("\n\n")
 }
 
