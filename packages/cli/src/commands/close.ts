@@ -3,7 +3,7 @@ import type { CloseOptions } from "@muster/core"
 import { commandFor } from "@muster/core/workers/refusals"
 import { Effect, Schema } from "effect"
 import { quote } from "shell-quote"
-import { type OutputOptions, remark, show } from "../output/run.ts"
+import { type OutputOptions, show, warnOf } from "../output/run.ts"
 import { plural, safe, shortPath } from "../output/text.ts"
 import { Batch, eachWorker, withWorkers } from "./withWorkers.ts"
 
@@ -40,9 +40,8 @@ export const close = (refs: ReadonlyArray<string>, options: OutputOptions & Clos
           warnings: done.flatMap(({ warnings }) => warnings),
           error,
         }
-        const warn = Effect.forEach(closed.warnings, (warning) => remark(`Warning: ${warning}`))
         return Effect.andThen(
-          warn,
+          warnOf(closed.warnings),
           show(options, Closed, closed, () => done.map(inWords).join("\n")),
         )
       },

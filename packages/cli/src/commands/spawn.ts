@@ -1,6 +1,6 @@
 import { type SpawnRequest, SpawnResult } from "@muster/contracts"
 import { Effect } from "effect"
-import { remark, show } from "../output/run.ts"
+import { remark, show, warnOf } from "../output/run.ts"
 import { oneLine, shortPath } from "../output/text.ts"
 import { conclude, replyText, type SendOptions } from "./send.ts"
 import { textOrStdin, timeoutOf, withWorkers } from "./withWorkers.ts"
@@ -24,7 +24,7 @@ export const spawn = (
         { ...options, prompt, args },
         { wait: options.wait, timeout: timeoutOf(options) },
       )
-      for (const warning of result.warnings) yield* remark(`Warning: ${warning}`)
+      yield* warnOf(result.warnings)
       const awaited = options.wait === true && prompt !== undefined
       if (awaited && !options.json) yield* remark(started({ ...result, delivery: undefined }))
       yield* show(options, SpawnResult, result, awaited ? replyText : started)

@@ -26,6 +26,9 @@ export const print = (text: string): Effect.Effect<void> => writeTo(process.stdo
 /** A remark for people, kept out of stdout. */
 export const remark = (text: string): Effect.Effect<void> => writeTo(process.stderr, safe(text))
 
+export const warnOf = (warnings: ReadonlyArray<string>): Effect.Effect<void> =>
+  Effect.forEach(warnings, (warning) => remark(`Warning: ${warning}`), { discard: true })
+
 export const exitWith = (code: number): Effect.Effect<void> => Effect.sync(() => void (process.exitCode = code))
 
 /** Prints a result: as one JSON document encoded by its schema, or in words. */

@@ -13,7 +13,7 @@ export class ProcessTable extends Context.Tag("muster/ProcessTable")<
     /** The value of an environment variable, by pid, for each process that has it. */
     readonly variable: (name: string) => Effect.Effect<ReadonlyMap<number, string>, ProcessError>
     readonly inspect: (pid: number) => Effect.Effect<ProcessDetails, ProcessError>
-    /** The pids that have the file open. */
+    /** For each file, the pids that have it open. */
     readonly holders: (
       paths: ReadonlyArray<string>,
     ) => Effect.Effect<ReadonlyArray<ReadonlyArray<number>>, ProcessError>

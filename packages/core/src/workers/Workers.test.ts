@@ -14,6 +14,7 @@ import {
   paneOf,
   processes,
   prompts,
+  startByHand,
   stateOf,
   tagOf,
   test,
@@ -217,15 +218,7 @@ for (const agent of AgentName.literals) {
     })
 
     test("has an agent of their own, which can be adopted and messaged", function* () {
-      const program = { argv: [agent, "--no-daemon"], cwd: "/home/dev/shop", env: { HOME: "/home/dev" } }
-      const { id } = yield* (yield* TerminalBackend).open({
-        project: "",
-        name: "",
-        program,
-        folder: "/",
-        stderr: "/err",
-      })
-      yield* TestClock.adjust("1 second")
+      const id = yield* startByHand([agent, "--no-daemon"], "/home/dev/shop")
       expect(yield* (yield* Workers).discover).toMatchObject([{ terminalId: id, agent, obstacle: null }])
       yield* workers.adopt(id, { name: "ada" })
       expect((yield* workers.send("ada", "hello", { wait: true })).reply?.text).toBe("Reply to: hello")

@@ -8,7 +8,7 @@ import { nowIso } from "../time.ts"
 import { Worktrees } from "../worktrees/Worktrees.ts"
 import { type Task, WorkersRuntime } from "./context.ts"
 import { confirm } from "./delivery/confirm.ts"
-import { runnerMark } from "./delivery/deliver.ts"
+import { endRunner } from "./delivery/deliver.ts"
 import { folderOf, replies, withWorkerLock } from "./folder.ts"
 import { interrupted } from "./observe/Ledger.ts"
 import { glance, type Observation, settledId } from "./observe/reconcile.ts"
@@ -35,10 +35,6 @@ export const endProcesses = (record: WorkerRecord): Task<void> =>
     )
     if (pane) yield* terminal.close(pane)
   })
-
-/** A runner would end by itself, but only after a close had returned. */
-const endRunner = (id: WorkerId): Task<unknown> =>
-  Effect.flatMap(ProcessTracker, ({ terminate }) => terminate({ workerId: runnerMark(id), roots: [] }))
 
 const releaseWorktree = (
   record: WorkerRecord,
@@ -77,11 +73,8 @@ const objectionTo = ({ worker: { state, queued }, record }: Observation): readon
     return record.open_turn === null ? undefined : [`needs a person in the middle of a turn${queue}`, "status"]
   if (state === "busy" || record.open_turn !== null) return [`is busy${queue}`, "wait"]
   if (queue === "") return undefined
-  return state === "stopped"
-    ? [`is stopped${queue}`, "resume"]
-    : state === "idle"
-      ? [`is idle${queue}`, "wait"]
-      : undefined
+  if (state === "stopped") return [`is stopped${queue}`, "resume"]
+  return state === "idle" ? [`is idle${queue}`, "wait"] : undefined
 }
 
 const closeLocked = (id: WorkerId, { force, discard }: CloseOptions): Task<CloseResult, ControlError | WorktreeError> =>

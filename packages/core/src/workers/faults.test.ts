@@ -11,6 +11,7 @@ import {
   files,
   processes,
   prompts,
+  startByHand,
   stateOf,
   tagOf,
   test,
@@ -62,12 +63,8 @@ for (const agent of AgentName.literals) {
   const spawn = (request: SpawnRequest = {}) => workers.spawn({ name: "ada", agent, worktree: false, ...request })
 
   /** A person resumes the session in a pane of their own, in another directory. */
-  const resumeByHand = Effect.fnUntraced(function* (sessionId: string) {
-    const argv = [agent, agent === "claude" ? "--resume" : "resume", sessionId, "--no-daemon"]
-    const program = { argv, cwd: "/home/dev", env: { HOME: "/home/dev" } }
-    const { id } = yield* (yield* TerminalBackend).open({ project: "", name: "", program, folder: "/", stderr: "/err" })
-    return yield* Effect.as(TestClock.adjust("1 second"), id)
-  })
+  const resumeByHand = (sessionId: string) =>
+    startByHand([agent, agent === "claude" ? "--resume" : "resume", sessionId, "--no-daemon"])
 
   describe(`${agent}, when muster is killed at any point`, () => {
     atEachPoint(
@@ -192,19 +189,7 @@ for (const agent of AgentName.literals) {
 
     for (const isArgvGuessed of [false, true])
       test(`an adopted agent's options are ${isArgvGuessed ? "dropped where they are a guess" : "kept"}`, function* () {
-        const program = {
-          argv: [agent, "--no-daemon", "--model", "grand"],
-          cwd: "/home/dev",
-          env: { HOME: "/home/dev" },
-        }
-        const { id } = yield* (yield* TerminalBackend).open({
-          project: "",
-          name: "",
-          program,
-          folder: "/",
-          stderr: "/err",
-        })
-        yield* TestClock.adjust("1 second")
+        const id = yield* startByHand([agent, "--no-daemon", "--model", "grand"])
         const tracker = yield* ProcessTracker
         const tree: typeof tracker.tree = (root) =>
           Effect.map(

@@ -7,7 +7,7 @@ import { ProcessTracker } from "../system/ProcessTracker.ts"
 import { TerminalBackend } from "../system/TerminalBackend.ts"
 import { observeUntil } from "./changes.ts"
 import type { Task } from "./context.ts"
-import { screenShows } from "./delivery/typing.ts"
+import { clearBox } from "./delivery/typing.ts"
 import { withWorkerLock } from "./folder.ts"
 import { turnFilesOf } from "./observe/headless.ts"
 import { type Observation, observe, settledId } from "./observe/reconcile.ts"
@@ -43,8 +43,7 @@ const clearReturnedPrompt = (before: Observation, after: Observation, prompt: st
     const wasEmpty = before.screen && inputBox(before.screen)?.draft === ""
     const isPrompt = squeeze(prompt).includes(squeeze(draft)) || /^\[Pasted [^\]]*\]$/.test(draft)
     if (!after.pane || after.state !== "idle" || !wasEmpty || draft === "" || !isPrompt) return
-    yield* (yield* TerminalBackend).press(after.pane, ["C-c"])
-    yield* screenShows(after.pane, (screen) => inputBox(screen)?.draft === "")
+    yield* clearBox(after.pane, after.record)
   })
 
 const interruptTerminal = (seen: Observation): Task<Observation, ControlError> =>

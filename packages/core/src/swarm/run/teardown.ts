@@ -6,7 +6,7 @@ import { Host } from "../../system/Host.ts"
 import { makePrivateFolder, removePrivate } from "../../system/privateFiles.ts"
 import { ProcessLauncher } from "../../system/ProcessLauncher.ts"
 import { ProcessTracker, WORKER_VARIABLE } from "../../system/ProcessTracker.ts"
-import { runnerMark } from "../../workers/delivery/deliver.ts"
+import { endRunner } from "../../workers/delivery/deliver.ts"
 import { SessionRegistry } from "../../workers/SessionRegistry.ts"
 import { Workers } from "../../workers/Workers.ts"
 import { SwarmCommand } from "../SwarmCommand.ts"
@@ -53,7 +53,7 @@ export const endProcesses = Effect.fnUntraced(function* (run: Run) {
     Effect.flatMap(Effect.all),
   )
   // A connection that is ended in the middle of a task leaves it to a runner, perhaps after that worker's close.
-  yield* Effect.forEach(yield* workersOf(run), ({ session_id }) => endMarked(runnerMark(session_id)))
+  yield* Effect.forEach(yield* workersOf(run), ({ session_id }) => endRunner(session_id))
   yield* removePrivate(`${run.folder}/pids`)
   yield* makePrivateFolder(`${run.folder}/pids`)
 })

@@ -10,7 +10,7 @@ import { amend } from "../records.ts"
 import { commandFor } from "../refusals.ts"
 import { extendTrace, traceFrom } from "../trace.ts"
 import { turnsOf } from "../turns.ts"
-import { isSameLaunch, printable, screenShows } from "./typing.ts"
+import { clearBox, isSameLaunch, printable } from "./typing.ts"
 
 /** Whether a message that was typed has arrived: only the agent's transcript can say. */
 
@@ -66,23 +66,27 @@ const confirmHeadless = (seen: Observation, message: Outgoing, attempt: Attempt)
     yield* reply?.outcome === "failed" ? giveUp(id, message, reply.text) : arrived
   })
 
+const boxHolds = ({ record, screen }: Observation, { text }: Outgoing): boolean => {
+  const draft = (screen && DRIVERS[record.agent_type].inputBox(screen)?.draft) ?? ""
+  return draft !== "" && squeeze(draft) === squeeze(printable(text))
+}
+
 const confirmCommand = (seen: Observation, message: Outgoing, attempt: Attempt): Task<void> =>
   Effect.gen(function* () {
-    const { record, worker, pane, screen } = seen
+    const { record, worker, pane } = seen
     if (!attempt.typed) {
       const cause = `The command may not have reached ${worker.name}. ${commandFor("screen", worker)} shows whether it did.`
       return yield* fail(seen, message, cause)
     }
     const hasReacted = seen.state !== "idle" || record.transcript_path !== attempt.transcriptPath
     const waitedMs = (yield* Clock.currentTimeMillis) - attempt.at
-    const { inputBox, label } = DRIVERS[record.agent_type]
-    const isInBox = screen !== undefined && squeeze(inputBox(screen)?.draft ?? "") === squeeze(printable(message.text))
+    const isInBox = boxHolds(seen, message)
     if (hasReacted || (!isInBox && waitedMs >= COMMAND_MS))
       return yield* settle(record.session_id, message, { turn: null })
     if (!isInBox || !pane || waitedMs < COMMAND_REFUSED_MS) return
     // Codex 0.177 leaves a command that it doesn't know in the box, where it would pass for a person's draft.
-    yield* (yield* TerminalBackend).press(pane, ["C-c"])
-    yield* screenShows(pane, (now) => inputBox(now)?.draft === "")
+    yield* clearBox(pane, record)
+    const { label } = DRIVERS[record.agent_type]
     yield* fail(seen, message, `${label} did not take the command. ${commandFor("screen", worker)} may show why.`)
   })
 
@@ -100,7 +104,6 @@ export const confirm = (seen: Observation, message: Outgoing, attempt: Attempt):
     if (!isSameLaunch(attempt.process, record)) return yield* sendAgain(seen, message)
     const waitedMs = (yield* Clock.currentTimeMillis) - Math.max(attempt.at, Date.parse(record.state_since))
     if (waitedMs < ENTER_LOST_MS) return
-    const draft = DRIVERS[record.agent_type].inputBox(screen)?.draft ?? ""
     if (waitedMs >= UNRECORDED_MS) {
       return yield* fail(
         seen,
@@ -108,8 +111,7 @@ export const confirm = (seen: Observation, message: Outgoing, attempt: Attempt):
         `${worker.name} did not record the message. ${commandFor("screen", worker)} may show why.`,
       )
     }
-    if (draft !== "" && squeeze(draft) === squeeze(printable(message.text)))
-      yield* (yield* TerminalBackend).press(pane, ["Enter"])
+    if (boxHolds(seen, message)) yield* (yield* TerminalBackend).press(pane, ["Enter"])
     // Its sender died around the moment of typing, and nothing shows that the keys arrived.
     else if (!attempt.typed) yield* sendAgain(seen, message)
   })

@@ -1,7 +1,8 @@
-import type { WorkerId } from "@muster/contracts"
+import type { ProcessError, WorkerId } from "@muster/contracts"
 import { Clock, Effect } from "effect"
 import { hasEnded } from "../../registry/states.ts"
 import { FileLock } from "../../system/FileLock.ts"
+import { ProcessTracker } from "../../system/ProcessTracker.ts"
 import { repeatUntil } from "../changes.ts"
 import { type Task, WorkersRuntime } from "../context.ts"
 import { folderOf, isLockHeld, withWorkerLockWithin } from "../folder.ts"
@@ -47,6 +48,10 @@ export const deliverStep = (id: WorkerId, timeLeftMs = Infinity): Task<Observati
 
 /** A runner has a mark of its own: it ends with the worker that it serves, not with the coordinator that started it. */
 export const runnerMark = (id: WorkerId): string => `runner-${id}`
+
+/** A runner would end by itself, but only after a close had returned. */
+export const endRunner = (id: WorkerId): Effect.Effect<unknown, ProcessError, ProcessTracker> =>
+  Effect.flatMap(ProcessTracker, ({ terminate }) => terminate({ workerId: runnerMark(id), roots: [] }))
 
 /** Makes sure that some process will deliver the worker's outbox. */
 export const ensureRunner = (id: WorkerId): Task<void> =>

@@ -25,6 +25,13 @@ export const screenShows = (pane: Pane, test: (screen: Screen) => boolean): Task
     Effect.repeat({ schedule: Schedule.passthrough<unknown, boolean, never>(REDRAW), until: (passed) => passed }),
   )
 
+/** Drops what is in the input box. Only for a box that holds text: C-c in an empty one quits Codex. */
+export const clearBox = (pane: Pane, { agent_type }: WorkerRecord): Task<void> =>
+  Effect.gen(function* () {
+    yield* (yield* TerminalBackend).press(pane, ["C-c"])
+    yield* screenShows(pane, (screen) => DRIVERS[agent_type].inputBox(screen)?.draft === "")
+  })
+
 export const isSameLaunch = (process: ProcessIdentity | null | undefined, record: WorkerRecord): boolean =>
   JSON.stringify(process) === JSON.stringify(record.process)
 
