@@ -1,15 +1,20 @@
+export type * from "./agents/Agent.ts"
+export type * from "./agents/AgentHistory.ts"
+export { Agents, type AgentsService, layerAgents } from "./agents/Agents.ts"
+export { historyOf } from "./agents/histories.ts"
+
 export * from "./history/AgentSessionScanner.ts"
 export * from "./history/Conversations.ts"
 export * from "./history/ProjectCatalog.ts"
 export { layerConversations } from "./history/conversation/conversations.ts"
-export { followWorker } from "./history/followWorker.ts"
+export { followWorker } from "./workers/followWorker.ts"
 export { workerSessions } from "./history/index/workerSessions.ts"
 export * from "./history/projectRoot.ts"
 export { layerProjectCatalog } from "./history/projectsFile.ts"
 export { layerAgentSessionScanner, type ScannerOptions } from "./history/scan/scanner.ts"
 export * from "./history/SessionIndex.ts"
 
-export { importClaudeTeam } from "./claudeTeam/import.ts"
+export { importClaudeTeam } from "./compat/import/import.ts"
 
 export * from "./doctor/Doctor.ts"
 export { layerDoctor } from "./doctor/layer.ts"
@@ -41,7 +46,7 @@ export * from "./system/TerminalBackend.ts"
 
 export type { WorkersDependencies } from "./workers/context.ts"
 export { layerWorkers, type WorkersOptions } from "./workers/layer.ts"
-export * from "./workers/SessionRegistry.ts"
+export * from "./registry/SessionRegistry.ts"
 export * from "./workers/Workers.ts"
 
 export { layerWorktrees } from "./worktrees/layer.ts"

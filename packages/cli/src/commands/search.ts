@@ -1,6 +1,5 @@
 import { type SearchHit, SearchResult } from "@muster/contracts"
-import { type SearchOptions, SessionIndex } from "@muster/core"
-import { HISTORIES } from "@muster/core/agents/histories"
+import { type Agent, Agents, historyOf, type SearchOptions, SessionIndex } from "@muster/core"
 import { layerBase } from "@muster/node/base"
 import { layerSessionIndex } from "@muster/node/sessionIndex"
 import { Effect, Layer } from "effect"
@@ -24,9 +23,10 @@ const highlighted = ({ snippet, highlights }: SearchHit): string => {
 const commandLine = (words: ReadonlyArray<string>): string =>
   oneLine(words.map((word) => (/^[\w@./-]+$/.test(word) ? word : quote([word]))).join(" "))
 
-const hitInWords = (hit: SearchHit): string => {
+const hitInWords = (hit: SearchHit, agents: ReadonlyArray<Agent>): string => {
   const { agent, cwd, timestamp, role, sessionId, parentSessionId, messageId } = hit
-  const resume = commandLine(HISTORIES[agent].resumeCommand(parentSessionId ?? sessionId))
+  const source = agents.find(({ name }) => name === agent)
+  const resume = commandLine(source ? historyOf(source).resumeCommand(parentSessionId ?? sessionId) : [])
   return [
     [colour.cyan(shortPath(cwd ?? "?")), agent, ROLES[role], timestamp === null ? "" : ago(timestamp)]
       .join("  ")
@@ -36,8 +36,6 @@ const hitInWords = (hit: SearchHit): string => {
     colour.dim(`  resume: ${cwd === null ? "" : `${commandLine(["cd", cwd])} && `}${resume}`),
   ].join("\n")
 }
-
-const inWords = ({ hits }: SearchResult): string => hits.map(hitInWords).join("\n\n") || "Nothing found."
 
 /** The shell takes the quotes off `muster search "rate limit"`, so an argument with a space in it is a phrase. */
 const asTyped = (word: string): string => (/^[^"“]*\s[^"”]*$/.test(word) ? `"${word}"` : word)
@@ -55,6 +53,12 @@ export const search = (words: ReadonlyArray<string>, options: OutputOptions & Se
         result = yield* find(loose)
         if (result.hits.length > 0) yield* remark("No message has that very phrase. These have all of its words.")
       }
-      yield* show(options, SearchResult, result, inWords)
-    }).pipe(Effect.provide(Layer.provide(layerSessionIndex, layerBase()))),
+      const agents = yield* (yield* Agents).all
+      yield* show(
+        options,
+        SearchResult,
+        result,
+        ({ hits }) => hits.map((hit) => hitInWords(hit, agents)).join("\n\n") || "Nothing found.",
+      )
+    }).pipe(Effect.provide(Layer.provideMerge(layerSessionIndex, layerBase()))),
   )

@@ -7,7 +7,7 @@ import { layerProcessLauncher } from "@muster/node/processes/launcher"
 import { Effect, Layer } from "effect"
 import { runCommand, show } from "../output/run.ts"
 import { colour, oneLine, shortPath, table } from "../output/text.ts"
-import type { WorktreesOptions } from "../usage/worktrees.ts"
+import type { WorktreesOptions } from "../help/worktrees.ts"
 
 const layer = layerWorktrees.pipe(
   Layer.provide(layerSessionRegistry),

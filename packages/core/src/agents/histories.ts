@@ -1,7 +1,65 @@
-import type { AgentName } from "@muster/contracts"
-import type { AgentHistory } from "./AgentHistory.ts"
-import { claudeHistory } from "./claude/history.ts"
-import { codexHistory } from "./codex/history.ts"
+import { type AgentName, FileError } from "@muster/contracts"
+import { Effect } from "effect"
+import { FileReader } from "../system/FileReader.ts"
+import type { Agent } from "./Agent.ts"
+import type { AgentHistory, Head, TranscriptFile } from "./AgentHistory.ts"
+import { agentNamed } from "./Agents.ts"
+import { string } from "./json.ts"
+import { forEachRecord, timeOf } from "./records.ts"
 
-/** Apart from the drivers, so that reading history loads nothing that runs an agent. */
-export const HISTORIES: Readonly<Record<AgentName, AgentHistory>> = { claude: claudeHistory, codex: codexHistory }
+/** The plainest way to keep sessions: `sessions/ID.jsonl`, whose first record may have a `cwd` and a `timestamp`. */
+const plainHistory = (agent: AgentName): AgentHistory => {
+  const fileAt = (path: string, home: string): TranscriptFile => ({
+    agent,
+    home,
+    path,
+    id: path.replace(/^.*\/|\.jsonl$/g, ""),
+  })
+  return {
+    list: (home, { skip }) =>
+      Effect.flatMap(FileReader, (files) => files.list(`${home}/sessions`)).pipe(
+        Effect.catchAll((error) => Effect.as(skip(error), [])),
+        Effect.map((entries) =>
+          entries
+            .filter(({ name }) => name.endsWith(".jsonl"))
+            .map(({ name }) => fileAt(`${home}/sessions/${name}`, home)),
+        ),
+      ),
+    recognises: () => false,
+    fileAt,
+    head: ({ id, path }) =>
+      Effect.gen(function* () {
+        let head: Head | undefined
+        yield* forEachRecord(path, {}, (record) => {
+          head = { id, cwd: string(record.cwd) ?? null, branch: null, subagent: false, began: timeOf(record) }
+          return false
+        })
+        return head
+      }),
+    briefHead: () => undefined,
+    parser: () => ({ entries: () => [] }),
+    meter: { only: () => false, read: () => [] },
+    titles: Effect.succeed(() => Effect.succeed(undefined)),
+    running: () => Effect.succeed(new Map()),
+    resumeCommand: (id) => ["muster", "spawn", "--resume", id],
+  }
+}
+
+/** An agent's history, with what it leaves out filled in. One that has none lists no sessions. */
+export const historyOf = ({ name, history }: Agent): AgentHistory => ({
+  ...plainHistory(name),
+  ...(history ?? { list: () => Effect.succeed([]) }),
+})
+
+/** The history that reads a transcript. */
+export const readerOf = ({
+  agent,
+  path,
+}: Pick<TranscriptFile, "agent" | "path">): Effect.Effect<AgentHistory, FileError> =>
+  Effect.mapBoth(agentNamed(agent), {
+    onSuccess: historyOf,
+    onFailure: ({ message }) => new FileError({ path, message }),
+  })
+
+export const headOf = (file: TranscriptFile): Effect.Effect<Head | undefined, FileError, FileReader> =>
+  Effect.flatMap(readerOf(file), ({ head }) => head(file))

@@ -3,7 +3,7 @@ import type { AgentName, SettingsError } from "@muster/contracts"
 import { Effect } from "effect"
 import { Settings } from "../settings/Settings.ts"
 import { Host, makeResolvePath } from "../system/Host.ts"
-import { claudeHome, claudeWorktrees } from "./claude/home.ts"
+import { claudeHome } from "./claude/home.ts"
 import { codexHome } from "./codex/home.ts"
 
 /** The variable that moves each agent's home, and where the home is without it. */
@@ -11,9 +11,6 @@ export const HOMES: Readonly<Record<AgentName, { readonly variable: string; read
   claude: claudeHome,
   codex: codexHome,
 }
-
-/** The folders of a repository in which agents keep worktrees of their own. */
-export const AGENT_WORKTREES: ReadonlyArray<string> = [claudeWorktrees]
 
 /** The agent's own folder, absolute: from the settings, else from its variable, else its default. It may not exist. */
 export const agentHome = (agent: AgentName): Effect.Effect<string, SettingsError, Settings | Host | Path.Path> =>

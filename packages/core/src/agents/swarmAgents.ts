@@ -1,6 +1,6 @@
 import type { AgentName } from "@muster/contracts"
 import type { SwarmInstanceKeys } from "@muster/contracts/swarm/file"
-import type { SwarmAgent } from "../swarm/SwarmAgent.ts"
+import type { SwarmAgent } from "./SwarmAgent.ts"
 import { claudeInSwarms } from "./claude/swarmArgs.ts"
 import { codexInSwarms } from "./codex/swarmArgs.ts"
 

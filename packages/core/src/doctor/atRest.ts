@@ -8,7 +8,7 @@ import { FileReader } from "../system/FileReader.ts"
 import type { Task } from "../workers/context.ts"
 import { isLockHeld, withWorkerLock } from "../workers/folder.ts"
 import { reconcile } from "../workers/observe/reconcile.ts"
-import { SessionRegistry } from "../workers/SessionRegistry.ts"
+import { SessionRegistry } from "../registry/SessionRegistry.ts"
 
 const isUnattended = (id: WorkerId): Task<boolean> => Effect.negate(isLockHeld(id, "lock"))
 

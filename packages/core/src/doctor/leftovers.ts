@@ -7,7 +7,7 @@ import { FileReader } from "../system/FileReader.ts"
 import { Host } from "../system/Host.ts"
 import { type Ownership, type ProcessInfo, ProcessTracker, WORKER_VARIABLE } from "../system/ProcessTracker.ts"
 import type { Task } from "../workers/context.ts"
-import { SessionRegistry } from "../workers/SessionRegistry.ts"
+import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import { goneWorkers, orphanFolders, whileGone, whileOrphan } from "./atRest.ts"
 import { type Check, type Diagnosis, orOk, problem, warning } from "./diagnosis.ts"
 

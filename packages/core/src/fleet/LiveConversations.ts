@@ -2,7 +2,7 @@ import type { Conversation } from "@muster/contracts"
 import type { ConversationQuery } from "@muster/contracts/api/historyGroups"
 import { Context, Effect, FiberMap, Layer, Record, Stream, SubscriptionRef } from "effect"
 import { type ConversationError, type ConversationRef, Conversations } from "../history/Conversations.ts"
-import { SessionRegistry } from "../workers/SessionRegistry.ts"
+import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import { latest } from "./latest.ts"
 import { lastOf, readTail } from "./tail.ts"
 

@@ -1,4 +1,4 @@
-import { AGENT_WORKTREES } from "../agents/homes.ts"
+import { AGENT_WORKTREES } from "../agents/builtIn.ts"
 import { WORKTREES_FOLDER } from "../worktrees/naming.ts"
 
 /** The folders in which tools keep a repository's throwaway worktrees. */

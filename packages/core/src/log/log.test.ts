@@ -5,7 +5,7 @@ import { Clock, type Duration, Effect, FastCheck, Fiber, Layer, Stream, TestCloc
 import { layerSessionRegistry } from "../registry/layer.ts"
 import { newRecord } from "../registry/record.ts"
 import { layerFileLockMemory, layerFilesMemory, layerSettingsMemory } from "../testing/index.ts"
-import { SessionRegistry } from "../workers/SessionRegistry.ts"
+import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import { listArchives } from "./archives.ts"
 import { EventLog } from "./EventLog.ts"
 import { layerEventLog } from "./layer.ts"

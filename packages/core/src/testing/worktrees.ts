@@ -5,7 +5,7 @@ import { someOf } from "../someOf.ts"
 import { FileReader } from "../system/FileReader.ts"
 import type { Host } from "../system/Host.ts"
 import { isWithin } from "../system/paths.ts"
-import type { SessionRegistry } from "../workers/SessionRegistry.ts"
+import type { SessionRegistry } from "../registry/SessionRegistry.ts"
 import {
   freeWorktreePath,
   guestsOf,

@@ -24,7 +24,7 @@ import { checkName, randomHex } from "./names.ts"
 import { observe, reconcile } from "./observe/reconcile.ts"
 import { newRecord } from "../registry/record.ts"
 import { register } from "./register.ts"
-import { SessionRegistry } from "./SessionRegistry.ts"
+import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import { extendTrace, traceFrom } from "./trace.ts"
 import type { SpawnError } from "./Workers.ts"
 

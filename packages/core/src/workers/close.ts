@@ -15,7 +15,7 @@ import { glance, type Observation, settledId } from "./observe/reconcile.ts"
 import { giveUp, queuedMessages } from "./outbox.ts"
 import { amend } from "./records.ts"
 import { commandFor, refuse } from "./refusals.ts"
-import { SessionRegistry } from "./SessionRegistry.ts"
+import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import { worktreeOf } from "./view.ts"
 import type { CloseOptions, ControlError } from "./Workers.ts"
 

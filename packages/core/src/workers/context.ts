@@ -11,7 +11,7 @@ import type { ProcessLauncher } from "../system/ProcessLauncher.ts"
 import type { ProcessTracker } from "../system/ProcessTracker.ts"
 import type { TerminalBackend } from "../system/TerminalBackend.ts"
 import type { Worktrees } from "../worktrees/Worktrees.ts"
-import type { SessionRegistry } from "./SessionRegistry.ts"
+import type { SessionRegistry } from "../registry/SessionRegistry.ts"
 import type { Trace } from "./turns.ts"
 import type { SystemError } from "./Workers.ts"
 

@@ -1,7 +1,7 @@
 import type { WorkerEventType, WorkerId, WorkerNotFoundError, WorkerRecord } from "@muster/contracts"
 import { Effect } from "effect"
 import type { Task } from "./context.ts"
-import { type EventDetails, SessionRegistry } from "./SessionRegistry.ts"
+import { type EventDetails, SessionRegistry } from "../registry/SessionRegistry.ts"
 
 export const idOf = (ref: string): Task<WorkerId, WorkerNotFoundError> =>
   Effect.map(

@@ -5,7 +5,7 @@ import { Settings } from "../settings/Settings.ts"
 import type { Task } from "./context.ts"
 import { claimName } from "./names.ts"
 import { commandFor } from "./refusals.ts"
-import { SessionRegistry } from "./SessionRegistry.ts"
+import { SessionRegistry } from "../registry/SessionRegistry.ts"
 
 const runs = (record: WorkerRecord): boolean => !isGone(record)
 

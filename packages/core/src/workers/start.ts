@@ -16,7 +16,7 @@ import type { Observation } from "./observe/reconcile.ts"
 import { homeOf } from "./observe/sessions.ts"
 import { amend } from "./records.ts"
 import { checkNoHolder } from "./register.ts"
-import { SessionRegistry } from "./SessionRegistry.ts"
+import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import type { ControlError } from "./Workers.ts"
 
 /** What `spawn` and `resume` share. */

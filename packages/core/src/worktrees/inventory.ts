@@ -5,7 +5,7 @@ import { isOpen } from "../registry/states.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { Host } from "../system/Host.ts"
 import { isWithin } from "../system/paths.ts"
-import { SessionRegistry } from "../workers/SessionRegistry.ts"
+import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import { firstFree, slugOf } from "./naming.ts"
 
 /** What a repository says of a worktree, before the workers are taken into account. */

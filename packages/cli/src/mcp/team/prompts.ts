@@ -1,6 +1,6 @@
 import type { McpServer } from "@modelcontextprotocol/server"
 import { object, string } from "@muster/core/agents/json"
-import { workflowPrompt, WORKFLOWS } from "@muster/core/team/workflows"
+import { workflowPrompt, WORKFLOWS } from "@muster/core/compat/tools/workflows"
 import { described } from "../server.ts"
 
 /** Claude Code shows each as a slash command. */

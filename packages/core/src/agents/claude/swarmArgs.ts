@@ -8,7 +8,7 @@ import {
   STARTUP_TIMEOUT_SECONDS,
   type SwarmAgent,
   TASK_TIMEOUT_SECONDS,
-} from "../../swarm/SwarmAgent.ts"
+} from "../SwarmAgent.ts"
 import type { ToolCall } from "../../swarm/permissions/decide.ts"
 import { parseJson } from "../../system/lines.ts"
 import { isObject, number, object, string } from "../json.ts"

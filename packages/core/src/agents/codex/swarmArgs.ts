@@ -9,7 +9,7 @@ import {
   STARTUP_TIMEOUT_SECONDS,
   type SwarmAgent,
   TASK_TIMEOUT_SECONDS,
-} from "../../swarm/SwarmAgent.ts"
+} from "../SwarmAgent.ts"
 import type { Environment } from "../../system/Host.ts"
 import { WORKER_VARIABLE } from "../../system/ProcessTracker.ts"
 

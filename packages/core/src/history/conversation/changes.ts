@@ -1,6 +1,6 @@
 import type { FileError, Message } from "@muster/contracts"
 import { Effect } from "effect"
-import { HISTORIES } from "../../agents/histories.ts"
+import { readerOf } from "../../agents/histories.ts"
 import type { JsonObject } from "../../agents/json.ts"
 import { timeOf } from "../../agents/records.ts"
 import type { FileInfo, FileReader } from "../../system/FileReader.ts"
@@ -29,7 +29,7 @@ export const readChanges = (
     const { file, head } = transcript
     const reset = since !== undefined && !(yield* onlyGrew(file.path, info, since.mark))
     const mark = yield* markOf(file.path, info)
-    const { entries, stateful } = HISTORIES[file.agent].parser(file, head)
+    const { entries, stateful } = (yield* readerOf(file)).parser(file, head)
     const before = since === undefined || reset ? START : since
     const start = stateful ? START.checkpoint : before.checkpoint
 

@@ -1,6 +1,6 @@
 import type { Conversation, FileError } from "@muster/contracts"
 import { Deferred, Effect, Exit, Option, Stream } from "effect"
-import { HISTORIES } from "../../agents/histories.ts"
+import { readerOf } from "../../agents/histories.ts"
 import { type FileInfo, FileReader } from "../../system/FileReader.ts"
 import { stampOf } from "../../system/stamp.ts"
 import type { ConversationError, ConversationRef, FollowOptions } from "../Conversations.ts"
@@ -38,7 +38,7 @@ const nextPath = (
   mayMove: boolean,
 ): Effect.Effect<string, FileError, FileReader> =>
   Effect.gen(function* () {
-    const { current } = HISTORIES[file.agent]
+    const { current } = yield* readerOf(file)
     for (let polls = 1; !(yield* changes(file.path, info)); polls++) {
       const path = mayMove && current && polls % POLLS_PER_SEARCH === 0 ? yield* current(file) : undefined
       if (path !== undefined && path !== file.path) return path

@@ -1,14 +1,9 @@
-import {
-  AgentName,
-  type Conversation,
-  FileError,
-  InvalidInputError,
-  SessionId,
-  SessionNotFoundError,
-} from "@muster/contracts"
+import { type Conversation, FileError, InvalidInputError, SessionId, SessionNotFoundError } from "@muster/contracts"
 import { Effect } from "effect"
+import type { Agent } from "../../agents/Agent.ts"
 import type { TranscriptFile } from "../../agents/AgentHistory.ts"
-import { HISTORIES } from "../../agents/histories.ts"
+import { allAgents } from "../../agents/Agents.ts"
+import { historyOf } from "../../agents/histories.ts"
 import { forEachRecord } from "../../agents/records.ts"
 import { containing } from "../../system/bytes.ts"
 import { type FileInfo, FileReader } from "../../system/FileReader.ts"
@@ -35,21 +30,22 @@ export const infoOf = (path: string): Effect.Effect<FileInfo, SessionNotFoundErr
 const fileAt = (path: string): Effect.Effect<TranscriptFile, ConversationError, HistoryBase> =>
   Effect.gen(function* () {
     yield* infoOf(path)
-    let agent: AgentName | undefined
+    const agents = yield* allAgents
+    let agent: Agent | undefined
     let strangeLines = 0
     yield* forEachRecord(path, { to: SNIFF_BYTES, onBroken: () => strangeLines++ }, (record) => {
-      agent = AgentName.literals.find((name) => HISTORIES[name].recognises(record))
+      agent = agents.find(({ history }) => history?.recognises?.(record))
       return agent === undefined
     })
     // With CR for LF, a whole file is one line that never ends.
     const start = agent === undefined ? yield* (yield* FileReader).read(path, 0, SNIFF_BYTES) : undefined
-    if (start !== undefined && (strangeLines > 0 || containing("}\r{")(start))) {
+    // A file without a telling record has no messages, whichever agent reads it.
+    const reader = agent ?? agents[0]
+    if (reader === undefined || (start !== undefined && (strangeLines > 0 || containing("}\r{")(start)))) {
       const message = `${path} is not an agent's transcript: those are UTF-8, with one JSON record on each line and an LF after it.`
       return yield* new FileError({ path, message })
     }
-    // A file without a telling record has no messages, whichever agent reads it.
-    const reader = agent ?? AgentName.literals[0]
-    return HISTORIES[reader].fileAt(path, yield* homeOf(reader))
+    return historyOf(reader).fileAt(path, yield* homeOf(reader))
   })
 
 export const open = (ref: ConversationRef): Effect.Effect<Transcript, ConversationError, HistoryBase> =>

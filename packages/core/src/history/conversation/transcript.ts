@@ -1,7 +1,7 @@
 import type { FileError } from "@muster/contracts"
 import { Effect } from "effect"
 import type { Head, TranscriptFile } from "../../agents/AgentHistory.ts"
-import { HISTORIES } from "../../agents/histories.ts"
+import { readerOf } from "../../agents/histories.ts"
 import { forEachRecord, type RecordOptions, type RecordVisitor } from "../../agents/records.ts"
 import type { FileReader } from "../../system/FileReader.ts"
 import type { LinesRead } from "../../system/lines.ts"
@@ -19,7 +19,7 @@ export const openTranscript = (
   knownHead?: Head,
 ): Effect.Effect<Transcript, FileError, FileReader> =>
   Effect.gen(function* () {
-    const history = HISTORIES[file.agent]
+    const history = yield* readerOf(file)
     const head = knownHead ?? (yield* history.head(file))
     const parts = [{ path: file.path, bytes: Infinity }]
     for (let base = head?.base; base !== undefined && history.base !== undefined;) {

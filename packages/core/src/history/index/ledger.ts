@@ -30,6 +30,7 @@ export const stored = <A, I>(schema: Schema.Schema<A, I>): ((value: unknown) => 
   }
 }
 
+const storedAgent = stored(AgentName)
 const storedRows = stored(Schema.parseJson())
 
 /** One JSON text crosses from SQLite several times faster than its rows would. */
@@ -42,7 +43,7 @@ export const FILE_COLUMNS = "files.id, agent, session, parent, cwd, began"
 
 export const toIndexedFile = ([id, agent, session, parent, cwd, began]: ReadonlyArray<unknown>): IndexedFile => ({
   id: number(id) ?? 0,
-  agent: AgentName.literals.find((name) => name === agent) ?? stored(AgentName)(agent),
+  agent: storedAgent(agent),
   session: string(session) ?? "",
   parent: string(parent) ?? null,
   cwd: string(cwd) ?? null,

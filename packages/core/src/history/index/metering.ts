@@ -1,7 +1,7 @@
 import type { FileError } from "@muster/contracts"
 import { Context, Effect, Schema, type Scope } from "effect"
 import type { Head, RunningCost, Spend } from "../../agents/AgentHistory.ts"
-import { HISTORIES } from "../../agents/histories.ts"
+import { readerOf } from "../../agents/histories.ts"
 import { timeOf } from "../../agents/records.ts"
 import type { FileReader } from "../../system/FileReader.ts"
 import { forEachRecordOf, openTranscript } from "../conversation/transcript.ts"
@@ -77,7 +77,7 @@ export const meterTranscript = ({ file, info, before }: MeterJob): Effect.Effect
     const transcript = yield* openTranscript(file)
     const since = before !== undefined && (yield* onlyGrew(file.path, info, before.mark)) ? before : undefined
     const mark = yield* markOf(file.path, info)
-    const { only, read } = HISTORIES[file.agent].meter
+    const { only, read } = (yield* readerOf(file)).meter
     const numbers: Array<number> = []
     const models = [...(since?.models ?? [])]
     const memory = { ...since?.memory }

@@ -1,8 +1,9 @@
 import type { Path } from "@effect/platform"
 import { type AgentName, type FileError, type Session, SessionId } from "@muster/contracts"
 import { Effect } from "effect"
-import type { Head, LiveState } from "../../agents/AgentHistory.ts"
-import { HISTORIES } from "../../agents/histories.ts"
+import type { AgentHistory, Head, LiveState } from "../../agents/AgentHistory.ts"
+import { allAgents } from "../../agents/Agents.ts"
+import { historyOf, readerOf } from "../../agents/histories.ts"
 import type { FileReader } from "../../system/FileReader.ts"
 import type { ProcessTracker } from "../../system/ProcessTracker.ts"
 import { stampOf } from "../../system/stamp.ts"
@@ -22,7 +23,7 @@ const TITLE_LENGTH = 200
 
 const firstPrompt = ({ file, head }: FoundSession): Effect.Effect<string | undefined, FileError, FileReader> =>
   Effect.gen(function* () {
-    const { entries } = HISTORIES[file.agent].parser(file, head)
+    const { entries } = (yield* readerOf(file)).parser(file, head)
     let prompt: string | undefined
     yield* forEachRecordOf(yield* openTranscript(file, head), {}, (record) => {
       for (const entry of entries(record)) if (entry.kind === "user") prompt ??= entry.text
@@ -50,11 +51,13 @@ export const describeSessions = (
 ): Effect.Effect<Array<Session>, never, FileReader | Path.Path | ProcessTracker> =>
   Effect.gen(function* () {
     const rootOf = yield* Effect.cachedFunction(projectRoot)
-    const titlesOf = yield* Effect.cachedFunction((agent: AgentName) => HISTORIES[agent].titles)
+    const titlesOf = new Map<AgentName, Effect.Effect.Success<AgentHistory["titles"]>>()
     const states = new Map<string, LiveState>()
-    for (const [agent, home] of new Map(found.map(({ file }) => [file.agent, file.home]))) {
-      const files = found.map(({ file }) => file).filter((file) => file.agent === agent)
-      const running = HISTORIES[agent].running(home, files)
+    for (const agent of yield* allAgents) {
+      const files = found.map(({ file }) => file).filter((file) => file.agent === agent.name)
+      if (files[0] === undefined) continue
+      titlesOf.set(agent.name, yield* historyOf(agent).titles)
+      const running = historyOf(agent).running(files[0].home, files)
       const known = yield* Effect.catchAll(running, ({ message }) => Effect.as(Effect.logWarning(message), []))
       for (const [id, state] of known) states.set(id, state)
     }
@@ -64,7 +67,7 @@ export const describeSessions = (
         const { file, info } = session
         const known = cache.get(file.path)
         if (known?.stamp === stampOf(info)) return known.title
-        const given = yield* Effect.catchAll((yield* titlesOf(file.agent))(file), skip)
+        const given = yield* Effect.catchAll(titlesOf.get(file.agent)?.(file) ?? Effect.succeed(undefined), skip)
         const title = asTitle(given) ?? asTitle(yield* Effect.catchAll(firstPrompt(session), skip))
         cache.set(file.path, { stamp: stampOf(info), title })
         return title

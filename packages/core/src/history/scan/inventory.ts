@@ -1,9 +1,10 @@
 import type { Path } from "@effect/platform"
-import { AgentName, AgentSessionScanError, FileError, type SettingsError } from "@muster/contracts"
+import { type AgentName, AgentSessionScanError, FileError, type SettingsError } from "@muster/contracts"
 import { Effect, Order } from "effect"
+import type { Agent } from "../../agents/Agent.ts"
 import type { TranscriptFile } from "../../agents/AgentHistory.ts"
-import { HISTORIES } from "../../agents/histories.ts"
-import { agentHome } from "../../agents/homes.ts"
+import { historyOf } from "../../agents/histories.ts"
+import { agentHome, allAgents } from "../../agents/Agents.ts"
 import type { Settings } from "../../settings/Settings.ts"
 import { type FileInfo, FileReader } from "../../system/FileReader.ts"
 import type { Host } from "../../system/Host.ts"
@@ -33,7 +34,7 @@ export const makeSkips = (): Skips => {
 export const settingsFailure = ({ message }: SettingsError): AgentSessionScanError =>
   new AgentSessionScanError({ operation: "read-settings", message })
 
-export const homeOf = (agent: AgentName): Effect.Effect<string, AgentSessionScanError, HistoryBase> =>
+export const homeOf = (agent: Agent): Effect.Effect<string, AgentSessionScanError, HistoryBase> =>
   Effect.mapError(agentHome(agent), settingsFailure)
 
 /** The transcripts of one agent or of all, by name alone. */
@@ -41,9 +42,15 @@ export const listTranscripts = (
   skips: Skips,
   { agent, subagents = false }: { readonly agent?: AgentName; readonly subagents?: boolean } = {},
 ): Effect.Effect<ReadonlyArray<TranscriptFile>, AgentSessionScanError, HistoryBase> =>
-  Effect.forEach(agent === undefined ? AgentName.literals : [agent], (name) =>
-    Effect.flatMap(homeOf(name), (home) => HISTORIES[name].list(home, { subagents, skip: skips.skip })),
-  ).pipe(Effect.map((lists) => lists.flat()))
+  allAgents.pipe(
+    Effect.map((all) => all.filter(({ name }) => name === (agent ?? name))),
+    Effect.flatMap(
+      Effect.forEach((one) =>
+        Effect.flatMap(homeOf(one), (home) => historyOf(one).list(home, { subagents, skip: skips.skip })),
+      ),
+    ),
+    Effect.map((lists) => lists.flat()),
+  )
 
 /** A resumed session keeps its name and folder, so only its time tells. */
 export const newestFirst = (a: StoredFile, b: StoredFile): number =>

@@ -1,7 +1,8 @@
 import { type AgentSessionScanError, type FileError, SessionNotFoundError } from "@muster/contracts"
 import { Effect } from "effect"
 import type { TranscriptFile } from "../../agents/AgentHistory.ts"
-import { HISTORIES } from "../../agents/histories.ts"
+import { allAgents } from "../../agents/Agents.ts"
+import { headOf } from "../../agents/histories.ts"
 import type { FileReader } from "../../system/FileReader.ts"
 import { type HistoryBase, listTranscripts, makeSkips, newestFirst, type StoredFile, withInfo } from "./inventory.ts"
 
@@ -27,7 +28,7 @@ export const pickById = <A>(
 
 /** A file that was renamed by hand says who it is only inside. */
 const withTrueId = (file: TranscriptFile): Effect.Effect<TranscriptFile, never, FileReader> =>
-  HISTORIES[file.agent].head(file).pipe(
+  headOf(file).pipe(
     Effect.map((head) => ({ ...file, id: head?.id ?? file.id })),
     Effect.orElseSucceed(() => file),
   )
@@ -40,9 +41,9 @@ export const locate = (
     const skips = makeSkips()
     const all = (yield* listTranscripts(skips)).filter(({ superseded }) => !superseded)
     const candidates = all.filter(({ id }) => id.startsWith(ref))
-    for (const [agent, { subagent }] of candidates.length === 0 ? Object.entries(HISTORIES) : []) {
-      const own = all.filter((file) => file.agent === agent)
-      const file = subagent && (yield* subagent(ref, own))
+    for (const { name, history } of candidates.length === 0 ? yield* allAgents : []) {
+      const own = all.filter((file) => file.agent === name)
+      const file = history?.subagent && (yield* history.subagent(ref, own))
       if (file) candidates.push(file)
     }
     const renamed = candidates.length === 0 ? all.filter(({ id }) => !UUID.test(id)) : []

@@ -7,7 +7,7 @@ import {
   SessionNotFoundError,
 } from "@muster/contracts"
 import { Effect, Layer } from "effect"
-import { HISTORIES } from "../../agents/histories.ts"
+import { headOf } from "../../agents/histories.ts"
 import { Settings } from "../../settings/Settings.ts"
 import type { ProcessTracker } from "../../system/ProcessTracker.ts"
 import { nowIso } from "../../time.ts"
@@ -56,7 +56,7 @@ const findSessions = (
       idsOf.set(file.agent, ids)
       truncated ||= ids.size >= maxSessions
       if (ids.size >= maxSessions) continue
-      const head = yield* Effect.catchAll(HISTORIES[file.agent].head(file), skips.skip)
+      const head = yield* Effect.catchAll(headOf(file), skips.skip)
       if (head === undefined || head.subagent || ids.has(head.id)) continue
       ids.add(head.id)
       if (project === undefined || (yield* inProject(head.cwd))) found.push({ file, info, head })
@@ -94,7 +94,7 @@ const find = (
 ): Effect.Effect<Session, SessionNotFoundError | AgentSessionScanError, Needs> =>
   Effect.gen(function* () {
     const { file, info } = yield* locate(ref)
-    const head = yield* HISTORIES[file.agent].head(file)
+    const head = yield* headOf(file)
     const [session] = yield* describeSessions(head ? [{ file, info, head }] : [], titles, makeSkips())
     return session ?? (yield* new SessionNotFoundError({ ref, message: `${file.path} holds no conversation yet.` }))
   }).pipe(Effect.catchTag("FileError", ({ message }) => new SessionNotFoundError({ ref, message })))

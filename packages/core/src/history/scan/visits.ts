@@ -1,7 +1,9 @@
-import { AgentName, type AgentSessionScanError } from "@muster/contracts"
+import type { AgentSessionScanError } from "@muster/contracts"
 import { Effect } from "effect"
+import type { Agent } from "../../agents/Agent.ts"
 import type { Head, TranscriptFile } from "../../agents/AgentHistory.ts"
-import { HISTORIES } from "../../agents/histories.ts"
+import { allAgents } from "../../agents/Agents.ts"
+import { historyOf } from "../../agents/histories.ts"
 import { FileReader } from "../../system/FileReader.ts"
 import type { Visit } from "./candidates.ts"
 import { type HistoryBase, listTranscripts, type Skips, withInfo } from "./inventory.ts"
@@ -10,9 +12,9 @@ import { type HistoryBase, listTranscripts, type Skips, withInfo } from "./inven
 const BRIEF_BYTES = 4096
 
 /** Each session of one agent, once. */
-const visitsOf = (agent: AgentName, skips: Skips): Effect.Effect<Array<Visit>, AgentSessionScanError, HistoryBase> =>
+const visitsOf = (source: Agent, skips: Skips): Effect.Effect<Array<Visit>, AgentSessionScanError, HistoryBase> =>
   Effect.gen(function* () {
-    const history = HISTORIES[agent]
+    const [agent, history] = [source.name, historyOf(source)]
     const visits = new Map<string, Visit>()
     const note = (head: Head | undefined, at: number): boolean => {
       if (head === undefined) return false
@@ -36,7 +38,10 @@ export const listVisits = (
   skips: Skips,
 ): Effect.Effect<{ visits: Array<Visit>; truncated: boolean }, AgentSessionScanError, HistoryBase> =>
   Effect.map(
-    Effect.forEach(AgentName.literals, (agent) => visitsOf(agent, skips)),
+    Effect.flatMap(
+      allAgents,
+      Effect.forEach((agent) => visitsOf(agent, skips)),
+    ),
     (lists) => ({
       visits: lists.flatMap((all) => (all.length > most ? all.sort((a, b) => b.at - a.at).slice(0, most) : all)),
       truncated: lists.some(({ length }) => length > most),

@@ -1,7 +1,7 @@
 import { WorkerId, type WorkerRecord } from "@muster/contracts"
 import { Array, Effect, Either } from "effect"
 import { newRecord } from "../../registry/record.ts"
-import { type RecoverableEvent, SessionRegistry } from "../../workers/SessionRegistry.ts"
+import { type RecoverableEvent, SessionRegistry } from "../../registry/SessionRegistry.ts"
 import { type ContractCase, expectEqual, expectTrue } from "./case.ts"
 
 // Far ahead, so that no clock makes the closed workers old enough to be forgotten.

@@ -1,6 +1,6 @@
 import type { Reply, WaitingFor, WorkerEventType, WorkerRecord, WorkerState } from "@muster/contracts"
 import { isoTime } from "../../time.ts"
-import type { EventDetails, WorkerChange } from "../SessionRegistry.ts"
+import type { EventDetails, WorkerChange } from "../../registry/SessionRegistry.ts"
 import type { Trace, Turn } from "../turns.ts"
 
 /** The most of an error that the log keeps. The reply has all of it. */

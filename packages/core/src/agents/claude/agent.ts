@@ -1,0 +1,5 @@
+import type { Agent } from "../Agent.ts"
+import { claudeHistory } from "./history.ts"
+import { claudeHome } from "./home.ts"
+
+export const claude: Agent = { name: "claude", label: "Claude Code", home: claudeHome, history: claudeHistory }

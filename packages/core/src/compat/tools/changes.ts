@@ -1,0 +1,95 @@
+import type { CursorPrunedError, InvalidInputError, LogEvent, Worker } from "@muster/contracts"
+import type { PollWorkerChangesInput, WorkerEventsInput } from "@muster/contracts/team/inputs"
+import { Array, Clock, Effect } from "effect"
+import { EventLog } from "../../log/EventLog.ts"
+import { hasEnded } from "../../registry/states.ts"
+import { Settings } from "../../settings/Settings.ts"
+import { type SystemError, Workers } from "../../workers/Workers.ts"
+import {
+  type ChangeSummary,
+  type EventSummary,
+  isOfProject,
+  type Silence,
+  stuckWorkers,
+  summariseChanges,
+  summariseEvents,
+} from "./summaries.ts"
+import { parseTime } from "./times.ts"
+import { isDone, isInProject } from "./views.ts"
+
+type Changes<A> = Effect.Effect<A, SystemError | InvalidInputError | CursorPrunedError, Workers | EventLog | Settings>
+
+interface Observed {
+  /** Taken before the log is read, so that a poll from this time misses nothing. */
+  readonly now: number
+  readonly workers: ReadonlyArray<Worker>
+  readonly stuck: ReadonlyArray<Silence>
+  readonly events: ReadonlyArray<LogEvent>
+}
+
+/** Bounds a call without `since`, however long the archives have grown. `muster events` has no bound. */
+const EVENTS_READ = 10_000
+
+/** Listing the workers logs whatever changed unseen, so it comes before reading the log. */
+const observe = (input: { readonly since?: string; readonly stale_threshold_minutes?: number }): Changes<Observed> =>
+  Effect.gen(function* () {
+    const since = yield* parseTime("since", input.since)
+    const threshold = input.stale_threshold_minutes ?? (yield* (yield* Settings).current).events.stale_threshold_minutes
+    const workers = yield* (yield* Workers).list()
+    const now = yield* Clock.currentTimeMillis
+    const log = yield* EventLog
+    // An event gets its time before it is written. Once the lock has been free, all from before `now` can be read.
+    yield* log.appendWith(Effect.succeed([]))
+    const { events } = yield* log.read({ since, limit: EVENTS_READ })
+    return { now, workers, stuck: stuckWorkers(workers, now, threshold), events }
+  })
+
+const POLL_LIMIT = 1000
+
+export interface Polled {
+  readonly events: ReadonlyArray<LogEvent>
+  readonly summary: ChangeSummary
+  readonly active_count: number
+  readonly idle_count: number
+  readonly poll_ts: string
+}
+
+export const pollChanges = (input: typeof PollWorkerChangesInput.Type): Changes<Polled> =>
+  Effect.map(observe(input), ({ now, workers, stuck, events }) => {
+    const shown = events.filter(({ type }) => input.include_snapshots || type !== "snapshot").slice(-POLL_LIMIT)
+    const running = workers.filter((worker) => !hasEnded(worker))
+    const idle_count = running.filter(isDone).length
+    return {
+      events: shown,
+      summary: summariseChanges(shown, stuck),
+      active_count: running.length - idle_count,
+      idle_count,
+      poll_ts: new Date(now).toISOString(),
+    }
+  })
+
+export interface EventsView {
+  readonly events: ReadonlyArray<LogEvent>
+  readonly count: number
+  readonly summary?: EventSummary
+  readonly snapshot?: Pick<LogEvent, "ts" | "data"> | null
+}
+
+export const queryEvents = (input: typeof WorkerEventsInput.Type): Changes<EventsView> =>
+  Effect.gen(function* () {
+    const { project_filter: part, limit } = input
+    const observed = yield* observe(input)
+    const events = Array.takeRight(
+      part ? observed.events.filter((one) => isOfProject(one, part)) : observed.events,
+      limit,
+    )
+    const stuck = observed.stuck.filter(({ worker }) => isInProject(worker, part))
+    const view = {
+      events,
+      count: events.length,
+      ...(input.include_summary && { summary: summariseEvents(events, stuck) }),
+    }
+    if (!input.include_snapshot) return view
+    const snapshot = (yield* (yield* EventLog).latest).events.findLast(({ type }) => type === "snapshot")
+    return { ...view, snapshot: snapshot === undefined ? null : { ts: snapshot.ts, data: snapshot.data } }
+  })

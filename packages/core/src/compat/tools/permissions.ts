@@ -1,0 +1,15 @@
+import { type SettingsError } from "@muster/contracts"
+import { TeamError } from "@muster/contracts/team/errors"
+import { Effect } from "effect"
+import { Settings } from "../../settings/Settings.ts"
+
+/** One agent lifts another's limits only where the user has allowed that. `action` starts the refusal's sentence. */
+export const requirePermissionChanges = (action: string): Effect.Effect<void, TeamError | SettingsError, Settings> =>
+  Effect.gen(function* () {
+    const { mcp } = yield* (yield* Settings).current
+    if (mcp.allow_permission_changes) return
+    return yield* new TeamError({
+      message: `${action} lifts a worker's limits, and the setting mcp.allow_permission_changes is off.`,
+      hint: "Ask the user: they can do it themselves, or allow it with `muster config set mcp.allow_permission_changes true`.",
+    })
+  })

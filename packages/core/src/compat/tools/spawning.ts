@@ -1,0 +1,143 @@
+import type { Path } from "@effect/platform"
+import { type SpawnRequest } from "@muster/contracts"
+import { TeamError } from "@muster/contracts/team/errors"
+import { type SpawnWorkersInput, type WorkerConfig } from "@muster/contracts/team/inputs"
+import { Array, Effect } from "effect"
+import { Settings } from "../../settings/Settings.ts"
+import type { FileReader } from "../../system/FileReader.ts"
+import { Host, makeResolvePath } from "../../system/Host.ts"
+import { claimName, pickName } from "../../workers/names.ts"
+import { SessionRegistry } from "../../registry/SessionRegistry.ts"
+import { type SpawnError, Workers } from "../../workers/Workers.ts"
+import { Worktrees } from "../../worktrees/Worktrees.ts"
+import { coordinatorGuidance, workerPrompt } from "./briefing.ts"
+import { type FailureView, failureView } from "./failures.ts"
+import { requirePermissionChanges } from "./permissions.ts"
+import { detectTracker } from "./trackers.ts"
+import { type WorkerView, workerView } from "./views.ts"
+
+type Planning = Settings | Host | FileReader | Path.Path | Worktrees
+
+export interface SpawnedTeam {
+  readonly sessions: Readonly<Record<string, WorkerView>>
+  readonly layout: "auto" | "new"
+  readonly count: number
+  readonly coordinator_guidance: string
+  readonly workers_awaiting_task?: ReadonlyArray<string>
+  readonly warnings?: ReadonlyArray<string>
+  /** By name, the workers that didn't start, when others did. */
+  readonly failures?: Readonly<Record<string, FailureView>>
+}
+
+/** An agent takes a second of processor time to start: more at once only makes each one slower. */
+const SPAWNS_AT_ONCE = 4
+const PROJECT_VARIABLES = ["MUSTER_PROJECT_DIR", "MANIPLE_PROJECT_DIR", "CLAUDE_TEAM_PROJECT_DIR", "CLAUDE_PROJECT_DIR"]
+
+const given = (text: string | undefined): string | undefined => (text?.trim() ? text : undefined)
+const issueOf = (config: WorkerConfig): string | undefined => given(config.issue_id) ?? given(config.bead)
+const hasTask = (config: WorkerConfig): boolean => (given(config.prompt) ?? issueOf(config)) !== undefined
+
+const directoryOf = (path: string): Effect.Effect<string, TeamError, Host | Path.Path> =>
+  Effect.gen(function* () {
+    const { env } = yield* Host
+    const chosen = path === "auto" ? PROJECT_VARIABLES.map((name) => env[name]).find(given) : path
+    if (chosen !== undefined) return (yield* makeResolvePath)(chosen)
+    return yield* new TeamError({
+      message: 'project_path is "auto", but MUSTER_PROJECT_DIR is not set for this server.',
+      hint: "Give the project's path.",
+    })
+  })
+
+/** Turns a coordinator's wish into a request, refusing whatever would lift the worker's limits. */
+const plan = (config: WorkerConfig, name: string): Effect.Effect<SpawnRequest, TeamError | SpawnError, Planning> =>
+  Effect.gen(function* () {
+    const { defaults } = yield* (yield* Settings).current
+    const plugins = Array.ensure(config.plugin_dir ?? []).filter(given)
+    if (config.skip_permissions && !defaults.skip_permissions) yield* requirePermissionChanges("skip_permissions")
+    if (config.trust) yield* requirePermissionChanges("Trusting a folder")
+    // A plugin's hooks run unasked, and can grant any permission.
+    if (plugins.length > 0) yield* requirePermissionChanges("plugin_dir")
+
+    const dir = yield* directoryOf(config.project_path)
+    const resolvePath = yield* makeResolvePath
+    const { branch, base } = typeof config.worktree === "object" ? config.worktree : {}
+    const inWorktree =
+      config.worktree === undefined
+        ? (config.use_worktree ?? defaults.use_worktree) && (yield* (yield* Worktrees).isRepository(dir))
+        : config.worktree !== false
+    const tracker = yield* detectTracker(dir)
+    const issueId = issueOf(config)
+    return {
+      name,
+      dir,
+      prompt: workerPrompt({ name, task: given(config.prompt), issueId, tracker, inWorktree }),
+      agent: config.agent_type,
+      model: config.model,
+      headless: config.headless,
+      worktree: inWorktree,
+      branch,
+      base,
+      trust: config.trust,
+      skipPermissions: config.skip_permissions,
+      plugins: plugins.map((path) => resolvePath(path, dir)),
+      env: inWorktree ? tracker?.env : undefined,
+      note: given(config.badge) ?? given(config.annotation),
+      issueId,
+    }
+  })
+
+/** Starts nobody if one item is refused. Once starting, one worker's failure spares the others. */
+export const spawnTeam = (
+  input: typeof SpawnWorkersInput.Type,
+): Effect.Effect<SpawnedTeam, TeamError | SpawnError, Planning | Workers | SessionRegistry> =>
+  Effect.gen(function* () {
+    const workers = yield* Workers
+    const { defaults, max_workers } = yield* (yield* Settings).current
+    if (input.workers.length > max_workers) {
+      const message = `${input.workers.length} workers were asked for, and max_workers is ${max_workers}.`
+      return yield* new TeamError({ message, hint: "Start fewer, or ask the user to raise max_workers." })
+    }
+    const layout = input.layout ?? defaults.layout
+    // Each name is settled first, since the worker's prompt holds it.
+    const known = yield* (yield* SessionRegistry).list
+    const taken = [...known, ...input.workers].flatMap(({ name }) => name ?? [])
+    const plans = yield* Effect.forEach(input.workers, (config) =>
+      Effect.gen(function* () {
+        const name = given(config.name) === undefined ? yield* pickName(taken) : yield* claimName(config.name, known)
+        taken.push(name)
+        return { name, request: yield* plan(config, name), hasTask: hasTask(config) }
+      }),
+    )
+    const outcomes = yield* Effect.forEach(
+      plans,
+      ({ name, request, hasTask }, at) =>
+        workers.spawn({ ...request, layout: at === 0 ? layout : "auto" }).pipe(
+          Effect.mapBoth({
+            onSuccess: (result) => ({ ...result, hasTask }),
+            onFailure: (error) => ({ name, error }),
+          }),
+          Effect.either,
+        ),
+      // With "new", the first opens a window and the others split it, so they go in turn.
+      { concurrency: layout === "new" ? 1 : SPAWNS_AT_ONCE },
+    )
+    const [failed, team] = Array.separate(outcomes)
+    if (team.length === 0 && failed[0] !== undefined) return yield* failed[0].error
+
+    const awaiting = team.filter(({ hasTask }) => !hasTask).map(({ worker }) => worker.name)
+    const warnings = [
+      ...team.flatMap(({ worker, warnings }) => warnings.map((warning) => `${worker.name}: ${warning}`)),
+      ...failed.map(({ name, error }) => `${name} did not start: ${error.message}`),
+    ]
+    return {
+      sessions: Object.fromEntries(team.map(({ worker }) => [worker.name, workerView(worker)])),
+      layout,
+      count: team.length,
+      coordinator_guidance: coordinatorGuidance(team),
+      ...(awaiting.length > 0 && { workers_awaiting_task: awaiting }),
+      ...(warnings.length > 0 && { warnings }),
+      ...(failed.length > 0 && {
+        failures: Object.fromEntries(failed.map(({ name, error }) => [name, failureView(error)])),
+      }),
+    }
+  })

@@ -1,0 +1,70 @@
+import type { AgentName, WaitingFor, Worker, WorkerMode, WorkerState } from "@muster/contracts"
+import { type OldWords, oldWords } from "../../registry/oldWords.ts"
+
+export type WaitingForView = Omit<WaitingFor, "requestId"> & { readonly request_id: string }
+
+/** A worker as claude-team's tools give it, under both its vocabularies, and then what it lacked. */
+export interface WorkerView extends OldWords {
+  readonly session_id: string
+  readonly terminal_id: string | null
+  readonly name: string
+  readonly project_path: string
+  readonly created_at: string
+  readonly last_activity: string
+  readonly coordinator_annotation: string | null
+  readonly worktree_path: string | null
+  readonly main_repo_path: string | null
+  readonly agent_type: AgentName
+  readonly coordinator_badge: string | null
+  readonly codex_jsonl_path: string | null
+  readonly state: WorkerState
+  readonly waiting_for: WaitingForView | null
+  readonly mode: WorkerMode
+  readonly agent_session_id: string | null
+  readonly branch: string | null
+  readonly issue_id: string | null
+  readonly last_error: string | null
+  readonly queued_messages: number
+}
+
+export const waitingForView = (waitingFor: WaitingFor | null): WaitingForView | null => {
+  if (waitingFor === null) return null
+  const { requestId, ...asked } = waitingFor
+  return { ...asked, request_id: requestId }
+}
+
+/** Idle with nothing left to deliver: between two queued messages a worker has not finished. */
+export const isDone = ({ state, queued }: Worker): boolean => state === "idle" && queued.length === 0
+
+export const isInProject = ({ cwd, project }: Worker, part: string = ""): boolean =>
+  cwd.includes(part) || project.includes(part)
+
+export const workerView = (worker: Worker): WorkerView => ({
+  session_id: worker.id,
+  terminal_id: worker.terminalId,
+  name: worker.name,
+  project_path: worker.cwd,
+  ...oldWords({ ...worker, state: worker.state === "idle" && !isDone(worker) ? "busy" : worker.state }),
+  created_at: worker.createdAt,
+  last_activity: worker.lastActivityAt,
+  coordinator_annotation: worker.note,
+  worktree_path: worker.worktree?.path ?? null,
+  main_repo_path: worker.worktree?.repo ?? null,
+  agent_type: worker.agent,
+  coordinator_badge: worker.note,
+  codex_jsonl_path: worker.agent === "codex" ? worker.transcriptPath : null,
+  state: worker.state,
+  waiting_for: waitingForView(worker.waitingFor),
+  mode: worker.mode,
+  agent_session_id: worker.sessionId,
+  branch: worker.worktree?.branch ?? null,
+  issue_id: worker.issueId,
+  last_error: worker.lastError,
+  queued_messages: worker.queued.length,
+})
+
+/** At most `length` characters, then `...`. */
+export const preview = (text: string, length: number = 200): string => {
+  const characters = Array.from(text.slice(0, 2 * length + 1))
+  return characters.length > length ? `${characters.slice(0, length).join("")}...` : text
+}

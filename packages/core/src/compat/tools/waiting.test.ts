@@ -1,0 +1,30 @@
+import { expect, it } from "@effect/vitest"
+import { Effect } from "effect"
+import { crash, layerMusterMemory, ScriptedAgents, work } from "../../testing/index.ts"
+import { Workers } from "../../workers/Workers.ts"
+import { waitIdle } from "./waiting.ts"
+
+const wait = (session_ids: Array<string>, mode: "any" | "all", timeout = 600) =>
+  waitIdle({ session_ids, mode, timeout, poll_interval: 2 })
+
+it.effect("a worker that crashes never counts as finished, and ends no later wait for the others", () =>
+  Effect.gen(function* () {
+    const [workers, agents] = [yield* Workers, yield* ScriptedAgents]
+    yield* agents.on("doomed", [work("1 minute"), crash()])
+    yield* agents.on("slow", [work("5 minutes")])
+    yield* workers.spawn({ name: "Ada", prompt: "doomed" })
+    yield* workers.spawn({ name: "Bo", prompt: "slow" })
+    const team = ["Ada", "Bo"]
+
+    expect(yield* wait(team, "all", 10)).toMatchObject({ timed_out: true, waiting_on: team, waited_seconds: 10 })
+    expect(yield* wait(team, "any")).toMatchObject({ idle_session_ids: [], stopped_session_ids: ["Ada"] })
+    expect(yield* wait(team, "any")).toMatchObject({
+      idle_session_ids: ["Bo"],
+      all_idle: false,
+      waiting_on: ["Ada"],
+      stopped_session_ids: ["Ada"],
+      replies: { Bo: { text: "Reply to: slow" } },
+    })
+    expect(yield* wait(["Ada"], "any")).toMatchObject({ all_idle: false, timed_out: false, waited_seconds: 0 })
+  }).pipe(Effect.provide(layerMusterMemory())),
+)
