@@ -19,6 +19,7 @@ export * from "./system/settings.ts"
 
 export * from "./workers/errors.ts"
 export * from "./workers/events.ts"
+export * from "./workers/merging.ts"
 export * from "./workers/requests.ts"
 export * from "./workers/upkeep.ts"
 export * from "./workers/worker.ts"

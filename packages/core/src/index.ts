@@ -23,6 +23,8 @@ export * from "./log/EventLog.ts"
 export { layerEventLog } from "./log/layer.ts"
 export { pruneEvents, type PruneOptions } from "./log/prune.ts"
 
+export * from "./merging/Merging.ts"
+
 export { layerSessionRegistry } from "./registry/layer.ts"
 export { newRecord } from "./registry/record.ts"
 
