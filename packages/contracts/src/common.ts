@@ -4,6 +4,10 @@ import { Schema } from "effect"
 export const AgentName = Schema.Literal("claude", "codex")
 export type AgentName = typeof AgentName.Type
 
+/** The agents of 0.1.0, which have members of their own in released types. */
+export const FirstAgent = Schema.Literal("claude", "codex")
+export type FirstAgent = typeof FirstAgent.Type
+
 /** Eight hex digits. Methods that take a worker also accept its name, an id prefix or its terminal id. */
 export const WorkerId = Schema.String.pipe(Schema.brand("WorkerId"))
 export type WorkerId = typeof WorkerId.Type

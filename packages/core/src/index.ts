@@ -28,6 +28,17 @@ export * from "./merging/Merging.ts"
 export { layerSessionRegistry } from "./registry/layer.ts"
 export { newRecord } from "./registry/record.ts"
 
+export {
+  type ConfigWriter,
+  explainSettings,
+  getConfig,
+  getRepositoryConfig,
+  initConfig,
+  isByRepository,
+  setConfig,
+  setRepositoryConfig,
+  unsetConfig,
+} from "./settings/config.ts"
 export { layerSettings } from "./settings/layer.ts"
 export * from "./settings/Settings.ts"
 

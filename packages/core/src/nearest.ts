@@ -17,3 +17,13 @@ export const didYouMean = (typed: string, candidates: ReadonlyArray<string>): st
   const match = nearest(typed, candidates)
   return match === undefined ? "" : ` Did you mean ${JSON.stringify(match)}?`
 }
+
+/** Whether `typed` is `meant` but for its case, two swapped letters, or one letter too few. */
+export const isOneSlip = (typed: string, meant: string): boolean =>
+  [...meant].some((letter, at) =>
+    [
+      meant,
+      meant.slice(0, at) + meant.slice(at + 1),
+      meant.slice(0, at) + meant.charAt(at + 1) + letter + meant.slice(at + 2),
+    ].includes(typed.toLowerCase()),
+  )

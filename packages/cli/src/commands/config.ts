@@ -4,14 +4,17 @@ import {
   explainSettings,
   getConfig,
   initConfig,
+  getRepositoryConfig,
+  type Host,
+  isByRepository,
   setConfig,
-  showConfig,
-} from "@muster/core/settings/config"
-import type { Host } from "@muster/core/system/Host"
+  setRepositoryConfig,
+  unsetConfig,
+} from "@muster/core"
 import { layerBase } from "@muster/node/base"
 import { layerFileLock } from "@muster/node/NodeFileLock"
 import { Effect, Schema } from "effect"
-import { type Failure, type OutputOptions, remark, runCommand, show } from "../output/run.ts"
+import { type Failure, type OutputOptions, remark, runCommand, show, warnOf } from "../output/run.ts"
 import { oneLine, safe, shortPath, table } from "../output/text.ts"
 
 const Saved = Schema.Struct({ path: Schema.String })
@@ -42,29 +45,56 @@ export const init = (options: OutputOptions & { readonly force?: boolean }): Pro
 export const showAll = (options: OutputOptions & { readonly sources?: boolean }): Promise<void> =>
   run(
     options,
-    options.sources
-      ? Effect.flatMap(explainSettings, (settings) => showSources(options, settings))
-      : Effect.flatMap(showConfig, (config) => showValue(options, config)),
+    Effect.gen(function* () {
+      const { settings, warnings } = yield* explainSettings
+      yield* options.sources ? showSources(options, settings) : showValue(options, yield* getConfig())
+      yield* warnOf(warnings)
+    }),
   )
 
-export const get = (key: string, options: OutputOptions): Promise<void> =>
+export interface KeyOptions extends OutputOptions {
+  readonly repo?: string
+}
+
+export const get = (key: string, options: KeyOptions): Promise<void> =>
   run(
     options,
-    Effect.flatMap(getConfig(key), (value) => showValue(options, value)),
+    Effect.flatMap(options.repo === undefined ? getConfig(key) : getRepositoryConfig(key, options.repo), (value) =>
+      showValue(options, value),
+    ),
   )
 
-export const set = (key: string, value: string, options: OutputOptions): Promise<void> =>
+const save = (
+  key: string,
+  options: OutputOptions,
+  change: Effect.Effect<string, Failure, ConfigWriter | Host>,
+): Promise<void> =>
   run(
     options,
     Effect.gen(function* () {
-      const path = yield* setConfig(key, value)
-      yield* show(options, Saved, { path }, () => "")
+      yield* show(options, Saved, { path: yield* change }, () => "")
       yield* Effect.matchEffect(explainSettings, {
         onFailure: ({ message }) => remark(`Saved, but more is wrong: ${message}`),
-        onSuccess: (settings) => {
+        onSuccess: ({ settings }) => {
           const winner = settings.find((setting) => setting.key === key && setting.source === "environment")
           return winner === undefined ? Effect.void : remark(`Saved, but $${winner.origin} comes first here.`)
         },
       })
     }),
   )
+
+export const set = (key: string, value: string, options: KeyOptions): Promise<void> => {
+  const isNull = value.trim() === "null"
+  // Without --repo, JSON is the table of every repository, and a command is for the one that we are in.
+  const repo = options.repo ?? (isByRepository(key) && !isNull && !/^\s*\{/.test(value) ? "." : undefined)
+  return save(
+    key,
+    options,
+    repo === undefined ? setConfig(key, value) : setRepositoryConfig(key, repo, isNull ? null : value),
+  )
+}
+
+export const unset = (key: string, options: KeyOptions): Promise<void> => {
+  const repo = options.repo ?? (isByRepository(key) ? "." : undefined)
+  return save(key, options, repo === undefined ? unsetConfig(key) : setRepositoryConfig(key, repo, null))
+}

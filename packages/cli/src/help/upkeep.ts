@@ -34,13 +34,18 @@ const declareConfig = (program: Command): void => {
     .option("--sources", "tell where each value came from")
     .action(async (options) => (await load()).showAll(options))
 
-  declare(config, "get <key>", "print one setting, or one section", "muster config get defaults.agent_type").action(
-    async (key, options) => (await load()).get(key, options),
-  )
+  const inRepo = "for worktrees.setup, check and teardown: the repository"
+  declare(config, "get <key>", "print one setting, or one section", "muster config get defaults.agent_type")
+    .option("--repo <dir>", `${inRepo} (default: all)`)
+    .action(async (key, options) => (await load()).get(key, options))
 
-  declare(config, "set <key> <value>", "save a setting; null clears it", "muster config set max_workers 8").action(
-    async (key, value, options) => (await load()).set(key, value, options),
-  )
+  declare(config, "set <key> <value>", "save a setting", 'muster config set worktrees.check "npm test"')
+    .option("--repo <dir>", `${inRepo} (default: this one)`)
+    .action(async (key, value, options) => (await load()).set(key, value, options))
+
+  declare(config, "unset <key>", "take a setting or a section out of the file", "muster config unset max_workers")
+    .option("--repo <dir>", `${inRepo} (default: this one)`)
+    .action(async (key, options) => (await load()).unset(key, options))
 }
 
 /** The commands that look after muster's own files. */

@@ -1,5 +1,5 @@
-import { Schema } from "effect"
-import { AgentName } from "../common.ts"
+import { Option, Schema, SchemaAST } from "effect"
+import { AgentName, FirstAgent } from "../common.ts"
 
 /** A setting's `description` is what it allows, in the words of an error message. */
 const setting = <A>(schema: Schema.Schema<A>, fallback: NoInfer<A>, allowed: string): Schema.Schema<A> =>
@@ -11,12 +11,43 @@ const flag = (fallback: boolean): Schema.Schema<boolean> => setting(Schema.Boole
 const whole = (least: number, fallback: number): Schema.Schema<number> =>
   setting(Schema.Int.pipe(Schema.greaterThanOrEqualTo(least)), fallback, `a whole number, ${least} or more`)
 
-/** Every setting, with its default filled in. */
+/** For a setting or section that 0.1.0 lacked, and so a host's own `Settings` layer may lack. */
+const added = <A, I>(schema: Schema.Schema<A, I>): Schema.optionalWith<Schema.Schema<A, I>, { default: () => A }> =>
+  Schema.optionalWith(schema, {
+    default: () =>
+      Schema.decodeUnknownSync(schema)(Option.getOrElse(SchemaAST.getDefaultAnnotation(schema.ast), () => ({}))),
+  })
+
+/** A section whose keys the user names. */
+const byName = <A, I>(value: Schema.Schema<A, I>): Schema.Record$<typeof Schema.String, Schema.Schema<A, I>> =>
+  Schema.Record({ key: Schema.String, value })
+
+type ByAgent = Readonly<Record<FirstAgent, string | null> & Record<string, string | null>>
+const byAgent = (allowed: string): Schema.Schema<ByAgent> =>
+  Schema.extend(Schema.Record({ key: FirstAgent, value: text(allowed) }), byName(text(allowed)))
+
+const byRepository = (example: string): Schema.Schema<Readonly<Record<string, string>>> =>
+  setting(byName(NotBlank), {}, `an object of repository paths and shell commands, such as {"~/shop": "${example}"}`)
+
+const Dollars = Schema.Finite.pipe(Schema.nonNegative())
+
+/** Dollars for a million tokens. */
+export const ModelPrice = Schema.Struct({
+  input: Dollars,
+  output: Dollars,
+  cache_read: Schema.optional(Dollars),
+  cache_write: Schema.optional(Dollars),
+})
+export type ModelPrice = typeof ModelPrice.Type
+
+/** Every setting, with its default filled in. A line here is all that the file, the variables and `config` need. */
 export const SettingsValues = Schema.Struct({
+  /** More agents: each is the default export of a module, or a command line that speaks ACP. */
+  agents: added(byName(Schema.Struct({ module: added(text("a file's path")), acp: added(text("a command line")) }))),
   /** A command line to run instead of the agent, split into words as a shell would. */
-  commands: Schema.Record({ key: AgentName, value: text("a command line") }),
+  commands: byAgent("a command line"),
   /** Comes before the agent's own variable and default. `~` is not yet expanded. */
-  homes: Schema.Record({ key: AgentName, value: text("a folder's path") }),
+  homes: byAgent("a folder's path"),
   defaults: Schema.Struct({
     agent_type: setting(AgentName, "claude", AgentName.literals.join(" or ")),
     skip_permissions: flag(false),
@@ -36,18 +67,31 @@ export const SettingsValues = Schema.Struct({
   /** A shell command that runs when a worker finishes, fails or needs a person. */
   notify: text("a shell command"),
   mcp: Schema.Struct({ allow_permission_changes: flag(false) }),
+  /** By model. They come before the prices that ship with muster. */
+  prices: added(
+    byName(
+      setting(
+        Schema.NullOr(ModelPrice),
+        null,
+        'dollars for a million tokens, such as {"input": 3, "output": 15, "cache_read": 0.3, "cache_write": 3.75}',
+      ),
+    ),
+  ),
   worktrees: Schema.Struct({
     /** By repository path: a shell command to run in each new worktree. */
-    setup: setting(
-      Schema.Record({ key: Schema.String, value: NotBlank }),
-      {},
-      'an object of repository paths and shell commands, such as {"~/shop": "npm ci"}',
-    ),
+    setup: byRepository("npm ci"),
+    /** By repository path: a shell command that must pass on a merged result. */
+    check: added(byRepository("npm test")),
+    /** By repository path: a shell command to run in a worktree before it is removed. */
+    teardown: added(byRepository("docker compose down")),
     /** More folders of disposable worktrees, which the scan leaves out. */
     dirs: setting(Schema.Array(NotBlank), [], 'a list of folders, such as ["~/worktrees"]'),
   }),
 })
-export type SettingsValues = typeof SettingsValues.Type
+export type AllSettings = typeof SettingsValues.Type
+
+/** What a `Settings` layer gives: `AllSettings`, of which the later ones may be left out. */
+export type SettingsValues = typeof SettingsValues.Encoded
 
 /** One setting's value, and where it came from. */
 export const ResolvedSetting = Schema.Struct({
@@ -59,7 +103,7 @@ export const ResolvedSetting = Schema.Struct({
 })
 export type ResolvedSetting = typeof ResolvedSetting.Type
 
-/** The configuration can't be read, or holds a wrong value or an unknown key. */
+/** The configuration can't be read, or holds a wrong value or a misspelled key. */
 export class SettingsError extends Schema.TaggedError<SettingsError>()("SettingsError", {
   message: Schema.String,
 }) {}

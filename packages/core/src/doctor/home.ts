@@ -2,7 +2,7 @@ import { FileSystem } from "@effect/platform"
 import { Effect, Option } from "effect"
 import { listArchives, LOCK_FILE } from "../log/archives.ts"
 import { EventLog } from "../log/EventLog.ts"
-import { configPath } from "../settings/config.ts"
+import { configPath, explainSettings } from "../settings/config.ts"
 import { Settings } from "../settings/Settings.ts"
 import { FileLock } from "../system/FileLock.ts"
 import { FileReader } from "../system/FileReader.ts"
@@ -19,6 +19,7 @@ export const checkConfig: Check = Effect.gen(function* () {
   const folder = yield* Effect.option((yield* FileSystem.FileSystem).stat(home))
   return [
     ok(exists ? `${path} is valid.` : `There is no ${path}, so the defaults hold.`),
+    ...(yield* explainSettings).warnings.map((message) => warning(message)),
     ...(Option.exists(folder, ({ mode }) => (mode & 0o077) !== 0)
       ? [warning(`Other users may look into ${home}. Give it mode 700 with chmod.`)]
       : []),

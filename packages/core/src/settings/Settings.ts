@@ -1,5 +1,5 @@
-import type { SettingsError, SettingsValues } from "@muster/contracts"
-import { Context, type Effect } from "effect"
+import { type AllSettings, type SettingsError, SettingsValues } from "@muster/contracts"
+import { Context, Effect, Schema } from "effect"
 
 export type { SettingsValues }
 
@@ -13,6 +13,18 @@ export class Settings extends Context.Tag("muster/Settings")<
     readonly current: Effect.Effect<SettingsValues, SettingsError>
   }
 >() {}
+
+const filled = new WeakMap<SettingsValues, AllSettings>()
+
+/** `current`, with the default of each setting that a host's own layer leaves out. */
+export const currentSettings: Effect.Effect<AllSettings, SettingsError, Settings> = Effect.map(
+  Effect.flatMap(Settings, ({ current }) => current),
+  (values) => {
+    const all = filled.get(values) ?? Schema.decodeSync(SettingsValues)(values)
+    filled.set(values, all)
+    return all
+  },
+)
 
 export interface SettingsOptions {
   /** Instead of `$MUSTER_HOME` or `~/.muster`. */

@@ -1,7 +1,7 @@
 import { SettingsValues } from "@muster/contracts"
 import { Option, Predicate, Schema, SchemaAST } from "effect"
 
-/** One setting, as people name it: `events.max_size_mb`. */
+/** One setting, as people name it: `events.max_size_mb`. In `SETTING_KEYS`, `NAME` stands for a name of the user's. */
 export interface SettingKey {
   readonly name: string
   readonly fallback: unknown
@@ -9,8 +9,6 @@ export interface SettingKey {
   /** The words that it can be, if it is a choice. */
   readonly choices: ReadonlyArray<string>
   readonly accepts: (value: unknown) => boolean
-  /** The environment variables that set it, strongest first. */
-  readonly variables: ReadonlyArray<string>
 }
 
 /** claude-team's variables, which kept these endings under each of its two names. */
@@ -24,10 +22,11 @@ const OLD_ENDINGS: Readonly<Record<string, string>> = {
   "issue_tracker.override": "ISSUE_TRACKER",
 }
 
-const variablesOf = (name: string): ReadonlyArray<string> => {
+/** The environment variables that set it, strongest first. */
+export const variablesOf = (name: string): ReadonlyArray<string> => {
   const ending = OLD_ENDINGS[name]
   const old = ending === undefined ? [] : ["MUSTER", "MANIPLE", "CLAUDE_TEAM"].map((prefix) => `${prefix}_${ending}`)
-  return [...new Set([`MUSTER_${name.replace(".", "_").toUpperCase()}`, ...old])]
+  return [...new Set([`MUSTER_${name.replace(/\W/g, "_").toUpperCase()}`, ...old])]
 }
 
 const choicesOf = (ast: SchemaAST.AST): ReadonlyArray<string> =>
@@ -37,36 +36,88 @@ const choicesOf = (ast: SchemaAST.AST): ReadonlyArray<string> =>
       ? [ast.literal]
       : []
 
+const FREE = "NAME"
+
 const keysOf = (ast: SchemaAST.AST, path: ReadonlyArray<string>): ReadonlyArray<SettingKey> => {
   const fallback = SchemaAST.getDefaultAnnotation(ast)
-  if (Option.isNone(fallback)) {
-    return SchemaAST.getPropertySignatures(ast).flatMap(({ name, type }) => keysOf(type, [...path, String(name)]))
+  if (Option.isNone(fallback) && SchemaAST.isTypeLiteral(ast)) {
+    return [
+      ...ast.propertySignatures.flatMap(({ name, type }) => keysOf(type, [...path, String(name)])),
+      ...ast.indexSignatures.flatMap(({ type }) => keysOf(type, [...path, FREE])),
+    ]
   }
-  const name = path.join(".")
+  const is = Schema.is(Schema.make(ast), { onExcessProperty: "error" })
+  const allowed = Option.getOrThrow(SchemaAST.getDescriptionAnnotation(ast))
   return [
     {
-      name,
-      fallback: fallback.value,
-      allowed: Option.getOrThrow(SchemaAST.getDescriptionAnnotation(ast)),
+      name: path.join("."),
+      fallback: Option.getOrThrow(fallback),
+      allowed,
       choices: choicesOf(ast),
-      accepts: Schema.is(Schema.make(ast)),
-      variables: variablesOf(name),
+      accepts: (value) => is(value),
     },
   ]
 }
 
-export const SETTING_KEYS: ReadonlyArray<SettingKey> = keysOf(SettingsValues.ast, [])
+export const SETTING_KEYS: ReadonlyArray<SettingKey> = keysOf(SchemaAST.typeAST(SettingsValues.ast), [])
 
-/** `events` for `events.max_size_mb`; undefined for a key at the top. */
-export const sectionOf = (name: string): string | undefined => /^(.*)\./.exec(name)?.[1]
+/** Those that exist whatever the user names. */
+export const FIXED_KEYS: ReadonlyArray<SettingKey> = SETTING_KEYS.filter(({ name }) => !name.includes(FREE))
+
+/** The keys and sections directly inside a section, which is given as in `SETTING_KEYS`. */
+const childrenOf = (section: ReadonlyArray<string>): ReadonlyArray<string> => {
+  const prefix = section.map((part) => `${part}.`).join("")
+  const inside = SETTING_KEYS.filter(({ name }) => name.startsWith(prefix))
+  return [...new Set(inside.map(({ name }) => name.slice(prefix.length).replace(/\..*/, "")))]
+}
+
+/** Where a dotted name leads. With neither `key` nor `children`, the last part of its path is unknown. */
+export interface Place {
+  /** The way through the file. A name that ends it keeps its dots, as a model's has some. */
+  readonly path: ReadonlyArray<string>
+  readonly key: SettingKey | undefined
+  /** What it holds, if it is a section. */
+  readonly children: ReadonlyArray<string>
+  /** What the section that it is in holds. */
+  readonly siblings: ReadonlyArray<string>
+}
+
+export const locate = (name: string): Place => {
+  const parts = name.split(".")
+  const walk = (section: ReadonlyArray<string>): Place => {
+    const siblings = childrenOf(section)
+    const inside = (part: string): ReadonlyArray<string> => [
+      ...section,
+      part === "" || siblings.includes(part) ? part : FREE,
+    ]
+    const [first = "", ...more] = parts.slice(section.length)
+    if (more.length > 0 && childrenOf(inside(first)).length > 0) return walk(inside(first))
+    const last = [first, ...more].join(".")
+    const key = SETTING_KEYS.find((known) => known.name === inside(last).join("."))
+    return {
+      path: [...parts.slice(0, section.length), last],
+      key: key && { ...key, name },
+      children: childrenOf(inside(last)),
+      siblings,
+    }
+  }
+  return walk([])
+}
+
+/** The settings with a name of the user's that these variables are for: `MUSTER_HOMES_MY_AGENT` is `homes.my-agent`. */
+export const namesInVariables = (variables: ReadonlyArray<string>): ReadonlyArray<string> =>
+  SETTING_KEYS.filter(({ name }) => name.includes(FREE)).flatMap(({ name }) => {
+    const pattern = new RegExp(`^${variablesOf(name)[0]?.replace(FREE, "(\\w+)")}$`)
+    const found = variables.flatMap((variable) => pattern.exec(variable)?.[1] ?? [])
+    return found.map((free) => name.replace(FREE, free.toLowerCase().replaceAll("_", "-")))
+  })
+
+const put = (into: unknown, [first, ...rest]: ReadonlyArray<string>, value: unknown): unknown => {
+  if (first === undefined) return value
+  const section = Predicate.isRecord(into) ? into : {}
+  return { ...section, [first]: put(section[first], rest, value) }
+}
 
 /** Turns values by dotted name into the nested shape of the file. */
-export const nest = (values: Iterable<readonly [name: string, value: unknown]>): Record<string, unknown> => {
-  const nested: Record<string, unknown> = {}
-  for (const [name, value] of values) {
-    const [first = name, second] = name.split(/\.(.*)/s)
-    const section = nested[first]
-    nested[first] = second === undefined ? value : { ...(Predicate.isRecord(section) && section), [second]: value }
-  }
-  return nested
-}
+export const nest = (values: Iterable<readonly [name: string, value: unknown]>): unknown =>
+  [...values].reduce<unknown>((nested, [name, value]) => put(nested, locate(name).path, value), {})

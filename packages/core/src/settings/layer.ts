@@ -3,7 +3,7 @@ import { SettingsError, type SettingsValues } from "@muster/contracts"
 import { Effect, Either, Layer } from "effect"
 import { FileReader } from "../system/FileReader.ts"
 import { Host, makeResolvePath } from "../system/Host.ts"
-import { resolveSettings, valuesOf } from "./resolve.ts"
+import { resolveSettings } from "./resolve.ts"
 import { Settings, type SettingsOptions } from "./Settings.ts"
 
 export const CONFIG_FILE = "config.json"
@@ -23,7 +23,7 @@ export const readConfigText = (path: string): Effect.Effect<string, SettingsErro
     return (yield* reader.readText(path)) ?? ""
   }).pipe(Effect.catchTag("FileError", ({ message }) => new SettingsError({ message })))
 
-/** Building it reads nothing, so a broken file fails only the calls that need a setting. */
+/** Building it reads nothing, so a broken file fails only the calls that need a setting. An unknown key is logged once. */
 export const layerSettings = (
   options: SettingsOptions = {},
 ): Layer.Layer<Settings, never, Host | FileReader | Path.Path> =>
@@ -35,12 +35,14 @@ export const layerSettings = (
       const home = resolvePath(options.home ?? (env.MUSTER_HOME || "~/.muster"))
       const path = (yield* Path.Path).join(home, CONFIG_FILE)
       let last: { text: string; values: Either.Either<SettingsValues, SettingsError> } | undefined
-      const valuesFor = (text: string): Either.Either<SettingsValues, SettingsError> => {
-        if (last?.text !== text) {
-          const resolved = resolveSettings({ overrides: options.overrides, env, file: { path, text } })
-          last = { text, values: Either.map(resolved, valuesOf) }
-        }
-        return last.values
+      const valuesFor = (text: string): Effect.Effect<SettingsValues, SettingsError> => {
+        if (last?.text === text) return last.values
+        const resolved = resolveSettings({ overrides: options.overrides, env, file: { path, text } })
+        last = { text, values: Either.map(resolved, ({ values }) => values) }
+        return Effect.zipRight(
+          Effect.tap(resolved, ({ warnings }) => Effect.forEach(warnings, (warning) => Effect.logWarning(warning))),
+          last.values,
+        )
       }
       const text = Effect.provideService(readConfigText(path), FileReader, yield* FileReader)
       return { home, current: Effect.flatMap(text, valuesFor) }

@@ -1,15 +1,20 @@
 import { SettingsError } from "@muster/contracts"
 import { Either, Option, Predicate, Schema } from "effect"
-import { didYouMean, nearest } from "../nearest.ts"
-import { sectionOf, SETTING_KEYS, type SettingKey } from "./keys.ts"
+import { didYouMean, isOneSlip, nearest } from "../nearest.ts"
+import { FIXED_KEYS, locate, type SettingKey } from "./keys.ts"
 
 export const CONFIG_VERSION = 1
 
-/** Values by dotted name. A null means the default, so it is left out. */
-export type SettingsLevel = ReadonlyMap<string, unknown>
+/** More mistakes than this are a wrong file, not slips. */
+const MOST_SAID = 20
 
-const NAMES = SETTING_KEYS.map(({ name }) => name)
-const SECTIONS = new Set(NAMES.map(sectionOf))
+export interface SettingsLevel {
+  /** By dotted name. A null means the default, so it is left out. */
+  readonly values: ReadonlyMap<string, unknown>
+  /** One for each key that was ignored. */
+  readonly warnings: ReadonlyArray<string>
+}
+
 const parseJson = Schema.decodeUnknownOption(Schema.parseJson())
 
 const refuse = (message: string): Either.Either<never, SettingsError> => Either.left(new SettingsError({ message }))
@@ -19,22 +24,32 @@ const quoted = (value: unknown): string => {
   return text.length > 80 ? `${text.slice(0, 80)}…` : text
 }
 
-/** Also knows a key that is cut short, one that is spelled well but sits in the wrong section, and a misspelled section. */
-const suggestion = (name: string): string | undefined =>
-  NAMES.find((known) => known.startsWith(`${name}_`)) ??
-  nearest(name, [...NAMES, "version", ...[...SECTIONS].filter(Predicate.isString)]) ??
-  NAMES.find((known) => known.split(".").at(-1) === name.split(".").at(-1))
+/** The setting that an unknown one nearly is: misspelled, cut short, or in the wrong section. */
+const nearMiss = (name: string): string | undefined => {
+  const { path, siblings } = locate(name)
+  const [section, last = ""] = [path.slice(0, -1), path.at(-1)]
+  const near =
+    siblings.find((known) => known.startsWith(`${last}_`)) ??
+    nearest(last, section.length > 0 ? siblings : [...siblings, "version"])
+  if (near !== undefined) return near === last ? undefined : [...section, near].join(".")
+  return FIXED_KEYS.find((known) => known.name === last || known.name.endsWith(`.${name}`))?.name
+}
+
+/** A name of the user's that is one slip of the finger from a built-in one, such as in `commands.NAME`. */
+const isSlip = (name: string): boolean => {
+  const names = FIXED_KEYS.map((known) => known.name)
+  return !names.includes(name) && names.some((known) => isOneSlip(name, known))
+}
 
 /** `where` is said after the key, such as ` in config.json`. */
 export const findKey = (name: string, where: string = ""): Either.Either<SettingKey, SettingsError> => {
-  const key = SETTING_KEYS.find((known) => known.name === name)
-  if (key !== undefined) return Either.right(key)
-  const section = SECTIONS.has(name) ? name : sectionOf(name)
-  const siblings = section === undefined ? [] : NAMES.filter((known) => sectionOf(known) === section)
-  const match = suggestion(name)
-  const hint = match === undefined || match === name ? "" : ` Did you mean "${match}"?`
-  const allowed = siblings.length > 0 ? siblings : new Set(NAMES.map((known) => sectionOf(known) ?? known))
-  return refuse(`Unknown setting ${quoted(name)}${where}.${hint} Allowed: ${[...allowed].join(", ")}.`)
+  const { key, path, children, siblings } = locate(name)
+  if (key !== undefined && !isSlip(name)) return Either.right(key)
+  const match = nearMiss(name)
+  const hint = match === undefined ? "" : ` Did you mean "${match}"?`
+  const [section, inside] = children.length > 0 ? [path, children] : [path.slice(0, -1), siblings]
+  const allowed = inside.map((known) => [...section, known].join("."))
+  return refuse(`Unknown setting ${quoted(name)}${where}.${hint} Allowed: ${allowed.join(", ")}.`)
 }
 
 const check = (key: SettingKey, value: unknown, where: string): Either.Either<unknown, SettingsError> => {
@@ -61,35 +76,44 @@ export const parseValue = (
 }
 
 /** The entries of a config object by dotted name, not yet checked. */
-export const flatten = (config: object): ReadonlyArray<readonly [string, unknown]> =>
-  Object.entries(config).flatMap(([name, value]): ReadonlyArray<readonly [string, unknown]> => {
-    if (value === undefined || (SECTIONS.has(name) && value === null)) return []
-    if (!SECTIONS.has(name) || !Predicate.isRecord(value)) return [[name, value]]
-    return Object.entries(value).flatMap(([key, inner]) => (inner === undefined ? [] : [[`${name}.${key}`, inner]]))
+export const flatten = (config: object, prefix: string = ""): ReadonlyArray<readonly [string, unknown]> =>
+  Object.entries(config).flatMap(([last, value]): ReadonlyArray<readonly [string, unknown]> => {
+    const name = prefix + last
+    const isSection = locate(name).children.length > 0
+    if (value === undefined || (isSection && value === null)) return []
+    return isSection && Predicate.isRecord(value) ? flatten(value, `${name}.`) : [[name, value]]
   })
 
-/** Fails with every wrong value and unknown key, one a line. */
+/**
+ * Fails with every wrong value and misspelled key, one a line. A key that is like no known one is only a warning, since
+ * a later release may have written it.
+ */
 export const checkEntries = (
   entries: Iterable<readonly [string, unknown]>,
   where: string,
 ): Either.Either<SettingsLevel, SettingsError> => {
-  const level = new Map<string, unknown>()
+  const values = new Map<string, unknown>()
   const problems: Array<string> = []
+  const warnings: Array<string> = []
   for (const [name, value] of entries) {
+    const { key, children } = locate(name)
     if (name === "version") {
       if (value !== null && value !== CONFIG_VERSION) {
         problems.push(`version${where} must be ${CONFIG_VERSION}, not ${quoted(value)}.`)
       }
-    } else if (SECTIONS.has(name)) {
-      const keys = NAMES.filter((known) => sectionOf(known) === name).map((known) => known.slice(name.length + 1))
-      problems.push(`${name}${where} must be an object with ${keys.join(", ")}, not ${quoted(value)}.`)
+    } else if (children.length > 0) {
+      problems.push(`${name}${where} must be an object with ${children.join(", ")}, not ${quoted(value)}.`)
+    } else if (key === undefined && nearMiss(name) === undefined) {
+      warnings.push(`Unknown setting ${quoted(name)}${where} is ignored.`)
     } else {
       const checked = Either.flatMap(findKey(name, where), (key) => check(key, value, where))
       if (Either.isLeft(checked)) problems.push(checked.left.message)
-      else if (value !== null) level.set(name, value)
+      else if (value !== null) values.set(name, value)
     }
   }
-  return problems.length === 0 ? Either.right(level) : refuse(problems.slice(0, 20).join("\n"))
+  return problems.length === 0
+    ? Either.right({ values, warnings: warnings.slice(0, MOST_SAID) })
+    : refuse(problems.slice(0, MOST_SAID).join("\n"))
 }
 
 /** The entries of a config file. An empty file has none. */
@@ -114,6 +138,3 @@ export const parseEntries = (
         : refuse(`${path} must hold one JSON object, not ${quoted(json)}.`),
     ),
   )
-
-export const parseConfig = (text: string, path: string): Either.Either<SettingsLevel, SettingsError> =>
-  Either.flatMap(parseEntries(text, path), (entries) => checkEntries(entries, ` in ${path}`))

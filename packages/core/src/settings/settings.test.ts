@@ -1,10 +1,10 @@
 import { FileSystem } from "@effect/platform"
 import { describe, expect, it } from "@effect/vitest"
-import { Effect, Layer } from "effect"
+import { Effect, Layer, Logger } from "effect"
 import { type Environment, Host } from "../system/Host.ts"
 import { layerFilesMemory } from "../testing/files.ts"
 import { layerSettings } from "./layer.ts"
-import { Settings, type SettingsOptions } from "./Settings.ts"
+import { currentSettings, Settings, type SettingsOptions } from "./Settings.ts"
 
 const FILE = "/home/dev/.muster/config.json"
 
@@ -61,6 +61,11 @@ describe("Settings", () => {
   it.effect.each([
     ['{"events": {"max_size": 2}}', 'Did you mean "events.max_size_mb"? Allowed: events.max_size_mb, events.recent'],
     ['{"defaults": {"agent": "codex"}}', 'Did you mean "defaults.agent_type"?'],
+    ['{"defaults": {"max_workers": 2}}', 'Did you mean "max_workers"?'],
+    ['{"agents": {"echo": {"modul": "/a.js"}}}', 'Did you mean "agents.echo.module"?'],
+    ['{"agents": {"echo": "/a.js"}}', "must be an object with module, acp"],
+    ['{"commands": {"cluade": "x"}}', 'Did you mean "commands.claude"?'],
+    ['{"prices": {"m": {"input": 1, "output": 1, "cache_raed": 1}}}', "must be dollars for a million tokens"],
     ['{"evnts": {}}', 'Did you mean "events"?'],
     ['{"layout": "new"}', 'Did you mean "defaults.layout"?'],
     ['{"defaults": {"agent_type": "Codx"}}', 'must be claude or codex, not "Codx". Did you mean "codex"?'],
@@ -76,6 +81,50 @@ describe("Settings", () => {
       const { message } = yield* Effect.flip(load(text!))
       expect(message).toContain(words)
       expect(message).toContain(FILE)
+    }),
+  )
+
+  it.effect("warns once of each key that is like no known one, and goes on", () =>
+    Effect.gen(function* () {
+      const said: Array<unknown> = []
+      const logger = Logger.replace(
+        Logger.defaultLogger,
+        Logger.make(({ message }) => said.push(message)),
+      )
+      yield* save('{"max_workers": 3, "weather": {"rain": 1}, "worktrees": {"reuse": true}, "homes": {"cody": "/c"}}')
+      const [, values] = yield* Effect.provide(Effect.all([current, current]), logger)
+      expect(values).toMatchObject({ max_workers: 3, homes: { cody: "/c" } })
+      expect(said.flat()).toEqual(
+        ["weather", "worktrees.reuse"].map((key) => `Unknown setting "${key}" in ${FILE} is ignored.`),
+      )
+    }).pipe(Effect.provide(layer())),
+  )
+
+  it.effect("finds names of the user's in variables", () =>
+    Effect.gen(function* () {
+      const env = { MUSTER_AGENTS_MY_ECHO_MODULE: "/a.js", MUSTER_HOMES_A_B: "/new" }
+      const { agents, homes } = yield* load('{"homes": {"a_b": "/old"}}', env)
+      expect(agents).toEqual({ "my-echo": { module: "/a.js", acp: null } })
+      expect(homes).toEqual({ claude: null, codex: null, a_b: "/new" })
+    }),
+  )
+
+  it.effect("fills in what a host's layer for 0.1.0 lacks: a later setting must be marked `added`", () =>
+    Effect.gen(function* () {
+      const released = {
+        commands: { claude: null, codex: null },
+        homes: { claude: null, codex: null },
+        defaults: { agent_type: "claude", skip_permissions: false, use_worktree: true, layout: "auto" },
+        terminal: { backend: null },
+        events: { max_size_mb: 1, recent_hours: 24, stale_threshold_minutes: 10 },
+        issue_tracker: { override: null },
+        max_workers: 32,
+        notify: null,
+        mcp: { allow_permission_changes: false },
+        worktrees: { setup: {}, dirs: [] },
+      } as const
+      const filled = Effect.provideService(currentSettings, Settings, { home: "/", current: Effect.succeed(released) })
+      expect(yield* filled).toEqual(yield* load("{}"))
     }),
   )
 

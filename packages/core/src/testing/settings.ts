@@ -1,5 +1,5 @@
 import { Either, Layer } from "effect"
-import { resolveSettings, valuesOf } from "../settings/resolve.ts"
+import { resolveSettings } from "../settings/resolve.ts"
 import { Settings, type SettingsOptions } from "../settings/Settings.ts"
 
 /** The defaults and the overrides, with no environment and no file. */
@@ -7,4 +7,4 @@ export const layerSettingsMemory = ({
   home = "/home/dev/.muster",
   overrides,
 }: SettingsOptions = {}): Layer.Layer<Settings> =>
-  Layer.sync(Settings, () => ({ home, current: Either.map(resolveSettings({ overrides }), valuesOf) }))
+  Layer.sync(Settings, () => ({ home, current: Either.map(resolveSettings({ overrides }), ({ values }) => values) }))

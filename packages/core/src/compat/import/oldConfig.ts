@@ -3,7 +3,7 @@ import { Effect, Either } from "effect"
 import { type ConfigWriter, updateConfig } from "../../settings/config.ts"
 import { SETTING_KEYS } from "../../settings/keys.ts"
 import { readConfigText } from "../../settings/layer.ts"
-import { checkEntries, parseEntries } from "../../settings/parse.ts"
+import { checkEntries, findKey, parseEntries } from "../../settings/parse.ts"
 
 /** claude-team let a coordinator skip its workers' permissions, and its users' prompts rely on that. */
 export const PERMISSION_SWITCH = "mcp.allow_permission_changes"
@@ -15,6 +15,14 @@ export interface ImportedConfig {
 
 const isDefault = (name: string, value: unknown): boolean =>
   SETTING_KEYS.some((key) => key.name === name && key.fallback === value)
+
+const checked = (
+  entry: readonly [string, unknown],
+  where: string,
+): Either.Either<ReadonlyMap<string, unknown>, SettingsError> =>
+  Either.flatMap(checkEntries([entry], where), ({ values, warnings }) =>
+    warnings.length === 0 ? Either.right(values) : Either.map(findKey(entry[0], where), () => values),
+  )
 
 /**
  * Copies the settings that differ from the defaults, unless muster's own file decides them already. A default in
@@ -32,7 +40,7 @@ export const importConfig = (
       return [...Either.getOrElse(result, () => [])]
     }
     const theirs = orWarn(parseEntries(yield* readConfigText(path), path))
-      .flatMap((entry) => orWarn(checkEntries([entry], ` in ${path}`)))
+      .flatMap((entry) => orWarn(checked(entry, ` in ${path}`)))
       .filter(([name, value]) => !isDefault(name, value))
 
     yield* updateConfig((saved) =>
