@@ -190,12 +190,12 @@ describe("making one", () => {
       git(home, "clone", "--bare", repo, "bare.git")
       git(`${home}/bare.git`, "worktree", "add", "../checkout", "main")
       git(`${home}/checkout`, "submodule", "add", repo, "lib")
-      for (const [dir, root] of [
-        ["checkout", "bare.git"],
-        ["checkout/lib/src", "checkout/lib"],
+      for (const [dir, folder] of [
+        ["checkout", "bare.worktrees"],
+        ["checkout/lib/src", "checkout/lib/.worktrees"],
       ]) {
         const worktree = yield* create({ dir: `${home}/${dir}` })
-        expect([worktree.path, (yield* release(worktree)).removed]).toEqual([`${home}/${root}/.worktrees/ada`, true])
+        expect([worktree.path, (yield* release(worktree)).removed]).toEqual([`${home}/${folder}/ada`, true])
       }
       expect((yield* Effect.provide(create(), layer({ GIT_DIR: `${home}/bare.git` }))).repo).toBe(repo)
     }),

@@ -84,6 +84,8 @@ export const SettingsValues = Schema.Struct({
     check: added(byRepository("npm test")),
     /** By repository path: a shell command to run in a worktree before it is removed. */
     teardown: added(byRepository("docker compose down")),
+    /** How long one of those commands may run. */
+    timeout_minutes: added(whole(1, 30)),
     /** More folders of disposable worktrees, which the scan leaves out. */
     dirs: setting(Schema.Array(NotBlank), [], 'a list of folders, such as ["~/worktrees"]'),
   }),

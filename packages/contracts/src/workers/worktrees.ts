@@ -13,7 +13,7 @@ export const WorktreeRelease = Schema.Struct({
   wasGone: Schema.optional(Schema.Boolean),
   /** The work that removing it would have lost. Empty when it was removed. */
   keptBecause: Schema.Array(Schema.String),
-  /** Commits on its branch that neither its base nor the main checkout has. */
+  /** Commits on its branch whose changes neither its base, its target nor the main checkout has. */
   commitsAhead: Schema.Number,
 })
 export type WorktreeRelease = typeof WorktreeRelease.Type

@@ -3,20 +3,31 @@ import type { FileError } from "@muster/contracts"
 import { Effect } from "effect"
 import { FileReader } from "../system/FileReader.ts"
 import { realLocation } from "../system/paths.ts"
+import { linkedGitDir } from "../system/gitFiles.ts"
 import { aboveWorktrees } from "./throwaway.ts"
 
-/** The main repository of the checkout whose top is `folder`, if it is one. */
+/** The checkout that a shared git folder belongs to: for a bare one, the folder that links to it, or else itself. */
+const ownerOf = Effect.fnUntraced(function* (gitDir: string) {
+  const { basename, dirname, resolve } = yield* Path.Path
+  const config = (yield* (yield* FileReader).readText(`${gitDir}/config`)) ?? ""
+  const [, submodule] = /^\s*worktree = "?(.+?)"?$/m.exec(config) ?? []
+  if (submodule !== undefined) return resolve(gitDir, submodule)
+  const parent = dirname(gitDir)
+  return /^\.(git|bare)$/.test(basename(gitDir)) || (yield* linkedGitDir(parent)) === gitDir ? parent : gitDir
+})
+
+/** The main repository of the checkout whose top is `folder`, if it is one. A scan has too many to ask git about each. */
 const repositoryAt = (folder: string): Effect.Effect<string | undefined, FileError, FileReader | Path.Path> =>
   Effect.gen(function* () {
     const files = yield* FileReader
-    const { join, resolve } = yield* Path.Path
-    const marker = yield* files.stat(join(folder, ".git"))
-    if (marker?.kind !== "file") return marker === undefined ? undefined : folder
-    // A worktree's `.git` file names `<repository>/.git/worktrees/<name>`. A submodule is a project of its own.
-    const link = (yield* files.readText(join(folder, ".git"))) ?? ""
-    const [, gitDir] = /^gitdir: (.+)\/worktrees\/[^/\n]+$/m.exec(link) ?? []
-    if (gitDir === undefined || gitDir.includes("/.git/modules/")) return folder
-    return yield* realLocation(resolve(folder, gitDir).replace(/\/\.(git|bare)$/, ""))
+    if ((yield* files.stat(`${folder}/.git`)) === undefined) return undefined
+    const own = yield* linkedGitDir(folder)
+    if (own === undefined) return folder
+    // Only a worktree's git folder names a shared one. One that git has pruned leaves just its path to go by.
+    const isPruned = (yield* files.stat(own)) === undefined && /\/worktrees\/[^/]+$/.test(own)
+    const shared = isPruned ? "../.." : (yield* files.readText(`${own}/commondir`))?.trim()
+    if (shared === undefined) return folder
+    return yield* realLocation(yield* ownerOf((yield* Path.Path).resolve(own, shared)))
   })
 
 /**

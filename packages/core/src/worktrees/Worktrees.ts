@@ -4,6 +4,8 @@ import { Context, type Effect } from "effect"
 /** A worktree and the commit that it was cut from. */
 export interface BasedWorktree extends Worktree {
   readonly base: string | null
+  /** The branch that its work is for: the one checked out where it was made. Default: the main checkout's. */
+  readonly target?: string
 }
 
 export interface CreateWorktree {
@@ -35,11 +37,20 @@ export interface ReleaseOptions {
 }
 
 /** Any checkout. With no base it is compared with its HEAD. */
-export type DiffTarget = Pick<BasedWorktree, "path" | "base"> & Partial<Worktree>
+export type DiffTarget = Pick<BasedWorktree, "path" | "base" | "target"> & Partial<Worktree>
 
 export interface PruneOptions {
   /** Only folders that git doesn't list. */
   readonly orphansOnly?: boolean
+}
+
+/** A worktree whose files are there, but that git no longer finds or knows. */
+export interface DisconnectedWorktree {
+  readonly repo: string
+  /** Where git has it on record. */
+  readonly recordedPath: string
+  /** Where it is. It differs after its repository was moved. */
+  readonly path: string
 }
 
 /** Git worktrees that outlive the process that made them. No work is deleted without `discard`. */
@@ -62,7 +73,7 @@ export class Worktrees extends Context.Tag("muster/Worktrees")<
     ) => Effect.Effect<WorktreeRelease, WorktreeError>
     /**
      * A unified diff against the base: committed, uncommitted and untracked. Writes nothing to the index.
-     * Commits that the main checkout has too are left out.
+     * Commits that its target, the target's upstream or the main checkout has too are left out.
      * For a worktree that has been removed, given its `repo` and `branch`: what the branch holds.
      */
     readonly diff: (worktree: DiffTarget) => Effect.Effect<string, WorktreeError>
@@ -76,5 +87,9 @@ export class Worktrees extends Context.Tag("muster/Worktrees")<
      * no file. Every branch stays.
      */
     readonly prune: (dir?: string, options?: PruneOptions) => Effect.Effect<WorktreePruning, WorktreeError>
+    /** In the repositories that `list` covers: muster's worktrees that moved with theirs, or lost their `.git` file. */
+    readonly disconnected?: Effect.Effect<ReadonlyArray<DisconnectedWorktree>, WorktreeError>
+    /** Links one of those to its repository again. Its files and index stay as they are. */
+    readonly reconnect?: (worktree: DisconnectedWorktree) => Effect.Effect<void, WorktreeError>
   }
 >() {}

@@ -5,13 +5,15 @@ import { Settings } from "../settings/Settings.ts"
 import { someOf } from "../someOf.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { isWithin, realLocation } from "../system/paths.ts"
+import { changedFiles } from "./files.ts"
 import { furnish } from "./furnish.ts"
-import { commitOf, git, tryGit } from "./git.ts"
+import { branchAt, commitOf, git, tryGit } from "./git.ts"
 import { freeWorktreePath } from "./inventory.ts"
+import { requireRepositoryOf } from "./links.ts"
 import { firstFree, slugOf, WORKTREES_FOLDER } from "./naming.ts"
 import { type Note, writeNote } from "./notes.ts"
-import { listCheckouts, type Repository, requireRepository, withRepositoryLock } from "./repository.ts"
-import { changedFiles } from "./work.ts"
+import { findRepository, listCheckouts, type Repository, requireRepository, withRepositoryLock } from "./repository.ts"
+import { workOrTrouble } from "./work.ts"
 import type { BasedWorktree, CreatedWorktree, CreateWorktree } from "./Worktrees.ts"
 
 const refuse = (message: string): WorktreeError => new WorktreeError({ message })
@@ -42,10 +44,18 @@ const hideWorktrees = Effect.fnUntraced(function* ({ gitDir }: Repository) {
   yield* fs.writeFileString(file, `${/[^\n]$/.test(text) ? "\n" : ""}${pattern}\n`, { flag: "a" })
 })
 
+const checkoutOfTarget = Effect.fnUntraced(function* (root: string, target: string | undefined) {
+  const wanted = target ?? (yield* branchAt(root))
+  const path = (yield* listCheckouts(root)).find(({ branch }) => branch === wanted)?.path
+  return path && (yield* (yield* FileReader).realPath(path))
+})
+
 /** Checks out an existing branch, under the lock. If the scope fails, the worktree goes again. */
 const checkOut = Effect.fnUntraced(function* (repository: Repository, worktree: BasedWorktree, workerId?: string) {
-  const { root } = repository
-  const note: Note = { home: (yield* Settings).home, workerId: workerId ?? null, base: worktree.base, included: {} }
+  const { root, gitDir } = repository
+  const { base, target } = worktree
+  const source = root === gitDir ? yield* checkoutOfTarget(root, target) : undefined
+  const note: Note = { home: (yield* Settings).home, workerId: workerId ?? null, base, target, source, included: {} }
   if (isWithin(worktree.path, `${root}/${WORKTREES_FOLDER}`)) yield* hideWorktrees(repository)
   yield* (yield* FileSystem.FileSystem).makeDirectory((yield* Path.Path).dirname(worktree.path), { recursive: true })
   // The note comes first, so that what a killed muster leaves behind is known to be its own.
@@ -61,10 +71,9 @@ const undoCheckOut = Effect.fnUntraced(function* (repository: Repository, path: 
 })
 
 /** Git records a worktree by its real path. */
-const choosePath = Effect.fnUntraced(function* ({ root }: Repository, request: CreateWorktree) {
+const choosePath = Effect.fnUntraced(function* ({ root, folder }: Repository, request: CreateWorktree) {
   const known = (yield* listCheckouts(root)).map(({ path }) => path)
-  if (request.path === undefined)
-    return yield* freeWorktreePath(yield* realLocation(`${root}/${WORKTREES_FOLDER}`), request.name, known)
+  if (request.path === undefined) return yield* freeWorktreePath(yield* realLocation(folder), request.name, known)
   const path = yield* realLocation(request.path)
   if (known.includes(path) || (yield* (yield* FileReader).list(path)).length > 0)
     return yield* refuse(`${path} is in use already, so no worktree was made there.`)
@@ -87,11 +96,12 @@ export const createWorktree = Effect.fnUntraced(function* (request: CreateWorktr
   const base = yield* resolveBase(request.dir, request.base)
   const wanted = request.branch ?? slugOf(request.name)
   yield* checkBranchName(root, wanted)
+  const target = yield* branchAt(request.dir)
 
   const [worktree, note] = yield* Effect.gen(function* () {
     const branches = yield* git(root, ["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"])
     const branch = firstFree(wanted, branches.split("\n"))
-    const made: BasedWorktree = { path: yield* choosePath(repository, request), branch, repo: root, base }
+    const made: BasedWorktree = { path: yield* choosePath(repository, request), branch, repo: root, base, target }
     if (request.onPlanned !== undefined) yield* request.onPlanned(made)
     const undo = Effect.zipRight(
       undoCheckOut(repository, made.path),
@@ -102,10 +112,10 @@ export const createWorktree = Effect.fnUntraced(function* (request: CreateWorktr
     )
     return [made, yield* checkOut(repository, made, request.workerId)] as const
   }).pipe(withRepositoryLock(repository))
-  yield* furnish(repository, worktree.path, note)
+  const lacking = yield* furnish(repository, worktree.path, note)
 
   const cwd = (yield* Path.Path).resolve(worktree.path, yield* git(request.dir, ["rev-parse", "--show-prefix"]))
-  const warnings = yield* unseenChanges(request.dir)
+  const warnings = [...(yield* unseenChanges(request.dir)), ...lacking]
   if (request.branch !== undefined && worktree.branch !== request.branch)
     warnings.push(`The branch ${request.branch} is taken, so the worker is on ${worktree.branch}.`)
   if ((yield* (yield* FileReader).stat(cwd)) === undefined) {
@@ -119,17 +129,25 @@ export const createWorktree = Effect.fnUntraced(function* (request: CreateWorktr
 export const restoreWorktree = Effect.fnUntraced(function* (worktree: BasedWorktree, workerId?: string) {
   const { path, branch, repo } = worktree
   const isThere = Effect.flatMap(FileReader, (reader) => Effect.map(reader.list(path), ({ length }) => length > 0))
-  if (yield* isThere) return
-  const repository = yield* requireRepository(repo)
+  const repository = yield* (yield* isThere) ? findRepository(repo) : requireRepositoryOf(worktree)
+  if (repository === undefined) return
   const note = yield* Effect.gen(function* () {
+    const listed = (yield* listCheckouts(repo)).find((checkout) => checkout.path === path)
+    if (listed?.isHalfMade) yield* undoCheckOut(repository, path)
     if (yield* isThere) return undefined
     if ((yield* commitOf(repo, `refs/heads/${branch}`)) === undefined)
       return yield* refuse(
         `${path} and its branch are both gone. In ${repo}, run \`git branch ${branch}\` and try again.`,
       )
     // Git still lists a worktree whose folder was deleted by hand.
-    if ((yield* listCheckouts(repo)).some((checkout) => checkout.path === path && checkout.branch !== null))
+    if (listed !== undefined && !listed.isHalfMade) {
+      const work = yield* workOrTrouble(repository, listed, [], undefined)
+      if (work.length > 0)
+        return yield* refuse(
+          `${path} is gone, but git still holds ${work.join("; ")}. Put the folder back, or close its worker with --discard.`,
+        )
       yield* git(repo, ["worktree", "remove", "--", path])
+    }
     const undo = Effect.whenEffect(undoCheckOut(repository, path), isThere).pipe(withRepositoryLock(repository))
     yield* Effect.addFinalizer((exit) => (Exit.isSuccess(exit) ? Effect.void : Effect.ignoreLogged(undo)))
     return yield* checkOut(repository, worktree, workerId)

@@ -1,4 +1,4 @@
-import { type ProcessError, WorktreeError } from "@muster/contracts"
+import { ProcessError, WorktreeError } from "@muster/contracts"
 import { Effect, Record } from "effect"
 import { type Environment, Host } from "../system/Host.ts"
 import { ProcessLauncher, type ProgramOutput } from "../system/ProcessLauncher.ts"
@@ -17,7 +17,29 @@ const LOCATION_VARIABLES = /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|PREFIX|OBJ
 export const withoutGitLocation = (env: Environment): Environment =>
   Record.filter(env, (_, name) => !LOCATION_VARIABLES.test(name))
 
-/** Runs git in `dir`, whatever its exit code. */
+const UNATTENDED: Environment = {
+  // Messages are matched in English, and a look must not take the index's lock from under a working agent.
+  LC_ALL: "C",
+  GIT_OPTIONAL_LOCKS: "0",
+  // Nobody is there to type. Credential helpers and ssh agents still answer.
+  GIT_EDITOR: "true",
+  GIT_SEQUENCE_EDITOR: "true",
+  GIT_TERMINAL_PROMPT: "0",
+  GIT_ASKPASS: "",
+  SSH_ASKPASS_REQUIRE: "never",
+  GCM_INTERACTIVE: "never",
+}
+
+/** These write whole checkouts, run the user's hooks or reach a remote. All others only look, or move a ref. */
+const SLOW = /^(worktree (add|remove)|submodule|checkout|commit|merge|rebase|fetch|push)( |$)/
+export const SLOW_MINUTES = 10
+const QUICK_MINUTES = 1
+
+/** The arguments from the subcommand on. */
+const commandIn = (args: ReadonlyArray<string>): ReadonlyArray<string> =>
+  args[0] === "-c" ? commandIn(args.slice(2)) : args
+
+/** Runs git in `dir`, whatever its exit code. A git that doesn't answer is ended. */
 export const tryGit = (
   dir: string,
   args: ReadonlyArray<string>,
@@ -25,10 +47,18 @@ export const tryGit = (
 ): Effect.Effect<ProgramOutput, ProcessError, GitServices> =>
   Effect.gen(function* () {
     const host = yield* Host
-    // Messages are matched in English, and a look must not take the index's lock from under a working agent.
-    const fixed = { LC_ALL: "C", GIT_OPTIONAL_LOCKS: "0" }
-    const program = { argv: ["git", ...args], cwd: dir, env: { ...withoutGitLocation(host.env), ...fixed, ...env } }
-    return yield* (yield* ProcessLauncher).run(program, stdin)
+    const program = {
+      argv: ["git", ...args],
+      cwd: dir,
+      env: { ...withoutGitLocation(host.env), ...UNATTENDED, ...env },
+    }
+    const command = commandIn(args)
+    const minutes = SLOW.test(command.join(" ")) ? SLOW_MINUTES : QUICK_MINUTES
+    const message = `git ${command[0]} didn't answer within ${minutes} min in ${dir}, and was ended.`
+    return yield* Effect.timeoutFail(Effect.interruptible((yield* ProcessLauncher).run(program, stdin)), {
+      duration: `${minutes} minutes`,
+      onTimeout: () => new ProcessError({ message }),
+    })
   })
 
 /** What git said, without its `fatal:`. */
@@ -44,11 +74,43 @@ export const git = (
   Effect.flatMap(tryGit(dir, args, options), (output) =>
     output.exitCode === 0
       ? Effect.succeed(output.stdout.replace(/\n$/, ""))
-      : new WorktreeError({ message: `git ${args[0]} failed in ${dir}: ${complaintOf(output)}` }),
+      : new WorktreeError({ message: `git ${commandIn(args)[0]} failed in ${dir}: ${complaintOf(output)}` }),
   )
 
 /** The entries of a `-z` listing. */
 export const entriesOf = (output: string): ReadonlyArray<string> => output.split("\0").filter((entry) => entry !== "")
+
+export const linesOf = (output: string): ReadonlyArray<string> => output.split("\n").filter((line) => line !== "")
+
+/** The branch that is checked out at `dir`, unless HEAD is detached. */
+export const branchAt = (dir: string): Effect.Effect<string | undefined, ProcessError, GitServices> =>
+  Effect.map(tryGit(dir, ["symbolic-ref", "--quiet", "HEAD"]), ({ stdout }) => /^refs\/heads\/(.+)/.exec(stdout)?.[1])
+
+export const isAncestor = (
+  dir: string,
+  older: string,
+  newer: string,
+): Effect.Effect<boolean, ProcessError, GitServices> =>
+  Effect.map(tryGit(dir, ["merge-base", "--is-ancestor", older, newer]), ({ exitCode }) => exitCode === 0)
+
+export interface IndexEntry {
+  readonly file: string
+  readonly id: string
+  readonly isSubmodule: boolean
+  /** Marked assume-unchanged or skip-worktree, so that git doesn't look at the file. */
+  readonly isUnwatched: boolean
+}
+
+export const readIndex = (
+  dir: string,
+  options?: GitOptions,
+): Effect.Effect<ReadonlyArray<IndexEntry>, GitError, GitServices> =>
+  Effect.map(git(dir, ["ls-files", "-z", "-v", "--stage"], options), (output) =>
+    entriesOf(output).map((entry) => {
+      const [, tag = "", mode, id = "", file = ""] = /^(.) (\d+) (\w+) \d\t(.*)$/s.exec(entry) ?? []
+      return { file, id, isSubmodule: mode === "160000", isUnwatched: /[Sa-z]/.test(tag) }
+    }),
+  )
 
 /** The commit that `revision` names, if any. */
 export const commitOf = (dir: string, revision: string): Effect.Effect<string | undefined, ProcessError, GitServices> =>

@@ -46,8 +46,11 @@ export const copyIncluded = Effect.fnUntraced(function* (root: string, worktree:
   return copied
 })
 
-/** For each of the files that is there: a text that changes when it does. For a tracked file, its id in git. */
-export const fingerprints = Effect.fnUntraced(function* (checkout: string, files: Iterable<string>) {
+/**
+ * For each of the files that is there: a text that changes when it does. Git's filters apply first, unless `rawIn`
+ * names a checkout in which to hash the bytes as they are.
+ */
+export const fingerprints = Effect.fnUntraced(function* (checkout: string, files: Iterable<string>, rawIn?: string) {
   const fs = yield* FileSystem.FileSystem
   const reader = yield* FileReader
   const found = new Map<string, string>()
@@ -58,7 +61,9 @@ export const fingerprints = Effect.fnUntraced(function* (checkout: string, files
     else if ((yield* reader.stat(`${checkout}/${file}`))?.kind === "file") regular.push(file)
   }
   for (const chunk of Array.chunksOf(regular, FILES_PER_CALL)) {
-    const hashes = yield* git(checkout, ["hash-object", "--", ...chunk])
+    const hashes = yield* rawIn === undefined
+      ? git(checkout, ["hash-object", "--", ...chunk])
+      : git(rawIn, ["hash-object", "--no-filters", "--", ...chunk.map((file) => `${checkout}/${file}`)])
     for (const [file, hash] of Array.zip(chunk, hashes.split("\n"))) found.set(file, hash)
   }
   return found

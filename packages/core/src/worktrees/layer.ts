@@ -10,6 +10,7 @@ import { createWorktree, restoreWorktree } from "./create.ts"
 import { diffWorktree } from "./diff.ts"
 import type { GitServices } from "./git.ts"
 import { likelyDirectories } from "./inventory.ts"
+import { listDisconnected, reconnectWorktree } from "./links.ts"
 import { listWorktrees } from "./list.ts"
 import { pruneWorktrees, releaseWorktree } from "./remove.ts"
 import { findRepository, requireRepository } from "./repository.ts"
@@ -20,7 +21,7 @@ type Needs = GitServices | FileSystem.FileSystem | Path.Path | FileReader | File
 const repositoriesFor = Effect.fnUntraced(function* (dir: string | undefined) {
   if (dir !== undefined) return [yield* requireRepository(dir)]
   const found = yield* Effect.forEach(yield* likelyDirectories, findRepository)
-  return Array.dedupeWith(found.filter(Predicate.isNotUndefined), (a, b) => a.root === b.root)
+  return Array.dedupeWith(found.filter(Predicate.isNotUndefined), (a, b) => a.gitDir === b.gitDir)
 })
 
 /** Turns an operation into a method of the service: traced, with its needs met, and failing only with `WorktreeError`. */
@@ -49,6 +50,11 @@ export const layerWorktrees: Layer.Layer<Worktrees, never, Needs> = Layer.effect
       restore: (worktree, workerId) => method("restore", restoreWorktree(worktree, workerId)),
       release: (worktree, options) => method("release", releaseWorktree(worktree, options)),
       diff: (target) => method("diff", diffWorktree(target)),
+      disconnected: method(
+        "disconnected",
+        repositoriesFor(undefined).pipe(Effect.flatMap(Effect.forEach(listDisconnected)), Effect.map(Array.flatten)),
+      ),
+      reconnect: (worktree) => method("reconnect", reconnectWorktree(worktree)),
       list: (dir) =>
         method(
           "list",

@@ -3,10 +3,10 @@ import { Settings } from "../settings/Settings.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { isWithin } from "../system/paths.ts"
 import { knownWorkers, statusOf, type Surveyed, surveyOrphans } from "./inventory.ts"
-import { WORKTREES_FOLDER } from "./naming.ts"
+import { commitsAhead } from "./landed.ts"
 import { readNotes } from "./notes.ts"
 import { type Checkout, listCheckouts, type Repository } from "./repository.ts"
-import { commitsAhead, workOrTrouble } from "./work.ts"
+import { workOrTrouble } from "./work.ts"
 
 /** Each worktree costs a few git processes. */
 const SURVEYS_AT_ONCE = 4
@@ -14,14 +14,14 @@ const SURVEYS_AT_ONCE = 4
 export const listWorktrees = Effect.fnUntraced(function* (repository: Repository) {
   const { root } = repository
   const { home } = yield* Settings
-  const folder = yield* (yield* FileReader).realPath(`${root}/${WORKTREES_FOLDER}`)
+  const folder = yield* (yield* FileReader).realPath(repository.folder)
   const [, ...checkouts] = yield* listCheckouts(root)
   const notes = yield* readNotes(repository)
   const records = yield* knownWorkers
   const shown = checkouts.filter(
     ({ path }) =>
       path in notes ||
-      isWithin(path, folder ?? `${root}/${WORKTREES_FOLDER}`) ||
+      isWithin(path, folder ?? repository.folder) ||
       records.some((record) => record.worktree_path === path),
   )
   const survey = Effect.fnUntraced(function* (checkout: Checkout) {
@@ -33,7 +33,7 @@ export const listWorktrees = Effect.fnUntraced(function* (repository: Repository
       commit,
       repo: root,
       registered: true,
-      commitsAhead: commit === null ? 0 : yield* commitsAhead(repository, commit, note?.base ?? null),
+      commitsAhead: commit === null ? 0 : yield* commitsAhead(root, commit, note ?? { base: null }),
       work: yield* workOrTrouble(repository, checkout, checkouts, note),
       isOurs: note?.home === home,
       workerId: note?.workerId ?? null,
@@ -43,7 +43,7 @@ export const listWorktrees = Effect.fnUntraced(function* (repository: Repository
   })
   const paths = checkouts.map(({ path }) => path)
   // Where .worktrees is a link, the folder behind it may hold anything.
-  const orphans = folder === `${root}/${WORKTREES_FOLDER}` ? yield* surveyOrphans(root, folder, paths) : []
+  const orphans = folder === repository.folder ? yield* surveyOrphans(root, folder, paths) : []
   return [
     ...(yield* Effect.forEach(shown, survey, { concurrency: SURVEYS_AT_ONCE })),
     ...orphans.map((orphan) => statusOf(orphan, records)),

@@ -11,6 +11,10 @@ const Note = Schema.Struct({
   home: Schema.String,
   workerId: Schema.NullOr(Schema.String),
   base: Schema.NullOr(Schema.String),
+  /** The branch that its work is for. */
+  target: Schema.optional(Schema.String),
+  /** In a repository without a main checkout: the checkout that its included files and submodules came from. */
+  source: Schema.optional(Schema.String),
   /** The fingerprint of each included file, as the worker was given it. */
   included: Schema.Record({ key: Schema.String, value: Schema.String }),
 })

@@ -4,23 +4,29 @@ import { Effect } from "effect"
 import { FileReader } from "../system/FileReader.ts"
 import { complaintOf, tryGit } from "./git.ts"
 import { guestsOf, ORPHAN_WITH_FILES } from "./inventory.ts"
+import { commitsAhead } from "./landed.ts"
+import { repositoryGone } from "./links.ts"
 import { listWorktrees } from "./list.ts"
 import { readNotes, writeNote } from "./notes.ts"
 import { type Checkout, findRepository, listCheckouts, type Repository, withRepositoryLock } from "./repository.ts"
-import { commitsAhead, workOrTrouble } from "./work.ts"
+import { workOrTrouble } from "./work.ts"
 import type { BasedWorktree, PruneOptions, ReleaseOptions } from "./Worktrees.ts"
 
 /** Returns git's objection, if it has one. Without `force` git checks for work once more, at the last moment. */
 const removeCheckout = Effect.fnUntraced(function* (repository: Repository, path: string, force: boolean) {
-  const args = ["-c", "status.showUntrackedFiles=normal", "worktree", "remove", ...(force ? ["-f", "-f"] : [])]
-  const output = yield* tryGit(repository.root, [...args, "--", path])
+  const remove = (...flags: ReadonlyArray<string>): ReturnType<typeof tryGit> =>
+    tryGit(repository.root, ["-c", "status.showUntrackedFiles=normal", "worktree", "remove", ...flags, "--", path])
+  const first = yield* force ? remove("-f", "-f") : remove()
+  // Git refuses any worktree with submodules, whatever they hold. The caller has looked into them.
+  const output = first.stderr.includes("containing submodules") ? yield* remove("-f") : first
   if (output.exitCode !== 0) return [`git won't remove it: ${complaintOf(output).split("\n")[0]}`]
-  yield* writeNote(repository, path, undefined)
+  // On a full disk the note stays, which does no harm.
+  yield* Effect.ignoreLogged(writeNote(repository, path, undefined))
   return []
 })
 
 export const releaseWorktree = Effect.fnUntraced(function* (
-  { base, path, branch, repo }: BasedWorktree,
+  { base, target, path, branch, repo }: BasedWorktree,
   { discard = false, dropEmptyBranch = false }: ReleaseOptions = {},
 ) {
   const outcome = (keptBecause: ReadonlyArray<string>, ahead: number, checkout?: Checkout): WorktreeRelease => ({
@@ -35,13 +41,13 @@ export const releaseWorktree = Effect.fnUntraced(function* (
   const reader = yield* FileReader
   const holdsFiles = Effect.map(reader.list(path), ({ length }) => length > 0)
   const repository = yield* findRepository(repo)
-  if (repository === undefined) return outcome((yield* holdsFiles) ? [ORPHAN_WITH_FILES] : [], 0)
+  if (repository === undefined) return outcome([(yield* holdsFiles) ? ORPHAN_WITH_FILES : repositoryGone(repo)], 0)
 
   return yield* Effect.gen(function* () {
     const real = (yield* reader.realPath(path)) ?? path
-    const [, ...checkouts] = yield* listCheckouts(repo)
+    const [main, ...checkouts] = yield* listCheckouts(repo)
     const checkout = checkouts.find((other) => other.path === real)
-    const ahead = yield* commitsAhead(repository, `refs/heads/${checkout?.branch ?? branch}`, base)
+    const ahead = yield* commitsAhead(repository.root, `refs/heads/${checkout?.branch ?? branch}`, { base, target })
     if (checkout === undefined) {
       if (yield* holdsFiles) return outcome([ORPHAN_WITH_FILES], ahead)
     } else {
@@ -53,7 +59,7 @@ export const releaseWorktree = Effect.fnUntraced(function* (
       const obstacles = work.length > 0 ? work : yield* removeCheckout(repository, real, force)
       if (obstacles.length > 0) return outcome(obstacles, ahead, checkout)
     }
-    const isCheckedOut = (yield* listCheckouts(repo)).some((other) => other.branch === branch)
+    const isCheckedOut = [main, ...checkouts].some((other) => other !== checkout && other?.branch === branch)
     // Git deletes the branch only if it still points at the base.
     if (dropEmptyBranch && base !== null && !isCheckedOut)
       yield* tryGit(repo, ["update-ref", "-d", `refs/heads/${branch}`, base])

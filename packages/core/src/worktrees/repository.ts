@@ -1,16 +1,20 @@
 import { Path } from "@effect/platform"
-import { type FileError, WorktreeError } from "@muster/contracts"
+import { FileError, WorktreeError } from "@muster/contracts"
 import { Effect, Scope } from "effect"
 import { FileLock } from "../system/FileLock.ts"
 import { FileReader } from "../system/FileReader.ts"
+import { realLocation } from "../system/paths.ts"
 import { ProcessLauncher } from "../system/ProcessLauncher.ts"
-import { complaintOf, git, type GitError, type GitServices, tryGit } from "./git.ts"
+import { complaintOf, git, type GitError, type GitServices, SLOW_MINUTES, tryGit } from "./git.ts"
+import { WORKTREES_FOLDER } from "./naming.ts"
 
 export interface Repository {
-  /** The main checkout. */
+  /** The main checkout or, where there is none, `gitDir`. */
   readonly root: string
   /** The `.git` folder that all its worktrees share. */
   readonly gitDir: string
+  /** Where its workers' worktrees go. */
+  readonly folder: string
 }
 
 /** One entry of `git worktree list`. */
@@ -36,23 +40,43 @@ export const listCheckouts = (dir: string): Effect.Effect<ReadonlyArray<Checkout
     })),
   )
 
-/** Undefined if `dir` is missing or in no repository, or git isn't installed. */
-export const findRepository = Effect.fnUntraced(function* (dir: string) {
-  const real = yield* (yield* FileReader).realPath(dir)
-  if (real === undefined || (yield* (yield* ProcessLauncher).which("git")) === undefined) return undefined
-  const output = yield* tryGit(real, ["rev-parse", "--show-cdup", "--git-common-dir"])
+/** What git makes of a real path: the shared git folder and, inside a checkout, its top. */
+const locate = Effect.fnUntraced(function* (dir: string) {
+  const output = yield* tryGit(dir, ["rev-parse", "--show-cdup", "--git-common-dir"])
   if (output.stderr.includes("not a git repository")) return undefined
   if (output.exitCode !== 0)
     return yield* new WorktreeError({ message: `git can't read the repository at ${dir}: ${complaintOf(output)}` })
   const { resolve } = yield* Path.Path
   // Outside a checkout, as in a bare repository, git prints no way up.
   const [, up, commonDir = ""] = /^(?:((?:\.\.\/)*)\n)?(.+)\n$/s.exec(output.stdout) ?? []
-  const gitDir = resolve(real, commonDir)
+  return { gitDir: yield* realLocation(resolve(dir, commonDir)), top: up === undefined ? undefined : resolve(dir, up) }
+})
 
-  // For a submodule, git lists its `.git` folder in place of the checkout.
-  const isOwnCheckout = up !== undefined && (yield* git(real, ["rev-parse", "--absolute-git-dir"])) === gitDir
-  const root = isOwnCheckout ? resolve(real, up) : ((yield* listCheckouts(real))[0]?.path ?? gitDir)
-  const repository: Repository = { gitDir, root }
+/** For a submodule, git lists its git folder in place of the checkout, and that folder's config names the checkout. */
+const mainCheckoutOf = Effect.fnUntraced(function* (gitDir: string) {
+  const listed = (yield* listCheckouts(gitDir))[0]?.path ?? gitDir
+  const { exitCode, stdout } = yield* tryGit(listed, ["rev-parse", "--show-toplevel"])
+  return exitCode === 0 ? stdout.replace(/\n$/, "") : listed
+})
+
+/** Beside the git folder, since any checkout of a bare repository may be removed with all that it ignores. */
+const folderOfBare = Effect.fnUntraced(function* (gitDir: string) {
+  const parent = (yield* Path.Path).dirname(gitDir)
+  const isOwnParent = (yield* locate(parent))?.gitDir === gitDir
+  return isOwnParent ? `${parent}/${WORKTREES_FOLDER}` : `${gitDir.replace(/\.git$/, "")}${WORKTREES_FOLDER}`
+})
+
+/** Undefined if `dir` is missing or in no repository, or git isn't installed. */
+export const findRepository = Effect.fnUntraced(function* (dir: string) {
+  const real = yield* (yield* FileReader).realPath(dir)
+  if (real === undefined || (yield* (yield* ProcessLauncher).which("git")) === undefined) return undefined
+  const found = yield* locate(real)
+  if (found === undefined) return undefined
+  const { gitDir, top } = found
+  const isMain = top !== undefined && (yield* git(real, ["rev-parse", "--absolute-git-dir"])) === gitDir
+  const root = isMain ? top : yield* mainCheckoutOf(gitDir)
+  const folder = root === gitDir ? yield* folderOfBare(gitDir) : `${root}/${WORKTREES_FOLDER}`
+  const repository: Repository = { gitDir, root, folder }
   return repository
 })
 
@@ -70,7 +94,15 @@ export const withRepositoryLock =
     // A scope of its own, so that the finalizers which `effect` adds outlive the lock.
     Effect.scopedWith((scope) =>
       FileLock.pipe(
-        Effect.flatMap((lock) => Scope.extend(lock.acquire(`${gitDir}/muster.lock`), scope)),
+        Effect.flatMap((lock) => Effect.interruptible(Scope.extend(lock.acquire(`${gitDir}/muster.lock`), scope))),
+        Effect.timeoutFail({
+          duration: `${SLOW_MINUTES} minutes`,
+          onTimeout: () =>
+            new FileError({
+              path: `${gitDir}/muster.lock`,
+              message: `Another muster process has held ${gitDir}/muster.lock for ${SLOW_MINUTES} min. End it, and try again.`,
+            }),
+        }),
         Effect.zipRight(effect),
       ),
     )

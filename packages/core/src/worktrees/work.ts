@@ -1,89 +1,149 @@
 import { Effect } from "effect"
 import { someOf } from "../someOf.ts"
 import { FileReader } from "../system/FileReader.ts"
+import { linkedGitDir } from "../system/gitFiles.ts"
 import { isWithin } from "../system/paths.ts"
-import { entriesOf, git } from "./git.ts"
+import { unsavedFiles } from "./files.ts"
+import { entriesOf, git, type GitOptions, linesOf, tryGit } from "./git.ts"
 import { fingerprints, includedFiles } from "./included.ts"
+import { brokenLink, movedPath, ownGitDir } from "./links.ts"
 import type { Note } from "./notes.ts"
 import type { Checkout, Repository } from "./repository.ts"
+import { submoduleRepositories } from "./submodules.ts"
 
 /** The files in a worktree's git folder that mark an operation left half done. */
-const UNFINISHED = { "rebase-merge": "rebase", "rebase-apply": "rebase", MERGE_HEAD: "merge" }
+const UNFINISHED = {
+  "rebase-merge": "rebase",
+  "rebase-apply": "rebase",
+  MERGE_HEAD: "merge",
+  CHERRY_PICK_HEAD: "cherry-pick",
+  REVERT_HEAD: "revert",
+}
 
-/** Whatever the user's git settings hide. */
-export const changedFiles = Effect.fnUntraced(function* (checkout: string) {
-  const options = ["--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=none"]
-  const entries = entriesOf(yield* git(checkout, ["status", ...options]))
-  const named = (isUntracked: boolean): ReadonlyArray<string> =>
-    entries.filter((entry) => entry.startsWith("??") === isUntracked).map((entry) => entry.slice("XY ".length))
-  return { uncommitted: named(false), untracked: named(true) }
+export const unfinishedIn = Effect.fnUntraced(function* (gitDir: string) {
+  const names = (yield* (yield* FileReader).list(gitDir)).map(({ name }) => name)
+  return Object.entries(UNFINISHED).find(([marker]) => names.includes(marker))?.[1]
 })
 
-/** `git status` says nothing of edits to files marked assume-unchanged or skip-worktree. */
-const hiddenEdits = Effect.fnUntraced(function* (checkout: string) {
-  const staged = new Map<string, string>()
-  for (const entry of entriesOf(yield* git(checkout, ["ls-files", "-z", "-v", "--stage"]))) {
-    const [, id, file] = /^[Sa-z] 100\d+ (\w+) \d\t(.*)$/s.exec(entry) ?? []
-    if (id !== undefined && file !== undefined) staged.set(file, id)
-  }
-  return [...(yield* fingerprints(checkout, staged.keys()))].flatMap(([file, id]) =>
-    id === staged.get(file) ? [] : [file],
+const inWords = (found: Readonly<Record<string, ReadonlyArray<string>>>): ReadonlyArray<string> =>
+  Object.entries(found).flatMap(([what, names]) => (names.length === 0 ? [] : [`${what} (${someOf(names)})`]))
+
+/** Included files that are neither as the worker was given them nor as their source has them. */
+const editedCopies = Effect.fnUntraced(function* (source: string, checkout: string, given: Note["included"]) {
+  const now = yield* fingerprints(
+    checkout,
+    new Set([...Object.keys(given), ...(yield* includedFiles(source, checkout))]),
   )
-})
-
-/** Included files that are neither as the worker was given them nor as the main checkout has them. */
-const editedCopies = Effect.fnUntraced(function* (root: string, checkout: string, given: Note["included"]) {
-  const now = yield* fingerprints(checkout, new Set([...Object.keys(given), ...(yield* includedFiles(root, checkout))]))
   const changed = [...now.keys()].filter((file) => now.get(file) !== given[file])
-  const originals = yield* fingerprints(root, changed)
+  const originals = yield* fingerprints(source, changed)
   return changed.filter((file) => now.get(file) !== originals.get(file))
 })
 
-const workOnDisk = Effect.fnUntraced(function* (root: string, path: string, note: Note | undefined) {
-  const reader = yield* FileReader
-  // Without this file, git would answer for the repository around the worktree.
-  if ((yield* reader.stat(`${path}/.git`)) === undefined)
-    return ["its .git file is gone, so git can't tell what it holds"]
-  const { uncommitted, untracked } = yield* changedFiles(path)
-  const files = {
-    "uncommitted changes": [...uncommitted, ...(yield* hiddenEdits(path))],
+const workOnDisk = Effect.fnUntraced(function* (repository: Repository, path: string, note: Note | undefined) {
+  const broken = yield* brokenLink(repository, path)
+  if (broken !== undefined) return [broken]
+  const { uncommitted, untracked, unseen } = yield* unsavedFiles(path)
+  return inWords({
+    "uncommitted changes": uncommitted,
     "untracked files": untracked,
-    "edited copies of ignored files": yield* editedCopies(root, path, note?.included ?? {}),
-  }
-  const markers = (yield* reader.list(yield* git(path, ["rev-parse", "--absolute-git-dir"]))).map(({ name }) => name)
+    "files where git doesn't look": unseen,
+    "edited copies of ignored files": yield* editedCopies(note?.source ?? repository.root, path, note?.included ?? {}),
+  })
+})
+
+/** Asks a git folder whose checkout may be gone. */
+const about = (gitDir: string): GitOptions => ({ env: { GIT_DIR: gitDir, GIT_WORK_TREE: gitDir } })
+
+/** The folder may only have been moved, and its index may hold the last copy of a file. */
+const workWithoutFolder = Effect.fnUntraced(function* (repository: Repository, path: string, own: string) {
+  const now = yield* movedPath(repository, path)
+  if (now !== undefined) return [`a worktree that has moved to ${now}, which \`muster doctor --fix\` mends`]
+  const staged = yield* git(
+    own,
+    ["diff-index", "--cached", "--name-only", "--diff-filter=d", "-z", "HEAD", "--"],
+    about(own),
+  )
+  return inWords({ "staged changes": entriesOf(staged) })
+})
+
+/** A git folder's HEAD, the refs that `patterns` match, and each detached HEAD that was left for another. */
+const tipsIn = Effect.fnUntraced(function* (gitDir: string, patterns: ReadonlyArray<string>) {
+  const refs = yield* git(gitDir, ["for-each-ref", "--format=%(objectname)", ...patterns], about(gitDir))
+  const head = yield* tryGit(gitDir, ["rev-parse", "--quiet", "--verify", "HEAD"], about(gitDir))
+  const moves = yield* tryGit(
+    gitDir,
+    ["log", "--walk-reflogs", "--no-show-signature", "--format=%gs", "HEAD", "--"],
+    about(gitDir),
+  )
+  const left = [...moves.stdout.matchAll(/^checkout: moving from ([0-9a-f]{40,}) to /gm)].flatMap(([, id]) => id ?? [])
+  return [...new Set([...linesOf(refs), ...linesOf(head.stdout), ...left])]
+})
+
+/** The commits behind `tips` that `kept` doesn't reach, newest first. */
+const commitsBeyond = Effect.fnUntraced(function* (
+  gitDir: string,
+  tips: ReadonlyArray<string>,
+  kept: ReadonlyArray<string>,
+) {
+  const stdin = tips.map((tip) => `${tip}\n`).join("")
+  return linesOf(
+    yield* git(gitDir, ["rev-list", "--ignore-missing", "--stdin", "--not", ...kept], { ...about(gitDir), stdin }),
+  )
+})
+
+/** A submodule's repository goes with the worktree. Its commits stay only on a remote or in the main checkout's copy. */
+const hasOwnCommits = Effect.fnUntraced(function* (copy: string, original: string) {
+  const unpushed = yield* commitsBeyond(copy, yield* tipsIn(copy, []), ["--remotes"])
+  if (unpushed.length === 0) return false
+  if ((yield* (yield* FileReader).stat(original)) === undefined) return true
+  const stdin = unpushed.map((commit) => `${commit}\n`).join("")
+  const lacking = yield* tryGit(original, ["rev-list", "-1", "--stdin", "--not", "--all"], {
+    ...about(original),
+    stdin,
+  })
+  return lacking.exitCode !== 0 || lacking.stdout !== ""
+})
+
+/** What goes with the worktree's own git folder. */
+const workInGit = Effect.fnUntraced(function* ({ gitDir }: Repository, own: string, note: Note | undefined) {
+  const unfinished = yield* unfinishedIn(own)
+  const tips = yield* tipsIn(own, ["refs/worktree"])
+  const loose = yield* commitsBeyond(gitDir, tips, ["--branches", "--tags", "--remotes"])
+  const source = note?.source && (yield* linkedGitDir(note.source))
+  const submodules = yield* Effect.filter(yield* submoduleRepositories(own), (module) =>
+    hasOwnCommits(`${own}/${module}`, `${source ?? gitDir}/${module}`),
+  )
   return [
-    ...Object.entries(files).flatMap(([what, names]) => (names.length === 0 ? [] : [`${what} (${someOf(names)})`])),
-    ...Object.entries(UNFINISHED).flatMap(([marker, what]) =>
-      markers.includes(marker) ? [`an unfinished ${what}`] : [],
-    ),
+    ...(unfinished === undefined ? [] : [`an unfinished ${unfinished}`]),
+    ...inWords({
+      "commits on a detached HEAD that no branch has": loose.slice(0, 1).map((commit) => commit.slice(0, 10)),
+      "commits that only its copy of a submodule has": submodules.map((module) =>
+        module.replace(/(^|(?<=\/))modules\//g, ""),
+      ),
+    }),
   ]
 })
 
 /** What removing a worktree would lose, in words. */
 const workIn = Effect.fnUntraced(function* (
-  { root }: Repository,
-  { path, branch, commit }: Checkout,
+  repository: Repository,
+  { path }: Checkout,
   others: ReadonlyArray<Checkout>,
   note: Note | undefined,
 ) {
+  const own = yield* ownGitDir(repository, path)
+  if (own === undefined) return ["git's record of it is damaged"]
   const isThere = (yield* (yield* FileReader).stat(path)) !== undefined
-  const work = isThere ? yield* workOnDisk(root, path, note) : []
-  if (branch === null && commit !== null) {
-    const count = yield* git(root, ["rev-list", "--count", commit, "--not", "--branches", "--tags", "--remotes"])
-    if (count !== "0") work.push(`commits on a detached HEAD that no branch has (${commit.slice(0, 10)})`)
-  }
+  const inFolder = isThere ? workOnDisk(repository, path, note) : workWithoutFolder(repository, path, own)
   // Git takes a worktree in an ignored folder for just more ignored files.
   const nested = others.filter((other) => other.path !== path && isWithin(other.path, path))
-  if (nested.length > 0) work.push(`other worktrees inside it (${someOf(nested.map((other) => other.path))})`)
-  return work
+  return [
+    ...(yield* Effect.all([inFolder, workInGit(repository, own, note)], { concurrency: 2 })).flat(),
+    ...inWords({ "other worktrees inside it": nested.map((other) => other.path) }),
+  ]
 })
 
-/** Commits of `tip` that neither the base nor the main checkout has. A missing branch has none. */
-export const commitsAhead = Effect.fnUntraced(function* ({ root }: Repository, tip: string, base: string | null) {
-  const known = base === null ? ["HEAD"] : ["HEAD", base]
-  return Number(yield* git(root, ["rev-list", "--count", "--ignore-missing", tip, "--not", ...known, "--"]))
+/** A worktree that can't be read may hold anything. */
+export const workOrTrouble = Effect.fnUntraced(function* (...args: Parameters<typeof workIn>) {
+  return yield* Effect.catchAll(workIn(...args), ({ message }) => Effect.succeed([message]))
 })
-
-/** A worktree that git can't read may hold anything. */
-export const workOrTrouble = (...args: Parameters<typeof workIn>): ReturnType<typeof workIn> =>
-  Effect.catchTag(workIn(...args), "WorktreeError", ({ message }) => Effect.succeed([message]))

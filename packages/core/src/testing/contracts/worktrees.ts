@@ -40,7 +40,7 @@ export const worktreesContract: ReadonlyArray<
         onPlanned,
       })
       const path = `${repo}/.worktrees/ada`
-      yield* expectEqual(worktree, { path, branch: "ada", repo, base: worktree.base })
+      yield* expectEqual(worktree, { ...worktree, path, branch: "ada", repo })
       yield* expectEqual(planned, [[worktree, false]])
       yield* expectEqual([cwd, warnings, yield* textOf(`${cwd}/app.txt`)], [`${path}/src`, [], "one\n"])
     }),

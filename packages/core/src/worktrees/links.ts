@@ -1,0 +1,78 @@
+import { Path } from "@effect/platform"
+import { type Worktree, WorktreeError } from "@muster/contracts"
+import { Effect } from "effect"
+import { FileReader } from "../system/FileReader.ts"
+import { linkedGitDir } from "../system/gitFiles.ts"
+import { tryGit } from "./git.ts"
+import { readNotes, writeNote } from "./notes.ts"
+import { findRepository, type Repository, requireRepository, withRepositoryLock } from "./repository.ts"
+import type { DisconnectedWorktree } from "./Worktrees.ts"
+
+/** A worktree and its repository point at each other: its `.git` file names a git folder, which names the file. */
+
+export const repositoryGone = (repo: string): string =>
+  `its repository is no longer at ${repo}. If that was moved or renamed, run \`muster doctor --fix\` in its new place`
+
+export const requireRepositoryOf = Effect.fnUntraced(function* ({ path, repo }: Pick<Worktree, "path" | "repo">) {
+  return (
+    (yield* findRepository(repo)) ??
+    (yield* new WorktreeError({ message: `Can't reach the worktree ${path}: ${repositoryGone(repo)}.` }))
+  )
+})
+
+/** The git folder with a worktree's own HEAD, index and submodules, which goes with it. Git can't name it once the link is broken. */
+export const ownGitDir = Effect.fnUntraced(function* ({ gitDir }: Repository, path: string) {
+  const reader = yield* FileReader
+  const { resolve } = yield* Path.Path
+  for (const { name, kind } of yield* reader.list(`${gitDir}/worktrees`)) {
+    const own = `${gitDir}/worktrees/${name}`
+    const named = kind === "directory" ? yield* reader.readText(`${own}/gitdir`) : undefined
+    if (named !== undefined && resolve(own, named.replace(/\n$/, "")) === `${path}/.git`) return own
+  }
+  return undefined
+})
+
+/** Why git, asked at `path`, would not answer for this worktree but for the repository around it, or another. */
+export const brokenLink = Effect.fnUntraced(function* (repository: Repository, path: string) {
+  if ((yield* (yield* FileReader).stat(`${path}/.git`)) === undefined)
+    return "its .git file is gone, so git can't tell what it holds. `muster doctor --fix` writes it again"
+  const { stdout } = yield* tryGit(path, ["rev-parse", "--show-cdup", "--absolute-git-dir", "--git-common-dir"])
+  const isIntact = stdout === `\n${yield* ownGitDir(repository, path)}\n${repository.gitDir}\n`
+  return isIntact
+    ? undefined
+    : `git doesn't take it for a worktree of ${repository.root}, so it can't tell what it holds`
+})
+
+/** Where a worktree that is no longer at `path` lies, if it moved along with its repository. */
+export const movedPath = Effect.fnUntraced(function* (repository: Repository, path: string) {
+  const reader = yield* FileReader
+  const { basename } = yield* Path.Path
+  const [own, now] = [yield* ownGitDir(repository, path), `${repository.folder}/${basename(path)}`]
+  const named = yield* linkedGitDir(now)
+  if (own === undefined || named === undefined || basename(named) !== basename(own)) return undefined
+  return named === own || (yield* reader.stat(named)) === undefined ? now : undefined
+})
+
+export const listDisconnected = Effect.fnUntraced(function* (repository: Repository) {
+  const reader = yield* FileReader
+  const found: Array<DisconnectedWorktree> = []
+  for (const recordedPath of Object.keys(yield* readNotes(repository))) {
+    if ((yield* reader.stat(`${recordedPath}/.git`)) || !(yield* ownGitDir(repository, recordedPath))) continue
+    const path = (yield* reader.stat(recordedPath)) ? recordedPath : yield* movedPath(repository, recordedPath)
+    if (path !== undefined) found.push({ repo: repository.root, recordedPath, path })
+  }
+  return found
+})
+
+export const reconnectWorktree = Effect.fnUntraced(function* ({ repo, recordedPath, path }: DisconnectedWorktree) {
+  const repository = yield* requireRepository(repo)
+  yield* Effect.gen(function* () {
+    const note = (yield* readNotes(repository))[recordedPath]
+    if (note !== undefined) yield* writeNote(repository, path, note)
+    // Its exit code speaks of all worktrees, so the link itself is looked at.
+    yield* tryGit(repo, ["worktree", "repair", ...(path === recordedPath ? [] : [path])])
+    const broken = yield* brokenLink(repository, path)
+    if (broken !== undefined) return yield* new WorktreeError({ message: `After \`git worktree repair\`, ${broken}.` })
+    if (path !== recordedPath) yield* writeNote(repository, recordedPath, undefined)
+  }).pipe(withRepositoryLock(repository))
+})
