@@ -38,4 +38,17 @@ export default defineConfig(
   layer("contracts", [...nodeOnly, "@muster/core"]),
   layer("core", nodeOnly),
   layer("node", ["@muster/cli"]),
+  {
+    files: ["packages/cli/{src,web}/**"],
+    ignores: ["**/*.test.ts", "packages/cli/src/commands/swarm/**"],
+    rules: {
+      "no-restricted-syntax": [
+        "error",
+        {
+          selector: String.raw`[source.value=/^@muster.core(?!$|.compat$)|core.src/]`,
+          message: "Import from @muster/core or @muster/core/compat: the CLI is a host like any other.",
+        },
+      ],
+    },
+  },
 )

@@ -1,6 +1,7 @@
 export type * from "./agents/Agent.ts"
 export type * from "./agents/AgentHistory.ts"
 export { Agents, type AgentsService, layerAgents } from "./agents/Agents.ts"
+export * as Json from "./agents/json.ts"
 export { historyOf } from "./agents/histories.ts"
 
 export * from "./history/AgentSessionScanner.ts"
@@ -8,8 +9,9 @@ export * from "./history/Conversations.ts"
 export * from "./history/ProjectCatalog.ts"
 export { layerConversations } from "./history/conversation/conversations.ts"
 export { followWorker } from "./workers/followWorker.ts"
-export { workerSessions } from "./history/index/workerSessions.ts"
+export { readUsage, workerSessions } from "./history/index/workerSessions.ts"
 export * from "./history/projectRoot.ts"
+export { addProjects, removeProjects } from "./history/projects.ts"
 export { layerProjectCatalog } from "./history/projectsFile.ts"
 export { layerAgentSessionScanner, type ScannerOptions } from "./history/scan/scanner.ts"
 export * from "./history/SessionIndex.ts"
@@ -19,14 +21,22 @@ export { importClaudeTeam } from "./compat/import/import.ts"
 export * from "./doctor/Doctor.ts"
 export { layerDoctor } from "./doctor/layer.ts"
 
+export * from "./fleet/everyWorker.ts"
+export { FleetMonitor, layerFleetMonitor } from "./fleet/FleetMonitor.ts"
+export { layerLiveConversations, LiveConversations } from "./fleet/LiveConversations.ts"
+export { layerSessionEvents, SessionEvents } from "./fleet/SessionEvents.ts"
+
 export * from "./log/EventLog.ts"
 export { layerEventLog } from "./log/layer.ts"
 export { pruneEvents, type PruneOptions } from "./log/prune.ts"
 
 export * from "./merging/Merging.ts"
 
+export { nearest } from "./nearest.ts"
+
 export { layerSessionRegistry } from "./registry/layer.ts"
 export { newRecord } from "./registry/record.ts"
+export { hasEnded } from "./registry/states.ts"
 
 export {
   type ConfigWriter,
@@ -52,7 +62,9 @@ export { SwarmCommand } from "./swarm/SwarmCommand.ts"
 
 export * from "./system/FileLock.ts"
 export * from "./system/FileReader.ts"
-export { type Environment, Host } from "./system/Host.ts"
+export { type Environment, Host, makeResolvePath } from "./system/Host.ts"
+export { parseJson } from "./system/lines.ts"
+export { writePrivate } from "./system/privateFiles.ts"
 export * from "./system/ProcessLauncher.ts"
 export * from "./system/ProcessTracker.ts"
 export * from "./system/TerminalBackend.ts"
@@ -61,6 +73,8 @@ export type { WorkersDependencies } from "./workers/context.ts"
 export { layerWorkers, type WorkersOptions } from "./workers/layer.ts"
 export * from "./registry/SessionRegistry.ts"
 export * from "./workers/Workers.ts"
+export { MAX_MESSAGE_BYTES } from "./workers/outbox.ts"
+export { commandFor, howToAnswer } from "./workers/refusals.ts"
 
 export { layerWorktrees } from "./worktrees/layer.ts"
 export * from "./worktrees/Worktrees.ts"

@@ -1,6 +1,5 @@
 import { type CloseResult, WorktreeRelease } from "@muster/contracts"
-import type { CloseOptions } from "@muster/core"
-import { commandFor } from "@muster/core/workers/refusals"
+import { type CloseOptions, commandFor } from "@muster/core"
 import { Effect, Schema } from "effect"
 import { quote } from "shell-quote"
 import { type OutputOptions, show, warnOf } from "../output/run.ts"

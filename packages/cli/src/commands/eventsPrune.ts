@@ -1,12 +1,12 @@
 import { PruneReport } from "@muster/contracts"
-import { MEGABYTE, pruneEvents, type PruneOptions } from "@muster/core/log/prune"
+import { pruneEvents, type PruneOptions } from "@muster/core"
 import { layerBase } from "@muster/node/base"
 import { layerFileLock } from "@muster/node/NodeFileLock"
 import { Effect } from "effect"
 import { type OutputOptions, runCommand, show } from "../output/run.ts"
 import { shortPath, table } from "../output/text.ts"
 
-const size = (bytes: number): string => `${(bytes / MEGABYTE).toFixed(1)} MB`
+const size = (bytes: number): string => `${(bytes / 2 ** 20).toFixed(1)} MB`
 
 const inWords = ({ archives, keptBytes, applied }: PruneReport): string => {
   if (archives.length === 0) return `Nothing to remove. The archives hold ${size(keptBytes)}.`

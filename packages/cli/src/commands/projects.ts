@@ -1,6 +1,5 @@
 import { ProjectList } from "@muster/contracts"
-import { ProjectCatalog } from "@muster/core"
-import { addProjects, removeProjects } from "@muster/core/history/projects"
+import { addProjects, ProjectCatalog, removeProjects } from "@muster/core"
 import type { BaseServices } from "@muster/node/base"
 import { layerHistory } from "@muster/node/history"
 import { Effect } from "effect"

@@ -1,3 +1,4 @@
+import { workersToResume } from "@muster/core"
 import { Effect } from "effect"
 import { EXIT, exitWith, type OutputOptions, remark, show } from "../output/run.ts"
 import { question, workerTable } from "../output/workers.ts"
@@ -10,10 +11,7 @@ export const resume = (
   withWorkers(options, (workers) =>
     Effect.gen(function* () {
       yield* namedOrAll(named, options.all)
-      // A swarm comes back as a whole, through `swarm restore`.
-      const refs = options.all
-        ? (yield* workers.list()).filter(({ state, swarm }) => state === "stopped" && !swarm).map(({ id }) => id)
-        : named
+      const refs = options.all ? yield* workersToResume : named
       let count = 0
       const { done, error } = yield* eachWorker(refs, (ref) =>
         Effect.tap(workers.resume(ref), (worker) =>

@@ -1,5 +1,5 @@
 import { SendResult, type SpawnResult } from "@muster/contracts"
-import { commandFor } from "@muster/core/workers/refusals"
+import { commandFor } from "@muster/core"
 import { Effect } from "effect"
 import { exitWith, type OutputOptions, remark, show } from "../output/run.ts"
 import { oneLine, safe } from "../output/text.ts"

@@ -1,5 +1,5 @@
 import { type TokenTotals, UsageReport } from "@muster/contracts"
-import { layerEventLog, SessionIndex, type UsageOptions, workerSessions } from "@muster/core"
+import { layerEventLog, readUsage, type UsageOptions } from "@muster/core"
 import { layerBase } from "@muster/node/base"
 import { layerFileLock } from "@muster/node/NodeFileLock"
 import { layerSessionIndex } from "@muster/node/sessionIndex"
@@ -34,13 +34,8 @@ const inWords = ({ by, rows, totals }: UsageReport): string => {
 export const usage = (options: OutputOptions & UsageOptions): Promise<void> =>
   runCommand(
     options,
-    Effect.gen(function* () {
-      const index = yield* SessionIndex
-      const workers =
-        options.by === "worker"
-          ? yield* Effect.provide(workerSessions, Layer.provide(layerEventLog, layerFileLock))
-          : undefined
-      const report = yield* withProgress("Counting", (onProgress) => index.usage({ ...options, workers, onProgress }))
-      yield* show(options, UsageReport, report, inWords)
-    }).pipe(Effect.provide(Layer.provideMerge(layerSessionIndex, layerBase()))),
+    withProgress("Counting", (onProgress) => readUsage({ ...options, onProgress })).pipe(
+      Effect.flatMap((report) => show(options, UsageReport, report, inWords)),
+      Effect.provide(Layer.provide(Layer.merge(layerSessionIndex, layerEventLog), [layerFileLock, layerBase()])),
+    ),
   )

@@ -1,5 +1,5 @@
 import { WaitResult } from "@muster/contracts"
-import { hasEnded } from "@muster/core/registry/states"
+import { hasEnded } from "@muster/core"
 import { Effect } from "effect"
 import { EXIT, exitWith, type OutputOptions, remark, show } from "../output/run.ts"
 import { howToResume, question, workerTable } from "../output/workers.ts"

@@ -1,6 +1,5 @@
 import { InvalidInputError, Worker } from "@muster/contracts"
-import { Workers } from "@muster/core"
-import { MAX_MESSAGE_BYTES } from "@muster/core/workers/outbox"
+import { forEachWorker, MAX_MESSAGE_BYTES, Workers } from "@muster/core"
 import { layerControl, type ControlServices } from "@muster/node/control"
 import { type Context, Duration, Effect, Schema, Stream } from "effect"
 import { EXIT, exitWith, type Failure, type OutputOptions, remark, runCommand } from "../output/run.ts"
@@ -49,14 +48,13 @@ export const Batch = Schema.Struct({
   error: Schema.optional(Schema.Struct({ _tag: Schema.String, message: Schema.String })),
 })
 
-/** Acts on each worker. One that fails doesn't hold up the others, but the command exits 1. */
+/** Acts on each worker. If only some fail, it says so, and the command exits 1. */
 export const eachWorker = <A, E extends Failure>(
   refs: ReadonlyArray<string>,
   act: (ref: string) => Effect.Effect<A, E>,
 ): Effect.Effect<{ readonly done: ReadonlyArray<A>; readonly error?: Failure }, E> =>
   Effect.gen(function* () {
-    // Each agent takes a core for a second or two as it starts or ends.
-    const [failures, done] = yield* Effect.partition(refs, act, { concurrency: 3 })
+    const [failures, done] = yield* forEachWorker(refs, act)
     const [error] = failures
     for (const { message } of done.length === 0 ? failures.slice(1) : failures) yield* remark(`Error: ${message}`)
     if (error && done.length === 0) return yield* Effect.fail(error)

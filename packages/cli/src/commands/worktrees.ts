@@ -1,6 +1,5 @@
 import { WorktreeList, WorktreePruning, type WorktreeStatus } from "@muster/contracts"
-import { layerEventLog, layerSessionRegistry, layerWorktrees, Worktrees } from "@muster/core"
-import { makeResolvePath } from "@muster/core/system/Host"
+import { layerEventLog, layerSessionRegistry, layerWorktrees, makeResolvePath, Worktrees } from "@muster/core"
 import { layerBase } from "@muster/node/base"
 import { layerFileLock } from "@muster/node/NodeFileLock"
 import { layerProcessLauncher } from "@muster/node/processes/launcher"

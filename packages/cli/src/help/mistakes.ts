@@ -1,4 +1,4 @@
-import { nearest } from "@muster/core/nearest"
+import { nearest } from "@muster/core"
 import type { Command } from "commander"
 
 /** What other tools call the same job, which no likeness of spelling would find. */

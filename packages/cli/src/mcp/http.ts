@@ -1,7 +1,6 @@
 import { type NodeMcpRequestHandler, toNodeHandler } from "@modelcontextprotocol/node"
 import { createMcpHandler } from "@modelcontextprotocol/server"
-import { object } from "@muster/core/agents/json"
-import { parseJson } from "@muster/core/system/lines"
+import { Json, parseJson } from "@muster/core"
 import { Effect, type Scope } from "effect"
 import { randomUUID } from "node:crypto"
 import type { IncomingMessage, ServerResponse } from "node:http"
@@ -22,11 +21,11 @@ const withCancellation = (
   const calls = new Map<string, ServerResponse>()
   return async (request, response) => {
     const body = parseJson(await text(request))
-    const { id, method, params } = object(body)
+    const { id, method, params } = Json.object(body)
     const session = request.headers[SESSION_HEADER]
     const keyOf = (requestId: unknown): string => JSON.stringify([session, requestId])
     if (method === "initialize") response.setHeader(SESSION_HEADER, randomUUID())
-    if (method === "notifications/cancelled") calls.get(keyOf(object(params).requestId))?.destroy()
+    if (method === "notifications/cancelled") calls.get(keyOf(Json.object(params).requestId))?.destroy()
     if (method === "tools/call" && session !== undefined) {
       calls.set(keyOf(id), response)
       response.once("close", () => calls.delete(keyOf(id)))

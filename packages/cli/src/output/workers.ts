@@ -1,5 +1,5 @@
 import type { Reply, SpawnResult, Worker, WorkerState } from "@muster/contracts"
-import { commandFor, howToAnswer } from "@muster/core/workers/refusals"
+import { commandFor, howToAnswer } from "@muster/core"
 import { EXIT } from "./run.ts"
 import { ago, colour, oneLine, safe, shortPath, table } from "./text.ts"
 

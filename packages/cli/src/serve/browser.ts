@@ -1,6 +1,5 @@
 import type { FileSystem } from "@effect/platform"
-import { ProcessLauncher, Settings } from "@muster/core"
-import { writePrivate } from "@muster/core/system/privateFiles"
+import { ProcessLauncher, Settings, writePrivate } from "@muster/core"
 import { Effect } from "effect"
 import { remark } from "../output/run.ts"
 

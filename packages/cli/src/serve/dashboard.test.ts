@@ -1,9 +1,16 @@
 import { FetchHttpClient, FileSystem, HttpApi, HttpApiClient } from "@effect/platform"
 import { expect, it } from "@effect/vitest"
 import { MusterApi, SessionId, TerminalError, type Worker, WorkerId } from "@muster/contracts"
-import { EventLog, layerAgentSessionScanner, layerConversations, ProcessTracker } from "@muster/core"
-import { SessionIndex, SessionRegistry, Workers } from "@muster/core"
-import { newRecord } from "@muster/core/registry/record"
+import {
+  EventLog,
+  layerAgentSessionScanner,
+  layerConversations,
+  newRecord,
+  ProcessTracker,
+  SessionIndex,
+  SessionRegistry,
+  Workers,
+} from "@muster/core"
 import { Host, layerFileLockMemory, layerFilesMemory, layerProjectCatalogMemory } from "@muster/core/testing/index"
 import { layerSessionRegistryMemory, layerSettingsMemory } from "@muster/core/testing/index"
 import { Effect, Layer, Queue, Stream } from "effect"

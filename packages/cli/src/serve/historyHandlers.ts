@@ -1,10 +1,16 @@
 import { HttpApiBuilder } from "@effect/platform"
 import { MusterApi } from "@muster/contracts"
-import { AgentSessionScanner, ProjectCatalog, SessionIndex, workerSessions } from "@muster/core"
-import { FleetMonitor } from "@muster/core/fleet/FleetMonitor"
-import { LiveConversations } from "@muster/core/fleet/LiveConversations"
-import { SessionEvents } from "@muster/core/fleet/SessionEvents"
-import { addProjects, removeProjects } from "@muster/core/history/projects"
+import {
+  addProjects,
+  AgentSessionScanner,
+  FleetMonitor,
+  LiveConversations,
+  ProjectCatalog,
+  readUsage,
+  removeProjects,
+  SessionEvents,
+  SessionIndex,
+} from "@muster/core"
 import { Effect } from "effect"
 
 export const sessionHandlers = HttpApiBuilder.group(MusterApi, "sessions", (handlers) =>
@@ -54,11 +60,6 @@ export const indexHandlers = HttpApiBuilder.group(MusterApi, "index", (handlers)
   Effect.map(SessionIndex, (index) =>
     handlers
       .handle("search", ({ urlParams: { q, ...options } }) => index.search(q, options))
-      .handle("usage", ({ urlParams }) =>
-        Effect.gen(function* () {
-          const workers = urlParams.by === "worker" ? yield* workerSessions : undefined
-          return yield* index.usage({ ...urlParams, workers })
-        }),
-      ),
+      .handle("usage", ({ urlParams }) => readUsage(urlParams)),
   ),
 )

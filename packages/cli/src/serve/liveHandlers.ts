@@ -1,8 +1,6 @@
 import { HttpApiBuilder, HttpServerResponse } from "@effect/platform"
 import { type CursorPrunedError, type EventLogError, type LogEvent, MusterApi, StreamEvent } from "@muster/contracts"
-import { EventLog } from "@muster/core"
-import { FleetMonitor } from "@muster/core/fleet/FleetMonitor"
-import { LiveConversations } from "@muster/core/fleet/LiveConversations"
+import { EventLog, FleetMonitor, LiveConversations } from "@muster/core"
 import { Effect, Option, Schema, Stream } from "effect"
 
 const encode = Schema.encodeSync(Schema.parseJson(StreamEvent))

@@ -1,7 +1,6 @@
 import { HttpApiBuilder } from "@effect/platform"
 import { MusterApi, type Worker } from "@muster/contracts"
-import { Workers } from "@muster/core"
-import { SessionEvents } from "@muster/core/fleet/SessionEvents"
+import { SessionEvents, Workers } from "@muster/core"
 import { Effect, Fiber } from "effect"
 
 export const workerHandlers = HttpApiBuilder.group(MusterApi, "workers", (handlers) =>

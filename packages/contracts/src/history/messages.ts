@@ -1,4 +1,4 @@
-import { Schema } from "effect"
+import { Predicate, Schema } from "effect"
 import { SessionId, Timestamp } from "../common.ts"
 
 /** A call of a tool. It has no `result` until one is recorded. */
@@ -45,3 +45,16 @@ export const Conversation = Schema.Struct({
   reset: Schema.optional(Schema.Boolean),
 })
 export type Conversation = typeof Conversation.Type
+
+/** A changed message takes the place of its old self, and a new one goes last. All others stay the same objects. */
+export const mergeMessages = (
+  known: ReadonlyArray<Message>,
+  changed: ReadonlyArray<Message>,
+): ReadonlyArray<Message> => [...new Map([...known, ...changed].map((message) => [message.id, message])).values()]
+
+/** The inputs that say what a tool call is about, most telling first. */
+const SUBJECTS = ["command", "cmd", "file_path", "pattern", "url", "query", "description", "message"]
+
+/** What a tool call is about, where its input says so in one text. */
+export const subjectOf = (input: unknown): string | undefined =>
+  Predicate.isRecord(input) ? SUBJECTS.map((key) => input[key]).find(Predicate.isString) : undefined

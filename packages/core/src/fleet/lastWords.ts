@@ -3,7 +3,7 @@ import { Effect } from "effect"
 import { Conversations } from "../history/Conversations.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { readTail } from "./tail.ts"
-import { subjectOf } from "./toolSubject.ts"
+import { subjectOf } from "@muster/contracts"
 
 /** More than the widest row shows. */
 const MAX_LENGTH = 200

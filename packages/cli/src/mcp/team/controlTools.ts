@@ -1,14 +1,18 @@
 import type { Worker } from "@muster/contracts"
 import * as Contracts from "@muster/contracts/team/inputs"
 import { Workers } from "@muster/core"
-import { closeTeam, pruneStopped } from "@muster/core/compat/tools/closing"
-import { answerQuestion, approveDialog } from "@muster/core/compat/tools/dialogs"
-import { adoptPane } from "@muster/core/compat/tools/discovery"
-import { messageTeam } from "@muster/core/compat/tools/messaging"
-import { annotateWorker } from "@muster/core/compat/tools/notes"
-import { spawnTeam } from "@muster/core/compat/tools/spawning"
-import { workerView } from "@muster/core/compat/tools/views"
-import { listWorktrees } from "@muster/core/compat/tools/worktrees"
+import {
+  adoptPane,
+  annotateWorker,
+  answerQuestion,
+  approveDialog,
+  closeTeam,
+  listWorktrees,
+  messageTeam,
+  pruneStopped,
+  spawnTeam,
+  workerView,
+} from "@muster/core/compat"
 import { Effect } from "effect"
 import { type Tool, withProgress } from "../tool.ts"
 import { teamTool } from "./define.ts"

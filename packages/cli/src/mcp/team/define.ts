@@ -1,4 +1,4 @@
-import { failureView, type TaggedFailure } from "@muster/core/compat/tools/failures"
+import { failureView, type TaggedFailure } from "@muster/core/compat"
 import { Effect } from "effect"
 import { type Tool, tool, type ToolCall, type ToolDefinition } from "../tool.ts"
 

@@ -1,7 +1,6 @@
 import { SearchInput, UsageInput } from "@muster/contracts/team/inputs"
 import type { SessionIndex } from "@muster/core"
-import type { TaggedFailure } from "@muster/core/compat/tools/failures"
-import { searchHistory, usageOfHistory } from "@muster/core/compat/tools/history"
+import { searchHistory, type TaggedFailure, usageOfHistory } from "@muster/core/compat"
 import { type Context, Effect } from "effect"
 import { type Tool, withProgress } from "../tool.ts"
 import { teamTool } from "./define.ts"

@@ -1,6 +1,6 @@
 import type { McpServer } from "@modelcontextprotocol/server"
-import { object, string } from "@muster/core/agents/json"
-import { workflowPrompt, WORKFLOWS } from "@muster/core/compat/tools/workflows"
+import { Json } from "@muster/core"
+import { workflowPrompt, WORKFLOWS } from "@muster/core/compat"
 import { described } from "../server.ts"
 
 /** Claude Code shows each as a slash command. */
@@ -10,7 +10,7 @@ export const registerPrompts = (server: McpServer): void => {
     const properties = argument ? { [argument.name]: { type: "string", description: argument.description } } : {}
     const argsSchema = described(() => ({ type: "object", properties }))
     server.registerPrompt(name, { description, argsSchema }, (args) => {
-      const text = workflowPrompt(workflow, argument && string(object(args)[argument.name]))
+      const text = workflowPrompt(workflow, argument && Json.string(Json.object(args)[argument.name]))
       return { messages: [{ role: "user", content: { type: "text", text } }] }
     })
   }

@@ -1,10 +1,15 @@
 import * as Contracts from "@muster/contracts/team/inputs"
-import { pollChanges, queryEvents } from "@muster/core/compat/tools/changes"
-import { discoverPanes } from "@muster/core/compat/tools/discovery"
-import type { ListTeam } from "@muster/core/compat/tools/listing"
-import { trackerHelp } from "@muster/core/compat/tools/trackers"
-import { examineWorker, readLogs } from "@muster/core/compat/tools/transcripts"
-import { checkIdle, waitIdle } from "@muster/core/compat/tools/waiting"
+import {
+  checkIdle,
+  discoverPanes,
+  examineWorker,
+  type ListTeam,
+  pollChanges,
+  queryEvents,
+  readLogs,
+  trackerHelp,
+  waitIdle,
+} from "@muster/core/compat"
 import { Effect } from "effect"
 import { type Tool, withProgress } from "../tool.ts"
 import { teamTool } from "./define.ts"

@@ -1,5 +1,5 @@
 import type { ToolCall } from "@muster/contracts"
-import { subjectOf } from "@muster/core/fleet/toolSubject"
+import { subjectOf } from "@muster/contracts"
 import { Predicate } from "effect"
 import type { ReactNode } from "react"
 import { baseName } from "../lib/format.ts"

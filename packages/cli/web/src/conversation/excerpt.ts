@@ -1,5 +1,5 @@
 import type { Conversation } from "@muster/contracts"
-import { mergeMessages } from "@muster/core/fleet/mergeMessages"
+import { mergeMessages } from "@muster/contracts"
 
 /** Fills any screen, and is quick to draw. */
 export const PAGE = 50

@@ -2,7 +2,7 @@ import type { CursorPrunedError, EventLogError, SearchResult, UsageReport } from
 import type { SearchInput, UsageInput } from "@muster/contracts/team/inputs"
 import { Effect } from "effect"
 import { type IndexError, SessionIndex } from "../../history/SessionIndex.ts"
-import { workerSessions } from "../../history/index/workerSessions.ts"
+import { readUsage } from "../../history/index/workerSessions.ts"
 import type { EventLog } from "../../log/EventLog.ts"
 import { parseTime } from "./times.ts"
 
@@ -21,6 +21,5 @@ export const usageOfHistory = (
   Effect.gen(function* () {
     const since = yield* parseTime("since", options.since)
     const until = yield* parseTime("until", options.until)
-    const workers = options.by === "worker" ? yield* workerSessions : undefined
-    return yield* (yield* SessionIndex).usage({ ...options, since, until, workers })
+    return yield* readUsage({ ...options, since, until })
   })
