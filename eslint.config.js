@@ -1,6 +1,7 @@
 import js from "@eslint/js"
 import { defineConfig } from "eslint/config"
 import ts from "typescript-eslint"
+import muster from "./scripts/lintRules.mjs"
 
 /** Imports point one way: cli → node → core → contracts. */
 const layer = (name, banned) => ({
@@ -38,6 +39,12 @@ export default defineConfig(
   layer("contracts", [...nodeOnly, "@muster/core"]),
   layer("core", nodeOnly),
   layer("node", ["@muster/cli"]),
+  { plugins: { muster } },
+  {
+    files: ["packages/core/src/**"],
+    ignores: ["**/*.test.ts", "**/{SwarmAgent,swarmArgs}.ts"],
+    rules: { "muster/rows": "error" },
+  },
   {
     files: ["packages/cli/{src,web}/**"],
     ignores: ["**/*.test.ts", "packages/cli/src/commands/swarm/**"],

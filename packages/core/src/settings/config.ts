@@ -1,10 +1,11 @@
 import { type FileSystem, Path } from "@effect/platform"
-import { InvalidInputError, SettingsError } from "@muster/contracts"
-import { Effect, Order, Predicate } from "effect"
-import { projectRoot } from "../history/projectRoot.ts"
+import { SettingsError } from "@muster/contracts"
+import { Array, Effect, Order, Predicate } from "effect"
 import { FileLock } from "../system/FileLock.ts"
 import { FileReader } from "../system/FileReader.ts"
+import { repositoryAbove } from "../system/gitFiles.ts"
 import { Host, makeResolvePath } from "../system/Host.ts"
+import { realLocation } from "../system/paths.ts"
 import { makePrivateFolder, writePrivate } from "../system/privateFiles.ts"
 import { FIXED_KEYS, locate, nest } from "./keys.ts"
 import { CONFIG_FILE, readConfigText } from "./layer.ts"
@@ -14,6 +15,8 @@ import { Settings } from "./Settings.ts"
 
 type Reads = Settings | FileReader | Path.Path
 export type ConfigWriter = Reads | FileSystem.FileSystem | FileLock
+/** Gives the file's path. */
+type Saved<R = never> = Effect.Effect<string, SettingsError, ConfigWriter | R>
 type Entries = ReadonlyMap<string, unknown>
 
 export const configPath: Effect.Effect<string, never, Settings | Path.Path> = Effect.zipWith(
@@ -45,9 +48,9 @@ const sortKeys = (_: string, value: unknown): unknown =>
   Predicate.isRecord(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => Order.string(a, b))) : value
 
 /** Replaces the file in one step, under a lock, with the entries that `change` makes of its text. */
-const rewrite = (
-  change: (text: string, path: string) => Effect.Effect<Entries, SettingsError, FileReader>,
-): Effect.Effect<string, SettingsError, ConfigWriter> =>
+const rewrite = <R = never>(
+  change: (text: string, path: string) => Effect.Effect<Entries, SettingsError, R>,
+): Saved<R> =>
   Effect.gen(function* () {
     const [{ home }, path] = yield* Effect.all([Settings, configPath])
     yield* makePrivateFolder(home)
@@ -68,7 +71,7 @@ const rewrite = (
   )
 
 /** Writes every setting with its default, and gives the file's path. Only `force` replaces a file that has content. */
-export const initConfig = (options: { readonly force?: boolean } = {}): ReturnType<typeof rewrite> =>
+export const initConfig = (options: { readonly force?: boolean } = {}): Saved =>
   rewrite((text, path) =>
     text.trim() === "" || options.force
       ? Effect.succeed(new Map(FIXED_KEYS.map(({ name, fallback }) => [name, fallback])))
@@ -76,13 +79,12 @@ export const initConfig = (options: { readonly force?: boolean } = {}): ReturnTy
   )
 
 /** Saves what `change` makes of the file's entries. Wrong ones don't stop it, so they can be put right one by one. */
-export const updateConfig = (
-  change: (saved: Entries) => Effect.Effect<Entries, SettingsError>,
-): ReturnType<typeof rewrite> =>
-  rewrite((text, path) => Effect.flatMap(parseEntries(text, path), (entries) => change(new Map(entries))))
+export const updateConfig = <R = never>(
+  change: (saved: Entries) => Effect.Effect<Entries, SettingsError, R>,
+): Saved<R> => rewrite((text, path) => Effect.flatMap(parseEntries(text, path), (entries) => change(new Map(entries))))
 
 /** Takes a key or a whole section out of the file, even an unknown one. */
-export const unsetConfig = (name: string): ReturnType<typeof rewrite> =>
+export const unsetConfig = (name: string): Saved =>
   updateConfig((saved) => {
     const isSection = locate(name).children.length > 0
     const others = new Map([...saved].filter(([key]) => key !== name && !(isSection && key.startsWith(`${name}.`))))
@@ -90,7 +92,7 @@ export const unsetConfig = (name: string): ReturnType<typeof rewrite> =>
   })
 
 /** Saves a value as it was typed. `null` unsets. A path is saved whole, since other processes have other directories. */
-export const setConfig = (name: string, typed: string): Effect.Effect<string, SettingsError, ConfigWriter | Host> =>
+export const setConfig = (name: string, typed: string): Saved<Host> =>
   Effect.gen(function* () {
     if (typed.trim() === "null") return yield* unsetConfig(name)
     const value = yield* parseValue(yield* findKey(name), typed)
@@ -104,57 +106,43 @@ export const isByRepository = (name: string): boolean =>
   locate(name).key?.accepts({ "/repository": "command" }) === true
 
 /** The main repository of a directory, and a table of commands parted into its own and the others'. */
-const partByRepository = Effect.fnUntraced(function* (name: string, directory: string) {
-  yield* findKey(name)
-  if (!isByRepository(name))
-    return yield* new InvalidInputError({ message: `${name} is the same for every repository. Leave out --repo.` })
-  const [{ home }, resolvePath, reader] = yield* Effect.all([Host, makeResolvePath, FileReader])
-  const root = yield* projectRoot(resolvePath(directory))
-  const part = Effect.fnUntraced(function* (table: unknown) {
+const partByRepository = Effect.fnUntraced(
+  function* (name: string, directory: string, table: unknown) {
+    yield* findKey(name)
+    const message = `${name} is the same for every repository. Leave out --repo.`
+    if (!isByRepository(name)) return yield* new SettingsError({ message })
+    const [{ home }, resolvePath, reader] = yield* Effect.all([Host, makeResolvePath, FileReader])
+    const real = yield* realLocation(resolvePath(directory))
+    const isBare = (yield* reader.stat(`${real}/HEAD`)) !== undefined
+    const repository = isBare ? real : yield* repositoryAbove(real)
     const entries = Object.entries(Predicate.isRecord(table) ? table : {})
-    const real = yield* Effect.forEach(entries, ([path]) =>
-      Effect.orElseSucceed(reader.realPath(resolvePath(path, home)), () => undefined),
+    const paths = yield* Effect.forEach(entries, ([path]) =>
+      Effect.orElseSucceed(realLocation(resolvePath(path, home)), () => path),
     )
-    const own = entries.filter(([path], at) => (real[at] ?? resolvePath(path, home)) === root)
-    return { own: own.at(-1)?.[1] ?? null, others: entries.filter((entry) => !own.includes(entry)) }
-  })
-  const isRepository = yield* Effect.exists([".git", "HEAD"], (file) =>
-    Effect.orElseSucceed(Effect.map(reader.stat(`${root}/${file}`), Boolean), () => false),
-  )
-  return { root, part, isRepository }
-})
+    // A repository that is gone can still be named, to take its command out.
+    const root = paths.includes(real) ? real : repository
+    const [others, own] = Array.partition(entries, (_, at) => paths[at] === root)
+    if (root !== undefined) return { root, own: own.at(-1)?.[1] ?? null, others }
+    return yield* new SettingsError({
+      message: `${real} is not in a git repository, and ${name} is set for one. Name it with --repo.`,
+    })
+  },
+  Effect.catchTag("FileError", ({ message }) => new SettingsError({ message })),
+)
 
 /** The command that the repository of `directory` has in `worktrees.setup`, `check` or `teardown`, or null. */
-export const getRepositoryConfig = (
-  name: string,
-  directory: string,
-): Effect.Effect<unknown, SettingsError | InvalidInputError, Reads | Host> =>
-  Effect.gen(function* () {
-    const { part } = yield* partByRepository(name, directory)
-    return (yield* part(yield* getConfig(name))).own
-  })
+export const getRepositoryConfig = (name: string, directory: string): ReturnType<typeof getConfig> =>
+  Effect.flatMap(getConfig(name), (table) => Effect.map(partByRepository(name, directory, table), ({ own }) => own))
 
 /** Saves that command or, with null, takes it out. Other repositories keep theirs. */
-export const setRepositoryConfig = (
-  name: string,
-  directory: string,
-  command: string | null,
-): Effect.Effect<string, SettingsError | InvalidInputError, ConfigWriter | Host> =>
-  Effect.gen(function* () {
-    const { root, part, isRepository } = yield* partByRepository(name, directory)
-    if (command?.trim() === "")
-      return yield* new InvalidInputError({
-        message: `${name} needs a shell command. \`muster config unset\` takes one out.`,
-      })
-    const stranger = new SettingsError({
-      message: `${root} is not in a git repository, and ${name} is set for one. Name it with --repo.`,
-    })
-    return yield* updateConfig((saved) =>
-      Effect.flatMap(part(saved.get(name)), ({ own, others }) => {
-        // A repository that is gone can still be taken out.
-        if (!isRepository && (command !== null || own === null)) return Effect.fail(stranger)
-        const table = command === null ? others : [...others, [root, command]]
-        return Effect.succeed(new Map([...saved, [name, Object.fromEntries(table)]]))
-      }),
-    )
-  })
+export const setRepositoryConfig = (name: string, directory: string, command: string | null): Saved<Host> =>
+  updateConfig((saved) =>
+    Effect.gen(function* () {
+      const { root, others } = yield* partByRepository(name, directory, saved.get(name))
+      if (command?.trim() === "")
+        return yield* new SettingsError({
+          message: `${name} needs a shell command. \`muster config unset\` takes one out.`,
+        })
+      return new Map([...saved, [name, Object.fromEntries(command === null ? others : [...others, [root, command]])]])
+    }),
+  )

@@ -1,7 +1,7 @@
 import type { FileSystem } from "@effect/platform"
 import type { AgentName } from "@muster/contracts"
 import { Effect, Exit, Fiber, Queue, type Scope } from "effect"
-import { DOUBLES } from "../../agents/doubles.ts"
+import { DOUBLES } from "./doubles.ts"
 import { HOMES } from "../../agents/homes.ts"
 import type { FileReader } from "../../system/FileReader.ts"
 import { MemoryMachine, type MemoryProcess, type TerminalInput } from "../MemoryMachine.ts"

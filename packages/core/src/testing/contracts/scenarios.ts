@@ -1,6 +1,6 @@
 import type { Worker } from "@muster/contracts"
 import { Effect, Stream } from "effect"
-import { DOUBLES } from "../../agents/doubles.ts"
+import { DOUBLES } from "../agents/doubles.ts"
 import { Conversations } from "../../history/Conversations.ts"
 import { EventLog } from "../../log/EventLog.ts"
 import { Workers } from "../../workers/Workers.ts"

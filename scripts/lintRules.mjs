@@ -1,0 +1,45 @@
+// The linter's rules for the layout of core. docs/architecture.md says what each folder is for.
+import { dirname, relative, resolve } from "node:path"
+
+const CORE = resolve(import.meta.dirname, "../packages/core/src")
+
+/** A folder imports only from those after it: later in its own row, or in a row below. So there is no cycle. */
+const ROWS = [
+  ["testing"],
+  ["doctor", "compat"],
+  ["fleet", "tasks", "swarm"],
+  ["machines", "merging"],
+  ["workers"],
+  ["history", "worktrees", "registry"],
+  ["log", "agents"],
+  ["settings", "processes", "system"],
+]
+const ORDER = ["index.ts", ...ROWS.flat(), "."]
+
+/** The loose files come last. An agent's stand-in for tests lies in the agent's folder, but is part of `testing`. */
+const folderOf = (file) => {
+  const path = relative(CORE, file)
+  if (/^agents\/[^/]+\/(double|scriptedCalls)\.ts$/.test(path)) return "testing"
+  return path === "index.ts" || path.includes("/") ? path.split("/")[0] : "."
+}
+
+const rows = {
+  create: (context) => {
+    const from = folderOf(context.filename)
+    const check = ({ source }) => {
+      if (!/^(\.|@muster\/core)/.test(source?.value ?? "")) return
+      const to = source.value.startsWith(".") ? folderOf(resolve(dirname(context.filename), source.value)) : "index.ts"
+      if (ORDER.indexOf(to) >= ORDER.indexOf(from)) return
+      context.report({ node: source, message: `${from} may not import from ${to}. See ROWS in scripts/lintRules.mjs.` })
+    }
+    return {
+      Program: (node) => {
+        if (!ORDER.includes(from))
+          context.report({ node, message: `Give ${from} a place in ROWS in scripts/lintRules.mjs.` })
+      },
+      "ImportDeclaration, ImportExpression, TSImportType, ExportNamedDeclaration, ExportAllDeclaration": check,
+    }
+  },
+}
+
+export default { rules: { rows } }
