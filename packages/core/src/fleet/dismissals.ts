@@ -2,7 +2,8 @@ import type { FileSystem } from "@effect/platform"
 import { FileError, type Session, SessionId, Timestamp } from "@muster/contracts"
 import { Effect, Schema } from "effect"
 import { Settings } from "../settings/Settings.ts"
-import { FileLock } from "../system/FileLock.ts"
+import type { FileLock } from "../system/FileLock.ts"
+import { takeLock } from "../system/patience.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { makePrivateFolder, writePrivate } from "../system/privateFiles.ts"
 
@@ -35,7 +36,7 @@ export const addDismissal = (
   Effect.gen(function* () {
     const path = yield* dismissalsPath
     yield* makePrivateFolder((yield* Settings).home)
-    yield* (yield* FileLock).acquire(`${path}.lock`)
+    yield* takeLock(`${path}.lock`)
     const others = [...(yield* readDismissals)].filter(([id]) => id !== session.id)
     const kept = [...others, [session.id, session.lastActiveAt]].slice(-MAX_DISMISSALS)
     yield* writePrivate(path, JSON.stringify(kept))

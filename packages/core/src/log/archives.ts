@@ -4,6 +4,8 @@ import { FileReader } from "../system/FileReader.ts"
 
 export const LOG_FILE = "events.jsonl"
 export const LOCK_FILE = "events.lock"
+/** The workers as of the last append, for when the log is harmed. */
+export const SPARE_FILE = "events.spare"
 /** The next log file, while its snapshot is being written. */
 export const DRAFT_FILE = "events.next"
 

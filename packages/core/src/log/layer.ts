@@ -4,13 +4,14 @@ import { Context, Effect, Layer, Scope } from "effect"
 import { Settings } from "../settings/Settings.ts"
 import { FileLock } from "../system/FileLock.ts"
 import { FileReader } from "../system/FileReader.ts"
+import { takeLock } from "../system/patience.ts"
 import { stampOf } from "../system/stamp.ts"
 import { withLightSpan } from "../tracing.ts"
 import { LOCK_FILE, LOG_FILE } from "./archives.ts"
 import { type LogFailure, toLogError } from "./errors.ts"
 import { EventLog, type EventPage, type EventQuery } from "./EventLog.ts"
 import { followPages, matches, select } from "./query.ts"
-import { eventsOf, type Line, type LogFiles, scanBack, sinceSnapshot } from "./scan.ts"
+import { currentLines, eventsOf, type Line, type LogFiles, scanBack } from "./scan.ts"
 import { writeBatch } from "./write.ts"
 
 /** How late a follower is where the file system reports no changes. */
@@ -45,16 +46,11 @@ const make = Effect.gen(function* () {
   ): Effect.Effect<A, EventLogError, Exclude<R, LogFiles>> =>
     Effect.mapError(Effect.provide(effect, files), toLogError(home))
 
-  // Fibers queue here in order, so that only one of them at a time waits for other processes.
-  const turn = yield* Effect.makeSemaphore(1)
   const lock = onDisk(
-    Effect.zipRight(
-      fs.makeDirectory(home, { recursive: true, mode: 0o700 }),
-      locks.acquire(paths.join(home, LOCK_FILE)),
-    ),
-  )
+    Effect.zipRight(fs.makeDirectory(home, { recursive: true, mode: 0o700 }), takeLock(paths.join(home, LOCK_FILE))),
+  ).pipe(Effect.provideService(FileLock, locks))
   const locked = <A, E, R>(effect: Effect.Effect<A, E, R>): Effect.Effect<A, E | EventLogError, R> =>
-    turn.withPermits(1)(Effect.scopedWith((scope) => Effect.zipRight(Scope.extend(lock, scope), effect)))
+    Effect.scopedWith((scope) => Effect.zipRight(Scope.extend(lock, scope), effect))
 
   const write = (batch: ReadonlyArray<NewEvent> | "snapshot"): Effect.Effect<ReadonlyArray<LogEvent>, EventLogError> =>
     batch.length === 0
@@ -93,7 +89,7 @@ const make = Effect.gen(function* () {
   return EventLog.of({
     append: (events) => Effect.withSpan(locked(write(events)), "EventLog.append"),
     appendWith: (decide) => Effect.withSpan(locked(Effect.flatMap(decide, write)), "EventLog.appendWith"),
-    latest: Effect.map(onDisk(sinceSnapshot(home)), (lines) => pageOf(lines, {})).pipe(
+    latest: Effect.map(onDisk(currentLines(home)), (lines) => pageOf(lines, {})).pipe(
       withLightSpan("EventLog.latest"),
     ),
     read: (query) => read(query).pipe(withLightSpan("EventLog.read")),

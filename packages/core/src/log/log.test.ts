@@ -4,6 +4,7 @@ import { type LogEvent, type NewEvent, WorkerId, type WorkerState } from "@muste
 import { Clock, type Duration, Effect, FastCheck, Fiber, Layer, Stream, TestClock, type Utils } from "effect"
 import { layerSessionRegistry } from "../registry/layer.ts"
 import { newRecord } from "../registry/record.ts"
+import { takeLock, withDeadline } from "../system/patience.ts"
 import { layerFileLockMemory, layerFilesMemory, layerSettingsMemory } from "../testing/index.ts"
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import { listArchives } from "./archives.ts"
@@ -186,6 +187,48 @@ describe("damage", () => {
     yield* append(note("c"))
     yield* pruneEvents({ maxTotalSizeMb: 0, apply: true })
     expect([yield* archives, yield* listedAfresh]).toEqual([[], ["ada idle"]])
+  })
+
+  const HARMS = {
+    emptied: () => "",
+    overwritten: (text: string) => "\0".repeat(text.length),
+    "cut in the middle of a line": (text: string) => text.slice(0, text.length / 2),
+    "damaged in one worker's only line": (text: string) => text.replace('"worker_id":"bob"', "???"),
+    deleted: undefined,
+  }
+  for (const [harm, change] of Object.entries(HARMS))
+    test(`a log that was ${harm} loses no worker, and the next append makes it whole`, function* () {
+      const fs = yield* FileSystem.FileSystem
+      yield* Effect.all([put("ada", "busy"), put("bob", "idle"), put("ada", "idle")])
+      const { cursor } = yield* read()
+      yield* change ? edit(FILE, change) : fs.remove(FILE)
+      for (const workers of [listed, listedAfresh]) expect(yield* workers).toEqual(["ada idle", "bob idle"])
+      expect((yield* append(note("a")))[0].seq).toBeGreaterThan(cursor)
+      yield* fs.remove(`${HOME}/events.spare`)
+      for (const workers of [listed, listedAfresh]) expect(yield* workers).toEqual(["ada idle", "bob idle"])
+    })
+
+  test("a spare that is behind, as an older muster leaves it, undoes nothing", function* () {
+    yield* put("ada", "busy")
+    const old = yield* (yield* FileSystem.FileSystem).readFileString(`${HOME}/events.spare`)
+    for (const then of [put("ada", "idle"), (yield* EventLog).snapshot]) {
+      yield* then
+      yield* edit(`${HOME}/events.spare`, () => old)
+      yield* edit(FILE, (text) => `${text}{"seq":`)
+      expect(yield* listedAfresh).toEqual(["ada idle"])
+    }
+  })
+
+  test("an append gives up on a lock that someone keeps, sooner if its caller has a timeout", function* () {
+    yield* append(note("a"))
+    const failure = (timeout?: Duration.DurationInput) => Effect.fork(Effect.flip(withDeadline(timeout)(append(note("b")))))
+    const errors = yield* Effect.gen(function* () {
+      yield* takeLock(`${HOME}/events.lock`)
+      const appends = yield* Effect.all([failure(), failure("5 seconds")])
+      yield* TestClock.adjust("1 minute")
+      return yield* Fiber.joinAll(appends)
+    }).pipe(Effect.scoped)
+    expect(errors.map(({ message }) => /events\.lock did not come free in (\d+) s/.exec(message)?.[1])).toEqual(["30", "5"])
   })
 
   test("a file saved with a byte order mark, CRLF, blank lines and no last line feed reads the same", function* () {

@@ -2,7 +2,8 @@ import { FileSystem, Path } from "@effect/platform"
 import type { EventLogError, PruneReport } from "@muster/contracts"
 import { Clock, Effect } from "effect"
 import { Settings } from "../settings/Settings.ts"
-import { FileLock } from "../system/FileLock.ts"
+import type { FileLock } from "../system/FileLock.ts"
+import { takeLock } from "../system/patience.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { listArchives, LOCK_FILE } from "./archives.ts"
 import { type LogFailure, toLogError } from "./errors.ts"
@@ -52,7 +53,7 @@ export const pruneEvents = (
   Effect.flatMap(Settings, ({ home }) =>
     Effect.gen(function* () {
       if (options.apply && (yield* listArchives(home)).length > 0) {
-        yield* (yield* FileLock).acquire((yield* Path.Path).join(home, LOCK_FILE))
+        yield* takeLock((yield* Path.Path).join(home, LOCK_FILE))
       }
       return yield* removeArchives(home, options)
     }).pipe(Effect.scoped, Effect.mapError(toLogError(home)), Effect.withSpan("pruneEvents")),

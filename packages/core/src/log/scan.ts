@@ -1,9 +1,9 @@
 import { type Error as PlatformError, FileSystem, Path } from "@effect/platform"
 import { EventLogError, type FileError, type LogEvent } from "@muster/contracts"
 import { Effect, Predicate } from "effect"
-import type { FileReader } from "../system/FileReader.ts"
+import { FileReader } from "../system/FileReader.ts"
 import { LF, parseJson } from "../system/lines.ts"
-import { listArchives, LOG_FILE } from "./archives.ts"
+import { listArchives, LOG_FILE, SPARE_FILE } from "./archives.ts"
 import { LOG_FORMAT, type RecoverableEvent, SNAPSHOT } from "./ledger.ts"
 
 export type LogFiles = FileSystem.FileSystem | FileReader | Path.Path
@@ -15,6 +15,7 @@ export interface Line {
   /** Undefined if the line is torn or damaged. */
   readonly event: LogEvent | undefined
   readonly bytes: number
+  /** It is not in the current file. */
   readonly isArchived: boolean
 }
 
@@ -112,6 +113,25 @@ export const scanBack = (
 /** Back to the last snapshot that is whole, even if that lies in an archive. */
 export const sinceSnapshot = (home: string): ReturnType<typeof scanBack> =>
   scanBack(home, ({ type }) => type === SNAPSHOT)
+
+/**
+ * Enough to know every worker: `sinceSnapshot`, unless the current file is missing, empty or damaged. Then the spare
+ * snapshot stands in for all lines up to its own number.
+ */
+export const currentLines = (home: string): ReturnType<typeof scanBack> =>
+  Effect.gen(function* () {
+    const lines = yield* sinceSnapshot(home)
+    const [first] = lines
+    if (first?.event?.type === SNAPSHOT && lines.every(({ event, isArchived }) => event && !isArchived)) return lines
+    const path = (yield* Path.Path).join(home, SPARE_FILE)
+    const text = (yield* Effect.orElseSucceed((yield* FileReader).readText(path), () => undefined)) ?? ""
+    const spare = parseJson(text)
+    if (!isEvent(spare) || spare.data.format !== LOG_FORMAT) return lines
+    // An older muster keeps no spare, and may have written a snapshot since.
+    if (first?.event?.type === SNAPSHOT && first.event.seq > spare.seq) return lines
+    const covered = lines.findLastIndex(({ event }) => event !== undefined && event.seq <= spare.seq)
+    return [{ event: spare, bytes: text.length, isArchived: true }, ...lines.slice(covered + 1)]
+  })
 
 export const eventsOf = (lines: ReadonlyArray<Line>): ReadonlyArray<LogEvent> =>
   lines.flatMap(({ event }) => event ?? [])

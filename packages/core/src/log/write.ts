@@ -4,11 +4,11 @@ import { Clock, Effect } from "effect"
 import { FileReader } from "../system/FileReader.ts"
 import { LF } from "../system/lines.ts"
 import { isoTime } from "../time.ts"
-import { DRAFT_FILE, listArchives, LOG_FILE, nextArchiveName } from "./archives.ts"
+import { DRAFT_FILE, listArchives, LOG_FILE, nextArchiveName, SPARE_FILE } from "./archives.ts"
 import type { LogFailure } from "./errors.ts"
 import { emptyLedger, replay, SNAPSHOT, snapshotOf } from "./ledger.ts"
 import { MEGABYTE, removeArchives } from "./prune.ts"
-import { eventsOf, type Line, type LogFiles, sinceSnapshot } from "./scan.ts"
+import { currentLines, eventsOf, type Line, type LogFiles } from "./scan.ts"
 
 /** The most that a process replays as it starts, unless the snapshot itself is larger: about 250 events. */
 const REPLAY_BYTES = 256 * 1024
@@ -56,6 +56,12 @@ const startFile = (
     yield* removeArchives(home, { apply: true })
   })
 
+/** The log has just been synced, so a spare that is torn or can't be written loses nothing. */
+const keepSpare = (home: string, snapshot: LogEvent): Effect.Effect<void, never, LogFiles> =>
+  Effect.flatMap(Effect.all([FileSystem.FileSystem, Path.Path]), ([fs, { join }]) =>
+    Effect.ignoreLogged(fs.writeFileString(join(home, SPARE_FILE), encode([snapshot]), { mode: 0o600 })),
+  )
+
 /** A damaged line may have been an event that someone read, so its number isn't used again. */
 const lastSeq = (lines: ReadonlyArray<Line>): number => lines.reduce((seq, { event }) => event?.seq ?? seq + 1, 0)
 
@@ -77,11 +83,11 @@ export const writeBatch = (
     const now = yield* Clock.currentTimeMillis
     const ts = isoTime(now)
     const closedSince = now - Math.max(settings.recent_hours * HOUR_MS, LEAST_RECENT_MS)
-    let lines = yield* sinceSnapshot(home)
+    let lines = yield* currentLines(home)
     let seq = lastSeq(lines)
     const stamp = ({ type, worker_id, data }: NewEvent): LogEvent => ({ seq: ++seq, ts, type, worker_id, data })
-    const snapshotAfter = (added: ReadonlyArray<LogEvent>): LogEvent =>
-      stamp(snapshotOf(replay(emptyLedger, [...eventsOf(lines), ...added]), closedSince))
+    const workersAfter = (added: ReadonlyArray<LogEvent>): NewEvent =>
+      snapshotOf(replay(emptyLedger, [...eventsOf(lines), ...added]), closedSince)
 
     const size = (yield* reader.stat(path))?.size ?? 0
     const lastDay = dayOf(eventsOf(lines).at(-1)?.ts ?? ts)
@@ -90,7 +96,7 @@ export const writeBatch = (
     const isFull = excess > 0 && (yield* reader.read(path, 0, excess))?.includes(LF) === true
     let isTorn = size > 0 && (yield* reader.read(path, size - 1, 1))?.[0] !== LF
     if (size === 0 || isFull || lastDay !== dayOf(ts)) {
-      const opening = snapshotAfter([])
+      const opening = stamp(workersAfter([]))
       const archiveDay = /^\d{4}-\d\d-\d\d$/.test(lastDay) ? lastDay : dayOf(ts)
       yield* startFile(home, opening, size === 0 ? undefined : archiveDay)
       if (batch === "snapshot") return []
@@ -100,7 +106,9 @@ export const writeBatch = (
 
     const events = batch === "snapshot" ? [] : batch.map(stamp)
     const text = encode(events)
-    const snapshot = batch === "snapshot" || isSnapshotDue(lines, text.length) ? [snapshotAfter(events)] : []
+    const workers = workersAfter(events)
+    const snapshot = batch === "snapshot" || isSnapshotDue(lines, text.length) ? [stamp(workers)] : []
     yield* appendSynced(path, (isTorn ? "\n" : "") + text + encode(snapshot))
+    yield* keepSpare(home, { seq, ts, ...workers })
     return events
   })

@@ -1,7 +1,8 @@
 import { type FileSystem, Path } from "@effect/platform"
 import { SettingsError } from "@muster/contracts"
 import { Array, Effect, Order, Predicate } from "effect"
-import { FileLock } from "../system/FileLock.ts"
+import type { FileLock } from "../system/FileLock.ts"
+import { takeLock } from "../system/patience.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { repositoryAbove } from "../system/gitFiles.ts"
 import { Host, makeResolvePath } from "../system/Host.ts"
@@ -54,7 +55,7 @@ const rewrite = <R = never>(
   Effect.gen(function* () {
     const [{ home }, path] = yield* Effect.all([Settings, configPath])
     yield* makePrivateFolder(home)
-    yield* (yield* FileLock).acquire((yield* Path.Path).join(home, "config.lock"))
+    yield* takeLock((yield* Path.Path).join(home, "config.lock"))
     const entries = yield* change(yield* readConfigText(path), path)
     // A link into someone's dotfiles stays a link.
     const target = (yield* (yield* FileReader).realPath(path)) ?? path

@@ -3,6 +3,7 @@ import { SessionIndexError } from "@muster/contracts"
 import { Cause, Effect, Option, type Scope } from "effect"
 import { Settings } from "../../settings/Settings.ts"
 import { FileLock } from "../../system/FileLock.ts"
+import { takeLock } from "../../system/patience.ts"
 import { FileReader } from "../../system/FileReader.ts"
 import { type Database, Sqlite, SqliteError } from "../../system/Sqlite.ts"
 
@@ -10,6 +11,9 @@ import { type Database, Sqlite, SqliteError } from "../../system/Sqlite.ts"
 const VERSION = 2
 /** The journal is enough against a killed process. What a power cut damages is rebuilt. */
 const PRAGMAS = "PRAGMA synchronous = OFF; PRAGMA cache_size = -16000"
+
+/** The holder of the lock may be reading every transcript for the first time. */
+const BUILD_PATIENCE = "10 minutes"
 
 export type CacheNeeds = FileLock | FileReader | FileSystem.FileSystem | Settings | Sqlite
 
@@ -80,7 +84,7 @@ export const makeCache = (name: string, tables: string): Effect.Effect<UseCache,
 
     const locked = fileSystem
       .makeDirectory(folder, { recursive: true, mode: 0o700 })
-      .pipe(Effect.zipRight(lock.acquire(`${folder}/${name}.lock`)), Effect.mapError(failure))
+      .pipe(Effect.zipRight(takeLock(`${folder}/${name}.lock`, BUILD_PATIENCE)), Effect.provideService(FileLock, lock), Effect.mapError(failure))
 
     return (work) => {
       const attempt = surfaced(Effect.flatMap(open, work))

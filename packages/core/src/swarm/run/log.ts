@@ -1,7 +1,8 @@
 import type { FileSystem } from "@effect/platform"
 import type { FileError, Reply, ToolRequest } from "@muster/contracts"
 import { Effect } from "effect"
-import { FileLock } from "../../system/FileLock.ts"
+import type { FileLock } from "../../system/FileLock.ts"
+import { takeLock } from "../../system/patience.ts"
 import type { FileReader } from "../../system/FileReader.ts"
 import { forEachLine } from "../../system/lines.ts"
 import { appendPrivate } from "../../system/privateFiles.ts"
@@ -29,7 +30,7 @@ export interface TaskRecord extends Spending {
 
 /** A long entry takes several writes, and every process of the run appends to these files. */
 const append = ({ folder }: Place, file: string, text: string): Written =>
-  Effect.flatMap(FileLock, (lock) => lock.acquire(`${folder}/log.lock`)).pipe(
+  takeLock(`${folder}/log.lock`).pipe(
     Effect.zipRight(appendPrivate(`${folder}/${file}`, text)),
     Effect.scoped,
   )
