@@ -104,6 +104,8 @@ export const scopedChild = (
     )
   })
 
+const hangUp = ({ stdio }: ChildProcess): void => stdio.forEach((stream) => stream?.destroy())
+
 /** Runs a program in a session of its own, so that it can't stop to ask at the terminal. */
 export const runProgram = (program: Required<Program>, stdin?: string): Effect.Effect<ProgramOutput, ProcessError> =>
   Effect.gen(function* () {
@@ -114,12 +116,13 @@ export const runProgram = (program: Required<Program>, stdin?: string): Effect.E
       child.stderr?.setEncoding("utf8").on("data", (text: string) => (output.stderr += text))
       // A program may exit without reading its input. Its exit code tells whether that matters.
       child.stdin?.on("error", () => child.stdin?.destroy()).end(stdin)
-      const hangUp = (): void => [child.stdout, child.stderr].forEach((stream) => stream?.destroy())
-      child.once("exit", () => setTimeout(() => setImmediate(hangUp), DRAIN_MS).unref())
+      child.once("exit", () => setTimeout(() => setImmediate(hangUp, child), DRAIN_MS).unref())
       child.once("close", () => Deferred.unsafeDone(drained, Exit.void))
     }
     const input = stdin === undefined ? "ignore" : "pipe"
     const child = yield* scopedChild(program, { stdio: [input, "pipe", "pipe"], detached: true }, listen)
+    // A stopped tmux server holds its client's streams, and they would keep this process from exiting.
+    yield* Effect.addFinalizer(() => Effect.sync(() => hangUp(child.process)))
     const exitCode = yield* child.exitCode
     yield* drained
     return { exitCode, ...output }

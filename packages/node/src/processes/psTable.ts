@@ -1,12 +1,16 @@
 import { ProcessError } from "@muster/contracts"
 import type { Environment, ProcessInfo } from "@muster/core"
+import { bounded } from "@muster/core/system/patience"
 import { ProcessTable } from "@muster/core/system/ProcessTable"
 import { Effect, Layer } from "effect"
 import { runProgram, sendSignal } from "./children.ts"
+import { type GroupMember, withHiddenValues } from "./hiddenValues.ts"
 import { parseEnvironment } from "./procTable.ts"
 
 /** One `ps` answers for all the workers of a listing. */
 const LISTING_LIFE = "100 millis"
+/** `lsof` can hang on a network volume that has gone. */
+const PATIENCE = "20 seconds"
 const ROW = /^ *(\d+) +(\d+) +([^Z\s]\S*) +(\w+ \w+ +\d+ [\d:]+ \d+) +(.*)$/gm
 
 /**
@@ -25,7 +29,7 @@ export const layerPsTable = (searchPath: string = "/bin:/usr/bin:/usr/sbin"): La
           exitCode === 0 || (exitCode === 1 && (argv[0] === "lsof" || stderr === ""))
             ? Effect.succeed(stdout)
             : new ProcessError({ message: `Can't list processes: ${argv[0]} exited ${exitCode}. ${stderr}`.trim() }),
-        )
+        ).pipe(bounded(PATIENCE, (seconds) => new ProcessError({ message: `${argv[0]} gave no answer in ${seconds} s.` })))
       const boot = yield* Effect.cached(Effect.map(ask("sysctl", "-n", "kern.bootsessionuuid"), (id) => id.trim()))
 
       const list = Effect.zipWith(ask("ps", "-Aww", "-o", "pid=,ppid=,state=,lstart=,command="), boot, (text, boot) =>
@@ -56,6 +60,12 @@ export const layerPsTable = (searchPath: string = "/bin:/usr/bin:/usr/sbin"): La
         return found
       })
 
+      const members = Effect.map(ask("ps", "-A", "-o", "pid=,ppid=,pgid="), (text) =>
+        [...text.matchAll(/^ *(\d+) +(\d+) +(\d+)/gm)].map(
+          ([, pid, parent, group]): GroupMember => ({ pid: Number(pid), parent: Number(parent), group: Number(group) }),
+        ),
+      )
+
       const identify = Effect.fnUntraced(function* (pid: number) {
         const find = Effect.map(recentList, (all) => all.find(({ identity }) => identity.pid === pid)?.identity)
         // A process that has only just started isn't in the recent listing.
@@ -66,10 +76,8 @@ export const layerPsTable = (searchPath: string = "/bin:/usr/bin:/usr/sbin"): La
         identify,
         list: Effect.zipRight(forget, recentList),
         variable: (name) =>
-          Effect.map(
-            environments("-A"),
-            (all) =>
-              new Map([...all].flatMap(([pid, { [name]: value }]) => (value === undefined ? [] : [[pid, value]]))),
+          Effect.zipWith(members, environments("-A"), (all, shown) =>
+            withHiddenValues(all, new Map([...shown].map(([pid, env]) => [pid, env[name]]))),
           ),
         inspect: Effect.fnUntraced(function* (pid) {
           const files = yield* ask("lsof", "-nPw", "-F", "fn", "-p", String(pid))

@@ -80,12 +80,19 @@ describe.runIf(process.platform === "linux")("on Linux", () => {
   it.live("the ps table, on a stand-in that gives procps the flags of macOS, finds and ends a worker", () =>
     Effect.gen(function* () {
       const bin = yield* scratch
-      const ps = `#!/bin/sh\nif [ "$1" = -E ]; then shift; exec /bin/ps "$@" e; fi\nexec /bin/ps "$@"\n`
-      fs.writeFileSync(`${bin}/ps`, ps, { mode: 0o755 })
       fs.writeFileSync(`${bin}/sysctl`, "#!/bin/sh\necho BOOT-1\n", { mode: 0o755 })
       const { owner, root, commands } = yield* startWorker("(sleep 301 &); exec sleep 300")
       const poser = yield* startWorker("sleep 300; :", `MUSTER_WORKER_ID=${owner.workerId}`)
       yield* eventually(commands, (all) => all.join() === "sleep 300,sleep 301")
+      const orphan = (yield* (yield* ProcessTracker).owned(owner)).find(({ argv }) => argv[1] === "301")!.identity.pid
+      // As on macOS, the orphan's parent is process 1, and its environment is hidden.
+      const ps = `#!/bin/sh
+        case "$*" in
+          -E*) shift; /bin/ps "$@" e | /bin/sed 's/^ *${orphan} .*/${orphan} sleep 301/' ;;
+          *pgid*) /bin/ps "$@" | /bin/sed 's/^ *${orphan}  *[0-9]* /${orphan} 1 /' ;;
+          *) exec /bin/ps "$@" ;;
+        esac`
+      fs.writeFileSync(`${bin}/ps`, ps, { mode: 0o755 })
       yield* Effect.gen(function* () {
         const tracker = yield* ProcessTracker
         expect(yield* tracker.identify(root.pid)).toEqual({

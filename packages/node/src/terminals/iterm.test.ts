@@ -65,14 +65,24 @@ describe.skipIf(spawnSync("tmux", ["-V"]).error)("iTerm2, on a stand-in of its s
     }).pipe(Effect.provide(standIn)),
   )
 
-  it.live("the caller's own tab is split, and a pane is named and can be shown", () =>
+  it.live("a screen is the rows that show, without the scrollback", () =>
+    Effect.gen(function* () {
+      const numbers = Array.from({ length: 120 }, (_, at) => `line ${at}`)
+      const pane = yield* open({}, `${numbers.join("\r\n")}\r\n${"w".repeat(200)}end`)
+      const [screen] = yield* eventually((yield* TerminalBackend).capture([pane]), ([text]) => text!.includes("end"))
+      expect(screen!.trimEnd().split("\n")).toEqual([...numbers.slice(-48), "w".repeat(200), "end"])
+    }).pipe(Effect.provide(standIn)),
+  )
+
+  it.live("no worker joins a window that holds a person's session, and a pane is named and can be shown", () =>
     Effect.gen(function* () {
       const { home, env } = yield* Host
-      const own = yield* open({ project: "/other" })
+      const own = yield* open()
+      fs.writeFileSync(`${home}/session-0.json`, fs.readFileSync(`${home}/session-0.json`, "utf8").replace("musterPid", "other"))
       Object.assign(env, { ITERM_SESSION_ID: `w0t0p0:${own.id.slice("iterm:".length)}` })
       const pane = yield* open({ badge: 'shop-12: "}); quit()' })
       yield* (yield* TerminalBackend).attach(pane)
-      expect(places(home, [pane])).toEqual(["0 top right"])
+      expect(places(home, [pane])).toEqual(["1 top left"])
       const state = JSON.parse(fs.readFileSync(`${home}/session-1.json`, "utf8"))
       expect(state).toMatchObject({ name: '[ada] shop-12: "}); quit()', selected: true })
     }).pipe(Effect.provide(standIn)),

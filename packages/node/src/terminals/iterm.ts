@@ -1,7 +1,8 @@
 import * as fs from "node:fs"
 import { TerminalError } from "@muster/contracts"
-import { Host, type OpenRequest, type Pane, ProcessLauncher, TerminalBackend, type TerminalRef } from "@muster/core"
+import { type Host, type OpenRequest, type Pane, ProcessLauncher, TerminalBackend, type TerminalRef } from "@muster/core"
 import { inputBytes } from "@muster/core/system/keyBytes"
+import { bounded } from "@muster/core/system/patience"
 import { Effect, Layer, Schedule, Schema } from "effect"
 import { reasonOf } from "../systemErrors.ts"
 import { lookOf, titleOf } from "./itermLook.ts"
@@ -15,6 +16,8 @@ export const ITERM_PREFIX = "iterm:"
 const TERMINAL_VARIABLES = ["TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "ITERM_SESSION_ID"]
 /** iTerm2 may have to start first. */
 const UNTIL_STARTED = Schedule.upTo(Schedule.spaced("20 millis"), "30 seconds")
+/** The first call waits while macOS asks the person for consent. */
+const PATIENCE = "60 seconds"
 /** The Apple event error for a refused or missing Automation consent. */
 const NOT_AUTHORISED = "-1743"
 
@@ -39,7 +42,6 @@ const startScript = (folder: string, command: ReadonlyArray<string>): string =>
   `echo $$ >${folder}/pid\nexec ${command.map((word) => `'${word.replaceAll("'", `'\\''`)}'`).join(" ")}\n`
 
 const make = Effect.gen(function* () {
-  const host = yield* Host
   const launcher = yield* ProcessLauncher
   const oneAtATime = (yield* Effect.makeSemaphore(1)).withPermits(1)
   const isAvailable = Effect.map(launcher.which("osascript"), (found) => found !== undefined)
@@ -58,6 +60,7 @@ const make = Effect.gen(function* () {
       return yield* new TerminalError({ message: `Can't control iTerm2 (${stderr.trim()}). ${advice}` })
     }).pipe(
       Effect.mapError(({ message }) => new TerminalError({ message })),
+      bounded(PATIENCE, (seconds) => new TerminalError({ message: `iTerm2 gave no answer in ${seconds} s.` })),
       Effect.withSpan(`Iterm.${operation}`),
     )
 
@@ -75,8 +78,7 @@ const make = Effect.gen(function* () {
     return yield* withLaunchFile({ ...request, folder }, options, (command) =>
       Effect.gen(function* () {
         yield* onDisk(() => fs.writeFileSync(`${folder}/start`, startScript(folder, command)))
-        const caller = host.env.ITERM_SESSION_ID?.split(":")[1]
-        const id = yield* ask(Schema.String, "open", { command: `/bin/sh ${folder}/start`, layout, project, caller })
+        const id = yield* ask(Schema.String, "open", { command: `/bin/sh ${folder}/start`, layout, project })
         const isUnread = onDisk(() => fs.readdirSync(folder).some((name) => name.startsWith("launch")))
         yield* Effect.repeat(isUnread, { while: (unread) => unread, schedule: UNTIL_STARTED })
         if (yield* isUnread) {

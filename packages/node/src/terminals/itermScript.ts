@@ -34,13 +34,25 @@ function withPane(id, act) {
   return pane !== undefined && ifThere(() => (act(pane), true)) === true
 }
 
-// The tab that last got a worker of the project, or else the caller's own.
-function tabWithRoom(project, caller) {
+// The tab that last got a worker of the project. While input is broadcast, a write goes to other sessions of the same
+// window too, and scripting can't tell when that is. So no worker joins a window in which a person has a shell.
+function tabWithRoom(project) {
   const lastOpened = (tab) => Math.max(0, ...tab.panes.map((pane) =>
     variable(pane, "user.musterProject") === project ? Number(variable(pane, "user.musterOpened")) : 0))
-  const tabs = allTabs().filter((tab) => tab.panes.length > 0 && tab.panes.length < PANES_PER_TAB)
-  const [latest] = tabs.filter(lastOpened).sort((a, b) => lastOpened(b) - lastOpened(a))
-  return latest || tabs.find((tab) => tab.panes.some((pane) => pane.id === caller))
+  const tabs = allTabs()
+  const hasOnlyWorkers = ({ window }) =>
+    tabs.every((tab) => tab.window !== window || tab.panes.every((pane) => variable(pane, "user.musterPid")))
+  return tabs
+    .filter((tab) => tab.panes.length < PANES_PER_TAB && lastOpened(tab) && hasOnlyWorkers(tab))
+    .sort((a, b) => lastOpened(b) - lastOpened(a))[0]
+}
+
+// The contents start with the scrollback, and a line that wrapped is one line in them.
+function screenOf(session) {
+  const [rows, columns] = [session.rows(), session.columns()]
+  const row = new RegExp(".{1," + columns + "}", "gu")
+  const lines = session.contents().replace(/\\n$/, "").split("\\n").slice(-rows)
+  return lines.flatMap((line) => line.trimEnd().match(row) || [""]).slice(-rows).join("\\n")
 }
 
 // Two columns, then the left one halved, then the right one.
@@ -59,8 +71,8 @@ function newWindow(command) {
 }
 
 const operations = {
-  open({ command, layout, project, caller }) {
-    const tab = layout === "new" ? undefined : tabWithRoom(project, caller)
+  open({ command, layout, project }) {
+    const tab = layout === "new" ? undefined : tabWithRoom(project)
     return ifThere(() => (tab ? split(tab.panes, command) : newWindow(command)).id()) || ""
   },
   label: ({ id, name, project, pid }) =>
@@ -83,7 +95,7 @@ const operations = {
     const panes = allPanes()
     return ids.map((id) => {
       const pane = panes.find((other) => other.id === id)
-      return (pane && ifThere(() => pane.session.contents())) || ""
+      return (pane && ifThere(() => screenOf(pane.session))) || ""
     })
   },
   select: ({ id }) =>

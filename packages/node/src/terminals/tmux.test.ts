@@ -3,6 +3,7 @@ import * as fs from "node:fs"
 import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
 import { describe, expect, it } from "@effect/vitest"
 import { type Environment, Host, type OpenRequest, type Pane, ProcessTracker, TerminalBackend } from "@muster/core"
+import { withDeadline } from "@muster/core/system/patience"
 import { eventually, probe, PROBE_ENV, scratch, textOf } from "@muster/core/testing/contracts/probes"
 import { terminalBackendContract } from "@muster/core/testing/contracts/terminal"
 import { Array, Context, Effect, Layer } from "effect"
@@ -121,6 +122,34 @@ describe.skipIf(spawnSync("tmux", ["-V"]).error)("tmux", () => {
       ]
       expect(known.join()).not.toMatch(/secret|MUSTER_WORKER_ID|CLAUDECODE/)
     }).pipe(Effect.provide(realTmux("", { API_KEY: "secret", MUSTER_WORKER_ID: "parent", CLAUDECODE: "1" }))),
+  )
+
+  it.live("on a server that muster started, a person's later session has the person's own variables", () =>
+    Effect.gen(function* () {
+      const { tmux, home } = yield* Box
+      yield* open()
+      const env = { PATH: process.env.PATH, HOME: home, TMUX_TMPDIR: home, REGION: "south", MUSTER_WORKER_ID: "x" }
+      execFileSync("tmux", ["new-session", "-d", "-s", "mine", "sleep 300"], { env })
+      const given = tmux("show-environment", "-t", "mine").split("\n")
+      expect(given.filter((line) => line.includes("="))).toEqual(["REGION=south"])
+    }).pipe(Effect.provide(realTmux("", { REGION: "north", API_KEY: "secret", MUSTER_WORKER_ID: "parent" }))),
+  )
+
+  it.live("a server that is stopped is named once the caller's time is up, and answers again when it goes on", () =>
+    Effect.gen(function* () {
+      const terminal = yield* TerminalBackend
+      const pane = yield* open()
+      const server = Number(yield* describePane(pane, "#{pid}"))
+      process.kill(server, "SIGSTOP")
+      const { message } = yield* terminal.list(pane.server).pipe(
+        Effect.uninterruptible,
+        withDeadline(0),
+        Effect.flip,
+        Effect.ensuring(Effect.sync(() => process.kill(server, "SIGCONT"))),
+      )
+      expect(message).toContain(`${pane.server} gave no answer in 2 s`)
+      expect(yield* terminal.list(pane.server)).toEqual([pane])
+    }).pipe(Effect.provide(realTmux())),
   )
 
   it.live("input reaches a pane that is being scrolled, and not the pane synchronised with it", () =>

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto"
 import { TerminalError } from "@muster/contracts"
 import { Host, type Key, ProcessLauncher, TerminalBackend, type TerminalRef } from "@muster/core"
 import { Array, Effect, Layer, Record } from "effect"
-import { isPaneGone, isServerGone, makeTmux, PANE_FORMAT, parsePanes, targetOf, tmuxArgv } from "./tmuxClient.ts"
+import { isPaneGone, isServerGone, makeTmux, PANE_FORMAT, parsePanes, targetOf, tmuxArgv, withheldNames } from "./tmuxClient.ts"
 import { openPane } from "./tmuxOpen.ts"
 
 /** tmux refuses a call of more than about 16 kB. */
@@ -59,7 +59,7 @@ const make = Effect.gen(function* () {
 
   return TerminalBackend.of({
     isAvailable,
-    open: Effect.fn("Tmux.open")((request) => openPane(tmux, request)),
+    open: Effect.fn("Tmux.open")((request) => openPane(tmux, request, withheldNames(host.env))),
     list: Effect.fn("Tmux.list")(function* (server) {
       if (server === null && !(yield* isAvailable)) return []
       const listing = tmux(server, [["list-panes", "-a", "-F", PANE_FORMAT]])

@@ -1,6 +1,7 @@
 import { TerminalError } from "@muster/contracts"
-import { Host, type Pane, ProcessLauncher, type TerminalRef } from "@muster/core"
-import { Effect, Record } from "effect"
+import { type Environment, Host, type Pane, ProcessLauncher, type TerminalRef, WORKER_VARIABLE } from "@muster/core"
+import { bounded } from "@muster/core/system/patience"
+import { Clock, Effect, Record } from "effect"
 
 export type TmuxCommand = ReadonlyArray<string>
 
@@ -17,6 +18,18 @@ export type Tmux = (
  */
 const CLIENT_VARIABLES =
   /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|LC_\w+|LOCALE_ARCHIVE|TZ|TERM|TERMINFO(_DIRS)?|TMPDIR|TMUX|TMUX_TMPDIR|XDG_\w+|(WAYLAND_)?DISPLAY|EDITOR|VISUAL|LD_LIBRARY_PATH)$/
+
+/** These describe the caller's place, and are nobody's to inherit. */
+const OWN_VARIABLES = new RegExp(`^(${WORKER_VARIABLE}|TMUX_PANE|PWD|OLDPWD|SHLVL|_)$`)
+
+/** The names of the caller's variables that a server which muster starts doesn't get. */
+export const withheldNames = (env: Environment): ReadonlyArray<string> =>
+  Object.keys(env).filter((name) => /^\w+$/.test(name) && !CLIENT_VARIABLES.test(name) && !OWN_VARIABLES.test(name))
+
+/** A server answers in milliseconds, unless it is stopped or stuck. */
+const PATIENCE_MS = 10_000
+/** One that has just used all of that up gets less for a while, so that a command doesn't wait for it at each step. */
+const SILENT = { patienceMs: 2000, forMs: 60_000 }
 
 /** A server that is exiting, as it does after its last pane, says the last three. */
 const NO_SERVER =
@@ -62,14 +75,23 @@ export const parsePanes = (output: string): ReadonlyArray<Pane> => {
 export const makeTmux: Effect.Effect<Tmux, never, Host | ProcessLauncher> = Effect.gen(function* () {
   const launcher = yield* ProcessLauncher
   const env = Record.filter((yield* Host).env, (_, name) => CLIENT_VARIABLES.test(name))
-  return (server, commands, stdin) =>
-    launcher.run({ argv: tmuxArgv(server, commands), cwd: "/", env }, stdin).pipe(
-      Effect.mapError(({ message }) => new TerminalError({ message })),
-      Effect.flatMap(({ exitCode, stdout, stderr }) =>
-        // tmux 3.3a exits 0 when it can't make its socket.
-        exitCode === 0 && !stderr.startsWith("error creating")
-          ? Effect.succeed(stdout)
-          : new TerminalError({ message: `tmux failed: ${stderr.trim() || `exit code ${exitCode}`}.` }),
-      ),
-    )
+  const silentUntil = new Map<string | null, number>()
+  return Effect.fnUntraced(function* (server, commands, stdin) {
+    const now = yield* Clock.currentTimeMillis
+    const noAnswer = (seconds: number): TerminalError => {
+      if (seconds * 1000 === PATIENCE_MS) silentUntil.set(server, now + SILENT.forMs)
+      const which = server === null ? "Your tmux server" : `The tmux server at ${server}`
+      return new TerminalError({ message: `${which} gave no answer in ${seconds} s. It may be stopped or stuck.` })
+    }
+    const { exitCode, stdout, stderr } = yield* launcher
+      .run({ argv: tmuxArgv(server, commands), cwd: "/", env }, stdin)
+      .pipe(
+        Effect.mapError(({ message }) => new TerminalError({ message })),
+        bounded(now < (silentUntil.get(server) ?? 0) ? SILENT.patienceMs : PATIENCE_MS, noAnswer),
+      )
+    silentUntil.delete(server)
+    // tmux 3.3a exits 0 when it can't make its socket.
+    if (exitCode === 0 && !stderr.startsWith("error creating")) return stdout
+    return yield* new TerminalError({ message: `tmux failed: ${stderr.trim() || `exit code ${exitCode}`}.` })
+  })
 })

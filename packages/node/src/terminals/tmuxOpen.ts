@@ -2,7 +2,7 @@ import { createHash, randomUUID } from "node:crypto"
 import * as path from "node:path"
 import { TerminalError } from "@muster/contracts"
 import type { OpenRequest, Pane } from "@muster/core"
-import { Effect } from "effect"
+import { Array, Effect } from "effect"
 import { withLaunchFile } from "./launchFile.ts"
 import { isServerGone, literal, PANE_FORMAT, parsePanes, type Tmux, type TmuxCommand } from "./tmuxClient.ts"
 
@@ -12,6 +12,8 @@ const SIZE = ["-x", "200", "-y", "50"]
 const PROJECT_OPTION = "@muster_project"
 /** Each lost race means that another caller got ahead, so a few tries are enough. */
 const TRIES = 8
+/** tmux refuses a call of more than about 16 kB. */
+const NAMES_PER_CALL = 100
 
 interface Session {
   readonly id: string
@@ -78,11 +80,26 @@ const openCommands = (
 const lostRace = (error: TerminalError): boolean =>
   isServerGone(error) || /duplicate session|can't find session/.test(error.message)
 
-/** Opens a window in the project's session, on the caller's own server. */
-export const openPane = (tmux: Tmux, request: OpenRequest): Effect.Effect<Pane, TerminalError> =>
+/**
+ * The user's later sessions would have had these variables from a server that they had started themselves. On one that
+ * muster started, each session takes them from the client that makes or attaches to it, so no value is kept for all.
+ */
+const passOn = (tmux: Tmux, names: ReadonlyArray<string>): Effect.Effect<void> =>
+  Effect.ignoreLogged(
+    Effect.forEach(Array.chunksOf(names, NAMES_PER_CALL), (some) =>
+      tmux(null, [["set-option", "-ga", "update-environment", some.join(" ")]]),
+    ),
+  )
+
+/** Opens a window in the project's session, on the caller's own server. `withheld` is what that server lacks if it starts now. */
+export const openPane = (
+  tmux: Tmux,
+  request: OpenRequest,
+  withheld: ReadonlyArray<string>,
+): Effect.Effect<Pane, TerminalError> =>
   withLaunchFile(request, { terminalVariables: ["TERM", "TMUX", "TMUX_PANE"] }, (command) =>
     listSessions(tmux).pipe(
-      Effect.flatMap((sessions) => tmux(null, openCommands(request, command, sessions))),
+      Effect.flatMap((sessions) => Effect.tap(tmux(null, openCommands(request, command, sessions)), passOn(tmux, sessions ? [] : withheld))),
       Effect.retry({ while: lostRace, times: TRIES }),
       Effect.flatMap((output) => {
         const [pane] = parsePanes(output)

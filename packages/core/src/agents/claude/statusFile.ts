@@ -21,6 +21,15 @@ const statusFolder = (home: string): string => `${home}/sessions`
 
 export const statusPath = (home: string, pid: number): string => `${statusFolder(home)}/${pid}.json`
 
+/** On Linux `procStart` is the kernel's ticks. On macOS it is `ps -o lstart=` in the C locale and UTC, which pads it. */
+const START_FORMS = [/^\d+$/, /^\w{3} \w{3} \d+ [\d:]{8} \d{4}$/]
+
+/** Start times in different forms say nothing of each other. */
+const isOtherStart = (...times: ReadonlyArray<string>): boolean => {
+  const [written = "", actual = ""] = times.map((time) => time.trim().replace(/\s+/g, " "))
+  return written !== actual && START_FORMS.some((form) => form.test(written) && form.test(actual))
+}
+
 /** The process's status, unless the file is missing, half written, or left by an earlier holder of the pid. */
 export const readStatus = (
   home: string,
@@ -28,10 +37,7 @@ export const readStatus = (
 ): Effect.Effect<StatusFile | undefined, FileError, FileReader> =>
   Effect.flatMap(FileReader, (files) => files.readText(statusPath(home, process.pid))).pipe(
     Effect.map((text) => Option.getOrUndefined(decode(text))),
-    // On Linux `procStart` is the kernel's start time, in ticks. Its form elsewhere is unknown.
-    Effect.map((status) =>
-      /^\d+$/.test(status?.procStart ?? "") && status?.procStart !== process.started ? undefined : status,
-    ),
+    Effect.map((status) => (isOtherStart(status?.procStart ?? "", process.started) ? undefined : status)),
   )
 
 /** The status of each Claude Code process that lives. */
