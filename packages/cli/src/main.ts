@@ -1,4 +1,5 @@
 import { CommanderError } from "commander"
+import { toJson } from "./output/safe.ts"
 import { makeProgram } from "./program.ts"
 
 export const main = async (): Promise<void> => {
@@ -12,7 +13,7 @@ export const main = async (): Promise<void> => {
     process.exitCode = error.exitCode === 0 ? 0 : 2
     if (error.exitCode !== 0 && process.argv.includes("--json")) {
       const message = error.message.replace(/^Error: /, "")
-      process.stdout.write(`${JSON.stringify({ error: { _tag: "InvalidInputError", message } })}\n`)
+      process.stdout.write(`${toJson({ error: { _tag: "InvalidInputError", message } })}\n`)
     }
   }
 }

@@ -1,4 +1,5 @@
 import { Command, type ErrorOptions, type ParseOptionsResult } from "commander"
+import { safe } from "../output/safe.ts"
 import { fullName, reworded } from "./mistakes.ts"
 
 /** No flag has white space in its name, so `- first point` or `-v is missing` can only be text. */
@@ -17,7 +18,7 @@ export class TextCommand extends Command {
         ? `${help} lists the commands.`
         : `Usage: ${fullName(this)} ${this.usage()}\n${help} has the options and an example.`,
     )
-    return super.error(`Error: ${reworded(this, message, options?.code)}`, options)
+    return super.error(`Error: ${safe(reworded(this, message, options?.code))}`, options)
   }
 
   override parseOptions(argv: Array<string>): ParseOptionsResult {

@@ -3,6 +3,9 @@ import type { IncomingMessage, RequestListener, ServerResponse } from "node:http
 
 export const MAX_BODY_BYTES = 2 * 1024 * 1024
 
+/** No request needs more, and parsers and schemas recurse. */
+export const MAX_BODY_DEPTH = 64
+
 export interface GuardOptions {
   readonly token: string
   /** Requests that need no token, such as those for the page's own files. The other guards still hold. */
@@ -23,6 +26,11 @@ const NO_TOKEN = {
   message: "Send `Authorization: Bearer TOKEN`, with the token in $MUSTER_HOME/token.",
 }
 const TOO_LARGE = { status: 413, _tag: "PayloadTooLarge", message: "A request body is limited to 2 MB." }
+const TOO_DEEP = {
+  status: 400,
+  _tag: "InvalidInputError",
+  message: `A request body can be nested ${MAX_BODY_DEPTH} levels deep at most.`,
+}
 
 /** Any port, so that a forwarded one works. A page that rebinds its own name to loopback fails this. */
 const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i
@@ -54,8 +62,18 @@ const refuse = (request: IncomingMessage, response: ServerResponse, { status, ..
   response.end(JSON.stringify(error))
 }
 
-/** Reads a body of unstated length up to the limit, and puts one that fits back for the handler to read. */
-const measure = (request: IncomingMessage, done: (fits: boolean) => void): void => {
+const isTooDeep = (json: string): boolean => {
+  let [depth, isInString] = [0, false]
+  for (const [token] of json.matchAll(/\\.|["[\]{}]/g)) {
+    if (token === '"') isInString = !isInString
+    else if (!isInString && token.length === 1) depth += "[{".includes(token) ? 1 : -1
+    if (depth > MAX_BODY_DEPTH) return true
+  }
+  return false
+}
+
+/** Reads a body up to the limit, and puts one that is acceptable back for the handler to read. */
+const measure = (request: IncomingMessage, done: (refusal: Refusal | undefined) => void): void => {
   const chunks: Array<Buffer> = []
   let size = 0
   const take = (): void => {
@@ -67,19 +85,23 @@ const measure = (request: IncomingMessage, done: (fits: boolean) => void): void 
     const fits = size <= MAX_BODY_BYTES
     if (fits && !request.complete) return
     request.off("readable", take)
-    if (fits) request.unshift(Buffer.concat(chunks))
+    const body = Buffer.concat(chunks)
+    const refusal = !fits ? TOO_LARGE : isTooDeep(body.toString("latin1")) ? TOO_DEEP : undefined
+    if (refusal === undefined) request.unshift(body)
     // The stream notices only on the next tick that its reader has left.
-    process.nextTick(done, fits)
+    process.nextTick(done, refusal)
   }
   request.on("readable", take)
 }
 
-/** Lets a request reach `handler` only with a loopback Host, no foreign Origin, the token, and a body within the limit. */
+/** Lets a request reach `handler` only with a loopback Host, no foreign Origin, the token, and a body within the limits. */
 export const guard =
   (options: GuardOptions, handler: RequestListener): RequestListener =>
   (request, response) => {
     const refusal = check(request, options)
-    if (refusal !== undefined) refuse(request, response, refusal)
-    else if (request.headers["transfer-encoding"] === undefined) handler(request, response)
-    else measure(request, (fits) => (fits ? handler(request, response) : refuse(request, response, TOO_LARGE)))
+    const hasBody = "transfer-encoding" in request.headers || Number(request.headers["content-length"]) > 0
+    const answer = (verdict: Refusal | undefined): void =>
+      verdict ? refuse(request, response, verdict) : handler(request, response)
+    if (refusal === undefined && hasBody) measure(request, answer)
+    else answer(refusal)
   }

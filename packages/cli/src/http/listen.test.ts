@@ -4,7 +4,7 @@ import { chmodSync, mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } 
 import { type OutgoingHttpHeaders, request, type RequestListener } from "node:http"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
-import { MAX_BODY_BYTES } from "./guard.ts"
+import { MAX_BODY_BYTES, MAX_BODY_DEPTH } from "./guard.ts"
 import { listen } from "./listen.ts"
 import { loadToken, tokenPath } from "./token.ts"
 
@@ -17,13 +17,13 @@ const countBytes: RequestListener = (incoming, response) => {
 }
 const server = listen({ port: 0, token, isPublic: ({ url }) => url === "/page" }, countBytes)
 
-const post = (url: string, headers: OutgoingHttpHeaders, size = 0) =>
+const post = (url: string, headers: OutgoingHttpHeaders, body: number | string = 0) =>
   Effect.async<{ status?: number; body: string }, Error>((resume) => {
     request(url, { method: "POST", headers }, async (response) => {
       resume(Effect.succeed({ status: response.statusCode, body: (await response.toArray()).join("") }))
     })
       .on("error", (error) => resume(Effect.fail(error)))
-      .end(Buffer.alloc(size))
+      .end(typeof body === "string" ? body : Buffer.alloc(body))
   })
 const status = (...args: Parameters<typeof post>) => Effect.map(post(...args), (answer) => answer.status)
 
@@ -79,6 +79,20 @@ it.scopedLive("a body is passed on whole up to 2 MB and refused beyond, whether 
       const refused = yield* post(url, headers, MAX_BODY_BYTES + 1)
       expect(refused).toEqual({ status: 413, body: expect.stringContaining("2 MB") })
     }
+  }),
+)
+
+it.scopedLive("a body that is nested too deeply is bad input, and brackets in a string are no nesting", () =>
+  Effect.gen(function* () {
+    const url = yield* server
+    const nested = (depth: number) => "[".repeat(depth) + "]".repeat(depth)
+    const bodies = [
+      nested(MAX_BODY_DEPTH),
+      JSON.stringify({ prompt: `"${nested(50_000)}` }),
+      nested(MAX_BODY_DEPTH + 1),
+      `{"path":"\\\\","prompt":${nested(50_000)}}`,
+    ]
+    expect(yield* Effect.forEach(bodies, (body) => status(url, { authorization }, body))).toEqual([200, 200, 400, 400])
   }),
 )
 

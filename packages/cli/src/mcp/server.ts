@@ -7,6 +7,7 @@ import {
 import { serveStdio, StdioServerTransport } from "@modelcontextprotocol/server/stdio"
 import { Cause, Effect, FiberSet, type Scope } from "effect"
 import { version } from "../../../../package.json"
+import { safe } from "../output/safe.ts"
 import type { Tool, ToolCall, ToolFailure, ToolResult } from "./tool.ts"
 
 /** Runs a request's work. It is interrupted when the signal fires or the server's scope closes. */
@@ -88,7 +89,7 @@ const aborted = (signal: AbortSignal): Effect.Effect<void> =>
   })
 
 /** For faults of the protocol, which belong to no call. */
-export const reportError = (error: Error): void => void process.stderr.write(`MCP: ${error.message}\n`)
+export const reportError = (error: Error): void => void process.stderr.write(`MCP: ${safe(error.message)}\n`)
 
 /** Serves on stdin and stdout. Returns when stdin closes, after interrupting the calls still running. */
 export const serveOnStdio = <R>(definition: ServerDefinition<R>): Effect.Effect<void, never, R> =>

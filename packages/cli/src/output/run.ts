@@ -1,5 +1,5 @@
 import { Cause, Effect, Exit, Fiber, Logger, Schema } from "effect"
-import { safe } from "./text.ts"
+import { safe, safeJson, toJson } from "./safe.ts"
 
 export interface OutputOptions {
   readonly json?: boolean
@@ -38,13 +38,13 @@ export const show = <A, I>(
   value: A,
   inWords: (value: A) => string,
 ): Effect.Effect<void> => {
-  const text = options.json ? JSON.stringify(Schema.encodeSync(schema)(value)) : inWords(value)
+  const text = options.json ? safeJson(JSON.stringify(Schema.encodeSync(schema)(value))) : inWords(value)
   return text === "" ? Effect.void : print(text)
 }
 
 const report = (options: OutputOptions, { _tag, message, timedOut }: Failure): void => {
   process.stderr.write(`Error: ${safe(message)}\n`)
-  if (options.json) process.stdout.write(`${JSON.stringify({ error: { _tag, message } })}\n`)
+  if (options.json) process.stdout.write(`${toJson({ error: { _tag, message } })}\n`)
   process.exitCode = timedOut ? EXIT.timedOut : (EXIT_BY_TAG[_tag] ?? EXIT.failed)
 }
 

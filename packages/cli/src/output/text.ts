@@ -1,12 +1,10 @@
-import { stripVTControlCharacters } from "node:util"
 import picocolors from "picocolors"
 import measure from "fast-string-truncated-width"
+import { safe } from "./safe.ts"
 
 export const colour = picocolors.createColors(process.stdout.isTTY === true && !process.env.NO_COLOR)
 
-/** Text from an agent or a user, with nothing left that a terminal would act on. */
-export const safe = (text: string): string =>
-  stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, "")
+export { safe }
 
 /** `safe` text on one line of at most `width` columns. */
 export const oneLine = (text: string, width: number = Infinity): string => {

@@ -117,6 +117,22 @@ it.scopedLive("every route of the API needs the token, and is in the OpenAPI doc
   }).pipe(Effect.provide(layer)),
 )
 
+it.scopedLive("a long conversation is streamed as the same document, and no reply holds a raw control", () =>
+  Effect.gen(function* () {
+    const origin = yield* server
+    yield* say(OUTSIDE, ...Array.from({ length: 100 }, (_, at) => `${at} \x9b2J ${"word ".repeat(14_000)}`))
+    const path = `/api/sessions/${OUTSIDE}/conversation`
+    for (const query of ["?", `?from=claude-${OUTSIDE.slice(0, 8)}-7&`]) {
+      const [streamed, whole] = [yield* call(origin, path + query), yield* call(origin, `${path}${query}last=100`)]
+      expect([streamed, whole].map(({ headers }) => headers["transfer-encoding"])).toEqual(["chunked", undefined])
+      expect(streamed.json().messages.at(-1).content).toMatch(/^99 \x9b/)
+      expect(streamed.json()).toEqual(whole.json())
+      expect([streamed, whole].map(({ text }) => text.includes("\x9b"))).toEqual([false, false])
+    }
+    expect((yield* call(origin, `/api/sessions/${OWNED}/conversation`)).status).toBe(404)
+  }).pipe(Effect.provide(layer)),
+)
+
 it.scopedLive("no spelling of a path reaches the API without the token, or any file but the page's", () =>
   Effect.gen(function* () {
     const origin = yield* server

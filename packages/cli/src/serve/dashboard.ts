@@ -8,6 +8,7 @@ import { listen, type ListenError } from "../http/listen.ts"
 import { indexHandlers, projectHandlers, sessionHandlers } from "./historyHandlers.ts"
 import { liveHandlers } from "./liveHandlers.ts"
 import { pageHandler } from "./page.ts"
+import { withSafeJson } from "./replies.ts"
 import { workerHandlers } from "./workerHandlers.ts"
 
 const POLICY = [
@@ -76,7 +77,9 @@ export const serveDashboard = (
     const page = yield* pageHandler(options.page)
     const services = yield* Layer.build(layerApi)
     const api = yield* HttpApiBuilder.httpApp.pipe(
-      Effect.flatMap((app) => NodeHttpServer.makeHandler(Effect.catchAllDefect(Effect.orDie(app), explain))),
+      Effect.flatMap((app) =>
+        NodeHttpServer.makeHandler(withSafeJson(Effect.catchAllDefect(Effect.orDie(app), explain))),
+      ),
       Effect.provide(services),
     )
     return yield* listen({ port: options.port, token: options.token, isPublic: isForPage }, (request, response) => {

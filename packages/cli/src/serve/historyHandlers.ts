@@ -12,6 +12,7 @@ import {
   SessionIndex,
 } from "@muster/core"
 import { Effect } from "effect"
+import { conversationReply } from "./replies.ts"
 
 export const sessionHandlers = HttpApiBuilder.group(MusterApi, "sessions", (handlers) =>
   Effect.gen(function* () {
@@ -32,7 +33,9 @@ export const sessionHandlers = HttpApiBuilder.group(MusterApi, "sessions", (hand
           return { session: yield* describe(yield* scanner.find(path.id)) }
         }),
       )
-      .handle("conversation", ({ path, urlParams }) => conversations.read(path.id, urlParams))
+      .handle("conversation", ({ path, urlParams }) =>
+        conversationReply((onBatch) => conversations.read(path.id, { ...urlParams, onBatch })),
+      )
       .handle("events", ({ path }) =>
         Effect.gen(function* () {
           const { id } = yield* scanner.find(path.id)

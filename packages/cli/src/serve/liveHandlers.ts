@@ -2,11 +2,12 @@ import { HttpApiBuilder, HttpServerResponse } from "@effect/platform"
 import { type CursorPrunedError, type EventLogError, type LogEvent, MusterApi, StreamEvent } from "@muster/contracts"
 import { EventLog, FleetMonitor, LiveConversations } from "@muster/core"
 import { Effect, Option, Schema, Stream } from "effect"
+import { safeJson } from "../output/safe.ts"
 
 const encode = Schema.encodeSync(Schema.parseJson(StreamEvent))
 
 const frame = (event: StreamEvent, id?: number): string =>
-  `${id === undefined ? "" : `id: ${id}\n`}event: ${event.type}\ndata: ${encode(event)}\n\n`
+  `${id === undefined ? "" : `id: ${id}\n`}event: ${event.type}\ndata: ${safeJson(encode(event))}\n\n`
 
 export const liveHandlers = HttpApiBuilder.group(MusterApi, "live", (handlers) =>
   Effect.gen(function* () {

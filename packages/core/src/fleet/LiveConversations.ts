@@ -1,7 +1,12 @@
 import type { Conversation } from "@muster/contracts"
 import type { ConversationQuery } from "@muster/contracts/api/historyGroups"
 import { Context, Effect, FiberMap, Layer, Record, Stream, SubscriptionRef } from "effect"
-import { type ConversationError, type ConversationRef, Conversations } from "../history/Conversations.ts"
+import {
+  type ConversationError,
+  type ConversationRef,
+  Conversations,
+  type ReadOptions,
+} from "../history/Conversations.ts"
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import { latest } from "./latest.ts"
 import { lastOf, readTail } from "./tail.ts"
@@ -19,7 +24,10 @@ export class LiveConversations extends Context.Tag("muster/LiveConversations")<
   LiveConversations,
   {
     /** Reads a session by id, even a worker's in another agent home, and watches it from there. */
-    readonly read: (id: string, query: ConversationQuery) => Effect.Effect<Conversation, ConversationError>
+    readonly read: (
+      id: string,
+      query: ConversationQuery & Pick<ReadOptions, "onBatch">,
+    ) => Effect.Effect<Conversation, ConversationError>
     /** The modification time of each watched transcript, by the id that it was read with: now, and at each change. */
     readonly modified: Stream.Stream<Modified>
   }
@@ -61,7 +69,7 @@ export const layerLiveConversations: Layer.Layer<LiveConversations, never, Conve
         modified: latest(modified),
         read: Effect.fn("LiveConversations.read")(function* (id, query) {
           const ref = yield* locate(id)
-          const { last = Infinity, ...range } = query
+          const { last = Infinity, onBatch: _, ...range } = query
           const fromTail = last <= TAIL && Object.values(range).every((value) => value === undefined)
           const conversation = yield* fromTail
             ? Effect.provideService(readTail(ref, TAIL, tails.get(id)), Conversations, conversations)

@@ -3,6 +3,7 @@ import type {
   Conversation,
   FileError,
   InvalidInputError,
+  Message,
   SessionNotFoundError,
 } from "@muster/contracts"
 import { Context, type Effect, type Stream } from "effect"
@@ -30,6 +31,11 @@ export interface ReadOptions extends FollowOptions {
   readonly before?: string
   /** Only the first so many. With `from`, this pages forwards. */
   readonly first?: number
+  /**
+   * Takes a long conversation's messages in batches, oldest first, and holds the read up until it returns. The result
+   * then has only the messages after the last batch. It isn't used with `last`.
+   */
+  readonly onBatch?: (messages: ReadonlyArray<Message>) => Effect.Effect<void>
 }
 
 /** One message model for every agent's transcripts, also while they are being written. */

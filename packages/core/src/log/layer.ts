@@ -89,9 +89,7 @@ const make = Effect.gen(function* () {
   return EventLog.of({
     append: (events) => Effect.withSpan(locked(write(events)), "EventLog.append"),
     appendWith: (decide) => Effect.withSpan(locked(Effect.flatMap(decide, write)), "EventLog.appendWith"),
-    latest: Effect.map(onDisk(currentLines(home)), (lines) => pageOf(lines, {})).pipe(
-      withLightSpan("EventLog.latest"),
-    ),
+    latest: Effect.map(onDisk(currentLines(home)), (lines) => pageOf(lines, {})).pipe(withLightSpan("EventLog.latest")),
     read: (query) => read(query).pipe(withLightSpan("EventLog.read")),
     follow: (query = {}) => followPages(query, readOrWait),
     snapshot: Effect.withSpan(Effect.asVoid(locked(write("snapshot"))), "EventLog.snapshot"),

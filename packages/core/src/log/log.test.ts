@@ -221,14 +221,18 @@ describe("damage", () => {
 
   test("an append gives up on a lock that someone keeps, sooner if its caller has a timeout", function* () {
     yield* append(note("a"))
-    const failure = (timeout?: Duration.DurationInput) => Effect.fork(Effect.flip(withDeadline(timeout)(append(note("b")))))
+    const failure = (timeout?: Duration.DurationInput) =>
+      Effect.fork(Effect.flip(withDeadline(timeout)(append(note("b")))))
     const errors = yield* Effect.gen(function* () {
       yield* takeLock(`${HOME}/events.lock`)
       const appends = yield* Effect.all([failure(), failure("5 seconds")])
       yield* TestClock.adjust("1 minute")
       return yield* Fiber.joinAll(appends)
     }).pipe(Effect.scoped)
-    expect(errors.map(({ message }) => /events\.lock did not come free in (\d+) s/.exec(message)?.[1])).toEqual(["30", "5"])
+    expect(errors.map(({ message }) => /events\.lock did not come free in (\d+) s/.exec(message)?.[1])).toEqual([
+      "30",
+      "5",
+    ])
   })
 
   test("a file saved with a byte order mark, CRLF, blank lines and no last line feed reads the same", function* () {

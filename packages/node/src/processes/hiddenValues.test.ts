@@ -7,7 +7,12 @@ type Row = [pid: number, parent: number, group: number, value: string | undefine
 const valuesOf = (...rows: Array<Row>) => {
   const all: Array<Row> = [[0, 0, 0, HIDDEN], [1, 0, 1, HIDDEN], ...rows]
   const shown = new Map(all.flatMap(([pid, , , value]) => (value === HIDDEN ? [] : [[pid, value] as const])))
-  return Object.fromEntries(withHiddenValues(all.map(([pid, parent, group]) => ({ pid, parent, group })), shown))
+  return Object.fromEntries(
+    withHiddenValues(
+      all.map(([pid, parent, group]) => ({ pid, parent, group })),
+      shown,
+    ),
+  )
 }
 
 it("an orphan has the value of its group's leader, or without one of the rest of its group", () => {
@@ -16,7 +21,11 @@ it("an orphan has the value of its group's leader, or without one of the rest of
 })
 
 it("the shell that wraps a coordinator's worker is that worker's", () => {
-  expect(valuesOf([10, 1, 10, "boss"], [11, 10, 11, HIDDEN], [12, 11, 11, "a"])).toEqual({ 10: "boss", 11: "a", 12: "a" })
+  expect(valuesOf([10, 1, 10, "boss"], [11, 10, 11, HIDDEN], [12, 11, 11, "a"])).toEqual({
+    10: "boss",
+    11: "a",
+    12: "a",
+  })
 })
 
 it("a person's script or pipeline is nobody's, though it shares a group with an agent", () => {

@@ -29,7 +29,9 @@ export const layerPsTable = (searchPath: string = "/bin:/usr/bin:/usr/sbin"): La
           exitCode === 0 || (exitCode === 1 && (argv[0] === "lsof" || stderr === ""))
             ? Effect.succeed(stdout)
             : new ProcessError({ message: `Can't list processes: ${argv[0]} exited ${exitCode}. ${stderr}`.trim() }),
-        ).pipe(bounded(PATIENCE, (seconds) => new ProcessError({ message: `${argv[0]} gave no answer in ${seconds} s.` })))
+        ).pipe(
+          bounded(PATIENCE, (seconds) => new ProcessError({ message: `${argv[0]} gave no answer in ${seconds} s.` })),
+        )
       const boot = yield* Effect.cached(Effect.map(ask("sysctl", "-n", "kern.bootsessionuuid"), (id) => id.trim()))
 
       const list = Effect.zipWith(ask("ps", "-Aww", "-o", "pid=,ppid=,state=,lstart=,command="), boot, (text, boot) =>
@@ -61,9 +63,11 @@ export const layerPsTable = (searchPath: string = "/bin:/usr/bin:/usr/sbin"): La
       })
 
       const members = Effect.map(ask("ps", "-A", "-o", "pid=,ppid=,pgid="), (text) =>
-        [...text.matchAll(/^ *(\d+) +(\d+) +(\d+)/gm)].map(
-          ([, pid, parent, group]): GroupMember => ({ pid: Number(pid), parent: Number(parent), group: Number(group) }),
-        ),
+        [...text.matchAll(/^ *(\d+) +(\d+) +(\d+)/gm)].map(([, pid, parent, group]): GroupMember => ({
+          pid: Number(pid),
+          parent: Number(parent),
+          group: Number(group),
+        })),
       )
 
       const identify = Effect.fnUntraced(function* (pid: number) {

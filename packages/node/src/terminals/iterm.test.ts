@@ -78,7 +78,10 @@ describe.skipIf(spawnSync("tmux", ["-V"]).error)("iTerm2, on a stand-in of its s
     Effect.gen(function* () {
       const { home, env } = yield* Host
       const own = yield* open()
-      fs.writeFileSync(`${home}/session-0.json`, fs.readFileSync(`${home}/session-0.json`, "utf8").replace("musterPid", "other"))
+      fs.writeFileSync(
+        `${home}/session-0.json`,
+        fs.readFileSync(`${home}/session-0.json`, "utf8").replace("musterPid", "other"),
+      )
       Object.assign(env, { ITERM_SESSION_ID: `w0t0p0:${own.id.slice("iterm:".length)}` })
       const pane = yield* open({ badge: 'shop-12: "}); quit()' })
       yield* (yield* TerminalBackend).attach(pane)

@@ -1,6 +1,13 @@
 import * as fs from "node:fs"
 import { TerminalError } from "@muster/contracts"
-import { type Host, type OpenRequest, type Pane, ProcessLauncher, TerminalBackend, type TerminalRef } from "@muster/core"
+import {
+  type Host,
+  type OpenRequest,
+  type Pane,
+  ProcessLauncher,
+  TerminalBackend,
+  type TerminalRef,
+} from "@muster/core"
 import { inputBytes } from "@muster/core/system/keyBytes"
 import { bounded } from "@muster/core/system/patience"
 import { Effect, Layer, Schedule, Schema } from "effect"

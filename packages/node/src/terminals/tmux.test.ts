@@ -141,12 +141,14 @@ describe.skipIf(spawnSync("tmux", ["-V"]).error)("tmux", () => {
       const pane = yield* open()
       const server = Number(yield* describePane(pane, "#{pid}"))
       process.kill(server, "SIGSTOP")
-      const { message } = yield* terminal.list(pane.server).pipe(
-        Effect.uninterruptible,
-        withDeadline(0),
-        Effect.flip,
-        Effect.ensuring(Effect.sync(() => process.kill(server, "SIGCONT"))),
-      )
+      const { message } = yield* terminal
+        .list(pane.server)
+        .pipe(
+          Effect.uninterruptible,
+          withDeadline(0),
+          Effect.flip,
+          Effect.ensuring(Effect.sync(() => process.kill(server, "SIGCONT"))),
+        )
       expect(message).toContain(`${pane.server} gave no answer in 2 s`)
       expect(yield* terminal.list(pane.server)).toEqual([pane])
     }).pipe(Effect.provide(realTmux())),

@@ -2,7 +2,16 @@ import { randomUUID } from "node:crypto"
 import { TerminalError } from "@muster/contracts"
 import { Host, type Key, ProcessLauncher, TerminalBackend, type TerminalRef } from "@muster/core"
 import { Array, Effect, Layer, Record } from "effect"
-import { isPaneGone, isServerGone, makeTmux, PANE_FORMAT, parsePanes, targetOf, tmuxArgv, withheldNames } from "./tmuxClient.ts"
+import {
+  isPaneGone,
+  isServerGone,
+  makeTmux,
+  PANE_FORMAT,
+  parsePanes,
+  targetOf,
+  tmuxArgv,
+  withheldNames,
+} from "./tmuxClient.ts"
 import { openPane } from "./tmuxOpen.ts"
 
 /** tmux refuses a call of more than about 16 kB. */

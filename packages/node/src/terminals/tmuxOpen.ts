@@ -99,7 +99,9 @@ export const openPane = (
 ): Effect.Effect<Pane, TerminalError> =>
   withLaunchFile(request, { terminalVariables: ["TERM", "TMUX", "TMUX_PANE"] }, (command) =>
     listSessions(tmux).pipe(
-      Effect.flatMap((sessions) => Effect.tap(tmux(null, openCommands(request, command, sessions)), passOn(tmux, sessions ? [] : withheld))),
+      Effect.flatMap((sessions) =>
+        Effect.tap(tmux(null, openCommands(request, command, sessions)), passOn(tmux, sessions ? [] : withheld)),
+      ),
       Effect.retry({ while: lostRace, times: TRIES }),
       Effect.flatMap((output) => {
         const [pane] = parsePanes(output)

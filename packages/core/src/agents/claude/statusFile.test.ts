@@ -11,11 +11,16 @@ it.effect.each([
   ["Sat Mar 7 09:05:01 2026", "Sat Mar  7 09:05:01 2026", true],
   ["Fri Mar  6 09:05:01 2026", "Sat Mar  7 09:05:01 2026", false],
   ["2026-03-07T09:05:01Z", "Sat Mar  7 09:05:01 2026", true],
-] as const)("a status written by a process started at %j is that of one started at %j: %s", ([procStart, started, isIts]) =>
-  Effect.gen(function* () {
-    const fs = yield* FileSystem.FileSystem
-    yield* fs.makeDirectory("/claude/sessions", { recursive: true })
-    yield* fs.writeFileString("/claude/sessions/7.json", JSON.stringify({ pid: 7, sessionId: "s", cwd: "/", procStart }))
-    expect((yield* readStatus("/claude", { pid: 7, started, boot: "" })) !== undefined).toBe(isIts)
-  }).pipe(Effect.provide(layerFilesMemory)),
+] as const)(
+  "a status written by a process started at %j is that of one started at %j: %s",
+  ([procStart, started, isIts]) =>
+    Effect.gen(function* () {
+      const fs = yield* FileSystem.FileSystem
+      yield* fs.makeDirectory("/claude/sessions", { recursive: true })
+      yield* fs.writeFileString(
+        "/claude/sessions/7.json",
+        JSON.stringify({ pid: 7, sessionId: "s", cwd: "/", procStart }),
+      )
+      expect((yield* readStatus("/claude", { pid: 7, started, boot: "" })) !== undefined).toBe(isIts)
+    }).pipe(Effect.provide(layerFilesMemory)),
 )

@@ -11,6 +11,7 @@ import type { Position } from "./position.ts"
 import { forEachRecordOf, type Transcript } from "./transcript.ts"
 
 const START = { checkpoint: { offset: 0, index: 0 }, seen: 0, skipped: 0 }
+const STRETCH_BYTES = 4 * 2 ** 20
 
 export interface Changes {
   readonly position: Position
@@ -18,12 +19,13 @@ export interface Changes {
   readonly reset: boolean
 }
 
-/** Gives `emit`, in order, each message that is new or has changed since `since`. */
+/** Gives `emit`, in order, each message that is new or has changed since `since`. `rest` runs after each stretch of a long file. */
 export const readChanges = (
   transcript: Transcript,
   info: FileInfo,
   since: Position | undefined,
   emit: (draft: Draft) => void,
+  rest?: Effect.Effect<void>,
 ): Effect.Effect<Changes, FileError, FileReader> =>
   Effect.gen(function* () {
     const { file, head } = transcript
@@ -42,10 +44,21 @@ export const readChanges = (
     if (start.offset < before.seen) {
       yield* forEachRecordOf(transcript, { from: start.offset, to: before.seen }, assemble)
     }
-    let broken = 0
-    const read = yield* forEachRecordOf(transcript, { from: before.seen, onBroken: () => broken++ }, assemble)
-    const skipped = before.skipped + broken + read.skipped
-    return { position: { mark, checkpoint: assembler.finish(read.offset), seen: read.offset, skipped }, reset }
+    let { seen, skipped } = before
+    for (let hasMore = true; hasMore;) {
+      const end = rest === undefined ? Infinity : seen + STRETCH_BYTES
+      let broken = 0
+      hasMore = false
+      const read = yield* forEachRecordOf(transcript, { from: seen, onBroken: () => broken++ }, (record, offset) => {
+        assemble(record, offset)
+        hasMore = offset >= end
+        return !hasMore
+      })
+      seen = read.offset
+      skipped += broken + read.skipped
+      if (hasMore && rest !== undefined) yield* rest
+    }
+    return { position: { mark, checkpoint: assembler.finish(seen), seen, skipped }, reset }
   })
 
 export const messageId = (agent: string, sessionId: string, index: number): string =>

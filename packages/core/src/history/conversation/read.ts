@@ -1,4 +1,11 @@
-import { type Conversation, FileError, InvalidInputError, SessionId, SessionNotFoundError } from "@muster/contracts"
+import {
+  type Conversation,
+  FileError,
+  InvalidInputError,
+  type Message,
+  SessionId,
+  SessionNotFoundError,
+} from "@muster/contracts"
 import { Effect } from "effect"
 import type { Agent } from "../../agents/Agent.ts"
 import type { TranscriptFile } from "../../agents/AgentHistory.ts"
@@ -65,7 +72,7 @@ const indexOf = (id: string | undefined, otherwise: number): Effect.Effect<numbe
 /** Holds no more messages than it returns, whatever the file's size. */
 export const readTranscript = (
   transcript: Transcript,
-  { cursor, first = Infinity, last = Infinity, ...range }: ReadOptions,
+  { cursor, first = Infinity, last = Infinity, onBatch, ...range }: ReadOptions,
 ): Effect.Effect<Conversation, ConversationError, FileReader> =>
   Effect.gen(function* () {
     const since = cursor === undefined ? undefined : yield* decodeCursor(cursor)
@@ -78,16 +85,27 @@ export const readTranscript = (
     const kept: Array<Draft> = []
     let taken = 0
     let count = 0
-    const { position, reset } = yield* readChanges(transcript, info, since, (draft) => {
+    let firstIndex: number | undefined
+    const sessionId = SessionId.make(head?.id ?? file.id)
+    const takeKept = (): ReadonlyArray<Message> => {
+      firstIndex ??= kept[0]?.index
+      return kept.splice(0).map((draft) => toMessage(messageId(file.agent, sessionId, draft.index), draft))
+    }
+    const handOver =
+      onBatch && last === Infinity
+        ? Effect.suspend(() => (kept.length > 0 ? onBatch(takeKept()) : Effect.void))
+        : undefined
+    const keep = (draft: Draft): void => {
       count = draft.index + 1
       if (draft.index < from || draft.index >= before || taken++ >= first) return
       if (kept.push(draft) > last) kept.shift()
-    })
-    const sessionId = SessionId.make(head?.id ?? file.id)
+    }
+    const { position, reset } = yield* readChanges(transcript, info, since, keep, handOver)
+    const messages = takeKept()
     return {
       sessionId,
-      messages: kept.map((draft) => toMessage(messageId(file.agent, sessionId, draft.index), draft)),
-      earlier: kept[0]?.index ?? Math.min(before, Math.max(count, position.checkpoint.index)),
+      messages,
+      earlier: firstIndex ?? Math.min(before, Math.max(count, position.checkpoint.index)),
       cursor: encodeCursor(position),
       conversationMtimeNs,
       skippedLines: position.skipped,

@@ -84,7 +84,11 @@ export const makeCache = (name: string, tables: string): Effect.Effect<UseCache,
 
     const locked = fileSystem
       .makeDirectory(folder, { recursive: true, mode: 0o700 })
-      .pipe(Effect.zipRight(takeLock(`${folder}/${name}.lock`, BUILD_PATIENCE)), Effect.provideService(FileLock, lock), Effect.mapError(failure))
+      .pipe(
+        Effect.zipRight(takeLock(`${folder}/${name}.lock`, BUILD_PATIENCE)),
+        Effect.provideService(FileLock, lock),
+        Effect.mapError(failure),
+      )
 
     return (work) => {
       const attempt = surfaced(Effect.flatMap(open, work))

@@ -30,10 +30,7 @@ export interface TaskRecord extends Spending {
 
 /** A long entry takes several writes, and every process of the run appends to these files. */
 const append = ({ folder }: Place, file: string, text: string): Written =>
-  takeLock(`${folder}/log.lock`).pipe(
-    Effect.zipRight(appendPrivate(`${folder}/${file}`, text)),
-    Effect.scoped,
-  )
+  takeLock(`${folder}/log.lock`).pipe(Effect.zipRight(appendPrivate(`${folder}/${file}`, text)), Effect.scoped)
 
 const appendEntry = (run: Place, file: string, level: string, text: string): Written =>
   Effect.flatMap(nowIso, (time) => append(run, file, `[${time.replace("T", " ").slice(0, -1)}] [${level}] ${text}\n`))
