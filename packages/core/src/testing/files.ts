@@ -98,7 +98,13 @@ const fileSystemOf = (disk: MemoryDisk): FileSystem.FileSystem => {
         Effect.orDie(remove(path, { recursive: true, force: true })),
       ),
     chmod: (path, mode) => call("chmod", path, () => void (disk.get(path).mode = mode)),
-    copyFile: (from, to) => Effect.flatMap(readFile(from), (bytes) => writeFile(to, bytes)),
+    copyFile: (from, to) =>
+      call("copyFile", from, () => {
+        const { bytes, mode } = disk.file(from)
+        const copy = disk.open(to, "w")
+        copy.mode = mode
+        disk.write(copy, 0, bytes)
+      }),
     link: (from, to) => call("link", from, () => disk.link(from, to)),
     makeDirectory: (path, { recursive = false, mode = 0o755 } = {}) =>
       call("makeDirectory", path, () =>
@@ -106,7 +112,8 @@ const fileSystemOf = (disk: MemoryDisk): FileSystem.FileSystem => {
       ),
     open: (path, { flag = "r", mode } = {}) =>
       call("open", path, () => handleOf(disk, flag === "r" ? disk.get(path) : disk.open(path, flag, mode), flag)),
-    readDirectory: (path) => call("readDirectory", path, () => disk.list(path).map(({ name }) => name)),
+    readDirectory: (path, options) =>
+      call("readDirectory", path, () => disk.list(path, options?.recursive).map(({ name }) => name)),
     readLink: (path) =>
       call("readLink", path, () => {
         const { kind, target } = disk.get(path, false)
@@ -126,7 +133,9 @@ const fileSystemOf = (disk: MemoryDisk): FileSystem.FileSystem => {
 
 const read = <A, B>(path: string, whenMissing: B, body: () => A): Effect.Effect<A | B, FileError> =>
   Effect.catchAll(attempt(body), ({ code }) =>
-    code === "ENOENT" ? Effect.succeed(whenMissing) : new FileError({ path, message: `Can't read ${path} (${code}).` }),
+    code === "ENOENT" || code === "ENOTDIR"
+      ? Effect.succeed(whenMissing)
+      : new FileError({ path, message: `Can't read ${path} (${code}).` }),
   )
 
 const stat = (disk: MemoryDisk, path: string): Effect.Effect<FileInfo | undefined, FileError> =>

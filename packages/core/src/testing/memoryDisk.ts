@@ -10,7 +10,7 @@ export interface DiskNode {
 
 /** Thrown with the code that the operating system would give. */
 export class DiskFault extends Error {
-  constructor(readonly code: "ENOENT" | "EEXIST" | "EISDIR" | "ENOTEMPTY" | "ELOOP" | "EINVAL") {
+  constructor(readonly code: "ENOENT" | "EEXIST" | "EISDIR" | "ENOTDIR" | "ENOTEMPTY" | "ELOOP" | "EINVAL") {
     super(code)
   }
 }
@@ -65,8 +65,13 @@ export class MemoryDisk {
 
   get(path: string, followLast: boolean = true): DiskNode {
     const node = this.find(path, followLast)
-    if (node === undefined) throw new DiskFault("ENOENT")
-    return node
+    if (node !== undefined) return node
+    this.folder(parentOf(this.resolve(path, followLast)))
+    throw new DiskFault("ENOENT")
+  }
+
+  private folder(path: string): void {
+    if (this.get(path).kind !== "directory") throw new DiskFault("ENOTDIR")
   }
 
   file(path: string): DiskNode {
@@ -75,18 +80,18 @@ export class MemoryDisk {
     return node
   }
 
-  list(path: string): Array<{ name: string; kind: DiskNode["kind"] }> {
-    if (this.get(path).kind !== "directory") throw new DiskFault("ENOENT")
+  list(path: string, recursive: boolean = false): Array<{ name: string; kind: DiskNode["kind"] }> {
+    this.folder(path)
     const real = this.resolve(path)
     return this.below(real)
-      .filter(([child]) => parentOf(child) === real)
-      .map(([child, { kind }]) => ({ name: child.slice(child.lastIndexOf("/") + 1), kind }))
+      .filter(([child]) => recursive || parentOf(child) === real)
+      .map(([child, { kind }]) => ({ name: child.slice(real === "/" ? 1 : real.length + 1), kind }))
   }
 
   create(path: string, kind: DiskNode["kind"], mode: number, target: string = ""): DiskNode {
     const real = this.resolve(path, false)
     if (this.nodes.has(real)) throw new DiskFault("EEXIST")
-    if (this.nodes.get(parentOf(real))?.kind !== "directory") throw new DiskFault("ENOENT")
+    this.folder(parentOf(real))
     const node = this.newNode(kind, mode, target)
     this.nodes.set(real, node)
     this.entriesChanged(real)
@@ -96,14 +101,14 @@ export class MemoryDisk {
   makeDirectories(path: string, mode: number): void {
     if (this.find(path)?.kind === "directory") return
     const real = this.resolve(path)
-    this.makeDirectories(parentOf(real), mode)
+    if (!this.nodes.has(parentOf(real))) this.makeDirectories(parentOf(real), mode)
     this.create(real, "directory", mode)
   }
 
   /** Opens by the letters of `fs.open`: `r` needs the file, `w` empties it, `x` refuses one that exists. */
   open(path: string, flag: string, mode: number = 0o644): DiskNode {
     const isNew = flag.includes("x") || (!flag.startsWith("r") && this.find(path) === undefined)
-    const node = isNew ? this.create(this.resolve(path), "file", mode) : this.file(path)
+    const node = isNew ? this.create(this.resolve(path, !flag.includes("x")), "file", mode) : this.file(path)
     if (flag.startsWith("w") && !isNew) this.truncate(node, 0)
     return node
   }
@@ -140,7 +145,10 @@ export class MemoryDisk {
     const [source, target] = [this.resolve(from, false), this.resolve(to, false)]
     const moved = [[source, this.get(source, false)] as const, ...this.below(source)]
     if (source === target) return
-    if (this.nodes.get(parentOf(target))?.kind !== "directory") throw new DiskFault("ENOENT")
+    this.folder(parentOf(target))
+    if (target.startsWith(`${source}/`)) throw new DiskFault("EINVAL")
+    const [isFolder, replaced] = [this.get(source, false).kind === "directory", this.nodes.get(target)]
+    if (replaced && isFolder !== (replaced.kind === "directory")) throw new DiskFault(isFolder ? "ENOTDIR" : "EISDIR")
     if (this.below(target).length > 0) throw new DiskFault("ENOTEMPTY")
     for (const [path] of moved) this.nodes.delete(path)
     for (const [path, node] of moved) this.nodes.set(target + path.slice(source.length), node)
