@@ -15,7 +15,7 @@ export const paced = <R>(work: Effect.Effect<void, never, R>, hurry: Effect.Latc
     yield* hurry.close
     const [took] = yield* Effect.timed(work)
     // One slow run mostly means that the machine was busy, so the estimate falls at once but rises by steps.
-    costMs = Math.min(Duration.toMillis(took), costMs * 1.25 + 1)
+    costMs = Math.min(Duration.toMillis(took), Math.ceil(costMs * 1.25) + 1)
     const restMs = Math.min(Math.max(costMs * REST_FACTOR, MIN_REST_MS), MAX_REST_MS)
     yield* Effect.sleep(restMs * SURE_REST)
     yield* Effect.timeoutOption(hurry.await, restMs * (1 - SURE_REST))
