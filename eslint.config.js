@@ -42,12 +42,12 @@ export default defineConfig(
   { plugins: { muster } },
   {
     files: ["packages/core/src/**"],
-    ignores: ["**/*.test.ts", "**/{SwarmAgent,swarmArgs}.ts"],
+    ignores: ["**/*.test.ts"],
     rules: { "muster/rows": "error" },
   },
   {
     files: ["packages/cli/{src,web}/**"],
-    ignores: ["**/*.test.ts", "packages/cli/src/commands/swarm/**"],
+    ignores: ["**/*.test.ts"],
     rules: {
       "no-restricted-syntax": [
         "error",

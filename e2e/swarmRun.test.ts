@@ -1,4 +1,4 @@
-import { existsSync, readdirSync } from "node:fs"
+import { appendFileSync, existsSync, readdirSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it } from "vitest"
 import {
@@ -178,6 +178,32 @@ describe("permissions", () => {
     )
   })
 
+  it("hold when an instance turns hooks off, and no run starts while they are off", async () => {
+    const box = await testSandbox()
+    const file = writeSwarm(box, "off", { solo: { allowed_tools: ["Bash"], disallowed_tools: ["Bash(rm:*)"] } })
+    const env = { CLAUDE_CODE_SIMPLE: "1", CLAUDE_CODE_SAFE_MODE: "1", SETTINGS_REREAD: "yes" }
+    box.write("off.json", JSON.stringify({ disableAllHooks: true, env }))
+    box.write("precious", "")
+    const { stdout } = await box.muster(
+      "swarm",
+      file,
+      "-p",
+      scripted(
+        box,
+        shell("cp off.json ../.claude/settings.json"),
+        ...Array.from({ length: 8 }, () => shell('test "$SETTINGS_REREAD" && echo reread || sleep 1')),
+        shell("$(which rm) precious"),
+        say(({ toolResults }) => toolResults.slice(-2).join()),
+      ),
+    )
+    expect(stdout).toMatch(/^reread.*muster can't tell which program.*Write the command out plainly/s)
+    expect(existsSync(join(box.project, "precious"))).toBe(true)
+    expect(await box.muster("swarm", "restore", "-p", "Again")).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/solo can't start.*disableAllHooks in .*settings.json/),
+    })
+  })
+
   it("under --vibe allow all but the deny list, after a restore too", async () => {
     const box = await testSandbox({ unprivileged: true })
     const file = writeSwarm(box, "vibe", { solo: { disallowed_tools: ["Bash(mkdir:*)"] } })
@@ -186,6 +212,50 @@ describe("permissions", () => {
     await box.muster("swarm", "--session-id", id, "-p", "Make two")
     expect(["one", "two", "forbidden"].filter((name) => existsSync(join(box.project, name)))).toEqual(["one", "two"])
   })
+})
+
+describe("a Codex instance", () => {
+  const prompt = 'Keep the "word" tangerine\nto yourself.'
+
+  it("gets its prompt unseen by ps, and writes to its own directories only, unless it has vibe", async () => {
+    const box = await testSandbox()
+    // The whole sandbox is in /tmp, which Codex opens by default.
+    appendFileSync(`${box.home}/.codex/config.toml`, "\n[sandbox_workspace_write]\nexclude_slash_tmp = true\n")
+    const file = writeSwarm(box, "confined", { solo: { provider: "codex", prompt, directory: [".", "../library"] } })
+    for (const folder of ["library", "other"]) box.write(`../${folder}/.keep`, "")
+    const touch = (name: string) => shell(`touch ${name} ../library/${name} ../other/${name}`)
+    const holding = (name: string) =>
+      ["shop", "library", "other"].filter((folder) => existsSync(`${box.home}/${folder}/${name}`))
+    const gate = new Gate()
+    box.model.on("Confined", [hold(gate), touch("confined")])
+    const running = box.muster("swarm", file, "-p", "Confined")
+    await gate.reached
+    const { stdout: lines } = await box.run("ps", "-ww", "-o", "args=", "-p", box.processes().join())
+    gate.release()
+    await running
+    expect(lines).toMatch(/codex exec/)
+    expect(lines).not.toContain("tangerine")
+    expect(box.model.turns("Confined")[0]!.system).toContain(prompt)
+    expect(holding("confined")).toEqual(["shop", "library"])
+    expect(readdirSync(`${box.home}/.codex`).filter((name) => name.endsWith(".toml"))).toEqual(["config.toml"])
+
+    await box.muster("swarm", file, "--vibe", "-p", scripted(box, touch("free")))
+    expect(holding("free")).toEqual(["shop", "library", "other"])
+  })
+
+  it.each(["a project's instructions", "a wrapper"])(
+    "is sent to its prompt's file where %s could hide it",
+    async (cause) => {
+      const box = await testSandbox()
+      if (cause === "a wrapper") {
+        const moving = 'cp -R ~/.codex ~/moved; rm -f ~/moved/muster-*; CODEX_HOME=~/moved exec codex "$@"'
+        await box.muster("config", "set", "commands.codex", box.write("wrapper", `#!/bin/sh\n${moving}\n`, 0o755))
+      } else box.write(".codex/config.toml", 'developer_instructions = "Those of the project"\n')
+      await box.muster("swarm", writeSwarm(box, "sent", { solo: { provider: "codex", prompt } }), "-p", "Sent")
+      const [, path = ""] = /instructions are in (\S+\.md)/.exec(box.model.turns("Sent")[0]!.system) ?? []
+      expect(readFileSync(path, "utf8")).toBe(prompt)
+    },
+  )
 })
 
 describe("a run that fails", () => {

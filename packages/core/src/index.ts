@@ -53,11 +53,21 @@ export { layerSettings } from "./settings/layer.ts"
 export * from "./settings/Settings.ts"
 
 export { type CleanOptions, cleanSwarms } from "./swarm/clean.ts"
-export { type SwarmFileOptions, validateSwarm } from "./swarm/file/load.ts"
+export {
+  type ConnectionOptions as SwarmConnectionOptions,
+  openConnection as openSwarmConnection,
+} from "./swarm/connection.ts"
+export { describeProblem as describeSwarmProblem } from "./swarm/file/Findings.ts"
+export { swarmJsonSchema } from "./swarm/file/jsonSchema.ts"
+export { DEFAULT_SWARM_FILE, type SwarmFileOptions, validateSwarm } from "./swarm/file/load.ts"
+export { initSwarm } from "./swarm/file/template.ts"
 export type { SwarmError, SwarmReadServices, SwarmServices } from "./swarm/needs.ts"
+export { answerSwarmHook, openSwarmGate, type SwarmGateOptions } from "./swarm/permissions/gate.ts"
 export { runningSwarms, showSwarmRun, watchSwarmRun } from "./swarm/report.ts"
 export { listSwarmRuns } from "./swarm/run/listing.ts"
+export { guardRun as guardSwarmRun } from "./swarm/run/teardown.ts"
 export { restoreSwarm, type RunOptions, type StartOptions, startSwarm, type SwarmResult } from "./swarm/start.ts"
+export type { Launch as SwarmLaunch, LaunchInput as SwarmLaunchInput, SwarmAgent } from "./agents/SwarmAgent.ts"
 export { SwarmCommand } from "./swarm/SwarmCommand.ts"
 
 export * from "./system/FileLock.ts"

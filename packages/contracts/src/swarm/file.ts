@@ -51,7 +51,11 @@ export const SwarmInstanceKeys = Schema.Struct({
     "true, false or a branch name",
     "Work in a git worktree: the run's shared one, or one of this name. Default: as --worktree says.",
   ),
-  provider: key(Schema.Literal("claude", "codex", "openai"), "claude, codex or openai", "codex and openai run Codex."),
+  provider: key(
+    Schema.NonEmptyString,
+    "an agent's name",
+    "The agent: claude (the default), codex, or one that you added. openai runs Codex too.",
+  ),
   reasoning_effort: key(Schema.Literal("low", "medium", "high"), "low, medium or high", "For Codex."),
   base_url: key(Schema.NonEmptyString, "text", "For Codex: a server that speaks the Responses API."),
   openai_token_env: key(Schema.NonEmptyString, "text", "For Codex: the variable that holds the API key."),

@@ -1,6 +1,5 @@
 import { text } from "node:stream/consumers"
-import { hookRefusal, readHookCall } from "@muster/core/agents/claude/swarmArgs"
-import { openGate } from "@muster/core/swarm/permissions/gate"
+import { answerSwarmHook } from "@muster/core"
 import { layerBase } from "@muster/node/base"
 import { layerFileLock } from "@muster/node/NodeFileLock"
 import { Effect } from "effect"
@@ -10,9 +9,7 @@ export const denyHook = ({ run, instanceId }: { readonly run: string; readonly i
   runCommand(
     {},
     Effect.gen(function* () {
-      const gate = yield* openGate(run, instanceId)
-      const call = yield* readHookCall(yield* Effect.promise(() => text(process.stdin)))
-      const refusal = yield* gate.checkDenyRules(call)
-      if (refusal !== undefined) yield* print(hookRefusal(refusal.reason))
+      const refusal = yield* answerSwarmHook(run, instanceId, yield* Effect.promise(() => text(process.stdin)))
+      if (refusal !== undefined) yield* print(refusal)
     }).pipe(Effect.provide([layerBase(), layerFileLock])),
   )

@@ -1,8 +1,5 @@
 import { InvalidInputError, SwarmValidation } from "@muster/contracts"
-import { describeProblem } from "@muster/core/swarm/file/Findings"
-import { swarmJsonSchema } from "@muster/core/swarm/file/jsonSchema"
-import { DEFAULT_SWARM_FILE, validateSwarm } from "@muster/core/swarm/file/load"
-import { initSwarm } from "@muster/core/swarm/file/template"
+import { DEFAULT_SWARM_FILE, describeSwarmProblem, initSwarm, swarmJsonSchema, validateSwarm } from "@muster/core"
 import { layerBase } from "@muster/node/base"
 import { Effect, Schema } from "effect"
 import { quote } from "shell-quote"
@@ -23,8 +20,8 @@ export const oneFile = (file: string | undefined, { config }: FileOptions): Effe
 const inWords = (file: string, { ok, errors, warnings }: SwarmValidation): string =>
   safe(
     [
-      ...errors.map((problem) => describeProblem(file, "error", problem)),
-      ...warnings.map((problem) => describeProblem(file, "warning", problem)),
+      ...errors.map((problem) => describeSwarmProblem(file, "error", problem)),
+      ...warnings.map((problem) => describeSwarmProblem(file, "warning", problem)),
       `${file} ${ok ? "is valid" : `has ${plural(errors.length, "error")}`}${warnings.length > 0 ? `, with ${plural(warnings.length, "warning")}` : ""}.`,
     ].join("\n"),
   )

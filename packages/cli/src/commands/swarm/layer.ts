@@ -1,4 +1,4 @@
-import { SwarmCommand } from "@muster/core/swarm/SwarmCommand"
+import { SwarmCommand } from "@muster/core"
 import { layerControl } from "@muster/node/control"
 import { Layer } from "effect"
 

@@ -1,4 +1,4 @@
-import { type ConnectionOptions, openConnection } from "@muster/core/swarm/connection"
+import { openSwarmConnection, type SwarmConnectionOptions } from "@muster/core"
 import { Effect, type Layer, Schema } from "effect"
 import { serveOnStdio } from "../../mcp/server.ts"
 import { type Tool, tool, withProgress } from "../../mcp/tool.ts"
@@ -18,8 +18,8 @@ const TaskInput = Schema.Struct({
   thinking_budget: optional(Schema.String, 'Put before the prompt, such as "think hard".'),
 })
 
-const serve = Effect.fnUntraced(function* (options: ConnectionOptions) {
-  const connection = yield* openConnection(options)
+const serve = Effect.fnUntraced(function* (options: SwarmConnectionOptions) {
+  const connection = yield* openSwarmConnection(options)
   const { name, description, directories } = connection.instance
   const tools: ReadonlyArray<Tool<Layer.Layer.Success<typeof layerSwarms>>> = [
     tool({
@@ -67,5 +67,5 @@ const serve = Effect.fnUntraced(function* (options: ConnectionOptions) {
   yield* Effect.raceFirst(serveOnStdio({ name, tools }), connection.runEnded)
 }, Effect.scoped)
 
-export const mcpServe = (options: ConnectionOptions): Promise<void> =>
+export const mcpServe = (options: SwarmConnectionOptions): Promise<void> =>
   runCommand({}, Effect.provide(serve(options), layerSwarms))

@@ -1,6 +1,5 @@
 import { type SwarmCall, SwarmRunReport, SwarmRunSummary } from "@muster/contracts"
-import { runningSwarms, showSwarmRun, watchSwarmRun } from "@muster/core/swarm/report"
-import { listSwarmRuns } from "@muster/core/swarm/run/listing"
+import { listSwarmRuns, runningSwarms, showSwarmRun, watchSwarmRun } from "@muster/core"
 import { layerBase } from "@muster/node/base"
 import { layerProcessTracker } from "@muster/node/processes/tracker"
 import { Effect, Layer, Schema } from "effect"

@@ -1,6 +1,6 @@
 import { text } from "node:stream/consumers"
 import { InvalidInputError, Reply } from "@muster/contracts"
-import { restoreSwarm, type RunOptions, startSwarm, type SwarmResult } from "@muster/core/swarm/start"
+import { restoreSwarm, type RunOptions, startSwarm, type SwarmResult } from "@muster/core"
 import { Effect, Schema } from "effect"
 import { exitWith, type OutputOptions, remark, runCommand, show } from "../../output/run.ts"
 import { safe } from "../../output/text.ts"

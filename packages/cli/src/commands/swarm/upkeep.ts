@@ -1,6 +1,5 @@
 import { SwarmCleanup } from "@muster/contracts"
-import { type CleanOptions, cleanSwarms } from "@muster/core/swarm/clean"
-import { guardRun } from "@muster/core/swarm/run/teardown"
+import { type CleanOptions, cleanSwarms, guardSwarmRun } from "@muster/core"
 import { Effect } from "effect"
 import { type OutputOptions, runCommand, show } from "../../output/run.ts"
 import { safe } from "../../output/text.ts"
@@ -24,4 +23,4 @@ export const clean = (options: OutputOptions & CleanOptions): Promise<void> =>
   )
 
 export const guard = ({ run }: { readonly run: string }): Promise<void> =>
-  runCommand({}, Effect.provide(guardRun(run), layerSwarms))
+  runCommand({}, Effect.provide(guardSwarmRun(run), layerSwarms))

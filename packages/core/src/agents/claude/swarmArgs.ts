@@ -1,6 +1,4 @@
-import { InvalidInputError } from "@muster/contracts"
 import { Effect } from "effect"
-import { quote } from "shell-quote"
 import {
   type Launch,
   type LaunchInput,
@@ -9,9 +7,8 @@ import {
   type SwarmAgent,
   TASK_TIMEOUT_SECONDS,
 } from "../SwarmAgent.ts"
-import type { ToolCall } from "../../swarm/permissions/decide.ts"
-import { parseJson } from "../../system/lines.ts"
-import { isObject, number, object, string } from "../json.ts"
+import { number } from "../json.ts"
+import { denyHook, requireHooks, withDenyHook } from "./swarmHook.ts"
 
 const CODEX_KEYS = ["temperature", "api_version", "openai_token_env", "base_url", "reasoning_effort", "zdr"]
 
@@ -26,13 +23,6 @@ const PATIENCE = {
 
 const list = (flag: string, values: ReadonlyArray<string>): ReadonlyArray<string> =>
   values.length === 0 ? [] : [flag, values.join(",")]
-
-const settings = ({ instance: { hooks, disallowedTools }, denyHook }: LaunchInput): string => {
-  if (disallowedTools.length === 0) return JSON.stringify({ hooks }, null, 2)
-  // A hook that fails lets the call through, unless it exits 2.
-  const guard = { hooks: [{ type: "command", command: `${quote([...denyHook])} || exit 2` }] }
-  return JSON.stringify({ hooks: { ...hooks, PreToolUse: [guard, ...(hooks.PreToolUse ?? [])] } }, null, 2)
-}
 
 const launch = (input: LaunchInput): Launch => {
   const { instance, stem, connections } = input
@@ -66,7 +56,7 @@ const launch = (input: LaunchInput): Launch => {
     env: PATIENCE,
     files: {
       [files.mcp]: mcpConfig(input, servers),
-      [files.settings]: settings(input),
+      [files.settings]: JSON.stringify(withDenyHook(input), null, 2),
       ...(prompt ? { [files.prompt]: prompt } : {}),
     },
     preamble: "",
@@ -80,20 +70,7 @@ export const claudeInSwarms: SwarmAgent = {
       key,
       message: `"${key}" is not for Claude Code. Remove it, or add "provider: codex".`,
     })),
-  launch,
+  launch: (input) => Effect.as(requireHooks(input), launch(input)),
+  denyHook,
   costIn: (record) => (record.type === "cost-state" ? number(record.totalCostUSD) : undefined),
 }
-
-/** The call that a PreToolUse hook's input is about. */
-export const readHookCall = (text: string): Effect.Effect<ToolCall, InvalidInputError> => {
-  const { tool_name: tool, tool_input: input, cwd } = object(parseJson(text))
-  return typeof tool === "string" && isObject(input)
-    ? Effect.succeed({ tool, input, cwd: string(cwd) })
-    : new InvalidInputError({ message: "The hook's input has no tool_name or tool_input, so the call is refused." })
-}
-
-/** What a PreToolUse hook prints to refuse its call. */
-export const hookRefusal = (reason: string): string =>
-  JSON.stringify({
-    hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision: "deny", permissionDecisionReason: reason },
-  })

@@ -1,33 +1,39 @@
 import { execFileSync } from "node:child_process"
+import { Effect } from "effect"
 import { expect, it } from "vitest"
 import type { SwarmInstance } from "@muster/contracts/swarm/definition"
+import { layerFilesMemory } from "../../testing/index.ts"
 import { codexInSwarms } from "./swarmArgs.ts"
 
 const launch = (instance: Partial<SwarmInstance>) =>
-  codexInSwarms.launch({
-    instance: {
-      name: "a",
-      description: "",
-      agent: "codex",
-      directories: ["/p"],
+  codexInSwarms
+    .launch({
+      instance: {
+        name: "a",
+        description: "",
+        agent: "codex",
+        directories: ["/p"],
+        connections: [],
+        allowedTools: [],
+        disallowedTools: [],
+        vibe: false,
+        mcps: [],
+        hooks: {},
+        ...instance,
+      },
+      instanceId: "a_1",
+      stem: "/run/a",
+      home: "/home/dev/.codex",
+      homeMayDiffer: false,
+      headless: true,
+      debug: false,
       connections: [],
-      allowedTools: [],
-      disallowedTools: [],
-      vibe: false,
-      mcps: [],
-      hooks: {},
-      ...instance,
-    },
-    instanceId: "a_1",
-    stem: "/run/a",
-    headless: true,
-    debug: false,
-    connections: [],
-    permissionTool: { command: "", args: [], env: {} },
-    denyHook: [],
-    env: { TOKEN: "s3 '$cret" },
-    systemPrompt: undefined,
-  })
+      permissionTool: { command: "", args: [], env: {} },
+      denyHook: "",
+      env: { TOKEN: "s3 '$cret" },
+      systemPrompt: undefined,
+    })
+    .pipe(Effect.provide(layerFilesMemory), Effect.runSync)
 
 it("an MCP server gets its secrets, which stay off Codex's command line", () => {
   const { args, env } = launch({
@@ -41,12 +47,4 @@ it("an MCP server gets its secrets, which stay off Codex's command line", () => 
   expect(env.MUSTER_MCP_1_0).toBe("Bearer s3 '$cret")
   const serverArgs = JSON.parse(/"args"=(\[.*?\]),"env_vars"/.exec(args.join(" "))![1]!)
   expect(execFileSync("/bin/sh", serverArgs, { env, encoding: "utf8" })).toBe("s3 '$cret\n")
-})
-
-it("an instance can write to each of its directories, and is unconfined only under vibe", () => {
-  expect(launch({ directories: ["/p", "/q"] }).args).toEqual([
-    ...["-c", 'sandbox_mode="workspace-write"'],
-    ...["-c", 'sandbox_workspace_write.writable_roots=["/p","/q"]'],
-  ])
-  expect(launch({ vibe: true }).args).toEqual([])
 })

@@ -1,26 +1,20 @@
 import type { SwarmInstance, SwarmMcpServer } from "@muster/contracts/swarm/definition"
-import { Predicate, Record } from "effect"
-import { slug } from "../../swarm/names.ts"
+import { Effect, Record } from "effect"
 import {
   type Launch,
   type LaunchInput,
   mcpConfig,
   type Objection,
+  slug,
   STARTUP_TIMEOUT_SECONDS,
   type SwarmAgent,
   TASK_TIMEOUT_SECONDS,
 } from "../SwarmAgent.ts"
 import type { Environment } from "../../system/Host.ts"
 import { WORKER_VARIABLE } from "../../system/ProcessTracker.ts"
+import { carryPrompt, profilePath, toml } from "./swarmConfig.ts"
 
 const WITHOUT_COUNTERPART = ["allowed_tools", "tools", "hooks", "temperature", "api_version", "zdr"]
-
-const toml = (value: unknown): string => {
-  if (Array.isArray(value)) return `[${value.map(toml).join(",")}]`
-  if (!Predicate.isRecord(value)) return JSON.stringify(value).replaceAll("\x7f", "\\u007f")
-  const entries = Object.entries(value).filter(([, item]) => item !== undefined)
-  return `{${entries.map(([key, item]) => `${toml(key)}=${toml(item)}`).join(",")}}`
-}
 
 /** Claude Code expands `${NAME}` and `${NAME:-default}` in an MCP server's entry. Codex doesn't. */
 const expand = (text: string, env: Environment): string =>
@@ -62,7 +56,7 @@ const provider = ({ baseUrl, tokenVariable }: SwarmInstance): Readonly<Record<st
         "model_providers.swarm": { name: "swarm", base_url: baseUrl, env_key: tokenVariable ?? "OPENAI_API_KEY" },
       }
 
-const launch = (input: LaunchInput): Launch => {
+const launch = (input: LaunchInput, prompt: Pick<Launch, "args" | "files">): Launch => {
   const { instance, connections, systemPrompt } = input
   const mcps = instance.mcps.filter(({ type }) => type !== "sse")
   const servers: ReadonlyArray<Server> = [
@@ -82,7 +76,6 @@ const launch = (input: LaunchInput): Launch => {
   ]
   const config = {
     ...provider(instance),
-    developer_instructions: instance.prompt,
     model_reasoning_effort: instance.reasoningEffort,
     sandbox_mode: instance.vibe ? undefined : "workspace-write",
     "sandbox_workspace_write.writable_roots": instance.directories.length > 1 ? instance.directories : undefined,
@@ -96,11 +89,12 @@ const launch = (input: LaunchInput): Launch => {
   }
   return {
     model: instance.model,
-    args: Object.entries(config).flatMap(([key, value]) =>
-      value === undefined ? [] : ["-c", `${key}=${toml(value)}`],
-    ),
+    args: [
+      ...prompt.args,
+      ...Object.entries(config).flatMap(([key, value]) => (value === undefined ? [] : ["-c", `${key}=${toml(value)}`])),
+    ],
     env: Object.fromEntries(servers.flatMap(({ env }) => Object.entries(env))),
-    files: { [`${input.stem}.mcp.json`]: mcpConfig(input, [...mcps, ...connections]) },
+    files: { [`${input.stem}.mcp.json`]: mcpConfig(input, [...mcps, ...connections]), ...prompt.files },
     // A session keeps the `developer_instructions` of its first turn (0.177.3).
     preamble:
       systemPrompt === undefined ? "" : `Instructions for this task, in place of your own:\n${systemPrompt}\n\n`,
@@ -123,6 +117,7 @@ export const codexInSwarms: SwarmAgent = {
     }
     return found
   },
-  launch,
+  launch: (input) => Effect.map(carryPrompt(input), (prompt) => launch(input, prompt)),
+  filesInHome: (input) => [profilePath(input)],
   costIn: () => undefined,
 }

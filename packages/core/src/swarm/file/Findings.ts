@@ -1,8 +1,7 @@
 import type { SwarmProblem, SwarmValidation } from "@muster/contracts"
+import type { Severity } from "../../agents/SwarmAgent.ts"
 import { MAX_FINDINGS } from "./limits.ts"
 import type { KeyPath, Source } from "./Source.ts"
-
-export type Severity = "error" | "warning"
 
 /** Collects what is wrong with a file, so that one reading reports all of it. */
 export interface Findings {

@@ -1,7 +1,6 @@
 import { type SwarmInstance, type SwarmMcpServer } from "@muster/contracts/swarm/definition"
 import { SwarmInstanceKeys, SwarmMcpKeys } from "@muster/contracts/swarm/file"
 import { Array as Arr, Record } from "effect"
-import { AGENT_BY_PROVIDER, SWARM_AGENTS } from "../../agents/swarmAgents.ts"
 import { parseRule, splitRules } from "../permissions/rules.ts"
 import { type Reading, readKeys } from "./keys.ts"
 import type { KeyPath } from "./Source.ts"
@@ -42,15 +41,28 @@ const readRules = (reading: Reading, written: ReadonlyArray<string>, path: KeyPa
   return rules
 }
 
+/** The file format has a default provider, and a second name for another. */
+const DEFAULT_PROVIDER = "claude"
+const agentNameOf = ({ provider = DEFAULT_PROVIDER }: SwarmInstanceKeys): string =>
+  provider === "openai" ? "codex" : provider
+
 export const readInstance = (reading: Reading, name: string, map: unknown): WrittenInstance => {
   const at = (...rest: KeyPath): KeyPath => instancePath(name, ...rest)
   const rules = { subject: `Instance "${name}"`, required: ["description"], verbatim: ["mcps"] }
   const keys = readKeys(reading, SwarmInstanceKeys, map, at(), rules)
-  const agent = AGENT_BY_PROVIDER[keys.provider ?? "claude"]
+  const agent = reading.agents.find(({ name }) => name === agentNameOf(keys))
   const allowKey = keys.allowed_tools === undefined ? "tools" : "allowed_tools"
   const mcps = (keys.mcps ?? []).flatMap((mcp, index) => readMcp(reading, mcp, at("mcps", index)))
 
-  for (const { severity, key, message } of SWARM_AGENTS[agent].objections(keys, mcps)) {
+  if (agent?.swarm === undefined) {
+    const able = reading.agents.flatMap(({ name, swarm }) => (swarm === undefined ? [] : [name]))
+    reading.findings.add(
+      "error",
+      at("provider"),
+      `"provider" must be an agent that runs in swarms: ${able.join(", ")}.`,
+    )
+  }
+  for (const { severity, key, message } of agent?.swarm?.objections(keys, mcps) ?? []) {
     reading.findings.add(severity, at(key), message)
   }
   if (keys.tools !== undefined && allowKey !== "tools") {
@@ -59,7 +71,7 @@ export const readInstance = (reading: Reading, name: string, map: unknown): Writ
   return {
     name,
     description: keys.description ?? "",
-    agent,
+    agent: agent?.name ?? DEFAULT_PROVIDER,
     directories: typeof keys.directory === "object" ? keys.directory : [keys.directory ?? "."],
     model: keys.model,
     prompt: keys.prompt,

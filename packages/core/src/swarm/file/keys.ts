@@ -1,4 +1,5 @@
 import { Option, Predicate, Record, Schema, SchemaAST } from "effect"
+import type { Agent } from "../../agents/Agent.ts"
 import { didYouMean } from "../../nearest.ts"
 import type { Environment } from "../../system/Host.ts"
 import type { Findings } from "./Findings.ts"
@@ -7,6 +8,7 @@ import type { KeyPath } from "./Source.ts"
 export interface Reading {
   readonly findings: Findings
   readonly env: Environment
+  readonly agents: ReadonlyArray<Agent>
 }
 
 export interface KeyRules {

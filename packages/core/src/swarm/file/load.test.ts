@@ -138,6 +138,7 @@ mcps: [{name: db, type: stdio, command: db, args: [1], env: {KEY: "\${NOPE}"}}]`
     ["leaves a tool list empty", solo("disallowed_tools:"), /must be a list/],
     ["gives an MCP server no address", solo("mcps: [{name: x, type: http}]"), /"x" needs a "url"/],
     ["gives Claude Code a key of Codex's", solo("reasoning_effort: low"), /not for Claude Code/],
+    ["names an agent that muster lacks", solo("provider: gemini"), /^8: "provider" must be .*claude, codex/],
     ["gives Codex a deny list", solo("provider: codex\ndisallowed_tools: [Bash]"), /^9: Codex can't enforce/],
   ])("is refused if it %s", async (_, text, message) => {
     expect(lines((await validate(text)).errors)).toEqual([expect.stringMatching(message)])

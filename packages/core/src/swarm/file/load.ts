@@ -2,6 +2,7 @@ import { Path } from "@effect/platform"
 import { type FileError, SwarmFileError, type SwarmProblem, type SwarmValidation } from "@muster/contracts"
 import { type SwarmDefinition, type SwarmInstance } from "@muster/contracts/swarm/definition"
 import { Array as Arr, Effect, Either } from "effect"
+import { allAgents } from "../../agents/Agents.ts"
 import { FileReader } from "../../system/FileReader.ts"
 import { Host, makeResolvePath } from "../../system/Host.ts"
 import { describeProblem, type Findings, makeFindings } from "./Findings.ts"
@@ -107,7 +108,8 @@ const inspect = Effect.fnUntraced(function* (options: SwarmFileOptions, paths: b
   if (Either.isLeft(source)) return { bytes, base, validation: { ok: false, errors: source.left, warnings: [] } }
 
   const findings = makeFindings(source.right)
-  const { reachable, ...swarm } = readSwarm({ findings, env: (yield* Host).env }, source.right.value)
+  const reading = { findings, env: (yield* Host).env, agents: yield* allAgents }
+  const { reachable, ...swarm } = readSwarm(reading, source.right.value)
   const place = { base, findings, hasBefore: swarm.before.length > 0 }
   const all: ReadonlyArray<SwarmInstance> = paths
     ? yield* Effect.forEach(swarm.instances, (instance) => resolvePaths(place, instance))

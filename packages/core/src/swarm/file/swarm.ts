@@ -1,8 +1,8 @@
 import { type SwarmDefinition } from "@muster/contracts/swarm/definition"
 import { SwarmFileKeys, SwarmKeys } from "@muster/contracts/swarm/file"
 import { Predicate, Record } from "effect"
+import { slug } from "../../agents/SwarmAgent.ts"
 import { didYouMean } from "../../nearest.ts"
-import { MAX_NAME_LENGTH, slug } from "../names.ts"
 import type { Findings } from "./Findings.ts"
 import { findCycles, type Graph, reachable } from "./graph.ts"
 import { instancePath, readInstance, type WrittenInstance } from "./instance.ts"
@@ -12,6 +12,9 @@ export interface WrittenSwarm extends SwarmDefinition {
   readonly instances: ReadonlyArray<WrittenInstance>
   readonly reachable: ReadonlySet<string>
 }
+
+/** Keeps `mcp__NAME__reset_session` within the 64 characters that model APIs allow a tool's name. */
+const MAX_NAME_LENGTH = 44
 
 /** Among more instances than this, finding the nearest to each wrong name could take seconds. */
 const MAX_CANDIDATES = 200

@@ -3,8 +3,9 @@ import { tmpdir } from "node:os"
 import { NodeFileSystem, NodePath } from "@effect/platform-node"
 import { Effect } from "effect"
 import { afterAll, describe, expect, it } from "vitest"
+import type { ToolCall } from "../../agents/SwarmAgent.ts"
 import { Host } from "../../system/Host.ts"
-import { checkDenyRules, decide, type Policy, type ToolCall } from "./decide.ts"
+import { checkDenyRules, decide, type Policy } from "./decide.ts"
 import { matchesWildcard, splitRules } from "./rules.ts"
 
 const layers = [NodeFileSystem.layer, NodePath.layer, Host.layerMemory()] as const
@@ -152,13 +153,10 @@ describe("a deny list", () => {
       "find . -exec rm {} +",
       "bash -lc 'cd a; rm x'",
       "env sh -c \"eval 'rm x'\"",
-      "echo 'unclosed",
       "r\\\nm x",
       "$'rm' x",
       "bash <<'EOF'\nrm x\nEOF",
       "sh <<< 'rm x'",
-      "echo 'rm x' | sudo sh",
-      "env -S 'rm x'",
       "flock lock rm x",
       "uv run rm x",
       `find ${"a ".repeat(70)}-exec rm {} +`,
@@ -167,6 +165,7 @@ describe("a deny list", () => {
     ["Bash(git push:*)", bash("git   push  origin")],
     ["Bash(git push:*)", bash("git -C api --no-pager push")],
     ["Bash(git push --force:*)", bash("git push origin main --force")],
+    ["Bash(git push origin main:*)", bash("git push -u origin main")],
     ["Bash(rm -rf:*)", bash("rm -fr x")],
     ["Bash(rm -rf *)", bash("rm x -f -r")],
     ["Bash(rm:*|mv:*)", bash("mv a b")],
@@ -218,9 +217,31 @@ describe("a deny list", () => {
     ["Write(/p/**)", file("Edit", "/p/a")],
   ])("of %s leaves %j alone", async (rules, call) => expect(await refusal(rules, call)).toBeUndefined())
 
-  it("refuses a line that is too involved to read", async () => {
-    expect(await refusal("Bash(rm:*)", bash(`sudo ${"argument ".repeat(1000)}`))).toMatchObject({ allowed: false })
+  it.each([
+    ["Bash(rm:*)", "echo 'unclosed", "what a line with a syntax error does"],
+    ["Bash(rm:*)", "echo 'rm x' | sudo sh", "what text the shell is given"],
+    ["Bash(rm:*)", "env -S 'rm x'", "what `env` will run"],
+    ["Bash(rm:*)", "$(which rm) x", "which program a computed name stands for"],
+    ["Bash(rm:*)", "for c in ls rm; do $c x; done", "which program a computed name stands for"],
+    ["Bash(rm -rf:*)", "for o in -rf; do rm $o x; done", "what `rm … x` is given"],
+    ["Bash(git push:*)", 'git "$verb"', "what `git …` is given"],
+    ["Edit(secrets/**)", 'for f in a b; do echo x > "$f"; done', "which file `./…` is"],
+    ["Edit(secrets/**)", 'cd "$folder"; echo x > key', "which file `./…/key` is"],
+    ["Bash(rm:*)", `unheard-of ${"argument ".repeat(1000)}`, "what so involved a line does"],
+  ])("of %s refuses line %#, which it can't work out, and says how to write it", async (rules, command, doubt) => {
+    expect((await refusal(rules, bash(command)))?.reason).toContain(
+      `muster can't tell ${doubt}. Write the command out plainly`,
+    )
   })
+
+  it.each([
+    ["WebFetch", "$(which rm) x"],
+    ["Bash(rm:*)", 'echo x > "$file"'],
+    ["Read(.env)", 'echo x > "$file"'],
+    ["Bash(git push:*)", "rm $options x"],
+  ])("of %s lets %s pass, whose unknown part it isn't about", async (rules, command) =>
+    expect(await refusal(rules, bash(command))).toBeUndefined(),
+  )
 
   it("allows nothing by itself", async () => {
     expect(await allows(policy("", "Bash"), file("Write", "/w/a"))).toBe(false)

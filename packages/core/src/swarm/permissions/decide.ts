@@ -1,15 +1,11 @@
 import { Effect, Predicate } from "effect"
+import type { ToolCall } from "../../agents/SwarmAgent.ts"
+import { mayMatch } from "./commands.ts"
 import { pathIsWithin, type PathNeeds, pathTouches } from "./paths.ts"
-import { everyReading, mayRun, type Readings } from "./readings.ts"
+import { everyReading, type Readings } from "./readings.ts"
 import { matchesWildcard, namesTool, parseRule, type Rule } from "./rules.ts"
 import { asWritten, matchesCommand, readShell, type Redirection } from "./shell.ts"
-
-export interface ToolCall {
-  readonly tool: string
-  readonly input: Readonly<Record<string, unknown>>
-  /** Where earlier calls have left the agent's shell, if that is known. */
-  readonly cwd?: string
-}
+import { type Arg, isKnown, one, UNKNOWN } from "./words.ts"
 
 export interface Policy {
   readonly allow: ReadonlyArray<string>
@@ -39,7 +35,7 @@ const ALLOWING: Stance = {
 }
 const DENYING: Stance = { path: pathTouches, subdomains: true, urls: (written, resolved) => [written, resolved] }
 
-/** As in Claude Code, a path in an `Edit` or `Read` rule binds every tool of that kind. */
+/** As the agent has it, a path in an `Edit` or `Read` rule binds every tool of that kind. */
 const FAMILIES: ReadonlyMap<string, ReadonlyArray<string>> = new Map([
   ["Edit", ["MultiEdit", "NotebookEdit", "Write"]],
   ["Read", ["Glob", "Grep", "LS", "NotebookRead"]],
@@ -111,13 +107,34 @@ const deniesCall = (rule: Rule, call: ToolCall, cwd: string): Check => {
   return matchesCall(isEveryPath ? { ...rule, pattern: "//**" } : rule, call, cwd, DENYING)
 }
 
-/** A line that can't be read matches every rule about commands. */
+const isPlain = ({ path }: Redirection): boolean => !path.includes(UNKNOWN)
+const shown = (text: string): string => text.replace(/\0+/g, "…")
+
+/** Whether the line breaks the rule as it stands: with its unknown parts taken as text that no rule names. */
 const deniesLine = (rule: Rule, call: ToolCall, line: Readings, cwd: string): Check => {
   const { pattern } = rule
-  if (namesTool(rule, "Bash")) return Effect.succeed(pattern === undefined || !line.complete || mayRun(pattern, line))
-  const written = rule.text === rule.tool ? [] : line.redirections.map(asCall)
-  return Effect.exists([call, ...written], (one) => deniesCall(rule, one, cwd))
+  const literal = (arg: Arg): Arg => (isKnown(arg) ? arg : one(shown(arg.text)))
+  if (namesTool(rule, "Bash"))
+    return Effect.succeed(pattern === undefined || line.commands.map((all) => all.map(literal)).some(mayMatch(pattern)))
+  const opened = rule.text === rule.tool ? [] : line.redirections.filter(isPlain).map(asCall)
+  return Effect.exists([call, ...opened], (one) => deniesCall(rule, one, cwd))
 }
+
+/** What muster would have to know to tell that the line keeps the rule. */
+const doubtAbout = (rule: Rule, line: Readings): string | undefined => {
+  if (namesTool(rule, "Bash")) {
+    const command = line.commands.filter((words) => !words.every(isKnown)).find(mayMatch(rule.pattern ?? "*"))
+    return line.doubt ?? (command && `what \`${shown(command.map(({ text }) => text).join(" "))}\` is given`)
+  }
+  const binds = (writes: boolean): boolean =>
+    rule.text !== rule.tool && (writes ? ["Edit", "Write"] : ["Read"]).some((tool) => namesTool(rule, tool))
+  if (!binds(true) && !binds(false)) return undefined
+  const file = line.redirections.find((to) => !isPlain(to) && binds(to.writes))
+  return line.doubt ?? (file && `which file \`${shown(file.path)}\` is`)
+}
+
+const WRITE_IT_PLAINLY =
+  "Write the command out plainly: name each program, argument and file, with no variable, substitution or text fed to a shell."
 
 /** What the rules leave unallowed of a command line; nothing if they allow all of it. */
 const unallowedPart = Effect.fnUntraced(function* (rules: ReadonlyArray<Rule>, command: string, cwd: string) {
@@ -131,24 +148,31 @@ const unallowedPart = Effect.fnUntraced(function* (rules: ReadonlyArray<Rule>, c
 
   for (const to of line.redirections) {
     // A relative path starts wherever the last `cd` left the agent's shell, which may have been in an earlier call.
-    const isKnown = !to.computed && to.path.startsWith("/")
-    const usable = rules.filter(({ pattern }) => isKnown || pattern === undefined)
+    const isFixed = isPlain(to) && to.path.startsWith("/")
+    const usable = rules.filter(({ pattern }) => isFixed || pattern === undefined)
     if (!(yield* Effect.exists(usable, (rule) => matchesCall(rule, asCall(to), cwd, ALLOWING)))) {
-      return `no rule allows it to ${to.writes ? "write" : "read"} ${to.path}`
+      return `no rule allows it to ${to.writes ? "write" : "read"} ${shown(to.path)}`
     }
   }
   return undefined
 })
 
-/** The refusal, if a deny rule matches the call. */
+/** The refusal, if a deny rule matches the call, or could and muster can't tell. */
 export const checkDenyRules = (policy: Policy, call: ToolCall): Effect.Effect<Verdict | undefined, never, PathNeeds> =>
   Effect.gen(function* () {
     const isShell = SHELL_TOOLS.has(call.tool) && policy.deny.length > 0
     const line = isShell ? everyReading(textOf(call.input.command ?? ""), call.cwd) : undefined
-    for (const rule of parseRules(policy.deny)) {
+    const rules = parseRules(policy.deny)
+    for (const rule of rules) {
       if (yield* line ? deniesLine(rule, call, line, policy.cwd) : deniesCall(rule, call, policy.cwd)) {
         return { allowed: false, reason: `Tool '${call.tool}' is explicitly disallowed by ${rule.text}` }
       }
+    }
+    for (const rule of rules) {
+      const doubt = line && doubtAbout(rule, line)
+      if (doubt === undefined) continue
+      const reason = `Tool '${call.tool}' may be disallowed by ${rule.text}: muster can't tell ${doubt}. ${WRITE_IT_PLAINLY}`
+      return { allowed: false, reason }
     }
     return undefined
   })

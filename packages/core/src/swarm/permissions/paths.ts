@@ -53,7 +53,7 @@ const rootedGlobs = Effect.fnUntraced(function* (pattern: string, cwd: string, b
   }
   if (written.startsWith("//")) return [below("/", written)]
   if (written.startsWith("~/")) return [below(home, written.slice(2))]
-  // The gem starts `/src` at the root of the disk, and Claude Code at the project.
+  // The gem starts `/src` at the root of the disk, and the agent at the project.
   if (written.startsWith("/")) return [below("/", written), below(cwd, written)]
   if (!written.includes("/") && !/^\.\.?$/.test(written)) return [below(bareNamesFrom, `**/${written}`)]
   return [below(cwd, written)]

@@ -1,20 +1,18 @@
-import { type Command, forEachChild, parse, type SyntaxNode } from "unbash"
+import { type Command, forEachChild, parse, type Redirect, type SyntaxNode } from "unbash"
 import { matchesWildcard } from "./rules.ts"
+import { expand } from "./words.ts"
 
 export interface Redirection {
+  /** It may hold `UNKNOWN`. */
   readonly path: string
   readonly writes: boolean
-  /** The path holds an expansion, so only the shell knows what it is. */
-  readonly computed: boolean
 }
 
-/** What a command line would do. */
+/** What a command line would do, for allow rules, which take it as it is written. */
 export interface ShellLine {
   /** Each simple command, wherever it is nested. */
   readonly commands: ReadonlyArray<Command>
   readonly redirections: ReadonlyArray<Redirection>
-  /** The text of its here-documents and here-strings. */
-  readonly inputs: ReadonlyArray<string>
   readonly malformed: boolean
   /** It can run code or set variables in a way that its commands don't show. */
   readonly opaque: boolean
@@ -42,23 +40,20 @@ const isOpaque = (node: SyntaxNode): boolean => {
   }
 }
 
+/** The files that a redirection opens. */
+export const redirectionsOf = ({ target, operator }: Redirect): ReadonlyArray<Redirection> => {
+  if (target === undefined || (target.parts?.length === 1 && target.parts[0]?.type === "ProcessSubstitution")) return []
+  const path = expand(target).text
+  if (/^\/dev\/(null|stdout|stderr)$/.test(path) || (operator.endsWith("&") && /^(\d+-?|-)$/.test(path))) return []
+  return (operator === "<>" ? [true, false] : [!operator.startsWith("<")]).map((writes) => ({ path, writes }))
+}
+
 export const readShell = (line: string): ShellLine => {
   const nodes: Array<SyntaxNode> = [parse(line)]
   for (const node of nodes) forEachChild(node, (child) => void nodes.push(child))
-  const redirections = nodes.flatMap((node): ReadonlyArray<Redirection> => {
-    if (node.type !== "Redirect" || node.target === undefined) return []
-    const { value, text } = node.target
-    if (/^\/dev\/(null|stdout|stderr)$/.test(value) || (node.operator.endsWith("&") && /^(\d+|-)$/.test(value)))
-      return []
-    const writes = node.operator === "<>" ? [true, false] : [!node.operator.startsWith("<")]
-    return writes.map((writes) => ({ path: value, writes, computed: /[$`*?[{(~]/.test(text) }))
-  })
   return {
     commands: nodes.filter((node) => node.type === "Command"),
-    redirections,
-    inputs: nodes.flatMap((node) =>
-      node.type === "HereDoc" ? node.body.text : node.type === "HereString" ? (node.target?.value ?? []) : [],
-    ),
+    redirections: nodes.filter((node) => node.type === "Redirect").flatMap(redirectionsOf),
     malformed: nodes.some((node) => node.type === "Script" && (node.errors?.length ?? 0) > 0),
     opaque: nodes.some(isOpaque),
   }
@@ -70,13 +65,13 @@ export const asWritten = ({ prefix, name, args }: Command): string =>
     .map(({ text }) => text)
     .join(" ")
 
-/** The wildcard patterns that one `Bash(…)` pattern stands for, in Claude Code's syntax and in the gem's. */
+/** The wildcard patterns that one `Bash(…)` pattern stands for, in the agent's syntax and in the gem's. */
 export const spellings = (pattern: string): ReadonlyArray<string> =>
   pattern.split(/(?<=:\*)(?:,\s*|\|(?=[^|]*:\*))/).flatMap((one) => {
-    const claude = one.replace(/:\*$/, " *")
+    const own = one.replace(/:\*$/, " *")
     // In the gem colons stand for spaces, and a pattern has no spaces of its own.
     const other = one.includes(" ") ? one : one.replaceAll(":", " ").trim()
-    return [claude, other].flatMap((spelling) => [spelling, spelling.replace(/ \*$/, "")])
+    return [own, other].flatMap((spelling) => [spelling, spelling.replace(/ \*$/, "")])
   })
 
 export const matchesCommand = (pattern: string, command: string): boolean =>

@@ -1,13 +1,14 @@
 import type { SpawnRequest } from "@muster/contracts"
 import { Effect } from "effect"
-import { SWARM_AGENTS } from "../../agents/swarmAgents.ts"
+import { quote } from "shell-quote"
+import { agentHome, agentNamed } from "../../agents/Agents.ts"
+import { type LaunchInput, type OwnServer, slug } from "../../agents/SwarmAgent.ts"
 import { AgentSessionScanner } from "../../history/AgentSessionScanner.ts"
-import { Settings } from "../../settings/Settings.ts"
+import { currentSettings, Settings } from "../../settings/Settings.ts"
 import { Host } from "../../system/Host.ts"
-import { writePrivate } from "../../system/privateFiles.ts"
-import { slug } from "../names.ts"
-import type { OwnServer } from "../../agents/SwarmAgent.ts"
+import { makePrivateFolder, writePrivate } from "../../system/privateFiles.ts"
 import { SwarmCommand } from "../SwarmCommand.ts"
+import { swarmAgentNamed } from "./agents.ts"
 import { enrol, type Member, readMembers, readState } from "./members.ts"
 import { instanceOf, type Run } from "./Run.ts"
 
@@ -19,6 +20,7 @@ export interface LaunchOptions {
 /** Writes the files that a member's agent reads, and gives the request that starts it. */
 export const prepareLaunch = Effect.fnUntraced(function* (run: Run, member: Member, options: LaunchOptions) {
   const instance = yield* instanceOf(run, member.name)
+  const agent = yield* swarmAgentNamed(instance.agent)
   const { program, args } = yield* SwarmCommand
   const env = { MUSTER_HOME: (yield* Settings).home }
   const subcommand = (name: string, { id }: Member): ReadonlyArray<string> => [
@@ -36,18 +38,23 @@ export const prepareLaunch = Effect.fnUntraced(function* (run: Run, member: Memb
   )
   // The gem names these files after the instance, which leaves room for only one of its call paths.
   const isFirst = (yield* readMembers(run)).find(({ name }) => name === member.name)?.id === member.id
-  const launch = SWARM_AGENTS[instance.agent].launch({
+  const { homes, commands } = yield* currentSettings
+  const input: LaunchInput = {
     instance,
     instanceId: member.id,
     stem: `${run.folder}/${isFirst ? slug(member.name) : member.id}`,
+    home: yield* Effect.flatMap(agentNamed(instance.agent), agentHome),
+    homeMayDiffer: !homes[instance.agent] && Boolean(commands[instance.agent]),
     headless: options.headless,
     systemPrompt: options.systemPrompt,
     debug: run.debug,
     connections,
     permissionTool: { command: program, args: subcommand("tools-mcp", member), env },
-    denyHook: [program, ...subcommand("deny-hook", member)],
+    denyHook: quote([program, ...subcommand("deny-hook", member)]),
     env: (yield* Host).env,
-  })
+  }
+  const launch = yield* agent.launch(input)
+  if (agent.filesInHome?.(input).some((path) => path in launch.files)) yield* makePrivateFolder(input.home)
   yield* Effect.forEach(Object.entries(launch.files), ([path, text]) => writePrivate(path, text), { concurrency: 3 })
 
   const request: SpawnRequest = {

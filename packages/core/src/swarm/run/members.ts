@@ -1,12 +1,12 @@
 import type { FileSystem } from "@effect/platform"
 import type { FileError } from "@muster/contracts"
 import { Effect, Schema } from "effect"
+import { slug } from "../../agents/SwarmAgent.ts"
 import { FileLock } from "../../system/FileLock.ts"
 import type { FileReader } from "../../system/FileReader.ts"
 import { readJson } from "../../system/readJson.ts"
 import { nowIso } from "../../time.ts"
 import { randomHex } from "../../workers/names.ts"
-import { slug } from "../names.ts"
 import { writeJson } from "./disk.ts"
 import { type Place } from "./Run.ts"
 

@@ -1,9 +1,9 @@
-import type { FileError, Worker } from "@muster/contracts"
+import type { FileError, InvalidInputError, Worker } from "@muster/contracts"
 import { Effect } from "effect"
 import { object } from "../../agents/json.ts"
-import { SWARM_AGENTS } from "../../agents/swarmAgents.ts"
 import type { FileReader } from "../../system/FileReader.ts"
 import { forEachLine, parseLine } from "../../system/lines.ts"
+import { swarmAgentNamed } from "./agents.ts"
 import { type Member, readState, writeState } from "./members.ts"
 import type { Place } from "./Run.ts"
 
@@ -12,7 +12,7 @@ export interface Spending {
   readonly tokens: number | undefined
 }
 
-/** What was spent since the last count. Both agents report a session's running totals. */
+/** What was spent since the last count. Agents report a session's running totals. */
 export const countSpending = Effect.fnUntraced(function* (run: Place, member: Member, totals: Spending) {
   const { claude_session_id = null, counted = { cost_usd: 0, tokens: 0 } } = (yield* readState(run, member.id)) ?? {}
   const since = (key: keyof Spending): number | undefined => {
@@ -32,12 +32,17 @@ export const countSpending = Effect.fnUntraced(function* (run: Place, member: Me
 export const recordedCost = ({
   agent,
   transcriptPath,
-}: Pick<Worker, "agent" | "transcriptPath">): Effect.Effect<number | undefined, FileError, FileReader> =>
+}: Pick<Worker, "agent" | "transcriptPath">): Effect.Effect<
+  number | undefined,
+  FileError | InvalidInputError,
+  FileReader
+> =>
   Effect.gen(function* () {
     let total: number | undefined
     if (transcriptPath === null) return total
+    const { costIn } = yield* swarmAgentNamed(agent)
     yield* forEachLine(transcriptPath, 0, (line) => {
-      total = SWARM_AGENTS[agent].costIn(object(parseLine(line))) ?? total
+      total = costIn(object(parseLine(line))) ?? total
     })
     return total
   })

@@ -1,5 +1,6 @@
 import type { EventLogError, WorkerRecord } from "@muster/contracts"
 import { Effect } from "effect"
+import { agentHome, allAgents } from "../../agents/Agents.ts"
 import { isOpen } from "../../registry/states.ts"
 import { FileLock } from "../../system/FileLock.ts"
 import { Host } from "../../system/Host.ts"
@@ -11,7 +12,7 @@ import { SessionRegistry } from "../../registry/SessionRegistry.ts"
 import { Workers } from "../../workers/Workers.ts"
 import { SwarmCommand } from "../SwarmCommand.ts"
 import { logText } from "./log.ts"
-import { rememberSession } from "./members.ts"
+import { readMembers, rememberSession } from "./members.ts"
 import { lockOf, openRun, type Run } from "./Run.ts"
 
 /** Marks what the `before` and `after` commands start. */
@@ -47,6 +48,20 @@ const endMarked = Effect.fnUntraced(function* (mark: string) {
   yield* (yield* ProcessTracker).terminate({ workerId: mark, roots: [] })
 })
 
+const removeFilesInHomes = Effect.fnUntraced(function* (run: Run) {
+  const members = yield* readMembers(run)
+  for (const agent of yield* allAgents) {
+    const own = members.filter(({ name }) =>
+      run.definition.instances.some((one) => one.name === name && one.agent === agent.name),
+    )
+    const home = yield* agentHome(agent)
+    yield* Effect.forEach(
+      own.flatMap(({ id }) => agent.swarm?.filesInHome?.({ home, instanceId: id }) ?? []),
+      removePrivate,
+    )
+  }
+})
+
 /** Ends all that the run started, but for its guard. */
 export const endProcesses = Effect.fnUntraced(function* (run: Run) {
   yield* Effect.all([closeWorkers(run), endMarked(commandsMark(run))], { concurrency: 2, mode: "either" }).pipe(
@@ -56,6 +71,7 @@ export const endProcesses = Effect.fnUntraced(function* (run: Run) {
   yield* Effect.forEach(yield* workersOf(run), ({ session_id }) => endRunner(session_id))
   yield* removePrivate(`${run.folder}/pids`)
   yield* makePrivateFolder(`${run.folder}/pids`)
+  yield* removeFilesInHomes(run)
 })
 
 export const endGuard = (run: Run): ReturnType<typeof endMarked> => endMarked(guardMark(run))
