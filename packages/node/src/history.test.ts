@@ -6,7 +6,7 @@ import { afterAll, describe, expect, it } from "@effect/vitest"
 import { ProjectCatalogError } from "@muster/contracts"
 import { AgentSessionScanner, layerAgentSessionScanner, layerSettings, ProjectCatalog, projectRoot } from "@muster/core"
 import { claude, codex, jsonl, uuid } from "@muster/core/history/fixtures/records"
-import { layerProjectCatalog } from "@muster/core/history/projectsFile"
+import { layerProjectCatalog } from "@muster/core/history/projects"
 import {
   agentSessionScannerContract,
   Host,

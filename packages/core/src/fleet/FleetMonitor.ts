@@ -24,10 +24,9 @@ import { Workers } from "../workers/Workers.ts"
 import { addDismissal, type Dismissals, readDismissals } from "./dismissals.ts"
 import { makeLastWords } from "./lastWords.ts"
 import { latest } from "./latest.ts"
-import { outsideSessions } from "./outsideSessions.ts"
+import { likelyFolders, type OutsideActivity, outsideSessions, readOutside } from "./outsideSessions.ts"
 import { paced } from "./pace.ts"
 import { type Owner, SessionEvents } from "./SessionEvents.ts"
-import { likelyFolders, type Survey, survey } from "./survey.ts"
 
 /** Every agent on the machine, kept current by one watch however many readers there are. */
 export class FleetMonitor extends Context.Tag("muster/FleetMonitor")<
@@ -75,7 +74,7 @@ export const layerFleetMonitor: Layer.Layer<FleetMonitor, never, Outside | Machi
     const markStale = (): void => void stale.unsafeOffer()
 
     let workers: ReadonlyArray<Worker> = []
-    let surveyed: Survey = { sessions: [], panes: [] }
+    let activity: OutsideActivity = { sessions: [], panes: [] }
     let scanning = true
     let owners: ReadonlyMap<string, Owner> = new Map()
     let dismissals: Dismissals = new Map()
@@ -90,11 +89,11 @@ export const layerFleetMonitor: Layer.Layer<FleetMonitor, never, Outside | Machi
 
     const compose = (): Fleet => ({
       workers: workers.map((worker) => ({ ...worker, lastWords: lastWords.of(worker.transcriptPath) })),
-      sessions: outsideSessions(surveyed.sessions, { workers, owners, dismissals }).map((session) => ({
+      sessions: outsideSessions(activity.sessions, { workers, owners, dismissals }).map((session) => ({
         ...session,
         lastWords: lastWords.of(session.transcriptPath),
       })),
-      panes: surveyed.panes.filter(
+      panes: activity.panes.filter(
         (pane) => !workers.some((w) => w.state !== "closed" && w.terminalId === pane.terminalId),
       ),
       problems: [...new Set(problems.values())],
@@ -146,9 +145,9 @@ export const layerFleetMonitor: Layer.Layer<FleetMonitor, never, Outside | Machi
     const lookOutside = Effect.gen(function* () {
       yield* reporting(
         "sessions",
-        Effect.map(survey, (found) => (surveyed = found)),
+        Effect.map(readOutside, (found) => (activity = found)),
       )
-      yield* watchFolders(likelyFolders(surveyed))
+      yield* watchFolders(likelyFolders(activity))
       scanning = false
       markStale()
     })

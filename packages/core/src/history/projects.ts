@@ -1,9 +1,68 @@
-import { type FileError, InvalidInputError, type ProjectCatalogError } from "@muster/contracts"
-import type { Path } from "@effect/platform"
-import { Effect } from "effect"
+import { FileSystem, type Path } from "@effect/platform"
+import { type FileError, InvalidInputError, ProjectCatalogError } from "@muster/contracts"
+import { Effect, Either, Layer, Schema } from "effect"
+import { Settings } from "../settings/Settings.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { type Host, makeResolvePath } from "../system/Host.ts"
+import { appendPrivate, makePrivateFolder } from "../system/privateFiles.ts"
 import { ProjectCatalog } from "./ProjectCatalog.ts"
+
+const Change = Schema.Struct({ path: Schema.String, known: Schema.Boolean })
+const decodeChange = Schema.decodeEither(Schema.parseJson(Change))
+
+const replay = (text: string, file: string): Either.Either<ReadonlySet<string>, ProjectCatalogError> => {
+  const paths = new Set<string>()
+  for (const [index, line] of text.split("\n").entries()) {
+    if (line.trim() === "") continue
+    const change = decodeChange(line)
+    if (Either.isLeft(change)) {
+      const message = `Line ${index + 1} of ${file} is damaged. Delete that line, or the file.`
+      return Either.left(new ProjectCatalogError({ message }))
+    }
+    if (change.right.known) paths.add(change.right.path)
+    else paths.delete(change.right.path)
+  }
+  return Either.right(paths)
+}
+
+/** The catalog of `muster projects`. Each change is one line appended to `projects.jsonl`, so writers need no lock. */
+export const layerProjectCatalog: Layer.Layer<ProjectCatalog, never, FileReader | FileSystem.FileSystem | Settings> =
+  Layer.effect(
+    ProjectCatalog,
+    Effect.gen(function* () {
+      const files = yield* FileReader
+      const fileSystem = yield* FileSystem.FileSystem
+      const { home } = yield* Settings
+      const file = `${home}/projects.jsonl`
+      let last = { text: "", paths: replay("", file) }
+
+      const known = files.readText(file).pipe(
+        Effect.mapError(({ message }) => new ProjectCatalogError({ message })),
+        Effect.flatMap((text = "") => {
+          // A scan asks about every project: parse once.
+          if (text !== last.text) last = { text, paths: replay(text, file) }
+          return last.paths
+        }),
+      )
+
+      const record = (change: typeof Change.Type): Effect.Effect<void, ProjectCatalogError> =>
+        Effect.gen(function* () {
+          if ((yield* known).has(change.path) === change.known) return
+          const line = `${/[^\n]$/.test(last.text) ? "\n" : ""}${JSON.stringify(change)}\n`
+          yield* Effect.zipRight(makePrivateFolder(home), appendPrivate(file, line)).pipe(
+            Effect.provideService(FileSystem.FileSystem, fileSystem),
+            Effect.mapError(({ message }) => new ProjectCatalogError({ message })),
+          )
+        })
+
+      return {
+        has: (path) => Effect.map(known, (paths) => paths.has(path)),
+        list: Effect.map(known, (paths) => [...paths].sort()).pipe(Effect.withSpan("ProjectCatalog.list")),
+        add: (path) => record({ path, known: true }).pipe(Effect.withSpan("ProjectCatalog.add")),
+        remove: (path) => record({ path, known: false }).pipe(Effect.withSpan("ProjectCatalog.remove")),
+      }
+    }),
+  )
 
 type Change = Effect.Effect<
   void,

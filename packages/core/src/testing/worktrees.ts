@@ -12,7 +12,7 @@ import {
   knownWorkers,
   likelyDirectories,
   statusOf,
-  surveyOrphans,
+  listOrphans,
 } from "../worktrees/inventory.ts"
 import { makeMethod } from "../worktrees/layer.ts"
 import { firstFree, slugOf, WORKTREES_FOLDER } from "../worktrees/naming.ts"
@@ -155,7 +155,7 @@ const make = Effect.gen(function* () {
         const facts = { commit: base, registered: true, commitsAhead: 0, isOurs: true }
         statuses.push(statusOf({ ...checkout, ...facts, work: yield* workIn({ ...checkout, base }) }, records))
       }
-      for (const orphan of yield* surveyOrphans(repo, join(repo, WORKTREES_FOLDER), [...checkouts.keys()]))
+      for (const orphan of yield* listOrphans(repo, join(repo, WORKTREES_FOLDER), [...checkouts.keys()]))
         statuses.push(statusOf(orphan, records))
     }
     return statuses

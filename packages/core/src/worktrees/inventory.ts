@@ -9,7 +9,7 @@ import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import { firstFree, slugOf } from "./naming.ts"
 
 /** What a repository says of a worktree, before the workers are taken into account. */
-export interface Surveyed extends Omit<WorktreeStatus, "name" | "worker" | "dirty" | "keptBecause"> {
+export interface WorktreeFacts extends Omit<WorktreeStatus, "name" | "worker" | "dirty" | "keptBecause"> {
   /** What removing it would lose. */
   readonly work: ReadonlyArray<string>
   /** This `$MUSTER_HOME` made it. */
@@ -25,8 +25,8 @@ export const knownWorkers: Effect.Effect<ReadonlyArray<WorkerRecord>, EventLogEr
 )
 
 /** Adds the worker, and every reason to keep the worktree. */
-export const statusOf = (surveyed: Surveyed, records: ReadonlyArray<WorkerRecord>): WorktreeStatus => {
-  const { work, isOurs, workerId, ...facts } = surveyed
+export const statusOf = (found: WorktreeFacts, records: ReadonlyArray<WorkerRecord>): WorktreeStatus => {
+  const { work, isOurs, workerId, ...facts } = found
   const owners = records.filter((record) => record.worktree_path === facts.path || record.session_id === workerId)
   const open = [...owners, ...records.filter((record) => isWithin(record.project_path, facts.path))].find(isOpen)
   const record = open ?? owners.at(-1)
@@ -82,11 +82,11 @@ const holdsFiles = (folder: string): Effect.Effect<boolean, FileError, FileReade
   )
 
 /** The subfolders of `folder` that neither are nor hold a worktree. Nothing can tell whether their files are work. */
-export const surveyOrphans = (
+export const listOrphans = (
   repo: string,
   folder: string,
   worktreePaths: ReadonlyArray<string>,
-): Effect.Effect<ReadonlyArray<Surveyed>, FileError, FileReader> =>
+): Effect.Effect<ReadonlyArray<WorktreeFacts>, FileError, FileReader> =>
   Effect.gen(function* () {
     const orphans = (yield* (yield* FileReader).list(folder))
       .flatMap(({ name, kind }) => (kind === "directory" ? [`${folder}/${name}`] : []))

@@ -2,14 +2,14 @@ import { Effect } from "effect"
 import { Settings } from "../settings/Settings.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { isWithin } from "../system/paths.ts"
-import { knownWorkers, statusOf, type Surveyed, surveyOrphans } from "./inventory.ts"
+import { knownWorkers, statusOf, type WorktreeFacts, listOrphans } from "./inventory.ts"
 import { commitsAhead } from "./landed.ts"
 import { readNotes } from "./notes.ts"
 import { type Checkout, listCheckouts, type Repository } from "./repository.ts"
 import { workOrTrouble } from "./work.ts"
 
 /** Each worktree costs a few git processes. */
-const SURVEYS_AT_ONCE = 4
+const READS_AT_ONCE = 4
 
 export const listWorktrees = Effect.fnUntraced(function* (repository: Repository) {
   const { root } = repository
@@ -24,10 +24,10 @@ export const listWorktrees = Effect.fnUntraced(function* (repository: Repository
       isWithin(path, folder ?? repository.folder) ||
       records.some((record) => record.worktree_path === path),
   )
-  const survey = Effect.fnUntraced(function* (checkout: Checkout) {
+  const readStatus = Effect.fnUntraced(function* (checkout: Checkout) {
     const { path, branch, commit } = checkout
     const note = notes[path]
-    const surveyed: Surveyed = {
+    const found: WorktreeFacts = {
       path,
       branch,
       commit,
@@ -38,14 +38,14 @@ export const listWorktrees = Effect.fnUntraced(function* (repository: Repository
       isOurs: note?.home === home,
       workerId: note?.workerId ?? null,
     }
-    const status = statusOf(surveyed, records)
+    const status = statusOf(found, records)
     return checkout.isLocked ? { ...status, keptBecause: [...status.keptBecause, "it is locked"] } : status
   })
   const paths = checkouts.map(({ path }) => path)
   // Where .worktrees is a link, the folder behind it may hold anything.
-  const orphans = folder === repository.folder ? yield* surveyOrphans(root, folder, paths) : []
+  const orphans = folder === repository.folder ? yield* listOrphans(root, folder, paths) : []
   return [
-    ...(yield* Effect.forEach(shown, survey, { concurrency: SURVEYS_AT_ONCE })),
+    ...(yield* Effect.forEach(shown, readStatus, { concurrency: READS_AT_ONCE })),
     ...orphans.map((orphan) => statusOf(orphan, records)),
   ]
 })

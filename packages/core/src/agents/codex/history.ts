@@ -1,13 +1,105 @@
 import type { FileError } from "@muster/contracts"
 import { Effect } from "effect"
-import type { FileReader } from "../../system/FileReader.ts"
-import type { AgentHistory } from "../AgentHistory.ts"
-import { forEachRecord } from "../records.ts"
+import { containing } from "../../system/bytes.ts"
+import { FileReader } from "../../system/FileReader.ts"
+import { LF, parseJson } from "../../system/lines.ts"
+import { ProcessTracker } from "../../system/ProcessTracker.ts"
+import type { AgentHistory, Head, LiveState, TranscriptFile } from "../AgentHistory.ts"
+import { type JsonObject, number, object, string } from "../json.ts"
+import { forEachRecord, timeOf } from "../records.ts"
+import { tagged, textsOf } from "../text.ts"
 import { parser } from "./entries.ts"
-import { briefHead, head } from "./head.ts"
 import { meter } from "./meter.ts"
 import { byCurrency, findRollout, listRollouts, type Rollout, rolloutAt } from "./rollouts.ts"
-import { running } from "./running.ts"
+
+/** A pre-envelope rollout has named its directory 50 KB in at the latest. */
+const HEAD_BYTES = 2 ** 20
+/** Line 1 is 25 KB, nearly all of it the instructions, which follow what a scan needs. */
+const BRIEF_BYTES = 1536
+const decoder = new TextDecoder()
+
+const fromMeta = (meta: JsonObject, file: TranscriptFile): Head => {
+  const { subagent } = object(meta.source)
+  const base = object(meta.history_base)
+  const [baseId, bytes] = [string(base.thread_id), number(base.end_byte_offset)]
+  return {
+    // A subagent's `session_id` is its parent's.
+    id: string(meta.id) ?? file.id,
+    cwd: string(meta.cwd) || null,
+    branch: string(object(meta.git).branch) ?? null,
+    subagent: subagent !== undefined,
+    parent:
+      subagent === undefined
+        ? undefined
+        : (string(meta.parent_thread_id) ?? string(object(object(subagent).thread_spawn).parent_thread_id)),
+    began: timeOf(meta),
+    base: baseId !== undefined && bytes !== undefined ? { id: baseId, bytes } : undefined,
+    ownFrom: number(meta.subagent_history_start_ordinal),
+  }
+}
+
+export const briefHead: AgentHistory["briefHead"] = (file, start) => {
+  const end = start.indexOf(LF)
+  const text = decoder.decode(start.subarray(0, end === -1 ? BRIEF_BYTES : end))
+  const line = end === -1 ? `${text.slice(0, text.indexOf(',"base_instructions":'))}}}` : text
+  const { type, payload } = object(parseJson(line))
+  const meta = object(payload)
+  return type === "session_meta" && meta.cwd && "source" in meta ? fromMeta(meta, file) : undefined
+}
+
+export const head: AgentHistory["head"] = (file) =>
+  Effect.gen(function* () {
+    let found: Head | undefined
+    yield* forEachRecord(file.path, { to: HEAD_BYTES }, (record) => {
+      const payload = object(record.payload)
+      if (record.type === "session_meta") found ??= fromMeta(payload, file)
+      // Pre-envelope, line 1 is a bare header and only the injected environment names the directory.
+      else if (record.type === undefined && "id" in record) found ??= fromMeta(record, file)
+      else {
+        const context = textsOf(record.content ?? payload.content).find((it) => it.startsWith("<environment_context>"))
+        const cwd = record.type === "turn_context" ? string(payload.cwd) : tagged(context ?? "", "cwd")
+        if (cwd) found = { ...(found ?? fromMeta({}, file)), cwd }
+      }
+      return !found?.cwd
+    })
+    return found
+  })
+
+/** Little follows the end of a turn, so a tail this long without one is the middle of a turn. */
+const TAIL_BYTES = 256 * 2 ** 10
+const STATE_AFTER = new Map<unknown, LiveState>([
+  ["task_started", "busy"],
+  ["task_complete", "idle"],
+  ["turn_aborted", "idle"],
+])
+const isEvent = containing('"event_msg"', 200)
+
+/** A wait for approval is never recorded, so it reads as `busy`. A turn from before `openedAt` ended with a crash. */
+const stateOf = (path: string, openedAt: number): Effect.Effect<LiveState, FileError, FileReader> =>
+  Effect.gen(function* () {
+    const from = Math.max(0, ((yield* (yield* FileReader).stat(path))?.size ?? 0) - TAIL_BYTES)
+    let state: LiveState = from > 0 ? "busy" : "unknown"
+    yield* forEachRecord(path, { from, only: isEvent }, (record) => {
+      state = (timeOf(record) ?? Infinity) < openedAt ? "idle" : (STATE_AFTER.get(object(record.payload).type) ?? state)
+    })
+    return state
+  })
+
+/** A session runs while a process has its writer's lock open. Versions without that lock tell nothing. */
+export const running: AgentHistory["running"] = (home, files) =>
+  Effect.gen(function* () {
+    const processes = yield* ProcessTracker
+    const folder = `${home}/thread-writer-locks`
+    const locks = new Set((yield* (yield* FileReader).list(folder)).map(({ name }) => name))
+    const states = new Map<string, LiveState>()
+    const locked = files.filter(({ id }) => locks.has(`${id}.lock`))
+    const holders = locked.length === 0 ? [] : yield* processes.holders(locked.map(({ id }) => `${folder}/${id}.lock`))
+    for (const [at, { id, path }] of locked.entries()) {
+      const holder = holders[at]?.[0]
+      if (holder) states.set(id, yield* stateOf(path, (yield* processes.inspect(holder.pid)).startedAt ?? 0))
+    }
+    return states
+  })
 
 const BARE_ITEMS: ReadonlyArray<unknown> = ["message", "reasoning", "function_call", "function_call_output"]
 

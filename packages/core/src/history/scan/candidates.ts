@@ -6,7 +6,7 @@ import { type Host, makeResolvePath } from "../../system/Host.ts"
 import { isWithin } from "../../system/paths.ts"
 import { isoTime } from "../../time.ts"
 import { ProjectCatalog } from "../ProjectCatalog.ts"
-import { isThrowaway } from "../throwaway.ts"
+import { isThrowaway } from "../projectRoot.ts"
 import type { Skips } from "./inventory.ts"
 
 /** One session's stay in a directory. */
