@@ -1,5 +1,5 @@
 import type { LogEvent, Worker, WorkerState } from "@muster/contracts"
-import { DRIVERS } from "@muster/core/agents/drivers"
+import { BUILT_IN } from "@muster/core/agents/builtIn"
 import { parseScreen } from "@muster/core/agents/screen"
 import { Gate, hold, type Step } from "@muster/node/testing/model/index"
 import type { Agent } from "./agents.ts"
@@ -112,7 +112,7 @@ export class WorkerHandle {
   async hasEmptyBox(agent: Agent): Promise<void> {
     await eventually(async () => {
       const screen = parseScreen(await this.box.tmux("capture-pane", "-p", "-e", "-t", await this.pane()))
-      return DRIVERS[agent].inputBox(screen)?.draft === ""
+      return BUILT_IN.find(({ name }) => name === agent)?.terminal?.inputBox(screen)?.draft === ""
     })
   }
 

@@ -1,3 +1,4 @@
+export type * from "./agents/abilities.ts"
 export type * from "./agents/Agent.ts"
 export type * from "./agents/AgentHistory.ts"
 export { Agents, type AgentsService, layerAgents } from "./agents/Agents.ts"
@@ -78,11 +79,11 @@ export * from "./system/ProcessLauncher.ts"
 export * from "./system/ProcessTracker.ts"
 export * from "./system/TerminalBackend.ts"
 
-export type { WorkersDependencies } from "./workers/context.ts"
+export type { WorkersDependencies } from "./workers/needs.ts"
 export { layerWorkers, type WorkersOptions } from "./workers/layer.ts"
 export * from "./registry/SessionRegistry.ts"
 export * from "./workers/Workers.ts"
-export { MAX_MESSAGE_BYTES } from "./workers/outbox.ts"
+export { MAX_MESSAGE_BYTES } from "./workers/store/outbox.ts"
 export { commandFor, howToAnswer } from "./workers/refusals.ts"
 
 export { layerWorktrees } from "./worktrees/layer.ts"

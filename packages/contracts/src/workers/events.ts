@@ -67,6 +67,10 @@ export const WorkerRecord = Schema.Struct({
   open_turn: Text,
   /** Names the turn that ended last. */
   last_turn: Schema.optional(Schema.String),
+  /** That turn was cut off by the end of its agent. */
+  cut_off: Schema.optional(Schema.Boolean),
+  /** The key that it was spawned with. */
+  spawn_key: Schema.optional(Schema.String),
   terminal_server: Text,
   /** The pane's first process, or that of a headless turn. */
   process: nullable(ProcessIdentity),

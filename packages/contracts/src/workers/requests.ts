@@ -66,7 +66,7 @@ export type SpawnResult = typeof SpawnResult.Type
 export const WaitResult = Schema.Struct({
   /** Every worker waited for; with `any`, only those that finished or need a person. */
   workers: Schema.Array(Worker),
-  /** The last reply of each worker that finished, by worker id. */
+  /** The last reply of each worker that finished or was cut off, by worker id. */
   replies: Schema.Record({ key: Schema.String, value: Reply }),
   timedOut: Schema.Boolean,
 })

@@ -42,6 +42,8 @@ export type Evidence = typeof Evidence.Type
 export const Reply = Schema.Struct({
   text: Schema.String,
   outcome: Schema.Literal("completed", "failed", "interrupted"),
+  /** The turn failed because its agent ended in the middle of it. The conversation can go on. */
+  cutOff: Schema.optional(Schema.Boolean),
   /** Tool calls that a headless turn was refused. */
   denials: Schema.Array(ToolRequest),
   /** The session's running total, where the agent reports one. */
@@ -52,7 +54,13 @@ export const Reply = Schema.Struct({
 export type Reply = typeof Reply.Type
 
 /** A message in a worker's outbox. Its id is the `messageId` that `send` gave. */
-export const QueuedMessage = Schema.Struct({ id: Schema.String, preview: Schema.String, queuedAt: Timestamp })
+export const QueuedMessage = Schema.Struct({
+  id: Schema.String,
+  preview: Schema.String,
+  queuedAt: Timestamp,
+  /** `resume --hold` keeps it back, until a plain `resume`. */
+  held: Schema.optional(Schema.Boolean),
+})
 export type QueuedMessage = typeof QueuedMessage.Type
 
 /** A worker's place in a swarm's call tree. */
@@ -88,6 +96,8 @@ export const Worker = Schema.Struct({
   note: Schema.NullOr(Schema.String),
   /** Why the last turn failed, or why the agent stopped. */
   lastError: Schema.NullOr(Schema.String),
+  /** Its agent ended in the middle of its last turn. This lasts until another turn starts. */
+  cutOff: Schema.optional(Schema.Boolean),
   /** Messages not yet delivered, oldest first. */
   queued: Schema.Array(QueuedMessage),
   /** Busy, but silent for longer than `events.stale_threshold_minutes`. */

@@ -1,4 +1,5 @@
 import type { AgentName } from "@muster/contracts"
+import type { AgentHeadless, AgentTerminal, AgentTurns } from "./abilities.ts"
 import type { AgentHistory } from "./AgentHistory.ts"
 import type { SwarmAgent } from "./SwarmAgent.ts"
 
@@ -9,9 +10,23 @@ export interface Agent {
   readonly label: string
   /** The agent's own folder: the variable that moves it, and where it is without. */
   readonly home: { readonly variable?: string; readonly fallback: string }
+  /** The command line that starts it, unless `commands.NAME` is set. Default: its name. */
+  readonly program?: string
+  /** What installs it. */
+  readonly npmPackage?: string
+  /** The version that the tests drive. */
+  readonly testedVersion?: string
+  /** Variables by which the agent tells its children about its own session. */
+  readonly sessionVariables?: RegExp
+  /** The arguments that load a plugin folder, if the agent has plugins. */
+  readonly pluginArguments?: (folder: string) => ReadonlyArray<string>
+  /** What is left out takes muster's session id, finds `sessions/ID.jsonl` in its home, and reads no turns from that. */
+  readonly turns?: Partial<AgentTurns>
 
   /** Reading its sessions. What is left out reads `sessions/ID.jsonl` in its home, and counts no tokens. */
   readonly history?: Pick<AgentHistory, "parser"> & Partial<AgentHistory>
+  readonly terminal?: AgentTerminal
+  readonly headless?: AgentHeadless
   /** Running as an instance of a swarm. */
   readonly swarm?: SwarmAgent
 }

@@ -1,6 +1,6 @@
 import type { ToolRequest } from "@muster/contracts"
 import type { Key } from "../system/TerminalBackend.ts"
-import type { Dialog, Step } from "./AgentDriver.ts"
+import type { Dialog, Step } from "./abilities.ts"
 import { array, object, string } from "./json.ts"
 import { type Menu, type Screen, squeeze } from "./screen.ts"
 

@@ -1,6 +1,7 @@
 import { type AgentName, FileError } from "@muster/contracts"
 import { Effect } from "effect"
 import { FileReader } from "../system/FileReader.ts"
+import type { AgentTurns } from "./abilities.ts"
 import type { Agent } from "./Agent.ts"
 import type { AgentHistory, Head, TranscriptFile } from "./AgentHistory.ts"
 import { agentNamed } from "./Agents.ts"
@@ -50,6 +51,20 @@ export const historyOf = ({ name, history }: Agent): AgentHistory => ({
   ...plainHistory(name),
   ...(history ?? { list: () => Effect.succeed([]) }),
 })
+
+const PLAIN_TURNS: AgentTurns = {
+  takesSessionId: () => true,
+  findTranscript: (home, _cwd, id) => {
+    const path = `${home}/sessions/${id}.jsonl`
+    return Effect.flatMap(FileReader, (files) => Effect.map(files.stat(path), (file) => file && path))
+  },
+  subagentTranscripts: () => Effect.succeed([]),
+  isOpen: () => Effect.succeed(false),
+  signals: () => [],
+}
+
+/** How an agent's running session is followed, with what it leaves out filled in. */
+export const followerOf = ({ turns }: Agent): AgentTurns => ({ ...PLAIN_TURNS, ...turns })
 
 /** The history that reads a transcript. */
 export const readerOf = ({

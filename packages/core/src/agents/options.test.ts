@@ -1,5 +1,5 @@
 import { expect, it } from "vitest"
-import { DRIVERS } from "./drivers.ts"
+import { BUILT_IN } from "./builtIn.ts"
 
 it.each([
   ["claude", "claude|fix it|--model|opus|--resume|6b1f", "--model|opus"],
@@ -13,5 +13,7 @@ it.each([
   ["codex", "codex|resume|--last|--no-daemon|-s|read-only|-mgpt|-c|a=1|go on", "-s|read-only|-mgpt|-c|a=1"],
   ["codex", "codex|-i|shot.png|--cd|/elsewhere|--search|hello", "--search"],
 ] as const)("%s keeps of %s the options that last: %s", (agent, line, kept) => {
-  expect(DRIVERS[agent].lastingOptions(line.split("|"))).toEqual(kept.split("|"))
+  expect(BUILT_IN.find(({ name }) => name === agent)!.terminal!.lastingOptions(line.split("|"))).toEqual(
+    kept.split("|"),
+  )
 })

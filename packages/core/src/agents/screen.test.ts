@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest"
 import { shownRequest } from "./dialogs.ts"
-import { DRIVERS } from "./drivers.ts"
+import { claude } from "./claude/agent.ts"
+import { codex } from "./codex/agent.ts"
 import { findMenu, parseScreen } from "./screen.ts"
 
 const RULE = "─".repeat(40)
@@ -14,9 +15,9 @@ describe("the input box", () => {
     ["a draft whose first line is blank", ["❯", "  second line"], "second line"],
     ["a draft that holds a rule", ["❯ above", `  ${RULE}`], `above\n  ${RULE}`],
   ])("of Claude Code with %s", (_, box, draft) => {
-    expect(DRIVERS.claude.inputBox(screen("❯ an earlier prompt", RULE, ...box, RULE, "  ? for shortcuts"))?.draft).toBe(
-      draft,
-    )
+    expect(
+      claude.terminal!.inputBox(screen("❯ an earlier prompt", RULE, ...box, RULE, "  ? for shortcuts"))?.draft,
+    ).toBe(draft)
   })
 
   test.each([
@@ -32,12 +33,12 @@ describe("the input box", () => {
       "  GPT-5.5 default · ~/shop",
       "  ? for shortcuts",
     )
-    expect(DRIVERS.codex.inputBox(shown)?.draft).toBe(draft)
+    expect(codex.terminal!.inputBox(shown)?.draft).toBe(draft)
   })
 
   test("is not taken to be an earlier prompt, or a dialog's cursor", () => {
     const shown = screen("› an earlier prompt", "  Run this?", "› 1. Yes", "  2. No", "  enter select · esc back")
-    expect(DRIVERS.codex.inputBox(shown)).toBeUndefined()
+    expect(codex.terminal!.inputBox(shown)).toBeUndefined()
     expect(findMenu(shown)).toEqual({ top: 2, options: ["Yes", "No"], selected: 0 })
   })
 })

@@ -1,32 +1,39 @@
-import { WorkerId, type WorkerRecord } from "@muster/contracts"
+import { type EventLogError, type FileError, WorkerId, type WorkerRecord } from "@muster/contracts"
 import { Effect } from "effect"
 import { EventLog } from "../log/EventLog.ts"
 import { emptyLedger, type Ledger, replay } from "../log/ledger.ts"
+import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import { isGone } from "../registry/states.ts"
 import { Settings } from "../settings/Settings.ts"
 import { FileReader } from "../system/FileReader.ts"
-import type { Task } from "../workers/context.ts"
-import { isLockHeld, withWorkerLock } from "../workers/folder.ts"
+import type { Folders, Observing } from "../workers/needs.ts"
 import { reconcile } from "../workers/observe/reconcile.ts"
-import { SessionRegistry } from "../registry/SessionRegistry.ts"
+import { isLockHeld, withWorkerLock } from "../workers/store/folder.ts"
+import type { SystemError } from "../workers/Workers.ts"
 
-const isUnattended = (id: WorkerId): Task<boolean> => Effect.negate(isLockHeld(id, "lock"))
+const isUnattended = (id: WorkerId): Effect.Effect<boolean, FileError, Folders> => Effect.negate(isLockHeld(id, "lock"))
 
-/** Unlike the registry, it also has the workers of agents that only a newer muster knows. */
-export const currentLedger: Task<Ledger> = Effect.map(
+export const currentLedger: Effect.Effect<Ledger, EventLogError, EventLog> = Effect.map(
   Effect.flatMap(EventLog, (log) => log.latest),
   ({ events }) => replay(emptyLedger, events),
 )
 
 /** The stopped and closed workers that no process is spawning, resuming or closing. */
-export const goneWorkers: Task<ReadonlyArray<WorkerRecord>> = Effect.flatMap(
+export const goneWorkers: Effect.Effect<ReadonlyArray<WorkerRecord>, SystemError, Observing> = Effect.flatMap(
   reconcile(() => true),
   (seen) =>
-    Effect.filter(seen.map(({ record }) => record).filter(isGone), ({ session_id }) => isUnattended(session_id)),
+    Effect.filter(
+      seen.flatMap(({ record, isForeign }) => (isGone(record) && !isForeign ? record : [])),
+      ({ session_id }) => isUnattended(session_id),
+    ),
 )
 
 /** The worker folders that the log knows nothing of, or no longer. */
-export const orphanFolders: Task<ReadonlyArray<WorkerId>> = Effect.gen(function* () {
+export const orphanFolders: Effect.Effect<
+  ReadonlyArray<WorkerId>,
+  EventLogError | FileError,
+  Folders | EventLog
+> = Effect.gen(function* () {
   const folders = yield* (yield* FileReader).list(`${(yield* Settings).home}/workers`)
   const ids = folders.filter(({ name, kind }) => kind === "directory" && /^[\da-f]{8}$/.test(name))
   const unattended = yield* Effect.filter(
@@ -38,7 +45,11 @@ export const orphanFolders: Task<ReadonlyArray<WorkerId>> = Effect.gen(function*
   return unattended.filter((id) => !entries.has(id))
 })
 
-export const isUnchanged = ({ session_id, worker_state, state_since }: WorkerRecord): Task<boolean> =>
+export const isUnchanged = ({
+  session_id,
+  worker_state,
+  state_since,
+}: WorkerRecord): Effect.Effect<boolean, EventLogError, SessionRegistry> =>
   Effect.map(
     Effect.flatMap(SessionRegistry, ({ list }) => list),
     (records) =>
@@ -48,11 +59,17 @@ export const isUnchanged = ({ session_id, worker_state, state_since }: WorkerRec
   )
 
 /** Repairs under the worker's lock, unless someone resumed it since it was examined. */
-export const whileGone = <E>(record: WorkerRecord, repair: Task<unknown, E>): Task<void, E> =>
+export const whileGone = <E, R>(
+  record: WorkerRecord,
+  repair: Effect.Effect<unknown, E, R>,
+): Effect.Effect<void, E | SystemError, R | Folders | SessionRegistry> =>
   Effect.asVoid(withWorkerLock(record.session_id, Effect.whenEffect(repair, isUnchanged(record))))
 
 /** Repairs under the folder's lock, unless a spawn logged its worker since it was examined. */
-export const whileOrphan = (id: WorkerId, repair: Task<unknown>): Task<void> => {
+export const whileOrphan = <E, R>(
+  id: WorkerId,
+  repair: Effect.Effect<unknown, E, R>,
+): Effect.Effect<void, E | SystemError, R | Folders | EventLog> => {
   const isOrphan = Effect.map(currentLedger, ({ entries }) => !entries.has(id))
   return Effect.asVoid(withWorkerLock(id, Effect.whenEffect(repair, isOrphan)))
 }

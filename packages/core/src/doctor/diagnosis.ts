@@ -1,12 +1,20 @@
 import type { CursorPrunedError, Finding, WorktreeError } from "@muster/contracts"
-import type { Task } from "../workers/context.ts"
+import type { Effect } from "effect"
+import type { WorkersDependencies } from "../workers/needs.ts"
+import type { SystemError } from "../workers/Workers.ts"
 
 /** A finding, with the way to put it right if there is a safe one. */
 export interface Diagnosis extends Pick<Finding, "status" | "message"> {
-  readonly repair?: Task<void, WorktreeError>
+  readonly repair?: Repair
 }
 
-export type Check = Task<ReadonlyArray<Diagnosis>, WorktreeError | CursorPrunedError>
+export type Check = Effect.Effect<
+  ReadonlyArray<Diagnosis>,
+  SystemError | WorktreeError | CursorPrunedError,
+  WorkersDependencies
+>
+
+export type Repair = Effect.Effect<void, SystemError | WorktreeError, WorkersDependencies>
 
 export const ok = (message: string): Diagnosis => ({ status: "ok", message })
 

@@ -2,7 +2,8 @@ import { FileSystem } from "@effect/platform"
 import { describe, expect, it } from "@effect/vitest"
 import { type DoctorReport, WorkerId, type WorkerRecord } from "@muster/contracts"
 import { Effect, Layer } from "effect"
-import { DRIVERS } from "../agents/drivers.ts"
+import { claude } from "../agents/claude/agent.ts"
+import { codex } from "../agents/codex/agent.ts"
 import { EventLog } from "../log/EventLog.ts"
 import { newRecord } from "../registry/record.ts"
 import type { SettingsOptions } from "../settings/Settings.ts"
@@ -33,8 +34,8 @@ const exists = (path: string) => Effect.flatMap(FileSystem.FileSystem, (fs) => f
 const machine = (options?: SettingsOptions) =>
   Layer.effectDiscard(
     Effect.all([
-      install("claude", `${DRIVERS.claude.testedVersion} (Claude Code)`),
-      install("codex", `codex-cli ${DRIVERS.codex.testedVersion}`),
+      install("claude", `${claude.testedVersion} (Claude Code)`),
+      install("codex", `codex-cli ${codex.testedVersion}`),
       install("tmux", "tmux 3.3a"),
       install("git", "git version 2.39.5"),
       write(`${REPO}/.git/HEAD`),
@@ -104,7 +105,7 @@ describe("Doctor", () => {
       yield* Effect.all([install("claude", "9.0.1"), install("codex"), install("tmux")])
       const report = yield* examine()
       expect([report.healthy, notOk(report)]).toEqual([true, ["claude warning", "codex warning", "tmux warning"]])
-      expect(report.findings[1]?.message).toContain(`9.0.1; muster is tested with ${DRIVERS.claude.testedVersion}`)
+      expect(report.findings[1]?.message).toContain(`9.0.1; muster is tested with ${claude.testedVersion}`)
       yield* install("claude", "", 127)
       expect(notOk(yield* examine())).toContain("claude problem")
       yield* install("claude")

@@ -1,7 +1,9 @@
-import { AgentName, type Finding } from "@muster/contracts"
-import { Context, Effect, Layer } from "effect"
+import type { Finding } from "@muster/contracts"
+import { Effect, Layer } from "effect"
+import type { Agent } from "../agents/Agent.ts"
+import { allAgents } from "../agents/Agents.ts"
 import { dependencies } from "../tracing.ts"
-import { type WorkersDependencies, WorkersRuntime } from "../workers/context.ts"
+import type { WorkersDependencies } from "../workers/needs.ts"
 import { type Check, type Diagnosis, problem } from "./diagnosis.ts"
 import { Doctor } from "./Doctor.ts"
 import { checkConfig, checkLog } from "./home.ts"
@@ -10,9 +12,9 @@ import { checkAgent, checkGit, checkTmux } from "./programs.ts"
 import { checkFiles, checkWorkers } from "./unfinished.ts"
 
 /** Each is repaired before the next runs: a worktree or a folder goes only after the processes that used it. */
-const CHECKS: ReadonlyArray<readonly [name: string, check: Check]> = [
+const checksOf = (agents: ReadonlyArray<Agent>): ReadonlyArray<readonly [name: string, check: Check]> => [
   ["config", checkConfig],
-  ...AgentName.literals.map((agent) => [agent, checkAgent(agent)] as const),
+  ...agents.map((agent) => [agent.name, checkAgent(agent)] as const),
   ["tmux", checkTmux],
   ["git", checkGit],
   ["log", checkLog],
@@ -21,7 +23,7 @@ const CHECKS: ReadonlyArray<readonly [name: string, check: Check]> = [
   ["files", checkFiles],
 ]
 
-type Examining<A> = Effect.Effect<A, never, WorkersDependencies | WorkersRuntime>
+type Examining<A> = Effect.Effect<A, never, WorkersDependencies>
 
 const settle = (check: string, { status, message, repair }: Diagnosis, fix: boolean): Examining<Finding> =>
   repair === undefined || !fix
@@ -39,7 +41,7 @@ const settle = (check: string, { status, message, repair }: Diagnosis, fix: bool
 const runChecks = (fix: boolean): Examining<ReadonlyArray<Finding>> =>
   Effect.gen(function* () {
     const findings: Array<Finding> = []
-    for (const [name, check] of CHECKS) {
+    for (const [name, check] of checksOf(yield* allAgents)) {
       const diagnoses = yield* Effect.catchAll(check, ({ message }) => {
         const cause = findings.find((finding) => finding.message === message)
         return Effect.succeed([problem(cause ? `Not checked: see ${cause.check}.` : message)])
@@ -56,14 +58,7 @@ export const layerDoctor: Layer.Layer<Doctor, never, WorkersDependencies> = Laye
     examine: ({ fix = false } = {}) =>
       runChecks(fix).pipe(
         Effect.map((findings) => ({ healthy: findings.every(({ status }) => status !== "problem"), findings })),
-        // The doctor delivers no message, so it starts no runner.
-        Effect.provide(
-          Context.add(context, WorkersRuntime, {
-            traces: new Map(),
-            runnerStarts: new Map(),
-            startRunner: () => Effect.void,
-          }),
-        ),
+        Effect.provide(context),
         Effect.withSpan("Doctor.examine"),
       ),
   })),

@@ -1,15 +1,17 @@
+import type { EventLogError, FileError, ProcessError } from "@muster/contracts"
 import { Effect, Predicate } from "effect"
 import { isSameProcess } from "../processes/ownership.ts"
+import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import { isGone } from "../registry/states.ts"
 import { Settings } from "../settings/Settings.ts"
 import { someOf } from "../someOf.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { Host } from "../system/Host.ts"
 import { type Ownership, type ProcessInfo, ProcessTracker, WORKER_VARIABLE } from "../system/ProcessTracker.ts"
-import type { Task } from "../workers/context.ts"
-import { SessionRegistry } from "../registry/SessionRegistry.ts"
+import type { Observing, WorkersDependencies } from "../workers/needs.ts"
+import type { SystemError } from "../workers/Workers.ts"
 import { goneWorkers, orphanFolders, whileGone, whileOrphan } from "./atRest.ts"
-import { type Check, type Diagnosis, orOk, problem, warning } from "./diagnosis.ts"
+import { type Check, type Diagnosis, orOk, problem, type Repair, warning } from "./diagnosis.ts"
 
 const SHOWN = 8
 
@@ -21,17 +23,22 @@ const describe = (processes: ReadonlyArray<ProcessInfo>): string =>
   )
 
 /** Two homes know the same ids when one was copied from the other, or both imported one log. */
-const isOfAnotherHome = ({ identity }: ProcessInfo): Task<boolean> =>
+const isOfAnotherHome = ({
+  identity,
+}: ProcessInfo): Effect.Effect<boolean, FileError | ProcessError, FileReader | ProcessTracker | Settings> =>
   Effect.gen(function* () {
     const reader = yield* FileReader
     const { env } = yield* (yield* ProcessTracker).inspect(identity.pid)
     if (env[WORKER_VARIABLE] === undefined || env.MUSTER_HOME === undefined) return false
-    const real = (path: string): Task<string> => Effect.map(reader.realPath(path), (found) => found ?? path)
+    const real = (path: string): Effect.Effect<string, FileError> =>
+      Effect.map(reader.realPath(path), (found) => found ?? path)
     return (yield* real(env.MUSTER_HOME)) !== (yield* real((yield* Settings).home))
   })
 
 /** Such as a tmux server that a worker started, or an agent that was adopted since. */
-const carriesLiveWork = ({ identity }: ProcessInfo): Task<boolean> =>
+const carriesLiveWork = ({
+  identity,
+}: ProcessInfo): Effect.Effect<boolean, EventLogError | ProcessError, Host | ProcessTracker | SessionRegistry> =>
   Effect.gen(function* () {
     const live = (yield* (yield* SessionRegistry).list)
       .filter((record) => !isGone(record))
@@ -46,8 +53,8 @@ const carriesLiveWork = ({ identity }: ProcessInfo): Task<boolean> =>
 const leftoversOf = (
   owner: Ownership,
   whose: string,
-  guarded: (repair: Task<unknown>) => Task<void>,
-): Task<ReadonlyArray<Diagnosis>> =>
+  guarded: (repair: Effect.Effect<unknown, SystemError, WorkersDependencies>) => Repair,
+): Effect.Effect<ReadonlyArray<Diagnosis>, SystemError, Observing> =>
   Effect.gen(function* () {
     const tracker = yield* ProcessTracker
     const found = yield* tracker.owned(owner)

@@ -1,17 +1,19 @@
-import { AgentName } from "@muster/contracts"
+import type { ProcessError } from "@muster/contracts"
 import { Effect, Either, Option } from "effect"
-import { DRIVERS } from "../agents/drivers.ts"
+import type { Agent } from "../agents/Agent.ts"
+import { allAgents } from "../agents/Agents.ts"
 import { Settings } from "../settings/Settings.ts"
 import { ProcessLauncher } from "../system/ProcessLauncher.ts"
-import type { Task } from "../workers/context.ts"
-import { commandOf } from "../workers/launch.ts"
+import { commandOf } from "../workers/runtimes/launch.ts"
 import { type Check, ok, problem, warning } from "./diagnosis.ts"
 
 /** An agent answers within a second; a wrapper that ignores its arguments may never do so. */
 const PATIENCE_SECONDS = 20
 
 /** The version that the command prints, or why there is none. */
-const versionOf = (argv: ReadonlyArray<string>): Task<Either.Either<string, string>> =>
+const versionOf = (
+  argv: ReadonlyArray<string>,
+): Effect.Effect<Either.Either<string, string>, ProcessError, ProcessLauncher> =>
   Effect.gen(function* () {
     const command = `\`${argv.join(" ")}\``
     const output = yield* Effect.timeoutOption((yield* ProcessLauncher).run({ argv }), `${PATIENCE_SECONDS} seconds`)
@@ -22,15 +24,16 @@ const versionOf = (argv: ReadonlyArray<string>): Task<Either.Either<string, stri
   })
 
 /** One agent is enough, so a missing one is a problem only if it is the last, or the settings name it. */
-export const checkAgent = (agent: AgentName): Check =>
+export const checkAgent = (agent: Agent): Check =>
   Effect.gen(function* () {
-    const { label, testedVersion, npmPackage } = DRIVERS[agent]
+    const { label, testedVersion, npmPackage } = agent
     const command = yield* Effect.either(commandOf(agent))
     if (Either.isLeft(command)) {
       const { commands } = yield* (yield* Settings).current
-      const hasAny = yield* Effect.exists(AgentName.literals, (other) => Effect.isSuccess(commandOf(other)))
-      return [(hasAny && commands[agent] === null ? warning : problem)(command.left.message)]
+      const hasAny = yield* Effect.exists(yield* allAgents, (other) => Effect.isSuccess(commandOf(other)))
+      return [(hasAny && !commands[agent.name] ? warning : problem)(command.left.message)]
     }
+    if (testedVersion === undefined) return [ok(`${label} is installed.`)]
     const version = yield* versionOf([...command.right, "--version"])
     if (Either.isLeft(version)) return [problem(version.left)]
     if (version.right === testedVersion)

@@ -1,13 +1,12 @@
-import type { WorkerRecord, WorktreeError } from "@muster/contracts"
+import type { FileError, WorkerRecord, WorktreeError } from "@muster/contracts"
 import { Array, Effect } from "effect"
 import { Settings } from "../settings/Settings.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { removePrivate } from "../system/privateFiles.ts"
 import { ProcessTracker } from "../system/ProcessTracker.ts"
-import { abandon } from "../workers/close.ts"
-import type { Task } from "../workers/context.ts"
-import { folderOf } from "../workers/folder.ts"
+import { abandon } from "../workers/lifecycle/close.ts"
 import { commandFor } from "../workers/refusals.ts"
+import { folderOf } from "../workers/store/folder.ts"
 import { worktreeOf } from "../workers/view.ts"
 import { Worktrees } from "../worktrees/Worktrees.ts"
 import { currentLedger, goneWorkers, isUnchanged, orphanFolders, whileGone, whileOrphan } from "./atRest.ts"
@@ -18,7 +17,9 @@ const neverRan = ({ process, terminal_id, agent_session_id, last_turn }: WorkerR
   process === null && terminal_id === null && agent_session_id === null && last_turn === undefined
 
 /** A close that ran to its end leaves a worktree only if that holds work. */
-const unfinishedClose = (record: WorkerRecord): Task<ReadonlyArray<Diagnosis>, WorktreeError> =>
+const unfinishedClose = (
+  record: WorkerRecord,
+): Effect.Effect<ReadonlyArray<Diagnosis>, WorktreeError | FileError, FileReader | Worktrees> =>
   Effect.gen(function* () {
     const worktrees = yield* Worktrees
     const worktree = worktreeOf(record)
@@ -30,7 +31,10 @@ const unfinishedClose = (record: WorkerRecord): Task<ReadonlyArray<Diagnosis>, W
     return [problem(`${record.name} is closed, but its clean worktree ${path} remains.`, whileGone(record, release))]
   })
 
-const unfinished = (record: WorkerRecord, isRecovered: boolean): Task<ReadonlyArray<Diagnosis>, WorktreeError> => {
+const unfinished = (
+  record: WorkerRecord,
+  isRecovered: boolean,
+): Effect.Effect<ReadonlyArray<Diagnosis>, WorktreeError | FileError, FileReader | Worktrees> => {
   // Another tool made a recovered worker's worktree, and may still count on it.
   if (record.worker_state === "closed") return isRecovered ? Effect.succeed([]) : unfinishedClose(record)
   const undo = Effect.asVoid(Effect.whenEffect(abandon(record.session_id), isUnchanged(record)))
@@ -51,7 +55,9 @@ export const checkWorkers: Check = Effect.gen(function* () {
 })
 
 /** A launch file holds a whole environment, and is deleted by the pane that reads it. */
-const unreadLaunchFiles = (record: WorkerRecord): Task<ReadonlyArray<Diagnosis>> =>
+const unreadLaunchFiles = (
+  record: WorkerRecord,
+): Effect.Effect<ReadonlyArray<Diagnosis>, FileError, FileReader | Settings> =>
   Effect.gen(function* () {
     const folder = yield* folderOf(record.session_id)
     return (yield* (yield* FileReader).list(folder))

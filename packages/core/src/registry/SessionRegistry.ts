@@ -19,7 +19,7 @@ export interface WorkerChange {
 export interface EventDetails {
   /** When the agent signalled it. */
   readonly at?: string
-  /** On the `worker_idle` that ends a turn. */
+  /** On the `worker_idle` that ends a turn, and the `worker_stopped` that cuts one off. */
   readonly outcome?: "completed" | "failed" | "interrupted"
   readonly reason?: string
 }

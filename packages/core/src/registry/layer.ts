@@ -1,14 +1,14 @@
 import type { EventLogError, NewEvent, RecoveryReport, WorkerEventType, WorkerRecord } from "@muster/contracts"
-import { Array, Effect, Layer, type Option, Order, Ref } from "effect"
+import { Array, Effect, Layer, Order, Ref } from "effect"
 import { EventLog, type EventPage } from "../log/EventLog.ts"
 import { emptyLedger, type Entry, type Ledger, type RecoverableEvent, replay } from "../log/ledger.ts"
 import { nowIso } from "../time.ts"
 import { withLightSpan } from "../tracing.ts"
-import { SessionRegistry, type WorkerChange } from "./SessionRegistry.ts"
 import { eventStateOf, withOldWords } from "./oldWords.ts"
 import { recordOf } from "./record.ts"
 import { planRecovery, replayFrom } from "./recover.ts"
 import { resolveRef } from "./resolve.ts"
+import { SessionRegistry, type WorkerChange } from "./SessionRegistry.ts"
 
 interface View {
   readonly ledger: Ledger
@@ -35,8 +35,8 @@ const make = Effect.gen(function* () {
   let view: View | undefined
 
   // Only a worker's last entry is checked, and only once.
-  const checked = new WeakMap<Entry, Option.Option<WorkerRecord>>()
-  const check = ([id, entry]: readonly [string, Entry]): Option.Option<WorkerRecord> => {
+  const checked = new WeakMap<Entry, WorkerRecord>()
+  const check = ([id, entry]: readonly [string, Entry]): WorkerRecord => {
     const record = checked.get(entry) ?? recordOf(id, entry)
     checked.set(entry, record)
     return record
@@ -44,7 +44,7 @@ const make = Effect.gen(function* () {
 
   const advance = (from: Ledger, { events, cursor }: EventPage): View => {
     const ledger = replay(from, events)
-    view = { ledger, records: Array.filterMap(ledger.entries, check).sort(byAge), cursor }
+    view = { ledger, records: [...ledger.entries].map(check).sort(byAge), cursor }
     return view
   }
 

@@ -1,5 +1,5 @@
-import { AgentName, WorkerId, WorkerRecord } from "@muster/contracts"
-import { Either, Option, Predicate, Record, Schema, SchemaAST } from "effect"
+import { WorkerId, WorkerRecord } from "@muster/contracts"
+import { Either, Predicate, Record, Schema, SchemaAST } from "effect"
 import type { Entry } from "../log/ledger.ts"
 
 /** A whole record from the fields that are known. With no state given it is `stopped`. */
@@ -81,11 +81,6 @@ const repaired = (id: string, entry: Entry): WorkerRecord => {
   return Schema.validateSync(WorkerRecord)({ ...defaults, ...Object.fromEntries(valid), session_id: id })
 }
 
-/**
- * The record that an entry holds; a missing or wrong field gets its default. None for an agent that this version
- * doesn't know: such a worker is left to the version that does.
- */
-export const recordOf = (id: string, entry: Entry): Option.Option<WorkerRecord> =>
-  Predicate.isString(entry.agent_type) && !Schema.is(AgentName)(entry.agent_type)
-    ? Option.none()
-    : Option.some(Either.getOrElse(Schema.validateEither(WorkerRecord)(entry), () => repaired(id, entry)))
+/** The record that an entry holds; a missing or wrong field gets its default. */
+export const recordOf = (id: string, entry: Entry): WorkerRecord =>
+  Either.getOrElse(Schema.validateEither(WorkerRecord)(entry), () => repaired(id, entry))

@@ -39,7 +39,7 @@ export const planRecovery = (ours: Ledger, theirs: Ledger, timestamp: string): R
   const added = Array.filterMap(theirs.entries, ([id, entry]) =>
     ours.entries.has(id) || retired.has(id)
       ? Option.none()
-      : Option.map(recordOf(id, entry), (record) => ({ record: settle(record), entry })),
+      : Option.some({ record: settle(recordOf(id, entry)), entry }),
   )
   const closed = added.filter(({ record }) => record.worker_state === "closed").length
   return { added, report: { added: added.length, skipped: theirs.entries.size - added.length, closed, timestamp } }

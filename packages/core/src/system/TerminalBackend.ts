@@ -52,6 +52,8 @@ export class TerminalBackend extends Context.Tag("muster/TerminalBackend")<
   {
     /** Whether the terminal is installed. It starts nothing. */
     readonly isAvailable: Effect.Effect<boolean>
+    /** Whether a pane's id is of this terminal. Without it, every id is, but for those of tmux and iTerm2 that it doesn't list. */
+    readonly owns?: (id: string) => boolean
     /** Starts the program in a new pane. Fails, with nothing started, if the program or its directory is missing. */
     readonly open: (request: OpenRequest) => Effect.Effect<Pane, TerminalError>
     /** Every live pane of a server, in one call. Empty if the server isn't running. */

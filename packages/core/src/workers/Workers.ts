@@ -36,7 +36,13 @@ export interface ReplyOptions {
   readonly timeout?: Duration.DurationInput
 }
 
-export interface SendOptions extends ReplyOptions {
+export interface SpawnOptions extends ReplyOptions {
+  /** A second call with this key, at once or after a crash, does nothing again and gives the first one's result. */
+  readonly key?: string
+}
+
+/** A message's `key` need only be unique for its worker. */
+export interface SendOptions extends SpawnOptions {
   /** Steer the running turn instead of queueing behind it. */
   readonly now?: boolean
   /** Send a slash command on purpose. `recorded` then means only that it was typed. */
@@ -72,6 +78,11 @@ export interface CloseOptions {
   readonly discard?: boolean
 }
 
+export interface ResumeOptions {
+  /** Keep its queued messages back. A later `resume` without this lets them go. */
+  readonly hold?: boolean
+}
+
 export interface ForegroundWorker {
   readonly worker: Worker
   readonly exitCode: Effect.Effect<number>
@@ -82,7 +93,7 @@ export class Workers extends Context.Tag("muster/Workers")<
   Workers,
   {
     /** Returns once the agent is ready or needs a person. A failure leaves nothing behind. */
-    readonly spawn: (request?: SpawnRequest, options?: ReplyOptions) => Effect.Effect<SpawnResult, SpawnError>
+    readonly spawn: (request?: SpawnRequest, options?: SpawnOptions) => Effect.Effect<SpawnResult, SpawnError>
     /** Runs an agent on the caller's own terminal, as a worker that is closed with the scope. */
     readonly spawnForeground: (request: SpawnRequest) => Effect.Effect<ForegroundWorker, SpawnError, Scope.Scope>
     /** Delivers exactly once and in order, even if the caller exits. Types nothing into a dialog. */
@@ -125,7 +136,7 @@ export class Workers extends Context.Tag("muster/Workers")<
     /** Ends all of its processes, and removes its worktree unless that would lose work. Can be repeated. */
     readonly close: (ref: string, options?: CloseOptions) => Effect.Effect<CloseResult, ControlError | WorktreeError>
     /** Restarts a stopped or closed worker in its current session. Messages still queued then go. */
-    readonly resume: (ref: string) => Effect.Effect<Worker, SpawnError>
+    readonly resume: (ref: string, options?: ResumeOptions) => Effect.Effect<Worker, SpawnError>
     /** The agents in panes that are not workers. */
     readonly discover: Effect.Effect<ReadonlyArray<Adoptable>, SystemError>
     /** Makes the agent in a pane a full worker, without typing into it. */

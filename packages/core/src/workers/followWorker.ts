@@ -1,7 +1,7 @@
 import type { Conversation } from "@muster/contracts"
 import { Effect, Stream } from "effect"
-import { type LookupError, Workers } from "./Workers.ts"
 import { type ConversationError, Conversations, type FollowOptions } from "../history/Conversations.ts"
+import { type LookupError, Workers } from "./Workers.ts"
 
 /**
  * Follows a worker's conversation from one session to the next, as after `/clear`. It gives nothing until the worker

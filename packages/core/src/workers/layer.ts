@@ -1,28 +1,30 @@
-import { InvalidInputError, type WorkerId } from "@muster/contracts"
+import { InvalidInputError, type ProcessError, type WorkerId } from "@muster/contracts"
 import { Context, Effect, FiberSet, Layer, type Scope, Stream } from "effect"
+import { SessionRegistry } from "../registry/SessionRegistry.ts"
+import type { Settings } from "../settings/Settings.ts"
+import type { Host } from "../system/Host.ts"
 import { ProcessLauncher } from "../system/ProcessLauncher.ts"
 import { WORKER_VARIABLE } from "../system/ProcessTracker.ts"
 import { TerminalBackend } from "../system/TerminalBackend.ts"
 import { dependencies } from "../tracing.ts"
 import { Worktrees } from "../worktrees/Worktrees.ts"
-import { adopt, discover } from "./adopt.ts"
-import { answer, approve, deny } from "./answer.ts"
-import { close } from "./close.ts"
-import { type Task, type WorkersDependencies, WorkersRuntime } from "./context.ts"
-import { drain, runnerMark } from "./delivery/deliver.ts"
-import { folderOf } from "./folder.ts"
-import { interrupt } from "./interrupt.ts"
-import { inheritedEnvironment } from "./launch.ts"
-import { observe } from "./observe/reconcile.ts"
-import { amend, idOf } from "./records.ts"
+import { adopt, discover } from "./lifecycle/adopt.ts"
+import { answer, approve, deny } from "./lifecycle/answer.ts"
+import { close } from "./lifecycle/close.ts"
+import { interrupt } from "./lifecycle/interrupt.ts"
+import { resume } from "./lifecycle/resume.ts"
+import { spawn, spawnForeground } from "./lifecycle/spawn.ts"
+import { drain, runnerMark, Runners } from "./messages/runner.ts"
+import { awaitReply, send } from "./messages/send.ts"
+import type { Launching, WorkersDependencies } from "./needs.ts"
+import { observe, settledId } from "./observe/reconcile.ts"
 import { paneOf } from "./refusals.ts"
-import { resume } from "./resume.ts"
-import { awaitReply, send } from "./send.ts"
-import { SessionRegistry } from "../registry/SessionRegistry.ts"
-import { spawn, spawnForeground } from "./spawn.ts"
+import { inheritedEnvironment } from "./runtimes/launch.ts"
+import { folderOf } from "./store/folder.ts"
+import { amend, idOf } from "./store/records.ts"
 import { worktreeOf } from "./view.ts"
 import { get, list, wait, watch } from "./watch.ts"
-import { Workers } from "./Workers.ts"
+import { type SystemError, Workers } from "./Workers.ts"
 
 export interface WorkersOptions {
   /**
@@ -34,7 +36,10 @@ export interface WorkersOptions {
 
 const MAX_NOTE_LENGTH = 2000
 
-const detachedRunner = (runner: NonNullable<WorkersOptions["runner"]>, id: WorkerId): Task<void> =>
+const detachedRunner = (
+  runner: NonNullable<WorkersOptions["runner"]>,
+  id: WorkerId,
+): Effect.Effect<void, ProcessError, Host | ProcessLauncher | Settings> =>
   Effect.gen(function* () {
     const env = { ...(yield* inheritedEnvironment), ...runner.env, [WORKER_VARIABLE]: runnerMark(id) }
     yield* (yield* ProcessLauncher).detach(
@@ -49,12 +54,12 @@ const make = ({
   Effect.gen(function* () {
     const [registry, terminal, worktrees] = [yield* SessionRegistry, yield* TerminalBackend, yield* Worktrees]
     const runners = yield* FiberSet.make()
-    const startRunner = (id: WorkerId): Task<void> =>
-      runner
-        ? detachedRunner(runner, id)
-        : Effect.asVoid(FiberSet.run(runners, drain(id).pipe(Effect.catchAll(Effect.logWarning), Effect.interruptible)))
-    const runtime = { traces: new Map(), runnerStarts: new Map(), startRunner }
-    const context = Context.add(yield* dependencies<WorkersDependencies>(), WorkersRuntime, runtime)
+    const services = yield* dependencies<WorkersDependencies>()
+    const inFiber = (id: WorkerId): Effect.Effect<unknown, never, Launching> =>
+      FiberSet.run(runners, drain(id).pipe(Effect.catchAll(Effect.logWarning), Effect.interruptible))
+    const start = (id: WorkerId): Effect.Effect<void, SystemError> =>
+      Effect.provide(runner ? detachedRunner(runner, id) : Effect.asVoid(inFiber(id)), services)
+    const context = Context.add(services, Runners, { start, recent: new Map() })
     const method =
       <Args extends ReadonlyArray<unknown>, A, E, R>(name: string, body: (...args: Args) => Effect.Effect<A, E, R>) =>
       (...args: Args) =>
@@ -84,7 +89,7 @@ const make = ({
         Effect.gen(function* () {
           if (text.length > MAX_NOTE_LENGTH)
             return yield* new InvalidInputError({ message: `A note can be ${MAX_NOTE_LENGTH} characters at most.` })
-          const id = yield* idOf(ref)
+          const id = yield* settledId(ref)
           yield* amend(id, { coordinator_annotation: text || null })
           return yield* get(id)
         }),

@@ -1,17 +1,27 @@
-import { type LogEvent, Worker, WorkerRecord } from "@muster/contracts"
-import { Clock, Effect, Option, Schema, type Scope, Stream } from "effect"
+import {
+  type EventLogError,
+  type FileError,
+  type LogEvent,
+  type ProcessError,
+  type SettingsError,
+  Worker,
+  WorkerRecord,
+} from "@muster/contracts"
+import { Clock, Effect, Option, Schedule, Schema, type Scope, Stream } from "effect"
 import { string } from "../agents/json.ts"
 import { EventLog } from "../log/EventLog.ts"
 import { Settings } from "../settings/Settings.ts"
 import { FileLock } from "../system/FileLock.ts"
+import type { Host } from "../system/Host.ts"
 import { makePrivateFolder } from "../system/privateFiles.ts"
 import { ProcessLauncher } from "../system/ProcessLauncher.ts"
-import type { Task } from "./context.ts"
-import { inheritedEnvironment } from "./launch.ts"
+import type { Folders } from "./needs.ts"
+import { inheritedEnvironment } from "./runtimes/launch.ts"
 import { toWorker } from "./view.ts"
 
 /** A command that hangs must not hold up the next notice for good. */
 const COMMAND_LIMIT = "30 seconds"
+const AFTER_AN_ERROR = "5 seconds"
 
 const noticeOf = ({ type, data }: LogEvent): "finished" | "failed" | "waiting" | undefined => {
   if (type === "worker_waiting") return "waiting"
@@ -24,7 +34,9 @@ const noticeOf = ({ type, data }: LogEvent): "finished" | "failed" | "waiting" |
   return type === "worker_idle" && data.outcome === "completed" ? "finished" : undefined
 }
 
-const notify = (event: LogEvent): Task<void> =>
+const notify = (
+  event: LogEvent,
+): Effect.Effect<void, ProcessError | SettingsError, Host | ProcessLauncher | Settings> =>
   Effect.gen(function* () {
     const notice = noticeOf(event)
     const { notify: command } = yield* (yield* Settings).current
@@ -53,7 +65,11 @@ const notify = (event: LogEvent): Task<void> =>
   })
 
 /** Runs the `notify` command until the scope closes. Of all the watchers of a home, the one with the lock does. */
-export const startNotifying: Task<void, never, Scope.Scope> = Effect.gen(function* () {
+export const startNotifying: Effect.Effect<
+  void,
+  EventLogError | FileError,
+  Folders | EventLog | Host | ProcessLauncher | Scope.Scope
+> = Effect.gen(function* () {
   const { home } = yield* Settings
   const [locks, log] = [yield* FileLock, yield* EventLog]
   const path = `${home}/notify.lock`
@@ -63,15 +79,25 @@ export const startNotifying: Task<void, never, Scope.Scope> = Effect.gen(functio
   const startedAt = yield* Clock.currentTimeMillis
   const isNews = ({ ts, data }: LogEvent): boolean =>
     Date.parse(typeof data.at === "string" ? data.at : ts) >= startedAt
-  const after = (cursor: number): Task<void, { readonly message: string }> =>
-    Stream.runForEach(Stream.filter(log.follow({ after: cursor }), isNews), (event) =>
-      Effect.catchAll(notify(event), warn),
-    )
+  // The cursor outlives a stream that fails, so the next one neither repeats nor misses an event.
+  const follow = (start: number): Effect.Effect<void, never, Folders | Host | ProcessLauncher> =>
+    Effect.suspend(() => {
+      let cursor = start
+      const events = Stream.suspend(() => log.follow({ after: cursor }))
+      return Stream.runForEach(events, (event) => {
+        cursor = event.seq
+        return isNews(event) ? Effect.catchAll(notify(event), warn) : Effect.void
+      }).pipe(
+        Effect.tapErrorTag("CursorPrunedError", ({ oldest }) => Effect.sync(() => (cursor = oldest - 1))),
+        Effect.catchAll((error) => Effect.andThen(warn(error), Effect.sleep(AFTER_AN_ERROR))),
+        Effect.forever,
+      )
+    })
   const cursor = Effect.map(log.latest, (page) => page.cursor)
 
   yield* makePrivateFolder(home)
   const start = (yield* locks.tryAcquire(path))
     ? Effect.succeed(yield* cursor)
-    : Effect.andThen(locks.acquire(path), cursor)
-  yield* start.pipe(Effect.flatMap(after), Effect.catchAll(warn), Effect.forkScoped)
+    : Effect.andThen(locks.acquire(path), Effect.retry(cursor, Schedule.spaced(AFTER_AN_ERROR)))
+  yield* start.pipe(Effect.flatMap(follow), Effect.catchAll(warn), Effect.forkScoped)
 })

@@ -3,7 +3,7 @@ import { Effect } from "effect"
 import { quote } from "shell-quote"
 import { hasEnded } from "../registry/states.ts"
 import type { Pane } from "../system/TerminalBackend.ts"
-import type { Observation } from "./observe/reconcile.ts"
+import type { Observation } from "./runtimes/WorkerRuntime.ts"
 
 /** The command that a person would type for this worker. */
 export const commandFor = (verb: string, { name }: Pick<Worker, "name">, rest = ""): string =>

@@ -45,6 +45,7 @@ export const toWorker = (record: WorkerRecord, seen: Seen): Worker => {
     issueId: record.issue_id,
     note: record.coordinator_annotation,
     lastError: record.last_error,
+    ...(record.cut_off && { cutOff: true }),
     queued: seen.queued,
     stuck: seen.state === "busy" && record.open_turn !== null && activeAt < seen.staleBefore,
     createdAt: record.created_at,
@@ -61,4 +62,4 @@ export const byUrgency = (workers: ReadonlyArray<Worker>): ReadonlyArray<Worker>
   workers.toSorted((a, b) => urgency(a) - urgency(b))
 
 export const hasFinished = ({ state, queued }: Worker): boolean =>
-  hasEnded({ state }) || (state === "idle" && queued.length === 0)
+  hasEnded({ state }) || (state === "idle" && queued.every(({ held }) => held))

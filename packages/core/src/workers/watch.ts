@@ -1,24 +1,31 @@
+import type { Path } from "@effect/platform"
 import type { Reply, WaitResult, Worker, WorkerNotFoundError, WorkerRecord } from "@muster/contracts"
 import { Effect, Schedule, Stream } from "effect"
 import { projectRoot } from "../history/projectRoot.ts"
-import { isOpen } from "../registry/states.ts"
-import { makeResolvePath } from "../system/Host.ts"
-import { makePause, repeatUntil } from "./changes.ts"
-import type { Task, TaskContext } from "./context.ts"
-import { canReceive, rescueOutboxes } from "./delivery/deliver.ts"
-import { replies } from "./folder.ts"
+import type { EventLog } from "../log/EventLog.ts"
+import { hasEnded, isOpen } from "../registry/states.ts"
+import type { FileReader } from "../system/FileReader.ts"
+import { type Host, makeResolvePath } from "../system/Host.ts"
+import { rescueOutboxes, type Sending } from "./messages/runner.ts"
 import { startNotifying } from "./notify.ts"
-import { glance, readable, type Observation, reconcile } from "./observe/reconcile.ts"
-import { idOf } from "./records.ts"
+import { makePause, repeatUntil } from "./observe/changes.ts"
+import { readable, readWorker, reconcile } from "./observe/reconcile.ts"
+import type { Observation } from "./runtimes/WorkerRuntime.ts"
+import { replies } from "./store/folder.ts"
+import { idOf } from "./store/records.ts"
 import { byUrgency, hasFinished } from "./view.ts"
 import type { ListOptions, SystemError, WaitOptions } from "./Workers.ts"
 
 /** Reading workers: once, until they finish, or for good. */
 
-const survey = (choose: (record: WorkerRecord) => boolean): Task<ReadonlyArray<Observation>> =>
-  Effect.tap(reconcile(choose), rescueOutboxes)
+const readAll = (
+  choose: (record: WorkerRecord) => boolean,
+): Effect.Effect<ReadonlyArray<Observation>, SystemError, Sending> => Effect.tap(reconcile(choose), rescueOutboxes)
 
-const chooser = ({ all, project }: ListOptions): Task<(record: WorkerRecord) => boolean> =>
+const chooser = ({
+  all,
+  project,
+}: ListOptions): Effect.Effect<(record: WorkerRecord) => boolean, never, FileReader | Host | Path.Path> =>
   Effect.gen(function* () {
     const root = project === undefined ? undefined : yield* projectRoot((yield* makeResolvePath)(project))
     return (record) =>
@@ -28,12 +35,12 @@ const chooser = ({ all, project }: ListOptions): Task<(record: WorkerRecord) => 
 const workersOf = (observations: ReadonlyArray<Observation>): ReadonlyArray<Worker> =>
   observations.map(({ worker }) => worker)
 
-export const list = (options: ListOptions = {}): Task<ReadonlyArray<Worker>> =>
-  chooser(options).pipe(Effect.flatMap(survey), Effect.map(workersOf), Effect.map(byUrgency))
+export const list = (options: ListOptions = {}): Effect.Effect<ReadonlyArray<Worker>, SystemError, Sending> =>
+  chooser(options).pipe(Effect.flatMap(readAll), Effect.map(workersOf), Effect.map(byUrgency))
 
-export const get = (ref: string): Task<Worker, WorkerNotFoundError> =>
+export const get = (ref: string): Effect.Effect<Worker, WorkerNotFoundError | SystemError, Sending> =>
   idOf(ref).pipe(
-    Effect.flatMap(glance),
+    Effect.flatMap(readWorker),
     Effect.tap((seen) => rescueOutboxes([seen])),
     Effect.map(({ worker }) => worker),
   )
@@ -42,7 +49,7 @@ const isOfSettings = (error: SystemError): boolean =>
   error._tag === "SettingsError" || (error._tag === "EventLogError" && error.reason === "Settings")
 
 /** A slip while someone edits the settings must not end a watcher that has run for days. */
-const despiteSettings = <A>(look: Task<A>): Task<A> =>
+const despiteSettings = <A, R>(look: Effect.Effect<A, SystemError, R>): Effect.Effect<A, SystemError, R> =>
   Effect.catchIf(look, isOfSettings, ({ message }) =>
     Effect.andThen(
       Effect.logWarning(`${message} Watching goes on once that is mended.`),
@@ -50,14 +57,16 @@ const despiteSettings = <A>(look: Task<A>): Task<A> =>
     ),
   )
 
-export const watch = (options: ListOptions = {}): Stream.Stream<ReadonlyArray<Worker>, SystemError, TaskContext> =>
+export const watch = (
+  options: ListOptions = {},
+): Stream.Stream<ReadonlyArray<Worker>, SystemError, Sending | EventLog> =>
   Stream.unwrapScoped(
     Effect.gen(function* () {
       yield* startNotifying
       const choose = yield* chooser(options)
       const pause = yield* makePause()
       // Workers that aren't shown are looked at too, since `notify` is for all of them.
-      const look = survey((record) => isOpen(record) || choose(record))
+      const look = readAll((record) => isOpen(record) || choose(record))
       let last: ReadonlyArray<Observation> | undefined
       const next = Effect.gen(function* () {
         if (last) yield* pause(last)
@@ -70,9 +79,9 @@ export const watch = (options: ListOptions = {}): Stream.Stream<ReadonlyArray<Wo
 
 const needsNoWait = ({ worker }: Observation): boolean => hasFinished(worker) || worker.state === "waiting"
 
-const everyone = (any: boolean): Task<ReadonlyArray<string>> =>
-  Effect.map(survey(isOpen), (all) => {
-    const running = all.filter(canReceive)
+const everyone = (any: boolean): Effect.Effect<ReadonlyArray<string>, SystemError, Sending> =>
+  Effect.map(readAll(isOpen), (all) => {
+    const running = all.filter((seen) => !hasEnded(seen))
     const unfinished = running.filter(({ worker }) => !hasFinished(worker))
     return (any && unfinished.length > 0 ? unfinished : running).map(({ worker }) => worker.id)
   })
@@ -80,14 +89,14 @@ const everyone = (any: boolean): Task<ReadonlyArray<string>> =>
 export const wait = (
   refs: ReadonlyArray<string> | "all",
   { any = false, timeout }: WaitOptions = {},
-): Task<WaitResult, WorkerNotFoundError> =>
+): Effect.Effect<WaitResult, WorkerNotFoundError | SystemError, Sending> =>
   Effect.gen(function* () {
     const ids: ReadonlyArray<string> = refs === "all" ? yield* everyone(any) : yield* Effect.forEach(refs, idOf)
     const isDone = (all: ReadonlyArray<Observation>): boolean =>
       all.every(needsNoWait) || all.some((seen) => (any ? needsNoWait(seen) : seen.state === "waiting"))
     const all = yield* repeatUntil(
       Effect.tap(
-        survey(({ session_id }) => ids.includes(session_id)),
+        readAll(({ session_id }) => ids.includes(session_id)),
         Effect.forEach(readable),
       ),
       isDone,
@@ -95,7 +104,10 @@ export const wait = (
     )
     const lastReplies: Record<string, Reply> = {}
     for (const { record, state } of all) {
-      const reply = state === "idle" && record.last_turn && (yield* replies.read(record.session_id, record.last_turn))
+      const reply =
+        (state === "idle" || record.cut_off) &&
+        record.last_turn &&
+        (yield* replies.read(record.session_id, record.last_turn))
       if (reply) lastReplies[record.session_id] = reply
     }
     const reported = (any && isDone(all) ? all.filter(needsNoWait) : all).toSorted(

@@ -1,12 +1,27 @@
 import type { Agent } from "../Agent.ts"
+import { dialog } from "./dialog.ts"
+import { headlessInput, headlessOutput } from "./headless.ts"
 import { claudeHistory } from "./history.ts"
 import { claudeHome } from "./home.ts"
+import { laterSessions } from "./hooks.ts"
+import { lastingOptions, launchArguments, takesSessionId } from "./launch.ts"
+import { findTranscript, isOpen, locate, sense, subagentTranscripts } from "./live.ts"
+import { signals } from "./signals.ts"
 import { claudeInSwarms } from "./swarmArgs.ts"
+import { compose, inputBox } from "./typing.ts"
 
 export const claude: Agent = {
   name: "claude",
   label: "Claude Code",
   home: claudeHome,
+  npmPackage: "@anthropic-ai/claude-code",
+  testedVersion: "2.1.358",
+  sessionVariables:
+    /^(CLAUDECODE|CLAUDE_(PID|PROJECT_DIR|ENV_FILE|EFFORT)|CLAUDE_CODE_(SESSION_\w+|CHILD_SESSION|ENTRYPOINT|EXECPATH|SSE_PORT|MESSAGING_\w+))$/,
+  pluginArguments: (folder) => ["--plugin-dir", folder],
+  turns: { takesSessionId, findTranscript, subagentTranscripts, isOpen, signals },
   history: claudeHistory,
+  terminal: { launchArguments, lastingOptions, locate, sense, laterSessions, inputBox, dialog, compose },
+  headless: { launchArguments, takesCommands: true, input: headlessInput, output: headlessOutput },
   swarm: claudeInSwarms,
 }

@@ -1,6 +1,6 @@
 import type { ToolRequest } from "@muster/contracts"
 import { Clock, Effect } from "effect"
-import type { AgentDriver, Dialog, DialogView } from "../AgentDriver.ts"
+import type { AgentTerminal, Dialog, DialogView } from "../abilities.ts"
 import {
   digit,
   headingOf,
@@ -67,7 +67,7 @@ const withMenu = ({ screen, live, pending }: DialogView, menu: Menu, hooked: Rea
   })
 }
 
-export const dialog: AgentDriver["dialog"] = (view) =>
+export const dialog: AgentTerminal["dialog"] = (view) =>
   Effect.gen(function* () {
     const menu = findMenu(view.screen)
     if (menu === undefined) return view.live.state === "starting" ? promptDialog(view.screen) : undefined

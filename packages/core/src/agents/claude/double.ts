@@ -9,7 +9,7 @@ import {
   makeWriteRecords,
   valueAfter,
 } from "../../testing/agents/AgentDouble.ts"
-import { FOLDER_VARIABLE } from "../AgentDriver.ts"
+import { FOLDER_VARIABLE } from "../abilities.ts"
 import { toolUse } from "./scriptedCalls.ts"
 import { statusPath } from "./statusFile.ts"
 

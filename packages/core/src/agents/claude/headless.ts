@@ -1,11 +1,11 @@
-import type { AgentDriver } from "../AgentDriver.ts"
+import type { AgentHeadless } from "../abilities.ts"
 import { array, number, object, string } from "../json.ts"
 
 /** With `--print`, Claude Code 2.1 reads a command only from the very first character, and has no shell mode. */
-export const headlessInput: AgentDriver["headlessInput"] = (text, isCommand) =>
+export const headlessInput: AgentHeadless["input"] = (text, isCommand) =>
   !isCommand && text.startsWith("/") ? ` ${text}` : text
 
-export const headlessOutput: AgentDriver["headlessOutput"] = (known, record) => {
+export const headlessOutput: AgentHeadless["output"] = (known, record) => {
   if (record.subtype === "init") return { ...known, sessionId: string(record.session_id) }
   if (record.type !== "result") return known
   return {

@@ -2,7 +2,7 @@ import type { ToolRequest } from "@muster/contracts"
 import { Effect } from "effect"
 import { FileReader } from "../../system/FileReader.ts"
 import { forEachLine, parseLine } from "../../system/lines.ts"
-import { type AgentDriver, FOLDER_VARIABLE, type Reading } from "../AgentDriver.ts"
+import { type AgentTerminal, FOLDER_VARIABLE, type Reading } from "../abilities.ts"
 import { array, isObject, type JsonObject, object, string } from "../json.ts"
 
 /** Hooks add only what the transcript and status file lack, so a pane adopted without them works too. */
@@ -35,7 +35,7 @@ export const permissionRequests = (folder: string): Reading<ReadonlyArray<ToolRe
     all.map(({ tool_name, tool_input }) => ({ tool: string(tool_name) ?? "", input: tool_input })).reverse(),
   )
 
-export const laterSessions: AgentDriver["laterSessions"] = (record, _home, folder) =>
+export const laterSessions: AgentTerminal["laterSessions"] = (record, _home, folder) =>
   Effect.gen(function* () {
     const files = yield* FileReader
     const starts = (yield* payloads(folder, "SessionStart")).filter(({ agent_id }) => agent_id === undefined)

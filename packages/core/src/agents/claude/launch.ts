@@ -4,16 +4,16 @@ import { Effect } from "effect"
 import { FileReader } from "../../system/FileReader.ts"
 import { parseJson } from "../../system/lines.ts"
 import { writePrivate } from "../../system/privateFiles.ts"
-import type { AgentDriver, LaunchSpec } from "../AgentDriver.ts"
+import type { AgentTerminal, AgentTurns, Arguments, LaunchArguments, LaunchSpec } from "../abilities.ts"
 import { isObject } from "../json.ts"
 import { pickOptions } from "../options.ts"
 import { withHooks } from "./hooks.ts"
 
 const CHOOSES_SESSION = /^(-c|-r|--continue|--resume|--session-id|--fork-session|--from-pr)(=|$)/
 
-export const takesSessionId: AgentDriver["takesSessionId"] = (args) => !args.some((arg) => CHOOSES_SESSION.test(arg))
+export const takesSessionId: AgentTurns["takesSessionId"] = (args) => !args.some((arg) => CHOOSES_SESSION.test(arg))
 
-export const lastingOptions: AgentDriver["lastingOptions"] = pickOptions({
+export const lastingOptions: AgentTerminal["lastingOptions"] = pickOptions({
   none: /^--((allow-)?dangerously-skip-permissions|restricted|safe-mode|bare|strict-mcp-config|disable-slash-commands|(no-)?chrome|ide|verbose)$/,
   one: /^--((fallback-)?model|effort|autocompact|permission-mode|settings|setting-sources|agents?|(append-)?system-prompt(-file)?|plugin-(dir|url))$/,
   many: /^--(add-dir|(dis)?allowed(T|-t)ools|tools|mcp-config|betas)$/,
@@ -27,7 +27,7 @@ const withoutSessionChoice = (args: ReadonlyArray<string>): ReadonlyArray<string
   })
 
 /** Claude Code 2.1 heeds only the last `--settings`, so the user's and muster's become one file. */
-const withSettings = (spec: LaunchSpec, given: ReadonlyArray<string>): ReturnType<AgentDriver["launchArguments"]> =>
+const withSettings = (spec: LaunchSpec, given: ReadonlyArray<string>): Arguments =>
   Effect.gen(function* () {
     const args = given.flatMap((arg) => (arg.startsWith("--settings=") ? arg.split(/=(.*)/s, 2) : arg))
     const at = args.lastIndexOf("--settings")
@@ -46,7 +46,7 @@ const withSettings = (spec: LaunchSpec, given: ReadonlyArray<string>): ReturnTyp
     return ["--settings", path, ...(at === -1 ? args : args.toSpliced(at, 2))]
   })
 
-export const launchArguments: AgentDriver["launchArguments"] = (spec) => {
+export const launchArguments: LaunchArguments = (spec) => {
   const args = [
     ...(spec.model === undefined ? [] : ["--model", spec.model]),
     ...(spec.skipPermissions ? ["--dangerously-skip-permissions"] : []),
@@ -55,6 +55,6 @@ export const launchArguments: AgentDriver["launchArguments"] = (spec) => {
       : [spec.resumes ? "--resume" : "--session-id", spec.sessionId, ...withoutSessionChoice(spec.args)]),
   ]
   return spec.mode === "headless"
-    ? Effect.succeed(["--print", "--output-format", "stream-json", "--verbose", ...args])
+    ? ["--print", "--output-format", "stream-json", "--verbose", ...args]
     : withSettings(spec, args)
 }

@@ -1,7 +1,7 @@
 import { Clock, Effect } from "effect"
 import { FileReader } from "../../system/FileReader.ts"
 import { ProcessTracker } from "../../system/ProcessTracker.ts"
-import type { AgentDriver, Reading } from "../AgentDriver.ts"
+import type { AgentTerminal, AgentTurns, Reading } from "../abilities.ts"
 import { claudeHome } from "./home.ts"
 import { readStatus, runningStatuses, stateOf, statusPath } from "./statusFile.ts"
 import { subagentPaths } from "./transcripts.ts"
@@ -11,7 +11,7 @@ const SLUG_LENGTH = 200
 /** Claude Code 2.1 can open a notice whose default is Yes just after it first says `idle`. */
 const SETTLING_MS = 400
 
-export const locate: AgentDriver["locate"] = (tree, expectedHome) =>
+export const locate: AgentTerminal["locate"] = (tree, expectedHome) =>
   Effect.gen(function* () {
     const processes = yield* ProcessTracker
     for (const { identity } of tree) {
@@ -44,7 +44,7 @@ const findIn = (home: string, folders: ReadonlyArray<string>, sessionId: string)
     return undefined
   })
 
-const findNearby: AgentDriver["findTranscript"] = (home, cwd, sessionId) =>
+const findNearby: AgentTurns["findTranscript"] = (home, cwd, sessionId) =>
   Effect.gen(function* () {
     const slug = slugOf(cwd)
     if (slug.length <= SLUG_LENGTH) return yield* findIn(home, [slug], sessionId)
@@ -52,12 +52,12 @@ const findNearby: AgentDriver["findTranscript"] = (home, cwd, sessionId) =>
     return yield* findIn(home, folders, sessionId)
   })
 
-export const findTranscript: AgentDriver["findTranscript"] = (home, cwd, sessionId) =>
+export const findTranscript: AgentTurns["findTranscript"] = (home, cwd, sessionId) =>
   Effect.flatMap(projectFolders(home), (folders) =>
     findIn(home, [slugOf(cwd).slice(0, SLUG_LENGTH), ...folders], sessionId),
   )
 
-export const subagentTranscripts: AgentDriver["subagentTranscripts"] = (path) =>
+export const subagentTranscripts: AgentTurns["subagentTranscripts"] = (path) =>
   Effect.flatMap(FileReader, (files) =>
     subagentPaths(
       (folder) => Effect.orElseSucceed(files.list(folder), () => []),
@@ -65,7 +65,7 @@ export const subagentTranscripts: AgentDriver["subagentTranscripts"] = (path) =>
     ),
   )
 
-export const sense: AgentDriver["sense"] = ({ record, process, home }) =>
+export const sense: AgentTerminal["sense"] = ({ record, process, home }) =>
   Effect.gen(function* () {
     const status = yield* readStatus(home, process)
     const watch = [statusPath(home, process.pid)]
@@ -91,5 +91,5 @@ export const sense: AgentDriver["sense"] = ({ record, process, home }) =>
     }
   })
 
-export const isOpen: AgentDriver["isOpen"] = (home, sessionId) =>
+export const isOpen: AgentTurns["isOpen"] = (home, sessionId) =>
   Effect.map(runningStatuses(home), (statuses) => statuses.some((status) => status.sessionId === sessionId))

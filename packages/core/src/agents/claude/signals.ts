@@ -1,4 +1,4 @@
-import type { AgentDriver, Signal } from "../AgentDriver.ts"
+import type { AgentTurns, Signal } from "../abilities.ts"
 import { array, type JsonObject, number, object, string } from "../json.ts"
 import { textsOf } from "../text.ts"
 import { authorOf, promptOf } from "./prompts.ts"
@@ -33,11 +33,11 @@ const ofUser = (record: JsonObject): ReadonlyArray<Signal> => {
   if (text !== undefined)
     return [...(record.promptSource === "queued" ? [] : [{ kind: "started" } as const]), { kind: "prompt", text }]
   if (authorOf(record) === "interrupt") return [{ kind: "ended", outcome: "interrupted" }]
-  if (object(record.origin).kind === "task-notification") return [{ kind: "output" }]
+  if (object(record.origin).kind === "task-notification") return [{ kind: "woken" }]
   return blocksOf(record, "tool_result").map((block) => ({ kind: "result", id: String(block.tool_use_id) }))
 }
 
-export const signals: AgentDriver["signals"] = (record) => {
+export const signals: AgentTurns["signals"] = (record) => {
   if (record.isSidechain === true) return []
   if (record.type === "assistant") return ofAssistant(record)
   if (record.type === "user") return ofUser(record)

@@ -1,4 +1,4 @@
-import type { AgentDriver } from "../AgentDriver.ts"
+import type { AgentTerminal } from "../abilities.ts"
 import { boxBetweenRules } from "../screen.ts"
 
 /** Claude Code 2.1 reads these as commands even after white space or invisible characters, unless they are a long paste. */
@@ -9,9 +9,9 @@ const SHELL = /^\p{Cf}*!/u
 const asText = (text: string): string =>
   COMMAND.test(text) ? `${text}\n\n\n` : SHELL.test(text) ? ` ${text} ` : `${text} `
 
-export const inputBox: AgentDriver["inputBox"] = (screen) => boxBetweenRules(screen, "❯>!")
+export const inputBox: AgentTerminal["inputBox"] = (screen) => boxBetweenRules(screen, "❯>!")
 
-export const compose: AgentDriver["compose"] = ({ text, isCommand, box, setAside, screen }) => {
+export const compose: AgentTerminal["compose"] = ({ text, isCommand, box, setAside, screen }) => {
   const paste = isCommand ? `${text} ` : asText(text)
   const inShellMode = box.marker === "!"
   if (box.draft === "" && !inShellMode)

@@ -1,12 +1,42 @@
 import type { Agent } from "../Agent.ts"
+import { dialog } from "./dialog.ts"
+import { headlessOutput } from "./headless.ts"
 import { codexHistory } from "./history.ts"
 import { codexHome } from "./home.ts"
+import { lastingOptions, launchArguments } from "./launch.ts"
+import { sense } from "./live.ts"
+import { findRollout } from "./rollouts.ts"
+import { signals } from "./signals.ts"
 import { codexInSwarms } from "./swarmArgs.ts"
+import { hasBackgroundWork, isOpen, laterSessions, locate, subagentTranscripts } from "./threads.ts"
+import { compose, inputBox } from "./typing.ts"
 
 export const codex: Agent = {
   name: "codex",
   label: "Codex",
   home: codexHome,
+  npmPackage: "@openai/codex",
+  testedVersion: "0.177.3",
+  sessionVariables: /^CODEX_(THREAD_ID|SESSION_ID|CI|SANDBOX\w*|MANAGED_\w+|INTERNAL_ORIGINATOR_OVERRIDE)$/,
+  turns: {
+    takesSessionId: () => false,
+    findTranscript: (home, _cwd, sessionId) => findRollout(home, sessionId),
+    subagentTranscripts,
+    isOpen,
+    signals,
+  },
   history: codexHistory,
+  terminal: {
+    launchArguments,
+    lastingOptions,
+    locate,
+    sense,
+    laterSessions,
+    hasBackgroundWork,
+    inputBox,
+    dialog,
+    compose,
+  },
+  headless: { launchArguments, output: headlessOutput },
   swarm: codexInSwarms,
 }

@@ -1,5 +1,5 @@
 import { Effect } from "effect"
-import type { AgentDriver, Dialog, DialogView } from "../AgentDriver.ts"
+import type { AgentTerminal, Dialog, DialogView } from "../abilities.ts"
 import {
   digit,
   headingOf,
@@ -44,7 +44,7 @@ const inTurn = ({ screen, pending }: DialogView, menu: Menu): Dialog => {
   return { ...dialog, identity: `${call?.id}:${dialog.identity}` }
 }
 
-export const dialog: AgentDriver["dialog"] = (view) =>
+export const dialog: AgentTerminal["dialog"] = (view) =>
   Effect.sync(() => {
     const { screen, live } = view
     const menu = findMenu(screen)

@@ -1,9 +1,9 @@
-import type { AgentDriver } from "../AgentDriver.ts"
+import type { AgentHeadless } from "../abilities.ts"
 import { number, object, string } from "../json.ts"
 import { errorText } from "./signals.ts"
 
 /** The output of `codex exec --json`. Its `error` records are also sent for retries, so only `turn.failed` is final. */
-export const headlessOutput: AgentDriver["headlessOutput"] = (known, record) => {
+export const headlessOutput: AgentHeadless["output"] = (known, record) => {
   const item = object(record.item)
   const said = known.reply ?? { text: "", outcome: "interrupted", denials: [] }
   switch (record.type) {

@@ -1,5 +1,4 @@
-import { Effect } from "effect"
-import type { AgentDriver } from "../AgentDriver.ts"
+import type { AgentTerminal, LaunchArguments } from "../abilities.ts"
 import { pickOptions } from "../options.ts"
 
 const TERMINAL = [
@@ -11,21 +10,20 @@ const TERMINAL = [
   ...["-c", 'tui.keymap.composer.submit=["enter","f12"]'],
 ]
 
-export const lastingOptions: AgentDriver["lastingOptions"] = pickOptions({
+export const lastingOptions: AgentTerminal["lastingOptions"] = pickOptions({
   none: /^--(dangerously-bypass-[a-z-]+|yolo|approve-for-me|strict-config|oss|search|no-alt-screen)$/,
   one: /^(-[cmpsa]|--(config|enable|disable|model|local-provider|profile|sandbox|ask-for-approval|add-dir))$/,
 })
 
-export const launchArguments: AgentDriver["launchArguments"] = (spec) => {
+export const launchArguments: LaunchArguments = (spec) => {
   const resume = spec.resumes && spec.sessionId !== null ? ["resume", spec.sessionId] : []
   const options = [
     ...(spec.model === undefined ? [] : ["--model", spec.model]),
     ...(spec.skipPermissions ? ["--dangerously-bypass-approvals-and-sandbox"] : []),
     ...spec.args,
   ]
-  if (spec.mode === "headless")
-    return Effect.succeed(["exec", "--json", "--skip-git-repo-check", ...options, ...resume, "-"])
+  if (spec.mode === "headless") return ["exec", "--json", "--skip-git-repo-check", ...options, ...resume, "-"]
   // Naming the directory spares the question of where to resume.
   const directory = resume.length > 0 && !spec.args.some((arg) => /^(-C|--cd)/.test(arg)) ? ["--cd", spec.cwd] : []
-  return Effect.succeed([...resume, ...TERMINAL, ...directory, ...options])
+  return [...resume, ...TERMINAL, ...directory, ...options]
 }

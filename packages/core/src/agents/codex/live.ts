@@ -1,5 +1,5 @@
 import { Effect } from "effect"
-import type { AgentDriver, Live, Probe } from "../AgentDriver.ts"
+import type { AgentTerminal, Live, Probe } from "../abilities.ts"
 import { mainThread, threadsOf } from "./threads.ts"
 
 /** The mark in the brackets blinks. */
@@ -18,7 +18,7 @@ const stateOf = ({ title = "", record }: Probe): Pick<Live, "state" | "evidence"
   return { state: "idle", evidence: { source: "transcript", detail: "no turn is open" } }
 }
 
-export const sense: AgentDriver["sense"] = (probe) =>
+export const sense: AgentTerminal["sense"] = (probe) =>
   Effect.gen(function* () {
     const { record, title = "", closely } = probe
     const live = stateOf(probe)

@@ -1,5 +1,5 @@
 import { parseJson } from "../../system/lines.ts"
-import type { AgentDriver, Signal } from "../AgentDriver.ts"
+import type { AgentTurns, Signal } from "../abilities.ts"
 import { type JsonObject, object, string } from "../json.ts"
 import { textsOf } from "../text.ts"
 import { isSummary, promptOf } from "./prompts.ts"
@@ -50,7 +50,7 @@ const ofItem = (item: JsonObject): ReadonlyArray<Signal> => {
   }
 }
 
-export const signals: AgentDriver["signals"] = (record) => {
+export const signals: AgentTurns["signals"] = (record) => {
   const text = promptOf(record)
   if (text !== undefined) return [{ kind: "prompt", text }]
   const payload = object(record.payload)

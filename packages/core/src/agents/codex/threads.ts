@@ -2,7 +2,7 @@ import { Effect } from "effect"
 import { FileReader } from "../../system/FileReader.ts"
 import { forEachLine, parseLine } from "../../system/lines.ts"
 import { ProcessTracker, WORKER_VARIABLE } from "../../system/ProcessTracker.ts"
-import type { AgentDriver, Reading, SessionLocation } from "../AgentDriver.ts"
+import type { AgentTerminal, AgentTurns, Reading, SessionLocation } from "../abilities.ts"
 import { isObject, object } from "../json.ts"
 import { findRollout } from "./rollouts.ts"
 import { signals } from "./signals.ts"
@@ -51,7 +51,7 @@ const DAEMON =
   "This Codex runs through its shared daemon, so muster can't tell its session, confirm a message or end its turn. " +
   "Quit it and run `muster spawn --resume SESSION`, or start it with `codex --no-daemon`."
 
-export const locate: AgentDriver["locate"] = (tree, home) =>
+export const locate: AgentTerminal["locate"] = (tree, home) =>
   Effect.gen(function* () {
     const processes = yield* ProcessTracker
     // The pane that started the daemon may still have it as a child, holding the threads of other panes too.
@@ -79,20 +79,20 @@ const isInTurn = (path: string): Reading<boolean> =>
     return inTurn
   })
 
-export const hasBackgroundWork: AgentDriver["hasBackgroundWork"] = ({ process }) =>
+export const hasBackgroundWork: AgentTerminal["hasBackgroundWork"] = ({ process }) =>
   threadsOf(process.pid).pipe(
     Effect.flatMap(Effect.filter(isSubagent)),
     Effect.flatMap(Effect.exists(({ transcriptPath }) => isInTurn(transcriptPath ?? ""))),
   )
 
-export const subagentTranscripts: AgentDriver["subagentTranscripts"] = (_path, root) =>
+export const subagentTranscripts: AgentTurns["subagentTranscripts"] = (_path, root) =>
   Effect.flatMap(ProcessTracker, (processes) => processes.tree(root)).pipe(
     Effect.flatMap(Effect.forEach(({ identity }) => threadsOf(identity.pid))),
     Effect.map((threads) => threads.flat().flatMap(({ transcriptPath }) => transcriptPath ?? [])),
   )
 
 /** Codex 0.177 keeps a snapshot of each thread's shell variables, which a crash leaves behind. They name the worker. */
-export const laterSessions: AgentDriver["laterSessions"] = (record, home) =>
+export const laterSessions: AgentTerminal["laterSessions"] = (record, home) =>
   Effect.gen(function* () {
     const files = yield* FileReader
     const marker = new RegExp(`\\b${WORKER_VARIABLE}=["']?${record.session_id}\\b`)
@@ -107,7 +107,7 @@ export const laterSessions: AgentDriver["laterSessions"] = (record, home) =>
     return sessions
   })
 
-export const isOpen: AgentDriver["isOpen"] = (home, sessionId) =>
+export const isOpen: AgentTurns["isOpen"] = (home, sessionId) =>
   Effect.flatMap(ProcessTracker, (processes) =>
     processes.holders([`${home}/thread-writer-locks/${sessionId}.lock`]),
   ).pipe(Effect.map((holders) => holders.flat().length > 0))

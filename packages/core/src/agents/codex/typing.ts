@@ -1,4 +1,4 @@
-import type { AgentDriver } from "../AgentDriver.ts"
+import type { AgentTerminal } from "../abilities.ts"
 import { boxBetweenRules, type InputBox, type Screen } from "../screen.ts"
 
 /** Dim, but a terminal that reports no styles can't say so, and C-c in an empty box quits. */
@@ -17,13 +17,13 @@ const boxAboveFooter = ({ lines, solid }: Screen): InputBox | undefined => {
   return { marker, draft: solid.slice(top, footer).join("\n").slice(1).trim() }
 }
 
-export const inputBox: AgentDriver["inputBox"] = (screen) => {
+export const inputBox: AgentTerminal["inputBox"] = (screen) => {
   const box = boxBetweenRules(screen, MARKERS) ?? boxAboveFooter(screen)
   return box?.draft === PLACEHOLDER ? { ...box, draft: "" } : box
 }
 
 /** In Codex 0.177 a first space keeps `/` and `!` text, and a last one closes the `@` and `$` popups. Both are trimmed. */
-export const compose: AgentDriver["compose"] = ({ text, isCommand, steers, adopted, box, setAside }) => {
+export const compose: AgentTerminal["compose"] = ({ text, isCommand, steers, adopted, box, setAside }) => {
   const paste = isCommand ? `${text} ` : ` ${text} `
   const hasDraft = box.draft !== "" || box.marker === "!"
   // Enter and C-c would answer a dialog that has just opened. Only a Codex that muster started submits on F12.

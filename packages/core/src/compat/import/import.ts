@@ -5,12 +5,12 @@ import type { AgentSessionScanner } from "../../history/AgentSessionScanner.ts"
 import type { RecoverableEvent } from "../../log/ledger.ts"
 import { recordOf } from "../../registry/record.ts"
 import { replayFrom } from "../../registry/recover.ts"
+import { SessionRegistry } from "../../registry/SessionRegistry.ts"
 import { isOpen } from "../../registry/states.ts"
 import type { ConfigWriter } from "../../settings/config.ts"
 import { Settings } from "../../settings/Settings.ts"
 import { FileReader } from "../../system/FileReader.ts"
 import { type Host, makeResolvePath } from "../../system/Host.ts"
-import { SessionRegistry } from "../../registry/SessionRegistry.ts"
 import { type SystemError, Workers } from "../../workers/Workers.ts"
 import { importConfig } from "./oldConfig.ts"
 import { readOldLog } from "./oldLog.ts"
@@ -74,7 +74,7 @@ export const importClaudeTeam: (
   const dir = yield* findFolder(given)
   const { events, damagedLines } = yield* readOldLog(join(dir, FILES.log))
   const { entries } = replayFrom(null, events)
-  const records = Array.filterMap(entries, ([id, entry]) => recordOf(id, entry))
+  const records = [...entries].map(([id, entry]) => recordOf(id, entry))
   const sessions = yield* findSessions(records.filter(isOpen))
   const located = [...sessions].map(([id, session]): RecoverableEvent => ({
     ts: session.lastActiveAt,

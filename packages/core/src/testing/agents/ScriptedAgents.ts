@@ -1,13 +1,14 @@
 import type { FileSystem } from "@effect/platform"
-import { AgentName, type EventLogError, type WorkerNotFoundError } from "@muster/contracts"
+import type { EventLogError, WorkerNotFoundError } from "@muster/contracts"
 import { Context, Effect, Layer } from "effect"
 import { isSameProcess } from "../../processes/ownership.ts"
+import { SessionRegistry } from "../../registry/SessionRegistry.ts"
 import type { FileReader } from "../../system/FileReader.ts"
 import { dependencies } from "../../tracing.ts"
-import { SessionRegistry } from "../../registry/SessionRegistry.ts"
 import { MemoryMachine } from "../MemoryMachine.ts"
 import { matches, type ModelRequest, type RequestMatcher } from "../script/request.ts"
 import type { Call, Computed } from "../script/steps.ts"
+import { DOUBLES } from "./doubles.ts"
 import { runAgent, type World } from "./program.ts"
 import type { AgentStep } from "./turn.ts"
 
@@ -63,8 +64,8 @@ const make = Effect.fnUntraced(function* ({
     },
     nextId: () => `${(++ids).toString(16).padStart(8, "0")}-0000-7000-8000-000000000000`,
   }
-  for (const agent of AgentName.literals)
-    yield* machine.install(agent, (self) => Effect.provide(runAgent(agent, world, self), context))
+  for (const [agent, double] of DOUBLES)
+    yield* machine.install(agent, (self) => Effect.provide(runAgent(agent, double, world, self), context))
 
   return ScriptedAgents.of({
     on: (matcher, script) => Effect.sync(() => void scripts.push([matcher, script])),

@@ -3,4 +3,8 @@ import type { AgentDouble } from "./AgentDouble.ts"
 import { claudeDouble } from "../../agents/claude/double.ts"
 import { codexDouble } from "../../agents/codex/double.ts"
 
-export const DOUBLES: Readonly<Record<AgentName, AgentDouble>> = { claude: claudeDouble, codex: codexDouble }
+/** The agents that can run in memory. */
+export const DOUBLES: ReadonlyMap<AgentName, AgentDouble> = new Map([
+  ["claude", claudeDouble],
+  ["codex", codexDouble],
+])

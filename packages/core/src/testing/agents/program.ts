@@ -1,8 +1,7 @@
 import type { FileSystem } from "@effect/platform"
 import type { AgentName } from "@muster/contracts"
 import { Effect, Exit, Fiber, Queue, type Scope } from "effect"
-import { DOUBLES } from "./doubles.ts"
-import { HOMES } from "../../agents/homes.ts"
+import { agentNamed } from "../../agents/Agents.ts"
 import type { FileReader } from "../../system/FileReader.ts"
 import { MemoryMachine, type MemoryProcess, type TerminalInput } from "../MemoryMachine.ts"
 import type { ModelRequest } from "../script/request.ts"
@@ -43,7 +42,7 @@ const needsApproval = ({ self, double }: Run, call: Call): call is Extract<Call,
 const openStage = Effect.fnUntraced(function* (run: Run, invocation: Invocation) {
   const { agent, double, self, world } = run
   const machine = yield* MemoryMachine
-  const { variable, fallback } = HOMES[agent]
+  const { variable = "", fallback } = (yield* Effect.orDie(agentNamed(agent))).home
   const home = self.env[variable] ?? fallback.replace("~", () => self.env.HOME ?? "")
   const sessionId = invocation.resume ?? invocation.sessionId ?? world.nextId()
   const history = world.historyOf(sessionId)
@@ -151,10 +150,11 @@ const runInteractive = Effect.fnUntraced(function* (run: Run, invocation: Invoca
 /** An agent's whole life, from its command line to its exit code. */
 export const runAgent = (
   agent: AgentName,
+  double: AgentDouble,
   world: World,
   self: MemoryProcess,
 ): Effect.Effect<number, unknown, Needs> => {
-  const run = { agent, double: DOUBLES[agent], self, world }
+  const run = { agent, double, self, world }
   const invocation = run.double.invocation(self.argv.slice(1))
   return Effect.delay(
     invocation.headless ? runHeadless(run, invocation) : runInteractive(run, invocation),

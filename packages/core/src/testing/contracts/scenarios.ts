@@ -70,7 +70,7 @@ export const workerScenarios: ReadonlyArray<Scenario> = [
       )
       yield* expectEqual(
         [turn[0]?.content, calls, turn.at(-1)?.content],
-        [prompt, [[DOUBLES[worker.agent].shellTool, true]], "Seen."],
+        [prompt, [[DOUBLES.get(worker.agent)?.shellTool, true]], "Seen."],
       )
     }),
   },
@@ -119,7 +119,7 @@ export const workerScenarios: ReadonlyArray<Scenario> = [
         const { kind, tool, summary, answers } = asking.waitingFor ?? {}
         const expected: ReadonlyArray<unknown> = [
           "permission",
-          DOUBLES[worker.agent].shellTool,
+          DOUBLES.get(worker.agent)?.shellTool,
           true,
           ["approve", "deny"],
         ]
@@ -152,7 +152,7 @@ export const workerScenarios: ReadonlyArray<Scenario> = [
       const { reply } = yield* workers.send(worker.id, prompt, { wait: true })
       yield* expectEqual(
         [reply?.outcome, reply?.denials.map(({ tool }) => tool)],
-        ["completed", [DOUBLES[worker.agent].shellTool]],
+        ["completed", [DOUBLES.get(worker.agent)?.shellTool]],
       )
     }),
   },

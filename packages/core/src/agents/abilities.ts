@@ -1,0 +1,204 @@
+import type { FileSystem, Path } from "@effect/platform"
+import type {
+  Evidence,
+  FileError,
+  LaunchError,
+  ProcessError,
+  ProcessIdentity,
+  Reply,
+  ToolRequest,
+  WaitingFor,
+  WorkerMode,
+  WorkerRecord,
+} from "@muster/contracts"
+import type { Effect } from "effect"
+import type { FileReader } from "../system/FileReader.ts"
+import type { ProcessInfo, ProcessTracker } from "../system/ProcessTracker.ts"
+import type { Key } from "../system/TerminalBackend.ts"
+import type { JsonObject } from "./json.ts"
+import type { InputBox, Screen } from "./screen.ts"
+
+/** Names a worker's folder to the agent's hooks, so that no path is spliced into their command. */
+export const FOLDER_VARIABLE = "MUSTER_WORKER_DIR"
+
+export type Reading<A> = Effect.Effect<A, FileError | ProcessError, FileReader | ProcessTracker | Path.Path>
+
+export interface LaunchSpec {
+  readonly mode: WorkerMode
+  readonly cwd: string
+  readonly folder: string
+  readonly sessionId: string | null
+  /** The session has a transcript to go on from. */
+  readonly resumes: boolean
+  readonly model: string | undefined
+  readonly skipPermissions: boolean
+  readonly args: ReadonlyArray<string>
+}
+
+export interface PendingCall extends ToolRequest {
+  readonly id: string
+}
+
+/** What one transcript record says about turns. Only `started`, `prompt`, `output` and `call` open one. */
+export type Signal =
+  /** A new turn: one that is still open is over. */
+  | { readonly kind: "started" }
+  | { readonly kind: "prompt"; readonly text: string }
+  /** `final`: the model has nothing more to say. Texts of one `response` join. */
+  | { readonly kind: "output"; readonly text?: string; readonly response?: string; readonly final?: boolean }
+  | { readonly kind: "call"; readonly call: PendingCall }
+  | { readonly kind: "result"; readonly id: string; readonly denied?: boolean }
+  /** A subagent was started, and may outlast the turn. */
+  | { readonly kind: "delegated" }
+  /** Background work has reported. The model may go on, or the agent may only have noted it. */
+  | { readonly kind: "woken" }
+  /** `background`: subagents still run, so the turn isn't over yet. */
+  | {
+      readonly kind: "ended"
+      readonly outcome: Reply["outcome"]
+      readonly text?: string
+      readonly background?: boolean
+    }
+
+export interface SessionLocation {
+  readonly id: string
+  /** Undefined until the agent has written it. */
+  readonly transcriptPath: string | undefined
+}
+
+/** An agent found among a pane's processes. */
+export interface Located {
+  readonly process: ProcessIdentity
+  readonly home: string
+  readonly cwd: string
+  readonly sessionId: string | null
+  /** Why muster can't watch it. */
+  readonly obstacle?: string
+}
+
+export interface Probe {
+  readonly record: WorkerRecord
+  readonly process: ProcessIdentity
+  readonly home: string
+  /** The pane's title, if there is a pane. */
+  readonly title: string | undefined
+  /** Spend more to be sure of the session: someone is about to act on the worker. */
+  readonly closely: boolean
+}
+
+/** What a running agent says of itself now. */
+export interface Live {
+  readonly state: "starting" | "busy" | "waiting" | "idle" | "unknown"
+  readonly evidence: Evidence
+  /** Epoch milliseconds. Given only by an agent whose idle state can end a turn that its transcript leaves open. */
+  readonly since?: number
+  readonly session?: SessionLocation
+  /** Files that change with this state. */
+  readonly watch?: ReadonlyArray<string>
+}
+
+/** `select` moves the menu's cursor to an option, and checks that it is there before going on. */
+export type Step = { readonly select: number } | { readonly paste?: string; readonly keys: ReadonlyArray<Key> }
+
+export interface Dialog extends Omit<WaitingFor, "requestId" | "answers"> {
+  /** Tells this dialog from the next. */
+  readonly identity: string
+  readonly approve?: ReadonlyArray<Step>
+  readonly deny?: ReadonlyArray<Step>
+  /** Picks options by index. Undefined if the dialog can't take that many. */
+  readonly choose?: (indexes: ReadonlyArray<number>) => ReadonlyArray<Step> | undefined
+  /** Answers in free words. */
+  readonly write?: (text: string) => ReadonlyArray<Step>
+}
+
+export interface DialogView {
+  readonly screen: Screen
+  readonly live: Live
+  /** The open turn's tool calls that have no result yet, oldest first. */
+  readonly pending: ReadonlyArray<PendingCall>
+  readonly folder: string
+}
+
+export interface Composing {
+  /** Free of control characters. */
+  readonly text: string
+  readonly isCommand: boolean
+  /** A turn is running, so a dialog may open at any moment. */
+  readonly steers: boolean
+  readonly adopted: boolean
+  readonly box: InputBox
+  /** The marker of a draft that was set aside for this message, by a process that got no further. */
+  readonly setAside: string | undefined
+  readonly screen: Screen
+}
+
+export interface Keystrokes {
+  /** Moves a person's draft out of the box. */
+  readonly setAside: ReadonlyArray<Key>
+  readonly paste: string
+  readonly submit: ReadonlyArray<Key>
+  /** Brings the draft back, once the box is empty again. */
+  readonly bringBack?: ReadonlyArray<Key>
+}
+
+export interface HeadlessOutput {
+  readonly sessionId: string | undefined
+  /** Undefined if the output has no verdict on the turn. */
+  readonly reply: Reply | undefined
+}
+
+export type Arguments = Effect.Effect<
+  ReadonlyArray<string>,
+  LaunchError | FileError,
+  FileSystem.FileSystem | FileReader | Path.Path
+>
+
+/** What follows the agent's program on its command line. */
+export type LaunchArguments = (spec: LaunchSpec) => ReadonlyArray<string> | Arguments
+
+/** Following a running session in its transcript, whatever the worker's mode. */
+export interface AgentTurns {
+  /** Whether muster can choose a new session's id, given the user's arguments. */
+  readonly takesSessionId: (args: ReadonlyArray<string>) => boolean
+  /** Looks first where a session of `cwd` would be. One that was resumed there keeps its file where it began. */
+  readonly findTranscript: (home: string, cwd: string, sessionId: string) => Reading<string | undefined>
+  /** The files that a session's subagents write to. `root` is the agent's process, or one above it. */
+  readonly subagentTranscripts: (transcriptPath: string, root: ProcessIdentity) => Reading<ReadonlyArray<string>>
+  /** Whether any live process holds the session. */
+  readonly isOpen: (home: string, sessionId: string) => Reading<boolean>
+  readonly signals: (record: JsonObject) => ReadonlyArray<Signal>
+}
+
+/** Running the agent's own terminal UI, in a pane or in the foreground. */
+export interface AgentTerminal {
+  readonly launchArguments: LaunchArguments
+  /** Those options of a command line that a resume should repeat: its model, permissions and tools, not its prompt. */
+  readonly lastingOptions: (argv: ReadonlyArray<string>) => ReadonlyArray<string>
+  /** Undefined until the agent is past its start-up dialogs. `tree` has parents first. */
+  readonly locate: (tree: ReadonlyArray<ProcessInfo>, home: string) => Reading<Located | undefined>
+  readonly sense: (probe: Probe) => Reading<Live>
+  /** The sessions that the worker moved to after its recorded one, oldest first. Works after a crash too. */
+  readonly laterSessions: (
+    record: WorkerRecord,
+    home: string,
+    folder: string,
+  ) => Reading<ReadonlyArray<SessionLocation>>
+  /** Whether subagents that `sense` doesn't see are still at work. */
+  readonly hasBackgroundWork?: (probe: Probe) => Reading<boolean>
+  /** Undefined when a dialog or another view has taken its place. */
+  readonly inputBox: (screen: Screen) => InputBox | undefined
+  readonly dialog: (view: DialogView) => Reading<Dialog | undefined>
+  /** Undefined when typing now could lose a draft or answer a dialog. */
+  readonly compose: (composing: Composing) => Keystrokes | undefined
+}
+
+/** Running one process for each turn, which reads the message and prints a line of JSON for each thing that it does. */
+export interface AgentHeadless {
+  readonly launchArguments: LaunchArguments
+  /** Whether a turn can be a slash command. */
+  readonly takesCommands?: boolean
+  /** A turn's standard input. Default: the message. */
+  readonly input?: (text: string, isCommand: boolean) => string
+  /** Folds one record of a turn's standard output into what is known. */
+  readonly output: (known: HeadlessOutput, record: JsonObject) => HeadlessOutput
+}

@@ -1,0 +1,128 @@
+import { type Adoptable, LaunchError, type ProcessIdentity, SessionId, type Worker, WorkerId } from "@muster/contracts"
+import { Effect } from "effect"
+import type { Located } from "../../agents/abilities.ts"
+import type { Agent } from "../../agents/Agent.ts"
+import { agentHome, allAgents } from "../../agents/Agents.ts"
+import { followerOf } from "../../agents/histories.ts"
+import { projectRoot } from "../../history/projectRoot.ts"
+import { newRecord } from "../../registry/record.ts"
+import { SessionRegistry } from "../../registry/SessionRegistry.ts"
+import { hasEnded, isOpen } from "../../registry/states.ts"
+import { ProcessTracker } from "../../system/ProcessTracker.ts"
+import { type Pane, TerminalBackend } from "../../system/TerminalBackend.ts"
+import { nowIso } from "../../time.ts"
+import { ensureRunner, type Sending } from "../messages/runner.ts"
+import { checkName, randomHex } from "../names.ts"
+import type { Observing, Sensing } from "../needs.ts"
+import { observe, reconcile } from "../observe/reconcile.ts"
+import { saveLaunch } from "../runtimes/launch.ts"
+import { withWorkerLock } from "../store/folder.ts"
+import { extendTrace, traceFrom } from "../store/trace.ts"
+import type { SpawnError, SystemError } from "../Workers.ts"
+import { register } from "./register.ts"
+
+interface Stranger extends Located {
+  readonly agent: Agent
+  readonly pane: Pane
+  readonly root: ProcessIdentity
+  readonly options: ReadonlyArray<string>
+}
+
+/** An agent can run the other as a tool: the pane's own is the one nearest to its shell. */
+const agentIn = (
+  pane: Pane,
+  ours: ReadonlySet<number | undefined>,
+): Effect.Effect<ReadonlyArray<Stranger>, SystemError, Sensing> =>
+  Effect.gen(function* () {
+    const processes = yield* ProcessTracker
+    // A tree takes a look at every process, which for each of many workers would add up.
+    const root = ours.has(pane.pid) ? undefined : yield* processes.identify(pane.pid)
+    if (root === undefined) return []
+    for (const process of yield* processes.tree(root)) {
+      if (ours.has(process.identity.pid)) return []
+      for (const agent of yield* allAgents) {
+        const ui = agent.terminal
+        const located = ui && (yield* ui.locate([process], yield* agentHome(agent)))
+        if (!ui || located === undefined) continue
+        const options = process.isArgvGuessed ? [] : ui.lastingOptions(process.argv)
+        return [{ ...located, agent, pane, root, options }]
+      }
+    }
+    return []
+  })
+
+const strangers: Effect.Effect<ReadonlyArray<Stranger>, SystemError, Observing> = Effect.gen(function* () {
+  const terminal = yield* TerminalBackend
+  if (!(yield* terminal.isAvailable)) return []
+  const running = (yield* reconcile(isOpen)).filter((seen) => !hasEnded(seen))
+  const ours = new Set(running.map(({ record }) => (record.adopted ? record.agent_process : record.process)?.pid))
+  return (yield* Effect.forEach(yield* terminal.list(null), (pane) => agentIn(pane, ours))).flat()
+})
+
+export const discover: Effect.Effect<ReadonlyArray<Adoptable>, SystemError, Observing> = Effect.map(strangers, (all) =>
+  all.map(({ pane, agent, process, cwd, sessionId, obstacle }) => ({
+    terminalId: pane.id,
+    agent: agent.name,
+    pid: process.pid,
+    cwd,
+    sessionId: sessionId === null ? null : SessionId.make(sessionId),
+    obstacle: obstacle ?? null,
+  })),
+)
+
+/** A stopped worker whose session the pane holds comes back, under its own id and name. */
+export const adopt = (
+  terminalId: string,
+  { name }: { readonly name?: string } = {},
+): Effect.Effect<Worker, SpawnError, Sending> =>
+  Effect.gen(function* () {
+    if (name !== undefined) yield* checkName(name)
+    const stranger = (yield* strangers).find(({ pane }) => pane.id === terminalId || pane.id.endsWith(`:${terminalId}`))
+    if (stranger?.sessionId == null) {
+      const message =
+        stranger?.obstacle ??
+        `${terminalId} holds no agent to adopt, or is a worker already. \`muster adopt\` lists those that can be.`
+      return yield* new LaunchError({ message })
+    }
+    const { agent, pane, home, cwd, sessionId } = stranger
+    const former = (yield* (yield* SessionRegistry).list).find(
+      (record) => record.worker_state === "stopped" && record.agent_session_id === sessionId,
+    )
+    const id = former?.session_id ?? WorkerId.make(yield* randomHex)
+    const path = yield* followerOf(agent).findTranscript(home, cwd, sessionId)
+    const logged = traceFrom(former && former.transcript_path === path ? former.transcript_offset : 0)
+    const { open, offset } = path === undefined ? logged : yield* extendTrace({ agent_type: agent.name }, path, logged)
+    const { env, startedAt = 0 } = yield* (yield* ProcessTracker).inspect(stranger.process.pid)
+    const now = yield* nowIso
+    const record = newRecord({
+      project_path: cwd,
+      project_root: yield* projectRoot(cwd),
+      created_at: now,
+      ...former,
+      session_id: id,
+      agent_type: agent.name,
+      agent_home: home,
+      mode: "terminal",
+      adopted: true,
+      worker_state: "idle",
+      state_since: now,
+      last_activity: now,
+      terminal_id: pane.id,
+      terminal_server: pane.server,
+      process: stranger.root,
+      agent_process: stranger.process,
+      agent_session_id: SessionId.make(sessionId),
+      transcript_path: path ?? null,
+      // A turn that is running becomes the worker's first. One that an earlier process died in has no end on record.
+      transcript_offset: open && open.lastSignalAt > startedAt ? open.opened.start : offset,
+    })
+    yield* register(former ? "worker_resumed" : "worker_started", record, name ?? former?.name)
+    const launch = {
+      args: stranger.options,
+      namesHome: Boolean(env[agent.home.variable ?? ""]),
+    }
+    if (!former) yield* withWorkerLock(id, saveLaunch(id, launch))
+    const { worker } = yield* observe(id)
+    yield* ensureRunner(id)
+    return worker
+  })

@@ -1,0 +1,129 @@
+import type {
+  CloseResult,
+  EventLogError,
+  WorkerId,
+  WorkerRecord,
+  WorktreeError,
+  WorktreeRelease,
+} from "@muster/contracts"
+import { Effect } from "effect"
+import { SessionRegistry } from "../../registry/SessionRegistry.ts"
+import { isOpen } from "../../registry/states.ts"
+import { removePrivate } from "../../system/privateFiles.ts"
+import type { ProcessTracker } from "../../system/ProcessTracker.ts"
+import type { TerminalBackend } from "../../system/TerminalBackend.ts"
+import { nowIso } from "../../time.ts"
+import { Worktrees } from "../../worktrees/Worktrees.ts"
+import { deliveryStateOf } from "../messages/deliver.ts"
+import { endRunner } from "../messages/runner.ts"
+import type { Folders, Observing } from "../needs.ts"
+import { readWorker, settledId } from "../observe/reconcile.ts"
+import { commandFor, refuse } from "../refusals.ts"
+import { runtimeOf } from "../runtimes/choose.ts"
+import type { Observation } from "../runtimes/WorkerRuntime.ts"
+import { folderOf, replies, withWorkerLock } from "../store/folder.ts"
+import { interrupted } from "../store/Ledger.ts"
+import { giveUpAll, settle } from "../store/outbox.ts"
+import { amend } from "../store/records.ts"
+import { worktreeOf } from "../view.ts"
+import type { CloseOptions, ControlError, SystemError } from "../Workers.ts"
+
+/** Ends the worker's agent, all that it started, and its runner. */
+const stop = (record: WorkerRecord): Effect.Effect<void, SystemError, ProcessTracker | TerminalBackend> =>
+  Effect.flatMap(runtimeOf(record), (runtime) =>
+    Effect.andThen(runtime.stop(record), endRunner(record.session_id)),
+  ).pipe(Effect.asVoid)
+
+/** The folder of a worktree that was removed is free, so by now it may be a later worker's. */
+const releaseWorktree = (
+  record: WorkerRecord,
+  options: { discard?: boolean; dropEmptyBranch?: boolean },
+): Effect.Effect<WorktreeRelease | null, WorktreeError | EventLogError, SessionRegistry | Worktrees> =>
+  Effect.gen(function* () {
+    const worktree = worktreeOf(record)
+    const isTaken = (yield* (yield* SessionRegistry).list).some(
+      (other) =>
+        other.worktree_path === record.worktree_path && other.created_at > record.created_at && !other.abandoned,
+    )
+    return worktree && !isTaken ? yield* (yield* Worktrees).release(worktree, options) : null
+  })
+
+/** The close is logged first, so that whoever comes after a crash knows to finish it. */
+const logClosed = (
+  seen: Observation,
+  patch: Partial<WorkerRecord> = {},
+  reason?: string,
+): Effect.Effect<void, SystemError, Folders | SessionRegistry> =>
+  Effect.gen(function* () {
+    const { session_id: id, open_turn } = seen.record
+    const sent = seen.unreadable ? [] : (yield* deliveryStateOf(yield* runtimeOf(seen.record), seen)).outbox
+    for (const { message, trail } of sent)
+      if (trail?.kind === "recorded") yield* settle(id, message, { turn: trail.turn })
+    if (open_turn !== null) yield* replies.write(id, open_turn, interrupted())
+    const closed = { worker_state: "closed", state_since: yield* nowIso, waiting_for: null, open_turn: null } as const
+    yield* amend(id, { ...closed, ...(open_turn !== null && { last_turn: open_turn }), ...patch }, "worker_closed", {
+      reason,
+    })
+  })
+
+/** Why it closes only by force, and the command that would end that. */
+const objectionTo = ({ worker: { state, queued }, record }: Observation): readonly [string, string] | undefined => {
+  const queue = queued.length > 0 ? ", with messages queued" : ""
+  if (state === "waiting")
+    return record.open_turn === null ? undefined : [`needs a person in the middle of a turn${queue}`, "status"]
+  if (state === "busy" || record.open_turn !== null) return [`is busy${queue}`, "wait"]
+  if (queue === "") return undefined
+  if (state === "stopped" || queued.every(({ held }) => held)) return [`is ${state}${queue}`, "resume"]
+  return state === "idle" ? [`is idle${queue}`, "wait"] : undefined
+}
+
+const closeLocked = (
+  id: WorkerId,
+  { force, discard }: CloseOptions,
+): Effect.Effect<CloseResult, ControlError | WorktreeError, Observing | Worktrees> =>
+  Effect.gen(function* () {
+    const seen = yield* readWorker(id)
+    const { worker, record } = seen
+    const objection = force ? undefined : objectionTo(seen)
+    if (objection !== undefined) {
+      const [why, next] = objection
+      return yield* refuse(
+        worker,
+        `${worker.name} ${why}. Run ${commandFor(next, worker)} first, or close it with --force.`,
+      )
+    }
+    if (isOpen(record)) yield* logClosed(seen)
+    const warnings = yield* giveUpAll(id, record.name)
+    yield* stop(record)
+    const worktree = record.abandoned ? null : yield* releaseWorktree(record, { discard })
+    // The agent may have switched branches, and a resume should go on where it was.
+    if (worktree && worktree.branch !== record.worktree_branch) yield* amend(id, { worktree_branch: worktree.branch })
+    return { worker: (yield* readWorker(id)).worker, worktree, warnings }
+  }).pipe(Effect.uninterruptible)
+
+export const close = (
+  ref: string,
+  options: CloseOptions = {},
+): Effect.Effect<CloseResult, ControlError | WorktreeError, Observing | Worktrees> =>
+  Effect.gen(function* () {
+    const id = yield* settledId(ref)
+    // A runner that hangs may hold the worker's lock.
+    if (options.force) yield* endRunner(id)
+    return yield* withWorkerLock(id, closeLocked(id, options))
+  })
+
+/** Undoes a spawn that failed. */
+export const abandon = (id: WorkerId): Effect.Effect<void, WorktreeError | SystemError, Observing | Worktrees> =>
+  withWorkerLock(
+    id,
+    Effect.gen(function* () {
+      const isLogged = (yield* (yield* SessionRegistry).list).some(({ session_id }) => session_id === id)
+      if (isLogged) {
+        const seen = yield* readWorker(id)
+        yield* logClosed(seen, { abandoned: true }, "spawn_failed")
+        yield* stop(seen.record)
+        yield* releaseWorktree(seen.record, { dropEmptyBranch: true })
+      }
+      yield* removePrivate(yield* folderOf(id))
+    }),
+  )

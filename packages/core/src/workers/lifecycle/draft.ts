@@ -1,0 +1,109 @@
+import {
+  InvalidInputError,
+  LaunchError,
+  type Session,
+  type SpawnRequest,
+  WorkerId,
+  type WorkerMode,
+  type WorkerRecord,
+} from "@muster/contracts"
+import { Effect } from "effect"
+import { agentHome, agentNamed } from "../../agents/Agents.ts"
+import { AgentSessionScanner } from "../../history/AgentSessionScanner.ts"
+import { projectRoot } from "../../history/projectRoot.ts"
+import { newRecord } from "../../registry/record.ts"
+import { Settings } from "../../settings/Settings.ts"
+import { makeResolvePath } from "../../system/Host.ts"
+import { TerminalBackend } from "../../system/TerminalBackend.ts"
+import { nowIso } from "../../time.ts"
+import { notARepository } from "../../worktrees/repository.ts"
+import { Worktrees } from "../../worktrees/Worktrees.ts"
+import { checkName, randomHex } from "../names.ts"
+import type { Launching } from "../needs.ts"
+import { runtimeOf } from "../runtimes/choose.ts"
+import { commandOf, existingDirectory } from "../runtimes/launch.ts"
+import { checkMessage } from "../store/outbox.ts"
+import { sizeOf } from "../store/trace.ts"
+import type { SpawnError } from "../Workers.ts"
+import { checkSessionFree } from "./start.ts"
+
+/** What a spawn checks before anything is made. */
+
+const FOR_A_SESSION = "If it was a worker's worktree, `muster resume` makes it again. Or name another with --dir."
+
+const invalid = (message: string): InvalidInputError => new InvalidInputError({ message })
+
+const sessionToResume = ({
+  resume,
+  agent,
+}: SpawnRequest): Effect.Effect<Session | undefined, SpawnError, AgentSessionScanner> =>
+  Effect.gen(function* () {
+    if (resume === undefined) return undefined
+    const session = yield* Effect.mapError(
+      (yield* AgentSessionScanner).find(resume),
+      ({ message }) => new LaunchError({ message }),
+    )
+    if (agent !== undefined && agent !== session.agent)
+      return yield* invalid(`Session ${session.id} belongs to ${session.agent}, not ${agent}.`)
+    return session
+  })
+
+/** Checks the request against the machine, and drafts the worker's record. Nothing is made yet. */
+export const draft = (
+  request: SpawnRequest,
+  wanted: WorkerMode | undefined,
+): Effect.Effect<WorkerRecord, SpawnError, Launching | AgentSessionScanner> =>
+  Effect.gen(function* () {
+    if (request.prompt !== undefined) yield* checkMessage(request.prompt)
+    if (request.name !== undefined) yield* checkName(request.name)
+    // The agent would take it for a prompt, at this launch and at every later one.
+    if (request.args?.[0]?.startsWith("-") === false)
+      return yield* invalid("The agent's arguments must start with an option. A prompt goes before the `--`.")
+    const session = yield* sessionToResume(request)
+    const agent = yield* agentNamed(
+      session?.agent ?? request.agent ?? (yield* (yield* Settings).current).defaults.agent_type,
+    )
+    const mode = wanted ?? (agent.terminal && (yield* (yield* TerminalBackend).isAvailable) ? "terminal" : "headless")
+    yield* Effect.mapError(runtimeOf({ agent_type: agent.name, mode }), ({ message }) => invalid(message))
+    yield* commandOf(agent)
+    const advice = session && request.dir === undefined ? FOR_A_SESSION : undefined
+    const dir = yield* existingDirectory((yield* makeResolvePath)(request.dir ?? session?.cwd ?? "."), advice)
+    const now = yield* nowIso
+    const record = newRecord({
+      session_id: WorkerId.make(yield* randomHex),
+      project_path: dir,
+      project_root: yield* projectRoot(dir),
+      created_at: now,
+      last_activity: now,
+      state_since: now,
+      agent_type: agent.name,
+      agent_home: yield* agentHome(agent),
+      mode,
+      worker_state: "starting",
+      coordinator_annotation: request.note ?? null,
+      issue_id: request.issueId ?? null,
+      swarm: request.swarm ?? null,
+      agent_session_id: session?.id ?? null,
+      transcript_path: session?.transcriptPath ?? null,
+      transcript_offset: yield* sizeOf(session?.transcriptPath ?? null),
+    })
+    yield* checkSessionFree(record)
+    return record
+  })
+
+export const wantsWorktree = (
+  request: SpawnRequest,
+  dir: string,
+): Effect.Effect<boolean, SpawnError, Settings | Worktrees> =>
+  Effect.gen(function* () {
+    const isAsked = request.worktree === true || request.branch !== undefined || request.base !== undefined
+    if (isAsked && (request.worktree === false || request.resume !== undefined)) {
+      return yield* invalid(
+        "A branch or base needs a new worktree, which a resumed session or --no-worktree rules out.",
+      )
+    }
+    const { isRepository } = yield* Worktrees
+    if (isAsked) return (yield* isRepository(dir)) || (yield* notARepository(dir))
+    if (request.worktree === false || request.resume !== undefined || request.swarm !== undefined) return false
+    return (yield* (yield* Settings).current).defaults.use_worktree && (yield* isRepository(dir))
+  })

@@ -1,0 +1,69 @@
+import {
+  type EventLogError,
+  LaunchError,
+  NameTakenError,
+  type SettingsError,
+  TooManyWorkersError,
+  type WorkerRecord,
+} from "@muster/contracts"
+import { Effect } from "effect"
+import { SessionRegistry } from "../../registry/SessionRegistry.ts"
+import { isGone } from "../../registry/states.ts"
+import { Settings } from "../../settings/Settings.ts"
+import { claimName } from "../names.ts"
+import { commandFor } from "../refusals.ts"
+
+const runs = (record: WorkerRecord): boolean => !isGone(record)
+
+/** Stopped workers use nothing, and a swarm has its own limit. */
+const counts = (record: WorkerRecord): boolean => runs(record) && record.swarm === null
+
+/** A spawn that failed owns nothing, not even its key. */
+export const hasKey =
+  (key: string) =>
+  ({ spawn_key, abandoned }: WorkerRecord): boolean =>
+    spawn_key === key && !abandoned
+
+/** Two agents in one session would write over each other's history. */
+export const checkNoHolder = (
+  { session_id: id, agent_session_id: session }: WorkerRecord,
+  records: ReadonlyArray<WorkerRecord>,
+): Effect.Effect<void, LaunchError> => {
+  const holder = records.find((other) => other.agent_session_id === session && other.session_id !== id)
+  if (session === null || holder === undefined) return Effect.void
+  const next = commandFor(runs(holder) ? "send" : "resume", holder)
+  return new LaunchError({
+    message: `Session ${session} is open elsewhere: it belongs to the worker ${holder.name}. Use ${next}, or close that worker first.`,
+  })
+}
+
+/** Logs a worker as open, if its name and session are free and there is room for it. With no name given it gets one. */
+export const register = (
+  type: "worker_started" | "worker_resumed",
+  record: WorkerRecord,
+  wantedName: string | undefined,
+): Effect.Effect<
+  WorkerRecord,
+  LaunchError | NameTakenError | TooManyWorkersError | EventLogError | SettingsError,
+  SessionRegistry | Settings
+> =>
+  Effect.gen(function* () {
+    const { max_workers } = yield* (yield* Settings).current
+    const [change] = yield* (yield* SessionRegistry).update((records) =>
+      Effect.gen(function* () {
+        const others = records.filter(({ session_id }) => session_id !== record.session_id)
+        const { spawn_key } = record
+        if (spawn_key !== undefined && others.some(hasKey(spawn_key)))
+          return yield* new NameTakenError({ message: "Another worker was spawned with this key." })
+        const name = yield* claimName(wantedName, others)
+        yield* checkNoHolder(record, others.filter(runs))
+        if (counts(record) && others.filter(counts).length >= max_workers) {
+          return yield* new TooManyWorkersError({
+            message: `${max_workers} workers are running, which is the limit. Close some, or raise max_workers.`,
+          })
+        }
+        return [{ type, record: { ...record, name } }]
+      }),
+    )
+    return change?.record ?? record
+  })

@@ -1,0 +1,50 @@
+import { LaunchError, type WorkerId, type WorkerRecord } from "@muster/contracts"
+import { Effect } from "effect"
+import { followerOf } from "../../agents/histories.ts"
+import { SessionRegistry } from "../../registry/SessionRegistry.ts"
+import { hasEnded, isOpen } from "../../registry/states.ts"
+import type { Launching, Observing } from "../needs.ts"
+import { observeUntil } from "../observe/changes.ts"
+import type { Observation } from "../runtimes/WorkerRuntime.ts"
+import { agentOf, homeOf } from "../store/records.ts"
+import type { ControlError, SystemError } from "../Workers.ts"
+import { approve } from "./answer.ts"
+import { checkNoHolder } from "./register.ts"
+
+/** What `spawn` and `resume` share. */
+
+/** Neither a worker nor any other agent may have the record's session. */
+export const checkSessionFree = (record: WorkerRecord): Effect.Effect<void, LaunchError | SystemError, Observing> =>
+  Effect.gen(function* () {
+    const { agent_session_id: session } = record
+    if (session === null) return
+    yield* checkNoHolder(record, (yield* (yield* SessionRegistry).list).filter(isOpen))
+    const agent = yield* agentOf(record)
+    if (yield* followerOf(agent).isOpen(yield* homeOf(record), session)) {
+      return yield* new LaunchError({
+        message: `Session ${session} is open elsewhere, in a running ${agent.label}. Quit that first, or take its pane over with \`muster adopt\`.`,
+      })
+    }
+  })
+
+/** Waits until the agent is ready or needs a person. With `trust`, it accepts the trust dialog and no other. */
+export const untilReady = (
+  id: WorkerId,
+  options: { readonly timeLeft?: Effect.Effect<number>; readonly trust?: boolean },
+): Effect.Effect<Observation, ControlError | LaunchError, Launching> =>
+  Effect.gen(function* () {
+    const seen = yield* observeUntil(
+      id,
+      ({ state }) => state !== "starting",
+      options.timeLeft && (yield* options.timeLeft),
+    )
+    const { waitingFor, lastError } = seen.worker
+    if (hasEnded(seen)) {
+      return yield* new LaunchError({
+        message: `${(yield* agentOf(seen.record)).label} exited as it started${lastError ? `: ${lastError}` : ", and said nothing."}`,
+      })
+    }
+    if (!options.trust || waitingFor?.kind !== "trust") return seen
+    yield* approve(id, { request: waitingFor.requestId })
+    return yield* untilReady(id, options)
+  })

@@ -1,0 +1,86 @@
+import type { EventLogError, FileError, WorkerId } from "@muster/contracts"
+import { Clock, Effect } from "effect"
+import type { SessionRegistry } from "../../registry/SessionRegistry.ts"
+import type { Folders, Launching } from "../needs.ts"
+import { observe } from "../observe/reconcile.ts"
+import { commandFor } from "../refusals.ts"
+import { runtimeOf } from "../runtimes/choose.ts"
+import type { Observation, WorkerRuntime } from "../runtimes/WorkerRuntime.ts"
+import { replies, withWorkerLockWithin } from "../store/folder.ts"
+import { giveUp, outbox, type Outgoing, settle } from "../store/outbox.ts"
+import { amend } from "../store/records.ts"
+import type { SystemError } from "../Workers.ts"
+import { type DeliveryState, type DeliveryStep, nextDeliveryStep } from "./step.ts"
+
+/** Another holder of the lock may be running a set-up command, or be suspended. The message can wait in the outbox. */
+const LOCK_PATIENCE_MS = 5000
+
+export const deliveryStateOf = (
+  runtime: WorkerRuntime,
+  seen: Observation,
+): Effect.Effect<DeliveryState, SystemError, Folders> =>
+  Effect.gen(function* () {
+    const outbox = yield* Effect.forEach(seen.messages, (message) =>
+      message.attempt
+        ? Effect.map(runtime.trail(seen, message, message.attempt), (trail) => ({ message, trail }))
+        : Effect.succeed({ message }),
+    )
+    const [since, now] = [Date.parse(seen.record.state_since), yield* Clock.currentTimeMillis]
+    return { state: seen.state, since, now, steers: runtime.steers, outbox }
+  })
+
+const fail = (
+  { record, worker, pane }: Observation,
+  message: Outgoing,
+  cause: string,
+): Effect.Effect<void, EventLogError | FileError, Folders | SessionRegistry> =>
+  giveUp(record.session_id, message, pane ? `${cause} ${commandFor("screen", worker)} may show why.` : cause).pipe(
+    Effect.flatMap((last_error) =>
+      amend(record.session_id, { last_error }, "worker_updated", { reason: "delivery_failed" }),
+    ),
+  )
+
+const carryOut = (
+  runtime: WorkerRuntime,
+  seen: Observation,
+  step: DeliveryStep,
+): Effect.Effect<void, SystemError, Launching> => {
+  const [id, { message }] = [seen.record.session_id, step]
+  const { emptyBox = () => Effect.void } = runtime
+  switch (step.kind) {
+    case "deliver":
+      return Effect.catchTag(runtime.deliver(seen, message), "LaunchError", (error) =>
+        fail(seen, message, error.message),
+      )
+    case "submit":
+      return emptyBox(seen, "submit")
+    case "requeue":
+      return Effect.andThen(
+        replies.remove(id, message.id),
+        outbox.write(id, message.id, { ...message, attempt: undefined }),
+      )
+    case "settle":
+      return settle(id, message, { turn: step.turn })
+    case "give-up":
+      return Effect.andThen(step.dropsBox ? emptyBox(seen, "drop") : Effect.void, fail(seen, message, step.cause))
+  }
+}
+
+/** Does what can be done now for a worker's outbox. It never waits for the agent. */
+export const deliver = (id: WorkerId, timeLeftMs = Infinity): Effect.Effect<Observation, SystemError, Launching> =>
+  Effect.gen(function* () {
+    const steps = Effect.gen(function* () {
+      for (;;) {
+        const seen = yield* observe(id)
+        const runtime = yield* runtimeOf(seen.record)
+        const step = nextDeliveryStep(yield* deliveryStateOf(runtime, seen))
+        if (step === undefined) return seen
+        yield* carryOut(runtime, seen, step)
+        // Now it is the agent's move.
+        if (step.kind === "deliver" || step.kind === "submit") return undefined
+      }
+    })
+    const seen = yield* withWorkerLockWithin(id, Math.min(timeLeftMs, LOCK_PATIENCE_MS), steps)
+    // A launch that was killed shows only while the lock is free.
+    return seen?.record.process ? seen : yield* observe(id, {})
+  })

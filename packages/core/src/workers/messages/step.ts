@@ -1,0 +1,67 @@
+import type { WorkerState } from "@muster/contracts"
+import type { Trail } from "../runtimes/WorkerRuntime.ts"
+import type { Outgoing } from "../store/outbox.ts"
+
+/** A message that is still in the box after this long has lost its Enter. */
+export const ENTER_LOST_MS = 3000
+/** An idle agent that has recorded nothing after this long never will. It isn't typed again: it might arrive twice. */
+export const UNRECORDED_MS = 60_000
+/** A slash command leaves no record. This is how long it gets to start work or open a menu, before more is typed. */
+const COMMAND_MS = 1500
+/** One that is still in the box after this long was refused. There it would pass for a person's draft. */
+const COMMAND_REFUSED_MS = 6000
+
+export interface DeliveryState {
+  readonly state: WorkerState
+  /** When the worker came into that state, and the time now, in epoch milliseconds. */
+  readonly since: number
+  readonly now: number
+  /** Whether a message can join a running turn. */
+  readonly steers: boolean
+  /** In the order that they go. One that has an attempt has a trail. */
+  readonly outbox: ReadonlyArray<{ readonly message: Outgoing; readonly trail?: Trail }>
+}
+
+export type DeliveryStep = { readonly message: Outgoing } & (
+  | { readonly kind: "deliver" | "submit" | "requeue" }
+  | { readonly kind: "settle"; readonly turn: string | null }
+  /** `dropsBox`: its text is in the input box, and must not stay there. */
+  | { readonly kind: "give-up"; readonly cause: string; readonly dropsBox?: boolean }
+)
+
+const follow = ({ since, now }: DeliveryState, message: Outgoing, trail: Trail): DeliveryStep | undefined => {
+  const { attempt, command } = message
+  if (trail.kind === "recorded") return { kind: "settle", message, turn: trail.turn }
+  if (trail.kind === "refused") return { kind: "give-up", message, cause: trail.cause }
+  if (trail.kind === "lost") return { kind: "requeue", message }
+  if (trail.kind === "pending" || attempt === undefined) return undefined
+  if (command) {
+    const waitedMs = now - attempt.at
+    if (!attempt.typed) return { kind: "give-up", message, cause: "The command may not have reached the agent." }
+    if (trail.kind === "unseen") return waitedMs < COMMAND_MS ? undefined : { kind: "settle", message, turn: null }
+    if (waitedMs < COMMAND_REFUSED_MS) return undefined
+    return { kind: "give-up", message, cause: "The agent did not take the command.", dropsBox: true }
+  }
+  const waitedMs = now - Math.max(attempt.at, since)
+  if (waitedMs < ENTER_LOST_MS) return undefined
+  if (waitedMs >= UNRECORDED_MS) return { kind: "give-up", message, cause: "The agent did not record the message." }
+  if (trail.kind === "in-box") return { kind: "submit", message }
+  // Its sender died around the moment of typing, and nothing shows that the keys arrived.
+  return attempt.typed ? undefined : { kind: "requeue", message }
+}
+
+/**
+ * What to do next for a worker's outbox; undefined is to wait. A message leaves the outbox only with a receipt, and goes
+ * a second time only when the first certainly didn't arrive.
+ */
+export const nextDeliveryStep = (delivery: DeliveryState): DeliveryStep | undefined => {
+  const { state, steers, outbox } = delivery
+  for (const { message, trail } of outbox) {
+    if (message.damage) return { kind: "give-up", message, cause: message.damage }
+    const step = trail && follow(delivery, message, trail)
+    if (step) return step
+  }
+  const message = outbox.find(({ message, trail }) => !trail && !message.held)?.message
+  const isClear = state === "idle" && outbox.every(({ trail }) => !trail)
+  return message && (isClear || (message.now && steers && state === "busy")) ? { kind: "deliver", message } : undefined
+}

@@ -1,0 +1,21 @@
+import { SettingsError, type WorkerRecord } from "@muster/contracts"
+import { Effect } from "effect"
+import { agentOf } from "../store/records.ts"
+import { foregroundRuntime } from "./foreground.ts"
+import { headlessRuntime } from "./headless/runtime.ts"
+import { terminalRuntime } from "./terminal/runtime.ts"
+import type { WorkerRuntime } from "./WorkerRuntime.ts"
+
+/** Fails where this process lacks the worker's agent, or that agent lacks the mode. */
+export const runtimeOf = (
+  record: Pick<WorkerRecord, "agent_type" | "mode">,
+): Effect.Effect<WorkerRuntime, SettingsError> =>
+  Effect.flatMap(agentOf(record), (agent) => {
+    const { headless, terminal, label } = agent
+    const runtime =
+      record.mode === "headless"
+        ? headless && headlessRuntime(agent, headless)
+        : terminal && (record.mode === "terminal" ? terminalRuntime : foregroundRuntime)(terminal)
+    const advice = record.mode === "headless" ? "can't run headless" : "can't run in a terminal. Use --headless"
+    return runtime ? Effect.succeed(runtime) : new SettingsError({ message: `${label} ${advice}.` })
+  })

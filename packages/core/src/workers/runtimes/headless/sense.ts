@@ -1,0 +1,138 @@
+import {
+  type FileError,
+  type ProcessError,
+  type Reply,
+  SessionId,
+  type SettingsError,
+  type WorkerId,
+} from "@muster/contracts"
+import { Effect } from "effect"
+import type { AgentHeadless, HeadlessOutput } from "../../../agents/abilities.ts"
+import { object } from "../../../agents/json.ts"
+import type { Settings } from "../../../settings/Settings.ts"
+import { FileReader } from "../../../system/FileReader.ts"
+import { forEachLine, parseLine } from "../../../system/lines.ts"
+import { ProcessTracker } from "../../../system/ProcessTracker.ts"
+import type { Sensing } from "../../needs.ts"
+import { folderOf, isLockHeld } from "../../store/folder.ts"
+import { interrupted, type Ledger } from "../../store/Ledger.ts"
+import { agentOf, followerFor, homeOf } from "../../store/records.ts"
+import { sizeOf, unloggedTurns } from "../../store/trace.ts"
+import { turnsOf } from "../../store/turns.ts"
+import type { SystemError } from "../../Workers.ts"
+import { type Finding, lastWords } from "../WorkerRuntime.ts"
+
+/** A headless turn is a detached process whose streams are files, so any process can see it end, at any later time. */
+
+export interface TurnFiles {
+  readonly folder: string
+  readonly stdin: string
+  readonly stdout: string
+  readonly stderr: string
+  readonly exitCode: string
+  /** Exists if muster interrupted the turn. */
+  readonly interrupted: string
+}
+
+/** Those of the worker's latest turn. */
+export const turnFilesOf = (id: WorkerId): Effect.Effect<TurnFiles, never, Settings> =>
+  Effect.map(folderOf(id), (worker) => {
+    const folder = `${worker}/headless`
+    const [stdin, stdout, stderr] = [`${folder}/stdin`, `${folder}/stdout`, `${folder}/stderr`]
+    return { folder, stdin, stdout, stderr, exitCode: `${folder}/exit-code`, interrupted: `${folder}/interrupted` }
+  })
+
+const readOutput = (
+  ability: AgentHeadless,
+  files: TurnFiles,
+  until: (output: HeadlessOutput) => boolean,
+): Effect.Effect<HeadlessOutput, FileError, FileReader> =>
+  Effect.gen(function* () {
+    let output: HeadlessOutput = { sessionId: undefined, reply: undefined }
+    yield* forEachLine(files.stdout, 0, (line) => {
+      output = ability.output(output, object(parseLine(line)))
+      return !until(output)
+    })
+    return output
+  })
+
+const findSession = (
+  ability: AgentHeadless,
+  ledger: Ledger,
+  files: TurnFiles,
+): Effect.Effect<void, SystemError, Sensing> =>
+  Effect.gen(function* () {
+    const { record } = ledger
+    if (record.transcript_path !== null) return
+    const { sessionId } = yield* readOutput(ability, files, (output) => output.sessionId !== undefined)
+    if (sessionId === undefined) return
+    const path = yield* (yield* followerFor(record)).findTranscript(
+      yield* homeOf(record),
+      record.project_path,
+      sessionId,
+    )
+    ledger.learn({ agent_session_id: SessionId.make(sessionId), transcript_path: path ?? null })
+  })
+
+const replyOf = (
+  ability: AgentHeadless,
+  ledger: Ledger,
+  files: TurnFiles,
+  exitCode: string,
+): Effect.Effect<Reply, FileError | SettingsError, FileReader> =>
+  Effect.gen(function* () {
+    const { reply = interrupted() } = yield* readOutput(ability, files, () => false)
+    const turns = turnsOf(yield* unloggedTurns(ledger.record))
+    const denials = [...reply.denials, ...turns.flatMap((turn) => turn.denials)]
+    if (reply.outcome === "completed") return { ...reply, denials }
+    if (yield* (yield* FileReader).stat(files.interrupted))
+      return { ...reply, ...interrupted(turns.at(-1)?.text), denials }
+    const cause = (reply.outcome === "failed" && reply.text) || (yield* lastWords(files.stderr))
+    const text = cause || `${(yield* agentOf(ledger.record)).label} exited with code ${exitCode}.`
+    return { ...reply, text, outcome: "failed", denials }
+  })
+
+/** Whoever started the turn's process may have been killed before logging it. It holds its output open. */
+const isRunning = (ledger: Ledger, files: TurnFiles): Effect.Effect<boolean, ProcessError, ProcessTracker> =>
+  Effect.gen(function* () {
+    const processes = yield* ProcessTracker
+    if (ledger.record.process !== null) return yield* processes.isAlive(ledger.record.process)
+    const [holders = []] = yield* processes.holders([files.stdout])
+    const owned = yield* processes.owned({ workerId: ledger.record.session_id, roots: [] })
+    const writers = owned.filter(({ identity }) => holders.some(({ pid }) => pid === identity.pid))
+    const leader = writers.find(({ parent }) => !writers.some(({ identity }) => identity.pid === parent))
+    if (leader) ledger.learn({ process: leader.identity })
+    return leader !== undefined
+  })
+
+export const senseHeadless = (ability: AgentHeadless, ledger: Ledger): Effect.Effect<Finding, SystemError, Sensing> =>
+  Effect.gen(function* () {
+    const reader = yield* FileReader
+    const { open_turn: turn, worker_state, session_id: id } = ledger.record
+    // A turn is logged before its process starts, under the worker's lock.
+    const isLaunching = isLockHeld(id, "lock")
+    if (turn === null) {
+      if (worker_state === "starting" && !(yield* isLaunching)) ledger.stop("its spawn was cut short")
+      const { worker_state: state } = ledger.record
+      return { state, evidence: { source: "log", detail: state === "idle" ? "no turn is running" : state } }
+    }
+    const files = yield* turnFilesOf(id)
+    const wasAlive = (ledger.record.process === null && (yield* isLaunching)) || (yield* isRunning(ledger, files))
+    const exitCode = (yield* reader.readText(files.exitCode))?.trim()
+    yield* findSession(ability, ledger, files)
+    if (!exitCode && wasAlive) {
+      return { state: "busy", evidence: { source: "process", detail: "its turn is running" }, watch: [files.folder] }
+    }
+    if (!exitCode && ledger.record.process === null && (yield* sizeOf(files.stdout)) === 0) {
+      ledger.learn({ worker_state: "idle", open_turn: null })
+      return { state: "idle", evidence: { source: "process", detail: "its turn's launch was cut short" } }
+    }
+    const reply = yield* replyOf(ability, ledger, files, exitCode ?? "")
+    const over = { process: null, transcript_offset: yield* sizeOf(ledger.record.transcript_path) }
+    if (!exitCode && reply.outcome === "failed") {
+      ledger.stop("its process is gone", over)
+      return { state: "stopped", evidence: { source: "process", detail: "its turn's process is gone" } }
+    }
+    ledger.endTurn(turn, (yield* reader.stat(files.exitCode))?.mtimeMs ?? ledger.now, reply, over)
+    return { state: "idle", evidence: { source: "output", detail: `the turn's process exited (${reply.outcome})` } }
+  })

@@ -1,0 +1,159 @@
+import type { FileSystem, Path } from "@effect/platform"
+import {
+  type FileError,
+  LaunchError,
+  SessionId,
+  type SettingsError,
+  type WorkerId,
+  type WorkerRecord,
+} from "@muster/contracts"
+import { Effect, Record, Schema } from "effect"
+import { parse } from "shell-quote"
+import { FOLDER_VARIABLE, type LaunchArguments } from "../../agents/abilities.ts"
+import type { Agent } from "../../agents/Agent.ts"
+import { allAgents } from "../../agents/Agents.ts"
+import { followerOf } from "../../agents/histories.ts"
+import { Settings } from "../../settings/Settings.ts"
+import { FileReader } from "../../system/FileReader.ts"
+import { type Environment, Host, makeResolvePath } from "../../system/Host.ts"
+import { ProcessLauncher, type Program } from "../../system/ProcessLauncher.ts"
+import { WORKER_VARIABLE } from "../../system/ProcessTracker.ts"
+import { randomHex } from "../names.ts"
+import type { Sensing } from "../needs.ts"
+import { commandFor } from "../refusals.ts"
+import { folderOf, jsonFiles } from "../store/folder.ts"
+import { agentOf, homeOf } from "../store/records.ts"
+
+/** How a worker is started, each time. It may hold secrets, so it stays out of the log. */
+const SavedLaunch = Schema.Struct({
+  args: Schema.Array(Schema.String),
+  env: Schema.Record({ key: Schema.String, value: Schema.String }),
+  model: Schema.optional(Schema.String),
+  skipPermissions: Schema.Boolean,
+  /** The agent's home was named by its variable. Naming the default home isn't the same as naming none. */
+  namesHome: Schema.Boolean,
+})
+export type SavedLaunch = typeof SavedLaunch.Type
+
+const launchFiles = jsonFiles("", SavedLaunch)
+const PLAIN: SavedLaunch = { args: [], env: {}, skipPermissions: false, namesHome: false }
+
+export const saveLaunch = (
+  id: WorkerId,
+  launch: Partial<SavedLaunch>,
+): Effect.Effect<void, FileError, FileSystem.FileSystem | Settings> =>
+  launchFiles.write(id, "launch", { ...PLAIN, ...launch })
+
+/** The caller's own terminal and session. `TMUX_TMPDIR` stays: it says where the user keeps tmux, not where they sit. */
+const CALLERS = /^(TMUX(?!_TMPDIR$)\w*|TERM|PWD|OLDPWD)$/
+
+export const inheritedEnvironment: Effect.Effect<Environment, never, Host | Settings> = Effect.gen(function* () {
+  const patterns = [CALLERS, ...(yield* allAgents).flatMap(({ sessionVariables }) => sessionVariables ?? [])]
+  const env = Record.filter((yield* Host).env, (_, name) => !patterns.some((pattern) => pattern.test(name)))
+  return { ...env, MUSTER_HOME: (yield* Settings).home }
+})
+
+/** The agent, or the wrapper that the settings name, as words whose first is an absolute path. */
+export const commandOf = ({
+  name: agent,
+  label,
+  npmPackage,
+  program = agent,
+}: Agent): Effect.Effect<
+  ReadonlyArray<string>,
+  LaunchError | SettingsError,
+  Host | Path.Path | ProcessLauncher | Settings
+> =>
+  Effect.gen(function* () {
+    const { commands } = yield* (yield* Settings).current
+    const resolve = yield* makeResolvePath
+    const words = parse(commands[agent] ?? program, (yield* Host).env).map((word) =>
+      typeof word === "string" ? word.replace(/^~(?=\/)/, resolve) : "pattern" in word ? word.pattern : undefined,
+    )
+    if (!words.every((word) => word !== undefined)) {
+      return yield* new LaunchError({
+        message: `commands.${agent} is one program and its arguments. Put pipes, && and redirections in a script, and name that.`,
+      })
+    }
+    // `NAME=value program` is what `env` takes.
+    const [name = program, ...rest] = /^\w+=/.test(words[0] ?? "") ? ["env", ...words] : words
+    const path = yield* (yield* ProcessLauncher).which(name)
+    if (path !== undefined) return [path, ...rest]
+    const install = npmPackage ? `Run \`npm install -g ${npmPackage}\`` : "Install it"
+    return yield* new LaunchError({
+      message: commands[agent]
+        ? `commands.${agent} names "${name}", which is not an executable on the PATH.`
+        : `${label} isn't installed: \`${name}\` is not on the PATH. ${install}, or set commands.${agent} to its path.`,
+    })
+  })
+
+/** The directory's real path. */
+export const existingDirectory = (
+  path: string,
+  advice: string = "Create it, or name another.",
+): Effect.Effect<string, LaunchError | FileError, FileReader> =>
+  Effect.gen(function* () {
+    const files = yield* FileReader
+    const real = yield* files.realPath(path)
+    if (real !== undefined && (yield* files.stat(real))?.kind === "directory") return real
+    const message =
+      real === undefined ? `The directory ${path} does not exist. ${advice}` : `${path} is not a directory.`
+    return yield* new LaunchError({ message })
+  })
+
+const randomUuid: Effect.Effect<SessionId> = Effect.map(Effect.replicateEffect(randomHex, 4), (parts) =>
+  SessionId.make(parts.join("").replace(/(.{8})(.{4}).(...).(...)(.*)/, "$1-$2-4$3-a$4-$5")),
+)
+
+export interface Launch {
+  readonly program: Required<Program>
+  /** Null where only the agent can choose it. */
+  readonly sessionId: SessionId | null
+}
+
+/** The program that runs a worker in its current session, or in a new one if it has none with a transcript. */
+export const prepareLaunch = (
+  record: WorkerRecord,
+  launchArguments: LaunchArguments,
+  argsForOnce?: ReadonlyArray<string>,
+): Effect.Effect<Launch, LaunchError | FileError | SettingsError, Sensing | ProcessLauncher> =>
+  Effect.gen(function* () {
+    const { session_id: id, project_path, mode } = record
+    const agent = yield* agentOf(record)
+    const saved =
+      (yield* Effect.mapError(launchFiles.read(id, "launch"), ({ message }) => new LaunchError({ message }))) ?? PLAIN
+    const args = argsForOnce ?? saved.args
+    const remake = `${commandFor("close", record)} and then ${commandFor("resume", record)} make its worktree again.`
+    const cwd = yield* existingDirectory(project_path, record.worktree_path === null ? undefined : remake)
+    const [folder, home] = [yield* folderOf(id), yield* homeOf(record)]
+    const resumes = record.transcript_path !== null
+    const sessionId = resumes
+      ? record.agent_session_id
+      : followerOf(agent).takesSessionId(args)
+        ? (record.agent_session_id ?? (yield* randomUuid))
+        : null
+    const spec = {
+      mode,
+      cwd,
+      folder,
+      sessionId,
+      resumes,
+      model: saved.model,
+      skipPermissions: saved.skipPermissions,
+      args,
+    }
+    const { variable, fallback } = agent.home
+    const namesHome = saved.namesHome || home !== (yield* makeResolvePath)(fallback)
+    const given = launchArguments(spec)
+    const env = {
+      ...Record.filter(yield* inheritedEnvironment, (_, name) => name !== variable),
+      ...(namesHome && variable && { [variable]: home }),
+      ...saved.env,
+      [WORKER_VARIABLE]: id,
+      [FOLDER_VARIABLE]: folder,
+    }
+    return {
+      program: { argv: [...(yield* commandOf(agent)), ...(Effect.isEffect(given) ? yield* given : given)], cwd, env },
+      sessionId,
+    }
+  })

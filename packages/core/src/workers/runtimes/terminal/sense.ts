@@ -1,0 +1,172 @@
+import { TerminalError, type WaitingFor } from "@muster/contracts"
+import { Effect, Hash } from "effect"
+import type { AgentTerminal, Dialog, Live, Probe } from "../../../agents/abilities.ts"
+import type { Screen } from "../../../agents/screen.ts"
+import { ProcessTracker } from "../../../system/ProcessTracker.ts"
+import { type Pane, TerminalBackend } from "../../../system/TerminalBackend.ts"
+import { isoTime } from "../../../time.ts"
+import type { Sensing } from "../../needs.ts"
+import { folderOf, isLockHeld } from "../../store/folder.ts"
+import type { Ledger } from "../../store/Ledger.ts"
+import { homeOf } from "../../store/records.ts"
+import { unloggedTurns } from "../../store/trace.ts"
+import { endUnmarked, type Trace } from "../../store/turns.ts"
+import type { SystemError } from "../../Workers.ts"
+import { type Finding, foreign, found, lastWords, type Reading } from "../WorkerRuntime.ts"
+import { followSessions } from "./sessions.ts"
+import { decideState, FLUSH_GRACE_MS } from "./state.ts"
+
+/** Workers with a terminal UI: in a pane, or in the foreground. */
+
+const STARTING: Live = { state: "starting", evidence: { source: "process", detail: "launched, not ready yet" } }
+const UNREADABLE: Dialog = { kind: "question", identity: "unreadable", summary: "A dialog that muster can't read." }
+const PASSING_MS = 1000
+/** The log and every listing carry a request's input, and a file to write can be any size. */
+const INPUT_LENGTH = 16_000
+
+const describe = ({ identity, approve, deny, choose, write, input, ...asked }: Dialog, launch: string): WaitingFor => {
+  const json = JSON.stringify(input) ?? ""
+  return {
+    ...asked,
+    input: json.length > INPUT_LENGTH ? { truncated: json.slice(0, INPUT_LENGTH) } : input,
+    requestId: (Hash.string(`${launch}:${identity}`) >>> 0).toString(16).padStart(8, "0"),
+    answers: [
+      ...(approve ? (["approve"] as const) : []),
+      ...(choose || write ? (["answer"] as const) : []),
+      ...(deny ? (["deny"] as const) : []),
+    ],
+  }
+}
+
+/** An agent that is ended by a signal may write an interrupt as it goes. Nobody saw it live to be idle after that. */
+const reopenLast = (trace: Trace): Trace => {
+  const last = trace.ended.at(-1)
+  return trace.open === undefined && last?.reply.outcome === "interrupted"
+    ? { ...trace, ended: trace.ended.slice(0, -1), open: { ...last, answered: false } }
+    : trace
+}
+
+const gone = (ui: AgentTerminal, ledger: Ledger, detail: string): Effect.Effect<Reading, SystemError, Sensing> =>
+  Effect.gen(function* () {
+    const { worker_state, session_id, agent_process } = ledger.record
+    if (worker_state !== "stopped") {
+      yield* followSessions(ui, ledger, undefined)
+      const trace = reopenLast(yield* unloggedTurns(ledger.record))
+      const { open, offset } = trace
+      ledger.catchUp(open?.answered && !open.inBackground ? endUnmarked(trace, offset, open.lastSignalAt) : trace)
+      const neverReady = worker_state === "starting" || agent_process === null
+      const said = neverReady ? yield* lastWords(`${yield* folderOf(session_id)}/stderr.log`) : ""
+      ledger.stop(detail, {
+        transcript_offset: offset,
+        last_error: said || ledger.record.last_error,
+        ...(open && { last_activity: isoTime(open.lastSignalAt) }),
+      })
+    }
+    return found({ state: "stopped", evidence: { source: "process", detail } })
+  })
+
+const lacking = (id: string): Reading =>
+  found(foreign(new TerminalError({ message: `This process lacks the terminal that holds the pane ${id}.` })))
+
+/** Finds the agent below the pane's first process, which may be a wrapper. */
+const locate = (ui: AgentTerminal, ledger: Ledger): Effect.Effect<void, SystemError, Sensing> =>
+  Effect.gen(function* () {
+    const { process, agent_process } = ledger.record
+    if (process === null || agent_process !== null) return
+    const tree = yield* (yield* ProcessTracker).tree(process)
+    const located = yield* ui.locate(tree, yield* homeOf(ledger.record))
+    if (located && !located.obstacle) ledger.learn({ agent_process: located.process, agent_home: located.home })
+  })
+
+const judge = (
+  ui: AgentTerminal,
+  ledger: Ledger,
+  live: Live,
+  probe: Probe | undefined,
+  screen: Screen | undefined,
+): Effect.Effect<Finding, SystemError, Sensing> =>
+  Effect.gen(function* () {
+    const { record, now } = ledger
+    const trace = yield* unloggedTurns(record)
+    const turn = trace.open
+    const view = { live, pending: turn?.pending ?? [], folder: yield* folderOf(record.session_id) }
+    const hasInput = screen !== undefined && ui.inputBox(screen) !== undefined
+    const shown = screen && !hasInput ? yield* ui.dialog({ ...view, screen }) : undefined
+    const launch = JSON.stringify(record.process)
+    // A request without its call is about to get it, or has been answered and is about to go.
+    const isPassing =
+      shown?.kind === "permission" &&
+      shown.tool === undefined &&
+      describe(shown, launch).requestId !== record.waiting_for?.requestId &&
+      now - (turn?.lastSignalAt ?? trace.ended.at(-1)?.endedAt ?? Date.parse(record.last_activity)) < PASSING_MS
+    const read = isPassing ? undefined : shown
+    // Half a dialog may be on the screen. Only one that stays unreadable is reported as such.
+    const isDrawing =
+      live.state === "waiting" && screen && !read && now - (live.since ?? turn?.lastSignalAt ?? 0) < FLUSH_GRACE_MS
+    const verdict = decideState({
+      live,
+      turn,
+      hasBackgroundWork:
+        turn?.inBackground === true &&
+        probe !== undefined &&
+        (yield* ui.hasBackgroundWork?.(probe) ?? Effect.succeed(false)),
+      screen: screen && (read ? "dialog" : hasInput || isDrawing || isPassing ? "input" : "other"),
+      launchedAt:
+        record.worker_state === "starting"
+          ? Date.parse(record.state_since)
+          : record.worker_state === "unknown"
+            ? 0
+            : now,
+      now,
+    })
+    ledger.catchUp(verdict.endsTurn ? endUnmarked(trace, trace.offset, live.since ?? now) : trace)
+    const dialog = verdict.state === "waiting" ? (read ?? UNREADABLE) : undefined
+    ledger.settle(verdict.state, dialog ? describe(dialog, launch) : null)
+    return { state: verdict.state, evidence: verdict.evidence, screen, dialog, watch: live.watch }
+  })
+
+/** With no `panes`, the worker has none: it is in the foreground. */
+export const senseTerminal = (
+  ui: AgentTerminal,
+  ledger: Ledger,
+  panes: Effect.Effect<ReadonlyArray<Pane>, TerminalError> | undefined,
+  closely: boolean,
+): Effect.Effect<Reading, SystemError, Sensing | TerminalBackend> =>
+  Effect.gen(function* () {
+    const [processes, { owns }] = [yield* ProcessTracker, yield* TerminalBackend]
+    const { process, agent_process, worker_state, terminal_id, session_id } = ledger.record
+    if (terminal_id !== null && worker_state !== "stopped" && owns?.(terminal_id) === false) return lacking(terminal_id)
+    if (process === null) {
+      const isLaunching = worker_state === "starting" && (yield* isLockHeld(session_id, "lock"))
+      return isLaunching ? found({ ...STARTING, state: "starting" }) : yield* gone(ui, ledger, "it has no process")
+    }
+    if (!(yield* processes.isAlive(agent_process ?? process))) return yield* gone(ui, ledger, "its process is gone")
+    // After a restart of the terminal, the same id names a stranger's pane.
+    const pane = panes && (yield* panes).find(({ id, pid }) => id === terminal_id && pid === process.pid)
+    if (panes && pane === undefined) {
+      const mayBeForeign = owns === undefined && terminal_id !== null && /^(tmux|iterm):/.test(terminal_id)
+      // It may have ended since it was seen alive.
+      return mayBeForeign && (yield* processes.isAlive(agent_process ?? process))
+        ? lacking(terminal_id)
+        : yield* gone(ui, ledger, "its pane is gone")
+    }
+
+    yield* locate(ui, ledger)
+    const { record } = ledger
+    const probe = record.agent_process && {
+      record,
+      process: record.agent_process,
+      home: yield* homeOf(record),
+      title: pane?.title,
+      closely,
+    }
+    const live = probe ? yield* ui.sense(probe) : STARTING
+    if (live.session) yield* followSessions(ui, ledger, live.session)
+    const mayShowDialog =
+      closely || [live.state, worker_state].some((state) => state === "starting" || state === "waiting")
+    return {
+      capture: mayShowDialog ? pane : undefined,
+      finish: (screen) =>
+        Effect.map(judge(ui, ledger, live, probe ?? undefined, screen), (finding) => ({ ...finding, pane })),
+    }
+  })

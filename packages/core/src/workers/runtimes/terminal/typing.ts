@@ -1,0 +1,100 @@
+import type { FileError, ProcessIdentity, SettingsError, TerminalError, WorkerRecord } from "@muster/contracts"
+import { Effect, Schedule } from "effect"
+import type { AgentTerminal } from "../../../agents/abilities.ts"
+import { parseScreen, type Screen, squeeze } from "../../../agents/screen.ts"
+import type { FileReader } from "../../../system/FileReader.ts"
+import { type Pane, TerminalBackend } from "../../../system/TerminalBackend.ts"
+import type { Folders } from "../../needs.ts"
+import { type Attempt, outbox, type Outgoing } from "../../store/outbox.ts"
+import { attemptAt, turnHolding } from "../../store/trace.ts"
+import type { Observation, Trail } from "../WorkerRuntime.ts"
+
+/** How long a pane gets to show the effect of a key. */
+const REDRAW = Schedule.spaced("25 millis").pipe(Schedule.upTo("5 seconds"))
+
+/** Control characters would end a paste or act as keys, so they go as their pictures: ESC as ␛. */
+export const printable = (text: string): string =>
+  text.replace(/\r\n?/g, "\n").replace(/[^\P{Cc}\n\t]/gu, (control) => {
+    const code = control.charCodeAt(0)
+    return code < 0x20 ? String.fromCharCode(0x2400 + code) : code === 0x7f ? "␡" : "\ufffd"
+  })
+
+/** Whether the screen came to pass the test. */
+export const screenShows = (
+  pane: Pane,
+  test: (screen: Screen) => boolean,
+): Effect.Effect<boolean, TerminalError, TerminalBackend> =>
+  Effect.flatMap(TerminalBackend, (terminal) => terminal.capture([pane])).pipe(
+    Effect.map(([capture = ""]) => test(parseScreen(capture))),
+    Effect.repeat({ schedule: Schedule.passthrough<unknown, boolean, never>(REDRAW), until: (passed) => passed }),
+  )
+
+/** Drops what is in the input box. Only for a box that holds text: C-c in an empty one may quit the agent. */
+export const clearBox = (ui: AgentTerminal, pane: Pane): Effect.Effect<void, TerminalError, TerminalBackend> =>
+  Effect.gen(function* () {
+    yield* (yield* TerminalBackend).press(pane, ["C-c"])
+    yield* screenShows(pane, (screen) => ui.inputBox(screen)?.draft === "")
+  })
+
+const isSameLaunch = (process: ProcessIdentity | null | undefined, record: WorkerRecord): boolean =>
+  JSON.stringify(process) === JSON.stringify(record.process)
+
+/** Types a message into the input box, around any draft. Does nothing while that can't be done safely. */
+export const typeMessage = (
+  ui: AgentTerminal,
+  seen: Observation,
+  message: Outgoing,
+): Effect.Effect<void, FileError | TerminalError, Folders | TerminalBackend> =>
+  Effect.gen(function* () {
+    const terminal = yield* TerminalBackend
+    const { pane, screen, record } = seen
+    const box = screen && ui.inputBox(screen)
+    if (!pane || !screen || !box) return
+    const steers = seen.state === "busy"
+    const keys = ui.compose({
+      text: printable(message.text),
+      isCommand: message.command === true,
+      steers,
+      adopted: record.adopted,
+      box,
+      setAside: isSameLaunch(message.aside?.process, record) ? message.aside?.marker : undefined,
+      screen,
+    })
+    if (keys === undefined) return
+    const boxEmpties = screenShows(pane, (screen) => ui.inputBox(screen)?.draft === "")
+    const id = record.session_id
+    const aside = box.draft === "" ? message.aside : { marker: box.marker, process: record.process }
+    if (keys.setAside.length > 0) {
+      yield* outbox.write(id, message.id, { ...message, aside })
+      yield* terminal.press(pane, keys.setAside)
+      if (!(yield* boxEmpties)) return
+    }
+    const attempt = yield* attemptAt(record, steers)
+    yield* outbox.write(id, message.id, { ...message, aside, attempt })
+    yield* terminal.paste(pane, keys.paste, keys.submit)
+    yield* outbox.write(id, message.id, { ...message, attempt: { ...attempt, typed: true } })
+    if (keys.bringBack && (yield* boxEmpties)) yield* terminal.press(pane, keys.bringBack)
+  }).pipe(Effect.uninterruptible)
+
+/** Only the agent's transcript can say that a message has arrived. A slash command leaves no record there. */
+export const trailOf = (
+  ui: AgentTerminal,
+  seen: Observation,
+  message: Outgoing,
+  attempt: Attempt,
+): Effect.Effect<Trail, FileError | SettingsError, FileReader> =>
+  Effect.gen(function* () {
+    const { record, state, screen } = seen
+    const text = printable(message.text)
+    if (message.command) {
+      const hasReacted = state !== "idle" || record.transcript_path !== attempt.transcriptPath
+      if (attempt.typed && hasReacted) return { kind: "recorded", turn: null }
+    } else {
+      const turn = yield* turnHolding(record, text, attempt)
+      if (turn !== undefined) return { kind: "recorded", turn }
+      if (state !== "idle" || !seen.pane || !screen) return { kind: "pending" }
+      if (!isSameLaunch(attempt.process, record)) return { kind: "lost" }
+    }
+    const draft = (screen && ui.inputBox(screen)?.draft) ?? ""
+    return { kind: draft !== "" && squeeze(draft) === squeeze(text) ? "in-box" : "unseen" }
+  })
