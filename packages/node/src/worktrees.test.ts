@@ -1,75 +1,9 @@
-import { execFileSync } from "node:child_process"
 import * as fs from "node:fs"
-import * as path from "node:path"
-import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
-import * as NodePath from "@effect/platform-node/NodePath"
-import { describe, expect, it } from "@effect/vitest"
-import { type CreateWorktree, type Environment, Host, layerSettings, layerWorktrees, Worktrees } from "@muster/core"
-import { eventually, scratch, textOf } from "@muster/core/testing/contracts/probes"
-import { layerSessionRegistryMemory, worktreesContract } from "@muster/core/testing/index"
-import { Effect, Fiber, Layer } from "effect"
-import { layerFileLock } from "./NodeFileLock.ts"
-import { layerFileReader } from "./NodeFileReader.ts"
-import { layerProcessLauncher } from "./processes/launcher.ts"
-
-/** Settings that would hide work or garble a patch, were they obeyed. */
-const GIT_CONFIG = `[user]\nname = Dev\nemail = dev@example.com\n[init]\ndefaultBranch = main
-[status]\nshowUntrackedFiles = no\n[color]\nui = always\n[diff]\nnoprefix = true\n[protocol "file"]\nallow = always\n`
-
-const write = (file: string, text: string, mode?: number) => {
-  fs.mkdirSync(path.dirname(file), { recursive: true })
-  fs.writeFileSync(file, text, { mode })
-}
-
-const makeBox = Effect.gen(function* () {
-  const home = yield* scratch
-  const repo = `${home}/my shop é`
-  const env = { PATH: process.env.PATH!, HOME: home, GIT_CONFIG_NOSYSTEM: "1" }
-  const git = (cwd: string, ...args: Array<string>) =>
-    execFileSync("git", args, { cwd, env, encoding: "utf8", stdio: "pipe" }).trimEnd()
-  const commit = (dir: string, file: string, text: string) => {
-    write(`${dir}/${file}`, text)
-    git(dir, "add", file)
-    git(dir, "commit", "-m", file)
-  }
-  write(`${home}/.gitconfig`, GIT_CONFIG)
-  write(`${repo}/.gitignore`, ".env*\nbuild/\n")
-  git(repo, "init")
-  git(repo, "add", ".")
-  commit(repo, "src/app.txt", "one\n")
-  const layer = (extra: Environment = {}) =>
-    layerWorktrees.pipe(
-      Layer.provideMerge(Layer.mergeAll(layerProcessLauncher, layerFileLock, layerSessionRegistryMemory)),
-      Layer.provideMerge(layerSettings()),
-      Layer.provideMerge(Layer.mergeAll(NodeFileSystem.layer, NodePath.layer, layerFileReader)),
-      Layer.provideMerge(Host.layerMemory({ env: { ...env, ...extra }, cwd: repo, home })),
-      Layer.fresh,
-    )
-  const setup = (command: string) =>
-    write(
-      `${home}/.muster/config.json`,
-      JSON.stringify({ worktrees: { setup: { "~/my shop é": command, "~/other": "exit 9" } } }),
-    )
-  const branches = () => git(repo, "for-each-ref", "--format=%(refname:short)", "refs/heads").split("\n")
-  return { home, repo, git, commit, layer, setup, branches }
-})
-type Box = Effect.Effect.Success<typeof makeBox>
-type Services = Layer.Layer.Success<ReturnType<Box["layer"]>>
-
-const test = (name: string, body: (box: Box) => Effect.Effect<unknown, unknown, Services>) =>
-  it.live(name, () =>
-    Effect.flatMap(makeBox, (box) => Effect.provide(body(box), box.layer())).pipe(
-      Effect.scoped,
-      Effect.provide(NodeFileSystem.layer),
-    ),
-  )
-
-const { diff, list, prune, release, restore } = Effect.serviceFunctions(Worktrees)
-const attempt = (request: Partial<CreateWorktree> = {}) =>
-  Effect.flatMap(Effect.zip(Worktrees, Host), ([{ create }, host]) =>
-    create({ dir: host.cwd, name: "ada", ...request }),
-  )
-const create = (request?: Partial<CreateWorktree>) => Effect.map(attempt(request), ({ worktree }) => worktree)
+import { describe, expect } from "@effect/vitest"
+import { eventually, textOf } from "@muster/core/testing/contracts/probes"
+import { worktreesContract } from "@muster/core/testing/index"
+import { Effect, Fiber } from "effect"
+import { attempt, type Box, create, diff, list, prune, release, restore, test, write } from "./fixtures/repository.ts"
 
 describe("worktrees in real git", () => {
   for (const { name, run } of worktreesContract) test(name, () => run)

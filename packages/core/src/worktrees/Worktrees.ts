@@ -6,6 +6,8 @@ export interface BasedWorktree extends Worktree {
   readonly base: string | null
   /** The branch that its work is for: the one checked out where it was made. Default: the main checkout's. */
   readonly target?: string
+  /** Another checkout that the agent has moved into by itself. Its work there is part of the diff. */
+  readonly entered?: string
 }
 
 export interface CreateWorktree {
@@ -37,7 +39,7 @@ export interface ReleaseOptions {
 }
 
 /** Any checkout. With no base it is compared with its HEAD. */
-export type DiffTarget = Pick<BasedWorktree, "path" | "base" | "target"> & Partial<Worktree>
+export type DiffTarget = Pick<BasedWorktree, "path" | "base" | "target" | "entered"> & Partial<Worktree>
 
 export interface PruneOptions {
   /** Only folders that git doesn't list. */
@@ -91,5 +93,9 @@ export class Worktrees extends Context.Tag("muster/Worktrees")<
     readonly disconnected?: Effect.Effect<ReadonlyArray<DisconnectedWorktree>, WorktreeError>
     /** Links one of those to its repository again. Its files and index stay as they are. */
     readonly reconnect?: (worktree: DisconnectedWorktree) => Effect.Effect<void, WorktreeError>
+    /** The branch that it is on now, unless it is detached or gone. Cheap enough for every look at a worker. */
+    readonly currentBranch?: (worktree: Worktree) => Effect.Effect<string | undefined, WorktreeError>
+    /** The folders outside it that a commit there writes to. The repository's hooks and config are in none of them. */
+    readonly commitFolders?: (worktree: Worktree) => Effect.Effect<ReadonlyArray<string>, WorktreeError>
   }
 >() {}

@@ -3,10 +3,12 @@ import { WorktreeError } from "@muster/contracts"
 import { Effect, type Scope } from "effect"
 import { FileReader } from "../system/FileReader.ts"
 import type { Environment } from "../system/Host.ts"
-import { NO_SHORTCUTS } from "./files.ts"
-import { commitOf, git, type GitServices, readIndex, tryGit } from "./git.ts"
-import { latestBase } from "./landed.ts"
+import { isWithin } from "../system/paths.ts"
+import { leftBySetUp, NO_SHORTCUTS } from "./files.ts"
+import { commitOf, entriesOf, git, type GitServices, type IndexEntry, readIndex, tryGit } from "./git.ts"
+import { latestBase, targetTips } from "./landed.ts"
 import { brokenLink, requireRepositoryOf } from "./links.ts"
+import { readNotes } from "./notes.ts"
 import { listCheckouts, requireRepository } from "./repository.ts"
 import { isCheckedOut } from "./submodules.ts"
 import type { DiffTarget } from "./Worktrees.ts"
@@ -54,14 +56,26 @@ const patchOf = Effect.fnUntraced(function* (part: Part) {
     Effect.map(runDiff(part, [...PATCH, "--no-renames"], ["-c", "core.quotePath=true", ...settings]), (text) =>
       `${text}\n`.split(/(?<=\n)(?=diff --git )/),
     )
-  const binary = yield* byFile(["-c", "core.bigFileThreshold=0"])
+  const stdin = yield* runDiff(part, ["--name-only", "--no-renames", "-z"])
+  // Path, attribute and value, for each file.
+  const attributes = entriesOf(yield* git(part.dir, ["check-attr", "-z", "--stdin", "diff"], { env: part.env, stdin }))
+  const drivers = new Set(["default", ...attributes.filter((_, at) => at % 3 === 2)])
+  const binary = yield* byFile([...drivers].flatMap((driver) => ["-c", `diff.${driver}.binary=true`]))
   return (yield* byFile([])).map((text, at) => (text.includes("\uFFFD") ? (binary[at] ?? text) : text)).join("")
 })
 
 const emptyTree = (dir: string): ReturnType<typeof git> => git(dir, ["hash-object", "-t", "tree", "/dev/null"])
 
-/** An index for one diff, from which git learns of untracked files and forgets which files it was told not to look at. */
-const scratchIndex = Effect.fnUntraced(function* (dir: string, original: string | undefined, location: Environment) {
+/**
+ * An index for one diff, from which git learns of untracked files, forgets which files it was told not to look at, and
+ * is told not to look at those that are `given`. Also finds the repositories inside, whose files git leaves out.
+ */
+const scratchIndex = Effect.fnUntraced(function* (
+  dir: string,
+  original: string | undefined,
+  location: Environment,
+  given: ReadonlyArray<string> = [],
+) {
   const fs = yield* FileSystem.FileSystem
   const env = { ...location, GIT_INDEX_FILE: `${yield* fs.makeTempDirectoryScoped({ prefix: "muster-diff-" })}/index` }
   const written = original && (yield* (yield* FileReader).stat(original))?.mtimeMs
@@ -70,32 +84,31 @@ const scratchIndex = Effect.fnUntraced(function* (dir: string, original: string 
     // Git rereads the files that are no older than the index. A newer copy would hide an edit made in that second.
     yield* fs.utimes(env.GIT_INDEX_FILE, new Date(written), new Date(written))
   }
-  // It exits 1 for what it can't add, such as a nested repository with no commit, and adds the rest.
-  const add = [
-    "-c",
-    "core.sparseCheckout=false",
-    "add",
-    "--intent-to-add",
-    "--ignore-removal",
-    "--ignore-errors",
-    "--",
-    ".",
-  ]
-  yield* tryGit(dir, [...NO_SHORTCUTS, ...add], { env })
+  const whole = [...NO_SHORTCUTS, "-c", "core.sparseCheckout=false"]
+  const untracked = entriesOf(yield* git(dir, [...whole, "ls-files", "-z", "--others", "--exclude-standard"], { env }))
+  const repositories = untracked.flatMap((entry) => (entry.endsWith("/") ? [entry.slice(0, -1)] : []))
+  const skipped = [...repositories, ...given].map((path) => `:(exclude,literal)${path}`)
+  if (untracked.length > 0)
+    yield* git(dir, [...whole, "add", "--intent-to-add", "--ignore-removal", "--", ".", ...skipped], { env })
   const index = yield* readIndex(dir, { env })
+  const mark = Effect.fnUntraced(function* (flag: string, entries: ReadonlyArray<IndexEntry>) {
+    const stdin = entries.map(({ file }) => `${file}\0`).join("")
+    if (stdin !== "") yield* git(dir, [...whole, "update-index", flag, "-z", "--stdin"], { env, stdin })
+  })
   const unwatched = yield* Effect.filter(index, ({ isUnwatched, file }) =>
     isUnwatched ? fs.exists(`${dir}/${file}`) : Effect.succeed(false),
   )
-  const stdin = unwatched.map(({ file }) => `${file}\0`).join("")
-  for (const flag of stdin === "" ? [] : ["--no-assume-unchanged", "--no-skip-worktree"])
-    yield* git(dir, ["update-index", flag, "-z", "--stdin"], { env, stdin })
-  return { env, submodules: index.filter(({ isSubmodule }) => isSubmodule).map(({ file }) => file) }
+  yield* mark("--no-assume-unchanged", unwatched)
+  yield* mark("--no-skip-worktree", unwatched)
+  yield* mark("--assume-unchanged", index.filter(({ file }) => given.includes(file)))
+  return { env, inner: [...index.filter(({ isSubmodule }) => isSubmodule).map(({ file }) => file), ...repositories] }
 })
 
-/** A checkout and the submodules in it. Git would show only that a submodule has changed, and not how. */
+/** A checkout and the repositories in it. Git would show only that a submodule has changed, and not how. */
 const partsOfCheckout = (
   dir: string,
   against: string,
+  given: ReadonlyArray<string> = [],
   prefix: string = "",
 ): Effect.Effect<
   ReadonlyArray<Part>,
@@ -104,15 +117,16 @@ const partsOfCheckout = (
 > =>
   Effect.gen(function* () {
     const gitDir = yield* git(dir, ["rev-parse", "--absolute-git-dir"])
-    const { env, submodules } = yield* scratchIndex(dir, `${gitDir}/index`, {})
+    const { env, inner: paths } = yield* scratchIndex(dir, `${gitDir}/index`, {}, given)
+    const worktrees = paths.length === 0 ? [] : (yield* listCheckouts(dir)).map(({ path }) => path)
     const parts: Array<Part> = [{ dir, against, prefix, env }]
-    for (const path of submodules) {
+    for (const path of paths) {
       const [inner, innerPrefix] = [`${dir}/${path}`, `${prefix}${path}/`]
+      if (worktrees.includes(inner)) continue
       if (yield* isCheckedOut(inner)) {
         const pinned = (yield* tryGit(dir, ["rev-parse", "--quiet", "--verify", `${against}:${path}`])).stdout.trim()
-        const isWorktree = (yield* listCheckouts(dir)).some((checkout) => checkout.path === inner)
-        const from = isWorktree ? against : (pinned && (yield* commitOf(inner, pinned))) || (yield* emptyTree(inner))
-        parts.push(...(yield* partsOfCheckout(inner, from, innerPrefix)))
+        const from = (pinned && (yield* commitOf(inner, pinned))) || (yield* emptyTree(inner))
+        parts.push(...(yield* partsOfCheckout(inner, from, [], innerPrefix)))
       } else if ((yield* (yield* FileReader).list(inner)).length > 0) {
         const loose = yield* scratchIndex(inner, undefined, { GIT_DIR: gitDir, GIT_WORK_TREE: inner })
         parts.push({ dir: inner, against: yield* emptyTree(dir), prefix: innerPrefix, env: loose.env })
@@ -133,7 +147,7 @@ const partOfBranch = Effect.fnUntraced(function* ({ path, base, repo, branch, ta
   return part
 })
 
-const partsOf = Effect.fnUntraced(function* (worktree: DiffTarget) {
+const ownParts = Effect.fnUntraced(function* (worktree: DiffTarget) {
   const { repo, base, target } = worktree
   const path = yield* (yield* FileReader).realPath(worktree.path)
   if (path === undefined) return [yield* partOfBranch(worktree)]
@@ -141,11 +155,33 @@ const partsOf = Effect.fnUntraced(function* (worktree: DiffTarget) {
   const broken = repo === undefined || path === repository.root ? undefined : yield* brokenLink(repository, path)
   if (broken !== undefined) return yield* new WorktreeError({ message: `Can't compare ${path}: ${broken}.` })
   const top = (yield* Path.Path).resolve(path, yield* git(path, ["rev-parse", "--show-cdup"]))
+  const given = yield* leftBySetUp(top, (yield* readNotes(repository))[top])
   const head = yield* commitOf(top, "HEAD")
-  if (head === undefined) return yield* partsOfCheckout(top, base ?? (yield* emptyTree(top)))
-  return yield* partsOfCheckout(top, base === null ? head : yield* latestBase(repository.root, head, base, target))
+  if (head === undefined) return yield* partsOfCheckout(top, base ?? (yield* emptyTree(top)), given)
+  const against = base === null ? head : yield* latestBase(repository.root, head, base, target)
+  return yield* partsOfCheckout(top, against, given)
+})
+
+/** The worktrees that the agent made itself: the one that it entered, and any inside its own. Each follows on from the rest. */
+const sideParts = Effect.fnUntraced(function* ({ path, repo, branch, target, entered }: DiffTarget) {
+  if (repo === undefined && entered === undefined) return []
+  const repository = yield* requireRepository(repo ?? path)
+  const checkouts = yield* listCheckouts(repository.root)
+  const notes = yield* readNotes(repository)
+  const own = checkouts.find((checkout) => checkout.path === path)?.commit ?? (yield* commitOf(repository.root, `refs/heads/${branch}`))
+  const isInside = (other: string): boolean => repo !== undefined && path !== repo && isWithin(other, path) && !(other in notes)
+  const parts: Array<Part> = []
+  for (const side of checkouts.slice(1)) {
+    if (side.path === path || side.commit === null || !(side.path === entered || isInside(side.path))) continue
+    if (!(yield* isCheckedOut(side.path))) continue
+    const known = [...(own ? [own] : []), ...(yield* targetTips(repository.root, target))]
+    const shared = (yield* tryGit(side.path, ["merge-base", side.commit, ...known])).stdout.trim()
+    parts.push(...(yield* partsOfCheckout(side.path, shared || (yield* emptyTree(side.path)))))
+  }
+  return parts
 })
 
 export const diffWorktree = Effect.fnUntraced(function* (worktree: DiffTarget) {
-  return (yield* Effect.forEach(yield* partsOf(worktree), patchOf)).join("")
+  const parts = [...(yield* ownParts(worktree)), ...(yield* sideParts(worktree))]
+  return (yield* Effect.forEach(parts, patchOf)).join("")
 }, Effect.scoped)

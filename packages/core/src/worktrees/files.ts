@@ -1,11 +1,12 @@
 import { FileSystem, type Path } from "@effect/platform"
 import type { PlatformError } from "@effect/platform/Error"
 import type { FileError } from "@muster/contracts"
-import { Effect } from "effect"
+import { Array, Effect } from "effect"
 import { FileReader } from "../system/FileReader.ts"
 import { linkedGitDir } from "../system/gitFiles.ts"
 import { entriesOf, git, type GitError, type GitServices, type IndexEntry, readIndex } from "./git.ts"
 import { fingerprints } from "./included.ts"
+import type { Note } from "./notes.ts"
 
 /** Accounts for every file in a checkout. A clean `git status` is no proof: there is much that it doesn't look at. */
 
@@ -18,12 +19,32 @@ export const NO_SHORTCUTS: ReadonlyArray<string> = [
   "core.ignoreStat=false",
 ].flatMap((setting) => ["-c", setting])
 
-/** What `git status` finds, whatever the user's settings hide. A folder that is named as a whole ends in a slash. */
-export const changedFiles = Effect.fnUntraced(function* (checkout: string) {
-  const options = ["--no-renames", "--untracked-files=normal", "--ignored=matching", "--ignore-submodules=none"]
+/** More than this is an install that nobody ignored. It is then taken for work, which loses nothing. */
+const MOST_SET_UP_FILES = 1000
+
+/** The fingerprints of what the set-up command has just left in a new worktree, such as a lock file or a link. */
+export const setUpFingerprints = Effect.fnUntraced(function* (checkout: string) {
+  const files = entriesOf(yield* git(checkout, ["ls-files", "-z", "--others", "--modified", "--exclude-standard"]))
+  return Object.fromEntries(yield* fingerprints(checkout, files.length > MOST_SET_UP_FILES ? [] : files, checkout))
+})
+
+/** The files that are still as the set-up command left them. They aren't the worker's work. */
+export const leftBySetUp = Effect.fnUntraced(function* (checkout: string, note: Note | undefined) {
+  const now = yield* fingerprints(checkout, Object.keys(note?.setUp ?? {}), checkout)
+  return [...now].flatMap(([file, print]) => (print === note?.setUp?.[file] ? [file] : []))
+})
+
+/**
+ * What `git status` finds, whatever the user's settings hide. A folder that is named as a whole ends in a slash.
+ * Files among `given` are left out unless they are staged.
+ */
+export const changedFiles = Effect.fnUntraced(function* (checkout: string, given: ReadonlyArray<string> = []) {
+  const untracked = `--untracked-files=${given.length === 0 ? "normal" : "all"}`
+  const options = ["--no-renames", untracked, "--ignored=matching", "--ignore-submodules=none"]
   const entries = entriesOf(yield* git(checkout, [...NO_SHORTCUTS, "status", "--porcelain", "-z", ...options]))
+  const expected = new Set(given.flatMap((file) => [`?? ${file}`, ` M ${file}`]))
   const named = (mark: RegExp): ReadonlyArray<string> =>
-    entries.filter((entry) => mark.test(entry)).map((entry) => entry.slice("XY ".length))
+    entries.filter((entry) => mark.test(entry) && !expected.has(entry)).map((entry) => entry.slice("XY ".length))
   return { uncommitted: named(/^[^?!]/), untracked: named(/^\?/), ignored: named(/^!/) }
 })
 
@@ -77,16 +98,17 @@ export interface UnsavedFiles {
   readonly unseen: ReadonlyArray<string>
 }
 
-/** The files of a checkout and of its submodules that are neither committed nor ignored. */
+/** The files of a checkout and of its submodules that are neither committed, ignored nor `given`. */
 export const unsavedFiles = (
   checkout: string,
+  given: ReadonlyArray<string> = [],
 ): Effect.Effect<
   UnsavedFiles,
   GitError | FileError | PlatformError,
   GitServices | FileReader | FileSystem.FileSystem | Path.Path
 > =>
   Effect.gen(function* () {
-    const [status, index] = yield* Effect.all([changedFiles(checkout), readIndex(checkout)], { concurrency: 2 })
+    const [status, index] = yield* Effect.all([changedFiles(checkout, given), readIndex(checkout)], { concurrency: 2 })
     const inner: Array<{ readonly folder: string; readonly files: UnsavedFiles }> = []
     for (const { file, isSubmodule } of index) {
       const gitDir = isSubmodule ? yield* linkedGitDir(`${checkout}/${file}`) : undefined
@@ -96,10 +118,10 @@ export const unsavedFiles = (
     const known = [".git", ...tracked, ...status.untracked, ...status.ignored, ...inner.map(({ folder }) => folder)]
     const within = (kind: keyof UnsavedFiles): ReadonlyArray<string> =>
       inner.flatMap(({ folder, files }) => files[kind].map((file) => `${folder}${file}`))
-    const edited = [...status.uncommitted, ...(yield* hiddenEdits(checkout, index))]
+    const edited = [...status.uncommitted, ...Array.difference(yield* hiddenEdits(checkout, index), given)]
     return {
       uncommitted: [...new Set(edited), ...within("uncommitted")],
       untracked: [...status.untracked, ...within("untracked")],
-      unseen: [...(yield* filesBeyond(checkout, new Set(known))), ...within("unseen")],
+      unseen: [...(yield* filesBeyond(checkout, new Set([...known, ...given]))), ...within("unseen")],
     }
   })

@@ -5,6 +5,7 @@ import { FileReader } from "../system/FileReader.ts"
 import { Host, makeResolvePath } from "../system/Host.ts"
 import { ProcessLauncher } from "../system/ProcessLauncher.ts"
 import { WORKER_VARIABLE } from "../system/ProcessTracker.ts"
+import { setUpFingerprints } from "./files.ts"
 import { withoutGitLocation } from "./git.ts"
 import { copyIncluded, fingerprints } from "./included.ts"
 import { type Note, writeNote } from "./notes.ts"
@@ -36,7 +37,7 @@ const runSetup = Effect.fnUntraced(function* (root: string, path: string, { work
 })
 
 /**
- * Outside the lock, since an install can take minutes. What the set-up does to an included file is not work.
+ * Outside the lock, since an install can take minutes. What the set-up does to any file is not work.
  * Returns a warning for each submodule that it lacks.
  */
 export const furnish = Effect.fnUntraced(function* (repository: Repository, path: string, note: Note) {
@@ -44,9 +45,11 @@ export const furnish = Effect.fnUntraced(function* (repository: Repository, path
   const warnings = yield* copySubmodules(source, path)
   const copied = yield* copyIncluded(source, path)
   yield* runSetup(repository.root, path, note)
-  if (copied.length > 0) {
+  const left = yield* setUpFingerprints(path)
+  const setUp = Object.keys(left).length > 0 ? left : undefined
+  if (copied.length > 0 || setUp !== undefined) {
     const included = Object.fromEntries(yield* fingerprints(path, copied))
-    yield* writeNote(repository, path, { ...note, included }).pipe(withRepositoryLock(repository))
+    yield* writeNote(repository, path, { ...note, included, setUp }).pipe(withRepositoryLock(repository))
   }
   return warnings
 })

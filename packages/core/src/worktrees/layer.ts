@@ -10,7 +10,7 @@ import { createWorktree, restoreWorktree } from "./create.ts"
 import { diffWorktree } from "./diff.ts"
 import type { GitServices } from "./git.ts"
 import { likelyDirectories } from "./inventory.ts"
-import { listDisconnected, reconnectWorktree } from "./links.ts"
+import { commitFolders, currentBranch, listDisconnected, reconnectWorktree } from "./links.ts"
 import { listWorktrees } from "./list.ts"
 import { pruneWorktrees, releaseWorktree } from "./remove.ts"
 import { findRepository, requireRepository } from "./repository.ts"
@@ -55,6 +55,8 @@ export const layerWorktrees: Layer.Layer<Worktrees, never, Needs> = Layer.effect
         repositoriesFor(undefined).pipe(Effect.flatMap(Effect.forEach(listDisconnected)), Effect.map(Array.flatten)),
       ),
       reconnect: (worktree) => method("reconnect", reconnectWorktree(worktree)),
+      currentBranch: ({ path }) => method("currentBranch", currentBranch(path)),
+      commitFolders: (worktree) => method("commitFolders", commitFolders(worktree)),
       list: (dir) =>
         method(
           "list",

@@ -3,7 +3,7 @@ import { type Worktree, WorktreeError } from "@muster/contracts"
 import { Effect } from "effect"
 import { FileReader } from "../system/FileReader.ts"
 import { linkedGitDir } from "../system/gitFiles.ts"
-import { tryGit } from "./git.ts"
+import { branchAt, tryGit } from "./git.ts"
 import { readNotes, writeNote } from "./notes.ts"
 import { findRepository, type Repository, requireRepository, withRepositoryLock } from "./repository.ts"
 import type { DisconnectedWorktree } from "./Worktrees.ts"
@@ -11,7 +11,7 @@ import type { DisconnectedWorktree } from "./Worktrees.ts"
 /** A worktree and its repository point at each other: its `.git` file names a git folder, which names the file. */
 
 export const repositoryGone = (repo: string): string =>
-  `its repository is no longer at ${repo}. If that was moved or renamed, run \`muster doctor --fix\` in its new place`
+  `its repository is no longer at ${repo}. If that was moved or renamed, move it back, or run \`muster doctor --fix\` in its new place`
 
 export const requireRepositoryOf = Effect.fnUntraced(function* ({ path, repo }: Pick<Worktree, "path" | "repo">) {
   return (
@@ -55,11 +55,18 @@ export const movedPath = Effect.fnUntraced(function* (repository: Repository, pa
 
 export const listDisconnected = Effect.fnUntraced(function* (repository: Repository) {
   const reader = yield* FileReader
+  const { basename } = yield* Path.Path
+  const notes = yield* readNotes(repository)
   const found: Array<DisconnectedWorktree> = []
-  for (const recordedPath of Object.keys(yield* readNotes(repository))) {
-    if ((yield* reader.stat(`${recordedPath}/.git`)) || !(yield* ownGitDir(repository, recordedPath))) continue
-    const path = (yield* reader.stat(recordedPath)) ? recordedPath : yield* movedPath(repository, recordedPath)
-    if (path !== undefined) found.push({ repo: repository.root, recordedPath, path })
+  for (const recordedPath of Object.keys(notes)) {
+    if (yield* reader.stat(`${recordedPath}/.git`)) continue
+    const here = `${repository.folder}/${basename(recordedPath)}`
+    const add = (path: string): number => found.push({ repo: repository.root, recordedPath, path })
+    if (!(yield* ownGitDir(repository, recordedPath))) {
+      // The person has run `git worktree repair` already, so only muster has the old path.
+      if (!(here in notes) && (yield* ownGitDir(repository, here))) add(here)
+    } else if (yield* reader.stat(recordedPath)) add(recordedPath)
+    else if (yield* movedPath(repository, recordedPath)) add(here)
   }
   return found
 })
@@ -75,4 +82,27 @@ export const reconnectWorktree = Effect.fnUntraced(function* ({ repo, recordedPa
     if (broken !== undefined) return yield* new WorktreeError({ message: `After \`git worktree repair\`, ${broken}.` })
     if (path !== recordedPath) yield* writeNote(repository, recordedPath, undefined)
   }).pipe(withRepositoryLock(repository))
+})
+
+/** Reads HEAD where that is a plain file, which spares a process for each worker in each listing. */
+export const currentBranch = Effect.fnUntraced(function* (path: string) {
+  const own = yield* linkedGitDir(path)
+  const head = own && (yield* (yield* FileReader).readText(`${own}/HEAD`))
+  const branch = /^ref: refs\/heads\/(.+)/.exec(head ?? "")?.[1]
+  // What the file says in a repository that keeps its refs in tables.
+  return branch === ".invalid" ? yield* branchAt(path) : branch
+})
+
+/** Whole folders, since git writes a file by making a lock file beside it. */
+const WRITTEN_BY_COMMITS = ["objects", "refs/heads", "logs/refs/heads", "reftable", "lfs"]
+
+export const commitFolders = Effect.fnUntraced(function* ({ path, repo }: Worktree) {
+  const repository = yield* findRepository(repo)
+  const own = repository && (yield* ownGitDir(repository, path))
+  if (!repository || !own) return []
+  const reader = yield* FileReader
+  const shared = WRITTEN_BY_COMMITS.map((folder) => `${repository.gitDir}/${folder}`)
+  return yield* Effect.filter([own, ...shared], (folder) =>
+    Effect.map(reader.stat(folder), (info) => info?.kind === "directory"),
+  )
 })

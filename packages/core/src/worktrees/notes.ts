@@ -17,6 +17,8 @@ const Note = Schema.Struct({
   source: Schema.optional(Schema.String),
   /** The fingerprint of each included file, as the worker was given it. */
   included: Schema.Record({ key: Schema.String, value: Schema.String }),
+  /** The same for the files that the set-up command made or changed and that git doesn't ignore. */
+  setUp: Schema.optional(Schema.Record({ key: Schema.String, value: Schema.String })),
 })
 export type Note = typeof Note.Type
 

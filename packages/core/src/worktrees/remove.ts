@@ -12,13 +12,19 @@ import { type Checkout, findRepository, listCheckouts, type Repository, withRepo
 import { workOrTrouble } from "./work.ts"
 import type { BasedWorktree, PruneOptions, ReleaseOptions } from "./Worktrees.ts"
 
+/** A close can't be interrupted, so it waits less long for the lock than a spawn does. Closing again finishes it. */
+const RELEASE_MINUTES = 2
+
 /** Returns git's objection, if it has one. Without `force` git checks for work once more, at the last moment. */
 const removeCheckout = Effect.fnUntraced(function* (repository: Repository, path: string, force: boolean) {
   const remove = (...flags: ReadonlyArray<string>): ReturnType<typeof tryGit> =>
     tryGit(repository.root, ["-c", "status.showUntrackedFiles=normal", "worktree", "remove", ...flags, "--", path])
   const first = yield* force ? remove("-f", "-f") : remove()
-  // Git refuses any worktree with submodules, whatever they hold. The caller has looked into them.
-  const output = first.stderr.includes("containing submodules") ? yield* remove("-f") : first
+  // Git refuses any worktree with submodules or with the set-up's files. The caller has looked at those.
+  const hasSetUpFiles = (yield* readNotes(repository))[path]?.setUp !== undefined
+  const isExpected =
+    first.stderr.includes("containing submodules") || (hasSetUpFiles && first.stderr.includes("modified or untracked"))
+  const output = isExpected ? yield* remove("-f") : first
   if (output.exitCode !== 0) return [`git won't remove it: ${complaintOf(output).split("\n")[0]}`]
   // On a full disk the note stays, which does no harm.
   yield* Effect.ignoreLogged(writeNote(repository, path, undefined))
@@ -64,7 +70,7 @@ export const releaseWorktree = Effect.fnUntraced(function* (
     if (dropEmptyBranch && base !== null && !isCheckedOut)
       yield* tryGit(repo, ["update-ref", "-d", `refs/heads/${branch}`, base])
     return outcome([], ahead, checkout)
-  }).pipe(withRepositoryLock(repository))
+  }).pipe(withRepositoryLock(repository, RELEASE_MINUTES))
 })
 
 /** Judges and removes under the lock, so that no worktree is made or restored in between. */

@@ -89,18 +89,18 @@ export const requireRepository = Effect.fnUntraced(function* (dir: string) {
 
 /** One change to a repository's worktrees at a time, across processes: git's own commands trip over each other. */
 export const withRepositoryLock =
-  ({ gitDir }: Repository) =>
+  ({ gitDir }: Repository, minutes: number = SLOW_MINUTES) =>
   <A, E, R>(effect: Effect.Effect<A, E, R>): Effect.Effect<A, E | FileError, R | FileLock> =>
     // A scope of its own, so that the finalizers which `effect` adds outlive the lock.
     Effect.scopedWith((scope) =>
       FileLock.pipe(
         Effect.flatMap((lock) => Effect.interruptible(Scope.extend(lock.acquire(`${gitDir}/muster.lock`), scope))),
         Effect.timeoutFail({
-          duration: `${SLOW_MINUTES} minutes`,
+          duration: `${minutes} minutes`,
           onTimeout: () =>
             new FileError({
               path: `${gitDir}/muster.lock`,
-              message: `Another muster process has held ${gitDir}/muster.lock for ${SLOW_MINUTES} min. End it, and try again.`,
+              message: `Another muster process has held ${gitDir}/muster.lock for ${minutes} min. End it, and try again.`,
             }),
         }),
         Effect.zipRight(effect),

@@ -3,7 +3,7 @@ import { someOf } from "../someOf.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { linkedGitDir } from "../system/gitFiles.ts"
 import { isWithin } from "../system/paths.ts"
-import { unsavedFiles } from "./files.ts"
+import { leftBySetUp, unsavedFiles } from "./files.ts"
 import { entriesOf, git, type GitOptions, linesOf, tryGit } from "./git.ts"
 import { fingerprints, includedFiles } from "./included.ts"
 import { brokenLink, movedPath, ownGitDir } from "./links.ts"
@@ -42,7 +42,7 @@ const editedCopies = Effect.fnUntraced(function* (source: string, checkout: stri
 const workOnDisk = Effect.fnUntraced(function* (repository: Repository, path: string, note: Note | undefined) {
   const broken = yield* brokenLink(repository, path)
   if (broken !== undefined) return [broken]
-  const { uncommitted, untracked, unseen } = yield* unsavedFiles(path)
+  const { uncommitted, untracked, unseen } = yield* unsavedFiles(path, yield* leftBySetUp(path, note))
   return inWords({
     "uncommitted changes": uncommitted,
     "untracked files": untracked,
