@@ -31,12 +31,18 @@ describe("submodules", () => {
       addSubmodules(box)
       const { worktree, warnings } = yield* attempt()
       const parts = `${worktree.path}/vendor/parts`
-      expect([warnings, yield* textOf(`${parts}/local.txt`), yield* textOf(`${parts}/bolts/bolts.txt`)]).toEqual([[], "local\n", "bolts\n"])
+      expect([warnings, yield* textOf(`${parts}/local.txt`), yield* textOf(`${parts}/bolts/bolts.txt`)]).toEqual([
+        [],
+        "local\n",
+        "bolts\n",
+      ])
       expect([git(parts, "remote", "get-url", "origin"), yield* diff(worktree)]).toEqual([`${home}/parts`, ""])
 
       commit(parts, "gear.txt", "gear\n")
       git(worktree.path, "commit", "-am", "Gear")
-      expect((yield* release(worktree)).keptBecause).toEqual(["commits that only its copy of a submodule has (vendor/parts)"])
+      expect((yield* release(worktree)).keptBecause).toEqual([
+        "commits that only its copy of a submodule has (vendor/parts)",
+      ])
       git(`${box.repo}/vendor/parts`, "fetch", parts, "HEAD:refs/heads/gear")
       expect((yield* release(worktree)).keptBecause).toEqual([])
       expect(yield* textOf(`${box.repo}/vendor/parts/bolts/bolts.txt`)).toBe("bolts\n")
@@ -102,7 +108,9 @@ describe("a diff", () => {
       write(`${home}/patch`, patch)
       git(repo, "sparse-checkout", "disable")
       git(repo, "apply", `${home}/patch`)
-      expect(Object.keys(files).map((file) => fs.readFileSync(`${repo}/${file}`, "latin1"))).toEqual(Object.values(files))
+      expect(Object.keys(files).map((file) => fs.readFileSync(`${repo}/${file}`, "latin1"))).toEqual(
+        Object.values(files),
+      )
     }),
   )
 
@@ -180,11 +188,19 @@ test(
     expect(seen).toEqual(["fix/cart", undefined, "till"])
 
     const stamps = () =>
-      fs.readdirSync(`${repo}/.git`, { recursive: true }).map((file) => `${repo}/.git/${file}/ ${fs.statSync(`${repo}/.git/${file}`).mtimeMs}`)
+      fs
+        .readdirSync(`${repo}/.git`, { recursive: true })
+        .map((file) => `${repo}/.git/${file}/ ${fs.statSync(`${repo}/.git/${file}`).mtimeMs}`)
     const [folders, before] = [yield* commitFolders!(worktree), stamps()]
     commit(worktree.path, "gear.txt", "gear\n")
-    const written = [`${repo}/.git/hooks/`, `${repo}/.git/config/`, ...stamps().filter((stamp) => !before.includes(stamp))]
-    expect(written.filter((path) => !folders.some((folder) => path.startsWith(`${folder}/`)))).toEqual(written.slice(0, 2))
+    const written = [
+      `${repo}/.git/hooks/`,
+      `${repo}/.git/config/`,
+      ...stamps().filter((stamp) => !before.includes(stamp)),
+    ]
+    expect(written.filter((path) => !folders.some((folder) => path.startsWith(`${folder}/`)))).toEqual(
+      written.slice(0, 2),
+    )
   }),
 )
 
@@ -231,7 +247,8 @@ describe("a worktree that git has lost", () => {
 describe("what doesn't answer is ended and named, and leaves nothing behind", () => {
   const HANG = "echo $$ >~/pid; exec sleep 300"
   const hangs: Record<string, (box: Box) => void> = {
-    "git worktree didn't answer within 10 min": ({ repo }) => write(`${repo}/.git/hooks/post-checkout`, `#!/bin/sh\n${HANG}`, 0o755),
+    "git worktree add didn't answer within 600 s": ({ repo }) =>
+      write(`${repo}/.git/hooks/post-checkout`, `#!/bin/sh\n${HANG}`, 0o755),
     "didn't end within 30 min": ({ setup }) => setup(HANG),
   }
   for (const [message, arrange] of Object.entries(hangs))
@@ -240,7 +257,9 @@ describe("what doesn't answer is ended and named, and leaves nothing behind", ()
       Effect.fnUntraced(function* (box) {
         arrange(box)
         const real = yield* Effect.clock
-        const started = eventually(textOf(`${box.home}/pid`), (text) => text !== "").pipe(Effect.provide(NodeFileSystem.layer))
+        const started = eventually(textOf(`${box.home}/pid`), (text) => text !== "").pipe(
+          Effect.provide(NodeFileSystem.layer),
+        )
         // Long waits are over as soon as the program hangs.
         const sleep = (time: Duration.Duration) =>
           Duration.toMinutes(time) >= 10 && !fs.existsSync(`${box.home}/pid`) ? started : real.sleep(time)

@@ -48,7 +48,10 @@ const LAYOUTS = ["plain", "sparse", "submodule", "empty submodule", "bare", "mov
 const scenario = fc.record({
   layout: fc.constantFrom(...LAYOUTS),
   worktrees: fc.array(
-    fc.array(fc.tuple(fc.constantFrom(...WRITES), fc.subarray(MOVES, { maxLength: 2 })), { minLength: 1, maxLength: 2 }),
+    fc.array(fc.tuple(fc.constantFrom(...WRITES), fc.subarray(MOVES, { maxLength: 2 })), {
+      minLength: 1,
+      maxLength: 2,
+    }),
     { minLength: 4, maxLength: 4 },
   ),
 })
@@ -57,7 +60,12 @@ const scenario = fc.record({
 const arrange = ({ home, repo, git, commit, setup }: Box, layout: (typeof LAYOUTS)[number]) => {
   // Like a filter that strips a notebook's outputs.
   git(repo, "config", "--global", "filter.strip.clean", "sed /^#/d")
-  const files = { ".gitattributes": "*.nb filter=strip\n", ".worktreeinclude": ".env\n", "book.nb": "cell\n", "api/route.txt": "route\n" }
+  const files = {
+    ".gitattributes": "*.nb filter=strip\n",
+    ".worktreeinclude": ".env\n",
+    "book.nb": "cell\n",
+    "api/route.txt": "route\n",
+  }
   for (const [file, text] of Object.entries(files)) commit(repo, file, text)
   if (layout === "sparse") git(repo, "sparse-checkout", "set", "src")
   if (layout === "plain") setup("echo made >set-up.txt")
@@ -87,32 +95,41 @@ const FIND_TEXTS = `{
 const SEED = Number(process.env.MUSTER_SEED ?? 14)
 const RUNS = Number(process.env.MUSTER_RUNS ?? 12)
 
-it("closing and pruning odd worktrees loses no byte that was written and isn't ignored", { timeout: RUNS * 20_000 }, async () => {
-  const outcomes = new Set<boolean>()
-  const check = ({ layout, worktrees }: typeof scenario extends fc.Arbitrary<infer A> ? A : never) =>
-    Effect.flatMap(makeBox, (box) =>
-      Effect.gen(function* () {
-        let count = 0
-        const shell = (cwd: string, line: string) =>
-          spawnSync("sh", ["-c", line], { cwd, encoding: "utf8", env: { ...box.env, N: `${++count}`, T: `text-${count}` } })
-        const texts = () => new Set(shell(box.home, FIND_TEXTS).stdout.split("\n"))
-        const dir = arrange(box, layout)
-        const made = []
-        for (const steps of worktrees) {
-          const worktree = yield* create({ dir })
-          // A line that git refuses is just one more odd state. Without a `.git` file, git would work on the main checkout.
-          for (const line of steps.flat(2)) shell(worktree.path, `test -e .git && ${line}`)
-          made.push(worktree)
-        }
-        const written = texts()
-        if (layout === "moved") fs.renameSync(dir, `${box.home}/moved`)
-        for (const worktree of made.slice(1)) outcomes.add((yield* release(worktree, { dropEmptyBranch: true })).removed)
-        yield* prune(layout === "moved" ? `${box.home}/moved` : dir)
-        const left = texts()
-        expect([...written].filter((text) => !left.has(text))).toEqual([])
-      }).pipe(Effect.provide(box.layer())),
-    ).pipe(Effect.scoped, Effect.provide(NodeFileSystem.layer), Effect.runPromise)
-  await fc.assert(fc.asyncProperty(scenario, check), { seed: SEED, numRuns: RUNS, endOnFailure: true })
-  // Keeping everything would pass too.
-  expect(outcomes).toEqual(new Set([true, false]))
-})
+it(
+  "closing and pruning odd worktrees loses no byte that was written and isn't ignored",
+  { timeout: RUNS * 20_000 },
+  async () => {
+    const outcomes = new Set<boolean>()
+    const check = ({ layout, worktrees }: typeof scenario extends fc.Arbitrary<infer A> ? A : never) =>
+      Effect.flatMap(makeBox, (box) =>
+        Effect.gen(function* () {
+          let count = 0
+          const shell = (cwd: string, line: string) =>
+            spawnSync("sh", ["-c", line], {
+              cwd,
+              encoding: "utf8",
+              env: { ...box.env, N: `${++count}`, T: `text-${count}` },
+            })
+          const texts = () => new Set(shell(box.home, FIND_TEXTS).stdout.split("\n"))
+          const dir = arrange(box, layout)
+          const made = []
+          for (const steps of worktrees) {
+            const worktree = yield* create({ dir })
+            // A line that git refuses is just one more odd state. Without a `.git` file, git would work on the main checkout.
+            for (const line of steps.flat(2)) shell(worktree.path, `test -e .git && ${line}`)
+            made.push(worktree)
+          }
+          const written = texts()
+          if (layout === "moved") fs.renameSync(dir, `${box.home}/moved`)
+          for (const worktree of made.slice(1))
+            outcomes.add((yield* release(worktree, { dropEmptyBranch: true })).removed)
+          yield* prune(layout === "moved" ? `${box.home}/moved` : dir)
+          const left = texts()
+          expect([...written].filter((text) => !left.has(text))).toEqual([])
+        }).pipe(Effect.provide(box.layer())),
+      ).pipe(Effect.scoped, Effect.provide(NodeFileSystem.layer), Effect.runPromise)
+    await fc.assert(fc.asyncProperty(scenario, check), { seed: SEED, numRuns: RUNS, endOnFailure: true })
+    // Keeping everything would pass too.
+    expect(outcomes).toEqual(new Set([true, false]))
+  },
+)

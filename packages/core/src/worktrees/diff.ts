@@ -100,7 +100,10 @@ const scratchIndex = Effect.fnUntraced(function* (
   )
   yield* mark("--no-assume-unchanged", unwatched)
   yield* mark("--no-skip-worktree", unwatched)
-  yield* mark("--assume-unchanged", index.filter(({ file }) => given.includes(file)))
+  yield* mark(
+    "--assume-unchanged",
+    index.filter(({ file }) => given.includes(file)),
+  )
   return { env, inner: [...index.filter(({ isSubmodule }) => isSubmodule).map(({ file }) => file), ...repositories] }
 })
 
@@ -168,8 +171,11 @@ const sideParts = Effect.fnUntraced(function* ({ path, repo, branch, target, ent
   const repository = yield* requireRepository(repo ?? path)
   const checkouts = yield* listCheckouts(repository.root)
   const notes = yield* readNotes(repository)
-  const own = checkouts.find((checkout) => checkout.path === path)?.commit ?? (yield* commitOf(repository.root, `refs/heads/${branch}`))
-  const isInside = (other: string): boolean => repo !== undefined && path !== repo && isWithin(other, path) && !(other in notes)
+  const own =
+    checkouts.find((checkout) => checkout.path === path)?.commit ??
+    (yield* commitOf(repository.root, `refs/heads/${branch}`))
+  const isInside = (other: string): boolean =>
+    repo !== undefined && path !== repo && isWithin(other, path) && !(other in notes)
   const parts: Array<Part> = []
   for (const side of checkouts.slice(1)) {
     if (side.path === path || side.commit === null || !(side.path === entered || isInside(side.path))) continue

@@ -1,6 +1,7 @@
 import { ProcessError, WorktreeError } from "@muster/contracts"
 import { Effect, Record } from "effect"
 import { type Environment, Host } from "../system/Host.ts"
+import { bounded, withoutDeadline } from "../system/patience.ts"
 import { ProcessLauncher, type ProgramOutput } from "../system/ProcessLauncher.ts"
 
 export type GitServices = Host | ProcessLauncher
@@ -32,6 +33,8 @@ const UNATTENDED: Environment = {
 
 /** These write whole checkouts, run the user's hooks or reach a remote. All others only look, or move a ref. */
 const SLOW = /^(worktree (add|remove)|submodule|checkout|commit|merge|rebase|fetch|push)( |$)/
+/** Cut short, these would leave someone's checkout half changed, so a caller's timeout doesn't end them. */
+const BEST_FINISHED = /^(worktree remove|checkout|merge|rebase)( |$)/
 export const SLOW_MINUTES = 10
 const QUICK_MINUTES = 1
 
@@ -52,13 +55,13 @@ export const tryGit = (
       cwd: dir,
       env: { ...withoutGitLocation(host.env), ...UNATTENDED, ...env },
     }
-    const command = commandIn(args)
-    const minutes = SLOW.test(command.join(" ")) ? SLOW_MINUTES : QUICK_MINUTES
-    const message = `git ${command[0]} didn't answer within ${minutes} min in ${dir}, and was ended.`
-    return yield* Effect.timeoutFail(Effect.interruptible((yield* ProcessLauncher).run(program, stdin)), {
-      duration: `${minutes} minutes`,
-      onTimeout: () => new ProcessError({ message }),
-    })
+    const command = commandIn(args).join(" ")
+    const name = /^(worktree )?\S*/.exec(command)?.[0]
+    const late = (seconds: number): ProcessError =>
+      new ProcessError({ message: `git ${name} didn't answer within ${seconds} s in ${dir}, and was ended.` })
+    const limit = SLOW.test(command) ? SLOW_MINUTES : QUICK_MINUTES
+    const run = bounded(`${limit} minutes`, late)((yield* ProcessLauncher).run(program, stdin))
+    return yield* BEST_FINISHED.test(command) ? withoutDeadline(run) : run
   })
 
 /** What git said, without its `fatal:`. */

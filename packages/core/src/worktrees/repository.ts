@@ -1,9 +1,10 @@
 import { Path } from "@effect/platform"
-import { FileError, WorktreeError } from "@muster/contracts"
+import { type FileError, WorktreeError } from "@muster/contracts"
 import { Effect, Scope } from "effect"
-import { FileLock } from "../system/FileLock.ts"
+import type { FileLock } from "../system/FileLock.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { realLocation } from "../system/paths.ts"
+import { takeLock } from "../system/patience.ts"
 import { ProcessLauncher } from "../system/ProcessLauncher.ts"
 import { complaintOf, git, type GitError, type GitServices, SLOW_MINUTES, tryGit } from "./git.ts"
 import { WORKTREES_FOLDER } from "./naming.ts"
@@ -93,16 +94,5 @@ export const withRepositoryLock =
   <A, E, R>(effect: Effect.Effect<A, E, R>): Effect.Effect<A, E | FileError, R | FileLock> =>
     // A scope of its own, so that the finalizers which `effect` adds outlive the lock.
     Effect.scopedWith((scope) =>
-      FileLock.pipe(
-        Effect.flatMap((lock) => Effect.interruptible(Scope.extend(lock.acquire(`${gitDir}/muster.lock`), scope))),
-        Effect.timeoutFail({
-          duration: `${minutes} minutes`,
-          onTimeout: () =>
-            new FileError({
-              path: `${gitDir}/muster.lock`,
-              message: `Another muster process has held ${gitDir}/muster.lock for ${minutes} min. End it, and try again.`,
-            }),
-        }),
-        Effect.zipRight(effect),
-      ),
+      Effect.zipRight(Scope.extend(takeLock(`${gitDir}/muster.lock`, `${minutes} minutes`), scope), effect),
     )
