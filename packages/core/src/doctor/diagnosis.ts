@@ -6,6 +6,8 @@ import type { SystemError } from "../workers/Workers.ts"
 /** A finding, with the way to put it right if there is a safe one. */
 export interface Diagnosis extends Pick<Finding, "status" | "message"> {
   readonly repair?: Repair
+  /** What it is about, by which it is looked for again after its repair. Default: the message. */
+  readonly subject?: string
 }
 
 export type Check = Effect.Effect<
@@ -29,6 +31,8 @@ export const problem = (message: string, repair?: Diagnosis["repair"]): Diagnosi
   message,
   repair,
 })
+
+export const about = (subject: string, diagnosis: Diagnosis): Diagnosis => ({ ...diagnosis, subject })
 
 export const orOk = (found: ReadonlyArray<Diagnosis>, message: string): ReadonlyArray<Diagnosis> =>
   found.length > 0 ? found : [ok(message)]

@@ -8,6 +8,7 @@ import { EventLog } from "../log/EventLog.ts"
 import { newRecord } from "../registry/record.ts"
 import type { SettingsOptions } from "../settings/Settings.ts"
 import { FileLock } from "../system/FileLock.ts"
+import { ProcessTracker } from "../system/ProcessTracker.ts"
 import * as Testing from "../testing/index.ts"
 import { MemoryMachine, type MemoryProcess } from "../testing/index.ts"
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
@@ -177,6 +178,29 @@ describe("Doctor", () => {
       yield* write(`${dirty}/unsaved.txt`)
       expect(notOk(yield* examine(true))).toEqual(["workers fixed", "workers warning"])
       expect(yield* Effect.forEach([clean, `${dirty}/unsaved.txt`, stopped], exists)).toEqual([false, true, true])
+    }).pipe(Effect.provide(machine())),
+  )
+
+  it.live("reports a repair only after seeing that it worked", () =>
+    Effect.gen(function* () {
+      yield* withWorktree(ADA, { worker_state: "closed" })
+      yield* start(marked(ADA))
+      const [worktrees, tracker] = [yield* Worktrees, yield* ProcessTracker]
+      const fixWith = (keptBecause: Array<string>) =>
+        examine(true).pipe(
+          Effect.provide(Layer.fresh(layerDoctor)),
+          Effect.provideService(ProcessTracker, { ...tracker, terminate: () => Effect.succeed([]) }),
+          Effect.provideService(Worktrees, {
+            ...worktrees,
+            release: (worktree) =>
+              Effect.succeed({ ...worktree, removed: !keptBecause.length, keptBecause, commitsAhead: 0 }),
+          }),
+        )
+      expect(notOk(yield* fixWith([]))).toEqual(["processes problem", "workers problem"])
+      expect(JSON.stringify(yield* fixWith(["git won't remove it"]))).toContain(
+        "The repair failed: git won't remove it.",
+      )
+      expect(notOk(yield* examine(true))).toEqual(["processes fixed", "workers fixed"])
     }).pipe(Effect.provide(machine())),
   )
 

@@ -1,5 +1,5 @@
 import type { Finding } from "@muster/contracts"
-import { Effect, Layer } from "effect"
+import { Array, Effect, Either, Layer } from "effect"
 import type { Agent } from "../agents/Agent.ts"
 import { allAgents } from "../agents/Agents.ts"
 import { dependencies } from "../tracing.ts"
@@ -10,6 +10,7 @@ import { checkConfig, checkLog } from "./home.ts"
 import { checkProcesses } from "./leftovers.ts"
 import { checkAgent, checkGit, checkTmux } from "./programs.ts"
 import { checkFiles, checkWorkers } from "./unfinished.ts"
+import { checkWorktrees } from "./worktrees.ts"
 
 /** Each is repaired before the next runs: a worktree or a folder goes only after the processes that used it. */
 const checksOf = (agents: ReadonlyArray<Agent>): ReadonlyArray<readonly [name: string, check: Check]> => [
@@ -19,24 +20,43 @@ const checksOf = (agents: ReadonlyArray<Agent>): ReadonlyArray<readonly [name: s
   ["git", checkGit],
   ["log", checkLog],
   ["processes", checkProcesses],
+  ["worktrees", checkWorktrees],
   ["workers", checkWorkers],
   ["files", checkFiles],
 ]
 
 type Examining<A> = Effect.Effect<A, never, WorkersDependencies>
 
-const settle = (check: string, { status, message, repair }: Diagnosis, fix: boolean): Examining<Finding> =>
-  repair === undefined || !fix
-    ? Effect.succeed({ check, status, message, fixable: repair !== undefined })
-    : Effect.match(repair, {
-        onSuccess: (): Finding => ({ check, status: "fixed", message, fixable: false }),
-        onFailure: (error): Finding => ({
-          check,
-          status: "problem",
-          message: `${message} The repair failed: ${error.message}`,
-          fixable: false,
-        }),
-      })
+const subjectOf = ({ subject, message }: Diagnosis): string => subject ?? message
+
+const asFound = (check: string, { status, message, repair }: Diagnosis): Finding => ({
+  check,
+  status,
+  message,
+  fixable: repair !== undefined,
+})
+
+/** A repair counts only once the check, run again, no longer finds what it was for. */
+const repairAll = (
+  name: string,
+  check: Check,
+  diagnoses: ReadonlyArray<Diagnosis>,
+): Examining<ReadonlyArray<Finding>> =>
+  Effect.gen(function* () {
+    const attempts = yield* Effect.forEach(diagnoses, ({ repair }) => Effect.either(repair ?? Effect.void))
+    const after = yield* Effect.either(check)
+    return Array.zipWith(diagnoses, attempts, (diagnosis, attempt): Finding => {
+      if (diagnosis.repair === undefined) return asFound(name, diagnosis)
+      const failed = (why: string): Finding => asFound(name, problem(`${diagnosis.message} ${why}`))
+      if (Either.isLeft(attempt)) return failed(`The repair failed: ${attempt.left.message}`)
+      if (Either.isLeft(after)) return failed(`The repair couldn't be checked: ${after.left.message}`)
+      const left = after.right.find((other) => subjectOf(other) === subjectOf(diagnosis))
+      if (left === undefined) return { check: name, status: "fixed", message: diagnosis.message, fixable: false }
+      return failed(
+        left.message === diagnosis.message ? "The repair changed nothing." : `After the repair: ${left.message}`,
+      )
+    })
+  })
 
 const runChecks = (fix: boolean): Examining<ReadonlyArray<Finding>> =>
   Effect.gen(function* () {
@@ -46,7 +66,8 @@ const runChecks = (fix: boolean): Examining<ReadonlyArray<Finding>> =>
         const cause = findings.find((finding) => finding.message === message)
         return Effect.succeed([problem(cause ? `Not checked: see ${cause.check}.` : message)])
       })
-      for (const diagnosis of diagnoses) findings.push(yield* settle(name, diagnosis, fix))
+      if (fix && diagnoses.some(({ repair }) => repair)) findings.push(...(yield* repairAll(name, check, diagnoses)))
+      else findings.push(...diagnoses.map((diagnosis) => asFound(name, diagnosis)))
     }
     return findings
   })

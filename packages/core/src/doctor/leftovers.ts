@@ -1,5 +1,5 @@
 import type { EventLogError, FileError, ProcessError } from "@muster/contracts"
-import { Effect, Predicate } from "effect"
+import { Array, Effect, Predicate } from "effect"
 import { isSameProcess } from "../processes/ownership.ts"
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import { isGone } from "../registry/states.ts"
@@ -11,7 +11,7 @@ import { type Ownership, type ProcessInfo, ProcessTracker, WORKER_VARIABLE } fro
 import type { Observing, WorkersDependencies } from "../workers/needs.ts"
 import type { SystemError } from "../workers/Workers.ts"
 import { goneWorkers, orphanFolders, whileGone, whileOrphan } from "./atRest.ts"
-import { type Check, type Diagnosis, orOk, problem, type Repair, warning } from "./diagnosis.ts"
+import { about, type Check, type Diagnosis, orOk, problem, type Repair, warning } from "./diagnosis.ts"
 
 const SHOWN = 8
 
@@ -67,7 +67,7 @@ const leftoversOf = (
       return [warning(`${message} A live worker or this command runs in them, so they are left alone.`)]
     }
     return [problem(message, guarded(tracker.terminate(owner)))]
-  })
+  }).pipe(Effect.map(Array.map((diagnosis) => about(owner.workerId, diagnosis))))
 
 export const checkProcesses: Check = Effect.gen(function* () {
   const ofWorkers = yield* Effect.forEach(yield* goneWorkers, (record) => {

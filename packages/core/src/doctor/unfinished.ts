@@ -1,4 +1,4 @@
-import type { FileError, WorkerRecord, WorktreeError } from "@muster/contracts"
+import { type FileError, type WorkerRecord, WorktreeError } from "@muster/contracts"
 import { Array, Effect } from "effect"
 import { Settings } from "../settings/Settings.ts"
 import { FileReader } from "../system/FileReader.ts"
@@ -10,7 +10,7 @@ import { folderOf } from "../workers/store/folder.ts"
 import { worktreeOf } from "../workers/view.ts"
 import { Worktrees } from "../worktrees/Worktrees.ts"
 import { currentLedger, goneWorkers, isUnchanged, orphanFolders, whileGone, whileOrphan } from "./atRest.ts"
-import { type Check, type Diagnosis, orOk, problem, warning } from "./diagnosis.ts"
+import { about, type Check, type Diagnosis, orOk, problem, warning } from "./diagnosis.ts"
 
 /** It has no conversation to lose. */
 const neverRan = ({ process, terminal_id, agent_session_id, last_turn }: WorkerRecord): boolean =>
@@ -27,8 +27,13 @@ const unfinishedClose = (
     if (!worktree || !path || !(yield* worktrees.isRepository(worktree.repo))) return []
     const status = (yield* worktrees.list(worktree.repo)).find((other) => other.path === path)
     if (status?.worker?.id !== record.session_id || !status.registered || status.keptBecause.length > 0) return []
-    const release = worktrees.release(worktree, { dropEmptyBranch: record.abandoned })
-    return [problem(`${record.name} is closed, but its clean worktree ${path} remains.`, whileGone(record, release))]
+    const release = Effect.filterOrFail(
+      worktrees.release(worktree, { dropEmptyBranch: record.abandoned }),
+      ({ removed }) => removed,
+      ({ keptBecause }) => new WorktreeError({ message: `${keptBecause.join("; ")}.` }),
+    )
+    const message = `${record.name} is closed, but its clean worktree ${path} remains.`
+    return [about(record.session_id, problem(message, whileGone(record, release)))]
   })
 
 const unfinished = (
@@ -40,7 +45,7 @@ const unfinished = (
   const undo = Effect.asVoid(Effect.whenEffect(abandon(record.session_id), isUnchanged(record)))
   return Effect.succeed([
     neverRan(record) && !isRecovered
-      ? problem(`The spawn of ${record.name} was cut short.`, undo)
+      ? about(record.session_id, problem(`The spawn of ${record.name} was cut short.`, undo))
       : warning(`${record.name} is stopped. ${commandFor("resume", record)} restarts it.`),
   ])
 }
@@ -78,5 +83,5 @@ export const checkFiles: Check = Effect.gen(function* () {
     discard: true,
   })
   const message = `Folders in ${(yield* Settings).home}/workers whose workers are long closed or unknown: ${stale.length}.`
-  return [...launchFiles, warning(message, remove)]
+  return [...launchFiles, about("folders", warning(message, remove))]
 })
