@@ -104,7 +104,8 @@ await inSandbox(async (box) => {
     const states = ({ json }: Result): string => {
       const stateOf = (of: string): string => json.workers?.find((it: Worker) => it.name === of)?.state ?? "missing"
       if (stateOf(bystander.name) !== "idle") misses.bystander++
-      const reply = json.replies && (json.replies[victim.id]?.text === "all done" ? " with its reply" : " without its reply")
+      const reply =
+        json.replies && (json.replies[victim.id]?.text === "all done" ? " with its reply" : " without its reply")
       return stateOf(handle.name) + (reply ?? "")
     }
     const fate = (): string => {

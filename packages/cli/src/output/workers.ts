@@ -19,6 +19,7 @@ const stateOf = ({ state, stuck }: Worker): string => (stuck ? colour.red(`${sta
 const remarkOn = (worker: Worker, width: number): string => {
   const { waitingFor, lastError, queued, note, swarm } = worker
   if (waitingFor) return colour.yellow(oneLine(`${waitingFor.kind}: ${waitingFor.summary}`, width))
+  if (worker.state === "unknown") return colour.magenta(oneLine(worker.evidence.detail, width))
   if (lastError) return colour.red(oneLine(`error: ${lastError}`, width))
   const inSwarm = swarm && `swarm ${swarm.name}${swarm.caller ? `, called by ${swarm.caller}` : ""}`
   return oneLine([queued.length > 0 && `${queued.length} queued`, note, inSwarm].filter(Boolean).join(" · "), width)

@@ -4,6 +4,7 @@ import type { Agent } from "../agents/Agent.ts"
 import { allAgents } from "../agents/Agents.ts"
 import { Settings } from "../settings/Settings.ts"
 import { ProcessLauncher } from "../system/ProcessLauncher.ts"
+import { TerminalBackend } from "../system/TerminalBackend.ts"
 import { commandOf } from "../workers/runtimes/launch.ts"
 import { type Check, ok, problem, warning } from "./diagnosis.ts"
 
@@ -58,5 +59,7 @@ export const checkGit: Check = checkTool("git", "--version", "workers get no wor
 export const checkTmux: Check = Effect.gen(function* () {
   const { backend } = (yield* (yield* Settings).current).terminal
   if (backend === "iterm") return [ok("Not needed: terminal.backend is iterm.")]
+  // Fails if a server runs and doesn't answer.
+  yield* (yield* TerminalBackend).list(null)
   return yield* checkTool("tmux", "-V", "workers can only be headless", backend === "tmux")
 })

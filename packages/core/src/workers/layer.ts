@@ -3,6 +3,7 @@ import { Context, Effect, FiberSet, Layer, type Scope, Stream } from "effect"
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import type { Settings } from "../settings/Settings.ts"
 import type { Host } from "../system/Host.ts"
+import { withDeadline, withoutDeadline } from "../system/patience.ts"
 import { ProcessLauncher } from "../system/ProcessLauncher.ts"
 import { WORKER_VARIABLE } from "../system/ProcessTracker.ts"
 import { TerminalBackend } from "../system/TerminalBackend.ts"
@@ -17,7 +18,7 @@ import { spawn, spawnForeground } from "./lifecycle/spawn.ts"
 import { drain, runnerMark, Runners } from "./messages/runner.ts"
 import { awaitReply, send } from "./messages/send.ts"
 import type { Launching, WorkersDependencies } from "./needs.ts"
-import { observe, settledId } from "./observe/reconcile.ts"
+import { inspect, settledId } from "./observe/reconcile.ts"
 import { paneOf } from "./refusals.ts"
 import { inheritedEnvironment } from "./runtimes/launch.ts"
 import { folderOf } from "./store/folder.ts"
@@ -56,7 +57,7 @@ const make = ({
     const runners = yield* FiberSet.make()
     const services = yield* dependencies<WorkersDependencies>()
     const inFiber = (id: WorkerId): Effect.Effect<unknown, never, Launching> =>
-      FiberSet.run(runners, drain(id).pipe(Effect.catchAll(Effect.logWarning), Effect.interruptible))
+      FiberSet.run(runners, drain(id).pipe(Effect.catchAll(Effect.logWarning), withoutDeadline, Effect.interruptible))
     const start = (id: WorkerId): Effect.Effect<void, SystemError> =>
       Effect.provide(runner ? detachedRunner(runner, id) : Effect.asVoid(inFiber(id)), services)
     const context = Context.add(services, Runners, { start, recent: new Map() })
@@ -66,24 +67,25 @@ const make = ({
         body(...args).pipe(Effect.provide(context), Effect.withSpan(`Workers.${name}`))
 
     return Workers.of({
-      spawn: method("spawn", spawn),
+      spawn: (request, options) => withDeadline(options?.timeout)(method("spawn", spawn)(request, options)),
       spawnForeground: method("spawnForeground", spawnForeground),
-      send: method("send", send),
-      awaitReply: method("awaitReply", awaitReply),
+      send: (ref, text, options) => withDeadline(options?.timeout)(method("send", send)(ref, text, options)),
+      awaitReply: (ref, id, options) =>
+        withDeadline(options?.timeout)(method("awaitReply", awaitReply)(ref, id, options)),
       drain: method("drain", (ref: string) => Effect.flatMap(idOf(ref), drain)),
-      wait: method("wait", wait),
+      wait: (refs, options) => withDeadline(options?.timeout)(method("wait", wait)(refs, options)),
       list: method("list", list),
       watch: (options) => Stream.provideContext(watch(options), context),
       get: method("get", get),
       screen: method("screen", (ref: string) =>
         idOf(ref).pipe(
-          Effect.flatMap(observe),
+          Effect.flatMap(inspect),
           Effect.tap(paneOf),
           Effect.map(({ screen }) => screen?.lines.join("\n") ?? ""),
         ),
       ),
       attach: method("attach", (ref: string) =>
-        idOf(ref).pipe(Effect.flatMap(observe), Effect.flatMap(paneOf), Effect.flatMap(terminal.attach)),
+        idOf(ref).pipe(Effect.flatMap(inspect), Effect.flatMap(paneOf), Effect.flatMap(terminal.attach)),
       ),
       note: method("note", (ref: string, text: string) =>
         Effect.gen(function* () {

@@ -7,11 +7,11 @@ import { hasEnded, isOpen } from "../registry/states.ts"
 import type { FileReader } from "../system/FileReader.ts"
 import { type Host, makeResolvePath } from "../system/Host.ts"
 import { rescueOutboxes, type Sending } from "./messages/runner.ts"
+import { countdown } from "./needs.ts"
 import { startNotifying } from "./notify.ts"
 import { makePause, repeatUntil } from "./observe/changes.ts"
-import { readable, readWorker, reconcile } from "./observe/reconcile.ts"
+import { readWorker, reconcile, replyOf } from "./observe/reconcile.ts"
 import type { Observation } from "./runtimes/WorkerRuntime.ts"
-import { replies } from "./store/folder.ts"
 import { idOf } from "./store/records.ts"
 import { byUrgency, hasFinished } from "./view.ts"
 import type { ListOptions, SystemError, WaitOptions } from "./Workers.ts"
@@ -35,13 +35,23 @@ const chooser = ({
 const workersOf = (observations: ReadonlyArray<Observation>): ReadonlyArray<Worker> =>
   observations.map(({ worker }) => worker)
 
+const warnIfUnlogged = (observations: ReadonlyArray<Observation>): Effect.Effect<void> => {
+  const [cause] = observations.flatMap(({ unlogged }) => unlogged?.cause ?? [])
+  return cause === undefined ? Effect.void : Effect.logWarning(`Warning: what has changed isn't logged yet. ${cause}`)
+}
+
 export const list = (options: ListOptions = {}): Effect.Effect<ReadonlyArray<Worker>, SystemError, Sending> =>
-  chooser(options).pipe(Effect.flatMap(readAll), Effect.map(workersOf), Effect.map(byUrgency))
+  chooser(options).pipe(
+    Effect.flatMap(readAll),
+    Effect.tap(warnIfUnlogged),
+    Effect.map(workersOf),
+    Effect.map(byUrgency),
+  )
 
 export const get = (ref: string): Effect.Effect<Worker, WorkerNotFoundError | SystemError, Sending> =>
   idOf(ref).pipe(
     Effect.flatMap(readWorker),
-    Effect.tap((seen) => rescueOutboxes([seen])),
+    Effect.tap((seen) => Effect.andThen(rescueOutboxes([seen]), warnIfUnlogged([seen]))),
     Effect.map(({ worker }) => worker),
   )
 
@@ -91,27 +101,31 @@ export const wait = (
   { any = false, timeout }: WaitOptions = {},
 ): Effect.Effect<WaitResult, WorkerNotFoundError | SystemError, Sending> =>
   Effect.gen(function* () {
+    const timeLeft = yield* countdown(timeout)
     const ids: ReadonlyArray<string> = refs === "all" ? yield* everyone(any) : yield* Effect.forEach(refs, idOf)
-    const isDone = (all: ReadonlyArray<Observation>): boolean =>
-      all.every(needsNoWait) || all.some((seen) => (any ? needsNoWait(seen) : seen.state === "waiting"))
+    const isDecided = (all: ReadonlyArray<Observation>): boolean =>
+      all.some((seen) => (any ? needsNoWait(seen) : seen.state === "waiting"))
+    // One that can't be read isn't waited for, and doesn't end the wait for the others.
+    const isOver = (all: ReadonlyArray<Observation>): boolean =>
+      isDecided(all) || all.every((seen) => needsNoWait(seen) || seen.unreadable !== undefined)
     const all = yield* repeatUntil(
-      Effect.tap(
-        readAll(({ session_id }) => ids.includes(session_id)),
-        Effect.forEach(readable),
-      ),
-      isDone,
-      timeout,
+      readAll(({ session_id }) => ids.includes(session_id)),
+      isOver,
+      yield* timeLeft,
     )
+    const hasTime = (yield* timeLeft) > 0
+    const timedOut = !(isDecided(all) || all.every(needsNoWait) || (hasTime && isOver(all)))
+    const [cause, ...others] = all.flatMap(({ unreadable }) => unreadable ?? [])
+    if (cause && others.length === all.length - 1 && !timedOut) return yield* cause
+    yield* warnIfUnlogged(all)
     const lastReplies: Record<string, Reply> = {}
-    for (const { record, state } of all) {
-      const reply =
-        (state === "idle" || record.cut_off) &&
-        record.last_turn &&
-        (yield* replies.read(record.session_id, record.last_turn))
-      if (reply) lastReplies[record.session_id] = reply
+    for (const seen of all) {
+      const { session_id, cut_off, last_turn } = seen.record
+      const reply = (seen.state === "idle" || cut_off) && last_turn && (yield* replyOf(seen, last_turn))
+      if (reply) lastReplies[session_id] = reply
     }
-    const reported = (any && isDone(all) ? all.filter(needsNoWait) : all).toSorted(
+    const reported = (any && isDecided(all) ? all.filter(needsNoWait) : all).toSorted(
       (a, b) => ids.indexOf(a.worker.id) - ids.indexOf(b.worker.id),
     )
-    return { workers: workersOf(reported), replies: lastReplies, timedOut: !isDone(all) }
+    return { workers: workersOf(reported), replies: lastReplies, timedOut }
   })

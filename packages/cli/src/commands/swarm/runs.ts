@@ -4,6 +4,7 @@ import { layerBase } from "@muster/node/base"
 import { layerProcessTracker } from "@muster/node/processes/tracker"
 import { Effect, Layer, Schema } from "effect"
 import { type OutputOptions, print, runCommand, show } from "../../output/run.ts"
+import { toJson } from "../../output/safe.ts"
 import { ago, colour, oneLine, safe, shortPath, table } from "../../output/text.ts"
 
 const layer = Layer.provideMerge(layerProcessTracker, layerBase())
@@ -91,7 +92,7 @@ export const showRun = (run: string | undefined, options: OutputOptions): Promis
 export const watch = (run: string | undefined, options: OutputOptions & { readonly lines: number }): Promise<void> =>
   runCommand(
     options,
-    watchSwarmRun(run, options.lines, (line) => print(options.json ? JSON.stringify({ line }) : safe(line))).pipe(
+    watchSwarmRun(run, options.lines, (line) => print(options.json ? toJson({ line }) : safe(line))).pipe(
       Effect.provide(layer),
     ),
   )

@@ -2,7 +2,7 @@ import type { FileSystem } from "@effect/platform"
 import type { FileError } from "@muster/contracts"
 import { Effect, Schema } from "effect"
 import { slug } from "../../agents/SwarmAgent.ts"
-import { FileLock } from "../../system/FileLock.ts"
+import { takeLock } from "../../system/patience.ts"
 import type { FileReader } from "../../system/FileReader.ts"
 import { readJson } from "../../system/readJson.ts"
 import { nowIso } from "../../time.ts"
@@ -31,7 +31,7 @@ export const writeMembers = (
 /** The members that `caller` reaches by these names. Those that have no id yet get one, for good. */
 export const enrol = Effect.fnUntraced(function* (run: Place, caller: string | null, names: ReadonlyArray<string>) {
   if (names.length === 0) return []
-  yield* (yield* FileLock).acquire(`${run.folder}/instances.lock`)
+  yield* takeLock(`${run.folder}/instances.lock`)
   const known = yield* readMembers(run)
   const members = [...known]
   const found: Array<Member> = []

@@ -1,14 +1,16 @@
-import type {
-  CloseResult,
+import {
+  type CloseResult,
   EventLogError,
-  WorkerId,
-  WorkerRecord,
-  WorktreeError,
-  WorktreeRelease,
+  FileError,
+  type WorkerId,
+  type WorkerRecord,
+  type WorktreeError,
+  type WorktreeRelease,
 } from "@muster/contracts"
 import { Effect } from "effect"
 import { SessionRegistry } from "../../registry/SessionRegistry.ts"
 import { isOpen } from "../../registry/states.ts"
+import { withDeadline, withoutDeadline } from "../../system/patience.ts"
 import { removePrivate } from "../../system/privateFiles.ts"
 import type { ProcessTracker } from "../../system/ProcessTracker.ts"
 import type { TerminalBackend } from "../../system/TerminalBackend.ts"
@@ -27,6 +29,9 @@ import { giveUpAll, settle } from "../store/outbox.ts"
 import { amend } from "../store/records.ts"
 import { worktreeOf } from "../view.ts"
 import type { CloseOptions, ControlError, SystemError } from "../Workers.ts"
+
+/** How long a close by force waits for locks, before it ends the agent without them. */
+const FORCE_PATIENCE = "15 seconds"
 
 /** Ends the worker's agent, all that it started, and its runner. */
 const stop = (record: WorkerRecord): Effect.Effect<void, SystemError, ProcessTracker | TerminalBackend> =>
@@ -82,7 +87,7 @@ const closeLocked = (
   { force, discard }: CloseOptions,
 ): Effect.Effect<CloseResult, ControlError | WorktreeError, Observing | Worktrees> =>
   Effect.gen(function* () {
-    const seen = yield* readWorker(id)
+    const seen = yield* readWorker(id, { closely: true, mustLog: true })
     const { worker, record } = seen
     const objection = force ? undefined : objectionTo(seen)
     if (objection !== undefined) {
@@ -95,11 +100,31 @@ const closeLocked = (
     if (isOpen(record)) yield* logClosed(seen)
     const warnings = yield* giveUpAll(id, record.name)
     yield* stop(record)
-    const worktree = record.abandoned ? null : yield* releaseWorktree(record, { discard })
+    const worktree = record.abandoned ? null : yield* withoutDeadline(releaseWorktree(record, { discard }))
     // The agent may have switched branches, and a resume should go on where it was.
     if (worktree && worktree.branch !== record.worktree_branch) yield* amend(id, { worktree_branch: worktree.branch })
     return { worker: (yield* readWorker(id)).worker, worktree, warnings }
   }).pipe(Effect.uninterruptible)
+
+/** Ending an agent doesn't depend on writing. The worker then shows as it is, and keeps its worktree and its queue. */
+const endUnlogged = (
+  id: WorkerId,
+  { force }: CloseOptions,
+  cause: EventLogError | FileError,
+): Effect.Effect<never, SystemError, Observing> =>
+  Effect.gen(function* () {
+    const seen = yield* readWorker(id, {})
+    // Whoever holds the worker's lock may be in the middle of something.
+    const isInUse = cause._tag === "FileError" && cause.path === `${yield* folderOf(id)}/lock`
+    const ends = force || !(isInUse || objectionTo(seen))
+    if (ends) yield* stop(seen.record)
+    const message = ends
+      ? `${seen.worker.name}'s processes were ended, but its close isn't finished. ${cause.message} Once that is mended, run ${commandFor("close", { name: isOpen(seen.record) ? seen.worker.name : id })} again.`
+      : `${cause.message} ${commandFor("close", seen.worker, "--force")} ends its processes all the same.`
+    return yield* cause._tag === "FileError"
+      ? new FileError({ path: cause.path, message })
+      : new EventLogError({ reason: cause.reason, message })
+  })
 
 export const close = (
   ref: string,
@@ -109,7 +134,10 @@ export const close = (
     const id = yield* settledId(ref)
     // A runner that hangs may hold the worker's lock.
     if (options.force) yield* endRunner(id)
-    return yield* withWorkerLock(id, closeLocked(id, options))
+    return yield* withWorkerLock(id, closeLocked(id, options)).pipe(
+      withDeadline(options.force ? FORCE_PATIENCE : undefined),
+      Effect.catchTag("EventLogError", "FileError", (cause) => endUnlogged(id, options, cause)),
+    )
   })
 
 /** Undoes a spawn that failed. */
@@ -120,7 +148,7 @@ export const abandon = (id: WorkerId): Effect.Effect<void, WorktreeError | Syste
       const isLogged = (yield* (yield* SessionRegistry).list).some(({ session_id }) => session_id === id)
       if (isLogged) {
         const seen = yield* readWorker(id)
-        yield* logClosed(seen, { abandoned: true }, "spawn_failed")
+        yield* Effect.tapError(logClosed(seen, { abandoned: true }, "spawn_failed"), () => stop(seen.record))
         yield* stop(seen.record)
         yield* releaseWorktree(seen.record, { dropEmptyBranch: true })
       }

@@ -58,14 +58,14 @@ const hasWork = (seen: Observation): boolean => !hasEnded(seen) && !seen.isForei
 /** Starts a runner for each outbox whose sender or runner seems to have died. */
 export const rescueOutboxes = (
   observations: ReadonlyArray<Observation>,
-): Effect.Effect<void, SystemError, Folders | Runners> =>
+): Effect.Effect<void, never, Folders | Runners> =>
   Effect.gen(function* () {
     const { recent } = yield* Runners
     const now = yield* Clock.currentTimeMillis
     for (const { record, messages } of observations.filter(hasWork)) {
       const queuedAt = Math.min(...messages.filter(isDue).map((message) => Date.parse(message.queuedAt)))
       if (now - Math.max(queuedAt, recent.get(record.session_id) ?? 0) > RUNNER_START_MS)
-        yield* ensureRunner(record.session_id)
+        yield* Effect.catchAll(ensureRunner(record.session_id), ({ message }) => Effect.logWarning(message))
     }
   })
 

@@ -13,11 +13,11 @@ import type { Settings } from "../../settings/Settings.ts"
 import type { FileReader } from "../../system/FileReader.ts"
 import { countdown, type Launching, type Observing } from "../needs.ts"
 import { repeatUntil } from "../observe/changes.ts"
-import { observe, settledId } from "../observe/reconcile.ts"
+import { inspect, observe, readWorker, replyOf, settledId } from "../observe/reconcile.ts"
 import { checkControllable, checkRuns, commandFor, needsPerson } from "../refusals.ts"
 import { runtimeOf } from "../runtimes/choose.ts"
 import type { Observation } from "../runtimes/WorkerRuntime.ts"
-import { replies, withWorkerLock } from "../store/folder.ts"
+import { withWorkerLock } from "../store/folder.ts"
 import {
   checkMessage,
   enqueue,
@@ -67,16 +67,17 @@ const deliverNow = (
   })
 
 const replyTo = (
-  { state, record, worker }: Observation,
+  seen: Observation,
   turn: string | null,
 ): Effect.Effect<Reply | undefined, DeliveryError | FileError, FileReader | Settings> =>
   Effect.gen(function* () {
-    const { session_id: id, open_turn, last_turn = "" } = record
+    const { state, record, worker } = seen
+    const { open_turn, last_turn = "" } = record
     // The agent's status can trail its transcript, and the result should show the worker as the turn left it.
     if (state === "busy" && open_turn === null) return undefined
     if (turn === null) return state === "idle" ? { text: "", outcome: "completed", denials: [] } : undefined
     if (open_turn === turn) return undefined
-    const reply = yield* replies.read(id, turn)
+    const reply = yield* replyOf(seen, turn)
     if (reply !== undefined || last_turn < turn) return reply
     return yield* new DeliveryError({
       message: `The reply is no longer kept. ${commandFor("show", worker)} prints the conversation.`,
@@ -94,7 +95,7 @@ const progressOf = (
 ): Effect.Effect<Progress, DeliveryError | SystemError, Observing | Runners> =>
   Effect.gen(function* () {
     const receipt = yield* receiptOf(id, messageId)
-    const seen = yield* observe(id, { closely: receipt?.turn === null })
+    const seen = yield* inspect(id, { closely: receipt?.turn === null })
     yield* rescueOutboxes([seen])
     if (receipt) return { ...seen, delivery: "recorded", reply: yield* replyTo(seen, receipt.turn) }
     // Only a receipt read before the look is sure to name a turn that the look has seen.
@@ -125,7 +126,7 @@ export const dispatch = (
     const timeLeft = yield* countdown(options.timeout)
     const { worker } = yield* deliverNow(id, messageId, timeLeft).pipe(
       // The message will still go, and a caller who is told of a failure would send it a second time.
-      Effect.catchAll(({ message }) => Effect.andThen(Effect.logWarning(message), observe(id, {}))),
+      Effect.catchAll(({ message }) => Effect.andThen(Effect.logWarning(message), readWorker(id, {}))),
       Effect.ensuring(Effect.ignoreLogged(ensureRunner(id))),
     )
     // A close that came after the sender's check may have emptied the outbox before the message was in it.

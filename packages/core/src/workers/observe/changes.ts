@@ -13,6 +13,8 @@ const LONGEST_PAUSE_MS = 2000
 /** A look takes about a millisecond for each worker, so a large fleet at rest costs 1% of a core. */
 const PAUSE_MS_PER_WORKER = 100
 const BACKOFF = 1.4
+/** A write that fails raises file events too, and would wake the next attempt at once. */
+const UNLOGGED_PAUSE_MS = 500
 
 /** Waits until one of the observed workers may have changed. */
 export type Pause = (observations: ReadonlyArray<Observation>) => Effect.Effect<void>
@@ -41,6 +43,7 @@ export const makePause = (): Effect.Effect<Pause, never, FileReader | Settings |
         // A look at many busy workers rests as long as it took, so that it never fills a core.
         const lookedMs = (yield* Clock.currentTimeMillis) - wokeAt
         if (observations.length > 1 && lookedMs > 0) yield* Effect.sleep(Math.min(lookedMs, 100))
+        if (observations.some(({ unlogged }) => unlogged)) yield* Effect.sleep(UNLOGGED_PAUSE_MS)
         const isStarting = observations.some(({ state }) => state === "starting")
         const woken = yield* Effect.timeoutOption(changed.await, isStarting ? Math.min(pauseMs, 150) : pauseMs)
         yield* changed.close

@@ -1,10 +1,12 @@
-import type { FileError, WorkerId, WorkerRecord } from "@muster/contracts"
+import type { FileError, Reply, TerminalError, WorkerId, WorkerRecord } from "@muster/contracts"
 import { Clock, Effect, Either, identity, Predicate } from "effect"
-import { parseScreen } from "../../agents/screen.ts"
+import { parseScreen, type Screen } from "../../agents/screen.ts"
 import { SessionRegistry } from "../../registry/SessionRegistry.ts"
 import { isOpen } from "../../registry/states.ts"
 import { Settings } from "../../settings/Settings.ts"
-import { TerminalBackend } from "../../system/TerminalBackend.ts"
+import { withDeadline } from "../../system/patience.ts"
+import type { FileReader } from "../../system/FileReader.ts"
+import { type Pane, TerminalBackend } from "../../system/TerminalBackend.ts"
 import type { Observing, Sensing } from "../needs.ts"
 import { runtimeOf } from "../runtimes/choose.ts"
 import {
@@ -16,7 +18,7 @@ import {
   unknown,
   type Unreadable,
 } from "../runtimes/WorkerRuntime.ts"
-import { folderOf } from "../store/folder.ts"
+import { folderOf, replies } from "../store/folder.ts"
 import { commit, Ledger } from "../store/Ledger.ts"
 import { type Outgoing, previewOf, queuedMessages } from "../store/outbox.ts"
 import { idOf } from "../store/records.ts"
@@ -27,6 +29,8 @@ import type { LookupError, SystemError } from "../Workers.ts"
 export interface ObserveOptions {
   /** Also read the screens of workers that signal no dialog: someone is about to act on them. */
   readonly closely?: boolean
+  /** Fail if what has changed can't be logged: an act would build on it. */
+  readonly mustLog?: boolean
 }
 
 /** A worker in the middle of a reading. What can't be read costs that worker's reading alone. */
@@ -51,6 +55,7 @@ const CLOSED: Finding = { state: "closed", evidence: { source: "log", detail: "c
 const present = (
   { ledger, messages, result: finding }: Subject<Finding>,
   staleMinutes: number,
+  whyUnlogged: string | undefined,
 ): Effect.Effect<Observation, SystemError, Sensing> =>
   Effect.gen(function* () {
     const record = finding.unreadable ? ledger.base : ledger.record
@@ -59,7 +64,8 @@ const present = (
     const writtenAt = finding.unreadable ? 0 : yield* orUnknown(lastWrittenAt(record, staleBefore), () => 0)
     const worker = toWorker(record, { ...finding, queued: messages.map(previewOf), writtenAt, staleBefore })
     const watch = isOpen(record) ? [folder, `${folder}/outbox`, record.transcript_path, ...(finding.watch ?? [])] : []
-    return { ...finding, record, worker, messages, watch: watch.filter(Predicate.isNotNull) }
+    const unlogged = whyUnlogged && record !== ledger.base ? { cause: whyUnlogged, replies: ledger.replies } : undefined
+    return { ...finding, record, worker, messages, unlogged, watch: watch.filter(Predicate.isNotNull) }
   })
 
 /** Compares the chosen records with the machine, and logs what has changed. With nothing new, it writes nothing. */
@@ -93,16 +99,22 @@ export const reconcile = (
       return Effect.map(orUnknown(reading, found), (result): Subject<Reading> => ({ ledger, messages, result }))
     })
     const wanted = readings.flatMap(({ result }) => result.capture ?? [])
-    const screens = wanted.length === 0 ? [] : (yield* terminal.capture(wanted)).map(parseScreen)
+    const screens = wanted.length === 0 ? Either.right([]) : yield* Effect.either(terminal.capture(wanted))
+    const screenOf = (pane: Pane | undefined): Either.Either<Screen | undefined, TerminalError> =>
+      pane ? Either.map(screens, (all) => parseScreen(all[wanted.indexOf(pane)] ?? "")) : Either.right(undefined)
     const findings = yield* Effect.forEach(readings, ({ result: { capture, finish }, ...subject }) =>
-      Effect.map(orUnknown(finish(capture && screens[wanted.indexOf(capture)]), identity), (result) => ({
+      Effect.map(orUnknown(Effect.flatMap(screenOf(capture), finish), identity), (result) => ({
         ...subject,
         result,
       })),
     )
     const whole = findings.filter(({ result }) => result.unreadable === undefined)
-    if (!(yield* commit(whole.map(({ ledger }) => ledger)))) return yield* reconcile(choose, options)
-    return yield* Effect.forEach(findings, (finding) => present(finding, events.stale_threshold_minutes))
+    const committing = commit(whole.map(({ ledger }) => ledger))
+    // Seeing doesn't depend on writing, and hardly waits for it.
+    const logged = options.mustLog ? Either.right(yield* committing) : yield* Effect.either(withDeadline(0)(committing))
+    if (Either.isRight(logged) && !logged.right) return yield* reconcile(choose, options)
+    const whyUnlogged = Either.isLeft(logged) ? logged.left.message : undefined
+    return yield* Effect.forEach(findings, (finding) => present(finding, events.stale_threshold_minutes, whyUnlogged))
   })
 
 /** One worker, read closely. It is `unknown` if it can't be read. */
@@ -118,9 +130,24 @@ export const readWorker = (
 export const readable = (seen: Observation): Effect.Effect<Observation, Unreadable> =>
   seen.unreadable ?? Effect.succeed(seen)
 
-/** `readWorker`, for a caller who would wait or act: a worker that can't be read is a failure. */
-export const observe = (id: WorkerId, options?: ObserveOptions): Effect.Effect<Observation, SystemError, Observing> =>
+/** `readWorker`, for a caller who only watches: a worker that can't be read is a failure. */
+export const inspect = (id: WorkerId, options?: ObserveOptions): Effect.Effect<Observation, SystemError, Observing> =>
   Effect.flatMap(readWorker(id, options), readable)
+
+/** `inspect`, for a caller who would act: what it shows is in the log. */
+export const observe = (
+  id: WorkerId,
+  options: ObserveOptions = { closely: true },
+): Effect.Effect<Observation, SystemError, Observing> => inspect(id, { ...options, mustLog: true })
+
+/** The reply of one of its turns that have ended, if that is still kept. */
+export const replyOf = (
+  { record, unlogged }: Observation,
+  turn: string,
+): Effect.Effect<Reply | undefined, FileError, FileReader | Settings> => {
+  const [, reply] = unlogged?.replies.findLast(([key]) => key === turn) ?? []
+  return reply ? Effect.succeed(reply) : replies.read(record.session_id, turn)
+}
 
 /** The worker's id, for a caller about to take its lock. A launch that was killed shows only while that lock is free. */
 export const settledId = (ref: string): Effect.Effect<WorkerId, LookupError, Observing> =>

@@ -50,6 +50,8 @@ export interface Observation extends Finding {
   readonly record: WorkerRecord
   readonly worker: Worker
   readonly messages: ReadonlyArray<Outgoing>
+  /** What was found couldn't be stored, so `record` is ahead of the log. The next reading finds it again. */
+  readonly unlogged?: { readonly cause: string; readonly replies: Ledger["replies"] }
   /** Files whose change may change the worker. */
   readonly watch: ReadonlyArray<string>
 }

@@ -4,6 +4,7 @@ import { Effect, Option, Schema, Scope } from "effect"
 import { Settings } from "../../settings/Settings.ts"
 import { FileLock } from "../../system/FileLock.ts"
 import { FileReader } from "../../system/FileReader.ts"
+import { takeLock } from "../../system/patience.ts"
 import { makePrivateFolder, removePrivate, writePrivate } from "../../system/privateFiles.ts"
 import { readJson } from "../../system/readJson.ts"
 import type { Folders } from "../needs.ts"
@@ -35,7 +36,7 @@ export const withWorkerLock = <A, E, R>(
   name: LockName = "lock",
 ): Effect.Effect<A, E | FileError, R | Folders> =>
   Effect.gen(function* () {
-    const lock = (yield* FileLock).acquire(yield* lockOf(id, name))
+    const lock = takeLock(yield* lockOf(id, name))
     return yield* Effect.scopedWith((scope) => Effect.andThen(Scope.extend(lock, scope), work))
   })
 
@@ -97,8 +98,16 @@ export const jsonFiles = <A, I>(part: string, schema: Schema.Schema<A, I>): Json
   }
 }
 
-/** Each ended turn's reply, by the turn's key. It is written before the end is logged. */
-export const replies: JsonFiles<Reply> = jsonFiles("turns/", Reply)
+const replyFiles = jsonFiles("turns/", Reply)
+
+/** Each ended turn's reply, by the turn's key. It is written before the end is logged. A damaged one is no longer kept. */
+export const replies: JsonFiles<Reply> = {
+  ...replyFiles,
+  read: (id, turn) =>
+    Effect.catchAll(replyFiles.read(id, turn), ({ path }) =>
+      Effect.as(Effect.logWarning(`The reply in ${path} can't be read. The conversation still has it.`), undefined),
+    ),
+}
 
 /** Replies are only for callers who still wait. The transcript keeps the conversation. */
 export const KEPT_REPLIES = 500

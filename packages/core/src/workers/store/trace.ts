@@ -88,7 +88,10 @@ export const turnHolding = (
   Effect.gen(function* () {
     for (const path of new Set([attempt.transcriptPath, record.transcript_path])) {
       if (path === null) continue
-      const { offset, size } = path === attempt.transcriptPath ? attempt : { offset: 0, size: 0 }
+      const wasCut =
+        (path === record.transcript_path && record.transcript_offset < attempt.offset) ||
+        (yield* sizeOf(path)) < attempt.size
+      const { offset, size } = path === attempt.transcriptPath && !wasCut ? attempt : { offset: 0, size: 0 }
       const turn = turnsOf(yield* extendTrace(record, path, traceFrom(offset))).find(({ prompts }) =>
         prompts.some(
           (prompt) => prompt.start >= size && (size > 0 || prompt.at >= attempt.at) && isPromptOf(prompt.text, text),

@@ -57,9 +57,9 @@ const stop = (
       !adopted && terminal_id !== null && process !== null && (yield* (yield* ProcessTracker).isAlive(process))
     yield* endProcesses(record)
     if (!ownsPane) return
-    const pane = (yield* terminal.list(terminal_server)).find(
-      ({ id, pid }) => id === terminal_id && pid === process.pid,
-    )
+    // A pane ends with its program, so a terminal that doesn't answer can be left to close it.
+    const panes = yield* Effect.orElseSucceed(terminal.list(terminal_server), () => [])
+    const pane = panes.find(({ id, pid }) => id === terminal_id && pid === process.pid)
     if (pane) yield* terminal.close(pane)
   })
 

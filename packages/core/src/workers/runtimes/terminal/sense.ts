@@ -13,7 +13,7 @@ import { unloggedTurns } from "../../store/trace.ts"
 import { endUnmarked, type Trace } from "../../store/turns.ts"
 import type { SystemError } from "../../Workers.ts"
 import { type Finding, foreign, found, lastWords, type Reading } from "../WorkerRuntime.ts"
-import { followSessions } from "./sessions.ts"
+import { followRewrite, followSessions } from "./sessions.ts"
 import { decideState, FLUSH_GRACE_MS } from "./state.ts"
 
 /** Workers with a terminal UI: in a pane, or in the foreground. */
@@ -162,6 +162,7 @@ export const senseTerminal = (
     }
     const live = probe ? yield* ui.sense(probe) : STARTING
     if (live.session) yield* followSessions(ui, ledger, live.session)
+    yield* followRewrite(ledger)
     const mayShowDialog =
       closely || [live.state, worker_state].some((state) => state === "starting" || state === "waiting")
     return {

@@ -1,7 +1,7 @@
 import { type FileError, SessionId, type SettingsError, type WorkerRecord } from "@muster/contracts"
 import { Effect } from "effect"
 import type { AgentTerminal, SessionLocation } from "../../../agents/abilities.ts"
-import type { FileReader } from "../../../system/FileReader.ts"
+import { FileReader } from "../../../system/FileReader.ts"
 import type { Sensing } from "../../needs.ts"
 import { folderOf } from "../../store/folder.ts"
 import type { Ledger } from "../../store/Ledger.ts"
@@ -21,6 +21,18 @@ const firstOffset = (
     const since = Date.parse(record.created_at)
     const own = turnsOf(trace).find(({ key, opened }) => opened.at >= since && key > (record.last_turn ?? ""))
     return own?.opened.start ?? trace.offset
+  })
+
+/** Starts again in a transcript that was emptied, cut short or deleted, without taking a logged turn for a new one. */
+export const followRewrite = (ledger: Ledger): Effect.Effect<void, FileError | SettingsError, FileReader> =>
+  Effect.gen(function* () {
+    const { transcript_path: path, transcript_offset: offset, open_turn, last_turn } = ledger.record
+    if (path === null) return
+    const size = (yield* (yield* FileReader).stat(path))?.size
+    // In a turn, a file that is missing may be on its way to another folder.
+    const wasCut = (size ?? (open_turn === null ? 0 : offset)) < offset
+    const mayBeBack = offset === 0 && size !== undefined && open_turn === null && last_turn !== undefined
+    if (wasCut || mayBeBack) ledger.learn({ transcript_offset: yield* firstOffset(ledger.record, path) })
   })
 
 const nameOf = (path: string | null | undefined): string | undefined => path?.split("/").at(-1)
