@@ -1,9 +1,10 @@
-import { type Doctor, layerDoctor, type SessionIndex, SwarmCommand } from "@muster/core"
+import { type Doctor, layerDoctor, type Merging, type SessionIndex, SwarmCommand } from "@muster/core"
 import { Layer } from "effect"
 import { builtProgram, type ControlServices, layerControl, type MusterOptions } from "./control.ts"
+import { layerGitMerging } from "./merging.ts"
 import { layerSessionIndex } from "./sessionIndex.ts"
 
-export type MusterServices = ControlServices | Doctor | SessionIndex | SwarmCommand
+export type MusterServices = ControlServices | Doctor | Merging | SessionIndex | SwarmCommand
 
 /**
  * Every service, on Node. It starts no process, loads no native module and writes nothing until one is used, and fails
@@ -12,6 +13,7 @@ export type MusterServices = ControlServices | Doctor | SessionIndex | SwarmComm
 export const layerMuster = <E = never>(options: MusterOptions<E> = {}): Layer.Layer<MusterServices, E> =>
   Layer.mergeAll(
     layerDoctor,
+    layerGitMerging,
     layerSessionIndex,
     Layer.sync(SwarmCommand, () => ({ program: process.execPath, args: [builtProgram("muster"), "swarm"] })),
   ).pipe(Layer.provideMerge(layerControl(options)))

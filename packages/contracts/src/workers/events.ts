@@ -55,6 +55,10 @@ export const WorkerRecord = Schema.Struct({
   project_root: Schema.String,
   worktree_branch: Text,
   worktree_base: Text,
+  /** The branch that its work is for. */
+  worktree_target: Schema.optional(Schema.String),
+  /** The first of its ten ports. */
+  port: Schema.optional(Schema.Int),
   issue_id: Text,
   swarm: nullable(SwarmMembership),
   /** Null: the default home of whoever launches it. */

@@ -42,7 +42,7 @@ export const MergeResult = Schema.Struct({
   worker: Schema.String,
   status: MergeStatus,
   into: Schema.String,
-  /** With `merged`: the commit that the target was moved to or, for a sync, the worker's branch. */
+  /** The commit of the target that holds the work. For a sync: the commit that the worker's branch is at. */
   commit: Schema.NullOr(Schema.String),
   conflicts: Paths,
   /** The last 64 KB of the check's output, if one ran. */

@@ -19,6 +19,12 @@ export const SpawnRequest = Schema.Struct({
   worktree: optional(Schema.Boolean),
   branch: optional(Schema.String),
   base: optional(Schema.String),
+  /** The branch that its work is for, and the default base. Default: the one checked out in `dir`. */
+  into: optional(Schema.String),
+  /** A worker whose commits it starts from, and whose target it shares. */
+  from: optional(Schema.String),
+  /** An existing branch to go on with. */
+  checkout: optional(Schema.String),
   /** The id, or a unique prefix, of a session to take over. */
   resume: optional(Schema.String),
   /** Accept the agent's "trust this folder" dialog. */

@@ -91,6 +91,12 @@ export const Worker = Schema.Struct({
   transcriptPath: Schema.NullOr(Schema.String),
   terminalId: Schema.NullOr(Schema.String),
   worktree: Schema.NullOr(Worktree),
+  /** The branch that its work is for. */
+  target: Schema.optional(Schema.String),
+  /** What it is for: the start of its first message. */
+  purpose: Schema.optional(Schema.String),
+  /** Its `MUSTER_PORT`: the first of ten ports that no other open worker has. */
+  port: Schema.optional(Schema.Int),
   swarm: Schema.NullOr(SwarmMembership),
   issueId: Schema.NullOr(Schema.String),
   note: Schema.NullOr(Schema.String),

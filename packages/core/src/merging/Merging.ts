@@ -25,8 +25,12 @@ export interface SyncOptions extends SyncRequest {
 }
 
 export interface MergeOptions extends MergeRequest, SyncOptions {
-  /** Runs after the check, just before the target is moved. If it fails the merge is `blocked`, with its message. */
-  readonly guard?: Effect.Effect<void, { readonly message: string }>
+  /** Runs after each check, just before the target moves to `commit`. A failure is `blocked`, with its message. */
+  readonly guard?: (commit: string) => Effect.Effect<void, { readonly message: string }>
+}
+
+export interface PullRequestOptions extends Pick<SyncRequest, "into" | "commit"> {
+  readonly draft?: boolean
 }
 
 /** Where a worker's work arrived: `commit` is on the branch `into`, and holds all of it. */
@@ -41,7 +45,8 @@ export class Merging extends Context.Tag("muster/Merging")<
   {
     /**
      * Merges each worker in turn, checks the merged result, moves the target, and closes the worker. Bad input for any
-     * of them fails before the first. Safe to repeat: work that it merged before is `merged` again, with that commit.
+     * of them fails before the first. Safe to repeat: work is merged once, and a repeat gives its commit. That is
+     * `merged` if the first call was cut short or had the same key, and otherwise `nothing`.
      */
     readonly merge: (
       refs: ReadonlyArray<string>,
@@ -66,9 +71,6 @@ export class Merging extends Context.Tag("muster/Merging")<
     /** The files of `Workers.diff`. */
     readonly files: (ref: string) => Effect.Effect<ReadonlyArray<FileStat>, MergingError>
     /** Pushes the worker's branch and opens a pull request through `gh`, or gives the one that is open. */
-    readonly pullRequest: (
-      ref: string,
-      options?: Pick<SyncRequest, "into" | "commit"> & { readonly draft?: boolean },
-    ) => Effect.Effect<PullRequest, MergingError>
+    readonly pullRequest: (ref: string, options?: PullRequestOptions) => Effect.Effect<PullRequest, MergingError>
   }
 >() {}

@@ -5,6 +5,8 @@ import type { Conversations } from "../history/Conversations.ts"
 import type { ProjectCatalog } from "../history/ProjectCatalog.ts"
 import { layerAgentSessionScanner } from "../history/scan/scanner.ts"
 import { layerConversations } from "../history/conversation/conversations.ts"
+import { layerMerging } from "../merging/layer.ts"
+import type { Merging } from "../merging/Merging.ts"
 import { layerWorkers } from "../workers/layer.ts"
 import type { SettingsOptions } from "../settings/Settings.ts"
 import { FileLock } from "../system/FileLock.ts"
@@ -14,6 +16,8 @@ import type { Workers } from "../workers/Workers.ts"
 import { layerScriptedAgents, type ScriptedAgents, type ScriptedAgentsOptions } from "./agents/ScriptedAgents.ts"
 import { layerFileLockMemory } from "./fileLock.ts"
 import { layerFilesMemory } from "./files.ts"
+import { layerBranchesMemory } from "./git/branches.ts"
+import type { MemoryGit } from "./git/MemoryGit.ts"
 import { layerProjectCatalogMemory } from "./history.ts"
 import { layerMemoryMachine, type MemoryMachine } from "./MemoryMachine.ts"
 import { layerProcessLauncherMemory, layerProcessTrackerMemory } from "./processes.ts"
@@ -31,7 +35,7 @@ export interface MusterMemoryOptions extends SettingsOptions, ScriptedAgentsOpti
 }
 
 export type MusterMemoryServices =
-  Workers | Conversations | ProjectCatalog | WorkersDependencies | ScriptedAgents | MemoryMachine
+  Workers | Merging | MemoryGit | Conversations | ProjectCatalog | WorkersDependencies | ScriptedAgents | MemoryMachine
 
 const HOME = "/home/dev"
 const PROJECT = `${HOME}/shop`
@@ -75,7 +79,9 @@ const layerLocksOnFiles: Layer.Layer<FileLock, never, FileSystem.FileSystem> = L
 export const layerMusterMemory = (options: MusterMemoryOptions = {}): Layer.Layer<MusterMemoryServices> => {
   const { env, files = { "README.md": "# Shop\n" } } = options
   const host = Host.layerMemory({ env: { HOME, PATH: "/usr/bin", ...env }, home: HOME, cwd: PROJECT })
-  return layerWorkers().pipe(
+  return layerMerging.pipe(
+    Layer.provide(layerBranchesMemory),
+    Layer.provideMerge(layerWorkers()),
     Layer.provideMerge(Layer.mergeAll(layerWorktreesMemory, layerConversations, layerAgentSessionScanner())),
     Layer.provideMerge(Layer.mergeAll(layerTerminalMemory, layerProcessLauncherMemory, layerProcessTrackerMemory)),
     Layer.provideMerge(Layer.mergeAll(layerScriptedAgents(options), layerLocksOnFiles, layerProject(files))),

@@ -11,12 +11,14 @@ export const worktreeOf = (record: WorkerRecord): BasedWorktree | null =>
         repo: record.main_repo_path,
         branch: record.worktree_branch ?? "",
         base: record.worktree_base,
+        target: record.worktree_target,
       }
 
 export interface Seen {
   readonly state: WorkerState
   readonly evidence: Evidence
   readonly queued: ReadonlyArray<QueuedMessage>
+  readonly purpose?: string
   /** When its transcript was last written, in epoch milliseconds. */
   readonly writtenAt: number
   /** Busy workers that have been silent since before this are stuck. */
@@ -41,6 +43,9 @@ export const toWorker = (record: WorkerRecord, seen: Seen): Worker => {
     transcriptPath: record.transcript_path,
     terminalId: record.terminal_id,
     worktree: worktree && { path: worktree.path, branch: worktree.branch, repo: worktree.repo },
+    ...(record.worktree_target !== undefined && { target: record.worktree_target }),
+    ...(seen.purpose !== undefined && { purpose: seen.purpose }),
+    ...(record.port !== undefined && { port: record.port }),
     swarm: record.swarm,
     issueId: record.issue_id,
     note: record.coordinator_annotation,

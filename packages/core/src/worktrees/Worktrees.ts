@@ -16,8 +16,14 @@ export interface CreateWorktree {
   readonly name: string
   /** Default: the name. One that is taken gets a suffix. */
   readonly branch?: string
-  /** Default: the commit checked out at `dir`. */
+  /** Default: the commit checked out at `dir`, or the target's. */
   readonly base?: string
+  /** The branch that its work is for. Default: the one checked out at `dir`. */
+  readonly target?: string
+  /** An existing branch to go on with, in place of `branch` and `base`. */
+  readonly checkout?: string
+  /** For `MUSTER_PORT` in the repository's commands. */
+  readonly port?: number
   /** Default: `REPO/.worktrees/NAME`. */
   readonly path?: string
   /** Marks the set-up command's processes as this worker's, and keeps `prune` off the worktree while it is open. */
@@ -64,7 +70,7 @@ export class Worktrees extends Context.Tag("muster/Worktrees")<
     /** Safe to call many times at once. A failure leaves nothing behind. */
     readonly create: (request: CreateWorktree) => Effect.Effect<CreatedWorktree, WorktreeError>
     /** Makes a removed worktree again from its branch. One that is there stays as it is. */
-    readonly restore: (worktree: BasedWorktree, workerId?: string) => Effect.Effect<void, WorktreeError>
+    readonly restore: (worktree: BasedWorktree, workerId?: string, port?: number) => Effect.Effect<void, WorktreeError>
     /**
      * Removes the worktree unless that would lose work. One that is missing or half made counts as removed.
      * Its branch stays, unless `dropEmptyBranch` and it has no commits.

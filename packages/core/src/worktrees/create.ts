@@ -2,12 +2,10 @@ import { FileSystem, Path } from "@effect/platform"
 import { WorktreeError } from "@muster/contracts"
 import { Effect, Exit } from "effect"
 import { Settings } from "../settings/Settings.ts"
-import { someOf } from "../someOf.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { isWithin, realLocation } from "../system/paths.ts"
-import { changedFiles } from "./files.ts"
-import { furnish } from "./furnish.ts"
-import { branchAt, commitOf, git, tryGit } from "./git.ts"
+import { furnish, whatItLacks } from "./furnish.ts"
+import { branchAt, commitOf, git, linesOf, tryGit } from "./git.ts"
 import { freeWorktreePath } from "./inventory.ts"
 import { requireRepositoryOf } from "./links.ts"
 import { firstFree, slugOf, WORKTREES_FOLDER } from "./naming.ts"
@@ -34,8 +32,32 @@ const checkBranchName = Effect.fnUntraced(function* (root: string, branch: strin
     yield* refuse(`"${branch}" can't be a branch's name. Use letters, digits, - and /, as in fix/login.`)
 })
 
+/** A branch's commit: the local one's, or else that of the one remote which has it. */
+const findBranch = Effect.fnUntraced(function* (root: string, branch: string) {
+  yield* checkBranchName(root, branch)
+  const local = yield* commitOf(root, `refs/heads/${branch}`)
+  if (local !== undefined) return { commit: local, remoteRef: undefined }
+  const refs = yield* Effect.filter(
+    linesOf(yield* git(root, ["remote"])).map((remote) => `refs/remotes/${remote}/${branch}`),
+    (ref) => Effect.map(commitOf(root, ref), Boolean),
+  )
+  const remoteRef =
+    refs.find((ref) => ref.startsWith("refs/remotes/origin/")) ?? (refs.length === 1 ? refs[0] : undefined)
+  if (remoteRef === undefined) return yield* refuse(`The repository at ${root} has no branch "${branch}".`)
+  return { commit: yield* resolveBase(root, remoteRef), remoteRef }
+})
+
+/** Where the worktree starts, and what its work is measured against. */
+const chooseStart = Effect.fnUntraced(function* (root: string, { dir, base, target, checkout }: CreateWorktree) {
+  const onto = target === undefined ? undefined : (yield* findBranch(root, target)).commit
+  if (checkout === undefined) return { base: yield* resolveBase(dir, base ?? onto), existing: undefined }
+  const existing = yield* findBranch(root, checkout)
+  const shared = yield* tryGit(dir, ["merge-base", existing.commit, onto ?? "HEAD"])
+  return { base: shared.stdout.trim() || existing.commit, existing }
+})
+
 /** Through the repository's private exclude file, since .gitignore is the user's. */
-const hideWorktrees = Effect.fnUntraced(function* ({ gitDir }: Repository) {
+export const hideWorktrees = Effect.fnUntraced(function* ({ gitDir }: Repository) {
   const fs = yield* FileSystem.FileSystem
   const [file, pattern] = [`${gitDir}/info/exclude`, `/${WORKTREES_FOLDER}`]
   const text = (yield* (yield* FileReader).readText(file)) ?? ""
@@ -44,18 +66,30 @@ const hideWorktrees = Effect.fnUntraced(function* ({ gitDir }: Repository) {
   yield* fs.writeFileString(file, `${/[^\n]$/.test(text) ? "\n" : ""}${pattern}\n`, { flag: "a" })
 })
 
-const checkoutOfTarget = Effect.fnUntraced(function* (root: string, target: string | undefined) {
+export const checkoutOfTarget = Effect.fnUntraced(function* (root: string, target: string | undefined) {
   const wanted = target ?? (yield* branchAt(root))
   const path = (yield* listCheckouts(root)).find(({ branch }) => branch === wanted)?.path
   return path && (yield* (yield* FileReader).realPath(path))
 })
 
 /** Checks out an existing branch, under the lock. If the scope fails, the worktree goes again. */
-const checkOut = Effect.fnUntraced(function* (repository: Repository, worktree: BasedWorktree, workerId?: string) {
+const checkOut = Effect.fnUntraced(function* (
+  repository: Repository,
+  worktree: BasedWorktree,
+  { workerId, port }: Pick<CreateWorktree, "workerId" | "port">,
+) {
   const { root, gitDir } = repository
   const { base, target } = worktree
   const source = root === gitDir ? yield* checkoutOfTarget(root, target) : undefined
-  const note: Note = { home: (yield* Settings).home, workerId: workerId ?? null, base, target, source, included: {} }
+  const note: Note = {
+    home: (yield* Settings).home,
+    workerId: workerId ?? null,
+    port,
+    base,
+    target,
+    source,
+    included: {},
+  }
   if (isWithin(worktree.path, `${root}/${WORKTREES_FOLDER}`)) yield* hideWorktrees(repository)
   yield* (yield* FileSystem.FileSystem).makeDirectory((yield* Path.Path).dirname(worktree.path), { recursive: true })
   // The note comes first, so that what a killed muster leaves behind is known to be its own.
@@ -80,42 +114,39 @@ const choosePath = Effect.fnUntraced(function* ({ root, folder }: Repository, re
   return path
 })
 
-const unseenChanges = Effect.fnUntraced(function* (dir: string) {
-  if ((yield* git(dir, ["rev-parse", "--is-inside-work-tree"])) !== "true") return []
-  const { uncommitted, untracked } = yield* changedFiles(dir)
-  const files = [...uncommitted, ...untracked]
-  if (files.length === 0) return []
-  return [
-    `The worker won't see your uncommitted changes (${someOf(files)}). Commit them first, or do without a worktree.`,
-  ]
-})
-
 export const createWorktree = Effect.fnUntraced(function* (request: CreateWorktree) {
   const repository = yield* requireRepository(request.dir)
   const { root } = repository
-  const base = yield* resolveBase(request.dir, request.base)
-  const wanted = request.branch ?? slugOf(request.name)
+  const { base, existing } = yield* chooseStart(root, request)
+  const wanted = request.checkout ?? request.branch ?? slugOf(request.name)
   yield* checkBranchName(root, wanted)
-  const target = yield* branchAt(request.dir)
+  const target = request.target ?? (yield* branchAt(request.dir))
 
   const [worktree, note] = yield* Effect.gen(function* () {
     const branches = yield* git(root, ["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"])
-    const branch = firstFree(wanted, branches.split("\n"))
+    const branch = existing ? wanted : firstFree(wanted, branches.split("\n"))
+    const user = existing && (yield* listCheckouts(root)).find((checkout) => checkout.branch === branch)
+    if (user) return yield* refuse(`The branch ${branch} is checked out in ${user.path}. Start from it with --base.`)
     const made: BasedWorktree = { path: yield* choosePath(repository, request), branch, repo: root, base, target }
     if (request.onPlanned !== undefined) yield* request.onPlanned(made)
+    const isNew = existing === undefined || existing.remoteRef !== undefined
     const undo = Effect.zipRight(
       undoCheckOut(repository, made.path),
-      tryGit(root, ["update-ref", "-d", `refs/heads/${branch}`, base]),
+      isNew ? tryGit(root, ["update-ref", "-d", `refs/heads/${branch}`, existing?.commit ?? base]) : Effect.void,
     )
-    yield* Effect.acquireRelease(git(root, ["branch", "--no-track", "--", branch, base]), (_, exit) =>
+    // The reflog tells a later merge that the branch is muster's to remove.
+    const how = existing?.remoteRef
+      ? ["--track", "--", branch, existing.remoteRef]
+      : ["--no-track", "--create-reflog", "--", branch, base]
+    yield* Effect.acquireRelease(isNew ? git(root, ["branch", ...how]) : Effect.void, (_, exit) =>
       Exit.isSuccess(exit) ? Effect.void : Effect.ignoreLogged(undo.pipe(withRepositoryLock(repository))),
     )
-    return [made, yield* checkOut(repository, made, request.workerId)] as const
+    return [made, yield* checkOut(repository, made, request)] as const
   }).pipe(withRepositoryLock(repository))
   const lacking = yield* furnish(repository, worktree.path, note)
 
   const cwd = (yield* Path.Path).resolve(worktree.path, yield* git(request.dir, ["rev-parse", "--show-prefix"]))
-  const warnings = [...(yield* unseenChanges(request.dir)), ...lacking]
+  const warnings = [...(yield* whatItLacks(repository, request.dir, worktree.path)), ...lacking]
   if (request.branch !== undefined && worktree.branch !== request.branch)
     warnings.push(`The branch ${request.branch} is taken, so the worker is on ${worktree.branch}.`)
   if ((yield* (yield* FileReader).stat(cwd)) === undefined) {
@@ -126,7 +157,7 @@ export const createWorktree = Effect.fnUntraced(function* (request: CreateWorktr
   return created
 }, Effect.scoped)
 
-export const restoreWorktree = Effect.fnUntraced(function* (worktree: BasedWorktree, workerId?: string) {
+export const restoreWorktree = Effect.fnUntraced(function* (worktree: BasedWorktree, workerId?: string, port?: number) {
   const { path, branch, repo } = worktree
   const isThere = Effect.flatMap(FileReader, (reader) => Effect.map(reader.list(path), ({ length }) => length > 0))
   const repository = yield* (yield* isThere) ? findRepository(repo) : requireRepositoryOf(worktree)
@@ -150,7 +181,7 @@ export const restoreWorktree = Effect.fnUntraced(function* (worktree: BasedWorkt
     }
     const undo = Effect.whenEffect(undoCheckOut(repository, path), isThere).pipe(withRepositoryLock(repository))
     yield* Effect.addFinalizer((exit) => (Exit.isSuccess(exit) ? Effect.void : Effect.ignoreLogged(undo)))
-    return yield* checkOut(repository, worktree, workerId)
+    return yield* checkOut(repository, worktree, { workerId, port })
   }).pipe(withRepositoryLock(repository))
   if (note !== undefined) yield* furnish(repository, path, note)
 }, Effect.scoped)

@@ -1,5 +1,5 @@
 import { ProcessError, WorktreeError } from "@muster/contracts"
-import { Effect, Record } from "effect"
+import { Effect, Fiber, Record } from "effect"
 import { type Environment, Host } from "../system/Host.ts"
 import { bounded, withoutDeadline } from "../system/patience.ts"
 import { ProcessLauncher, type ProgramOutput } from "../system/ProcessLauncher.ts"
@@ -63,6 +63,13 @@ export const tryGit = (
     const run = bounded(`${limit} minutes`, late)((yield* ProcessLauncher).run(program, stdin))
     return yield* BEST_FINISHED.test(command) ? withoutDeadline(run) : run
   })
+
+/** The `MUSTER_WORKER_ID` of a git that changes this place. It outlives a muster that is killed, and is waited for. */
+export const gitMark = (place: string): string => `git:${place}`
+
+/** For a git that writes to a checkout. Ended half-way, it would leave some files changed and the branch unmoved. */
+export const toTheEnd = <A, E, R>(effect: Effect.Effect<A, E, R>): Effect.Effect<A, E, R> =>
+  Effect.uninterruptible(Effect.flatMap(Effect.forkDaemon(effect), Fiber.join))
 
 /** What git said, without its `fatal:`. */
 export const complaintOf = ({ stderr, exitCode }: ProgramOutput): string =>

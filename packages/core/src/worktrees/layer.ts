@@ -24,21 +24,29 @@ const repositoriesFor = Effect.fnUntraced(function* (dir: string | undefined) {
   return Array.dedupeWith(found.filter(Predicate.isNotUndefined), (a, b) => a.gitDir === b.gitDir)
 })
 
+/** Meets an operation's needs, and makes its failure a `WorktreeError`. */
+export const makeStep = <Needs>(): Effect.Effect<
+  <A, R>(
+    effect: Effect.Effect<A, { readonly message: string }, R>,
+  ) => Effect.Effect<A, WorktreeError, Exclude<R, Needs>>,
+  never,
+  Needs
+> =>
+  Effect.map(
+    dependencies<Needs>(),
+    (context) => (effect) =>
+      Effect.provide(
+        Effect.mapError(effect, ({ message }) => new WorktreeError({ message })),
+        context,
+      ),
+  )
+
 /** Turns an operation into a method of the service: traced, with its needs met, and failing only with `WorktreeError`. */
 export const makeMethod = <R>(): Effect.Effect<
   <A>(name: string, operation: Effect.Effect<A, { readonly message: string }, R>) => Effect.Effect<A, WorktreeError>,
   never,
   R
-> =>
-  Effect.map(
-    dependencies<R>(),
-    (context) => (name, operation) =>
-      operation.pipe(
-        Effect.mapError(({ message }) => new WorktreeError({ message })),
-        Effect.provide(context),
-        Effect.withSpan(`Worktrees.${name}`),
-      ),
-  )
+> => Effect.map(makeStep<R>(), (step) => (name, operation) => Effect.withSpan(step(operation), `Worktrees.${name}`))
 
 /** Runs the `git` on the host's PATH. Beside the worktrees, it writes only inside the repository's `.git` folder. */
 export const layerWorktrees: Layer.Layer<Worktrees, never, Needs> = Layer.effect(
@@ -47,7 +55,7 @@ export const layerWorktrees: Layer.Layer<Worktrees, never, Needs> = Layer.effect
     Worktrees.of({
       isRepository: (dir) => method("isRepository", Effect.map(findRepository(dir), Predicate.isNotUndefined)),
       create: (request) => method("create", createWorktree(request)),
-      restore: (worktree, workerId) => method("restore", restoreWorktree(worktree, workerId)),
+      restore: (...args) => method("restore", restoreWorktree(...args)),
       release: (worktree, options) => method("release", releaseWorktree(worktree, options)),
       diff: (target) => method("diff", diffWorktree(target)),
       disconnected: method(

@@ -4,6 +4,7 @@ import { FileReader } from "../system/FileReader.ts"
 import { isWithin } from "../system/paths.ts"
 import { knownWorkers, statusOf, type WorktreeFacts, listOrphans } from "./inventory.ts"
 import { commitsAhead } from "./landed.ts"
+import { isScratch } from "./naming.ts"
 import { readNotes } from "./notes.ts"
 import { type Checkout, listCheckouts, type Repository } from "./repository.ts"
 import { workOrTrouble } from "./work.ts"
@@ -18,12 +19,14 @@ export const listWorktrees = Effect.fnUntraced(function* (repository: Repository
   const [, ...checkouts] = yield* listCheckouts(root)
   const notes = yield* readNotes(repository)
   const records = yield* knownWorkers
-  const shown = checkouts.filter(
-    ({ path }) =>
-      path in notes ||
-      isWithin(path, folder ?? repository.folder) ||
-      records.some((record) => record.worktree_path === path),
-  )
+  const shown = checkouts
+    .filter(({ path }) => !isScratch(path))
+    .filter(
+      ({ path }) =>
+        path in notes ||
+        isWithin(path, folder ?? repository.folder) ||
+        records.some((record) => record.worktree_path === path),
+    )
   const readStatus = Effect.fnUntraced(function* (checkout: Checkout) {
     const { path, branch, commit } = checkout
     const note = notes[path]

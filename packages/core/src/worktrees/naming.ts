@@ -22,3 +22,7 @@ export const firstFree = (name: string, taken: ReadonlyArray<string>): string =>
 
 /** A swarm's worktrees lie in muster's home, not in their repositories. */
 export const swarmWorktreesIn = (musterHome: string): string => `${musterHome}/worktrees`
+
+/** A merge's scratch worktree lies among the workers', under a name that none of theirs can have. */
+export const SCRATCH_PREFIX = "merge."
+export const isScratch = (path: string): boolean => /(^|\/)merge\.[0-9a-f]{8}$/.test(path)

@@ -1,14 +1,25 @@
 import { FileSystem } from "@effect/platform"
 import type { WorktreeRelease, WorktreeStatus } from "@muster/contracts"
-import { Effect } from "effect"
+import { Effect, Either } from "effect"
+import { FileLock } from "../system/FileLock.ts"
 import { FileReader } from "../system/FileReader.ts"
-import { complaintOf, tryGit } from "./git.ts"
+import { WORKER_VARIABLE } from "../system/ProcessTracker.ts"
+import { runCommands } from "./commands.ts"
+import { complaintOf, gitMark, toTheEnd, tryGit } from "./git.ts"
 import { guestsOf, ORPHAN_WITH_FILES } from "./inventory.ts"
 import { commitsAhead } from "./landed.ts"
 import { repositoryGone } from "./links.ts"
 import { listWorktrees } from "./list.ts"
+import { isScratch } from "./naming.ts"
 import { readNotes, writeNote } from "./notes.ts"
-import { type Checkout, findRepository, listCheckouts, type Repository, withRepositoryLock } from "./repository.ts"
+import {
+  type Checkout,
+  findRepository,
+  listCheckouts,
+  mergeLockOf,
+  type Repository,
+  withRepositoryLock,
+} from "./repository.ts"
 import { workOrTrouble } from "./work.ts"
 import type { BasedWorktree, PruneOptions, ReleaseOptions } from "./Worktrees.ts"
 
@@ -17,11 +28,22 @@ const RELEASE_MINUTES = 2
 
 /** Returns git's objection, if it has one. Without `force` git checks for work once more, at the last moment. */
 const removeCheckout = Effect.fnUntraced(function* (repository: Repository, path: string, force: boolean) {
+  const note = (yield* readNotes(repository))[path]
+  const isThere = (yield* (yield* FileReader).stat(path)) !== undefined
+  if (note !== undefined && isThere) {
+    const torn = yield* Effect.either(toTheEnd(runCommands("teardown", repository.root, path, note)))
+    if (Either.isLeft(torn) && !force) return [torn.left.message]
+  }
+  const env = { [WORKER_VARIABLE]: gitMark(path) }
   const remove = (...flags: ReadonlyArray<string>): ReturnType<typeof tryGit> =>
-    tryGit(repository.root, ["-c", "status.showUntrackedFiles=normal", "worktree", "remove", ...flags, "--", path])
+    toTheEnd(
+      tryGit(repository.root, ["-c", "status.showUntrackedFiles=normal", "worktree", "remove", ...flags, "--", path], {
+        env,
+      }),
+    )
   const first = yield* force ? remove("-f", "-f") : remove()
   // Git refuses any worktree with submodules or with the set-up's files. The caller has looked at those.
-  const hasSetUpFiles = (yield* readNotes(repository))[path]?.setUp !== undefined
+  const hasSetUpFiles = note?.setUp !== undefined
   const isExpected =
     first.stderr.includes("containing submodules") || (hasSetUpFiles && first.stderr.includes("modified or untracked"))
   const output = isExpected ? yield* remove("-f") : first
@@ -73,12 +95,20 @@ export const releaseWorktree = Effect.fnUntraced(function* (
   }).pipe(withRepositoryLock(repository, RELEASE_MINUTES))
 })
 
+/** Scratch worktrees that a merge left when the machine went down. They hold nothing of their own. */
+const removeScratches = Effect.fnUntraced(function* (repository: Repository) {
+  const left = (yield* listCheckouts(repository.root)).filter(({ path }) => isScratch(path))
+  if (left.length > 0 && (yield* (yield* FileLock).tryAcquire(mergeLockOf(repository))))
+    for (const { path } of left) yield* removeCheckout(repository, path, true)
+}, Effect.scoped)
+
 /** Judges and removes under the lock, so that no worktree is made or restored in between. */
 export const pruneWorktrees = Effect.fnUntraced(
   function* (repository: Repository, { orphansOnly = false }: PruneOptions) {
     const fs = yield* FileSystem.FileSystem
     const removed: Array<WorktreeStatus> = []
     const kept: Array<WorktreeStatus> = []
+    yield* removeScratches(repository)
     for (const status of yield* listWorktrees(repository)) {
       if (status.keptBecause.length > 0 || (orphansOnly && status.registered)) kept.push(status)
       else {

@@ -96,3 +96,6 @@ export const withRepositoryLock =
     Effect.scopedWith((scope) =>
       Effect.zipRight(Scope.extend(takeLock(`${gitDir}/muster.lock`, `${minutes} minutes`), scope), effect),
     )
+
+/** Held for the whole of a merge, its check included. */
+export const mergeLockOf = ({ gitDir }: Repository): string => `${gitDir}/muster-merge.lock`

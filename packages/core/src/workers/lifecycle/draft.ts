@@ -12,7 +12,9 @@ import { agentHome, agentNamed } from "../../agents/Agents.ts"
 import { AgentSessionScanner } from "../../history/AgentSessionScanner.ts"
 import { projectRoot } from "../../history/projectRoot.ts"
 import { newRecord } from "../../registry/record.ts"
+import { SessionRegistry } from "../../registry/SessionRegistry.ts"
 import { Settings } from "../../settings/Settings.ts"
+import { FileReader } from "../../system/FileReader.ts"
 import { makeResolvePath } from "../../system/Host.ts"
 import { TerminalBackend } from "../../system/TerminalBackend.ts"
 import { nowIso } from "../../time.ts"
@@ -24,6 +26,7 @@ import { runtimeOf } from "../runtimes/choose.ts"
 import { commandOf, existingDirectory } from "../runtimes/launch.ts"
 import { checkMessage } from "../store/outbox.ts"
 import { sizeOf } from "../store/trace.ts"
+import { worktreeOf } from "../view.ts"
 import type { SpawnError } from "../Workers.ts"
 import { checkSessionFree } from "./start.ts"
 
@@ -46,6 +49,25 @@ const sessionToResume = ({
     if (agent !== undefined && agent !== session.agent)
       return yield* invalid(`Session ${session.id} belongs to ${session.agent}, not ${agent}.`)
     return session
+  })
+
+/** Spells `from` out: the other worker's directory, commit and target. */
+export const withOrigin = (
+  request: SpawnRequest,
+): Effect.Effect<SpawnRequest, SpawnError, SessionRegistry | FileReader> =>
+  Effect.gen(function* () {
+    const { from, checkout, base, branch, dir, into } = request
+    if (checkout !== undefined && (from ?? base ?? branch) !== undefined)
+      return yield* invalid("--checkout goes on with a branch as it is, so it takes no --from, --base or --branch.")
+    if (from === undefined) return request
+    if ((base ?? dir) !== undefined)
+      return yield* invalid("--from says where to start, so it takes no --base or --dir.")
+    const other = yield* (yield* SessionRegistry).resolve(from)
+    const worktree = worktreeOf(other)
+    if (worktree === null) return yield* invalid(`${other.name} has no worktree, so it has no work to start from.`)
+    const isThere = (yield* (yield* FileReader).stat(other.project_path)) !== undefined
+    const start = isThere ? { dir: other.project_path, base: "HEAD" } : { dir: worktree.repo, base: worktree.branch }
+    return { ...request, ...start, into: into ?? worktree.target }
   })
 
 /** Checks the request against the machine, and drafts the worker's record. Nothing is made yet. */
@@ -96,7 +118,8 @@ export const wantsWorktree = (
   dir: string,
 ): Effect.Effect<boolean, SpawnError, Settings | Worktrees> =>
   Effect.gen(function* () {
-    const isAsked = request.worktree === true || request.branch !== undefined || request.base !== undefined
+    const isAsked =
+      request.worktree === true || (request.branch ?? request.base ?? request.checkout ?? request.into) !== undefined
     if (isAsked && (request.worktree === false || request.resume !== undefined)) {
       return yield* invalid(
         "A branch or base needs a new worktree, which a resumed session or --no-worktree rules out.",

@@ -8,8 +8,9 @@ import {
 } from "@muster/contracts"
 import { Effect } from "effect"
 import { SessionRegistry } from "../../registry/SessionRegistry.ts"
-import { isGone } from "../../registry/states.ts"
+import { isGone, isOpen } from "../../registry/states.ts"
 import { Settings } from "../../settings/Settings.ts"
+import { CHECK_PORT } from "../../worktrees/commands.ts"
 import { claimName } from "../names.ts"
 import { commandFor } from "../refusals.ts"
 
@@ -37,6 +38,17 @@ export const checkNoHolder = (
   })
 }
 
+const PORTS_EACH = 10
+
+/** Its own again if that is free. A stopped worker keeps its ports, since its servers may still run. */
+const freePort = ({ port }: WorkerRecord, others: ReadonlyArray<WorkerRecord>): number => {
+  const taken = new Set(others.filter(isOpen).map((other) => other.port))
+  if (port !== undefined && !taken.has(port)) return port
+  let free = CHECK_PORT + PORTS_EACH
+  while (taken.has(free)) free += PORTS_EACH
+  return free
+}
+
 /** Logs a worker as open, if its name and session are free and there is room for it. With no name given it gets one. */
 export const register = (
   type: "worker_started" | "worker_resumed",
@@ -62,7 +74,7 @@ export const register = (
             message: `${max_workers} workers are running, which is the limit. Close some, or raise max_workers.`,
           })
         }
-        return [{ type, record: { ...record, name } }]
+        return [{ type, record: { ...record, name, port: freePort(record, others) } }]
       }),
     )
     return change?.record ?? record

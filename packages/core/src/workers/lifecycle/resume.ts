@@ -96,11 +96,11 @@ export const resume = (
         transcript_offset: yield* sizeOf(transcript_path),
       }
       // Open first: that keeps `worktrees prune` away from the worktree, and a refusal leaves none behind.
-      yield* register("worker_resumed", restarted, record.name)
+      const resumed = yield* register("worker_resumed", restarted, record.name)
       const worktree = worktreeOf(record)
-      const restore = worktree ? (yield* Worktrees).restore(worktree, id) : Effect.void
+      const restore = worktree ? (yield* Worktrees).restore(worktree, id, resumed.port) : Effect.void
       // A headless launch starts nothing, so it wouldn't notice that the directory is gone.
-      const launch = Effect.all([restore, existingDirectory(record.project_path), runtime.launch(restarted)])
+      const launch = Effect.all([restore, existingDirectory(record.project_path), runtime.launch(resumed)])
       const putBack = amend(id, record, "worker_updated", { reason: "resume_failed" })
       yield* Effect.onError(launch, () => Effect.ignoreLogged(putBack))
     })

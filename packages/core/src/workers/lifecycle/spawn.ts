@@ -26,27 +26,38 @@ import { causeIn, enqueue, messageWithKey } from "../store/outbox.ts"
 import { agentOf, amend } from "../store/records.ts"
 import type { ForegroundWorker, SpawnError, SpawnOptions } from "../Workers.ts"
 import { abandon, close } from "./close.ts"
-import { draft, wantsWorktree } from "./draft.ts"
+import { draft, wantsWorktree, withOrigin } from "./draft.ts"
 import { hasKey, register } from "./register.ts"
 import { untilReady } from "./start.ts"
 
 const withWorktree = (
   record: WorkerRecord,
-  { branch, base }: SpawnRequest,
+  { branch, base, checkout, into }: SpawnRequest,
 ): Effect.Effect<readonly [WorkerRecord, ReadonlyArray<string>], SpawnError, SessionRegistry | Worktrees> =>
   Effect.gen(function* () {
-    const { session_id: workerId, name, project_path: dir } = record
+    const { session_id: workerId, name, project_path: dir, port } = record
     const fieldsOf = (worktree: BasedWorktree): Partial<WorkerRecord> => ({
       worktree_path: worktree.path,
       main_repo_path: worktree.repo,
       worktree_branch: worktree.branch,
       worktree_base: worktree.base,
+      worktree_target: worktree.target,
     })
     const context = yield* Effect.context<SessionRegistry>()
     // Logged before it is made, so that a spawn which is killed leaves nothing that `doctor` can't find.
     const onPlanned = (worktree: BasedWorktree): Effect.Effect<void> =>
       amend(workerId, fieldsOf(worktree)).pipe(Effect.provide(context), Effect.ignoreLogged)
-    const created = yield* (yield* Worktrees).create({ dir, name, branch, base, workerId, onPlanned })
+    const created = yield* (yield* Worktrees).create({
+      dir,
+      name,
+      branch,
+      base,
+      checkout,
+      target: into,
+      port,
+      workerId,
+      onPlanned,
+    })
     const fields = { ...fieldsOf(created.worktree), project_path: created.cwd }
     yield* amend(workerId, fields)
     return [{ ...record, ...fields }, created.warnings]
@@ -101,11 +112,12 @@ const ready = (
   })
 
 const start = (
-  request: SpawnRequest,
+  given: SpawnRequest,
   key: string | undefined,
   timeLeft: Effect.Effect<number>,
 ): Effect.Effect<SpawnResult, SpawnError, Sending | AgentSessionScanner | Worktrees> =>
   Effect.gen(function* () {
+    const request = yield* withOrigin(given)
     const { prompt: text, headless } = request
     const drafted = yield* draft(request, headless === undefined ? undefined : headless ? "headless" : "terminal")
     const isolated = yield* wantsWorktree(request, drafted.project_path)

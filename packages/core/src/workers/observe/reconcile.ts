@@ -21,6 +21,7 @@ import {
 import { folderOf, replies } from "../store/folder.ts"
 import { commit, Ledger } from "../store/Ledger.ts"
 import { type Outgoing, previewOf, queuedMessages } from "../store/outbox.ts"
+import { readPurpose } from "../store/purpose.ts"
 import { idOf } from "../store/records.ts"
 import { lastWrittenAt } from "../store/trace.ts"
 import { toWorker } from "../view.ts"
@@ -62,7 +63,8 @@ const present = (
     const folder = yield* folderOf(record.session_id)
     const staleBefore = ledger.now - staleMinutes * 60_000
     const writtenAt = finding.unreadable ? 0 : yield* orUnknown(lastWrittenAt(record, staleBefore), () => 0)
-    const worker = toWorker(record, { ...finding, queued: messages.map(previewOf), writtenAt, staleBefore })
+    const purpose = yield* readPurpose(record.session_id)
+    const worker = toWorker(record, { ...finding, queued: messages.map(previewOf), purpose, writtenAt, staleBefore })
     const watch = isOpen(record) ? [folder, `${folder}/outbox`, record.transcript_path, ...(finding.watch ?? [])] : []
     const unlogged = whyUnlogged && record !== ledger.base ? { cause: whyUnlogged, replies: ledger.replies } : undefined
     return { ...finding, record, worker, messages, unlogged, watch: watch.filter(Predicate.isNotNull) }

@@ -18,6 +18,7 @@ import { FileReader } from "../../system/FileReader.ts"
 import { type Environment, Host, makeResolvePath } from "../../system/Host.ts"
 import { ProcessLauncher, type Program } from "../../system/ProcessLauncher.ts"
 import { WORKER_VARIABLE } from "../../system/ProcessTracker.ts"
+import { PORT_VARIABLE } from "../../worktrees/commands.ts"
 import { randomHex } from "../names.ts"
 import type { Sensing } from "../needs.ts"
 import { commandFor } from "../refusals.ts"
@@ -148,6 +149,7 @@ export const prepareLaunch = (
     const env = {
       ...Record.filter(yield* inheritedEnvironment, (_, name) => name !== variable),
       ...(namesHome && variable && { [variable]: home }),
+      ...(record.port !== undefined && { [PORT_VARIABLE]: String(record.port) }),
       ...saved.env,
       [WORKER_VARIABLE]: id,
       [FOLDER_VARIABLE]: folder,

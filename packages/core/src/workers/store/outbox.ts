@@ -13,6 +13,7 @@ import { isoTime } from "../../time.ts"
 import { randomHex } from "../names.ts"
 import type { Folders } from "../needs.ts"
 import { folderOf, forgetOldest, type JsonFiles, jsonFiles, makeFolder } from "./folder.ts"
+import { notePurpose } from "./purpose.ts"
 import { timeKey } from "./turns.ts"
 
 export const MAX_MESSAGE_BYTES = 1_000_000
@@ -136,6 +137,7 @@ export const enqueue = (
     const last = parseInt((yield* outbox.names(id)).at(-1) ?? "0", 36)
     const messageId = `${timeKey(Math.max(now, last + 1))}-${key === undefined ? yield* randomHex : digestOf(key)}`
     yield* outbox.write(id, messageId, { ...message, id: messageId, queuedAt: isoTime(now) })
+    if (!message.command) yield* notePurpose(id, message.text)
     return messageId
   })
 

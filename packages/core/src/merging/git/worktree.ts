@@ -1,0 +1,137 @@
+import { WorktreeError } from "@muster/contracts"
+import { Effect } from "effect"
+import { someOf } from "../../someOf.ts"
+import { FileReader } from "../../system/FileReader.ts"
+import { removePrivate } from "../../system/privateFiles.ts"
+import { leftBySetUp } from "../../worktrees/files.ts"
+import { commitOf, complaintOf, entriesOf, git, linesOf, toTheEnd, tryGit } from "../../worktrees/git.ts"
+import { trialMerge } from "../../worktrees/landed.ts"
+import { brokenLink, ownGitDir } from "../../worktrees/links.ts"
+import { readNotes } from "../../worktrees/notes.ts"
+import type { Repository } from "../../worktrees/repository.ts"
+import { unfinishedIn } from "../../worktrees/work.ts"
+import type { BasedWorktree } from "../../worktrees/Worktrees.ts"
+import type { Work } from "../Branches.ts"
+import { readStatus } from "./compare.ts"
+import { conflictsOf, unmergedIn, withUsersHooks } from "./scratch.ts"
+
+/** Reads and changes a worker's own worktree and branch. */
+
+/** A row of `=` alone is as often a heading's underline. */
+const MARKER = "^(<{7,}|>{7,})( |\r?$)"
+
+/** Git finds the markers that a diff adds, and leaves out files whose `conflict-marker-size` makes them plain text. */
+const markersAdded = Effect.fnUntraced(function* (dir: string, since: string, tip?: string) {
+  const check = ["diff-index", "--check", "--find-renames", "--no-color", since]
+  if (tip !== undefined) check.splice(0, 1, "diff-tree", "-r")
+  const { stdout } = yield* tryGit(dir, [...check, ...(tip === undefined ? [] : [tip]), "--"])
+  const added = new Set([...stdout.matchAll(/^(.+:\d+): leftover conflict marker$/gm)].map(([, place]) => place))
+  if (added.size === 0) return []
+  const grep = ["grep", "-z", "-n", "-I", "-E", "--no-color", "--no-column", "-e", MARKER]
+  const found = yield* tryGit(dir, [...grep, ...(tip === undefined ? [] : [tip]), "--"])
+  const files = linesOf(found.stdout).flatMap((row) => {
+    const [file = "", line] = row.slice(tip === undefined ? 0 : tip.length + 1).split("\0")
+    return added.has(`${file}:${line}`) ? [file] : []
+  })
+  return [...new Set(files)]
+})
+
+export const markersIn = Effect.fnUntraced(function* (root: string, path: string, tip: string, onto: string) {
+  // The attributes that count are the branch's own, which git reads from a checkout.
+  const dir = (yield* (yield* FileReader).stat(`${path}/.git`)) === undefined ? root : path
+  const since = (yield* tryGit(root, ["merge-base", onto, tip])).stdout.trim() || onto
+  return yield* markersAdded(dir, since, tip)
+})
+
+/** A conflict over a binary or deleted file has no markers. Git writes MERGE_HEAD after the files. */
+const untouchedConflicts = Effect.fnUntraced(function* (path: string, gitDir: string) {
+  const { mtimeNs } = yield* FileReader
+  const begun = (yield* mtimeNs(`${gitDir}/MERGE_HEAD`)) ?? 0n
+  return yield* Effect.filter(yield* unmergedIn(path), (file) =>
+    Effect.map(mtimeNs(`${path}/${file}`), (written) => written !== undefined && written <= begun),
+  )
+})
+
+export const readWork = Effect.fnUntraced(function* (repository: Repository, { path, branch }: BasedWorktree) {
+  const gitDir = yield* ownGitDir(repository, path)
+  if ((yield* (yield* FileReader).stat(path)) === undefined) {
+    const tip = yield* commitOf(repository.root, `refs/heads/${branch}`)
+    return { branch, tip, hasWorktree: false, uncommitted: [], unfinished: undefined, unresolved: [] } satisfies Work
+  }
+  const broken = yield* brokenLink(repository, path)
+  if (broken !== undefined || gitDir === undefined)
+    return yield* new WorktreeError({ message: `Can't use ${path}: ${broken}.` })
+  const { tip, branch: current, changed, untracked } = yield* readStatus(path, readNotes(repository))
+  const unfinished = yield* unfinishedIn(gitDir)
+  const untouched = unfinished === "merge" ? yield* untouchedConflicts(path, gitDir) : []
+  const marked = changed.length === 0 ? [] : yield* markersAdded(path, "HEAD")
+  const unresolved = [...new Set([...untouched, ...marked])].sort()
+  const work: Work = {
+    branch: current,
+    tip,
+    hasWorktree: true,
+    uncommitted: [...changed, ...untracked],
+    unfinished,
+    unresolved,
+  }
+  return work
+})
+
+export const commitAll = Effect.fnUntraced(function* (repository: Repository, path: string, message: string) {
+  const { given, untracked } = yield* readStatus(path, readNotes(repository))
+  // Git would commit a pointer to it, and none of its files.
+  const inner = untracked.filter((file) => file.endsWith("/"))
+  if (inner.length > 0)
+    return yield* new WorktreeError({
+      message: `${path} holds another repository (${someOf(inner)}). Move or ignore it.`,
+    })
+  const stdin = [":/", ...given.map((file) => `:(exclude,literal)${file}`)].join("\0")
+  yield* git(path, ["add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul"], { stdin })
+  const isMerging = (yield* commitOf(path, "MERGE_HEAD")) !== undefined
+  if (!isMerging && (yield* tryGit(path, ["diff-index", "--cached", "--quiet", "HEAD", "--"])).exitCode === 0) return
+  const words = isMerging ? ["--no-edit", "--cleanup=strip"] : ["--cleanup=whitespace", "-m", message]
+  const output = yield* tryGit(path, [...(yield* withUsersHooks(repository)), "commit", "--quiet", ...words])
+  if (output.exitCode !== 0)
+    return yield* new WorktreeError({ message: `git commit was refused in ${path}: ${complaintOf(output)}` })
+}, toTheEnd)
+
+/** Git won't merge over an edited file, though it be only a lock file that the set-up command rewrote. */
+const clearTheWay = Effect.fnUntraced(function* (repository: Repository, path: string, commit: string) {
+  const given = yield* leftBySetUp(path, (yield* readNotes(repository))[path])
+  if (given.length === 0) return
+  const incoming = entriesOf(yield* git(path, ["diff", "--name-only", "--no-renames", "-z", `HEAD...${commit}`, "--"]))
+  for (const file of given.filter((file) => incoming.includes(file))) {
+    yield* removePrivate(`${path}/${file}`)
+    yield* tryGit(path, ["checkout-index", "--index", "--", file])
+  }
+})
+
+export const takeIn = Effect.fnUntraced(function* (
+  repository: Repository,
+  path: string,
+  commit: string,
+  { message, leaveConflicts }: { readonly message: string; readonly leaveConflicts: boolean },
+) {
+  const foreseen = leaveConflicts ? undefined : yield* trialMerge(path, "HEAD", commit)
+  if (foreseen?.isClean === false) return [...new Set(foreseen.conflicts)]
+  yield* clearTheWay(repository, path, commit)
+  const options = ["--quiet", "--ff", "--no-edit", "--no-autostash", "--no-overwrite-ignore", "-m", message]
+  const abort = Effect.ignoreLogged(tryGit(path, ["merge", "--abort"]))
+  return yield* conflictsOf(path, yield* withUsersHooks(repository), ["merge", ...options, commit]).pipe(
+    Effect.tapError(() => abort),
+    Effect.tap((conflicts) => (conflicts.length > 0 && !leaveConflicts ? abort : Effect.void)),
+  )
+}, toTheEnd)
+
+/** Muster makes a branch from a commit's id, which its reflog keeps through a rename. Any other is the user's. */
+export const removeBranch = Effect.fnUntraced(function* (
+  root: string,
+  base: string | null,
+  branch: string,
+  tip: string,
+) {
+  const ref = `refs/heads/${branch}`
+  if ((yield* commitOf(root, ref)) !== tip) return
+  const { stdout } = yield* tryGit(root, ["log", "--walk-reflogs", "--no-show-signature", "--format=%gs", ref, "--"])
+  if (linesOf(stdout).at(-1) === `branch: Created from ${base}`) yield* git(root, ["branch", "-D", "--", branch])
+}, toTheEnd)

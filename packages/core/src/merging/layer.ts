@@ -1,0 +1,65 @@
+import type { FileSystem } from "@effect/platform"
+import type { Worker, WorkerChanges, WorkerId } from "@muster/contracts"
+import { Array, Effect, Layer, Number } from "effect"
+import { SessionRegistry } from "../registry/SessionRegistry.ts"
+import type { Settings } from "../settings/Settings.ts"
+import type { FileReader } from "../system/FileReader.ts"
+import { dependencies } from "../tracing.ts"
+import { worktreeOf } from "../workers/view.ts"
+import { Workers } from "../workers/Workers.ts"
+import { Branches } from "./Branches.ts"
+import { commit, landed, pullRequest, sync } from "./branchWork.ts"
+import { merge } from "./merge.ts"
+import { Merging } from "./Merging.ts"
+
+type Needs = Branches | Workers | SessionRegistry | Settings | FileReader | FileSystem.FileSystem
+
+const changes = Effect.fnUntraced(function* (workers: ReadonlyArray<Worker>) {
+  const wanted = new Set(workers.map(({ id }) => id))
+  const owners = (yield* (yield* SessionRegistry).list).flatMap((record) => {
+    const worktree = wanted.has(record.session_id) ? worktreeOf(record) : null
+    return worktree === null ? [] : [{ record, worktree }]
+  })
+  const compared = yield* (yield* Branches).compare(owners.map(({ worktree }) => worktree))
+  const all = Array.zip(owners, compared).flatMap(([owner, found]) =>
+    found === undefined ? [] : [{ ...owner, found, paths: new Set(found.files.map(({ path }) => path)) }],
+  )
+  return new Map(
+    all.map(({ record, worktree, found: { files, ...facts } }): [WorkerId, WorkerChanges] => [
+      record.session_id,
+      {
+        files: files.length,
+        added: Number.sumAll(files.map(({ added }) => added ?? 0)),
+        removed: Number.sumAll(files.map(({ removed }) => removed ?? 0)),
+        ...facts,
+        overlaps: all
+          .filter((other) => other.record !== record && other.record.worker_state !== "closed")
+          .filter((other) => other.worktree.repo === worktree.repo && files.some(({ path }) => other.paths.has(path)))
+          .map((other) => other.record.name),
+      },
+    ]),
+  )
+})
+
+const files = Effect.fnUntraced(function* (ref: string) {
+  return yield* (yield* Branches).filesOf(yield* (yield* Workers).diff(ref))
+})
+
+export const layerMerging: Layer.Layer<Merging, never, Needs> = Layer.effect(
+  Merging,
+  Effect.map(dependencies<Needs>(), (context) => {
+    const method =
+      <Args extends ReadonlyArray<unknown>, A, E>(name: string, body: (...args: Args) => Effect.Effect<A, E, Needs>) =>
+      (...args: Args) =>
+        body(...args).pipe(Effect.provide(context), Effect.withSpan(`Merging.${name}`))
+    return Merging.of({
+      merge: method("merge", merge),
+      sync: method("sync", sync),
+      commit: method("commit", commit),
+      landed: method("landed", landed),
+      changes: method("changes", changes),
+      files: method("files", files),
+      pullRequest: method("pullRequest", pullRequest),
+    })
+  }),
+)

@@ -1,0 +1,74 @@
+import { WorktreeError } from "@muster/contracts"
+import { Effect } from "effect"
+import { currentSettings } from "../settings/Settings.ts"
+import { FileReader } from "../system/FileReader.ts"
+import { Host, makeResolvePath } from "../system/Host.ts"
+import { ProcessLauncher, type Program } from "../system/ProcessLauncher.ts"
+import { WORKER_VARIABLE } from "../system/ProcessTracker.ts"
+import { withoutGitLocation } from "./git.ts"
+import type { Note } from "./notes.ts"
+
+/** A repository's commands come from the user's settings alone: a repository that could name one could run anything. */
+
+const LABELS = { setup: "set-up", check: "check", teardown: "teardown" }
+const LINES_SHOWN = 20
+
+export const PORT_VARIABLE = "MUSTER_PORT"
+/** Checks have the first ten ports, so that none meets a worker's own server. */
+export const CHECK_PORT = 20000
+
+/** The commands that the settings have for a repository, which they may name by any of `paths`. */
+export const commandsFor = Effect.fnUntraced(function* (kind: keyof typeof LABELS, paths: ReadonlyArray<string>) {
+  const [{ home }, reader, resolvePath] = [yield* Host, yield* FileReader, yield* makeResolvePath]
+  const matching = yield* Effect.filter(Object.entries((yield* currentSettings).worktrees[kind]), ([repo]) =>
+    Effect.map(reader.realPath(resolvePath(repo, home)), (real) => real !== undefined && paths.includes(real)),
+  )
+  return matching.map(([, command]) => command)
+})
+
+export interface CommandPlace {
+  readonly repo: string
+  readonly path: string
+  /** Whose processes they are. */
+  readonly owner: string
+  readonly port: number | undefined
+}
+
+export const shellProgram = (
+  command: string,
+  { repo, path, owner, port }: CommandPlace,
+): Effect.Effect<Program, never, Host> =>
+  Effect.map(Host, ({ env }) => ({
+    argv: ["/bin/sh", "-c", command],
+    cwd: path,
+    env: {
+      ...withoutGitLocation(env),
+      MUSTER_REPO: repo,
+      MUSTER_WORKTREE: path,
+      [WORKER_VARIABLE]: owner,
+      ...(port !== undefined && { [PORT_VARIABLE]: String(port) }),
+    },
+  }))
+
+export const runCommands = Effect.fnUntraced(function* (
+  kind: "setup" | "teardown",
+  root: string,
+  path: string,
+  { workerId, port, source = root }: Pick<Note, "workerId" | "port" | "source">,
+) {
+  const minutes = (yield* currentSettings).worktrees.timeout_minutes
+  const subject = `The ${LABELS[kind]} command of ${root}`
+  for (const command of yield* commandsFor(kind, [root, source])) {
+    const program = yield* shellProgram(command, { repo: source, path, owner: workerId ?? "", port })
+    const message = `${subject} didn't end within ${minutes} min. Fix worktrees.${kind}, or raise worktrees.timeout_minutes.`
+    const { exitCode, stdout, stderr } = yield* Effect.timeoutFail(
+      Effect.interruptible((yield* ProcessLauncher).run(program)),
+      { duration: `${minutes} minutes`, onTimeout: () => new WorktreeError({ message }) },
+    )
+    if (exitCode === 0) continue
+    const lastLines = `${stdout}${stderr}`.trimEnd().split("\n").slice(-LINES_SHOWN).join("\n")
+    const wayRound = kind === "setup" ? "add --no-worktree" : "close with --discard"
+    const cause = `${subject} exited ${exitCode}. Fix worktrees.${kind} in the config, or ${wayRound}.`
+    yield* new WorktreeError({ message: `${cause}\n${lastLines}`.trimEnd() })
+  }
+})
