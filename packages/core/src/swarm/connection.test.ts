@@ -86,13 +86,13 @@ test("a session given on the command line is resumed, but not after a reset", ()
     const workers = yield* Workers
     const { worker } = yield* workers.spawn({ prompt: "earlier", headless: true, worktree: false }, { wait: true })
     yield* workers.close(worker.id)
-    const claudeSessionId = worker.sessionId!
-    const { task, reset, run, aide, historyAt } = yield* connect({ claudeSessionId })
+    const session = worker.sessionId!
+    const { task, reset, run, aide, historyAt } = yield* connect({ session })
     yield* task({ prompt: "later" })
     expect(yield* historyAt("later")).toContain("earlier")
 
     yield* reset
-    const reopened = yield* openConnection({ run: run.folder, instanceId: aide.id, claudeSessionId })
+    const reopened = yield* openConnection({ run: run.folder, instanceId: aide.id, session })
     expect(yield* reopened.session).toBeNull()
   }))
 

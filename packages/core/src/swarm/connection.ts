@@ -14,7 +14,7 @@ export interface ConnectionOptions {
   /** Checked against the instance's real caller. */
   readonly callingInstanceId?: string
   /** The session to resume, if the run has saved none for the instance. */
-  readonly claudeSessionId?: string
+  readonly session?: string
 }
 
 /** A caller's line to one instance. Its tasks run one at a time, since they share a conversation. */
@@ -27,8 +27,8 @@ export const openConnection = Effect.fn("openConnection")(function* (options: Co
     const message = `${member.id} is called by ${member.caller}, not by ${options.callingInstanceId}.`
     return yield* new InvalidInputError({ message })
   }
-  if (options.claudeSessionId !== undefined && (yield* readState(run, member.id)) === undefined) {
-    yield* rememberSession(run, member, options.claudeSessionId)
+  if (options.session !== undefined && (yield* readState(run, member.id)) === undefined) {
+    yield* rememberSession(run, member, options.session)
   }
   yield* announceProcess(run, `mcp_${member.name}`)
   const inTurn = (yield* Effect.makeSemaphore(1)).withPermits(1)
@@ -40,9 +40,9 @@ export const openConnection = Effect.fn("openConnection")(function* (options: Co
   return {
     instance,
     task: (task: Task) => inTurn(runTask(run, call, task)),
-    session: Effect.map(readState(run, member.id), (state) => state?.claude_session_id ?? null),
+    session: Effect.map(readState(run, member.id), (state) => state?.session ?? null),
     /** Forgets the conversation, for a restore too. */
-    reset: inTurn(Effect.zipRight(dismiss, writeState(run, member, { claude_session_id: null }))),
+    reset: inTurn(Effect.zipRight(dismiss, writeState(run, member, { session: null }))),
     /** Returns once the run's `muster swarm` is gone. */
     runEnded: Effect.scoped(Effect.flatMap(FileLock, (lock) => lock.acquire(lockOf(run)))),
   }

@@ -67,5 +67,5 @@ const serve = Effect.fnUntraced(function* (options: SwarmConnectionOptions) {
   yield* Effect.raceFirst(serveOnStdio({ name, tools }), connection.runEnded)
 }, Effect.scoped)
 
-export const mcpServe = (options: SwarmConnectionOptions): Promise<void> =>
-  runCommand({}, Effect.provide(serve(options), layerSwarms))
+export const mcpServe = (flags: SwarmConnectionOptions & { readonly claudeSessionId?: string }): Promise<void> =>
+  runCommand({}, Effect.provide(serve({ ...flags, session: flags.claudeSessionId }), layerSwarms))

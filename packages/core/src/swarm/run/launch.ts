@@ -31,7 +31,7 @@ export const prepareLaunch = Effect.fnUntraced(function* (run: Run, member: Memb
   const callees = yield* enrol(run, member.id, instance.connections)
   const connections = yield* Effect.forEach(callees, (callee) =>
     Effect.map(readState(run, callee.id), (state): OwnServer => {
-      const session = state?.claude_session_id ? ["--claude-session-id", state.claude_session_id] : []
+      const session = state?.session ? ["--claude-session-id", state.session] : []
       const serve = [...subcommand("mcp-serve", callee), "--calling-instance-id", member.id, ...session]
       return { name: slug(callee.name), command: program, args: serve, env }
     }),

@@ -28,7 +28,7 @@ const converse = Effect.fnUntraced(function* (run: Run, member: Member, opening:
   const workers = yield* Workers
   const call = { member, callerName: null }
   const { request } = yield* prepareLaunch(run, member, { headless: false })
-  const { resume, note } = yield* resumable(member, (yield* readState(run, member.id))?.claude_session_id)
+  const { resume, note } = yield* resumable(member, (yield* readState(run, member.id))?.session)
   if (note !== undefined) yield* notice(note)
   const started = yield* Clock.currentTimeMillis
   yield* logRequest(run, call, opening ?? "")

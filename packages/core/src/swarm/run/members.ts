@@ -51,7 +51,7 @@ export const enrol = Effect.fnUntraced(function* (run: Place, caller: string | n
 
 /** `state/<id>.json`. The gem's keys, whichever agent holds the session, and what is needed to count cost once. */
 const MemberState = Schema.Struct({
-  claude_session_id: Schema.NullOr(Schema.String),
+  session: Schema.propertySignature(Schema.NullOr(Schema.String)).pipe(Schema.fromKey("claude_session_id")),
   /** The session's running totals, as far as they are in the log already. */
   counted: Schema.optional(Schema.Struct({ cost_usd: Schema.Number, tokens: Schema.Number })),
 })
@@ -73,14 +73,14 @@ export const writeState = (
       instance_name: name,
       instance_id: id,
       calling_instance_id: caller,
-      ...state,
-      status: state.claude_session_id === null ? "reset" : "active",
+      ...Schema.encodeSync(MemberState)(state),
+      status: state.session === null ? "reset" : "active",
       updated_at,
     }),
   )
 
 /** Makes `session` the one that a restore resumes. */
 export const rememberSession = Effect.fnUntraced(function* (run: Place, member: Member, session: string | null) {
-  if (session === null || session === (yield* readState(run, member.id))?.claude_session_id) return
-  yield* writeState(run, member, { claude_session_id: session })
+  if (session === null || session === (yield* readState(run, member.id))?.session) return
+  yield* writeState(run, member, { session: session })
 })

@@ -14,7 +14,7 @@ export interface Spending {
 
 /** What was spent since the last count. Agents report a session's running totals. */
 export const countSpending = Effect.fnUntraced(function* (run: Place, member: Member, totals: Spending) {
-  const { claude_session_id = null, counted = { cost_usd: 0, tokens: 0 } } = (yield* readState(run, member.id)) ?? {}
+  const { session = null, counted = { cost_usd: 0, tokens: 0 } } = (yield* readState(run, member.id)) ?? {}
   const since = (key: keyof Spending): number | undefined => {
     const total = totals[key]
     // A turn that fails early reports 0, which says nothing of the session's total.
@@ -22,7 +22,7 @@ export const countSpending = Effect.fnUntraced(function* (run: Place, member: Me
   }
   const spent: Spending = { cost_usd: since("cost_usd"), tokens: since("tokens") }
   yield* writeState(run, member, {
-    claude_session_id,
+    session,
     counted: { cost_usd: counted.cost_usd + (spent.cost_usd ?? 0), tokens: counted.tokens + (spent.tokens ?? 0) },
   })
   return spent

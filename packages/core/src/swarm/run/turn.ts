@@ -50,7 +50,7 @@ const deliver = Effect.fnUntraced(function* (run: Run, member: Member, task: Tas
   let worker = own?.worker_state === "stopped" ? undefined : own?.session_id
   if (worker === undefined) {
     if (own !== undefined) yield* closeWorker(run, own)
-    const saved = task.newSession ? undefined : (yield* readState(run, member.id))?.claude_session_id
+    const saved = task.newSession ? undefined : (yield* readState(run, member.id))?.session
     const { resume, note } = yield* resumable(member, saved)
     if (note !== undefined) {
       notes.push(note)
