@@ -9,19 +9,18 @@ import {
   layerWorkers,
   layerWorktrees,
   type ProjectCatalog,
-  type SettingsOptions,
   type TerminalBackend,
   type Workers,
   type WorkersDependencies,
 } from "@muster/core"
 import { Layer } from "effect"
-import { layerBase } from "./base.ts"
+import { type BaseOptions, layerBase } from "./base.ts"
 import { layerFileLock } from "./NodeFileLock.ts"
 import { layerProcessLauncher } from "./processes/launcher.ts"
 import { layerProcessTracker } from "./processes/tracker.ts"
 import { layerTerminal } from "./terminals/terminal.ts"
 
-export interface MusterOptions<E = never> extends SettingsOptions {
+export interface MusterOptions<E = never> extends BaseOptions {
   /** The host's own list of projects. Default: the one that `muster projects` keeps. */
   readonly catalog?: Layer.Layer<ProjectCatalog, E>
   /** The host's own terminal. It lives in this process, so queued messages are then delivered here too. */

@@ -1,12 +1,12 @@
 import type { AgentSessionScanner, Conversations, ProjectCatalog } from "@muster/core"
-import { layerAgentSessionScanner, layerConversations, layerProjectCatalog, type SettingsOptions } from "@muster/core"
+import { layerAgentSessionScanner, layerConversations, layerProjectCatalog } from "@muster/core"
 import { Layer } from "effect"
-import { type BaseServices, layerBase } from "./base.ts"
+import { type BaseOptions, type BaseServices, layerBase } from "./base.ts"
 import { layerProcessTracker } from "./processes/tracker.ts"
 
 export type HistoryServices = AgentSessionScanner | Conversations | ProjectCatalog
 
-export interface HistoryOptions<E = never> extends SettingsOptions {
+export interface HistoryOptions<E = never> extends BaseOptions {
   /** The projects that the host knows. Default: those of `muster projects`. */
   readonly catalog?: Layer.Layer<ProjectCatalog, E, BaseServices>
 }

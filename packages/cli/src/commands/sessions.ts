@@ -1,5 +1,5 @@
 import { type Session, SessionList } from "@muster/contracts"
-import { AgentSessionScanner, type SessionQuery } from "@muster/core"
+import { AgentSessionScanner, checkAgentFilter, type SessionQuery } from "@muster/core"
 import { layerHistory } from "@muster/node/history"
 import { Effect } from "effect"
 import { type OutputOptions, remark, runCommand, show } from "../output/run.ts"
@@ -28,6 +28,7 @@ export const sessions = (options: OutputOptions & SessionQuery): Promise<void> =
   runCommand(
     options,
     Effect.gen(function* () {
+      yield* checkAgentFilter(options)
       const list = yield* (yield* AgentSessionScanner).sessions(options)
       yield* show(options, SessionList, list, inWords)
       yield* remarkOnGaps(list)

@@ -9,6 +9,8 @@ export interface Completion {
   readonly candidates: ReadonlyArray<Candidate>
   /** Workers' names belong here too. */
   readonly workers: boolean
+  /** And agents' names. */
+  readonly agents?: boolean
 }
 
 /** An argument takes a worker if its name says so. `show` takes one in place of a session. */
@@ -36,7 +38,7 @@ export const complete = (program: Command, words: ReadonlyArray<string>): Comple
     } else if (position === 0 && subcommand !== undefined) command = subcommand
     else position++
   }
-  if (awaitingValue !== undefined) return listed(awaitingValue.argChoices)
+  if (awaitingValue !== undefined) return { ...listed(awaitingValue.argChoices), agents: awaitingValue.long === "--agent" }
 
   const help = command.createHelp()
   if (words.at(-1)?.startsWith("-")) {

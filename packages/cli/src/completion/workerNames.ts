@@ -1,7 +1,7 @@
-import { layerEventLog, layerSessionRegistry, SessionRegistry } from "@muster/core"
+import { layerEventLog, layerSessionRegistry, listAgents, SessionRegistry } from "@muster/core"
 import { layerBase } from "@muster/node/base"
 import { layerFileLock } from "@muster/node/NodeFileLock"
-import { Effect, Layer } from "effect"
+import { Effect, Layer, Logger } from "effect"
 import type { Candidate } from "./candidates.ts"
 
 const layer = layerSessionRegistry.pipe(
@@ -18,6 +18,13 @@ export const workerNames = (includeClosed: boolean): Promise<ReadonlyArray<Candi
         .filter(({ worker_state }) => includeClosed || worker_state !== "closed")
         .map(({ name, agent_type, project_root }) => ({ word: name, description: `${agent_type} in ${project_root}` })),
     ),
-    Effect.provide(layer),
+    Effect.provide([layer, Logger.remove(Logger.defaultLogger)]),
+    Effect.runPromise,
+  )
+
+export const agentNames = (): Promise<ReadonlyArray<Candidate>> =>
+  listAgents.pipe(
+    Effect.map((agents) => agents.map(({ name, label }) => ({ word: name, description: label }))),
+    Effect.provide([layerBase(), Logger.remove(Logger.defaultLogger)]),
     Effect.runPromise,
   )

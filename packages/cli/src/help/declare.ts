@@ -1,10 +1,4 @@
-import type { AgentName } from "@muster/contracts"
-import { type Command, InvalidArgumentError, Option } from "commander"
-
-/** Spelled out, since loading the schemas would slow `--help`. The compiler refuses it if an agent is missing. */
-const AGENTS = Object.keys({ claude: true, codex: true } satisfies Record<AgentName, true>)
-
-export const agentOption = (description: string): Option => new Option("--agent <agent>", description).choices(AGENTS)
+import { type Command, InvalidArgumentError } from "commander"
 
 /** A subcommand with its example and `--json`. Its action imports `commands/<name>.ts` only when it runs. */
 export const declare = (parent: Command, usage: string, description: string, example: string): Command =>

@@ -1,10 +1,10 @@
 import { type Command, Option } from "commander"
-import { agentOption, count, declare, moment } from "./declare.ts"
+import { count, declare, moment } from "./declare.ts"
 
 const withFilters = (command: Command): Command =>
   command
     .option("--project <dir>", "only this directory's project, worktrees included")
-    .addOption(agentOption("only this agent"))
+    .option("--agent <agent>", "only this agent")
     .option("--since <when>", "only since an age (7d), a day (2026-03-01) or a time", moment)
 
 /** A day includes itself, so `--since X --until X` is that day. */

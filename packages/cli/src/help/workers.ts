@@ -1,5 +1,5 @@
 import type { Command } from "commander"
-import { agentOption, declare, seconds } from "./declare.ts"
+import { declare, seconds } from "./declare.ts"
 
 const TIMEOUT = ["--timeout <seconds>", "give up waiting after this long, and exit 124", seconds] as const
 const WAIT = ["--wait", "wait for the reply, and print it"] as const
@@ -14,7 +14,7 @@ export const declareWorkers = (program: Command): void => {
   )
     .usage("[prompt] [options] [-- agent-args...]")
     .option("--name <name>", "default: a short one that is free")
-    .addOption(agentOption("default: claude, or the setting defaults.agent_type"))
+    .option("--agent <agent>", "any agent that `muster doctor` lists (default: the setting defaults.agent_type)")
     .option("--dir <path>", "default: the current directory")
     .option("--model <model>", "as the agent names it")
     .option("--headless", "no terminal: one process per turn")

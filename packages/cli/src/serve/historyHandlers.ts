@@ -2,7 +2,7 @@ import { HttpApiBuilder } from "@effect/platform"
 import { MusterApi } from "@muster/contracts"
 import {
   addProjects,
-  AgentSessionScanner,
+  AgentSessionScanner, checkAgentFilter,
   FleetMonitor,
   LiveConversations,
   ProjectCatalog,
@@ -23,6 +23,7 @@ export const sessionHandlers = HttpApiBuilder.group(MusterApi, "sessions", (hand
     return handlers
       .handle("list", ({ urlParams }) =>
         Effect.gen(function* () {
+          yield* checkAgentFilter(urlParams)
           const list = yield* scanner.sessions(urlParams)
           return { ...list, sessions: yield* Effect.forEach(list.sessions, yield* sessionEvents.describer) }
         }),

@@ -1,6 +1,6 @@
 import { HttpApiBuilder, HttpServerResponse } from "@effect/platform"
 import { type CursorPrunedError, type EventLogError, type LogEvent, MusterApi, StreamEvent } from "@muster/contracts"
-import { EventLog, FleetMonitor, LiveConversations } from "@muster/core"
+import { EventLog, FleetMonitor, listAgents, LiveConversations } from "@muster/core"
 import { Effect, Option, Schema, Stream } from "effect"
 import { safeJson } from "../output/safe.ts"
 
@@ -22,6 +22,7 @@ export const liveHandlers = HttpApiBuilder.group(MusterApi, "live", (handlers) =
     const transcriptFrames = Stream.map(conversations.modified, (modified) => frame({ type: "transcripts", modified }))
 
     return handlers
+      .handle("agents", () => Effect.bindTo(listAgents, "agents"))
       .handle("fleet", () =>
         monitor.changes.pipe(
           Stream.filter(({ scanning }) => !scanning),

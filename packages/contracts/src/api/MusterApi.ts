@@ -20,13 +20,14 @@ import {
 } from "../workers/errors.ts"
 import { CursorPrunedError, EventLogError } from "../workers/events.ts"
 import { WorktreeError } from "../workers/worktrees.ts"
-import { Fleet } from "./fleet.ts"
+import { AgentSummary, Fleet } from "./fleet.ts"
 import { IndexGroup, ProjectsGroup, SessionsGroup } from "./historyGroups.ts"
 import { Count } from "./params.ts"
 import { WorkersGroup } from "./workersGroup.ts"
 
 const LiveGroup = HttpApiGroup.make("live")
   .add(HttpApiEndpoint.get("fleet", "/fleet").addSuccess(Fleet))
+  .add(HttpApiEndpoint.get("agents", "/agents").addSuccess(Schema.Struct({ agents: Schema.Array(AgentSummary) })))
   .add(
     HttpApiEndpoint.get("stream", "/stream")
       .setHeaders(Schema.Struct({ "last-event-id": Schema.optional(Count) }))

@@ -1,5 +1,5 @@
 import { Schema } from "effect"
-import { Timestamp, WorkerId } from "../common.ts"
+import { AgentName, Timestamp, WorkerId } from "../common.ts"
 import { Session } from "../history/sessions.ts"
 import { Adoptable } from "../workers/requests.ts"
 import { Worker } from "../workers/worker.ts"
@@ -43,3 +43,12 @@ export const SessionActivity = Schema.Struct({
   lastEventAt: Schema.NullOr(Timestamp),
 })
 export type SessionActivity = typeof SessionActivity.Type
+
+/** An agent that this muster can use. */
+export const AgentSummary = Schema.Struct({
+  name: AgentName,
+  label: Schema.String,
+  /** Some of `history`, `terminal`, `headless` and `swarm`. Later releases may add more. */
+  abilities: Schema.Array(Schema.String),
+})
+export type AgentSummary = typeof AgentSummary.Type

@@ -1,8 +1,10 @@
 import type { Path } from "@effect/platform"
-import { type AgentName, InvalidInputError, type SettingsError } from "@muster/contracts"
-import { Array, Context, Effect, Layer } from "effect"
-import { Settings } from "../settings/Settings.ts"
+import { type AgentName, type AgentSummary, type AllSettings, InvalidInputError, type SettingsError } from "@muster/contracts"
+import { Clock, Context, Effect, Layer } from "effect"
+import { didYouMean } from "../nearest.ts"
+import { currentSettings, Settings } from "../settings/Settings.ts"
 import { Host, makeResolvePath } from "../system/Host.ts"
+import { dependencies } from "../tracing.ts"
 import type { Agent } from "./Agent.ts"
 import { BUILT_IN } from "./builtIn.ts"
 
@@ -13,35 +15,86 @@ export interface AgentsService {
   readonly get: (name: AgentName) => Effect.Effect<Agent, InvalidInputError>
 }
 
-const withBuiltIn = (added: ReadonlyArray<Agent>): AgentsService => {
-  const all = Array.fromIterable(new Map([...BUILT_IN, ...added].map((agent) => [agent.name, agent])).values())
-  const known = all.map(({ name }) => name).join(", ")
-  return {
-    all: Effect.succeed(all),
-    get: (name) =>
-      Effect.mapError(
-        Array.findFirst(all, (agent) => agent.name === name),
-        () =>
-          new InvalidInputError({
-            message: `There is no agent "${name}" here, only ${known}. The setting agents.${name} adds one.`,
-          }),
-      ),
-  }
+/** Agents by name, each as the way to get it, since one from the settings is loaded only when it is needed. */
+type Table = ReadonlyMap<AgentName, Effect.Effect<Agent, InvalidInputError>>
+
+const tableOf = (agents: ReadonlyArray<Agent>): Table => new Map(agents.map((agent) => [agent.name, Effect.succeed(agent)]))
+
+const lookUp = (table: Table, name: AgentName): Effect.Effect<Agent, InvalidInputError> => {
+  const found = table.get(name)
+  if (found !== undefined) return found
+  const names = [...table.keys()]
+  const hint = didYouMean(name, names) || ` The setting agents.${name}.module or agents.${name}.acp adds one.`
+  return new InvalidInputError({ message: `There is no agent ${JSON.stringify(name)} here, only ${names.join(", ")}.${hint}` })
 }
+
+const serviceOf = (table: Table): AgentsService => ({
+  all: Effect.allSuccesses([...table.values()]),
+  get: (name) => lookUp(table, name),
+})
 
 /** The agents that muster can read and run. No layer has to provide it: without one, they are the built-in ones. */
 export class Agents extends Context.Reference<Agents>()("muster/Agents", {
-  defaultValue: (): AgentsService => withBuiltIn([]),
+  defaultValue: (): AgentsService => serviceOf(tableOf(BUILT_IN)),
 }) {}
 
 /** The built-in agents and these. One that has a built-in agent's name takes its place. */
 export const layerAgents = (added: ReadonlyArray<Agent> = []): Layer.Layer<never> =>
-  Layer.sync(Agents, () => withBuiltIn(added))
+  Layer.sync(Agents, () => serviceOf(tableOf([...BUILT_IN, ...added])))
+
+/** Makes the agent that the setting `agents.NAME` describes. */
+export type LoadAgent<R = never> = (name: AgentName, setting: AllSettings["agents"][string]) => Effect.Effect<Agent, InvalidInputError, R>
+
+/** A scan asks for an agent at every transcript, which is too often to read the settings. */
+const FRESH_MS = 1000
+
+/**
+ * The agents so far, then those of the settings, then `added`: of two with one name, the later counts. While the
+ * settings are broken, those that they last named stay.
+ */
+export const layerConfiguredAgents = <R>(load: LoadAgent<R>, added: ReadonlyArray<Agent> = []): Layer.Layer<never, never, Settings | R> =>
+  Layer.effect(
+    Agents,
+    Effect.gen(function* () {
+      const services = yield* dependencies<Settings | R>()
+      const first = tableOf(yield* allAgents)
+      let table: Table = new Map([...first, ...tableOf(added)])
+      let readAt = -Infinity
+      const refresh = Effect.gen(function* () {
+        const named = Object.entries((yield* currentSettings).agents).filter(([, { module, acp }]) => module ?? acp)
+        const loads = yield* Effect.forEach(named, ([name, setting]) =>
+          Effect.map(Effect.cached(Effect.provide(load(name, setting), services)), (agent) => [name, agent] as const),
+        )
+        table = new Map([...first, ...loads, ...tableOf(added)])
+      }).pipe(
+        Effect.ensuring(Effect.map(Clock.currentTimeMillis, (now) => (readAt = now))),
+        Effect.provide(services),
+      )
+      const keepFresh = Effect.flatMap(Clock.currentTimeMillis, (now) => (Math.abs(now - readAt) < FRESH_MS ? Effect.void : Effect.ignore(refresh)))
+      const broken = ({ message }: SettingsError): InvalidInputError => new InvalidInputError({ message })
+      return {
+        all: Effect.flatMap(keepFresh, () => serviceOf(table).all),
+        get: (name) =>
+          Effect.suspend(() => (table.has(name) ? keepFresh : Effect.mapError(refresh, broken))).pipe(Effect.flatMap(() => lookUp(table, name))),
+      }
+    }),
+  )
 
 export const allAgents: Effect.Effect<ReadonlyArray<Agent>> = Effect.flatMap(Agents, ({ all }) => all)
 
 export const agentNamed = (name: AgentName): Effect.Effect<Agent, InvalidInputError> =>
   Effect.flatMap(Agents, ({ get }) => get(name))
+
+/** A filter by a name that no agent has is a mistake, not an empty result. */
+export const checkAgentFilter = ({ agent }: { readonly agent?: AgentName }): Effect.Effect<void, InvalidInputError> =>
+  agent === undefined ? Effect.void : Effect.asVoid(agentNamed(agent))
+
+const ABILITIES = ["history", "terminal", "headless", "swarm"] as const
+
+/** The agents as plain data, for a client. */
+export const listAgents: Effect.Effect<ReadonlyArray<AgentSummary>> = Effect.map(allAgents, (agents) =>
+  agents.map((agent) => ({ name: agent.name, label: agent.label, abilities: ABILITIES.filter((ability) => agent[ability]) })),
+)
 
 /** The agent's own folder, absolute: from the settings, else from its variable, else its default. It may not exist. */
 export const agentHome = ({ name, home }: Agent): Effect.Effect<string, SettingsError, Settings | Host | Path.Path> =>

@@ -1,6 +1,8 @@
 import { FileSystem } from "@effect/platform"
 import { FileError } from "@muster/contracts"
 import { Effect, Layer, Random } from "effect"
+import type { Agent } from "../agents/Agent.ts"
+import { layerAgents } from "../agents/Agents.ts"
 import type { Conversations } from "../history/Conversations.ts"
 import type { ProjectCatalog } from "../history/ProjectCatalog.ts"
 import { layerAgentSessionScanner } from "../history/scan/scanner.ts"
@@ -28,6 +30,8 @@ import { layerVirtualClock } from "./virtualClock.ts"
 import { layerWorktreesMemory } from "./worktrees.ts"
 
 export interface MusterMemoryOptions extends SettingsOptions, ScriptedAgentsOptions {
+  /** More agents. Their programs are yours to install on the `MemoryMachine`. */
+  readonly agents?: ReadonlyArray<Agent>
   /** Added to the host's environment. */
   readonly env?: Environment
   /** Texts by path, from the project. Default: a README.md. */
@@ -86,7 +90,7 @@ export const layerMusterMemory = (options: MusterMemoryOptions = {}): Layer.Laye
     Layer.provideMerge(Layer.mergeAll(layerTerminalMemory, layerProcessLauncherMemory, layerProcessTrackerMemory)),
     Layer.provideMerge(Layer.mergeAll(layerScriptedAgents(options), layerLocksOnFiles, layerProject(files))),
     Layer.provideMerge(Layer.mergeAll(layerMemoryMachine, layerSessionRegistryMemory, layerProjectCatalogMemory())),
-    Layer.provideMerge(Layer.mergeAll(host, layerFilesMemory, layerSettingsMemory(options))),
+    Layer.provideMerge(Layer.mergeAll(host, layerFilesMemory, layerSettingsMemory(options), layerAgents(options.agents))),
     Layer.provideMerge(Layer.suspend(() => Layer.setRandom(Random.make("muster")))),
     Layer.provideMerge(layerVirtualClock(START)),
     // Two of them in one test are two machines.

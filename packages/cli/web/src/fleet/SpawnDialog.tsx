@@ -1,5 +1,4 @@
-import { AgentName, type SpawnRequest, type SpawnResult } from "@muster/contracts"
-import { Schema } from "effect"
+import type { SpawnRequest, SpawnResult } from "@muster/contracts"
 import { type ReactNode, useState } from "react"
 import { api } from "../api/client.ts"
 import { useAction } from "../api/useAction.ts"
@@ -12,7 +11,7 @@ import { Check } from "../ui/Check.tsx"
 import { Dialog } from "../ui/Dialog.tsx"
 import { toast } from "../ui/Toasts.tsx"
 
-const isAgent = Schema.is(AgentName)
+const MODES = ["terminal", "headless"]
 
 const started = ({ worker, warnings }: SpawnResult): void => {
   warnings.forEach(toast)
@@ -26,6 +25,12 @@ const SpawnDialog = ({ dir }: { readonly dir: string | undefined }): ReactNode =
   const { pending, error, run } = useAction()
   const imported = useQuery("projects", () => api.projects.list()).value?.projects ?? []
   const projects = new Set([...(fleet.get()?.workers ?? []).map(({ project }) => project), ...imported])
+  const agents = (useQuery("agents", () => api.live.agents()).value?.agents ?? []).filter(({ abilities }) =>
+    MODES.some((mode) => abilities.includes(mode)),
+  )
+  // An agent that runs in only one way leaves nothing to choose.
+  const modes = MODES.filter((mode) => agents.find(({ name }) => name === request.agent)?.abilities.includes(mode) ?? true)
+  const headless = modes.length === 1 ? modes[0] === "headless" : !!request.headless
   const change = (part: SpawnRequest): void => setRequest({ ...request, ...part })
 
   return (
@@ -33,7 +38,7 @@ const SpawnDialog = ({ dir }: { readonly dir: string | undefined }): ReactNode =
       title="New worker"
       error={error}
       onClose={closeOverlay}
-      onSubmit={() => pending || run(api.workers.spawn({ payload: request }), started)}
+      onSubmit={() => pending || run(api.workers.spawn({ payload: { ...request, headless: headless || undefined } }), started)}
       action={<Button type="submit" label="Start worker" tone="primary" pending={pending} />}
     >
       <label className="field">
@@ -63,10 +68,10 @@ const SpawnDialog = ({ dir }: { readonly dir: string | undefined }): ReactNode =
       <div className="fields">
         <label className="field">
           Agent
-          <select onChange={({ target }) => change({ agent: isAgent(target.value) ? target.value : undefined })}>
-            <option>Default</option>
-            {AgentName.literals.map((agent) => (
-              <option key={agent}>{agent}</option>
+          <select onChange={({ target }) => change({ agent: agents.find(({ name }) => name === target.value)?.name })}>
+            <option value="">Default</option>
+            {agents.map(({ name, label }) => (
+              <option key={name} value={name}>{label}</option>
             ))}
           </select>
         </label>
@@ -88,7 +93,7 @@ const SpawnDialog = ({ dir }: { readonly dir: string | undefined }): ReactNode =
           checked={request.worktree === false}
           onChange={(on) => change({ worktree: on ? false : undefined })}
         />
-        <Check label="Headless" checked={!!request.headless} onChange={(on) => change({ headless: on || undefined })} />
+        <Check label="Headless" checked={headless} disabled={modes.length === 1} onChange={(on) => change({ headless: on || undefined })} />
         <Check
           label="Trust this folder"
           checked={!!request.trust}

@@ -1,4 +1,5 @@
 import { Effect, Layer } from "effect"
+import { checkAgentFilter } from "../../agents/Agents.ts"
 import { dependencies } from "../../tracing.ts"
 import type { HistoryBase } from "../scan/inventory.ts"
 import { SessionIndex } from "../SessionIndex.ts"
@@ -22,7 +23,7 @@ export const layerSessionIndexOnSqlite: Layer.Layer<SessionIndex, never, CacheNe
       const withPassages = yield* makeCache("search", SEARCH_TABLES)
       return {
         search: (words, options = {}) =>
-          Effect.flatMap(parseQuery(words), (query) =>
+          Effect.flatMap(Effect.zipRight(checkAgentFilter(options), parseQuery(words)), (query) =>
             withPassages((database) =>
               Effect.zipRight(
                 catchUp(database, passageDigest(database), options),
@@ -33,7 +34,7 @@ export const layerSessionIndexOnSqlite: Layer.Layer<SessionIndex, never, CacheNe
         usage: (options = {}) =>
           withCharges((database) =>
             Effect.zipRight(catchUp(database, chargeDigest(database, meters), options), usageReport(database, options)),
-          ).pipe(Effect.provide(context), Effect.withSpan("SessionIndex.usage")),
+          ).pipe((report) => Effect.zipRight(checkAgentFilter(options), report), Effect.provide(context), Effect.withSpan("SessionIndex.usage")),
       }
     }),
   )
