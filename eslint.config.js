@@ -41,6 +41,23 @@ export default defineConfig(
   layer("node", ["@muster/cli"]),
   { plugins: { muster } },
   {
+    files: ["packages/*/src/**", "packages/cli/web/**"],
+    ignores: [
+      "**/*.test.ts",
+      "packages/core/src/agents/*/*",
+      "**/compat/**",
+      // The lists of the agents that ship, and the tests' stand-ins for each.
+      "packages/core/src/{agents/builtIn,testing/agents/doubles}.ts",
+      "packages/contracts/src/common.ts",
+      "packages/node/src/testing/model/**",
+      "packages/core/src/testing/contracts/history.ts",
+      // Where claude-team's and claude-swarm's own formats name them.
+      "packages/core/src/{registry/oldWords,swarm/file/template}.ts",
+      "packages/contracts/src/swarm/file.ts",
+    ],
+    rules: { "muster/agent-names": "error" },
+  },
+  {
     files: ["packages/core/src/**"],
     ignores: ["**/*.test.ts"],
     rules: { "muster/rows": "error" },

@@ -42,4 +42,18 @@ const rows = {
   },
 }
 
-export default { rules: { rows } }
+/** claude-team and claude-swarm are tools that muster stands in for, not agents. Both call any session `claude_session_id`. */
+const AGENT = /claude(?![-_ ]?(team|swarm|session[-_]?id))|codex/i
+
+/** What is particular to an agent belongs in its `Agent` value. Comments may name one. */
+const agentNames = {
+  create: (context) => ({
+    "Identifier, Literal, TemplateElement, JSXText": (node) => {
+      const [name] = AGENT.exec(node.name ?? context.sourceCode.getText(node)) ?? []
+      if (name)
+        context.report({ node, message: `Only its own folder and compat/ may name ${name}. Ask the Agents service.` })
+    },
+  }),
+}
+
+export default { rules: { rows, "agent-names": agentNames } }

@@ -24,7 +24,7 @@ const GROUPS = {
 /** Declares every command and loads none: `--help` and `--version` never pay for Effect. */
 export const makeProgram = (): Command => {
   const program = new TextCommand("muster")
-    .description("Find, run, watch and recover Claude Code and Codex sessions.")
+    .description("Find, run, watch and recover coding agents' sessions.")
     .version(version)
     .enablePositionalOptions()
     .addHelpText(

@@ -1,20 +1,21 @@
 import { Schema } from "effect"
 
-const FirstAgents = Schema.Literal("claude", "codex")
-
-/** Any agent's name: one that ships with muster, or that a host or the settings add. `literals` are the first two. */
-export const AgentName: Schema.Schema<AgentName> & Pick<typeof FirstAgents, "literals"> = Object.assign(
-  Schema.String.pipe(Schema.minLength(1)),
-  { literals: FirstAgents.literals },
-)
-export type AgentName = typeof FirstAgents.Type | (string & {})
-
-/** Makes a `spawn` or `send` safe to repeat: a second call with it does nothing again, and gives the first one's result. */
-export const IdempotencyKey = Schema.String.pipe(Schema.minLength(1), Schema.maxLength(255))
-
 /** The agents of 0.1.0, which have members of their own in released types. */
 export const FirstAgent = Schema.Literal("claude", "codex")
 export type FirstAgent = typeof FirstAgent.Type
+
+/** The agent of a worker for which none is named. */
+export const DEFAULT_AGENT: FirstAgent = "claude"
+
+/** Any agent's name: one that ships with muster, or that a host or the settings add. `literals` are the first two. */
+export const AgentName: Schema.Schema<AgentName> & Pick<typeof FirstAgent, "literals"> = Object.assign(
+  Schema.String.pipe(Schema.minLength(1)),
+  { literals: FirstAgent.literals },
+)
+export type AgentName = FirstAgent | (string & {})
+
+/** Makes a `spawn` or `send` safe to repeat: a second call with it does nothing again, and gives the first one's result. */
+export const IdempotencyKey = Schema.String.pipe(Schema.minLength(1), Schema.maxLength(255))
 
 /** Eight hex digits. Methods that take a worker also accept its name, an id prefix or its terminal id. */
 export const WorkerId = Schema.String.pipe(Schema.brand("WorkerId"))

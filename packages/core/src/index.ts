@@ -1,7 +1,15 @@
 export type * from "./agents/abilities.ts"
 export type * from "./agents/Agent.ts"
 export type * from "./agents/AgentHistory.ts"
-export { Agents, type AgentsService, checkAgentFilter, layerAgents, layerConfiguredAgents, listAgents, type LoadAgent } from "./agents/Agents.ts"
+export {
+  Agents,
+  type AgentsService,
+  checkAgentFilter,
+  layerAgents,
+  layerConfiguredAgents,
+  listAgents,
+  type LoadAgent,
+} from "./agents/Agents.ts"
 export * as Json from "./agents/json.ts"
 export { historyOf } from "./agents/histories.ts"
 

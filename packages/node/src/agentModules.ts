@@ -28,7 +28,8 @@ const isAgent = (value: unknown, name: string): value is Agent => lacks(Json.obj
 /** By `require`, which takes ES modules too: code from the command line's code cache can't call `import()`. */
 export const loadAgent: LoadAgent<Host | Path.Path | Settings> = (name, { module }) =>
   Effect.gen(function* () {
-    const refuse = (why: string): InvalidInputError => new InvalidInputError({ message: `The agent ${JSON.stringify(name)} can't be used: ${why}` })
+    const refuse = (why: string): InvalidInputError =>
+      new InvalidInputError({ message: `The agent ${JSON.stringify(name)} can't be used: ${why}` })
     if (module === null) return yield* refuse(`agents.${name}.module is not set.`)
     const path = (yield* makeResolvePath)(module, (yield* Settings).home)
     const exported = yield* Effect.try({

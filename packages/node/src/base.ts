@@ -1,7 +1,15 @@
 import type { FileSystem, Path } from "@effect/platform"
 import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
 import * as NodePath from "@effect/platform-node/NodePath"
-import { type Agent, type FileReader, type Host, layerConfiguredAgents, layerSettings, type Settings, type SettingsOptions } from "@muster/core"
+import {
+  type Agent,
+  type FileReader,
+  type Host,
+  layerConfiguredAgents,
+  layerSettings,
+  type Settings,
+  type SettingsOptions,
+} from "@muster/core"
 import { Layer } from "effect"
 import { loadAgent } from "./agentModules.ts"
 import { layerFileReader } from "./NodeFileReader.ts"

@@ -41,7 +41,11 @@ export const layerControl = <E = never>(options: MusterOptions<E> = {}): Layer.L
   const argv = [process.execPath, builtProgram("runner")]
   const runner = options.terminal
     ? undefined
-    : { argv, env: { [OVERRIDES_VARIABLE]: JSON.stringify(options.overrides ?? {}) } }
+    : {
+        argv,
+        env: { [OVERRIDES_VARIABLE]: JSON.stringify(options.overrides ?? {}) },
+        lacks: options.agents?.map(({ name }) => name),
+      }
   const terminal: Layer.Layer<TerminalBackend, E, Layer.Layer.Context<typeof layerTerminal>> = options.terminal ??
   layerTerminal
   const catalog: Layer.Layer<ProjectCatalog, E, Layer.Layer.Context<typeof layerProjectCatalog>> = options.catalog ??

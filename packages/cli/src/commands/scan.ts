@@ -8,7 +8,7 @@ import { ago, shortPath, table } from "../output/text.ts"
 
 const inWords = ({ candidates }: ScanResult): string =>
   candidates.length === 0
-    ? "No projects found. They appear here once Claude Code or Codex has run in a directory that still exists. Workers' worktrees don't count."
+    ? "No projects found. They appear here once an agent has run in a directory that still exists. Workers' worktrees don't count."
     : table(
         ["PROJECT", "AGENTS", "SESSIONS", "ACTIVE", "IMPORTED"],
         candidates.map((project) => [

@@ -38,7 +38,8 @@ export const complete = (program: Command, words: ReadonlyArray<string>): Comple
     } else if (position === 0 && subcommand !== undefined) command = subcommand
     else position++
   }
-  if (awaitingValue !== undefined) return { ...listed(awaitingValue.argChoices), agents: awaitingValue.long === "--agent" }
+  if (awaitingValue !== undefined)
+    return { ...listed(awaitingValue.argChoices), agents: awaitingValue.long === "--agent" }
 
   const help = command.createHelp()
   if (words.at(-1)?.startsWith("-")) {

@@ -11,7 +11,7 @@ const withRunOptions = (command: Command): Command =>
     .addOption(new Option("-i, --interactive <text>", "open main with this first message").conflicts("prompt"))
     .option("--vibe", "allow every tool call that isn't disallowed, in every instance")
     .option("--stream-logs", "with -p: print the run's log to stderr as it grows")
-    .option("--debug", "have Claude Code write debug logs into the run's folder")
+    .option("--debug", "have the agents that can write debug logs into the run's folder")
 
 const withFileOptions = (command: Command): Command =>
   command

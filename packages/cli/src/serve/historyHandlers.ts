@@ -2,7 +2,8 @@ import { HttpApiBuilder } from "@effect/platform"
 import { MusterApi } from "@muster/contracts"
 import {
   addProjects,
-  AgentSessionScanner, checkAgentFilter,
+  AgentSessionScanner,
+  checkAgentFilter,
   FleetMonitor,
   LiveConversations,
   ProjectCatalog,

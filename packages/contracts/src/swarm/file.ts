@@ -100,3 +100,8 @@ export type SwarmValidation = typeof SwarmValidation.Type
 export class SwarmFileError extends Schema.TaggedError<SwarmFileError>()("SwarmFileError", {
   message: Schema.String,
 }) {}
+
+/** The file format has a default provider, and a second name for another. */
+export const DEFAULT_PROVIDER = "claude"
+export const agentNameOf = ({ provider = DEFAULT_PROVIDER }: SwarmInstanceKeys): string =>
+  provider === "openai" ? "codex" : provider

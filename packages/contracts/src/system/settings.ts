@@ -1,5 +1,5 @@
 import { Option, Schema, SchemaAST } from "effect"
-import { AgentName, FirstAgent } from "../common.ts"
+import { AgentName, DEFAULT_AGENT, FirstAgent } from "../common.ts"
 
 /** A setting's `description` is what it allows, in the words of an error message. */
 const setting = <A>(schema: Schema.Schema<A>, fallback: NoInfer<A>, allowed: string): Schema.Schema<A> =>
@@ -49,7 +49,7 @@ export const SettingsValues = Schema.Struct({
   /** Comes before the agent's own variable and default. `~` is not yet expanded. */
   homes: byAgent("a folder's path"),
   defaults: Schema.Struct({
-    agent_type: setting(AgentName, "claude", AgentName.literals.join(" or ")),
+    agent_type: setting(AgentName, DEFAULT_AGENT, "an agent's name"),
     skip_permissions: flag(false),
     use_worktree: flag(true),
     layout: setting(Schema.Literal("auto", "new"), "auto", "auto or new"),

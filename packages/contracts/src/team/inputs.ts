@@ -61,7 +61,7 @@ export const WorkerConfig = Schema.Struct({
   ),
   skip_permissions: maybe(Flag, `Run every tool unasked. ${GATED}`),
   trust: maybe(Flag, `Accept the "trust this folder" dialog. ${GATED}`),
-  plugin_dir: maybe(Schema.Union(Text, Schema.Array(Text)), `Claude Code plugins to load. ${GATED}`),
+  plugin_dir: maybe(Schema.Union(Text, Schema.Array(Text)), `Plugins to load, if the agent has any. ${GATED}`),
 })
 export type WorkerConfig = typeof WorkerConfig.Type
 

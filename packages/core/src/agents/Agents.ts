@@ -1,5 +1,11 @@
 import type { Path } from "@effect/platform"
-import { type AgentName, type AgentSummary, type AllSettings, InvalidInputError, type SettingsError } from "@muster/contracts"
+import {
+  type AgentName,
+  type AgentSummary,
+  type AllSettings,
+  InvalidInputError,
+  type SettingsError,
+} from "@muster/contracts"
 import { Clock, Context, Effect, Layer } from "effect"
 import { didYouMean } from "../nearest.ts"
 import { currentSettings, Settings } from "../settings/Settings.ts"
@@ -18,14 +24,17 @@ export interface AgentsService {
 /** Agents by name, each as the way to get it, since one from the settings is loaded only when it is needed. */
 type Table = ReadonlyMap<AgentName, Effect.Effect<Agent, InvalidInputError>>
 
-const tableOf = (agents: ReadonlyArray<Agent>): Table => new Map(agents.map((agent) => [agent.name, Effect.succeed(agent)]))
+const tableOf = (agents: ReadonlyArray<Agent>): Table =>
+  new Map(agents.map((agent) => [agent.name, Effect.succeed(agent)]))
 
 const lookUp = (table: Table, name: AgentName): Effect.Effect<Agent, InvalidInputError> => {
   const found = table.get(name)
   if (found !== undefined) return found
   const names = [...table.keys()]
   const hint = didYouMean(name, names) || ` The setting agents.${name}.module or agents.${name}.acp adds one.`
-  return new InvalidInputError({ message: `There is no agent ${JSON.stringify(name)} here, only ${names.join(", ")}.${hint}` })
+  return new InvalidInputError({
+    message: `There is no agent ${JSON.stringify(name)} here, only ${names.join(", ")}.${hint}`,
+  })
 }
 
 const serviceOf = (table: Table): AgentsService => ({
@@ -43,7 +52,10 @@ export const layerAgents = (added: ReadonlyArray<Agent> = []): Layer.Layer<never
   Layer.sync(Agents, () => serviceOf(tableOf([...BUILT_IN, ...added])))
 
 /** Makes the agent that the setting `agents.NAME` describes. */
-export type LoadAgent<R = never> = (name: AgentName, setting: AllSettings["agents"][string]) => Effect.Effect<Agent, InvalidInputError, R>
+export type LoadAgent<R = never> = (
+  name: AgentName,
+  setting: AllSettings["agents"][string],
+) => Effect.Effect<Agent, InvalidInputError, R>
 
 /** A scan asks for an agent at every transcript, which is too often to read the settings. */
 const FRESH_MS = 1000
@@ -52,7 +64,10 @@ const FRESH_MS = 1000
  * The agents so far, then those of the settings, then `added`: of two with one name, the later counts. While the
  * settings are broken, those that they last named stay.
  */
-export const layerConfiguredAgents = <R>(load: LoadAgent<R>, added: ReadonlyArray<Agent> = []): Layer.Layer<never, never, Settings | R> =>
+export const layerConfiguredAgents = <R>(
+  load: LoadAgent<R>,
+  added: ReadonlyArray<Agent> = [],
+): Layer.Layer<never, never, Settings | R> =>
   Layer.effect(
     Agents,
     Effect.gen(function* () {
@@ -66,16 +81,17 @@ export const layerConfiguredAgents = <R>(load: LoadAgent<R>, added: ReadonlyArra
           Effect.map(Effect.cached(Effect.provide(load(name, setting), services)), (agent) => [name, agent] as const),
         )
         table = new Map([...first, ...loads, ...tableOf(added)])
-      }).pipe(
-        Effect.ensuring(Effect.map(Clock.currentTimeMillis, (now) => (readAt = now))),
-        Effect.provide(services),
+      }).pipe(Effect.ensuring(Effect.map(Clock.currentTimeMillis, (now) => (readAt = now))), Effect.provide(services))
+      const keepFresh = Effect.flatMap(Clock.currentTimeMillis, (now) =>
+        Math.abs(now - readAt) < FRESH_MS ? Effect.void : Effect.ignore(refresh),
       )
-      const keepFresh = Effect.flatMap(Clock.currentTimeMillis, (now) => (Math.abs(now - readAt) < FRESH_MS ? Effect.void : Effect.ignore(refresh)))
       const broken = ({ message }: SettingsError): InvalidInputError => new InvalidInputError({ message })
       return {
         all: Effect.flatMap(keepFresh, () => serviceOf(table).all),
         get: (name) =>
-          Effect.suspend(() => (table.has(name) ? keepFresh : Effect.mapError(refresh, broken))).pipe(Effect.flatMap(() => lookUp(table, name))),
+          Effect.suspend(() => (table.has(name) ? keepFresh : Effect.mapError(refresh, broken))).pipe(
+            Effect.flatMap(() => lookUp(table, name)),
+          ),
       }
     }),
   )
@@ -93,7 +109,11 @@ const ABILITIES = ["history", "terminal", "headless", "swarm"] as const
 
 /** The agents as plain data, for a client. */
 export const listAgents: Effect.Effect<ReadonlyArray<AgentSummary>> = Effect.map(allAgents, (agents) =>
-  agents.map((agent) => ({ name: agent.name, label: agent.label, abilities: ABILITIES.filter((ability) => agent[ability]) })),
+  agents.map((agent) => ({
+    name: agent.name,
+    label: agent.label,
+    abilities: ABILITIES.filter((ability) => agent[ability]),
+  })),
 )
 
 /** The agent's own folder, absolute: from the settings, else from its variable, else its default. It may not exist. */

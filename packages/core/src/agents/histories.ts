@@ -1,4 +1,4 @@
-import { type AgentName, FileError } from "@muster/contracts"
+import { FileError } from "@muster/contracts"
 import { Effect } from "effect"
 import { FileReader } from "../system/FileReader.ts"
 import type { AgentTurns } from "./abilities.ts"
@@ -9,7 +9,7 @@ import { string } from "./json.ts"
 import { forEachRecord, timeOf } from "./records.ts"
 
 /** The plainest way to keep sessions: `sessions/ID.jsonl`, whose first record may have a `cwd` and a `timestamp`. */
-const plainHistory = (agent: AgentName): AgentHistory => {
+const plainHistory = ({ name: agent, history }: Agent): AgentHistory => {
   const fileAt = (path: string, home: string): TranscriptFile => ({
     agent,
     home,
@@ -26,7 +26,7 @@ const plainHistory = (agent: AgentName): AgentHistory => {
             .map(({ name }) => fileAt(`${home}/sessions/${name}`, home)),
         ),
       ),
-    recognises: () => false,
+    recognises: (record) => (history?.parser(fileAt("", ""), undefined).entries(record) ?? []).length > 0,
     fileAt,
     head: ({ id, path }) =>
       Effect.gen(function* () {
@@ -47,9 +47,9 @@ const plainHistory = (agent: AgentName): AgentHistory => {
 }
 
 /** An agent's history, with what it leaves out filled in. One that has none lists no sessions. */
-export const historyOf = ({ name, history }: Agent): AgentHistory => ({
-  ...plainHistory(name),
-  ...(history ?? { list: () => Effect.succeed([]) }),
+export const historyOf = (agent: Agent): AgentHistory => ({
+  ...plainHistory(agent),
+  ...(agent.history ?? { list: () => Effect.succeed([]) }),
 })
 
 const PLAIN_TURNS: AgentTurns = {

@@ -13,8 +13,10 @@ export interface SettingKey {
 
 /** claude-team's variables, which kept these endings under each of its two names. */
 const OLD_ENDINGS: Readonly<Record<string, string>> = {
+  /* eslint-disable muster/agent-names -- they are claude-team's names */
   "commands.claude": "COMMAND",
   "commands.codex": "CODEX_COMMAND",
+  /* eslint-enable muster/agent-names */
   "terminal.backend": "TERMINAL_BACKEND",
   "events.max_size_mb": "EVENTS_MAX_SIZE_MB",
   "events.recent_hours": "EVENTS_RECENT_HOURS",

@@ -1,4 +1,4 @@
-import { SettingsError } from "@muster/contracts"
+import { FirstAgent, SettingsError } from "@muster/contracts"
 import { Either, Option, Predicate, Schema } from "effect"
 import { didYouMean, isOneSlip, nearest } from "../nearest.ts"
 import { FIXED_KEYS, locate, type SettingKey } from "./keys.ts"
@@ -53,6 +53,11 @@ export const findKey = (name: string, where: string = ""): Either.Either<Setting
 }
 
 const check = (key: SettingKey, value: unknown, where: string): Either.Either<unknown, SettingsError> => {
+  // Any name may be a host's agent, so only a slip from a built-in one can be refused here.
+  const meant =
+    key.name === "defaults.agent_type" &&
+    FirstAgent.literals.find((name) => name !== value && isOneSlip(String(value), name))
+  if (meant) return refuse(`${key.name}${where} names no agent: ${quoted(value)}. Did you mean "${meant}"?`)
   if (value === null || key.accepts(value)) return Either.right(value)
   const isQuoted = Predicate.isString(value) && Option.exists(parseJson(value), key.accepts)
   const hint = isQuoted ? " Leave out the quotes." : Predicate.isString(value) ? didYouMean(value, key.choices) : ""

@@ -68,7 +68,7 @@ describe("Settings", () => {
     ['{"prices": {"m": {"input": 1, "output": 1, "cache_raed": 1}}}', "must be dollars for a million tokens"],
     ['{"evnts": {}}', 'Did you mean "events"?'],
     ['{"layout": "new"}', 'Did you mean "defaults.layout"?'],
-    ['{"defaults": {"agent_type": "Codx"}}', 'must be claude or codex, not "Codx". Did you mean "codex"?'],
+    ['{"defaults": {"agent_type": "Codx"}}', 'names no agent: "Codx". Did you mean "codex"?'],
     ['{"max_workers": "4"}', 'must be a whole number, 1 or more, not "4". Leave out the quotes.'],
     ['{"events": {"stale_threshold_minutes": 0}}', "1 or more, not 0"],
     ['{"commands": {"claude": " "}}', "must be a command line"],

@@ -3,7 +3,7 @@ import { AgentName } from "@muster/contracts"
 import { Clock, Effect, Fiber, ManagedRuntime, TestClock } from "effect"
 import { AgentSessionScanner, EventLog, Workers } from "../index.ts"
 import { workerScenarios } from "./contracts/scenarios.ts"
-import { crash, layerMusterMemory, ScriptedAgents, work } from "./index.ts"
+import { crash, layerMusterMemory, MemoryMachine, ScriptedAgents, work } from "./index.ts"
 
 for (const agent of AgentName.literals)
   for (const mode of ["terminal", "headless"] as const)
@@ -73,4 +73,32 @@ it.effect("a script that throws fails its turn with the error", () =>
       expect(reply).toMatchObject({ outcome: "failed", text: expect.stringContaining("SyntaxError") })
     }
   }).pipe(Effect.provide(layerMusterMemory())),
+)
+
+it.effect("runs a host's agent, whose program the host installs", () =>
+  Effect.gen(function* () {
+    const reversed = (text: string) => JSON.stringify({ text: [...text].reverse().join("") })
+    yield* (yield* MemoryMachine).install("mirror", (self) => Effect.as(self.stdout(`${reversed(self.stdin)}\n`), 0))
+    const { reply } = yield* (yield* Workers).spawn({ agent: "mirror", prompt: "stressed" }, { wait: true })
+    expect(reply).toMatchObject({ text: "desserts", outcome: "completed" })
+  }).pipe(
+    Effect.provide(
+      layerMusterMemory({
+        agents: [
+          {
+            name: "mirror",
+            label: "Mirror",
+            home: { fallback: "~/.mirror" },
+            headless: {
+              launchArguments: () => [],
+              output: (known, { text }) => ({
+                ...known,
+                reply: { text: String(text), outcome: "completed", denials: [] },
+              }),
+            },
+          },
+        ],
+      }),
+    ),
+  ),
 )

@@ -90,7 +90,9 @@ export const layerMusterMemory = (options: MusterMemoryOptions = {}): Layer.Laye
     Layer.provideMerge(Layer.mergeAll(layerTerminalMemory, layerProcessLauncherMemory, layerProcessTrackerMemory)),
     Layer.provideMerge(Layer.mergeAll(layerScriptedAgents(options), layerLocksOnFiles, layerProject(files))),
     Layer.provideMerge(Layer.mergeAll(layerMemoryMachine, layerSessionRegistryMemory, layerProjectCatalogMemory())),
-    Layer.provideMerge(Layer.mergeAll(host, layerFilesMemory, layerSettingsMemory(options), layerAgents(options.agents))),
+    Layer.provideMerge(
+      Layer.mergeAll(host, layerFilesMemory, layerSettingsMemory(options), layerAgents(options.agents)),
+    ),
     Layer.provideMerge(Layer.suspend(() => Layer.setRandom(Random.make("muster")))),
     Layer.provideMerge(layerVirtualClock(START)),
     // Two of them in one test are two machines.

@@ -1,4 +1,4 @@
-import { InvalidInputError, type ProcessError, type WorkerId } from "@muster/contracts"
+import { type AgentName, InvalidInputError, type ProcessError, type WorkerId } from "@muster/contracts"
 import { Context, Effect, FiberSet, Layer, type Scope, Stream } from "effect"
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import type { Settings } from "../settings/Settings.ts"
@@ -32,7 +32,12 @@ export interface WorkersOptions {
    * A program that calls `Workers.drain` for the worker id that is added to its arguments. It is started detached,
    * so queued messages outlive their sender. Without one they are delivered by fibers, while this layer lives.
    */
-  readonly runner?: { readonly argv: ReadonlyArray<string>; readonly env?: Readonly<Record<string, string>> }
+  readonly runner?: {
+    readonly argv: ReadonlyArray<string>
+    readonly env?: Readonly<Record<string, string>>
+    /** The agents that only this process has. Their workers' messages are delivered by fibers. */
+    readonly lacks?: ReadonlyArray<AgentName>
+  }
 }
 
 const MAX_NOTE_LENGTH = 2000
@@ -58,8 +63,14 @@ const make = ({
     const services = yield* dependencies<WorkersDependencies>()
     const inFiber = (id: WorkerId): Effect.Effect<unknown, never, Launching> =>
       FiberSet.run(runners, drain(id).pipe(Effect.catchAll(Effect.logWarning), withoutDeadline, Effect.interruptible))
+    const lacks = runner?.lacks ?? []
     const start = (id: WorkerId): Effect.Effect<void, SystemError> =>
-      Effect.provide(runner ? detachedRunner(runner, id) : Effect.asVoid(inFiber(id)), services)
+      Effect.gen(function* () {
+        const isOursAlone =
+          lacks.length > 0 &&
+          (yield* registry.list).some((record) => record.session_id === id && lacks.includes(record.agent_type))
+        yield* runner && !isOursAlone ? detachedRunner(runner, id) : inFiber(id)
+      }).pipe(Effect.provide(services))
     const context = Context.add(services, Runners, { start, recent: new Map() })
     const method =
       <Args extends ReadonlyArray<unknown>, A, E, R>(name: string, body: (...args: Args) => Effect.Effect<A, E, R>) =>

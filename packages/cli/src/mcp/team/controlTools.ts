@@ -26,7 +26,7 @@ export const controlTools: ReadonlyArray<Tool<TeamServices>> = [
   teamTool({
     name: "spawn_workers",
     description:
-      "Start Claude Code or Codex workers, each with a task (prompt or issue_id) and by default in a git worktree " +
+      "Start coding agents as workers, each with a task (prompt or issue_id) and by default in a git worktree " +
       "of its own. Returns once they have started: follow with wait_idle_workers.",
     effect: "write",
     input: Contracts.SpawnWorkersInput,

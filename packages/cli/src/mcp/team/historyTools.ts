@@ -19,7 +19,7 @@ export const historyTools = (loadIndex: LoadIndex): ReadonlyArray<Tool<TeamServi
   teamTool({
     name: "search",
     description:
-      "Search the prompts, replies and tool inputs of every Claude Code and Codex session on this machine, best " +
+      "Search the prompts, replies and tool inputs of every agent's session on this machine, best " +
       "hits first. `muster show SESSION_ID` prints a hit's conversation.",
     effect: "read",
     input: SearchInput,

@@ -29,7 +29,9 @@ const SpawnDialog = ({ dir }: { readonly dir: string | undefined }): ReactNode =
     MODES.some((mode) => abilities.includes(mode)),
   )
   // An agent that runs in only one way leaves nothing to choose.
-  const modes = MODES.filter((mode) => agents.find(({ name }) => name === request.agent)?.abilities.includes(mode) ?? true)
+  const modes = MODES.filter(
+    (mode) => agents.find(({ name }) => name === request.agent)?.abilities.includes(mode) ?? true,
+  )
   const headless = modes.length === 1 ? modes[0] === "headless" : !!request.headless
   const change = (part: SpawnRequest): void => setRequest({ ...request, ...part })
 
@@ -38,7 +40,9 @@ const SpawnDialog = ({ dir }: { readonly dir: string | undefined }): ReactNode =
       title="New worker"
       error={error}
       onClose={closeOverlay}
-      onSubmit={() => pending || run(api.workers.spawn({ payload: { ...request, headless: headless || undefined } }), started)}
+      onSubmit={() =>
+        pending || run(api.workers.spawn({ payload: { ...request, headless: headless || undefined } }), started)
+      }
       action={<Button type="submit" label="Start worker" tone="primary" pending={pending} />}
     >
       <label className="field">
@@ -71,7 +75,9 @@ const SpawnDialog = ({ dir }: { readonly dir: string | undefined }): ReactNode =
           <select onChange={({ target }) => change({ agent: agents.find(({ name }) => name === target.value)?.name })}>
             <option value="">Default</option>
             {agents.map(({ name, label }) => (
-              <option key={name} value={name}>{label}</option>
+              <option key={name} value={name}>
+                {label}
+              </option>
             ))}
           </select>
         </label>
@@ -93,7 +99,12 @@ const SpawnDialog = ({ dir }: { readonly dir: string | undefined }): ReactNode =
           checked={request.worktree === false}
           onChange={(on) => change({ worktree: on ? false : undefined })}
         />
-        <Check label="Headless" checked={headless} disabled={modes.length === 1} onChange={(on) => change({ headless: on || undefined })} />
+        <Check
+          label="Headless"
+          checked={headless}
+          disabled={modes.length === 1}
+          onChange={(on) => change({ headless: on || undefined })}
+        />
         <Check
           label="Trust this folder"
           checked={!!request.trust}

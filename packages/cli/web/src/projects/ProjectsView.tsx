@@ -28,7 +28,7 @@ const Lists = ({ candidates, imported, home, onChange }: ListsProps): ReactNode 
   const change = (request: Request<unknown>): void => run(request, onChange)
 
   if (imported.length + found.length === 0) {
-    const hint = "Folders show here once Claude Code or Codex has run in them. `muster doctor` says where it looks."
+    const hint = "Folders show here once an agent has run in them. `muster doctor` says where it looks."
     return <Empty icon={FolderSearch} title="No projects found" hint={hint} />
   }
   return (

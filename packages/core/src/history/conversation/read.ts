@@ -23,7 +23,7 @@ import { messageId, readChanges, toMessage } from "./changes.ts"
 import { decodeCursor, encodeCursor } from "./position.ts"
 import { openTranscript, type Transcript } from "./transcript.ts"
 
-/** Either agent's first record tells whose file it is. The rest is room for damage. */
+/** An agent's first record tells whose file it is. The rest is room for damage. */
 const SNIFF_BYTES = 2 ** 20
 
 export const infoOf = (path: string): Effect.Effect<FileInfo, SessionNotFoundError | FileError, FileReader> =>
@@ -38,10 +38,15 @@ const fileAt = (path: string): Effect.Effect<TranscriptFile, ConversationError, 
   Effect.gen(function* () {
     yield* infoOf(path)
     const agents = yield* allAgents
+    // One that can't tell its records from others' is known by its home, or else by its parser's finding something.
+    for (const each of agents.filter(({ history }) => history && !history.recognises)) {
+      const home = yield* homeOf(each)
+      if (path.startsWith(`${home}/`)) return historyOf(each).fileAt(path, home)
+    }
     let agent: Agent | undefined
     let strangeLines = 0
     yield* forEachRecord(path, { to: SNIFF_BYTES, onBroken: () => strangeLines++ }, (record) => {
-      agent = agents.find(({ history }) => history?.recognises?.(record))
+      agent = agents.find((each) => historyOf(each).recognises(record))
       return agent === undefined
     })
     // With CR for LF, a whole file is one line that never ends.
@@ -65,7 +70,7 @@ export const open = (ref: ConversationRef): Effect.Effect<Transcript, Conversati
 const indexOf = (id: string | undefined, otherwise: number): Effect.Effect<number, InvalidInputError> => {
   const index = id === undefined ? otherwise : Number(/-(\d+)$/.exec(id)?.[1])
   return Number.isNaN(index)
-    ? new InvalidInputError({ message: `"${id}" is not a message id. Those look like claude-6b1f0c52-3.` })
+    ? new InvalidInputError({ message: `"${id}" is not a message id. Those look like AGENT-6b1f0c52-3.` })
     : Effect.succeed(index)
 }
 

@@ -34,7 +34,11 @@ export const layerSessionIndexOnSqlite: Layer.Layer<SessionIndex, never, CacheNe
         usage: (options = {}) =>
           withCharges((database) =>
             Effect.zipRight(catchUp(database, chargeDigest(database, meters), options), usageReport(database, options)),
-          ).pipe((report) => Effect.zipRight(checkAgentFilter(options), report), Effect.provide(context), Effect.withSpan("SessionIndex.usage")),
+          ).pipe(
+            (report) => Effect.zipRight(checkAgentFilter(options), report),
+            Effect.provide(context),
+            Effect.withSpan("SessionIndex.usage"),
+          ),
       }
     }),
   )

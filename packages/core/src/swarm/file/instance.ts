@@ -1,5 +1,5 @@
 import { type SwarmInstance, type SwarmMcpServer } from "@muster/contracts/swarm/definition"
-import { SwarmInstanceKeys, SwarmMcpKeys } from "@muster/contracts/swarm/file"
+import { agentNameOf, DEFAULT_PROVIDER, SwarmInstanceKeys, SwarmMcpKeys } from "@muster/contracts/swarm/file"
 import { Array as Arr, Record } from "effect"
 import { parseRule, splitRules } from "../permissions/rules.ts"
 import { type Reading, readKeys } from "./keys.ts"
@@ -40,11 +40,6 @@ const readRules = (reading: Reading, written: ReadonlyArray<string>, path: KeyPa
   }
   return rules
 }
-
-/** The file format has a default provider, and a second name for another. */
-const DEFAULT_PROVIDER = "claude"
-const agentNameOf = ({ provider = DEFAULT_PROVIDER }: SwarmInstanceKeys): string =>
-  provider === "openai" ? "codex" : provider
 
 export const readInstance = (reading: Reading, name: string, map: unknown): WrittenInstance => {
   const at = (...rest: KeyPath): KeyPath => instancePath(name, ...rest)
