@@ -162,6 +162,11 @@ for (const via of TRANSPORTS) {
       expect(await adopt()).toMatchObject({ error: expect.any(String), existing_session: { name: "Bo" } })
     })
 
+    it("merges nobody unless the user allows it, and syncs nobody whose work is uncommitted", async () => {
+      expect((await call("merge_workers", team)).error).toContain("mcp.allow_merge")
+      expect((await call("sync_workers", team)).merges).toMatchObject([{ worker: "Ada", status: "blocked" }])
+    })
+
     it("closes nobody if a name is unknown, and keeps uncommitted work when it does close", async () => {
       expect(await call("close_workers", { session_ids: ["Ada", "Nobody"] })).toMatchObject({ missing: ["Nobody"] })
       expect(await call("close_workers", { session_ids: ["Ada", "Bo"], force: true })).toMatchObject({

@@ -1,5 +1,6 @@
 import type { Command } from "commander"
 import { version } from "../../../package.json"
+import { declareMerging } from "./help/merging.ts"
 import { declareMcp } from "./help/mcp.ts"
 import { declareCompletion } from "./help/completion.ts"
 import { declareSwarm } from "./help/swarm.ts"
@@ -15,7 +16,8 @@ const subcommand = (parent: Command, word: string): Command =>
   parent.commands.find((command) => command.name() === word) ?? parent.error(unknownCommand(parent, word))
 
 const GROUPS = {
-  "Workers:": [declareWorkers, declareWorktrees],
+  "Workers:": [declareWorkers],
+  "Their work:": [declareMerging, declareWorktrees],
   "History:": [declareHistory],
   "Servers and swarms:": [declareServe, declareMcp, declareSwarm],
   "Upkeep:": [declareUpkeep, declareCompletion],

@@ -1,5 +1,6 @@
+import { execInWorker, workerDirectory } from "@muster/core"
 import { Effect, Schema } from "effect"
-import { type OutputOptions, show } from "../output/run.ts"
+import { exitWith, type OutputOptions, show } from "../output/run.ts"
 import { colour, safe } from "../output/text.ts"
 import { withWorkers } from "./withWorkers.ts"
 
@@ -14,6 +15,16 @@ export const screen = (ref: string, options: OutputOptions): Promise<void> =>
 
 export const attach = (ref: string, options: OutputOptions): Promise<void> =>
   withWorkers(options, (workers) => workers.attach(ref))
+
+export const path = (ref: string, options: OutputOptions): Promise<void> =>
+  withWorkers(options, () =>
+    Effect.flatMap(workerDirectory(ref), (path) =>
+      show(options, Schema.Struct({ path: Schema.String }), { path }, () => (process.stdout.isTTY ? safe(path) : path)),
+    ),
+  )
+
+export const exec = (ref: string, argv: ReadonlyArray<string>): Promise<void> =>
+  withWorkers({}, () => Effect.flatMap(execInWorker(ref, argv), exitWith))
 
 const painted = (line: string): string => {
   if (/^(diff |\+\+\+ |--- )/.test(line)) return colour.bold(line)

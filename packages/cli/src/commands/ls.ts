@@ -8,12 +8,13 @@ import { Batch, withWorkers } from "./withWorkers.ts"
 /** Home, erase below, and no wrapping, so that a narrow terminal cuts a row instead of breaking the table. */
 const redrawn = (text: string): string => `\x1b[H\x1b[J\x1b[?7l${text}\x1b[?7h`
 
-const inWords = (workers: ReadonlyArray<Worker>, { project }: ListOptions): string =>
-  workers.length > 0
-    ? workerTable(workers)
-    : project === undefined
-      ? 'No workers. Start one with `muster spawn "PROMPT"`.'
-      : "No workers in that project. `muster ls` lists all."
+export const noWorkers = ({ project }: ListOptions): string =>
+  project === undefined
+    ? 'No workers. Start one with `muster spawn "PROMPT"`.'
+    : "No workers in that project. `muster ls` lists all."
+
+const inWords = (workers: ReadonlyArray<Worker>, options: ListOptions): string =>
+  workers.length > 0 ? workerTable(workers) : noWorkers(options)
 
 export const ls = (options: OutputOptions & ListOptions & { readonly watch?: boolean }): Promise<void> =>
   withWorkers(options, ({ list, watch }) => {

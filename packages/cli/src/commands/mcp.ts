@@ -1,6 +1,7 @@
 import { Settings, Workers } from "@muster/core"
 import type { BaseServices } from "@muster/node/base"
 import { layerControl } from "@muster/node/control"
+import { layerGitMerging } from "@muster/node/merging"
 import { Effect, Layer, Schedule, Schema, type Scope, Stream } from "effect"
 import { loadToken, tokenPath } from "../http/token.ts"
 import { type ServerDefinition, serveOnStdio } from "../mcp/server.ts"
@@ -51,5 +52,5 @@ export const mcp = (options: McpOptions): Promise<void> =>
       const server = yield* makeTeamServer(yield* makeLoadIndex)
       yield* Effect.forkScoped(keepWatch)
       yield* options.http ? serveHttp(server, options) : serveOnStdio(server)
-    }).pipe(Effect.scoped, Effect.provide(layerControl())),
+    }).pipe(Effect.scoped, Effect.provide(layerGitMerging), Effect.provide(layerControl())),
   )

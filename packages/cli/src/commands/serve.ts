@@ -1,5 +1,6 @@
 import { Settings } from "@muster/core"
 import { layerControl } from "@muster/node/control"
+import { layerGitMerging } from "@muster/node/merging"
 import { layerSessionIndex } from "@muster/node/sessionIndex"
 import { Effect, Layer, Schema } from "effect"
 import { fileURLToPath } from "node:url"
@@ -32,5 +33,8 @@ export const serve = (options: ServeOptions): Promise<void> =>
       )
       if (options.open) yield* openInBrowser(url)
       yield* Effect.never
-    }).pipe(Effect.scoped, Effect.provide(Layer.provideMerge(layerSessionIndex, layerControl()))),
+    }).pipe(
+      Effect.scoped,
+      Effect.provide(Layer.provideMerge(Layer.merge(layerSessionIndex, layerGitMerging), layerControl())),
+    ),
   )

@@ -1,4 +1,4 @@
-import type { Command } from "commander"
+import { type Command, Option } from "commander"
 import { declare, seconds } from "./declare.ts"
 
 const TIMEOUT = ["--timeout <seconds>", "give up waiting after this long, and exit 124", seconds] as const
@@ -22,6 +22,9 @@ export const declareWorkers = (program: Command): void => {
     .option("--no-worktree", "work in the directory itself")
     .option("--branch <name>", "the worktree's branch (default: the worker's name)")
     .option("--base <commit>", "where the branch starts (default: HEAD)")
+    .option("--into <branch>", "the branch that its work is for, and starts from (default: the one checked out)")
+    .option("--from <worker>", "start from another worker's commits")
+    .option("--checkout <branch>", "go on with an existing branch")
     .option("--resume <session>", "take over a session from `muster sessions`")
     .option("--trust", 'accept the agent\'s "trust this folder" dialog')
     .option("--skip-permissions", "let the agent run any tool without asking")
@@ -64,7 +67,14 @@ export const declareWorkers = (program: Command): void => {
     .option("--all", "recently closed ones too")
     .option("--project <dir>", "only those of this project")
     .option("--watch", "keep the list live; with --json, one document a line")
-    .action(async (options) => (await import("../commands/ls.ts")).ls(options))
+    .addOption(
+      new Option("--changes", "each one's size, distance from its target, conflicts and overlaps").conflicts("watch"),
+    )
+    .action(async (options) =>
+      options.changes
+        ? (await import("../commands/merging.ts")).lsChanges(options)
+        : (await import("../commands/ls.ts")).ls(options),
+    )
 
   declare(
     program,
@@ -78,9 +88,13 @@ export const declareWorkers = (program: Command): void => {
   declare(program, "attach <worker>", "go to a worker's terminal", "muster attach cart").action(async (ref, options) =>
     (await import("../commands/look.ts")).attach(ref, options),
   )
-  declare(program, "diff <worker>", "show a worker's changes, committed or not", "muster diff cart").action(
-    async (ref, options) => (await import("../commands/look.ts")).diff(ref, options),
-  )
+  declare(program, "diff <worker>", "show a worker's changes, committed or not", "muster diff cart")
+    .option("--stat", "only the files, and how many lines of each")
+    .action(async (ref, options) =>
+      options.stat
+        ? (await import("../commands/merging.ts")).diffStat(ref, options)
+        : (await import("../commands/look.ts")).diff(ref, options),
+    )
   declare(program, "approve <worker>", "allow what a worker asks for, once", "muster approve cart")
     .option(...REQUEST)
     .action(async (ref, options) => (await import("../commands/control.ts")).approve(ref, options))

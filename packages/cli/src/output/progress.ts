@@ -3,7 +3,7 @@ import { Effect } from "effect"
 /** Work shorter than this shows nothing. */
 const QUIET_MS = 400
 const FRAME_MS = 100
-const CLEAR_LINE = "\r\x1b[K"
+export const CLEAR_LINE = "\r\x1b[K"
 
 /** Runs work that reports its progress in bytes, and shows that on stderr, on a terminal, until it ends. */
 export const withProgress = <A, E, R>(

@@ -13,16 +13,22 @@ const PAINT: Readonly<Record<WorkerState, (text: string) => string>> = {
   unknown: colour.magenta,
 }
 
-const stateOf = ({ state, stuck }: Worker): string => (stuck ? colour.red(`${state} (stuck)`) : PAINT[state](state))
+export const stateOf = ({ state, stuck }: Worker): string =>
+  stuck ? colour.red(`${state} (stuck)`) : PAINT[state](state)
 
 /** The one thing most worth knowing about a worker. */
 const remarkOn = (worker: Worker, width: number): string => {
-  const { waitingFor, lastError, queued, note, swarm } = worker
+  const { waitingFor, lastError, queued, note, purpose, swarm } = worker
   if (waitingFor) return colour.yellow(oneLine(`${waitingFor.kind}: ${waitingFor.summary}`, width))
   if (worker.state === "unknown") return colour.magenta(oneLine(worker.evidence.detail, width))
   if (lastError) return colour.red(oneLine(`error: ${lastError}`, width))
   const inSwarm = swarm && `swarm ${swarm.name}${swarm.caller ? `, called by ${swarm.caller}` : ""}`
-  return oneLine([queued.length > 0 && `${queued.length} queued`, note, inSwarm].filter(Boolean).join(" · "), width)
+  return oneLine(
+    [queued.length > 0 && `${queued.length} queued`, note ?? (swarm ? undefined : purpose), inSwarm]
+      .filter(Boolean)
+      .join(" · "),
+    width,
+  )
 }
 
 export const workerTable = (workers: ReadonlyArray<Worker>): string =>
@@ -71,7 +77,10 @@ export const workerDetails = (worker: Worker): string => {
     ["Agent", `${worker.agent}, ${worker.mode}${worker.terminalId ? ` (${oneLine(worker.terminalId)})` : ""}`],
     ["Directory", shortPath(worker.cwd)],
     ["Branch", worktree && `${oneLine(worktree.branch)} of ${shortPath(worktree.repo)}`],
+    ["Target", worker.target === undefined ? null : oneLine(worker.target)],
+    ["Ports", worker.port === undefined || state === "closed" ? null : `${worker.port} to ${worker.port + 9}`],
     ["Session", worker.sessionId && oneLine(worker.sessionId)],
+    ["Purpose", worker.purpose === undefined ? null : oneLine(worker.purpose)],
     ["Note", worker.note && oneLine(worker.note)],
     ["Last error", worker.lastError && colour.red(oneLine(worker.lastError))],
     ...worker.queued.map(

@@ -7,6 +7,7 @@ import {
   layerConversations,
   newRecord,
   ProcessTracker,
+  Merging,
   SessionIndex,
   SessionRegistry,
   Workers,
@@ -31,6 +32,7 @@ const layerWith = (watch: Stream.Stream<ReadonlyArray<Worker>, TerminalError>) =
       Layer.mergeAll(
         Layer.mock(Workers, { watch: () => watch, discover: Effect.succeed([]) }),
         Layer.mock(SessionIndex, {}),
+        Layer.mock(Merging, {}),
         Layer.mock(ProcessTracker, {}),
         layerSessionRegistryMemory,
         layerProjectCatalogMemory(),

@@ -7,6 +7,7 @@ import type { IncomingMessage } from "node:http"
 import { listen, type ListenError } from "../http/listen.ts"
 import { indexHandlers, projectHandlers, sessionHandlers } from "./historyHandlers.ts"
 import { liveHandlers } from "./liveHandlers.ts"
+import { mergingHandlers } from "./mergingHandlers.ts"
 import { pageHandler } from "./page.ts"
 import { withSafeJson } from "./replies.ts"
 import { workerHandlers } from "./workerHandlers.ts"
@@ -35,7 +36,7 @@ const HEADERS = new Map([
 
 const layerApi = HttpApiBuilder.middlewareOpenApi({ path: "/api/openapi.json" }).pipe(
   Layer.provideMerge(HttpApiBuilder.api(MusterApi)),
-  Layer.provide([workerHandlers, sessionHandlers, projectHandlers, indexHandlers, liveHandlers]),
+  Layer.provide([workerHandlers, mergingHandlers, sessionHandlers, projectHandlers, indexHandlers, liveHandlers]),
   Layer.provide([layerFleetMonitor, layerLiveConversations]),
   Layer.provide(layerSessionEvents),
   Layer.merge(Layer.mergeAll(HttpApiBuilder.Router.Live, HttpApiBuilder.Middleware.layer, NodeHttpServer.layerContext)),

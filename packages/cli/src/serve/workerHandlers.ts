@@ -3,15 +3,19 @@ import { MusterApi, type Worker } from "@muster/contracts"
 import { SessionEvents, Workers } from "@muster/core"
 import { Effect, Fiber } from "effect"
 
+/** An action belongs to the server, not to its request: closing a tab must not leave it half done. */
+export const makeAct = Effect.map(
+  Effect.scope,
+  (server) =>
+    <A, E>(action: Effect.Effect<A, E>): Effect.Effect<A, E> =>
+      Effect.flatMap(Effect.forkIn(action, server), Fiber.join),
+)
+
 export const workerHandlers = HttpApiBuilder.group(MusterApi, "workers", (handlers) =>
   Effect.gen(function* () {
     const workers = yield* Workers
     const sessionEvents = yield* SessionEvents
-    const server = yield* Effect.scope
-
-    /** An action belongs to the server, not to its request: closing a tab must not leave it half done. */
-    const act = <A, E>(action: Effect.Effect<A, E>): Effect.Effect<A, E> =>
-      Effect.flatMap(Effect.forkIn(action, server), Fiber.join)
+    const act = yield* makeAct
     const change = <E>(action: Effect.Effect<Worker, E>): Effect.Effect<{ worker: Worker }, E> =>
       Effect.bindTo(act(action), "worker")
 

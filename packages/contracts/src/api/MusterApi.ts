@@ -22,6 +22,7 @@ import { CursorPrunedError, EventLogError } from "../workers/events.ts"
 import { WorktreeError } from "../workers/worktrees.ts"
 import { AgentSummary, Fleet } from "./fleet.ts"
 import { IndexGroup, ProjectsGroup, SessionsGroup } from "./historyGroups.ts"
+import { MergingGroup } from "./mergingGroup.ts"
 import { Count } from "./params.ts"
 import { WorkersGroup } from "./workersGroup.ts"
 
@@ -55,6 +56,7 @@ const withBearerToken = (spec: Record<string, unknown>): Record<string, unknown>
 /** What `muster serve` answers. The server, the page's client and the OpenAPI document are all derived from this. */
 export class MusterApi extends HttpApi.make("muster")
   .add(WorkersGroup)
+  .add(MergingGroup)
   .add(SessionsGroup)
   .add(ProjectsGroup)
   .add(IndexGroup)

@@ -2,6 +2,7 @@ import { Schema } from "effect"
 import { AgentName } from "../common.ts"
 import { SearchRole } from "../history/search.ts"
 import { UsageGrouping } from "../history/usage.ts"
+import { MergeStrategy } from "../workers/merging.ts"
 import { WorkerState } from "../workers/worker.ts"
 
 // The arguments of the MCP tools. Their names and defaults are claude-team's, so they are in snake case.
@@ -107,6 +108,20 @@ export const CloseWorkersInput = Schema.Struct({
   session_ids,
   force: withDefault(Flag, false, "Close even a busy worker"),
   discard: withDefault(Flag, false, "Remove the worktree even if that loses uncommitted work"),
+})
+
+export const SyncWorkersInput = Schema.Struct({
+  session_ids,
+  into: maybe(Text, "The target branch. Default: the one that was checked out at the spawn"),
+  commit: withDefault(Flag, false, "First commit what the worker left uncommitted"),
+  fix: withDefault(Flag, false, "Hand a conflict or a failed check back to the worker and try again, twice at most"),
+})
+
+export const MergeWorkersInput = Schema.Struct({
+  ...SyncWorkersInput.fields,
+  strategy: withDefault(MergeStrategy, "merge", "How the commits reach the target"),
+  keep: withDefault(Flag, false, "Leave the worker open, with its worktree and branch"),
+  push: withDefault(Flag, false, "Merge into the remote's branch"),
 })
 
 export const DiscoverWorkersInput = Schema.Struct({

@@ -8,9 +8,11 @@ import {
   approveDialog,
   closeTeam,
   listWorktrees,
+  mergeTeam,
   messageTeam,
   pruneStopped,
   spawnTeam,
+  syncTeam,
   workerView,
 } from "@muster/core/compat"
 import { Effect } from "effect"
@@ -85,6 +87,22 @@ export const controlTools: ReadonlyArray<Tool<TeamServices>> = [
     input: Contracts.DialogInput,
     handle: ({ session_id, request_id }) =>
       acted(Effect.flatMap(Workers, ({ deny }) => deny(session_id, { request: request_id }))),
+  }),
+  teamTool({
+    name: "merge_workers",
+    description:
+      "Merge workers' branches into their target, run the user's check on the result, and close them. After a " +
+      "conflict or a failed check nothing has changed. Refused unless the user has turned on mcp.allow_merge.",
+    effect: "destroy",
+    input: Contracts.MergeWorkersInput,
+    handle: (input, call) => withProgress(call, "Merging", mergeTeam(input)),
+  }),
+  teamTool({
+    name: "sync_workers",
+    description: "Bring the target branch's new commits into idle workers' branches.",
+    effect: "write",
+    input: Contracts.SyncWorkersInput,
+    handle: (input, call) => withProgress(call, "Syncing", syncTeam(input)),
   }),
   teamTool({
     name: "close_workers",

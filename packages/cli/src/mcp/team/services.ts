@@ -4,6 +4,7 @@ import type {
   EventLog,
   FileReader,
   Host,
+  Merging,
   SessionRegistry,
   Settings,
   Workers,
@@ -11,4 +12,4 @@ import type {
 } from "@muster/core"
 
 export type TeamServices =
-  Workers | SessionRegistry | EventLog | Worktrees | Conversations | Settings | FileReader | Host | Path.Path
+  Workers | Merging | SessionRegistry | EventLog | Worktrees | Conversations | Settings | FileReader | Host | Path.Path
