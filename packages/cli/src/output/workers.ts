@@ -76,6 +76,7 @@ export const workerDetails = (worker: Worker): string => {
     [state === "stopped" ? "Last seen" : "Last active", ago(worker.lastActivityAt)],
     ["Agent", `${worker.agent}, ${worker.mode}${worker.terminalId ? ` (${oneLine(worker.terminalId)})` : ""}`],
     ["Directory", shortPath(worker.cwd)],
+    ["Moved into", worker.enteredWorktree ? shortPath(worker.enteredWorktree) : null],
     ["Branch", worktree && `${oneLine(worktree.branch)} of ${shortPath(worktree.repo)}`],
     ["Target", worker.target === undefined ? null : oneLine(worker.target)],
     ["Ports", worker.port === undefined || state === "closed" ? null : `${worker.port} to ${worker.port + 9}`],

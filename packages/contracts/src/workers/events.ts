@@ -80,6 +80,8 @@ export const WorkerRecord = Schema.Struct({
   process: nullable(ProcessIdentity),
   /** The agent itself, which a wrapper or shell may have started. */
   agent_process: nullable(ProcessIdentity),
+  /** A worktree of its own that the agent has moved into. */
+  entered_worktree: Schema.optional(Text),
   /** Someone else opened its pane. */
   adopted: Schema.Boolean,
   /** Its spawn failed and was undone, so it is never listed. */

@@ -98,6 +98,8 @@ export const Worker = Schema.Struct({
   /** Its `MUSTER_PORT`: the first of ten ports that no other open worker has. */
   port: Schema.optional(Schema.Int),
   swarm: Schema.NullOr(SwarmMembership),
+  /** A worktree of its own that the agent has moved into. It works there, and not in `cwd`. */
+  enteredWorktree: Schema.optional(Schema.String),
   issueId: Schema.NullOr(Schema.String),
   note: Schema.NullOr(Schema.String),
   /** Why the last turn failed, or why the agent stopped. */

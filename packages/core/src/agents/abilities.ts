@@ -167,6 +167,8 @@ export interface AgentTurns {
   /** Whether any live process holds the session. */
   readonly isOpen: (home: string, sessionId: string) => Reading<boolean>
   readonly signals: (record: JsonObject) => ReadonlyArray<Signal>
+  /** The last worktree of its own that it moved into after the byte `from`. Null if it left one, undefined if neither. */
+  readonly enteredWorktree?: (transcriptPath: string, from: number) => Reading<string | null | undefined>
 }
 
 /** Running the agent's own terminal UI, in a pane or in the foreground. */

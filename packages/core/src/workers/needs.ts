@@ -19,12 +19,12 @@ export type Folders = FileLock | FileReader | FileSystem.FileSystem | Settings
 /** An agent's files and processes. */
 export type Sensing = Folders | Host | Path.Path | ProcessTracker
 /** Comparing the log with the machine. */
-export type Observing = Sensing | SessionRegistry | TerminalBackend
+export type Observing = Sensing | SessionRegistry | TerminalBackend | Worktrees
 /** Starting an agent. */
 export type Launching = Observing | ProcessLauncher
 
 /** What `layerWorkers` is built on. */
-export type WorkersDependencies = Launching | AgentSessionScanner | EventLog | Worktrees
+export type WorkersDependencies = Launching | AgentSessionScanner | EventLog
 
 /** Starts a timeout. The result gives the milliseconds that are left of it. */
 export const countdown = (timeout: Duration.DurationInput = Duration.infinity): Effect.Effect<Effect.Effect<number>> =>

@@ -47,6 +47,7 @@ export const toWorker = (record: WorkerRecord, seen: Seen): Worker => {
     ...(seen.purpose !== undefined && { purpose: seen.purpose }),
     ...(record.port !== undefined && { port: record.port }),
     swarm: record.swarm,
+    ...(record.entered_worktree && { enteredWorktree: record.entered_worktree }),
     issueId: record.issue_id,
     note: record.coordinator_annotation,
     lastError: record.last_error,

@@ -6,6 +6,7 @@ import { claudeHome } from "./home.ts"
 import { laterSessions } from "./hooks.ts"
 import { lastingOptions, launchArguments, takesSessionId } from "./launch.ts"
 import { findTranscript, isOpen, locate, sense, subagentTranscripts } from "./live.ts"
+import { enteredWorktree } from "./ownWorktree.ts"
 import { signals } from "./signals.ts"
 import { claudeInSwarms } from "./swarmArgs.ts"
 import { compose, inputBox } from "./typing.ts"
@@ -19,7 +20,7 @@ export const claude: Agent = {
   sessionVariables:
     /^(CLAUDECODE|CLAUDE_(PID|PROJECT_DIR|ENV_FILE|EFFORT)|CLAUDE_CODE_(SESSION_\w+|CHILD_SESSION|ENTRYPOINT|EXECPATH|SSE_PORT|MESSAGING_\w+))$/,
   pluginArguments: (folder) => ["--plugin-dir", folder],
-  turns: { takesSessionId, findTranscript, subagentTranscripts, isOpen, signals },
+  turns: { takesSessionId, findTranscript, subagentTranscripts, isOpen, signals, enteredWorktree },
   history: claudeHistory,
   terminal: { launchArguments, lastingOptions, locate, sense, laterSessions, inputBox, dialog, compose },
   headless: { launchArguments, takesCommands: true, input: headlessInput, output: headlessOutput },

@@ -12,7 +12,7 @@ import { SessionRegistry } from "../../registry/SessionRegistry.ts"
 import { isOpen } from "../../registry/states.ts"
 import { withDeadline, withoutDeadline } from "../../system/patience.ts"
 import { removePrivate } from "../../system/privateFiles.ts"
-import type { ProcessTracker } from "../../system/ProcessTracker.ts"
+import { ProcessTracker } from "../../system/ProcessTracker.ts"
 import type { TerminalBackend } from "../../system/TerminalBackend.ts"
 import { nowIso } from "../../time.ts"
 import { Worktrees } from "../../worktrees/Worktrees.ts"
@@ -85,7 +85,7 @@ const objectionTo = ({ worker: { state, queued }, record }: Observation): readon
 const closeLocked = (
   id: WorkerId,
   { force, discard }: CloseOptions,
-): Effect.Effect<CloseResult, ControlError | WorktreeError, Observing | Worktrees> =>
+): Effect.Effect<CloseResult, ControlError | WorktreeError, Observing> =>
   Effect.gen(function* () {
     const seen = yield* readWorker(id, { closely: true, mustLog: true })
     const { worker, record } = seen
@@ -103,7 +103,8 @@ const closeLocked = (
     const worktree = record.abandoned ? null : yield* withoutDeadline(releaseWorktree(record, { discard }))
     // The agent may have switched branches, and a resume should go on where it was.
     if (worktree && worktree.branch !== record.worktree_branch) yield* amend(id, { worktree_branch: worktree.branch })
-    return { worker: (yield* readWorker(id)).worker, worktree, warnings }
+    const own = record.entered_worktree ? [`${record.name} worked in ${record.entered_worktree}, a worktree of its own, which stays.`] : []
+    return { worker: (yield* readWorker(id)).worker, worktree, warnings: [...warnings, ...own] }
   }).pipe(Effect.uninterruptible)
 
 /** Ending an agent doesn't depend on writing. The worker then shows as it is, and keeps its worktree and its queue. */
@@ -126,14 +127,22 @@ const endUnlogged = (
       : new EventLogError({ reason: cause.reason, message })
   })
 
+/** A spawn holds the worker's lock while its worktree is set up, and undoes itself once that fails. */
+const endSetUp = (id: WorkerId): Effect.Effect<void, SystemError, ProcessTracker | SessionRegistry> =>
+  Effect.gen(function* () {
+    const record = (yield* (yield* SessionRegistry).list).find(({ session_id }) => session_id === id)
+    if (record?.worker_state === "starting" && record.process === null)
+      yield* (yield* ProcessTracker).terminate({ workerId: id, roots: [] })
+  })
+
 export const close = (
   ref: string,
   options: CloseOptions = {},
-): Effect.Effect<CloseResult, ControlError | WorktreeError, Observing | Worktrees> =>
+): Effect.Effect<CloseResult, ControlError | WorktreeError, Observing> =>
   Effect.gen(function* () {
     const id = yield* settledId(ref)
     // A runner that hangs may hold the worker's lock.
-    if (options.force) yield* endRunner(id)
+    if (options.force) yield* Effect.andThen(endRunner(id), endSetUp(id))
     return yield* withWorkerLock(id, closeLocked(id, options)).pipe(
       withDeadline(options.force ? FORCE_PATIENCE : undefined),
       Effect.catchTag("EventLogError", "FileError", (cause) => endUnlogged(id, options, cause)),
@@ -141,7 +150,7 @@ export const close = (
   })
 
 /** Undoes a spawn that failed. */
-export const abandon = (id: WorkerId): Effect.Effect<void, WorktreeError | SystemError, Observing | Worktrees> =>
+export const abandon = (id: WorkerId): Effect.Effect<void, WorktreeError | SystemError, Observing> =>
   withWorkerLock(
     id,
     Effect.gen(function* () {

@@ -26,6 +26,7 @@ import { idOf } from "../store/records.ts"
 import { lastWrittenAt } from "../store/trace.ts"
 import { toWorker } from "../view.ts"
 import type { LookupError, SystemError } from "../Workers.ts"
+import { followCheckout } from "./checkout.ts"
 
 export interface ObserveOptions {
   /** Also read the screens of workers that signal no dialog: someone is about to act on them. */
@@ -105,7 +106,7 @@ export const reconcile = (
     const screenOf = (pane: Pane | undefined): Either.Either<Screen | undefined, TerminalError> =>
       pane ? Either.map(screens, (all) => parseScreen(all[wanted.indexOf(pane)] ?? "")) : Either.right(undefined)
     const findings = yield* Effect.forEach(readings, ({ result: { capture, finish }, ...subject }) =>
-      Effect.map(orUnknown(Effect.flatMap(screenOf(capture), finish), identity), (result) => ({
+      Effect.map(orUnknown(Effect.tap(Effect.flatMap(screenOf(capture), finish), ({ unreadable }) => unreadable ? Effect.void : followCheckout(subject.ledger)), identity), (result) => ({
         ...subject,
         result,
       })),

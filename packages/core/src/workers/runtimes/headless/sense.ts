@@ -63,7 +63,8 @@ const findSession = (
 ): Effect.Effect<void, SystemError, Sensing> =>
   Effect.gen(function* () {
     const { record } = ledger
-    if (record.transcript_path !== null) return
+    // An agent that enters a worktree of its own may move its transcript.
+    if (record.transcript_path !== null && (yield* (yield* FileReader).stat(record.transcript_path))) return
     const { sessionId } = yield* readOutput(ability, files, (output) => output.sessionId !== undefined)
     if (sessionId === undefined) return
     const path = yield* (yield* followerFor(record)).findTranscript(
@@ -71,7 +72,7 @@ const findSession = (
       record.project_path,
       sessionId,
     )
-    ledger.learn({ agent_session_id: SessionId.make(sessionId), transcript_path: path ?? null })
+    ledger.learn({ agent_session_id: SessionId.make(sessionId), transcript_path: path ?? record.transcript_path })
   })
 
 const replyOf = (
