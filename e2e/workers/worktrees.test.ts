@@ -1,6 +1,6 @@
-import { existsSync, readFileSync } from "node:fs"
+import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs"
 import { expect, test } from "vitest"
-import { AGENTS, scripted, shell, succeeded, unique, WorkerHandle } from "../support/index.ts"
+import { AGENTS, callTool, eventually, scripted, shell, succeeded, unique, WorkerHandle } from "../support/index.ts"
 import { describeWithTmux, sharedSandbox, testSandbox } from "../support/suite.ts"
 
 const box = await sharedSandbox({ config: { worktrees: { setup: { "~/shop": "pwd > setup.log" } } } })
@@ -35,6 +35,23 @@ describeWithTmux("an agent in a worktree", () => {
     await handle.act("close", "--discard")
     expect(existsSync(path)).toBe(false)
   })
+
+  test.each(["terminal", "headless"])(
+    "%s claude is followed into a worktree of its own, and out again",
+    async (mode) => {
+      const box = await testSandbox()
+      const enter = scripted(box, callTool("EnterWorktree", { name: "side" }), shell("echo teeth >gear.txt"))
+      const options = ["--name", "a", "--wait", ...(mode === "headless" ? ["--headless"] : [])]
+      const allowed = ["--allowedTools", "EnterWorktree", "ExitWorktree", "Bash", "--permission-mode", "acceptEdits"]
+      succeeded(await box.muster("spawn", enter, ...options, "--", ...allowed))
+      const handle = new WorkerHandle(box, "a")
+      const { enteredWorktree, transcriptPath } = await handle.status()
+      expect([enteredWorktree, existsSync(transcriptPath!)]).toEqual([`${box.project}/.claude/worktrees/side`, true])
+      expect((await box.muster("diff", "a")).stdout).toMatch(/^\+\+\+ b\/gear.txt\n.*\n\+teeth$/m)
+      const left = await handle.act("send", scripted(box, callTool("ExitWorktree", { action: "keep" })), "--wait")
+      expect(left.enteredWorktree).toBeUndefined()
+    },
+  )
 })
 
 test("a new worktree gets the included files and the set-up command, with a warning of uncommitted changes", async () => {
@@ -67,10 +84,11 @@ test("diff shows committed and uncommitted work, and close keeps the branch and 
   expect(await box.git("show", `${worker.worktree.branch}:committed.txt`)).toBe("committed.txt")
 })
 
-test("close and resume follow a worker to the branch that it switched to", async () => {
+test("status, close and resume follow a worker to the branch that it switched to", async () => {
   const { worker, handle, path } = await spawn()
   await box.git("-C", path, "switch", "-c", "own-idea")
   await commit(path, "idea.txt")
+  expect((await handle.status()).worktree?.branch).toBe("own-idea")
   expect((await box.muster("close", worker.name)).stdout).toMatch(/1 new commit.*merge own-idea/)
   expect((await box.muster("close", worker.id)).stdout).toContain("gone already")
   await handle.act("resume")
@@ -119,9 +137,39 @@ test("a repository with no commit gets a message that names the way out", async 
 
 test("--timeout ends a set-up command that hangs, and nothing is left of the spawn", async () => {
   const box = await testSandbox({ config: { worktrees: { setup: { "~/shop": "sleep 600" } } } })
-  const { code, stderr } = await box.muster("spawn", "--headless", "--name", "slow", "--timeout", "1")
-  expect([code, stderr]).toEqual([124, expect.stringContaining("before the worktree was set up")])
+  const { code, stderr } = await box.muster("spawn", "--headless", "--name", "slow", "--timeout", "3")
+  expect([code, stderr]).toEqual([124, expect.stringMatching(/set-up command .* didn't end/)])
   expect([box.processes(), existsSync(`${box.project}/.worktrees/slow`)]).toEqual([[], false])
   expect(await box.git("branch", "--format=%(refname:short)")).toBe("main")
   expect((await box.muster("ls", "--all", "--json")).json.workers).toEqual([])
+})
+
+test.each(["set-up command", "hook"])("close --force ends a spawn whose %s hangs", async (kind) => {
+  const hang = "touch ~/started; exec sleep 600"
+  const box = await testSandbox({ config: { worktrees: { setup: { "~/shop": hang } } } })
+  if (kind === "hook") writeFileSync(`${box.project}/.git/hooks/post-checkout`, `#!/bin/sh\n${hang}`, { mode: 0o755 })
+  const spawning = box.muster("spawn", "--headless", "--name", "slow")
+  await eventually(async () => expect(existsSync(`${box.home}/started`)).toBe(true))
+  succeeded(await box.muster("close", "slow", "--force"))
+  expect([(await spawning).code, box.processes(), existsSync(`${box.project}/.worktrees/slow`)]).toEqual([1, [], false])
+})
+
+test("after the repository is moved, doctor --fix in its new place gives a worker its worktree back", async () => {
+  const box = await testSandbox()
+  await box.muster("spawn", "--headless", "--name", "a")
+  box.write(".worktrees/a/notes.txt", "notes\n")
+  const store = `${box.home}/store`
+  renameSync(box.project, store)
+  expect((await box.with({ cwd: box.home }).muster("doctor")).stdout).toContain("moved or renamed")
+  const there = box.with({ cwd: store })
+  expect((await there.muster("doctor", "--fix", "--json")).json.findings).toContainEqual(
+    expect.objectContaining({ check: "worktrees", status: "fixed" }),
+  )
+  const path = `${store}/.worktrees/a`
+  expect((await there.muster("status", "a", "--json")).json.worker).toMatchObject({
+    cwd: path,
+    project: store,
+    worktree: { path, repo: store },
+  })
+  expect((await there.muster("diff", "a")).stdout).toContain("+notes")
 })

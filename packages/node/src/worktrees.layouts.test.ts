@@ -191,7 +191,8 @@ test(
       fs
         .readdirSync(`${repo}/.git`, { recursive: true })
         .map((file) => `${repo}/.git/${file}/ ${fs.statSync(`${repo}/.git/${file}`).mtimeMs}`)
-    const [folders, before] = [yield* commitFolders!(worktree), stamps()]
+    const [folders, before] = [yield* commitFolders!(`${worktree.path}/src`), stamps()]
+    expect(yield* commitFolders!(repo)).toEqual([])
     commit(worktree.path, "gear.txt", "gear\n")
     const written = [
       `${repo}/.git/hooks/`,
@@ -249,7 +250,7 @@ describe("what doesn't answer is ended and named, and leaves nothing behind", ()
   const hangs: Record<string, (box: Box) => void> = {
     "git worktree add didn't answer within 600 s": ({ repo }) =>
       write(`${repo}/.git/hooks/post-checkout`, `#!/bin/sh\n${HANG}`, 0o755),
-    "didn't end within 30 min": ({ setup }) => setup(HANG),
+    "didn't end within 1800 s": ({ setup }) => setup(HANG),
   }
   for (const [message, arrange] of Object.entries(hangs))
     test(

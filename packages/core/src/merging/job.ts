@@ -101,6 +101,10 @@ export const settle = Effect.fnUntraced(function* (job: Job, mayCommit: boolean)
   const worker = yield* (yield* Workers).get(job.id)
   const unrest = whyNotAtRest(worker)
   if (unrest !== undefined) return yield* new Blocked({ message: unrest })
+  if (worker.enteredWorktree !== undefined)
+    return yield* new Blocked({
+      message: `${name} has moved into ${worker.enteredWorktree}, a worktree of its own. Have it leave that and bring its work to ${worktree.branch}.`,
+    })
   const receipt = yield* readReceipt(job.id)
   if (worker.state === "closed" && receipt?.merge && (receipt.isRetiring || receipt.removedAt === worker.stateSince))
     return { branch: worktree.branch, tip: receipt.merge.tip, hasWorktree: false, unresolved: [] } satisfies SettledWork

@@ -117,7 +117,10 @@ const make = ({
       adopt: method("adopt", adopt),
       diff: method("diff", (ref: string) =>
         Effect.flatMap(registry.resolve(ref), (record) =>
-          worktrees.diff({ ...(worktreeOf(record) ?? { path: record.project_path, base: null }), entered: record.entered_worktree ?? undefined }),
+          worktrees.diff({
+            ...(worktreeOf(record) ?? { path: record.project_path, base: null }),
+            entered: record.entered_worktree ?? undefined,
+          }),
         ),
       ),
     })

@@ -101,7 +101,7 @@ export class Worktrees extends Context.Tag("muster/Worktrees")<
     readonly reconnect?: (worktree: DisconnectedWorktree) => Effect.Effect<void, WorktreeError>
     /** The branch that it is on now, unless it is detached or gone. Cheap enough for every look at a worker. */
     readonly currentBranch?: (worktree: Worktree) => Effect.Effect<string | undefined, WorktreeError>
-    /** The folders outside it that a commit there writes to. The repository's hooks and config are in none of them. */
-    readonly commitFolders?: (worktree: Worktree) => Effect.Effect<ReadonlyArray<string>, WorktreeError>
+    /** If `dir` is in one of muster's worktrees: the git folders that a commit there writes to. Not hooks, nor config. */
+    readonly commitFolders?: (dir: string) => Effect.Effect<ReadonlyArray<string>, WorktreeError>
   }
 >() {}

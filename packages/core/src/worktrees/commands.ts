@@ -3,6 +3,7 @@ import { Effect } from "effect"
 import { currentSettings } from "../settings/Settings.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { Host, makeResolvePath } from "../system/Host.ts"
+import { bounded } from "../system/patience.ts"
 import { ProcessLauncher, type Program } from "../system/ProcessLauncher.ts"
 import { WORKER_VARIABLE } from "../system/ProcessTracker.ts"
 import { withoutGitLocation } from "./git.ts"
@@ -58,13 +59,17 @@ export const runCommands = Effect.fnUntraced(function* (
 ) {
   const minutes = (yield* currentSettings).worktrees.timeout_minutes
   const subject = `The ${LABELS[kind]} command of ${root}`
+  const late = (seconds: number): WorktreeError => {
+    const limit = seconds < minutes * 60 ? "--timeout" : "worktrees.timeout_minutes"
+    const message = `${subject} didn't end within ${seconds} s, and was ended. Fix worktrees.${kind}, or raise ${limit}.`
+    return new WorktreeError({ message })
+  }
   for (const command of yield* commandsFor(kind, [root, source])) {
     const program = yield* shellProgram(command, { repo: source, path, owner: workerId ?? "", port })
-    const message = `${subject} didn't end within ${minutes} min. Fix worktrees.${kind}, or raise worktrees.timeout_minutes.`
-    const { exitCode, stdout, stderr } = yield* Effect.timeoutFail(
-      Effect.interruptible((yield* ProcessLauncher).run(program)),
-      { duration: `${minutes} minutes`, onTimeout: () => new WorktreeError({ message }) },
-    )
+    const { exitCode, stdout, stderr } = yield* bounded(
+      `${minutes} minutes`,
+      late,
+    )((yield* ProcessLauncher).run(program))
     if (exitCode === 0) continue
     const lastLines = `${stdout}${stderr}`.trimEnd().split("\n").slice(-LINES_SHOWN).join("\n")
     const wayRound = kind === "setup" ? "add --no-worktree" : "close with --discard"

@@ -4,6 +4,7 @@ import { Effect, Exit } from "effect"
 import { Settings } from "../settings/Settings.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { isWithin, realLocation } from "../system/paths.ts"
+import { WORKER_VARIABLE } from "../system/ProcessTracker.ts"
 import { furnish, whatItLacks } from "./furnish.ts"
 import { branchAt, commitOf, git, linesOf, tryGit } from "./git.ts"
 import { freeWorktreePath } from "./inventory.ts"
@@ -94,7 +95,9 @@ const checkOut = Effect.fnUntraced(function* (
   yield* (yield* FileSystem.FileSystem).makeDirectory((yield* Path.Path).dirname(worktree.path), { recursive: true })
   // The note comes first, so that what a killed muster leaves behind is known to be its own.
   yield* writeNote(repository, worktree.path, note)
-  yield* git(root, ["worktree", "add", "--quiet", "--", worktree.path, worktree.branch])
+  // Marked as the worker's, so that closing it ends a hook that hangs.
+  const env = { [WORKER_VARIABLE]: note.workerId ?? "" }
+  yield* git(root, ["worktree", "add", "--quiet", "--", worktree.path, worktree.branch], { env })
   return note
 })
 

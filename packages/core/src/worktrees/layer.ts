@@ -64,7 +64,7 @@ export const layerWorktrees: Layer.Layer<Worktrees, never, Needs> = Layer.effect
       ),
       reconnect: (worktree) => method("reconnect", reconnectWorktree(worktree)),
       currentBranch: ({ path }) => method("currentBranch", currentBranch(path)),
-      commitFolders: (worktree) => method("commitFolders", commitFolders(worktree)),
+      commitFolders: (dir) => method("commitFolders", commitFolders(dir)),
       list: (dir) =>
         method(
           "list",

@@ -3,6 +3,7 @@ import { type Worktree, WorktreeError } from "@muster/contracts"
 import { Effect } from "effect"
 import { FileReader } from "../system/FileReader.ts"
 import { linkedGitDir } from "../system/gitFiles.ts"
+import { isWithin } from "../system/paths.ts"
 import { branchAt, tryGit } from "./git.ts"
 import { readNotes, writeNote } from "./notes.ts"
 import { findRepository, type Repository, requireRepository, withRepositoryLock } from "./repository.ts"
@@ -96,9 +97,10 @@ export const currentBranch = Effect.fnUntraced(function* (path: string) {
 /** Whole folders, since git writes a file by making a lock file beside it. */
 const WRITTEN_BY_COMMITS = ["objects", "refs/heads", "logs/refs/heads", "reftable", "lfs"]
 
-export const commitFolders = Effect.fnUntraced(function* ({ path, repo }: Worktree) {
-  const repository = yield* findRepository(repo)
-  const own = repository && (yield* ownGitDir(repository, path))
+export const commitFolders = Effect.fnUntraced(function* (dir: string) {
+  const repository = yield* findRepository(dir)
+  const path = repository && Object.keys(yield* readNotes(repository)).findLast((path) => isWithin(dir, path))
+  const own = repository && path && (yield* ownGitDir(repository, path))
   if (!repository || !own) return []
   const reader = yield* FileReader
   const shared = WRITTEN_BY_COMMITS.map((folder) => `${repository.gitDir}/${folder}`)

@@ -103,7 +103,9 @@ const closeLocked = (
     const worktree = record.abandoned ? null : yield* withoutDeadline(releaseWorktree(record, { discard }))
     // The agent may have switched branches, and a resume should go on where it was.
     if (worktree && worktree.branch !== record.worktree_branch) yield* amend(id, { worktree_branch: worktree.branch })
-    const own = record.entered_worktree ? [`${record.name} worked in ${record.entered_worktree}, a worktree of its own, which stays.`] : []
+    const own = record.entered_worktree
+      ? [`${record.name} worked in ${record.entered_worktree}, a worktree of its own, which stays.`]
+      : []
     return { worker: (yield* readWorker(id)).worker, worktree, warnings: [...warnings, ...own] }
   }).pipe(Effect.uninterruptible)
 
@@ -112,9 +114,11 @@ const endUnlogged = (
   id: WorkerId,
   { force }: CloseOptions,
   cause: EventLogError | FileError,
-): Effect.Effect<never, SystemError, Observing> =>
+): Effect.Effect<CloseResult, SystemError, Observing> =>
   Effect.gen(function* () {
     const seen = yield* readWorker(id, {})
+    // Its spawn was undone meanwhile, and the lock went with its folder.
+    if (seen.record.abandoned) return { worker: seen.worker, worktree: null, warnings: [] }
     // Whoever holds the worker's lock may be in the middle of something.
     const isInUse = cause._tag === "FileError" && cause.path === `${yield* folderOf(id)}/lock`
     const ends = force || !(isInUse || objectionTo(seen))

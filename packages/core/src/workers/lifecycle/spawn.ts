@@ -63,6 +63,9 @@ const withWorktree = (
     return [{ ...record, ...fields }, created.warnings]
   })
 
+/** A wait for git or the set-up command ends at the timeout by itself, and gets this long to say which it was. */
+const NAMING_MS = 6000
+
 const worktreeTooSlow = (): WorktreeError =>
   new WorktreeError({
     message: "The timeout ran out before the worktree was set up, so nothing was started. Allow more time.",
@@ -124,7 +127,7 @@ const start = (
     const id = drafted.session_id
     const launch = Effect.gen(function* () {
       const enrolled = yield* enrol({ ...drafted, ...(key && { spawn_key: key }) }, request)
-      const inTime = Effect.timeoutFail({ duration: yield* timeLeft, onTimeout: worktreeTooSlow })
+      const inTime = Effect.timeoutFail({ duration: (yield* timeLeft) + NAMING_MS, onTimeout: worktreeTooSlow })
       const [record, warnings] = isolated ? yield* inTime(withWorktree(enrolled, request)) : [enrolled, []]
       if (text !== undefined) yield* enqueue(id, { text }, PROMPT_KEY)
       yield* (yield* runtimeOf(record)).launch(
@@ -140,7 +143,13 @@ const start = (
       Effect.zip(withWorkerLock(id, launch), ready(id, request.trust, timeLeft)),
     )
     return { ...result, warnings }
-  })
+  }).pipe(
+    Effect.catchTag("WorktreeError", (error) =>
+      Effect.flatMap(timeLeft, (left) =>
+        left > 0 ? error : new WorktreeError({ message: error.message, timedOut: true }),
+      ),
+    ),
+  )
 
 /** What the spawn with this key gave, finishing it if it was killed. Undefined if there is none, or it came to nothing. */
 const earlier = (

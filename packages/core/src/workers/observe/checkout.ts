@@ -25,5 +25,6 @@ export const followCheckout = (
     const { enteredWorktree } = yield* followerFor(record)
     const from = agent_session_id === base.agent_session_id ? base.transcript_offset : 0
     const entered = enteredWorktree && (yield* enteredWorktree(path, from))
-    if (entered !== undefined && entered !== (record.entered_worktree ?? null)) ledger.learn({ entered_worktree: entered })
+    if (entered !== undefined && entered !== (record.entered_worktree ?? null))
+      ledger.learn({ entered_worktree: entered })
   })

@@ -106,10 +106,18 @@ export const reconcile = (
     const screenOf = (pane: Pane | undefined): Either.Either<Screen | undefined, TerminalError> =>
       pane ? Either.map(screens, (all) => parseScreen(all[wanted.indexOf(pane)] ?? "")) : Either.right(undefined)
     const findings = yield* Effect.forEach(readings, ({ result: { capture, finish }, ...subject }) =>
-      Effect.map(orUnknown(Effect.tap(Effect.flatMap(screenOf(capture), finish), ({ unreadable }) => unreadable ? Effect.void : followCheckout(subject.ledger)), identity), (result) => ({
-        ...subject,
-        result,
-      })),
+      Effect.map(
+        orUnknown(
+          Effect.tap(Effect.flatMap(screenOf(capture), finish), ({ unreadable }) =>
+            unreadable ? Effect.void : followCheckout(subject.ledger),
+          ),
+          identity,
+        ),
+        (result) => ({
+          ...subject,
+          result,
+        }),
+      ),
     )
     const whole = findings.filter(({ result }) => result.unreadable === undefined)
     const committing = commit(whole.map(({ ledger }) => ledger))
