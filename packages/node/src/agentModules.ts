@@ -30,7 +30,7 @@ export const loadAgent: LoadAgent<Host | Path.Path | Settings> = (name, { module
   Effect.gen(function* () {
     const refuse = (why: string): InvalidInputError =>
       new InvalidInputError({ message: `The agent ${JSON.stringify(name)} can't be used: ${why}` })
-    if (module === null) return yield* refuse(`agents.${name}.module is not set.`)
+    if (module === null) return yield* refuse(`this muster has no ACP client, so it needs agents.${name}.module.`)
     const path = (yield* makeResolvePath)(module, (yield* Settings).home)
     const exported = yield* Effect.try({
       try: (): unknown => createRequire(path)(path),

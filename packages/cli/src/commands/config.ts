@@ -11,7 +11,7 @@ import {
   setRepositoryConfig,
   unsetConfig,
 } from "@muster/core"
-import { layerBase } from "@muster/node/base"
+import { layerFilesAndSettings } from "@muster/node/settings"
 import { layerFileLock } from "@muster/node/NodeFileLock"
 import { Effect, Schema } from "effect"
 import { type Failure, type OutputOptions, remark, runCommand, show, warnOf } from "../output/run.ts"
@@ -20,7 +20,7 @@ import { oneLine, safe, shortPath, table } from "../output/text.ts"
 const Saved = Schema.Struct({ path: Schema.String })
 
 const run = (options: OutputOptions, command: Effect.Effect<void, Failure, ConfigWriter | Host>): Promise<void> =>
-  runCommand(options, Effect.provide(command, [layerBase(), layerFileLock]))
+  runCommand(options, Effect.provide(command, [layerFilesAndSettings(), layerFileLock]))
 
 const showValue = (options: OutputOptions, value: unknown): Effect.Effect<void> =>
   show(options, Schema.Unknown, value, () => safe(JSON.stringify(value, null, 2)))

@@ -1,6 +1,6 @@
 import { PruneReport } from "@muster/contracts"
 import { pruneEvents, type PruneOptions } from "@muster/core"
-import { layerBase } from "@muster/node/base"
+import { layerFilesAndSettings } from "@muster/node/settings"
 import { layerFileLock } from "@muster/node/NodeFileLock"
 import { Effect } from "effect"
 import { type OutputOptions, runCommand, show } from "../output/run.ts"
@@ -23,6 +23,6 @@ export const prune = (options: OutputOptions & PruneOptions): Promise<void> =>
     options,
     pruneEvents(options).pipe(
       Effect.flatMap((report) => show(options, PruneReport, report, inWords)),
-      Effect.provide([layerBase(), layerFileLock]),
+      Effect.provide([layerFilesAndSettings(), layerFileLock]),
     ),
   )

@@ -1,8 +1,10 @@
 import { Path } from "@effect/platform"
 import { type AgentSessionScanError, FileError, type ImportReport, InvalidInputError } from "@muster/contracts"
 import { Array, Effect, Either } from "effect"
+import { isObject, object } from "../../agents/json.ts"
 import type { AgentSessionScanner } from "../../history/AgentSessionScanner.ts"
 import type { RecoverableEvent } from "../../log/ledger.ts"
+import { isRecoverableEvent } from "../../log/scan.ts"
 import { recordOf } from "../../registry/record.ts"
 import { replayFrom } from "../../registry/recover.ts"
 import { SessionRegistry } from "../../registry/SessionRegistry.ts"
@@ -11,10 +13,39 @@ import type { ConfigWriter } from "../../settings/config.ts"
 import { Settings } from "../../settings/Settings.ts"
 import { FileReader } from "../../system/FileReader.ts"
 import { type Host, makeResolvePath } from "../../system/Host.ts"
+import { forEachLine, MAX_LINE_BYTES, parseJson } from "../../system/lines.ts"
 import { type SystemError, Workers } from "../../workers/Workers.ts"
 import { importConfig } from "./oldConfig.ts"
-import { readOldLog } from "./oldLog.ts"
 import { findSessions } from "./sessions.ts"
+
+interface OldLog {
+  readonly events: ReadonlyArray<RecoverableEvent>
+  readonly damagedLines: number
+}
+
+/** claude-team's log. A damaged line costs that line alone, and a missing file has no events. */
+const readOldLog = (path: string): Effect.Effect<OldLog, FileError, FileReader> =>
+  Effect.gen(function* () {
+    const decoder = new TextDecoder()
+    const events: Array<RecoverableEvent> = []
+    let damagedLines = 0
+    const take = (line: Uint8Array | undefined): void => {
+      const text = decoder.decode(line)
+      const json = parseJson(text)
+      const event = isObject(json) && { worker_id: null, ...json, data: object(json.data) }
+      if (isRecoverableEvent(event)) events.push(event)
+      else if (text.trim() !== "") damagedLines++
+    }
+    const { offset, skipped } = yield* forEachLine(path, 0, take)
+    take(yield* (yield* FileReader).read(path, offset, MAX_LINE_BYTES))
+    if (events.length === 0 && damagedLines > 1) {
+      return yield* new FileError({
+        path,
+        message: `${path} holds no event. Its lines must each be one JSON object, as claude-team wrote them.`,
+      })
+    }
+    return { events, damagedLines: damagedLines + skipped }
+  })
 
 /** The tool moved its folder when it changed its name. */
 const DEFAULT_FOLDERS = ["~/.maniple", "~/.claude-team"]
