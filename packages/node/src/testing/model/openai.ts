@@ -86,15 +86,12 @@ function respond(): ResponseWriter {
     output: outputEvents,
     call: (call) => {
       const { input, ...target } = functionCall(call)
-      return [
-        done({
-          type: "function_call",
-          id: newId("fc"),
-          call_id: newId("call"),
-          ...target,
-          arguments: JSON.stringify(input),
-        }),
-      ]
+      // `exec` and `apply_patch` take text, which a script gives as `raw`.
+      const body =
+        typeof input.raw === "string"
+          ? { type: "custom_tool_call", input: input.raw }
+          : { type: "function_call", arguments: JSON.stringify(input) }
+      return [done({ id: newId("fc"), call_id: newId("call"), ...target, ...body })]
     },
     end: () => [{ type: "response.completed", response: { id, usage } }],
   }
