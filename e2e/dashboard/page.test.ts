@@ -162,6 +162,39 @@ describeWithTmux("the dashboard", async () => {
       expect(await page.evaluate("told")).toEqual(["my-claude needs you", "my-claude finished"])
     })
 
+    test("typed words go as words, and ticked options as those options", async () => {
+      const options = ["3", "1", "2"].map((label) => ({ label, description: `Shard ${label}` }))
+      const questions = [{ question: "Which shards?", header: "Shards", multiSelect: true, options }]
+      const heard = say(({ toolResults }) => `Told ${toolResults.join()}`)
+      await send(
+        scripted(box, ask("Which colour?", ["Red", "Blue"]), callTool("AskUserQuestion", { questions }), heard),
+      )
+      await page.getByLabel("Your own answer").fill("2")
+      await button("Answer").click()
+      for (const name of ["3", "2"]) await page.getByRole("checkbox", { name }).check()
+      await button("Choose these").click()
+      await log.getByText(/Told .*colour\?.=.2.*shards\?.=.3, 2/).waitFor()
+    })
+
+    test("a spawn that finishes late leaves the reader where they are typing, and was never called cancelled", async () => {
+      let release = () => {}
+      const held = new Promise<void>((resolve) => (release = resolve))
+      await page.route("**/api/workers", (route) => held.then(() => route.continue()), { times: 1 })
+      const address = page.url()
+      await link("Conversation").press("n")
+      await page.getByLabel("Name").fill("late")
+      await page.getByLabel("Headless").check()
+      await button("Start worker").click()
+      await button("Continue in the background").waitFor()
+      expect(await button("Cancel").count()).toBe(0)
+      await button("Continue in the background").click()
+      await page.getByLabel("Message").fill("for the first")
+      release()
+      await page.getByText("late is now a worker.").waitFor()
+      expect([page.url(), await page.getByLabel("Message").inputValue()]).toEqual([address, "for the first"])
+      await new WorkerHandle(box, "late").act("close")
+    })
+
     test("a message that is refused stays in the composer, with the reason", async () => {
       await page.getByLabel("Message").fill("x".repeat(2 ** 20 + 1))
       await button("Send").click()

@@ -20,6 +20,9 @@ const run = (
     ),
   )
 
+/** A command is meant for what was open when it was typed, however long its process took to get here. */
+const asTyped = (options: Options): AnswerOptions => ({ ...options, startedAt: performance.timeOrigin })
+
 const after = (done: string) => (worker: Worker) => `${done} ${oneWorker(worker)}`
 
 const nextTurn = ({ state, queued }: Worker): string =>
@@ -36,13 +39,13 @@ export const interrupt = (ref: string, options: Options): Promise<void> =>
   )
 
 export const approve = (ref: string, options: Options): Promise<void> =>
-  run(options, (workers) => workers.approve(ref, options), after("Approved."))
+  run(options, (workers) => workers.approve(ref, asTyped(options)), after("Approved."))
 
 export const deny = (ref: string, options: Options): Promise<void> =>
-  run(options, (workers) => workers.deny(ref, options), after("Denied."))
+  run(options, (workers) => workers.deny(ref, asTyped(options)), after("Denied."))
 
 export const answer = (ref: string, text: string, options: Options): Promise<void> =>
-  run(options, (workers) => workers.answer(ref, text, options), after("Answered."))
+  run(options, (workers) => workers.answer(ref, text, asTyped(options)), after("Answered."))
 
 export const note = (ref: string, text: string, options: Options): Promise<void> =>
   run(options, (workers) => workers.note(ref, text), after("Noted."))

@@ -5,6 +5,11 @@ const TIMEOUT = ["--timeout <seconds>", "give up waiting after this long, and ex
 const WAIT = ["--wait", "wait for the reply, and print it"] as const
 const REQUEST = ["--request <id>", "act only if this request is still the open one"] as const
 
+const meantAs = (as: string, description: string): Option =>
+  new Option(`--${as}`, description)
+    .implies({ as })
+    .conflicts(["label", "number", "words"].filter((other) => other !== as))
+
 export const declareWorkers = (program: Command): void => {
   declare(
     program,
@@ -107,6 +112,9 @@ export const declareWorkers = (program: Command): void => {
     "answer a question: an option's number or label, or your own words",
     "muster answer cart SQLite",
   )
+    .addOption(meantAs("label", "the text is an option's label, or several with commas"))
+    .addOption(meantAs("number", "the text is an option's number, or several with commas"))
+    .addOption(meantAs("words", "the text is your own words, whatever it says"))
     .option(...REQUEST)
     .action(async (ref, text, options) => (await import("../commands/control.ts")).answer(ref, text, options))
   declare(program, "interrupt <worker>", "end the running turn", "muster interrupt cart").action(async (ref, options) =>

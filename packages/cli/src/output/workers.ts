@@ -1,6 +1,8 @@
 import type { Reply, SpawnResult, Worker, WorkerState } from "@muster/contracts"
 import { commandFor, howToAnswer } from "@muster/core"
+import { Predicate } from "effect"
 import { EXIT } from "./run.ts"
+import { safeJson } from "./safe.ts"
 import { ago, colour, oneLine, safe, shortPath, table } from "./text.ts"
 
 const PAINT: Readonly<Record<WorkerState, (text: string) => string>> = {
@@ -45,16 +47,31 @@ export const workerTable = (workers: ReadonlyArray<Worker>): string =>
     ]),
   )
 
+/** A text of several lines stands below its key, behind a bar that no line of it can get out of. */
+const inputLines = (input: unknown): ReadonlyArray<string> =>
+  Object.entries(Predicate.isRecord(input) ? input : { input }).flatMap(([key, value]) =>
+    Predicate.isString(value) && value.includes("\n")
+      ? [`  ${key}:`, ...value.split("\n").map((line) => `  │ ${line}`)]
+      : `  ${key}: ${Predicate.isString(value) ? value : JSON.stringify(value)}`,
+  )
+
 /** What a waiting worker asks, and how to answer. */
 export const question = (worker: Worker): string => {
   if (worker.waitingFor === null) return ""
-  const { kind, requestId, summary, tool, input, question, options = [] } = worker.waitingFor
-  const asked = tool === undefined ? (question ?? summary) : `${tool} ${JSON.stringify(input, null, 2)}`
-  const lines = [...asked.split("\n"), ...options.map((option, at) => `${at + 1}. ${option}`)]
+  const { kind, requestId, summary, tool, input, question, screen } = worker.waitingFor
+  const { options = [], descriptions = [], multiple } = worker.waitingFor
+  const lines = [
+    ...(screen !== undefined ? [summary] : tool === undefined ? (question ?? summary).split("\n") : []),
+    ...(tool === undefined ? [] : [tool, ...inputLines(input)]),
+    ...options.map((option, at) => `${at + 1}. ${option}${descriptions[at] ? ` (${descriptions[at]})` : ""}`),
+    ...(multiple ? ["Several can be chosen, with commas."] : []),
+    ...(screen?.split("\n").map((line) => `│ ${line}`) ?? []),
+  ]
   return safe(
     [
       `${worker.name} needs a person (${kind}, request ${requestId}):`,
-      ...lines.map((line) => `  ${line}`),
+      // What `safe` would drop is part of what is approved, so it is spelled out.
+      ...lines.map((line) => `  ${safeJson(line)}`),
       howToAnswer(worker),
     ].join("\n"),
   )

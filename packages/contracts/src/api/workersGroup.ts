@@ -2,7 +2,7 @@ import { HttpApiEndpoint, HttpApiGroup } from "@effect/platform"
 import { Schema } from "effect"
 import { LogEvent } from "../workers/events.ts"
 import { CloseResult, SendResult, SpawnRequest, SpawnResult } from "../workers/requests.ts"
-import { Worker } from "../workers/worker.ts"
+import { AnswerAs, Worker } from "../workers/worker.ts"
 import { ById } from "./params.ts"
 
 const { get, post } = HttpApiEndpoint
@@ -53,7 +53,7 @@ export const WorkersGroup = HttpApiGroup.make("workers")
   .add(
     post("answer", "/workers/:id/answer")
       .setPath(ById)
-      .setPayload(Struct({ ...Answer.fields, text: String }))
+      .setPayload(Struct({ ...Answer.fields, text: String, as: optional(AnswerAs) }))
       .addSuccess(OneWorker),
   )
   .add(post("interrupt", "/workers/:id/interrupt").setPath(ById).addSuccess(OneWorker))

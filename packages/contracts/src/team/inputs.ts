@@ -4,6 +4,7 @@ import { SearchRole } from "../history/search.ts"
 import { UsageGrouping } from "../history/usage.ts"
 import { MergeStrategy } from "../workers/merging.ts"
 import { WorkerState } from "../workers/worker.ts"
+import { AnswerAs } from "../workers/worker.ts"
 
 // The arguments of the MCP tools. Their names and defaults are claude-team's, so they are in snake case.
 
@@ -159,7 +160,8 @@ export const DialogInput = Schema.Struct({ session_id, request_id })
 
 export const AnswerWorkerInput = Schema.Struct({
   session_id,
-  answer: Text.annotations({ description: "An option's number or label, or words of your own" }),
+  answer: Text.annotations({ description: "An option's number or label (several with commas), or words of your own" }),
+  as: maybe(AnswerAs, "How the answer is meant. Without it, one that could mean two things is refused"),
   request_id,
 })
 

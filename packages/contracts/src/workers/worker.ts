@@ -20,16 +20,28 @@ export const WaitingFor = Schema.Struct({
   kind: Schema.Literal("permission", "question", "trust", "setup"),
   /** Differs for each dialog. Pass it as `request` to answer this one and no later one. */
   requestId: Schema.String,
-  /** What is asked, in one line. */
+  /** What is asked, in one line that ends in `…` if it is cut. `input` or `question` has all of it. */
   summary: Schema.String,
   tool: Schema.optional(Schema.String),
   input: Schema.optional(Schema.Unknown),
   question: Schema.optional(Schema.String),
   options: Schema.optional(Schema.Array(Schema.String)),
+  /** What the agent says of each option. */
+  descriptions: Schema.optional(Schema.Array(Schema.String)),
+  /** Several options can be chosen. */
+  multiple: Schema.optional(Schema.Boolean),
+  /** Words of one's own can be given instead of an option. */
+  takesWords: Schema.optional(Schema.Boolean),
+  /** The pane's text, where muster can't tell what is asked or can't answer it. `summary` then says why. */
+  screen: Schema.optional(Schema.String),
   /** The commands that can answer it. With none, a person has to attach. */
   answers: Schema.Array(Schema.Literal("approve", "deny", "answer")),
 })
 export type WaitingFor = typeof WaitingFor.Type
+
+/** How an answer's text is meant: as options' labels, as their numbers from 1, or as words of one's own. */
+export const AnswerAs = Schema.Literal("label", "number", "words")
+export type AnswerAs = typeof AnswerAs.Type
 
 /** The signal that decided a worker's state. */
 export const Evidence = Schema.Struct({

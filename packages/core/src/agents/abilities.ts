@@ -16,6 +16,7 @@ import type { FileReader } from "../system/FileReader.ts"
 import type { ProcessInfo, ProcessTracker } from "../system/ProcessTracker.ts"
 import type { Key } from "../system/TerminalBackend.ts"
 import type { JsonObject } from "./json.ts"
+import type { Row } from "./menus.ts"
 import type { InputBox, Screen } from "./screen.ts"
 
 /** Names a worker's folder to the agent's hooks, so that no path is spliced into their command. */
@@ -97,12 +98,17 @@ export interface Live {
   readonly watch?: ReadonlyArray<string>
 }
 
-/** `select` moves the menu's cursor to an option, and checks that it is there before going on. */
-export type Step = { readonly select: number } | { readonly paste?: string; readonly keys: ReadonlyArray<Key> }
+/** `steer` gives the next key for where the menu's cursor is, until it gives none. Each is seen to take before the next. */
+export type Step =
+  { readonly steer: (cursor: Row) => Key | undefined } | { readonly paste?: string; readonly keys: ReadonlyArray<Key> }
 
-export interface Dialog extends Omit<WaitingFor, "requestId" | "answers"> {
+export interface Dialog extends Omit<WaitingFor, "requestId" | "answers" | "takesWords"> {
   /** Tells this dialog from the next. */
   readonly identity: string
+  /** Records that are about to be written may show it to be another request, so it is reported only if it lasts. */
+  readonly isDoubtful?: boolean
+  /** Epoch milliseconds, where the agent says. It didn't open before then. */
+  readonly openedAt?: number
   readonly approve?: ReadonlyArray<Step>
   readonly deny?: ReadonlyArray<Step>
   /** Picks options by index. Undefined if the dialog can't take that many. */
@@ -113,10 +119,15 @@ export interface Dialog extends Omit<WaitingFor, "requestId" | "answers"> {
 
 export interface DialogView {
   readonly screen: Screen
+  /** The input box, if the screen has it though the agent says that it waits. */
+  readonly box: InputBox | undefined
   readonly live: Live
   /** The open turn's tool calls that have no result yet, oldest first. */
   readonly pending: ReadonlyArray<PendingCall>
   readonly folder: string
+  readonly transcriptPath: string | null
+  /** Those that were written to in this turn. */
+  readonly subagentTranscripts: Reading<ReadonlyArray<string>>
 }
 
 export interface Composing {

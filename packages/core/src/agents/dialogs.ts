@@ -2,7 +2,8 @@ import type { ToolRequest } from "@muster/contracts"
 import type { Key } from "../system/TerminalBackend.ts"
 import type { Dialog, Step } from "./abilities.ts"
 import { array, object, string } from "./json.ts"
-import { type Menu, type Screen, squeeze } from "./screen.ts"
+import type { Menu, Row } from "./menus.ts"
+import { type Screen, squeeze } from "./screen.ts"
 
 /** Parts of dialogs that both agents draw alike. */
 
@@ -13,18 +14,36 @@ const MENU_HEADING_LINES = 3
 
 export const press = (...keys: ReadonlyArray<Key>): ReadonlyArray<Step> => [{ keys }]
 
-export const digit = (index: number): ReadonlyArray<Key> => DIGITS.slice(index, index + 1)
+export const select = (index: number): Step => ({
+  steer: (at) => (at.index === index ? undefined : at.index === -1 || at.index > index ? "Up" : "Down"),
+})
 
-const pick = (index: number): ReadonlyArray<Step> => [{ select: index }, ...press("Enter")]
+const pick = (index: number): ReadonlyArray<Step> => [select(index), ...press("Enter")]
+
+/** A digit reaches an option that is out of sight too. */
+export const pickByDigit = (index: number): ReadonlyArray<Step> =>
+  index < DIGITS.length ? press(...DIGITS.slice(index, index + 1)) : pick(index)
+
+/** Goes one way until the cursor is on such an option, and confirms it. */
+export const pickByText = (isIt: (row: Row) => boolean, way: "Up" | "Down"): ReadonlyArray<Step> => [
+  { steer: (at) => (isIt(at) ? undefined : way) },
+  ...press("Enter"),
+]
+
+/** Goes down a tick list, and leaves just the wanted boxes ticked. It stops where `wanted` has no opinion. */
+export const tick = (wanted: (row: Row) => boolean | undefined): Step => ({
+  steer: (at) =>
+    at.ticked === undefined || wanted(at) === undefined ? undefined : at.ticked === wanted(at) ? "Down" : "Space",
+})
 
 export const onlyOne =
   (choose: (index: number) => ReadonlyArray<Step>): Dialog["choose"] =>
   ([index, ...more]) =>
     index === undefined || more.length > 0 ? undefined : choose(index)
 
-/** The lines above a menu, from the last that matches `opening`. */
-export const headingOf = (screen: Screen, menu: Menu, opening: RegExp): ReadonlyArray<string> => {
-  const above = screen.lines.slice(0, menu.top)
+/** The lines above line `end`, from the last that matches `opening`. */
+export const headingOf = (screen: Screen, end: number, opening: RegExp): ReadonlyArray<string> => {
+  const above = screen.lines.slice(0, end)
   const start = Math.max(
     0,
     above.findLastIndex((line) => opening.test(line)),
@@ -35,117 +54,113 @@ export const headingOf = (screen: Screen, menu: Menu, opening: RegExp): Readonly
     .filter((line) => squeeze(line) !== "")
 }
 
-export const summarize = (text: string): string => text.replace(/\s+/g, " ").trim().slice(0, SUMMARY_LENGTH)
-
-const stringsOf = (input: unknown): ReadonlyArray<string> =>
-  typeof input === "string" ? [input] : Object.values(object(input)).flatMap((value) => string(value) ?? [])
-
-const stringsWithin = (input: unknown): ReadonlyArray<string> =>
-  typeof input === "string"
-    ? [input]
-    : typeof input === "object" && input
-      ? Object.values(input).flatMap(stringsWithin)
-      : []
-
-/** Claude Code 2.1 shows the MCP tool `close_workers` as "Close Workers". */
-const asTitled = (text: string): string => text.toLowerCase().replace(/[_-]/g, "")
-
-/** Several calls can be open at once: the one asked about is the one whose input the dialog shows most of. */
-export const shownRequest = <R extends ToolRequest>(
-  candidates: ReadonlyArray<R>,
-  heading: ReadonlyArray<string>,
-): R | undefined => {
-  const shown = squeeze(heading.join(""))
-  const nameScore = (name: string): number => (asTitled(shown).includes(asTitled(name)) ? name.length : 0)
-  const score = ({ tool, input }: R): number =>
-    stringsWithin(input)
-      .flatMap((text) => [text.slice(0, SUMMARY_LENGTH), text.split("/").at(-1)?.slice(0, SUMMARY_LENGTH) ?? ""])
-      .map(squeeze)
-      .reduce((sum, text) => sum + (shown.includes(text) ? text.length : 0), nameScore(tool.split("__").at(-1) ?? tool))
-  const best = Math.max(1, ...candidates.map(score))
-  return candidates.find((candidate) => score(candidate) === best)
-}
-
-/**
- * Whether a request that may be an earlier one is really on the screen. A command must be there whole, with nothing
- * before or after it on its lines: `npm test` is part of `npm test; rm -r .`.
- */
-export const isShown = ({ input }: ToolRequest, heading: ReadonlyArray<string>): boolean => {
-  const lines = heading.map(squeeze)
-  const command = string(object(input).command)
-  if (command === undefined) {
-    const [subject = ""] = [...stringsOf(input), ...stringsWithin(input)]
-    return lines.join("").includes(squeeze(subject.split("/").at(-1)?.slice(0, SUMMARY_LENGTH) ?? ""))
-  }
-  const wanted = squeeze(command)
-  return lines.some((_, from) => lines.some((_, to) => lines.slice(from, to + 1).join("") === wanted))
+export const summarize = (text: string): string => {
+  const line = text.replace(/\s+/g, " ").trim()
+  return line.length > SUMMARY_LENGTH ? `${line.slice(0, SUMMARY_LENGTH - 1)}…` : line
 }
 
 const LASTING = /always|don.t ask|auto|\ball\b|session|bypass|remember|clear context/i
 
-export const permissionDialog = (
-  menu: Menu,
-  heading: ReadonlyArray<string>,
-  request: ToolRequest | undefined,
-): Dialog => {
-  const once = menu.options.findIndex((option) => /^(Yes|Allow)\b/.test(option) && !LASTING.test(option))
-  const [subject = JSON.stringify(request?.input)] = stringsOf(request?.input)
+const allowsOnce = ({ text }: Row): boolean => /^(Yes|Allow)\b/.test(text) && !LASTING.test(text)
+
+/** The plain "Yes", which comes before those that last. */
+export const approveOnce = ({ rows, scrolled }: Menu): ReadonlyArray<Step> | undefined => {
+  if (scrolled === "above") return pickByText((row) => row.index === 0 && allowsOnce(row), "Up")
+  const once = rows.find(allowsOnce)
+  return once && pickByDigit(once.index)
+}
+
+export const requestDialog = ({ tool, input }: ToolRequest, approve: Dialog["approve"]): Dialog => {
+  const { command, cmd, file_path, ...rest } = object(input)
+  const [subject = JSON.stringify(input)] = [input, command, cmd, file_path, ...Object.values(rest)].flatMap(
+    (value) => string(value) ?? [],
+  )
   return {
     kind: "permission",
-    identity: squeeze(heading.join("")),
-    summary: summarize(request === undefined ? heading.join(" ") : `${request.tool}: ${subject}`),
-    tool: request?.tool,
-    input: request?.input,
-    approve: once === -1 ? undefined : press(...digit(once)),
+    identity: JSON.stringify([tool, input]),
+    summary: summarize(`${tool}: ${subject}`),
+    tool,
+    input,
+    approve,
     deny: press("Escape"),
   }
 }
 
+export const textOf = ({ lines }: Screen): string => lines.join("\n")
+
+/** A request that no record is known to be. It can be approved only if the screen holds all of it. */
+export const unknownRequest = (
+  screen: Screen,
+  heading: ReadonlyArray<string>,
+  menu: Menu,
+  isWhole: boolean,
+): Dialog => ({
+  kind: "permission",
+  identity: squeeze(heading.join("")),
+  summary: isWhole
+    ? summarize(`muster can't tell which request this is. The screen says: ${heading.join(" ")}`)
+    : "muster can't tell which request this is, and the pane shows only part of it.",
+  screen: textOf(screen),
+  isDoubtful: true,
+  approve: isWhole ? approveOnce(menu) : undefined,
+  deny: press("Escape"),
+})
+
 export interface Question {
   readonly question: string
   readonly options: ReadonlyArray<string>
-  readonly multiple: boolean
+  readonly descriptions?: ReadonlyArray<string>
+  readonly multiple?: boolean
 }
 
-/** Of the questions that the calls ask, the one on the screen. */
-export const shownQuestion = (
-  calls: ReadonlyArray<ToolRequest>,
-  heading: ReadonlyArray<string>,
-): Question | undefined =>
-  calls
-    .flatMap(({ input }) => array(object(input).questions).map(object))
+/** The questions that a call asks. */
+export const questionsOf = ({ input }: ToolRequest): ReadonlyArray<Question> =>
+  array(object(input).questions)
+    .map(object)
     .map(({ question, options, multiSelect }) => ({
       question: string(question) ?? "",
-      options: array(options).flatMap((option) => string(object(option).label) ?? []),
-      multiple: multiSelect === true,
+      options: array(options).map((option) => string(object(option).label) ?? ""),
+      descriptions: array(options).map((option) => string(object(option).description) ?? ""),
+      ...(multiSelect === true && { multiple: true }),
     }))
-    .find(({ question }) => question !== "" && squeeze(heading.join("")).endsWith(squeeze(question)))
 
-export const questionDialog = ({ question, options }: Omit<Question, "multiple">): Dialog => ({
+export const questionDialog = (asked: Question): Dialog => ({
+  ...asked,
   kind: "question",
-  identity: squeeze(question),
-  summary: summarize(question),
-  question,
-  options,
+  identity: squeeze(asked.question),
+  summary: summarize(asked.question),
   deny: press("Escape"),
   choose: onlyOne(pick),
 })
 
+export const unknownQuestion = (screen: Screen, heading: ReadonlyArray<string>): Dialog => ({
+  kind: "question",
+  identity: squeeze(heading.join("")),
+  summary: "muster can't tell which question this is.",
+  screen: textOf(screen),
+  isDoubtful: true,
+  deny: press("Escape"),
+})
+
 /** A menu of the agent's own: a log-in, warning or notice at start-up, or what a slash command opened. */
-export const menuDialog = (menu: Menu, heading: ReadonlyArray<string>, atStart: boolean): Dialog => ({
-  ...questionDialog({ question: heading.slice(atStart ? 0 : -MENU_HEADING_LINES).join("\n"), options: menu.options }),
+export const menuDialog = ({ rows }: Menu, heading: ReadonlyArray<string>, atStart: boolean): Dialog => ({
+  ...questionDialog({
+    question: heading.slice(atStart ? 0 : -MENU_HEADING_LINES).join("\n"),
+    options: rows.map(({ label }) => label),
+  }),
   kind: "setup",
+  choose: onlyOne((at) => pick(rows[at]?.index ?? at)),
   // At start-up Escape quits the agent or, in Codex 0.177, confirms.
   deny: atStart ? undefined : press("Escape"),
 })
 
-export const trustDialog = (menu: Menu, accept: RegExp, refuse: Key): Dialog => {
-  const index = menu.options.findIndex((option) => accept.test(option))
+export const trustDialog = ({ rows }: Menu, accept: RegExp, refuse: Key): Dialog => {
+  const row = rows.find(({ label }) => accept.test(label))
   return {
     kind: "trust",
     identity: "trust",
     summary: "Trust this folder?",
-    approve: index === -1 ? undefined : pick(index),
+    approve: row && pick(row.index),
     deny: press(refuse),
   }
 }

@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest"
-import { shownRequest } from "./dialogs.ts"
 import { claude } from "./claude/agent.ts"
 import { codex } from "./codex/agent.ts"
-import { findMenu, parseScreen } from "./screen.ts"
+import { findMenu, readMenu } from "./menus.ts"
+import { parseScreen } from "./screen.ts"
 
 const RULE = "─".repeat(40)
 const screen = (...lines) => parseScreen(lines.join("\n"))
@@ -39,7 +39,7 @@ describe("the input box", () => {
   test("is not taken to be an earlier prompt, or a dialog's cursor", () => {
     const shown = screen("› an earlier prompt", "  Run this?", "› 1. Yes", "  2. No", "  enter select · esc back")
     expect(codex.terminal!.inputBox(shown)).toBeUndefined()
-    expect(findMenu(shown)).toEqual({ top: 2, options: ["Yes", "No"], selected: 0 })
+    expect(findMenu(shown)).toMatchObject({ top: 2, rows: [{ label: "Yes" }, { label: "No" }], cursor: { index: 0 } })
   })
 })
 
@@ -53,15 +53,25 @@ describe("a menu", () => {
       "",
       " enter to confirm",
     )
-    expect(findMenu(shown)).toMatchObject({ options: ["No, exit", "Yes, I trust this folder"], selected: 1 })
+    expect(findMenu(shown)).toMatchObject({
+      rows: [{ label: "No, exit" }, { label: "Yes, I trust this folder" }],
+      cursor: { index: 1 },
+    })
+  })
+
+  test("that has scrolled keeps its options' places, their ticks and the lines that they wrap to", () => {
+    const shown = screen("  │ 3. Which?", "  ↑ 4. [✔] Yes, and", "         always", "    5. [ ] No", "  ❯    Next")
+    expect(readMenu(shown)).toMatchObject({
+      rows: [
+        { index: 3, ticked: true, text: "Yes, and always" },
+        { index: 4, ticked: false },
+      ],
+      cursor: { index: -1, label: "Next" },
+      scrolled: "above",
+    })
   })
 
   test("is not a numbered list in the conversation", () => {
     expect(findMenu(screen("❯ 1. Fix the cart", "  2. Add a test", "● Done."))).toBeUndefined()
   })
-})
-
-test("of several open calls, the request is the one that the dialog shows, even wrapped", () => {
-  const calls = ["rm -rf build", "rm -rf build/cache", "ls"].map((command) => ({ tool: "Bash", input: { command } }))
-  expect(shownRequest(calls, ["Bash command", "rm -rf bui", "ld/cache", "Do you want to proceed?"])).toBe(calls[1])
 })

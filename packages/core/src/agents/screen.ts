@@ -14,13 +14,6 @@ export interface InputBox {
   readonly draft: string
 }
 
-export interface Menu {
-  /** The line of its first option. */
-  readonly top: number
-  readonly options: ReadonlyArray<string>
-  readonly selected: number
-}
-
 const ESCAPE = /\x1b\[([\d;:]*)m|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|([^\x1b]+)/g
 /** Colours carry numbers of their own, which are no attributes. */
 const COLOUR = /(?<=^|;)[345]8;(?:5;\d+|2;\d+;\d+;\d+)/g
@@ -58,36 +51,6 @@ export const boxBetweenRules = (screen: Screen, markers: string): InputBox | und
       .slice(1)
       .trim(),
   }
-}
-
-const CURSOR = /^(\s*)[❯›>] (?=\S)/
-const NUMBERED = /^\s*(?:[❯›>] )?(\d+)\. (.*)/
-/** A description may follow an option on its line, after a gap. */
-const labelOf = (text: string): string => text.trim().replace(/ {2,}.*/, "")
-
-const numberedMenu = (lines: ReadonlyArray<string>, cursor: number): Menu | undefined => {
-  const top = lines.findLastIndex((line, at) => at <= cursor && NUMBERED.exec(line)?.[1] === "1")
-  const rows = lines.slice(top).filter((line) => NUMBERED.test(line))
-  if (top === -1) return undefined
-  const options = rows.map((row) => labelOf(row.replace(NUMBERED, "$2")))
-  return { top, options, selected: rows.findIndex((row) => CURSOR.test(row)) }
-}
-
-const plainMenu = (lines: ReadonlyArray<string>, cursor: number): Menu => {
-  const rows = lines.map((line, at) => (at === cursor ? line.replace(CURSOR, "$1  ") : line))
-  const column = rows[cursor]?.search(/\S/)
-  const top = rows.findLastIndex((row, at) => at < cursor && row.search(/\S/) !== column) + 1
-  const end = rows.findIndex((row, at) => at > cursor && row.search(/\S/) !== column)
-  return { top, options: rows.slice(top, end === -1 ? undefined : end).map(labelOf), selected: cursor - top }
-}
-
-/** The options around the lowest cursor on the screen, if a hint about keys stands below them. */
-export const findMenu = ({ lines }: Screen): Menu | undefined => {
-  const numbered = lines.findLastIndex((line) => CURSOR.test(line) && NUMBERED.test(line))
-  const cursor = numbered === -1 ? lines.findLastIndex((line) => CURSOR.test(line)) : numbered
-  if (cursor === -1 || !lines.slice(cursor).some((line) => /\b(enter|esc)\b/i.test(line))) return undefined
-  const menu = numbered === -1 ? plainMenu(lines, cursor) : numberedMenu(lines, cursor)
-  return menu !== undefined && menu.options.length > 1 ? menu : undefined
 }
 
 /** Text reduced to what survives wrapping, boxes and an agent's own tidying. */

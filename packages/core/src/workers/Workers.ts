@@ -1,5 +1,6 @@
 import type {
   Adoptable,
+  AnswerAs,
   CloseResult,
   DeliveryError,
   EventLogError,
@@ -69,6 +70,10 @@ export interface ListOptions {
 export interface AnswerOptions {
   /** Act only if this is still the open dialog's `requestId`. */
   readonly request?: string
+  /** Without `request`: act only on the dialog that was open at this time, in epoch milliseconds. Default: now. */
+  readonly startedAt?: number
+  /** How `answer`'s text is meant. Without it, a text that could mean two things is refused. */
+  readonly as?: AnswerAs
 }
 
 export interface CloseOptions {

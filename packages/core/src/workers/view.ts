@@ -1,4 +1,4 @@
-import type { Evidence, QueuedMessage, Worker, WorkerRecord, WorkerState } from "@muster/contracts"
+import type { Evidence, QueuedMessage, WaitingFor, Worker, WorkerRecord, WorkerState } from "@muster/contracts"
 import { hasEnded } from "../registry/states.ts"
 import { isoTime } from "../time.ts"
 import type { BasedWorktree } from "../worktrees/Worktrees.ts"
@@ -17,6 +17,7 @@ export const worktreeOf = (record: WorkerRecord): BasedWorktree | null =>
 export interface Seen {
   readonly state: WorkerState
   readonly evidence: Evidence
+  readonly waitingFor?: WaitingFor
   readonly queued: ReadonlyArray<QueuedMessage>
   readonly purpose?: string
   /** When its transcript was last written, in epoch milliseconds. */
@@ -35,7 +36,7 @@ export const toWorker = (record: WorkerRecord, seen: Seen): Worker => {
     agent: record.agent_type,
     mode: record.mode,
     state: seen.state,
-    waitingFor: seen.state === "waiting" ? record.waiting_for : null,
+    waitingFor: seen.state === "waiting" ? (seen.waitingFor ?? record.waiting_for) : null,
     evidence: seen.evidence,
     cwd: record.project_path,
     project: record.project_root,

@@ -66,7 +66,8 @@ export const controlTools: ReadonlyArray<Tool<TeamServices>> = [
   }),
   teamTool({
     name: "answer_worker",
-    description: 'Answer the question that a worker is waiting on (waiting_for.kind is "question").',
+    description:
+      'Answer the question that a worker is waiting on (waiting_for.kind is "question", or multiple is true).',
     effect: "write",
     input: Contracts.AnswerWorkerInput,
     handle: (input) => acted(answerQuestion(input)),

@@ -8,12 +8,14 @@ const asText = (value: unknown): string => (Predicate.isString(value) ? value : 
 
 /** The keys that a diff shows. */
 const EDIT_KEYS = ["file_path", "old_string", "new_string", "content", "edits"]
+/** The keys whose text is the point of a call. */
+const TEXT_KEYS = ["command", "cmd", "plan"]
 
-/** All of a tool's input, since a person may approve it by this: edits as diffs, a command as code, or else JSON. */
+/** All of a tool's input, since a person may approve it by this: edits as diffs, a command or plan as code, or else JSON. */
 export const ToolInput = ({ input }: { readonly input: unknown }): ReactNode => {
   const fields = Predicate.isRecord(input) ? input : {}
   const changes = changesOf(input)
-  const commandKey = "command" in fields ? "command" : "cmd"
+  const commandKey = TEXT_KEYS.find((key) => key in fields) ?? ""
   const command = fields[commandKey]
   if (changes.length === 0 && !Predicate.isString(command)) {
     return input === undefined ? null : (
@@ -24,7 +26,7 @@ export const ToolInput = ({ input }: { readonly input: unknown }): ReactNode => 
   const rest = Object.entries(fields).filter(([key]) => !shown.includes(key))
   return (
     <>
-      {Predicate.isString(command) && <Code text={command} language="bash" />}
+      {Predicate.isString(command) && <Code text={command} language={commandKey === "plan" ? "markdown" : "bash"} />}
       {changes.map(({ path, lines }, at) => (
         <div key={at} className="file">
           <header>{inWrittenOrder(path)}</header>

@@ -19,14 +19,15 @@ export const CloseDialog = ({
   const { pending, error, run } = useAction()
   const force = worker.state === "busy" || worker.state === "waiting" || worker.queued.length > 0
 
-  const closed = ({ worktree, warnings }: CloseResult): void => {
+  const closed = ({ worktree, warnings }: CloseResult, isShown: boolean): void => {
     warnings.forEach(toast)
     if (worktree?.removed === false) toast(`Kept \`${worktree.path}\`: ${worktree.keptBecause.join("; ")}.`)
-    onClose()
+    if (isShown) onClose()
   }
   return (
     <Dialog
       title={`Close ${worker.name}?`}
+      pending={pending}
       error={error}
       onClose={onClose}
       onSubmit={() => run(api.workers.close({ path: { id: worker.id }, payload: { force, discard } }), closed)}

@@ -1,24 +1,22 @@
-import type { Adoptable, Worker } from "@muster/contracts"
+import type { Adoptable } from "@muster/contracts"
 import { EyeOff, Play, UserPlus } from "lucide-react"
 import type { ReactNode } from "react"
 import { api } from "../api/client.ts"
 import { useAction } from "../api/useAction.ts"
-import { navigate, paths } from "../lib/router.ts"
+import { whenItComes } from "../shell/follow.ts"
 import { Button } from "../ui/Button.tsx"
 import { toast } from "../ui/Toasts.tsx"
 import { actionLook } from "./WorkerActions.tsx"
 
-const open = ({ worker }: { readonly worker: Worker }): void => navigate(paths.worker(worker.id))
-
 export const Adopt = ({ pane, inRow }: { readonly pane: Adoptable; readonly inRow?: boolean }): ReactNode => {
   const { pending, run } = useAction(toast)
-  const adopt = (): void => run(api.workers.adopt({ payload: { terminalId: pane.terminalId } }), open)
+  const adopt = (): void => run(api.workers.adopt({ payload: { terminalId: pane.terminalId } }), whenItComes())
   return <Button label="Adopt" icon={UserPlus} pending={pending} onClick={adopt} {...actionLook(inRow)} />
 }
 
 export const ResumeAsWorker = ({ id, inRow }: { readonly id: string; readonly inRow?: boolean }): ReactNode => {
   const { pending, run } = useAction(toast)
-  const resume = (): void => run(api.workers.spawn({ payload: { resume: id } }), open)
+  const resume = (): void => run(api.workers.spawn({ payload: { resume: id } }), whenItComes())
   return <Button label="Resume as a worker" icon={Play} pending={pending} onClick={resume} {...actionLook(inRow)} />
 }
 

@@ -3,8 +3,8 @@ import { type ReactNode, useState } from "react"
 import { api } from "../api/client.ts"
 import { useAction } from "../api/useAction.ts"
 import { useQuery } from "../api/useQuery.ts"
-import { navigate, paths } from "../lib/router.ts"
 import { fleet } from "../live/state.ts"
+import { announce, showWorker } from "../shell/follow.ts"
 import { closeOverlay, overlay } from "../shell/overlay.ts"
 import { Button } from "../ui/Button.tsx"
 import { Check } from "../ui/Check.tsx"
@@ -13,10 +13,11 @@ import { toast } from "../ui/Toasts.tsx"
 
 const MODES = ["terminal", "headless"]
 
-const started = ({ worker, warnings }: SpawnResult): void => {
+const started = ({ worker, warnings }: SpawnResult, isShown: boolean): void => {
   warnings.forEach(toast)
+  if (!isShown) return announce(worker)
   closeOverlay()
-  navigate(paths.worker(worker.id))
+  showWorker(worker)
 }
 
 /** What is left empty is left to the user's settings. */
@@ -38,11 +39,10 @@ const SpawnDialog = ({ dir }: { readonly dir: string | undefined }): ReactNode =
   return (
     <Dialog
       title="New worker"
+      pending={pending}
       error={error}
       onClose={closeOverlay}
-      onSubmit={() =>
-        pending || run(api.workers.spawn({ payload: { ...request, headless: headless || undefined } }), started)
-      }
+      onSubmit={() => run(api.workers.spawn({ payload: { ...request, headless: headless || undefined } }), started)}
       action={<Button type="submit" label="Start worker" tone="primary" pending={pending} />}
     >
       <label className="field">

@@ -8,12 +8,14 @@ interface DialogProps {
   readonly onSubmit?: () => void
   /** The button that submits it. */
   readonly action?: ReactNode
+  /** Its request is under way, which nothing can take back. */
+  readonly pending?: boolean
   readonly error?: string
   readonly children: ReactNode
 }
 
 /** A modal form. The field marked `data-autofocus` gets the keyboard. */
-export const Dialog = ({ title, onClose, onSubmit, action, error, children }: DialogProps): ReactNode => {
+export const Dialog = ({ title, onClose, onSubmit, action, pending, error, children }: DialogProps): ReactNode => {
   const dialog = useRef<HTMLDialogElement>(null)
   useEffect(() => {
     dialog.current?.showModal()
@@ -24,7 +26,7 @@ export const Dialog = ({ title, onClose, onSubmit, action, error, children }: Di
       <form
         onSubmit={(event) => {
           event.preventDefault()
-          onSubmit?.()
+          if (!pending) onSubmit?.()
         }}
         onKeyDown={(event) => {
           if (event.key === "Enter" && (event.metaKey || event.ctrlKey)) event.currentTarget.requestSubmit()
@@ -34,7 +36,10 @@ export const Dialog = ({ title, onClose, onSubmit, action, error, children }: Di
         {children}
         {error && <Problem message={error} />}
         <footer>
-          <Button label={action ? "Cancel" : "Done"} onClick={() => dialog.current?.close()} />
+          <Button
+            label={pending ? "Continue in the background" : action ? "Cancel" : "Done"}
+            onClick={() => dialog.current?.close()}
+          />
           {action}
         </footer>
       </form>

@@ -1,11 +1,13 @@
-import type { WaitingFor, Worker } from "@muster/contracts"
+import type { AnswerAs, WaitingFor, Worker } from "@muster/contracts"
 import { type ReactNode, useEffect, useState } from "react"
 import { api } from "../api/client.ts"
 import { useAction } from "../api/useAction.ts"
+import { Code } from "../conversation/Code.tsx"
 import { ToolInput } from "../conversation/ToolInput.tsx"
 import { Button } from "../ui/Button.tsx"
 import { Problem, Sentence } from "../ui/Problem.tsx"
 import { StateIcon } from "../ui/StateIcon.tsx"
+import { Answers } from "./Answers.tsx"
 
 /** A click that was meant for the request before this one, such as half of a double click, lands within this time. */
 const ARMING_MS = 500
@@ -17,6 +19,22 @@ const TITLES: Readonly<Record<WaitingFor["kind"], string>> = {
   setup: "The agent shows a dialog",
 }
 
+const APPROVALS: Readonly<Partial<Record<WaitingFor["kind"], string>>> = { trust: "Trust", setup: "Enable all" }
+
+const Asked = ({ request }: { readonly request: WaitingFor }): ReactNode => {
+  const { summary, question, input, options = [], descriptions = [], screen } = request
+  const described = descriptions.flatMap((text, at) => (text === "" ? [] : `${options[at]}: ${text}`))
+  return (
+    <div className="request-body">
+      {screen !== undefined && <p className="verbatim">{summary}</p>}
+      {input !== undefined && <ToolInput input={input} />}
+      {input === undefined && screen === undefined && <p className="verbatim">{question ?? summary}</p>}
+      {described.length > 0 && <p className="muted verbatim">{described.join("\n")}</p>}
+      {screen !== undefined && <Code text={screen} />}
+    </div>
+  )
+}
+
 /** One dialog of the agent's. Each answer names it, so none can reach a later one. Key this by `requestId`. */
 export const RequestCard = ({
   worker,
@@ -25,9 +43,8 @@ export const RequestCard = ({
   readonly worker: Worker
   readonly request: WaitingFor
 }): ReactNode => {
-  const { kind, summary, question, tool, input, options = [], answers } = request
+  const { kind, tool, answers } = request
   const { pending, error, run } = useAction()
-  const [words, setWords] = useState("")
   const [armed, setArmed] = useState(false)
   useEffect(() => {
     const timer = setTimeout(setArmed, ARMING_MS, true)
@@ -35,7 +52,8 @@ export const RequestCard = ({
   }, [])
 
   const shown = { path: { id: worker.id }, payload: { request: request.requestId } }
-  const answer = (text: string): void => run(api.workers.answer({ ...shown, payload: { ...shown.payload, text } }))
+  const answer = (text: string, as: AnswerAs): void =>
+    run(api.workers.answer({ ...shown, payload: { ...shown.payload, text, as } }))
   return (
     <section className="request" aria-label={TITLES[kind]}>
       <h2>
@@ -43,43 +61,13 @@ export const RequestCard = ({
         {TITLES[kind]}
         {kind === "permission" && tool && <span className="chip">{tool}</span>}
       </h2>
-      <div className="request-body">
-        {kind === "permission" && input !== undefined ? (
-          <ToolInput input={input} />
-        ) : (
-          <p className="verbatim">{question ?? summary}</p>
-        )}
-      </div>
+      <Asked request={request} />
       {error && <Problem message={error} />}
       <fieldset disabled={!armed || pending}>
-        {answers.includes("answer") && (
-          <form
-            className="answers"
-            onSubmit={(event) => {
-              event.preventDefault()
-              answer(words)
-            }}
-          >
-            {options.map((option, at) => (
-              <Button key={at} label={option} onClick={() => answer(option)} />
-            ))}
-            {kind === "question" && (
-              <>
-                <input
-                  aria-label="Your own answer"
-                  placeholder="Or your own words"
-                  required
-                  value={words}
-                  onChange={({ target }) => setWords(target.value)}
-                />
-                <Button type="submit" label="Answer" />
-              </>
-            )}
-          </form>
-        )}
+        {answers.includes("answer") && <Answers request={request} onAnswer={answer} />}
         {answers.includes("approve") && (
           <Button
-            label={kind === "trust" ? "Trust" : "Approve once"}
+            label={APPROVALS[kind] ?? "Approve once"}
             tone="primary"
             onClick={() => run(api.workers.approve(shown))}
           />

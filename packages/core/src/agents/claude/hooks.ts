@@ -1,14 +1,12 @@
 import type { ToolRequest } from "@muster/contracts"
 import { Effect } from "effect"
 import { FileReader } from "../../system/FileReader.ts"
-import { forEachLine, parseLine } from "../../system/lines.ts"
 import { type AgentTerminal, FOLDER_VARIABLE, type Reading } from "../abilities.ts"
-import { array, isObject, type JsonObject, object, string } from "../json.ts"
+import { array, type JsonObject, object, string } from "../json.ts"
+import { lastRecords } from "../requests.ts"
 
 /** Hooks add only what the transcript and status file lack, so a pane adopted without them works too. */
 const FILES = { SessionStart: "sessions.jsonl", PermissionRequest: "requests.jsonl" } as const
-/** Only the latest payloads matter, and a worker that runs for days writes many. */
-const TAIL_BYTES = 2 ** 20
 
 /** The user's own `--settings`, plus hooks that append their payload to the worker's folder. */
 export const withHooks = (settings: JsonObject): JsonObject => {
@@ -20,25 +18,25 @@ export const withHooks = (settings: JsonObject): JsonObject => {
   return { ...settings, hooks: { ...hooks, ...Object.fromEntries(ours) } }
 }
 
-const payloads = (folder: string, event: keyof typeof FILES): Reading<ReadonlyArray<JsonObject>> =>
+/** Newest first, with the time of the newest. A subagent's requests are here too. */
+export const permissionRequests = (
+  folder: string,
+): Reading<{ readonly requests: ReadonlyArray<ToolRequest>; readonly writtenAt: number }> =>
   Effect.gen(function* () {
-    const path = `${folder}/${FILES[event]}`
-    const size = (yield* (yield* FileReader).stat(path))?.size ?? 0
-    const found: Array<unknown> = []
-    yield* forEachLine(path, Math.max(0, size - TAIL_BYTES), (line) => void found.push(parseLine(line)))
-    return found.filter(isObject)
+    const path = `${folder}/${FILES.PermissionRequest}`
+    // The time is read first, so that it is never that of a later request than those read.
+    const writtenAt = (yield* (yield* FileReader).stat(path))?.mtimeMs ?? 0
+    const all = yield* lastRecords(path)
+    const requests = all.map(({ tool_name, tool_input }) => ({ tool: string(tool_name) ?? "", input: tool_input }))
+    return { requests: requests.reverse(), writtenAt }
   })
-
-/** Newest first. A subagent's requests are here too, though its calls aren't in the session's transcript. */
-export const permissionRequests = (folder: string): Reading<ReadonlyArray<ToolRequest>> =>
-  Effect.map(payloads(folder, "PermissionRequest"), (all) =>
-    all.map(({ tool_name, tool_input }) => ({ tool: string(tool_name) ?? "", input: tool_input })).reverse(),
-  )
 
 export const laterSessions: AgentTerminal["laterSessions"] = (record, _home, folder) =>
   Effect.gen(function* () {
     const files = yield* FileReader
-    const starts = (yield* payloads(folder, "SessionStart")).filter(({ agent_id }) => agent_id === undefined)
+    const starts = (yield* lastRecords(`${folder}/${FILES.SessionStart}`)).filter(
+      ({ agent_id, session_id }) => agent_id === undefined && session_id !== undefined,
+    )
     const known = starts.findLastIndex(({ session_id }) => session_id === record.agent_session_id)
     // The status file can name a session before its hook has run: the earlier ones are then not later.
     if (known === -1 && record.agent_session_id !== null) return []

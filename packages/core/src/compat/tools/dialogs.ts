@@ -16,20 +16,23 @@ export const approveDialog = ({
     Effect.flatMap(Workers, (workers) => workers.approve(session_id, { request: request_id })),
   )
 
-/** Answers a question and nothing else: typed into a permission dialog, "1" would approve it. */
+/** Answers a question or a tick list, and nothing else: typed into a permission dialog, "1" would approve it. */
 export const answerQuestion = ({
   session_id,
   answer,
+  as,
   request_id,
-}: typeof AnswerWorkerInput.Type): Effect.Effect<Worker, TeamError | ControlError, Workers> =>
+}: typeof AnswerWorkerInput.Type): Effect.Effect<Worker, TeamError | ControlError, Workers | Settings> =>
   Effect.gen(function* () {
     const workers = yield* Workers
     const { id, name, waitingFor } = yield* workers.get(session_id)
-    if (waitingFor?.kind !== "question" || (request_id ?? waitingFor.requestId) !== waitingFor.requestId) {
+    const isQuestion = waitingFor?.kind === "question" || waitingFor?.multiple === true
+    if (!isQuestion || (request_id ?? waitingFor.requestId) !== waitingFor.requestId) {
       return yield* new TeamError({
         message: `${name} is not asking ${request_id === undefined ? "a" : "that"} question, so nothing was typed.`,
         hint: "examine_worker shows what it waits for. A permission takes approve_worker or deny_worker.",
       })
     }
-    return yield* workers.answer(id, answer, { request: waitingFor.requestId })
+    if (waitingFor.kind !== "question") yield* requirePermissionChanges("Enabling a project's MCP servers")
+    return yield* workers.answer(id, answer, { as, request: waitingFor.requestId })
   })

@@ -5,6 +5,7 @@ import type {
   ProcessError,
   SettingsError,
   TerminalError,
+  WaitingFor,
   Worker,
   WorkerRecord,
   WorkerState,
@@ -28,6 +29,8 @@ export interface Finding {
   readonly pane?: Pane
   readonly screen?: Screen
   readonly dialog?: Dialog
+  /** The dialog as callers see it. Unlike the record's, its input is whole. */
+  readonly waitingFor?: WaitingFor
   readonly watch?: ReadonlyArray<string>
   /** Why nothing is known of it. */
   readonly unreadable?: Unreadable

@@ -16,6 +16,13 @@ import type { Trace, Turn } from "./turns.ts"
 
 /** The most of an error that the log keeps. The reply has all of it. */
 const ERROR_LENGTH = 500
+/** The most of a request's input that the log keeps: a file to write can be any size. */
+const INPUT_LENGTH = 16_000
+
+const forLog = (request: WaitingFor): WaitingFor => {
+  const json = JSON.stringify(request.input) ?? ""
+  return json.length > INPUT_LENGTH ? { ...request, input: { truncated: json.slice(0, INPUT_LENGTH) } } : request
+}
 
 /** The changes that one reading of a worker has found, each building on the last. Nothing is logged until they are committed. */
 export class Ledger {
@@ -85,12 +92,12 @@ export class Ledger {
         const { summary, tool } = waitingFor
         return summary === waiting_for.summary && tool === waiting_for.tool
           ? undefined
-          : this.learn({ waiting_for: waitingFor })
+          : this.learn({ waiting_for: forLog(waitingFor) })
       }
       const at = isoTime(this.now)
       return this.add("worker_waiting", {
         worker_state: "waiting",
-        waiting_for: waitingFor,
+        waiting_for: forLog(waitingFor),
         state_since: at,
         last_activity: at,
       })

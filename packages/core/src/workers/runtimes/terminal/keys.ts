@@ -1,7 +1,8 @@
 import { DeliveryError, type TerminalError, type WorkerStateError } from "@muster/contracts"
 import { Effect } from "effect"
 import type { AgentTerminal, Step } from "../../../agents/abilities.ts"
-import { findMenu, parseScreen, squeeze } from "../../../agents/screen.ts"
+import { readMenu, type Row } from "../../../agents/menus.ts"
+import { type Screen, squeeze } from "../../../agents/screen.ts"
 import { type Key, type Pane, TerminalBackend } from "../../../system/TerminalBackend.ts"
 import type { Observing } from "../../needs.ts"
 import { paneOf } from "../../refusals.ts"
@@ -14,21 +15,36 @@ import { clearBox, screenShows } from "./typing.ts"
 
 const TAKES_EFFECT = "15 seconds"
 
-const select = (pane: Pane, index: number): Effect.Effect<void, DeliveryError | TerminalError, TerminalBackend> =>
+/** More than any menu needs. One that wraps around would otherwise be searched for good. */
+const MOST_KEYS = 100
+
+const steer = (
+  pane: Pane,
+  next: (cursor: Row) => Key | undefined,
+): Effect.Effect<void, DeliveryError | TerminalError, TerminalBackend> =>
   Effect.gen(function* () {
     const terminal = yield* TerminalBackend
-    const [capture = ""] = yield* terminal.capture([pane])
-    const distance = index - (findMenu(parseScreen(capture))?.selected ?? index)
-    if (distance !== 0) yield* terminal.press(pane, Array<Key>(Math.abs(distance)).fill(distance > 0 ? "Down" : "Up"))
-    if (yield* screenShows(pane, (screen) => findMenu(screen)?.selected === index)) return
+    let cursor: Row | undefined
+    const hasMoved = (screen: Screen): boolean => {
+      const now = readMenu(screen)?.cursor
+      const isSame = now?.index === cursor?.index && now?.label === cursor?.label && now?.ticked === cursor?.ticked
+      if (now === undefined || isSame) return false
+      cursor = now
+      return true
+    }
+    for (let pressed = 0; pressed < MOST_KEYS && (yield* screenShows(pane, hasMoved)); pressed++) {
+      const key = cursor && next(cursor)
+      if (key === undefined) return
+      yield* terminal.press(pane, [key])
+    }
     return yield* new DeliveryError({
       message: "The dialog's cursor did not reach the option, so nothing was confirmed. Try again.",
     })
   })
 
 export const perform = (pane: Pane, step: Step): Effect.Effect<void, DeliveryError | TerminalError, TerminalBackend> =>
-  "select" in step
-    ? select(pane, step.select)
+  "steer" in step
+    ? steer(pane, step.steer)
     : Effect.flatMap(TerminalBackend, (terminal) =>
         step.paste === undefined ? terminal.press(pane, step.keys) : terminal.paste(pane, step.paste, step.keys),
       )

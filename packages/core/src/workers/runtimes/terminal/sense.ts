@@ -1,6 +1,6 @@
-import { TerminalError, type WaitingFor } from "@muster/contracts"
-import { Effect, Hash } from "effect"
-import type { AgentTerminal, Dialog, Live, Probe } from "../../../agents/abilities.ts"
+import { TerminalError } from "@muster/contracts"
+import { Effect } from "effect"
+import type { AgentTerminal, Live, Probe } from "../../../agents/abilities.ts"
 import type { Screen } from "../../../agents/screen.ts"
 import { ProcessTracker } from "../../../system/ProcessTracker.ts"
 import { type Pane, TerminalBackend } from "../../../system/TerminalBackend.ts"
@@ -13,30 +13,15 @@ import { unloggedTurns } from "../../store/trace.ts"
 import { endUnmarked, type Trace } from "../../store/turns.ts"
 import type { SystemError } from "../../Workers.ts"
 import { type Finding, foreign, found, lastWords, type Reading } from "../WorkerRuntime.ts"
+import { describe, unreadable, viewOf } from "./request.ts"
 import { followRewrite, followSessions } from "./sessions.ts"
 import { decideState, FLUSH_GRACE_MS } from "./state.ts"
 
 /** Workers with a terminal UI: in a pane, or in the foreground. */
 
 const STARTING: Live = { state: "starting", evidence: { source: "process", detail: "launched, not ready yet" } }
-const UNREADABLE: Dialog = { kind: "question", identity: "unreadable", summary: "A dialog that muster can't read." }
-const PASSING_MS = 1000
-/** The log and every listing carry a request's input, and a file to write can be any size. */
-const INPUT_LENGTH = 16_000
-
-const describe = ({ identity, approve, deny, choose, write, input, ...asked }: Dialog, launch: string): WaitingFor => {
-  const json = JSON.stringify(input) ?? ""
-  return {
-    ...asked,
-    input: json.length > INPUT_LENGTH ? { truncated: json.slice(0, INPUT_LENGTH) } : input,
-    requestId: (Hash.string(`${launch}:${identity}`) >>> 0).toString(16).padStart(8, "0"),
-    answers: [
-      ...(approve ? (["approve"] as const) : []),
-      ...(choose || write ? (["answer"] as const) : []),
-      ...(deny ? (["deny"] as const) : []),
-    ],
-  }
-}
+/** How long a doubtful request gets for its record to be written, or for its dialog to go. */
+const PASSING_MS = 1500
 
 /** An agent that is ended by a signal may write an interrupt as it goes. Nobody saw it live to be idle after that. */
 const reopenLast = (trace: Trace): Trace => {
@@ -89,16 +74,15 @@ const judge = (
     const { record, now } = ledger
     const trace = yield* unloggedTurns(record)
     const turn = trace.open
-    const view = { live, pending: turn?.pending ?? [], folder: yield* folderOf(record.session_id) }
-    const hasInput = screen !== undefined && ui.inputBox(screen) !== undefined
-    const shown = screen && !hasInput ? yield* ui.dialog({ ...view, screen }) : undefined
-    const launch = JSON.stringify(record.process)
-    // A request without its call is about to get it, or has been answered and is about to go.
+    const box = screen && ui.inputBox(screen)
+    const mayAsk = screen && (box === undefined || live.state === "waiting")
+    const shown = mayAsk ? yield* ui.dialog(yield* viewOf(record, turn, { live, screen, box })) : undefined
+    const changedAt =
+      live.since ?? turn?.lastSignalAt ?? trace.ended.at(-1)?.endedAt ?? Date.parse(record.last_activity)
     const isPassing =
-      shown?.kind === "permission" &&
-      shown.tool === undefined &&
-      describe(shown, launch).requestId !== record.waiting_for?.requestId &&
-      now - (turn?.lastSignalAt ?? trace.ended.at(-1)?.endedAt ?? Date.parse(record.last_activity)) < PASSING_MS
+      shown?.isDoubtful === true &&
+      describe(shown, record).requestId !== record.waiting_for?.requestId &&
+      now - changedAt < PASSING_MS
     const read = isPassing ? undefined : shown
     // Half a dialog may be on the screen. Only one that stays unreadable is reported as such.
     const isDrawing =
@@ -110,7 +94,7 @@ const judge = (
         turn?.inBackground === true &&
         probe !== undefined &&
         (yield* ui.hasBackgroundWork?.(probe) ?? Effect.succeed(false)),
-      screen: screen && (read ? "dialog" : hasInput || isDrawing || isPassing ? "input" : "other"),
+      screen: screen && (read ? "dialog" : box || isDrawing || isPassing ? "input" : "other"),
       launchedAt:
         record.worker_state === "starting"
           ? Date.parse(record.state_since)
@@ -120,9 +104,10 @@ const judge = (
       now,
     })
     ledger.catchUp(verdict.endsTurn ? endUnmarked(trace, trace.offset, live.since ?? now) : trace)
-    const dialog = verdict.state === "waiting" ? (read ?? UNREADABLE) : undefined
-    ledger.settle(verdict.state, dialog ? describe(dialog, launch) : null)
-    return { state: verdict.state, evidence: verdict.evidence, screen, dialog, watch: live.watch }
+    const dialog = verdict.state === "waiting" ? (read ?? unreadable(screen)) : undefined
+    const waitingFor = dialog && describe(dialog, record)
+    ledger.settle(verdict.state, waitingFor ?? null)
+    return { state: verdict.state, evidence: verdict.evidence, screen, dialog, waitingFor, watch: live.watch }
   })
 
 /** With no `panes`, the worker has none: it is in the foreground. */
