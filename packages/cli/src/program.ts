@@ -4,6 +4,7 @@ import { declareMerging } from "./help/merging.ts"
 import { declareMcp } from "./help/mcp.ts"
 import { declareCompletion } from "./help/completion.ts"
 import { declareSwarm } from "./help/swarm.ts"
+import { declareTasks } from "./help/tasks.ts"
 import { declareServe } from "./help/serve.ts"
 import { declareUpkeep } from "./help/upkeep.ts"
 import { declareHistory } from "./help/history.ts"
@@ -18,6 +19,7 @@ const subcommand = (parent: Command, word: string): Command =>
 const GROUPS = {
   "Workers:": [declareWorkers],
   "Their work:": [declareMerging, declareWorktrees],
+  "The backlog:": [declareTasks],
   "History:": [declareHistory],
   "Servers and swarms:": [declareServe, declareMcp, declareSwarm],
   "Upkeep:": [declareUpkeep, declareCompletion],

@@ -17,6 +17,8 @@ export * from "./system/errors.ts"
 export * from "./system/processes.ts"
 export * from "./system/settings.ts"
 
+export * from "./tasks/task.ts"
+
 export * from "./workers/errors.ts"
 export * from "./workers/events.ts"
 export * from "./workers/merging.ts"

@@ -90,6 +90,12 @@ export * from "./system/ProcessLauncher.ts"
 export * from "./system/ProcessTracker.ts"
 export * from "./system/TerminalBackend.ts"
 
+export { layerTasks, type TasksDependencies, type TasksOptions } from "./tasks/layer.ts"
+export { TaskRecord } from "./tasks/record.ts"
+export { layerTargets, Targets } from "./tasks/Targets.ts"
+export * from "./tasks/Tasks.ts"
+export * from "./tasks/TaskStore.ts"
+
 export type { WorkersDependencies } from "./workers/needs.ts"
 export { layerWorkers, type WorkersOptions } from "./workers/layer.ts"
 export * from "./registry/SessionRegistry.ts"

@@ -9,6 +9,7 @@ import {
   layerWorkers,
   layerWorktrees,
   type ProjectCatalog,
+  type TaskStore,
   type TerminalBackend,
   type Workers,
   type WorkersDependencies,
@@ -25,6 +26,8 @@ export interface MusterOptions<E = never> extends BaseOptions {
   readonly catalog?: Layer.Layer<ProjectCatalog, E>
   /** The host's own terminal. It lives in this process, so queued messages are then delivered here too. */
   readonly terminal?: Layer.Layer<TerminalBackend, E>
+  /** The host's own place for the backlog. Default: the one that the settings choose. */
+  readonly taskStore?: Layer.Layer<TaskStore, E>
 }
 
 export type ControlServices = Workers | Conversations | ProjectCatalog | WorkersDependencies

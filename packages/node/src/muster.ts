@@ -1,10 +1,10 @@
-import { type Doctor, layerDoctor, type Merging, type SessionIndex, SwarmCommand } from "@muster/core"
+import { type Doctor, layerDoctor, type SessionIndex, SwarmCommand } from "@muster/core"
 import { Layer } from "effect"
-import { builtProgram, type ControlServices, layerControl, type MusterOptions } from "./control.ts"
-import { layerGitMerging } from "./merging.ts"
+import { builtProgram, type MusterOptions } from "./control.ts"
 import { layerSessionIndex } from "./sessionIndex.ts"
+import { type BacklogServices, layerBacklog } from "./tasks/backlog.ts"
 
-export type MusterServices = ControlServices | Doctor | Merging | SessionIndex | SwarmCommand
+export type MusterServices = BacklogServices | Doctor | SessionIndex | SwarmCommand
 
 /**
  * Every service, on Node. It starts no process, loads no native module and writes nothing until one is used, and fails
@@ -13,7 +13,6 @@ export type MusterServices = ControlServices | Doctor | Merging | SessionIndex |
 export const layerMuster = <E = never>(options: MusterOptions<E> = {}): Layer.Layer<MusterServices, E> =>
   Layer.mergeAll(
     layerDoctor,
-    layerGitMerging,
     layerSessionIndex,
     Layer.sync(SwarmCommand, () => ({ program: process.execPath, args: [builtProgram("muster"), "swarm"] })),
-  ).pipe(Layer.provideMerge(layerControl(options)))
+  ).pipe(Layer.provideMerge(layerBacklog(options)))

@@ -1,5 +1,7 @@
 import { useCodeCache } from "./codeCache.ts"
 
-// The detached program that delivers one worker's queued messages, and exits when none is left.
+// The detached program. It delivers one worker's queued messages, or runs the backlog, and exits when that is done.
 useCodeCache()
-void import("./drainWorker.ts").then(({ drainWorker }) => drainWorker(process.argv[2] ?? ""))
+const [work = "", options = ""] = process.argv.slice(2)
+if (work === "--tasks") void import("./tasks/runDetached.ts").then(({ runDetached }) => runDetached(options))
+else void import("./drainWorker.ts").then(({ drainWorker }) => drainWorker(work))

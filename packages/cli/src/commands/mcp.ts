@@ -1,7 +1,6 @@
 import { Settings, Workers } from "@muster/core"
 import type { BaseServices } from "@muster/node/base"
-import { layerControl } from "@muster/node/control"
-import { layerGitMerging } from "@muster/node/merging"
+import { layerBacklog } from "@muster/node/tasks/backlog"
 import { Effect, Layer, Schedule, Schema, type Scope, Stream } from "effect"
 import { loadToken, tokenPath } from "../http/token.ts"
 import { type ServerDefinition, serveOnStdio } from "../mcp/server.ts"
@@ -52,5 +51,5 @@ export const mcp = (options: McpOptions): Promise<void> =>
       const server = yield* makeTeamServer(yield* makeLoadIndex)
       yield* Effect.forkScoped(keepWatch)
       yield* options.http ? serveHttp(server, options) : serveOnStdio(server)
-    }).pipe(Effect.scoped, Effect.provide(layerGitMerging), Effect.provide(layerControl())),
+    }).pipe(Effect.scoped, Effect.provide(layerBacklog())),
   )

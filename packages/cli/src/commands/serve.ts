@@ -1,6 +1,5 @@
 import { Settings } from "@muster/core"
-import { layerControl } from "@muster/node/control"
-import { layerGitMerging } from "@muster/node/merging"
+import { layerBacklog } from "@muster/node/tasks/backlog"
 import { layerSessionIndex } from "@muster/node/sessionIndex"
 import { Effect, Layer, Schema } from "effect"
 import { fileURLToPath } from "node:url"
@@ -35,6 +34,6 @@ export const serve = (options: ServeOptions): Promise<void> =>
       yield* Effect.never
     }).pipe(
       Effect.scoped,
-      Effect.provide(Layer.provideMerge(Layer.merge(layerSessionIndex, layerGitMerging), layerControl())),
+      Effect.provide(Layer.provideMerge(layerSessionIndex, layerBacklog())),
     ),
   )

@@ -2,6 +2,7 @@ import { InvalidInputError, Worker } from "@muster/contracts"
 import { forEachWorker, MAX_MESSAGE_BYTES, Workers } from "@muster/core"
 import { layerControl, type ControlServices } from "@muster/node/control"
 import { type Context, Duration, Effect, Schema, Stream } from "effect"
+import type { Readable } from "node:stream"
 import { EXIT, exitWith, type Failure, type OutputOptions, remark, runCommand } from "../output/run.ts"
 
 /** What the worker commands share. */
@@ -18,21 +19,23 @@ export interface TimeoutOptions {
 export const timeoutOf = ({ timeout }: TimeoutOptions): Duration.Duration | undefined =>
   timeout === undefined ? undefined : Duration.seconds(timeout)
 
-/** The text, or for `-` standard input. Endless input is read only as far as it takes to refuse it. */
+/** Endless input is read only as far as it takes to refuse it: a little past `limit` characters. */
+export const readUpTo = (input: Readable, limit: number, name: string): Effect.Effect<string, InvalidInputError> =>
+  Stream.fromAsyncIterable<string, InvalidInputError>(
+    input.setEncoding("utf8"),
+    (cause) => new InvalidInputError({ message: `Can't read ${name === "-" ? "standard input" : name} (${String(cause)}).` }),
+  ).pipe(
+    Stream.runFoldWhile(
+      "",
+      (read) => read.length <= limit,
+      (read, chunk) => read + chunk,
+    ),
+    Effect.map((read) => read.replace(/^\ufeff/, "")),
+  )
+
+/** The text, or for `-` standard input. */
 export const textOrStdin = (text: string): Effect.Effect<string, InvalidInputError> =>
-  text !== "-"
-    ? Effect.succeed(text)
-    : Stream.fromAsyncIterable<string, InvalidInputError>(
-        process.stdin.setEncoding("utf8"),
-        (cause) => new InvalidInputError({ message: `Can't read standard input (${String(cause)}).` }),
-      ).pipe(
-        Stream.runFoldWhile(
-          "",
-          (read) => read.length <= MAX_MESSAGE_BYTES,
-          (read, chunk) => read + chunk,
-        ),
-        Effect.map((read) => read.replace(/^\ufeff/, "")),
-      )
+  text === "-" ? readUpTo(process.stdin, MAX_MESSAGE_BYTES, text) : Effect.succeed(text)
 
 export const namedOrAll = (
   refs: ReadonlyArray<string>,

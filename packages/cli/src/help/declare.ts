@@ -8,6 +8,15 @@ export const declare = (parent: Command, usage: string, description: string, exa
     .option("--json", "print one JSON document")
     .addHelpText("after", `\nExample:\n  $ ${example}`)
 
+/** Commander drops the `--`, so only its place in argv tells a prompt from the agent's first argument. */
+export const promptAndArgs = (command: Command): [prompt: string | undefined, args: ReadonlyArray<string>] => {
+  const dashes = process.argv.indexOf("--")
+  const args = dashes === -1 ? [] : process.argv.slice(dashes + 1)
+  const [prompt, ...extra] = command.args.slice(0, command.args.length - args.length)
+  if (extra.length > 0) command.error("Put the prompt in quotes, and the agent's arguments after `--`.")
+  return [prompt, args]
+}
+
 export const seconds = (text: string): number => {
   if (!/^\d+(\.\d+)?$/.test(text)) throw new InvalidArgumentError("Give a number of seconds, such as 30.")
   return Number(text)

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander"
-import { declare, seconds } from "./declare.ts"
+import { declare, promptAndArgs, seconds } from "./declare.ts"
 
 const TIMEOUT = ["--timeout <seconds>", "give up waiting after this long, and exit 124", seconds] as const
 const WAIT = ["--wait", "wait for the reply, and print it"] as const
@@ -37,11 +37,7 @@ export const declareWorkers = (program: Command): void => {
     .option(...WAIT)
     .option(...TIMEOUT)
     .action(async (_prompt, _args, options, command: Command) => {
-      // Commander drops the `--`, so only its place in argv tells a prompt from the agent's first argument.
-      const dashes = process.argv.indexOf("--")
-      const args = dashes === -1 ? [] : process.argv.slice(dashes + 1)
-      const [prompt, ...extra] = command.args.slice(0, command.args.length - args.length)
-      if (extra.length > 0) command.error("Put the prompt in quotes, and the agent's arguments after `--`.")
+      const [prompt, args] = promptAndArgs(command)
       await (await import("../commands/spawn.ts")).spawn(prompt, args, options)
     })
 

@@ -10,6 +10,7 @@ import {
   Merging,
   SessionIndex,
   SessionRegistry,
+  Tasks,
   Workers,
 } from "@muster/core"
 import { Host, layerFileLockMemory, layerFilesMemory, layerProjectCatalogMemory } from "@muster/core/testing/index"
@@ -32,6 +33,7 @@ const layerWith = (watch: Stream.Stream<ReadonlyArray<Worker>, TerminalError>) =
       Layer.mergeAll(
         Layer.mock(Workers, { watch: () => watch, discover: Effect.succeed([]) }),
         Layer.mock(SessionIndex, {}),
+        Layer.mock(Tasks, {}),
         Layer.mock(Merging, {}),
         Layer.mock(ProcessTracker, {}),
         layerSessionRegistryMemory,

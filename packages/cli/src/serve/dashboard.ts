@@ -10,6 +10,7 @@ import { liveHandlers } from "./liveHandlers.ts"
 import { mergingHandlers } from "./mergingHandlers.ts"
 import { pageHandler } from "./page.ts"
 import { withSafeJson } from "./replies.ts"
+import { taskHandlers } from "./taskHandlers.ts"
 import { workerHandlers } from "./workerHandlers.ts"
 
 const POLICY = [
@@ -36,7 +37,7 @@ const HEADERS = new Map([
 
 const layerApi = HttpApiBuilder.middlewareOpenApi({ path: "/api/openapi.json" }).pipe(
   Layer.provideMerge(HttpApiBuilder.api(MusterApi)),
-  Layer.provide([workerHandlers, mergingHandlers, sessionHandlers, projectHandlers, indexHandlers, liveHandlers]),
+  Layer.provide([workerHandlers, mergingHandlers, taskHandlers, sessionHandlers, projectHandlers, indexHandlers, liveHandlers]),
   Layer.provide([layerFleetMonitor, layerLiveConversations]),
   Layer.provide(layerSessionEvents),
   Layer.merge(Layer.mergeAll(HttpApiBuilder.Router.Live, HttpApiBuilder.Middleware.layer, NodeHttpServer.layerContext)),

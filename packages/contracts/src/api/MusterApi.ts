@@ -24,6 +24,7 @@ import { AgentSummary, Fleet } from "./fleet.ts"
 import { IndexGroup, ProjectsGroup, SessionsGroup } from "./historyGroups.ts"
 import { MergingGroup } from "./mergingGroup.ts"
 import { Count } from "./params.ts"
+import { TasksGroup } from "./tasksGroup.ts"
 import { WorkersGroup } from "./workersGroup.ts"
 
 const LiveGroup = HttpApiGroup.make("live")
@@ -57,6 +58,7 @@ const withBearerToken = (spec: Record<string, unknown>): Record<string, unknown>
 export class MusterApi extends HttpApi.make("muster")
   .add(WorkersGroup)
   .add(MergingGroup)
+  .add(TasksGroup)
   .add(SessionsGroup)
   .add(ProjectsGroup)
   .add(IndexGroup)

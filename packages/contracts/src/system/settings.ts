@@ -77,6 +77,8 @@ export const SettingsValues = Schema.Struct({
       ),
     ),
   ),
+  /** A PostgreSQL database that holds the backlog, for several machines. */
+  tasks: added(Schema.Struct({ database: added(text("a URL, such as postgres://me@db.example.com/muster")) })),
   worktrees: Schema.Struct({
     /** By repository path: a shell command to run in each new worktree. */
     setup: byRepository("npm ci"),

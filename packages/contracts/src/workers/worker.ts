@@ -118,6 +118,8 @@ export const Worker = Schema.Struct({
   lastError: Schema.NullOr(Schema.String),
   /** Its agent ended in the middle of its last turn. This lasts until another turn starts. */
   cutOff: Schema.optional(Schema.Boolean),
+  /** Its last turn hit a usage limit. `resetsAt` is null if the agent didn't say when that ends. */
+  limit: Schema.optional(Schema.Struct({ resetsAt: Schema.NullOr(Timestamp) })),
   /** Messages not yet delivered, oldest first. */
   queued: Schema.Array(QueuedMessage),
   /** Busy, but silent for longer than `events.stale_threshold_minutes`. */

@@ -7,6 +7,8 @@ export { layerAgentSessionScannerMemory, layerProjectCatalogMemory } from "./his
 export { layerSettingsMemory } from "./settings.ts"
 export { layerMemoryMachine, MemoryMachine, type MemoryProcess, type MemoryProgram } from "./MemoryMachine.ts"
 export { layerProcessLauncherMemory, layerProcessTrackerMemory } from "./processes.ts"
+export { layerTaskStoreMemory, makeTaskStoreMemory } from "./taskStore.ts"
+export { taskStoreContract } from "./contracts/taskStore.ts"
 export { layerTerminalMemory } from "./terminal.ts"
 export { layerWorktreesMemory } from "./worktrees.ts"
 export { layerBranchesMemory } from "./git/branches.ts"

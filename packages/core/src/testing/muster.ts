@@ -13,6 +13,9 @@ import { layerWorkers } from "../workers/layer.ts"
 import type { SettingsOptions } from "../settings/Settings.ts"
 import { FileLock } from "../system/FileLock.ts"
 import { type Environment, Host } from "../system/Host.ts"
+import { layerTasks } from "../tasks/layer.ts"
+import type { Tasks } from "../tasks/Tasks.ts"
+import type { TaskStore } from "../tasks/TaskStore.ts"
 import type { WorkersDependencies } from "../workers/needs.ts"
 import type { Workers } from "../workers/Workers.ts"
 import { layerScriptedAgents, type ScriptedAgents, type ScriptedAgentsOptions } from "./agents/ScriptedAgents.ts"
@@ -25,6 +28,8 @@ import { layerMemoryMachine, type MemoryMachine } from "./MemoryMachine.ts"
 import { layerProcessLauncherMemory, layerProcessTrackerMemory } from "./processes.ts"
 import { layerSessionRegistryMemory } from "./sessionRegistry.ts"
 import { layerSettingsMemory } from "./settings.ts"
+import { layerTargetsMemory } from "./targets.ts"
+import { layerTaskStoreMemory } from "./taskStore.ts"
 import { layerTerminalMemory } from "./terminal.ts"
 import { layerVirtualClock } from "./virtualClock.ts"
 import { layerWorktreesMemory } from "./worktrees.ts"
@@ -34,12 +39,14 @@ export interface MusterMemoryOptions extends SettingsOptions, ScriptedAgentsOpti
   readonly agents?: ReadonlyArray<Agent>
   /** Added to the host's environment. */
   readonly env?: Environment
+  /** Default: an empty backlog that isn't shared. */
+  readonly taskStore?: Layer.Layer<TaskStore>
   /** Texts by path, from the project. Default: a README.md. */
   readonly files?: Readonly<Record<string, string>>
 }
 
 export type MusterMemoryServices =
-  Workers | Merging | MemoryGit | Conversations | ProjectCatalog | WorkersDependencies | ScriptedAgents | MemoryMachine
+  Workers | Tasks | Merging | MemoryGit | Conversations | ProjectCatalog | WorkersDependencies | ScriptedAgents | MemoryMachine
 
 const HOME = "/home/dev"
 const PROJECT = `${HOME}/shop`
@@ -83,7 +90,10 @@ const layerLocksOnFiles: Layer.Layer<FileLock, never, FileSystem.FileSystem> = L
 export const layerMusterMemory = (options: MusterMemoryOptions = {}): Layer.Layer<MusterMemoryServices> => {
   const { env, files = { "README.md": "# Shop\n" } } = options
   const host = Host.layerMemory({ env: { HOME, PATH: "/usr/bin", ...env }, home: HOME, cwd: PROJECT })
-  return layerMerging.pipe(
+  const store = options.taskStore ?? layerTaskStoreMemory
+  return layerTasks().pipe(
+    Layer.provide(Layer.merge(store, layerTargetsMemory)),
+    Layer.provideMerge(layerMerging),
     Layer.provide(layerBranchesMemory),
     Layer.provideMerge(layerWorkers()),
     Layer.provideMerge(Layer.mergeAll(layerWorktreesMemory, layerConversations, layerAgentSessionScanner())),

@@ -7,6 +7,7 @@ import { historyTools, type LoadIndex } from "./historyTools.ts"
 import { registerPrompts } from "./prompts.ts"
 import { registerResources } from "./resources.ts"
 import type { TeamServices } from "./services.ts"
+import { taskTools } from "./taskTools.ts"
 import { watchTools } from "./watchTools.ts"
 
 const instructions =
@@ -18,6 +19,7 @@ const instructions =
 export const teamTools = (listTeam: ListTeam, loadIndex: LoadIndex): ReadonlyArray<Tool<TeamServices>> => [
   ...controlTools,
   ...watchTools(listTeam),
+  ...taskTools,
   ...historyTools(loadIndex),
 ]
 

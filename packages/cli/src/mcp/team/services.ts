@@ -7,9 +7,10 @@ import type {
   Merging,
   SessionRegistry,
   Settings,
+  Tasks,
   Workers,
   Worktrees,
 } from "@muster/core"
 
 export type TeamServices =
-  Workers | Merging | SessionRegistry | EventLog | Worktrees | Conversations | Settings | FileReader | Host | Path.Path
+  Workers | Merging | Tasks | SessionRegistry | EventLog | Worktrees | Conversations | Settings | FileReader | Host | Path.Path

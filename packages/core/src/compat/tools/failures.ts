@@ -15,6 +15,8 @@ export interface FailureView {
 
 const HINTS: Readonly<Record<string, string>> = {
   WorkerNotFoundError: "list_workers shows the ids and names.",
+  TaskNotFoundError: "list_tasks shows the names.",
+  TaskStateError: "list_tasks shows each task's state.",
   NameTakenError: "Choose another name, or leave it out.",
   TooManyWorkersError: "Close finished workers with close_workers, or ask the user to raise max_workers.",
   InvalidInputError: "Correct the arguments and call again.",

@@ -1,9 +1,8 @@
 import type { MergeResult } from "@muster/contracts"
-import { TeamError } from "@muster/contracts/team/errors"
 import type { MergeWorkersInput, SyncWorkersInput } from "@muster/contracts/team/inputs"
 import { Effect } from "effect"
 import { Merging } from "../../merging/Merging.ts"
-import { currentSettings } from "../../settings/Settings.ts"
+import { requireMerging } from "./permissions.ts"
 
 /** A coordinator's context is dear, and a passing check has nothing to tell it. */
 const OUTPUT_SHOWN = 6000
@@ -17,11 +16,7 @@ const report = (merges: ReadonlyArray<MergeResult>): { readonly merges: Readonly
 
 /** The check is the user's own, from the settings: a coordinator can neither name one nor leave it out. */
 export const mergeTeam = Effect.fnUntraced(function* (input: typeof MergeWorkersInput.Type) {
-  if (!(yield* currentSettings).mcp.allow_merge)
-    return yield* new TeamError({
-      message: "A merge changes the user's own branch, and the setting mcp.allow_merge is off.",
-      hint: "Ask the user: they can run `muster merge` themselves, or allow it with `muster config set mcp.allow_merge true`.",
-    })
+  yield* requireMerging
   const { session_ids, into, strategy, commit, fix, keep, push } = input
   return report(yield* (yield* Merging).merge(session_ids, { into, strategy, commit, fix, keep, push }))
 })

@@ -1,7 +1,7 @@
 import { type SettingsError } from "@muster/contracts"
 import { TeamError } from "@muster/contracts/team/errors"
 import { Effect } from "effect"
-import { Settings } from "../../settings/Settings.ts"
+import { currentSettings, Settings } from "../../settings/Settings.ts"
 
 /** One agent lifts another's limits only where the user has allowed that. `action` starts the refusal's sentence. */
 export const requirePermissionChanges = (action: string): Effect.Effect<void, TeamError | SettingsError, Settings> =>
@@ -13,3 +13,11 @@ export const requirePermissionChanges = (action: string): Effect.Effect<void, Te
       hint: "Ask the user: they can do it themselves, or allow it with `muster config set mcp.allow_permission_changes true`.",
     })
   })
+
+export const requireMerging: Effect.Effect<void, TeamError | SettingsError, Settings> = Effect.gen(function* () {
+  if (!(yield* currentSettings).mcp.allow_merge)
+    return yield* new TeamError({
+      message: "A merge changes the user's own branch, and the setting mcp.allow_merge is off.",
+      hint: "Ask the user: they can run `muster merge` themselves, or allow it with `muster config set mcp.allow_merge true`.",
+    })
+})

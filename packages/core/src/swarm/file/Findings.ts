@@ -1,7 +1,7 @@
 import type { SwarmProblem, SwarmValidation } from "@muster/contracts"
 import type { Severity } from "../../agents/SwarmAgent.ts"
-import { MAX_FINDINGS } from "./limits.ts"
-import type { KeyPath, Source } from "./Source.ts"
+import { MAX_FINDINGS } from "../../system/yaml/limits.ts"
+import type { KeyPath, Source } from "../../system/yaml/Source.ts"
 
 /** Collects what is wrong with a file, so that one reading reports all of it. */
 export interface Findings {

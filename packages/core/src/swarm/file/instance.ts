@@ -3,7 +3,7 @@ import { agentNameOf, DEFAULT_PROVIDER, SwarmInstanceKeys, SwarmMcpKeys } from "
 import { Array as Arr, Record } from "effect"
 import { parseRule, splitRules } from "../permissions/rules.ts"
 import { type Reading, readKeys } from "./keys.ts"
-import type { KeyPath } from "./Source.ts"
+import type { KeyPath } from "../../system/yaml/Source.ts"
 
 /** An instance whose paths are still as they were written. */
 export interface WrittenInstance extends SwarmInstance {

@@ -3,7 +3,7 @@ import type { Agent } from "../../agents/Agent.ts"
 import { didYouMean } from "../../nearest.ts"
 import type { Environment } from "../../system/Host.ts"
 import type { Findings } from "./Findings.ts"
-import type { KeyPath } from "./Source.ts"
+import type { KeyPath } from "../../system/yaml/Source.ts"
 
 export interface Reading {
   readonly findings: Findings

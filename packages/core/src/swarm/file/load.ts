@@ -7,7 +7,7 @@ import { FileReader } from "../../system/FileReader.ts"
 import { Host, makeResolvePath } from "../../system/Host.ts"
 import { describeProblem, type Findings, makeFindings } from "./Findings.ts"
 import { instancePath, type WrittenInstance } from "./instance.ts"
-import { parseSource } from "./Source.ts"
+import { parseSource } from "../../system/yaml/Source.ts"
 import { readSwarm } from "./swarm.ts"
 
 export const DEFAULT_SWARM_FILE = "claude-swarm.yml"

@@ -4,7 +4,7 @@ import { Predicate, Record } from "effect"
 import { slug } from "../../agents/SwarmAgent.ts"
 import { didYouMean } from "../../nearest.ts"
 import type { Findings } from "./Findings.ts"
-import { findCycles, type Graph, reachable } from "./graph.ts"
+import { findCycles, type Graph, reachable } from "../../graph.ts"
 import { instancePath, readInstance, type WrittenInstance } from "./instance.ts"
 import { type Reading, readKeys } from "./keys.ts"
 

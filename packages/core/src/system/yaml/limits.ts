@@ -1,19 +1,15 @@
 import { type Alias, CST, isAlias, isCollection, isPair, isScalar, Lexer, type Node, Parser } from "yaml"
 
-/** Room for about a thousand instances. The parser takes seconds over the million that fit in a file. */
-const MAX_TOKENS = 50_000
 const MAX_DEPTH = 100
 /** The parser looks through all earlier aliases for each one. */
 const MAX_ALIASES = 2000
-/** Room for every instance to share anchors, but not for aliases that multiply each other. */
-export const MAX_VALUES = 50_000
 /** Of each severity. One value can hold thousands of mistakes, and finding the line of each takes a search. */
 export const MAX_FINDINGS = 1000
 /** Text of this length costs as much to check as one more value. */
 const CHARACTERS_A_VALUE = 200
 
 /** Where the text gets too long or too deep to parse quickly. Nothing past that place is read. */
-export const findExcess = (text: string): { readonly offset: number; readonly message: string } | undefined => {
+export const findExcess = (text: string, maxTokens: number): { readonly offset: number; readonly message: string } | undefined => {
   const parser = new Parser()
   let [tokens, aliases, previous] = [0, 0, ""]
   for (const token of new Lexer().lex(text)) {
@@ -25,8 +21,8 @@ export const findExcess = (text: string): { readonly offset: number; readonly me
       return { offset, message: `The file is over the limit of ${MAX_ALIASES} aliases here. Use fewer.` }
     }
     previous = token
-    if (tokens > MAX_TOKENS) {
-      return { offset, message: `The file is over the limit of ${MAX_TOKENS} YAML tokens and lines here. Shorten it.` }
+    if (tokens > maxTokens) {
+      return { offset, message: `The file is over the limit of ${maxTokens} YAML tokens and lines here. Shorten it.` }
     }
     if (stack.length > MAX_DEPTH) {
       return { offset, message: `This is nested over the limit of ${MAX_DEPTH} levels. Look for an unclosed bracket.` }

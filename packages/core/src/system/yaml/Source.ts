@@ -13,7 +13,7 @@ import {
   parseDocument,
   visit,
 } from "yaml"
-import { expandedSize, findExcess, MAX_FINDINGS, MAX_VALUES } from "./limits.ts"
+import { expandedSize, findExcess, MAX_FINDINGS } from "./limits.ts"
 
 export type KeyPath = ReadonlyArray<string | number>
 
@@ -61,16 +61,27 @@ const makeEntries = (targets: ReadonlyMap<Alias, Node>): ((node: unknown) => Rea
   return entries
 }
 
-/** Fails with every syntax error. Of two equal keys the last wins, as in the gem. */
-export const parseSource = (text: string): Either.Either<Source, ReadonlyArray<SwarmProblem>> => {
-  const excess = findExcess(text)
+export interface SourceOptions {
+  /** With `failsafe` every value is text. YAML 1.1's schema would read names such as `y` or `n` as booleans. */
+  readonly schema?: "core" | "failsafe"
+  /**
+   * The most tokens, and the most values once aliases are expanded. The default is room for about a thousand maps:
+   * the parser takes seconds over a million.
+   */
+  readonly room?: number
+  /** Refuse a second document. Default: only the first is read. */
+  readonly isSingle?: boolean
+}
+
+/** Fails with every syntax error. Of two equal keys the last wins. */
+export const parseSource = (text: string, { schema = "core", room = 50_000, isSingle }: SourceOptions = {}): Either.Either<Source, ReadonlyArray<SwarmProblem>> => {
+  const excess = findExcess(text, room)
   if (excess !== undefined) {
     return Either.left([{ line: text.slice(0, excess.offset).split("\n").length, path: "", message: excess.message }])
   }
   const lineCounter = new LineCounter()
-  // YAML 1.1's schema would read instances named `y` or `n` as booleans, which the gem's parser doesn't.
-  const options = { schema: "core", merge: true, uniqueKeys: false, prettyErrors: false, logLevel: "silent" } as const
-  const document = parseDocument(text, { ...options, lineCounter })
+  const options = { schema, merge: true, uniqueKeys: false, prettyErrors: false } as const
+  const document = parseDocument(text, { ...options, lineCounter, logLevel: isSingle ? "error" : "silent" })
   const lineAt = (offset: number): number => Math.max(1, lineCounter.linePos(offset).line)
   const problem = (offset: number, message: string): SwarmProblem => ({ line: lineAt(offset), path: "", message })
 
@@ -114,8 +125,8 @@ export const parseSource = (text: string): Either.Either<Source, ReadonlyArray<S
     },
   })
   if (errors.length > 0) return Either.left(errors)
-  if (expandedSize(document.contents, targets) > MAX_VALUES) {
-    return Either.left([problem(0, `Its anchors can't be expanded: they make over ${MAX_VALUES} values. Use fewer.`)])
+  if (expandedSize(document.contents, targets) > room) {
+    return Either.left([problem(0, `Its anchors can't be expanded: they make over ${room} values. Use fewer.`)])
   }
 
   const entries = makeEntries(targets)

@@ -1,14 +1,14 @@
-/** Each instance's connections, by name. */
+/** What each name leads to. */
 export type Graph = ReadonlyMap<string, ReadonlyArray<string>>
 
 /** A dense graph has more cycles than anyone could read. */
 const MAX_CYCLES = 100
 
-/** One cycle for each connection that leads back to a caller, as `[a, b, a]`. */
+/** One cycle for each edge that leads back, as `[a, b, a]`. */
 export const findCycles = (graph: Graph, first: string): ReadonlyArray<ReadonlyArray<string>> => {
   const cycles: Array<ReadonlyArray<string>> = []
   const visited = new Set<string>()
-  // The call path under inspection. A loop, since a file can hold a chain deeper than the stack.
+  // The path under inspection. A loop, since a file can hold a chain deeper than the stack.
   const path: Array<{ readonly name: string; readonly rest: Array<string> }> = []
   const depths = new Map<string, number>()
   const enter = (name: string): void => {
@@ -31,7 +31,7 @@ export const findCycles = (graph: Graph, first: string): ReadonlyArray<ReadonlyA
   return cycles
 }
 
-/** The instances that `root` can reach, itself included. */
+/** The names that `root` can reach, itself included. */
 export const reachable = (graph: Graph, root: string): ReadonlySet<string> => {
   const found = new Set([root])
   for (const name of found) for (const next of graph.get(name) ?? []) found.add(next)

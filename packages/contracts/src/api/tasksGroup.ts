@@ -1,0 +1,36 @@
+import { HttpApiEndpoint, HttpApiGroup } from "@effect/platform"
+import { Schema } from "effect"
+import { Backlog, TaskList, TaskNotFoundError, TaskOptions, TaskRequest, TaskRunRequest, TaskRunStart, TaskStateError, TaskStoreError } from "../tasks/task.ts"
+import { ById } from "./params.ts"
+
+const { get, post } = HttpApiEndpoint
+const { optional, String, Struct } = Schema
+
+/** A misspelt `after` that was ignored would start a task too early. */
+const strict = { parseOptions: { onExcessProperty: "error" } } as const
+
+/** `:id` is a task's id or name. */
+export const TasksGroup = HttpApiGroup.make("tasks")
+  .add(
+    get("list", "/tasks")
+      .setUrlParams(Struct({ all: optional(Schema.BooleanFromString), project: optional(String) }))
+      .addSuccess(Backlog),
+  )
+  .add(
+    post("add", "/tasks")
+      .setPayload(Struct({ tasks: Schema.Array(TaskRequest) }).annotations(strict))
+      .addSuccess(TaskList),
+  )
+  .add(
+    post("addFile", "/tasks/file")
+      .setPayload(Struct({ text: String, name: optional(String), defaults: optional(TaskOptions) }).annotations(strict))
+      .addSuccess(TaskList),
+  )
+  .add(post("run", "/tasks/run").setPayload(TaskRunRequest).addSuccess(TaskRunStart))
+  .add(post("stop", "/tasks/stop").addSuccess(Struct({ stopped: Schema.Boolean })))
+  .add(get("get", "/tasks/:id").setPath(ById).addSuccess(TaskList))
+  .add(post("retry", "/tasks/:id/retry").setPath(ById).addSuccess(TaskList))
+  .add(post("cancel", "/tasks/:id/cancel").setPath(ById).addSuccess(TaskList))
+  .addError(TaskNotFoundError, { status: 404 })
+  .addError(TaskStateError, { status: 409 })
+  .addError(TaskStoreError, { status: 500 })

@@ -1,0 +1,128 @@
+import { Schema, Struct } from "effect"
+import { AgentName, Timestamp, WorkerId } from "../common.ts"
+import { MergeStrategy } from "../workers/merging.ts"
+import { SpawnRequest } from "../workers/requests.ts"
+
+const { NullOr, optional } = Schema
+const Names = Schema.Array(Schema.String)
+
+/** What a task hands on to `spawn`. Its worker always gets a new session and a worktree. */
+export const TaskSpawnOptions = Schema.Struct(
+  Struct.omit(SpawnRequest.fields, "prompt", "name", "resume", "worktree", "swarm"),
+)
+export type TaskSpawnOptions = typeof TaskSpawnOptions.Type
+
+/** What many tasks can have in common. */
+export const TaskOptions = Schema.Struct({
+  ...TaskSpawnOptions.fields,
+  /** Names of tasks that must be merged before this one starts. */
+  after: optional(Names),
+  /** Merge when the turn ends, with the check and `fix`. Default: rest in `review`. */
+  autoMerge: optional(Schema.Boolean),
+  /** For `autoMerge`. Default: `worktrees.check`. */
+  check: optional(Schema.String),
+  strategy: optional(MergeStrategy),
+  /** The target. Default: the branch that is checked out in `dir` when the task is added. */
+  into: optional(Schema.String),
+})
+export type TaskOptions = typeof TaskOptions.Type
+
+/** A task to add. Without a name it gets one from its prompt's first words. */
+export const TaskRequest = Schema.Struct({ prompt: Schema.String, name: optional(Schema.String), ...TaskOptions.fields })
+export type TaskRequest = typeof TaskRequest.Type
+
+/** `waiting` and `review` need a person. `limited` goes on by itself. `merged` and `cancelled` are finished. */
+export const TaskState = Schema.Literal(
+  "queued",
+  "running",
+  "waiting",
+  "limited",
+  "review",
+  "merged",
+  "failed",
+  "cancelled",
+)
+export type TaskState = typeof TaskState.Type
+
+/** A prompt in the backlog, which is done when its work is merged. */
+export const Task = Schema.Struct({
+  id: Schema.String,
+  name: Schema.String,
+  prompt: Schema.String,
+  state: TaskState,
+  after: Names,
+  /** Those of `after` that are not merged yet. */
+  waitsFor: Names,
+  /** Its worker's name, once it has one. */
+  worker: NullOr(Schema.String),
+  workerId: NullOr(WorkerId),
+  /** Its worker's branch. */
+  branch: NullOr(Schema.String),
+  /** In a shared backlog: the machine that took it. */
+  machine: NullOr(Schema.String),
+  /** That is another machine, on which no run is at work. Only `retry` moves the task. */
+  silent: Schema.Boolean,
+  attempts: Schema.Int,
+  /** The target's commit that holds its work. Null too for a merged task that changed nothing. */
+  commit: NullOr(Schema.String),
+  /** Why it failed. */
+  error: NullOr(Schema.String),
+  /** What it is doing or needs, where its state doesn't say enough. */
+  detail: NullOr(Schema.String),
+  /** For a limited task: when it goes on. */
+  resetsAt: NullOr(Timestamp),
+  /** The repository's folder or, in a shared backlog, its remote's address. */
+  project: Schema.String,
+  into: Schema.String,
+  agent: AgentName,
+  autoMerge: Schema.Boolean,
+  check: NullOr(Schema.String),
+  createdAt: Timestamp,
+  stateSince: Timestamp,
+})
+export type Task = typeof Task.Type
+
+/** Tasks, in the order that they were added. */
+export const TaskList = Schema.Struct({ tasks: Schema.Array(Task) })
+export type TaskList = typeof TaskList.Type
+
+/** Tasks, and whether a run is at work on this machine. */
+export const Backlog = Schema.Struct({ ...TaskList.fields, running: Schema.Boolean })
+export type Backlog = typeof Backlog.Type
+
+/** How to work through the backlog. */
+export const TaskRunRequest = Schema.Struct({
+  /** How many tasks run at once. Default: 4. */
+  jobs: optional(Schema.Int),
+  /** Stay when nothing more can move, and wait for more. */
+  follow: optional(Schema.Boolean),
+  /** For a shared backlog: the clone to work in. Default: the current directory. */
+  dir: optional(Schema.String),
+})
+export type TaskRunRequest = typeof TaskRunRequest.Type
+
+/** The tasks that a run had before it, as it left them. */
+export const TaskReport = Schema.Struct({
+  ...TaskList.fields,
+  /** `done`: nothing more can move. After the other two, the workers go on and the next run takes them up. */
+  ended: Schema.Literal("done", "timeout", "stopped"),
+})
+export type TaskReport = typeof TaskReport.Type
+
+/** A run goes on in the background. `started` is false if one was at work already. */
+export const TaskRunStart = Schema.Struct({ started: Schema.Boolean, log: NullOr(Schema.String) })
+export type TaskRunStart = typeof TaskRunStart.Type
+
+const message = Schema.String
+
+/** No task has that name or id. */
+export class TaskNotFoundError extends Schema.TaggedError<TaskNotFoundError>()("TaskNotFoundError", {
+  ref: Schema.String,
+  message,
+}) {}
+
+/** The task's state rules the action out, so nothing was done. */
+export class TaskStateError extends Schema.TaggedError<TaskStateError>()("TaskStateError", { message }) {}
+
+/** The backlog can't be read or written. A write that fails so may have been made all the same. */
+export class TaskStoreError extends Schema.TaggedError<TaskStoreError>()("TaskStoreError", { message }) {}

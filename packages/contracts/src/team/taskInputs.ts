@@ -1,0 +1,22 @@
+import { Schema } from "effect"
+import { TaskRequest } from "../tasks/task.ts"
+
+const { optional } = Schema
+
+/** No check, arguments, environment or plugins: each of those runs commands that the user didn't choose. */
+const TeamTask = Schema.Struct({
+  ...TaskRequest.pick("prompt", "name", "after", "dir", "into", "agent", "model", "headless").fields,
+  auto_merge: optional(Schema.Boolean).annotations({ description: "Needs mcp.allow_merge. Default: rest in review" }),
+  skip_permissions: optional(Schema.Boolean),
+})
+
+export const AddTasksInput = Schema.Struct({ tasks: Schema.Array(TeamTask) })
+
+export const TaskNamesInput = Schema.Struct({ names: Schema.Array(Schema.String) })
+
+export const ListTasksInput = Schema.partial(TaskNamesInput)
+
+export const RunTasksInput = Schema.Struct({
+  jobs: optional(Schema.Int).annotations({ description: "Default: 4" }),
+  timeout: optional(Schema.NonNegative).annotations({ description: "Seconds. Default: 0" }),
+})

@@ -1,0 +1,51 @@
+import type { Task } from "@muster/contracts"
+import type { AddTasksInput, ListTasksInput, RunTasksInput, TaskNamesInput } from "@muster/contracts/team/taskInputs"
+import { Duration, Effect, Record, Schedule, Struct } from "effect"
+import { currentSettings } from "../../settings/Settings.ts"
+import { Tasks } from "../../tasks/Tasks.ts"
+import { requireMerging, requirePermissionChanges } from "./permissions.ts"
+
+/** The backlog for a coordinator, whose context is dear: a list leaves out the prompts, and all that is not set. */
+
+const brief = (tasks: ReadonlyArray<Task>): { readonly tasks: ReadonlyArray<object> } => ({
+  tasks: tasks.map((task) =>
+    Record.filter(
+      Struct.pick(task, "name", "state", "worker", "machine", "commit", "error", "detail", "resetsAt"),
+      (value) => value !== null,
+    ),
+  ),
+})
+
+export const addTeamTasks = Effect.fnUntraced(function* ({ tasks }: typeof AddTasksInput.Type) {
+  if (tasks.some((task) => task.auto_merge)) yield* requireMerging
+  if (tasks.some((task) => task.skip_permissions) && !(yield* currentSettings).defaults.skip_permissions)
+    yield* requirePermissionChanges("skip_permissions")
+  const requests = tasks.map(({ auto_merge, skip_permissions, ...task }) => ({
+    ...task,
+    autoMerge: auto_merge,
+    skipPermissions: skip_permissions,
+  }))
+  return brief(yield* (yield* Tasks).add(requests))
+})
+
+export const listTeamTasks = Effect.fnUntraced(function* ({ names }: typeof ListTasksInput.Type) {
+  const tasks = yield* Tasks
+  const running = yield* tasks.isRunning
+  return { ...(names ? { tasks: yield* Effect.forEach(names, (name) => tasks.get(name)) } : brief(yield* tasks.list())), running }
+})
+
+export const runTeamTasks = Effect.fnUntraced(function* ({ jobs, timeout = 0 }: typeof RunTasksInput.Type) {
+  const tasks = yield* Tasks
+  yield* tasks.start({ jobs })
+  const ended = Effect.repeat(tasks.isRunning, { while: Boolean, schedule: Schedule.spaced("500 millis") })
+  yield* Effect.timeoutOption(ended, Duration.seconds(timeout))
+  return yield* listTeamTasks({})
+})
+
+export const retryTeamTasks = Effect.fnUntraced(function* ({ names }: typeof TaskNamesInput.Type) {
+  return brief(yield* (yield* Tasks).retry(names))
+})
+
+export const cancelTeamTasks = Effect.fnUntraced(function* ({ names }: typeof TaskNamesInput.Type) {
+  return brief(yield* (yield* Tasks).cancel(names))
+})

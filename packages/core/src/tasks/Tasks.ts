@@ -1,0 +1,75 @@
+import type {
+  InvalidInputError,
+  Task,
+  TaskNotFoundError,
+  TaskOptions,
+  TaskReport,
+  TaskRequest,
+  TaskRunRequest,
+  TaskRunStart,
+  TaskStateError,
+  TaskStoreError,
+  WorktreeError,
+} from "@muster/contracts"
+import { Context, type Duration, type Effect } from "effect"
+import type { SystemError } from "../workers/Workers.ts"
+
+/** Bad input, or a machine or database that let muster down. A task that fails is a result, not an error. */
+export type TasksError = SystemError | TaskStoreError | InvalidInputError | WorktreeError
+export type TaskControlError = TasksError | TaskNotFoundError | TaskStateError
+
+export const MAX_TASK_FILE_BYTES = 5_000_000
+
+/** YAML or a Markdown list. */
+export interface TaskFile {
+  readonly text: string
+  /** Names it in messages, and its ending tells the format. */
+  readonly name?: string
+  /** For the tasks that don't say otherwise. */
+  readonly defaults?: TaskOptions
+}
+
+export interface TaskListOptions {
+  /** Every finished task, not just the last 100. */
+  readonly all?: boolean
+  /** A directory: only the tasks of its repository. */
+  readonly project?: string
+}
+
+export interface TaskStartOptions extends TaskRunRequest {
+  readonly timeout?: Duration.DurationInput
+}
+
+export interface TaskRunOptions extends TaskStartOptions {
+  /** Called when one of this machine's tasks is first seen, and at each change of its state or detail. */
+  readonly onChange?: (task: Task) => Effect.Effect<void>
+}
+
+/** The backlog. `ref` is a task's id or name. */
+export class Tasks extends Context.Tag("muster/Tasks")<
+  Tasks,
+  {
+    /** Adds all of them or none. They may come after each other, in any order, and after tasks added before. */
+    readonly add: (requests: ReadonlyArray<TaskRequest>) => Effect.Effect<ReadonlyArray<Task>, TasksError>
+    /** As `add`. A refusal names each line and its cause. */
+    readonly addFile: (file: TaskFile) => Effect.Effect<ReadonlyArray<Task>, TasksError>
+    /** Reconciled with this machine's workers and with the targets, whether or not a run is at work. */
+    readonly list: (options?: TaskListOptions) => Effect.Effect<ReadonlyArray<Task>, TasksError>
+    readonly get: (ref: string) => Effect.Effect<Task, TasksError | TaskNotFoundError>
+    /**
+     * Queues the tasks again, each in its worker if that is still open. A task that another machine is running, or
+     * that a silent one holds, starts afresh on any machine, and its earlier attempt may no longer merge.
+     */
+    readonly retry: (refs: ReadonlyArray<string>) => Effect.Effect<ReadonlyArray<Task>, TaskControlError>
+    /** Their workers are closed, and their work is kept. The tasks that come after them stay queued. */
+    readonly cancel: (refs: ReadonlyArray<string>) => Effect.Effect<ReadonlyArray<Task>, TaskControlError>
+    /** Works until nothing more can move. Safe to kill at any point. A second run follows the first, and takes over. */
+    readonly run: (options?: TaskRunOptions) => Effect.Effect<TaskReport, TasksError>
+    /** Starts `run` in the background, and returns once that is at work. */
+    readonly start: (options?: TaskStartOptions) => Effect.Effect<TaskRunStart, TasksError>
+    /** Ends this machine's runs, and leaves their workers as they are. False if none was at work. */
+    readonly stop: Effect.Effect<boolean, TasksError>
+    /** Whether a run is at work on this machine. */
+    readonly isRunning: Effect.Effect<boolean, TasksError>
+  }
+>() {}

@@ -1,0 +1,74 @@
+import { Path } from "@effect/platform"
+import { InvalidInputError, TaskSpawnOptions } from "@muster/contracts"
+import { Effect, Schema } from "effect"
+import { agentNamed } from "../agents/Agents.ts"
+import { currentSettings } from "../settings/Settings.ts"
+import { FileReader } from "../system/FileReader.ts"
+import { makeResolvePath } from "../system/Host.ts"
+import { nowIso } from "../time.ts"
+import { checkName, randomHex } from "../workers/names.ts"
+import { checkMessage } from "../workers/store/outbox.ts"
+import { type Draft, type Problem, refusal } from "./file/Draft.ts"
+import { order, type Ordered } from "./order.ts"
+import type { TaskRecord } from "./record.ts"
+import { Targets } from "./Targets.ts"
+import { TaskStore } from "./TaskStore.ts"
+
+const MAX_OPEN_TASKS = 10_000
+
+const invalid = (message: string): InvalidInputError => new InvalidInputError({ message })
+
+/** Where a task is to run and merge. Its target must be there now, so that a mistake shows while the person is. */
+const placeOf = Effect.fnUntraced(function* (dir: string, wanted: string | undefined) {
+  const [targets, isShared] = [yield* Targets, yield* (yield* TaskStore).isShared]
+  if ((yield* (yield* FileReader).stat(dir))?.kind !== "directory") return yield* invalid(`${dir} is no directory.`)
+  const { project, top, within, branch } = yield* targets.locate(dir, isShared)
+  const into = wanted ?? branch
+  if (into === undefined) return yield* invalid(`No branch is checked out in ${dir}. Name the target with --into.`)
+  yield* targets.tip({ repo: top, into, isShared })
+  return { project, dir: isShared ? within : (yield* Path.Path).resolve(top, within), into }
+})
+
+const newId = Effect.zipWith(randomHex, randomHex, (a, b) => (a + b).slice(0, 12))
+
+const spawnOptionsIn = Schema.validateSync(TaskSpawnOptions)
+
+/** Checks all of the tasks, and stores all or none. */
+export const add = Effect.fnUntraced(function* (drafts: ReadonlyArray<Draft>, file?: string) {
+  const store = yield* TaskStore
+  const open = yield* store.list({ open: true })
+  if (open.length + drafts.length > MAX_OPEN_TASKS) {
+    const message = `${open.length} open tasks and ${drafts.length} new ones are over the limit of ${MAX_OPEN_TASKS}.`
+    return yield* refusal([{ line: undefined, message }])
+  }
+  const awaited = yield* store.list({ names: [...new Set(drafts.flatMap(({ request }) => request.after ?? []))] })
+  const withIds = yield* Effect.forEach(drafts, (draft) => Effect.map(newId, (id) => ({ ...draft, id })))
+  const ordered = order(withIds, [...awaited, ...open])
+
+  const [{ defaults }, resolvePath, now] = [yield* currentSettings, yield* makeResolvePath, yield* nowIso]
+  const places = new Map<string, ReturnType<typeof placeOf>>()
+  const recordOf = Effect.fnUntraced(function* ({ id, name, after, priority, request, lineOf }: Ordered, position: number) {
+    const at = (key: keyof Draft["request"]): (<A, R>(check: Effect.Effect<A, { message: string }, R>) => Effect.Effect<A, Problem, R>) =>
+      Effect.mapError(({ message }) => ({ line: lineOf?.(key), message: message.replace("A worker's", "A task's") }))
+    const { prompt, autoMerge = false, check, strategy, agent = defaults.agent_type } = request
+    yield* at("name")(checkName(name))
+    yield* at("prompt")(checkMessage(prompt))
+    yield* at("agent")(agentNamed(agent))
+    const dir = resolvePath(request.dir ?? ".")
+    const key = JSON.stringify([dir, request.into])
+    const place = places.get(key) ?? (yield* Effect.exit(placeOf(dir, request.into)))
+    places.set(key, place)
+    const record: TaskRecord = {
+      ...{ id, version: 0, name, prompt, after, priority, agent, autoMerge, check, strategy, createdAt: now, position },
+      ...(yield* at(request.into === undefined ? "dir" : "into")(place)),
+      spawn: spawnOptionsIn({ ...request, dir: undefined }),
+      ...{ state: "queued", stateSince: now, holder: null, attempts: 0, work: null, landings: [], leftovers: [] },
+      ...{ commit: null, error: null, detail: null, resetsAt: null },
+    }
+    return record
+  })
+  const [problems, records] = yield* Effect.partition(ordered.tasks, recordOf)
+  if (problems.length + ordered.problems.length > 0) return yield* refusal([...ordered.problems, ...problems], file)
+  yield* store.add(records)
+  return records
+})

@@ -1,0 +1,128 @@
+import type { FileSystem, Path } from "@effect/platform"
+import { ProcessError, type TaskRequest, type TaskRunStart } from "@muster/contracts"
+import { Array, Duration, Effect, FiberSet, Layer, Schedule } from "effect"
+import type { Merging } from "../merging/Merging.ts"
+import type { SessionRegistry } from "../registry/SessionRegistry.ts"
+import type { Settings } from "../settings/Settings.ts"
+import type { FileLock } from "../system/FileLock.ts"
+import { FileReader } from "../system/FileReader.ts"
+import { type Host, makeResolvePath } from "../system/Host.ts"
+import { ProcessLauncher } from "../system/ProcessLauncher.ts"
+import { ProcessTracker, WORKER_VARIABLE } from "../system/ProcessTracker.ts"
+import { dependencies } from "../tracing.ts"
+import { inheritedEnvironment } from "../workers/runtimes/launch.ts"
+import type { Workers } from "../workers/Workers.ts"
+import { add } from "./add.ts"
+import { cancel, retry } from "./control.ts"
+import { refusal } from "./file/Draft.ts"
+import { identify, tasksFolder, ThisMachine } from "./machine.ts"
+import { run } from "./run.ts"
+import { isHeld, isRunning, scopeOf, stop } from "./runs.ts"
+import type { Targets } from "./Targets.ts"
+import { type TaskFile, Tasks, type TaskStartOptions } from "./Tasks.ts"
+import { TaskStore } from "./TaskStore.ts"
+import { find, list, refreshed, viewsOf } from "./view.ts"
+
+/** What `layerTasks` is built on. */
+export type TasksDependencies =
+  | FileLock
+  | FileReader
+  | FileSystem.FileSystem
+  | Host
+  | Merging
+  | Path.Path
+  | ProcessLauncher
+  | ProcessTracker
+  | SessionRegistry
+  | Settings
+  | Targets
+  | TaskStore
+  | Workers
+
+export interface TasksOptions {
+  /** What other machines call this one. */
+  readonly hostName?: string
+  /**
+   * A program that calls `Tasks.run` with the options that are added to its arguments, as JSON. `start` runs it
+   * detached. Without one, a started run is a fiber, and lasts while this layer does.
+   */
+  readonly runner?: { readonly argv: ReadonlyArray<string>; readonly env?: Readonly<Record<string, string>> }
+}
+
+const addFile = Effect.fnUntraced(function* (file: TaskFile) {
+  // The YAML parser is most of this module's size.
+  const { readTaskFile } = yield* Effect.promise(() => import("./file/read.ts"))
+  const { drafts, problems } = readTaskFile(file)
+  return yield* viewsOf(yield* problems.length > 0 ? refusal(problems, file.name) : add(drafts, file.name))
+})
+
+const get = Effect.fnUntraced(function* (ref: string) {
+  const views = yield* viewsOf(yield* refreshed([yield* find(ref)]))
+  return yield* Effect.orDie(Array.head(views))
+})
+
+/** Gives the path of its log, once it is at work or has ended well. */
+const detach = Effect.fnUntraced(function* (
+  runner: NonNullable<TasksOptions["runner"]>,
+  { jobs, follow, dir = ".", timeout }: TaskStartOptions,
+  lock: string,
+) {
+  const folder = yield* tasksFolder
+  const [log, exitCode] = [`${folder}/run.log`, `${folder}/run.exit`]
+  const options = { jobs, follow, dir: (yield* makeResolvePath)(dir), timeout: timeout && Duration.toMillis(timeout) }
+  // With a mark of its own, it doesn't end with a worker that started it.
+  const env = { ...(yield* inheritedEnvironment), ...runner.env, [WORKER_VARIABLE]: "runner-tasks" }
+  const program = { argv: [...runner.argv, JSON.stringify(options)], cwd: "/", env }
+  const started = yield* (yield* ProcessLauncher).detach(program, { stderr: log, exitCode })
+  const isAlive = (yield* ProcessTracker).isAlive(started)
+  const isSettled = Effect.zipWith(isHeld(lock), isAlive, (isAtWork, lives) => isAtWork || !lives)
+  yield* Effect.repeat(isSettled, { until: Boolean, schedule: Schedule.spaced(50) })
+  const files = yield* FileReader
+  if ((yield* isAlive) || (yield* files.readText(exitCode))?.trim() === "0") return log
+  const said = (yield* files.readText(log))?.trim().split("\n").at(-1)
+  return yield* new ProcessError({ message: `The run ended as it started: ${said}` })
+})
+
+/** Closing its scope ends the runs that it holds. Their workers live on. */
+export const layerTasks = (options: TasksOptions = {}): Layer.Layer<Tasks, never, TasksDependencies> =>
+  Layer.scoped(
+    Tasks,
+    Effect.gen(function* () {
+      const { hostName = "machine", runner } = options
+      const context = yield* dependencies<TasksDependencies>()
+      const fibers = yield* FiberSet.make()
+      const method =
+        <Args extends ReadonlyArray<unknown>, A, E, R>(name: string, body: (...args: Args) => Effect.Effect<A, E, R>) =>
+        (...args: Args) =>
+          body(...args).pipe(
+            Effect.provideServiceEffect(ThisMachine, identify(hostName)),
+            Effect.provide(context),
+            Effect.withSpan(`Tasks.${name}`),
+          )
+
+      const start = Effect.fnUntraced(function* (asked: TaskStartOptions = {}) {
+        const { lock } = yield* scopeOf(asked)
+        yield* (yield* TaskStore).list({ ids: [] })
+        const isAtWork = yield* isHeld(lock)
+        // One that is to stay takes over when the other ends.
+        if (isAtWork && !asked.follow) return { started: false, log: null } satisfies TaskRunStart
+        if (runner !== undefined) return { started: true, log: yield* detach(runner, asked, lock) }
+        const fiber = yield* FiberSet.run(fibers, Effect.interruptible(Effect.catchAll(run(asked), Effect.logWarning)))
+        yield* Effect.race(fiber.await, Effect.repeat(isHeld(lock), { until: Boolean, schedule: Schedule.spaced(50) }))
+        return { started: true, log: null }
+      })
+
+      return Tasks.of({
+        add: method("add", (requests: ReadonlyArray<TaskRequest>) => Effect.flatMap(add(requests.map((request) => ({ request }))), viewsOf)),
+        addFile: method("addFile", addFile),
+        list: method("list", list),
+        get: method("get", get),
+        retry: method("retry", retry),
+        cancel: method("cancel", cancel),
+        run: method("run", run),
+        start: method("start", start),
+        stop: Effect.provide(stop, context),
+        isRunning: Effect.provide(isRunning, context),
+      })
+    }),
+  )

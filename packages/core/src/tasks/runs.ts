@@ -1,0 +1,55 @@
+import { InvalidInputError, ProcessError } from "@muster/contracts"
+import { Clock, Effect, Schedule } from "effect"
+import { FileLock } from "../system/FileLock.ts"
+import { FileReader } from "../system/FileReader.ts"
+import { makeResolvePath } from "../system/Host.ts"
+import { makePrivateFolder, writePrivate } from "../system/privateFiles.ts"
+import { randomHex } from "../workers/names.ts"
+import { slugOf } from "../worktrees/naming.ts"
+import { tasksFolder, ThisMachine } from "./machine.ts"
+import { Targets } from "./Targets.ts"
+import type { TaskStartOptions } from "./Tasks.ts"
+
+/** The runs of this machine. One at a time leads, by holding a lock; for a shared backlog, one for each project. */
+
+const DEFAULT_JOBS = 4
+const LOCK = /^run.*\.lock$/
+/** For a run to see a request to stop, and to end the steps that it has under way. */
+const STOP_WITHIN = "60 seconds"
+
+/** What a run works on. A backlog that isn't shared is run whole. */
+export const scopeOf = Effect.fnUntraced(function* ({ jobs = DEFAULT_JOBS, dir = "." }: TaskStartOptions) {
+  if (!Number.isInteger(jobs) || jobs < 1) return yield* new InvalidInputError({ message: "Jobs must be 1 or more." })
+  const [folder, { isShared }] = [yield* tasksFolder, yield* ThisMachine]
+  const place = isShared ? yield* (yield* Targets).locate((yield* makeResolvePath)(dir), true) : undefined
+  yield* makePrivateFolder(folder)
+  const lock = `${folder}/run${place ? `-${slugOf(place.project.slice(-60))}` : ""}.lock`
+  return { jobs, project: place?.project, clone: place?.top, lock }
+})
+
+export type RunScope = Effect.Effect.Success<ReturnType<typeof scopeOf>>
+
+export const isHeld = Effect.fnUntraced(function* (lock: string) {
+  return !(yield* (yield* FileLock).tryAcquire(lock))
+}, Effect.scoped)
+
+export const isRunning = Effect.gen(function* () {
+  const folder = yield* tasksFolder
+  const locks = (yield* (yield* FileReader).list(folder)).filter(({ name }) => LOCK.test(name))
+  return yield* Effect.exists(locks, ({ name }) => isHeld(`${folder}/${name}`))
+})
+
+/** A run ends when this is no longer what it was at its start. No process is signalled. */
+export const stopMark = Effect.gen(function* () {
+  return yield* (yield* FileReader).readText(`${yield* tasksFolder}/stop`)
+})
+
+export const stop = Effect.gen(function* () {
+  if (!(yield* isRunning)) return false
+  yield* writePrivate(`${yield* tasksFolder}/stop`, `${yield* Clock.currentTimeMillis} ${yield* randomHex}\n`)
+  yield* Effect.timeoutFail(Effect.repeat(isRunning, { while: Boolean, schedule: Schedule.spaced(100) }), {
+    duration: STOP_WITHIN,
+    onTimeout: () => new ProcessError({ message: `A run was asked to stop, and has not within ${STOP_WITHIN}.` }),
+  })
+  return true
+})

@@ -1,0 +1,36 @@
+import { Effect } from "effect"
+import { ThisMachine } from "./machine.ts"
+import { becomes } from "./record.ts"
+import type { Sighting, Step } from "./scheduler.ts"
+import { advance, forgetLeftovers, leftoversOn, takeStep } from "./steps.ts"
+
+/** A step may fail because its agent or terminal was killed under it. One that keeps failing fails its task. */
+const TRIES = 4
+const FIRST_PAUSE_MS = 1000
+const AWAY_PAUSE_MS = 10_000
+
+/** Takes a step. After a failure it pauses, so that a later pass tries again; `setbacks` counts those by task. */
+export const tryStep = Effect.fnUntraced(
+  function* (seen: Sighting, step: Step, clone: string | undefined, setbacks: Map<string, number>) {
+    const { task } = seen
+    const result = yield* Effect.either(takeStep(seen, step, clone))
+    const tries = (setbacks.get(task.id) ?? 0) + 1
+    setbacks.delete(task.id)
+    if (result._tag === "Right") return
+    const { _tag, message } = result.left
+    if (_tag === "TaskStoreError") yield* Effect.sleep(FIRST_PAUSE_MS)
+    else if (_tag === "TooManyWorkersError" && step === "start")
+      yield* advance(task, { ...becomes("queued"), holder: null, work: null, attempts: task.attempts - 1 })
+    else if (_tag === "RemoteAwayError") {
+      yield* Effect.logWarning(`${task.name} waits for the remote: ${message}`)
+      yield* Effect.sleep(AWAY_PAUSE_MS)
+    } else if (tries < TRIES && _tag !== "InvalidInputError") {
+      setbacks.set(task.id, tries)
+      yield* Effect.sleep(FIRST_PAUSE_MS * 2 ** (tries - 1))
+    } else if (step === "tidy") {
+      yield* Effect.logWarning(`A worker of ${task.name} could not be closed: ${message}`)
+      yield* forgetLeftovers(task, leftoversOn((yield* ThisMachine).id, task))
+    } else yield* advance(task, becomes("failed", { error: message }))
+  },
+  Effect.catchTag("TaskStoreError", () => Effect.sleep(FIRST_PAUSE_MS)),
+)

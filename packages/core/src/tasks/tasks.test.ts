@@ -1,0 +1,308 @@
+import { FileSystem } from "@effect/platform"
+import { describe, expect, it } from "@effect/vitest"
+import { TaskStoreError } from "@muster/contracts"
+import { Clock, Effect, Fiber, Layer, Logger, LogLevel, Random } from "effect"
+import { Merging } from "../merging/Merging.ts"
+import * as Testing from "../testing/index.ts"
+import { ask, fail, say, shell } from "../testing/script/steps.ts"
+import { Workers } from "../workers/Workers.ts"
+import { Tasks } from "./Tasks.ts"
+import { TaskStore } from "./TaskStore.ts"
+
+const { crash, work } = Testing
+const REPO = "/home/dev/shop"
+const { readFileString, writeFileString } = Effect.serviceFunctions(FileSystem.FileSystem)
+const tasks = Effect.serviceFunctions(Tasks)
+const workers = Effect.serviceFunctions(Workers)
+const merging = Effect.serviceFunctions(Merging)
+const agents = Effect.serviceFunctions(Testing.ScriptedAgents)
+const git = Effect.serviceFunctions(Testing.MemoryGit)
+
+/** An agent's command is `FILE=TEXT`. A prompt `Write NAME` takes a minute, and the check `has FILE` ten seconds. */
+const setUp = Effect.gen(function* () {
+  const fs = yield* FileSystem.FileSystem
+  yield* agents.on(/Write \w+$/, ({ prompt }) => [work("1 minute"), shell(`${prompt.split(" ").at(-1)}=done`)])
+  yield* (yield* Testing.MemoryMachine).install("has", ({ argv, cwd, stdout }) =>
+    Effect.gen(function* () {
+      yield* Effect.sleep("10 seconds")
+      return (yield* fs.exists(`${cwd}/${argv[1]}`)) ? 0 : yield* Effect.as(stdout(`no ${argv[1]}\n`), 1)
+    }),
+  )
+})
+
+const test = (name: string, body: () => Generator, options: () => Testing.MusterMemoryOptions = () => ({})) =>
+  it.effect(name, () =>
+    Effect.zipRight(setUp, Effect.gen(body)).pipe(
+      Effect.provide(
+        Testing.layerMusterMemory({
+          tools: (call, cwd) => {
+            const [file, text] = call.type === "shell" ? call.command.split("=") : []
+            return writeFileString(`${cwd}/${file}`, `${text}\n`).pipe(Effect.orDie, Effect.as("ok"))
+          },
+          ...options(),
+        }),
+      ),
+      Logger.withMinimumLogLevel(LogLevel.Error),
+    ),
+  )
+
+const task = (name: string, more = {}) => ({ name, prompt: `Write ${name}`, autoMerge: true, strategy: "squash" as const, ...more })
+const statesOf = (all: ReadonlyArray<{ name: string; state: string }>) => Object.fromEntries(all.map(({ name, state }) => [name, state]))
+const run = (options = {}) => Effect.map(tasks.run(options), (report) => statesOf(report.tasks))
+const merged = (branch = "main") => Effect.map(git.log(REPO, branch), (log) => log.map(({ message }) => message).reverse().slice(1))
+const refusal = (effect: Effect.Effect<unknown, { message: string }, Tasks>) => Effect.map(Effect.flip(effect), ({ message }) => message)
+
+describe("the in-memory store", () => {
+  for (const { name, run } of Testing.taskStoreContract) it.effect(name, () => Effect.provide(run, Testing.layerTaskStoreMemory))
+})
+
+describe("adding", () => {
+  test("refuses a file whole, with each line and cause", function* () {
+    yield* tasks.add([task("old")])
+    const text = [
+      "tasks:",
+      "- {name: a, prompt: x, after: b}",
+      "- {name: b, prompt: x, after: [a]}",
+      "- {name: c, prompt: x, after: olf}",
+      "- {name: A, prompt: x}",
+      "- {name: old, prompt: x}",
+      "- {prompt: x, agent: nobody}",
+      "- {prompt: x, into: nowhere}",
+    ].join("\n")
+    expect((yield* refusal(tasks.addFile({ text, name: "t.yml" }))).split("\n")).toEqual([
+      "t.yml:3: These tasks wait for each other in a cycle: a after b after a.",
+      't.yml:4: There is no task named "olf". Did you mean "old"?',
+      't.yml:5: The name "A" is given twice. It is on line 2 too.',
+      expect.stringMatching(/^t.yml:6: A task named "old" is queued already/),
+      expect.stringMatching(/^t.yml:7: There is no agent "nobody"/),
+      expect.stringMatching(/^t.yml:8: .* no branch "nowhere"/),
+      "No task was added.",
+    ])
+    expect(yield* tasks.list()).toHaveLength(1)
+  })
+
+  test("names tasks after their prompts, and refuses more than 10,000 open ones", function* () {
+    const added = yield* tasks.addFile({ text: "- Fix the cart's total now\n- Fix the cart's total later\n- ???" })
+    expect(added.map(({ name }) => name)).toEqual(["fix-the-cart-s", "fix-the-cart-s-2", "task"])
+    expect(yield* refusal(tasks.add(Array(9998).fill({ prompt: "x" })))).toMatch(/over the limit of 10000/)
+  })
+})
+
+describe("running", () => {
+  test("starts each task from the target once those before it are merged, the longest chain first", function* () {
+    yield* tasks.add([task("x"), task("y"), task("c", { after: ["b"], check: "has a" }), task("b", { after: ["a"] }), task("a")])
+    expect(yield* tasks.get("c")).toMatchObject({ waitsFor: ["b"], detail: "Waits for b (queued)." })
+    const began = yield* Clock.currentTimeMillis
+    const { tasks: report, ended } = yield* tasks.run({ jobs: 2 })
+    expect(Math.floor(((yield* Clock.currentTimeMillis) - began) / 60_000)).toBe(3)
+    const log = yield* git.log(REPO, "main")
+    expect(ended).toBe("done")
+    expect(report.map(({ name, state, worker, attempts, commit }) => [state, worker, attempts, commit, name])).toEqual(
+      [..."xycba"].map((name) => ["merged", name, 1, log.find(({ message }) => message === `Write ${name}`)!.id, name]),
+    )
+    expect(yield* workers.list()).toEqual([])
+  })
+
+  test("without auto-merge a task rests in review, and a person's merge counts with no run at work", function* () {
+    yield* tasks.add([task("a", { autoMerge: false }), task("b", { after: ["a"] })])
+    expect(yield* run()).toEqual({ a: "review", b: "queued" })
+    expect(yield* refusal(tasks.retry(["a"]))).toMatch(/ready for review/)
+    const [result] = yield* merging.merge(["a"], { strategy: "squash" })
+    expect(yield* tasks.get("a")).toMatchObject({ state: "merged", commit: result!.commit })
+    expect(yield* run()).toEqual({ a: "merged", b: "merged" })
+  })
+
+  test("a task that changed nothing is not called merged, and goes on when it is answered", function* () {
+    yield* agents.on("Think", [say("Which colour?")])
+    yield* tasks.add([task("a", { prompt: "Think" }), task("b", { prompt: "Think" })])
+    expect(yield* run()).toEqual({ a: "review", b: "review" })
+    expect((yield* tasks.get("a")).detail).toMatch(/changed nothing, and said: Which colour/)
+    yield* workers.send("a", "Write blue", { wait: true })
+    yield* workers.close("b")
+    expect((yield* tasks.run()).tasks).toMatchObject([
+      { state: "merged", commit: expect.any(String) },
+      { state: "merged", commit: null },
+    ])
+  })
+
+  test("a conflict goes back to the worker, even if that turn is cut off", function* () {
+    yield* agents.on("Edit", ({ prompt }) => [work(prompt.endsWith("b") ? "2 minutes" : 1), shell(`README.md=${prompt}`)])
+    yield* agents.on("conflicts with main", [crash()])
+    yield* agents.on("go on", [shell("README.md=both")])
+    yield* tasks.add([task("a", { prompt: "Edit a" }), task("b", { prompt: "Edit b" })])
+    expect(yield* run()).toEqual({ a: "merged", b: "merged" })
+    expect(yield* readFileString(`${REPO}/README.md`)).toBe("both\n")
+  })
+
+  test("a failed task keeps its work and holds back those after it, until a retry in the same worker", function* () {
+    yield* agents.on(/^Write b/, [shell("half=done"), fail(500, "Overloaded")])
+    yield* tasks.add([task("a", { check: "has tests" }), task("b"), task("c", { after: ["a", "b"] }), task("d")])
+    const [a, b] = (yield* tasks.run()).tasks
+    expect(statesOf(yield* tasks.list())).toEqual({ a: "failed", b: "failed", c: "queued", d: "merged" })
+    expect([a!.error, b!.error]).toEqual([expect.stringMatching(/handed back 2 times.\nno tests$/), expect.stringMatching(/Overloaded/)])
+    yield* agents.on("did not pass", [shell("tests=pass")])
+    yield* tasks.retry(["a", "b"])
+    expect((yield* tasks.run()).tasks.slice(0, 3)).toMatchObject([
+      { state: "merged", attempts: 2, workerId: a!.workerId },
+      { state: "merged", attempts: 2, workerId: b!.workerId },
+      { state: "merged" },
+    ])
+    expect(yield* readFileString(`${REPO}/half`)).toBe("done\n")
+  })
+
+  test("a task that waits for a person doesn't stop the others", function* () {
+    yield* agents.on("Ask", [ask("Which?", ["Red", "Blue"]), shell("a=done")])
+    yield* tasks.add([task("a", { prompt: "Ask" }), task("b")])
+    expect(yield* run({ jobs: 1 })).toEqual({ a: "waiting", b: "merged" })
+    expect((yield* tasks.get("a")).detail).toMatch(/Which\?.*muster answer a/s)
+    yield* workers.answer("a", "Red")
+    expect(yield* run()).toMatchObject({ a: "merged" })
+  })
+
+  test("a merge that the person's own edit blocks waits, and the next run tries again", function* () {
+    yield* tasks.add([task("a")])
+    yield* Effect.fork(Effect.delay(writeFileString(`${REPO}/a`, "mine"), "30 seconds"))
+    expect((yield* tasks.run()).tasks).toMatchObject([{ error: null, state: "waiting", detail: expect.stringMatching(/overwritten/) }])
+    yield* (yield* FileSystem.FileSystem).remove(`${REPO}/a`)
+    yield* Effect.sleep(1000)
+    expect(yield* run()).toEqual({ a: "merged" })
+  })
+
+  test("cancelling closes the worker and keeps its work, and a retry starts afresh", function* () {
+    yield* agents.on(/^Write a/, [shell("a=half"), work("2 minutes")])
+    yield* tasks.add([task("a"), task("b", { after: ["a"] })])
+    const running = yield* Effect.fork(run())
+    yield* Effect.sleep("1 minute")
+    const { cwd } = yield* workers.get("a")
+    expect(yield* refusal(tasks.retry(["a"]))).toMatch(/is running/)
+    yield* tasks.cancel(["a"])
+    expect(yield* Fiber.join(running)).toEqual({ a: "cancelled", b: "queued" })
+    expect([yield* workers.list(), yield* readFileString(`${cwd}/a`), yield* merged()]).toEqual([[], "half\n", []])
+    yield* tasks.retry(["a"])
+    expect(yield* run()).toEqual({ a: "merged", b: "merged" })
+    expect(yield* refusal(tasks.cancel(["a"]))).toMatch(/merged already/)
+  })
+
+  test("a worker that is closed under its task fails it, and one that has its name is left alone", function* () {
+    const { worker: other } = yield* workers.spawn({ name: "a" })
+    yield* tasks.add([task("a", { autoMerge: false })])
+    expect((yield* tasks.run()).tasks).toMatchObject([{ state: "review", worker: "a-2" }])
+    yield* workers.close("a-2")
+    expect(yield* tasks.get("a")).toMatchObject({ state: "failed", error: expect.stringMatching(/kept, on the branch a-2/) })
+    expect(yield* workers.list()).toMatchObject([{ id: other.id }])
+  })
+
+  test("an agent that dies at every turn fails its task in the end", function* () {
+    yield* agents.on("Write a", [crash()])
+    yield* tasks.add([task("a"), task("b", { prompt: "Write a", headless: true })])
+    expect(yield* run()).toEqual({ a: "failed", b: "failed" })
+    expect(yield* agents.turns("Write a")).toHaveLength(22)
+  })
+
+  test(
+    "takes no more tasks than max_workers allows",
+    function* () {
+      yield* tasks.add([..."abc"].map((name) => task(name, { autoMerge: false })))
+      expect(yield* run()).toEqual({ a: "review", b: "review", c: "queued" })
+      expect((yield* tasks.get("c")).detail).toMatch(/max_workers/)
+    },
+    () => ({ overrides: { max_workers: 2 } }),
+  )
+
+  test("a started run follows new tasks until it is stopped, and a timeout leaves the workers at work", function* () {
+    const service = yield* Tasks
+    expect(yield* tasks.start({ follow: true })).toMatchObject({ started: true })
+    expect(yield* tasks.start()).toMatchObject({ started: false })
+    yield* tasks.add([task("a")])
+    expect(yield* run()).toEqual({ a: "merged" })
+    expect([yield* service.isRunning, yield* service.stop, yield* service.isRunning]).toEqual([true, true, false])
+    yield* tasks.add([task("b")])
+    expect(yield* tasks.run({ timeout: "20 seconds" })).toMatchObject({ ended: "timeout" })
+    expect(yield* workers.list()).toMatchObject([{ name: "b", state: "busy" }])
+  })
+
+  for (const seed of [1, 2])
+    test(`through ends of two runs and of agents, nothing starts or merges twice (seed ${seed})`, function* () {
+      const [dice, names] = [Random.make(seed), [..."abcdefgh"]]
+      const options = (at: number) => ({ after: names.slice(at - 3, Math.max(at - 2, 0)), check: "has README.md", headless: at % 2 === 0 })
+      yield* agents.on(/Write \w+$/, ({ prompt }) => [work("8 seconds"), shell(`${prompt.at(-1)}=done`)])
+      yield* tasks.add(names.map((name, at) => task(name, options(at))))
+      for (let round = 0; round < 12; round++) {
+        const limit = yield* dice.nextIntBetween(1, round % 2 ? 600 : 20_000)
+        yield* Effect.timeoutOption(Effect.all([tasks.run(), tasks.run()], { concurrency: 2 }), limit)
+        for (const { id } of yield* workers.list()) if ((yield* dice.next) < 0.3) yield* agents.crash(id)
+      }
+      yield* tasks.run()
+      expect((yield* tasks.list()).map(({ state, attempts }) => [state, attempts])).toEqual(names.map(() => ["merged", 1]))
+      expect((yield* merged()).sort()).toEqual(names.map((name) => `Write ${name}`))
+      expect(yield* agents.turns(/^Write/)).toHaveLength(names.length)
+      expect(yield* workers.list()).toEqual([])
+    })
+})
+
+describe("a shared backlog", () => {
+  let store = Testing.makeTaskStoreMemory()
+  let isAway = false
+  const shared = () => {
+    const own = (store = Testing.makeTaskStoreMemory({ isShared: true }))
+    const link = (method) => (...args) => Effect.suspend(() => (isAway ? new TaskStoreError({ message: "away" }) : method(...args)))
+    const { list, update, claim, beat } = own
+    const taskStore = { ...own, list: link(list), update: link(update), claim: link(claim), beat: link(beat) }
+    return { taskStore: Layer.succeed(TaskStore, taskStore) }
+  }
+  const takeElsewhere = Effect.gen(function* () {
+    yield* store.beat({ machine: "far", name: "desktop", project: REPO })
+    yield* store.claim({ exceptAgents: [] }, { machine: "far", count: 1, at: new Date(0).toISOString() })
+  })
+
+  test(
+    "a run waits for another machine's task until that is silent, and only a retry moves it",
+    function* () {
+      yield* git.branch(REPO, "origin/main")
+      yield* tasks.add([task("a"), task("b", { after: ["a"] })])
+      yield* takeElsewhere
+      expect(yield* tasks.get("a")).toMatchObject({ machine: "desktop", silent: false })
+      expect((yield* tasks.run()).tasks).toMatchObject([{ state: "running", silent: true }, { state: "queued" }])
+      yield* tasks.retry(["a"])
+      expect(yield* run()).toEqual({ a: "merged", b: "merged" })
+      expect(yield* merged("origin/main")).toEqual(["Write a", "Write b"])
+    },
+    shared,
+  )
+
+  test(
+    "an attempt that was moved during its check doesn't merge, and its worker is closed",
+    function* () {
+      yield* git.branch(REPO, "origin/main")
+      yield* tasks.add([task("a", { check: "has a" })])
+      const running = yield* Effect.fork(tasks.run())
+      yield* Effect.sleep("66 seconds")
+      const [record] = yield* store.list({})
+      expect(record!.work?.isMerging).toBe(true)
+      const leftovers = [{ holder: record!.holder!, key: record!.work!.key }]
+      yield* store.update({ ...record!, holder: "far", attempts: 2, work: null, leftovers })
+      yield* Fiber.join(running)
+      expect([yield* merged("origin/main"), yield* workers.list()]).toEqual([[], []])
+      expect(yield* store.list({})).toMatchObject([{ holder: "far", state: "running", landings: [], leftovers: [] }])
+    },
+    shared,
+  )
+
+  test(
+    "work goes on while the database is away, and is merged and recorded when it is back",
+    function* () {
+      yield* git.branch(REPO, "origin/main")
+      yield* agents.on("Write b", [work("25 seconds"), shell("b=done")])
+      yield* tasks.add([task("a"), task("b", { check: "has b" })])
+      const running = yield* Effect.fork(run())
+      yield* Effect.sleep("30 seconds")
+      isAway = true
+      yield* Effect.sleep("11 minutes")
+      expect([statesOf(yield* workers.list()), yield* merged("origin/main")]).toEqual([{ a: "idle", b: "idle" }, []])
+      isAway = false
+      expect(yield* Fiber.join(running)).toEqual({ a: "merged", b: "merged" })
+      expect(yield* merged("origin/main")).toHaveLength(2)
+    },
+    shared,
+  )
+})
