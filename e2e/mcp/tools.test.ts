@@ -175,6 +175,23 @@ for (const via of TRANSPORTS) {
       })
     })
 
+    it("keeps a backlog, in which it can't name a check or merge unless the user allows that", async () => {
+      const tasks = [{ name: "plan", prompt: "Plan the shop", agent, headless: true }]
+      expect((await call("add_tasks", { tasks: [{ ...tasks[0], auto_merge: true }] })).error).toContain(
+        "mcp.allow_merge",
+      )
+      const withCheck = await client.callTool({
+        name: "add_tasks",
+        arguments: { tasks: [{ ...tasks[0], check: "true" }] },
+      })
+      expect(JSON.stringify(withCheck.content)).toMatch(/check: is unexpected/)
+      await call("add_tasks", { tasks })
+      expect((await call("cancel_tasks", { names: ["plan"] })).tasks).toEqual([{ name: "plan", state: "cancelled" }])
+      await call("retry_tasks", { names: ["plan"] })
+      expect(await call("run_tasks", { timeout: 120 })).toMatchObject({ running: false, tasks: [{ state: "review" }] })
+      expect((await call("list_tasks", { names: ["plan"] })).tasks[0].detail).toContain("Reply to: Plan the shop")
+    })
+
     it("has called every tool", async () => {
       expect([...called].sort()).toEqual((await client.listTools()).tools.map(({ name }) => name).sort())
       await client.close()

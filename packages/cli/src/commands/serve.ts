@@ -32,8 +32,5 @@ export const serve = (options: ServeOptions): Promise<void> =>
       )
       if (options.open) yield* openInBrowser(url)
       yield* Effect.never
-    }).pipe(
-      Effect.scoped,
-      Effect.provide(Layer.provideMerge(layerSessionIndex, layerBacklog())),
-    ),
+    }).pipe(Effect.scoped, Effect.provide(Layer.provideMerge(layerSessionIndex, layerBacklog()))),
   )

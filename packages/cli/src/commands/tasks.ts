@@ -88,7 +88,9 @@ export const retry = (refs: ReadonlyArray<string>, options: OutputOptions): Prom
 
 export const cancel = (refs: ReadonlyArray<string>, options: OutputOptions): Promise<void> =>
   withTasks(options, (service) =>
-    Effect.flatMap(service.cancel(refs), (tasks) => show(options, TaskList, { tasks }, () => named("Cancelled", tasks))),
+    Effect.flatMap(service.cancel(refs), (tasks) =>
+      show(options, TaskList, { tasks }, () => named("Cancelled", tasks)),
+    ),
   )
 
 interface RunOptions extends OutputOptions, TimeoutOptions, TaskRunRequest {
@@ -109,11 +111,14 @@ export const run = (options: RunOptions): Promise<void> =>
         const started = yield* service.start(asked)
         return yield* show(options, Detached, { tasks: yield* service.list(), ...started }, startedText)
       }
-      if (yield* service.isRunning) yield* remark("Another run is at work. This one follows it, and takes over if it ends.")
+      if (yield* service.isRunning)
+        yield* remark("Another run is at work. This one follows it, and takes over if it ends.")
       const report = yield* service.run({ ...asked, onChange: (task) => remark(progressLine(task)) })
       yield* show(options, TaskReport, report, reportText)
       if (report.ended !== "done")
-        yield* remark(`${report.ended === "timeout" ? `Timed out after ${options.timeout} s` : "Stopped"}. The workers go on, and the next run takes them up.`)
+        yield* remark(
+          `${report.ended === "timeout" ? `Timed out after ${options.timeout} s` : "Stopped"}. The workers go on, and the next run takes them up.`,
+        )
       yield* exitWith(exitCodeOfRun(report))
     }),
   )

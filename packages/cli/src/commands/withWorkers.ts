@@ -23,7 +23,8 @@ export const timeoutOf = ({ timeout }: TimeoutOptions): Duration.Duration | unde
 export const readUpTo = (input: Readable, limit: number, name: string): Effect.Effect<string, InvalidInputError> =>
   Stream.fromAsyncIterable<string, InvalidInputError>(
     input.setEncoding("utf8"),
-    (cause) => new InvalidInputError({ message: `Can't read ${name === "-" ? "standard input" : name} (${String(cause)}).` }),
+    (cause) =>
+      new InvalidInputError({ message: `Can't read ${name === "-" ? "standard input" : name} (${String(cause)}).` }),
   ).pipe(
     Stream.runFoldWhile(
       "",

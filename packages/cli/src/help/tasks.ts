@@ -28,10 +28,14 @@ export const declareTasks = (program: Command): void => {
     .option("--auto-merge", "merge when the turn ends, handing back conflicts and failed checks (default: review)")
     .option("--check <command>", "must pass on the merged result (default: the setting worktrees.check)")
     .addOption(
-      task.createOption("--strategy <strategy>", "how to merge (default: merge)").choices(["merge", "squash", "rebase"]),
+      task
+        .createOption("--strategy <strategy>", "how to merge (default: merge)")
+        .choices(["merge", "squash", "rebase"]),
     )
     .option("--into <branch>", "the target (default: the branch that is checked out now)")
-    .action(async (_prompt, _args, options, command: Command) => (await commands()).add(...promptAndArgs(command), options))
+    .action(async (_prompt, _args, options, command: Command) =>
+      (await commands()).add(...promptAndArgs(command), options),
+    )
   const spawn = program.commands.find((command) => command.name() === "spawn")
   for (const option of spawn?.options ?? []) if (!NOT_FOR_TASKS.test(option.long ?? "")) add.addOption(option)
 

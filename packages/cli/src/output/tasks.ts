@@ -29,8 +29,12 @@ export const taskTable = (tasks: ReadonlyArray<Task>): string => {
     ["NAME", (task: Task) => colour.bold(oneLine(task.name))],
     ["STATE", stateOf],
     ["SINCE", (task: Task) => ago(task.stateSince)],
-    ...(new Set(tasks.map(({ project }) => project)).size > 1 ? [["PROJECT", (task: Task) => shortPath(task.project)] as const] : []),
-    ...(tasks.some(({ machine }) => machine) ? [["MACHINE", (task: Task) => oneLine(task.machine ?? "")] as const] : []),
+    ...(new Set(tasks.map(({ project }) => project)).size > 1
+      ? [["PROJECT", (task: Task) => shortPath(task.project)] as const]
+      : []),
+    ...(tasks.some(({ machine }) => machine)
+      ? [["MACHINE", (task: Task) => oneLine(task.machine ?? "")] as const]
+      : []),
     ["PROMPT", (task: Task) => oneLine(task.prompt.slice(0, 200), 32)],
     ["NOTE", (task: Task) => oneLine(remarkOn(task).slice(0, 400), 60)],
   ] as const
@@ -84,9 +88,13 @@ export const reportText = ({ tasks }: TaskReport): string => {
   const entry = (task: Task): string => {
     const [name, remark] = [`  ${colour.bold(oneLine(task.name))}`, remarkOn(task)]
     const where = task.machine && task.state !== "merged" ? colour.dim(` on ${oneLine(task.machine)}`) : ""
-    return remark.includes("\n") ? `${name}${where}\n${indented(remark, 4)}` : `${name}${where}  ${safe(remark)}`.trimEnd()
+    return remark.includes("\n")
+      ? `${name}${where}\n${indented(remark, 4)}`
+      : `${name}${where}  ${safe(remark)}`.trimEnd()
   }
-  const sections = groups.map(({ heading, members }) => [`${heading} (${members.length})`, ...members.map(entry)].join("\n"))
+  const sections = groups.map(({ heading, members }) =>
+    [`${heading} (${members.length})`, ...members.map(entry)].join("\n"),
+  )
   const [merged, wanted] = [tasks.filter(({ state }) => state === "merged"), tasks.filter(headingOf)]
   return [...sections, `${merged.length} of ${plural(wanted.length, "task")} merged.`].join("\n\n")
 }

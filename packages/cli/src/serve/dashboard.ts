@@ -37,7 +37,15 @@ const HEADERS = new Map([
 
 const layerApi = HttpApiBuilder.middlewareOpenApi({ path: "/api/openapi.json" }).pipe(
   Layer.provideMerge(HttpApiBuilder.api(MusterApi)),
-  Layer.provide([workerHandlers, mergingHandlers, taskHandlers, sessionHandlers, projectHandlers, indexHandlers, liveHandlers]),
+  Layer.provide([
+    workerHandlers,
+    mergingHandlers,
+    taskHandlers,
+    sessionHandlers,
+    projectHandlers,
+    indexHandlers,
+    liveHandlers,
+  ]),
   Layer.provide([layerFleetMonitor, layerLiveConversations]),
   Layer.provide(layerSessionEvents),
   Layer.merge(Layer.mergeAll(HttpApiBuilder.Router.Live, HttpApiBuilder.Middleware.layer, NodeHttpServer.layerContext)),

@@ -1,6 +1,16 @@
 import { HttpApiEndpoint, HttpApiGroup } from "@effect/platform"
 import { Schema } from "effect"
-import { Backlog, TaskList, TaskNotFoundError, TaskOptions, TaskRequest, TaskRunRequest, TaskRunStart, TaskStateError, TaskStoreError } from "../tasks/task.ts"
+import {
+  Backlog,
+  TaskList,
+  TaskNotFoundError,
+  TaskOptions,
+  TaskRequest,
+  TaskRunRequest,
+  TaskRunStart,
+  TaskStateError,
+  TaskStoreError,
+} from "../tasks/task.ts"
 import { ById } from "./params.ts"
 
 const { get, post } = HttpApiEndpoint

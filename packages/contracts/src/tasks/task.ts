@@ -28,7 +28,11 @@ export const TaskOptions = Schema.Struct({
 export type TaskOptions = typeof TaskOptions.Type
 
 /** A task to add. Without a name it gets one from its prompt's first words. */
-export const TaskRequest = Schema.Struct({ prompt: Schema.String, name: optional(Schema.String), ...TaskOptions.fields })
+export const TaskRequest = Schema.Struct({
+  prompt: Schema.String,
+  name: optional(Schema.String),
+  ...TaskOptions.fields,
+})
 export type TaskRequest = typeof TaskRequest.Type
 
 /** `waiting` and `review` need a person. `limited` goes on by itself. `merged` and `cancelled` are finished. */

@@ -47,8 +47,13 @@ export const add = Effect.fnUntraced(function* (drafts: ReadonlyArray<Draft>, fi
 
   const [{ defaults }, resolvePath, now] = [yield* currentSettings, yield* makeResolvePath, yield* nowIso]
   const places = new Map<string, ReturnType<typeof placeOf>>()
-  const recordOf = Effect.fnUntraced(function* ({ id, name, after, priority, request, lineOf }: Ordered, position: number) {
-    const at = (key: keyof Draft["request"]): (<A, R>(check: Effect.Effect<A, { message: string }, R>) => Effect.Effect<A, Problem, R>) =>
+  const recordOf = Effect.fnUntraced(function* (
+    { id, name, after, priority, request, lineOf }: Ordered,
+    position: number,
+  ) {
+    const at = (
+      key: keyof Draft["request"],
+    ): (<A, R>(check: Effect.Effect<A, { message: string }, R>) => Effect.Effect<A, Problem, R>) =>
       Effect.mapError(({ message }) => ({ line: lineOf?.(key), message: message.replace("A worker's", "A task's") }))
     const { prompt, autoMerge = false, check, strategy, agent = defaults.agent_type } = request
     yield* at("name")(checkName(name))

@@ -12,8 +12,7 @@ import { find, refreshed, viewsOf } from "./view.ts"
 
 type Decision = Effect.Effect<Partial<TaskRecord>, TaskStateError>
 
-const refuse = (task: TaskRecord, why: string): TaskStateError =>
-  new TaskStateError({ message: `${task.name} ${why}` })
+const refuse = (task: TaskRecord, why: string): TaskStateError => new TaskStateError({ message: `${task.name} ${why}` })
 
 /** Changes none of the tasks if one refuses. */
 const control = Effect.fnUntraced(function* (
@@ -42,9 +41,13 @@ const retried = (task: TaskRecord, isHere: boolean, isSilent: boolean): Decision
   if (state === "cancelled" || task.holder === null) return Effect.succeed(afresh(task))
   const needsPerson = state === "failed" || state === "waiting"
   if (!isHere && (isSilent || !needsPerson)) return Effect.succeed(afresh(task))
-  if (state === "running") return refuse(task, `is running. To start afresh, run ${commandFor("task cancel", task)} first.`)
+  if (state === "running")
+    return refuse(task, `is running. To start afresh, run ${commandFor("task cancel", task)} first.`)
   if (state === "review")
-    return refuse(task, `is ready for review. Run ${commandFor("merge", worker)}, or ${commandFor("send", worker, "MESSAGE")}.`)
+    return refuse(
+      task,
+      `is ready for review. Run ${commandFor("merge", worker)}, or ${commandFor("send", worker, "MESSAGE")}.`,
+    )
   if (work?.worker === undefined) return Effect.succeed(afresh(task))
   const again = { ...newWork(work.key, work.repo), worker: work.worker, isMerging: work.isMerging, isRetried: true }
   return Effect.succeed({ ...becomes("queued"), work: again })

@@ -113,7 +113,9 @@ export const layerTasks = (options: TasksOptions = {}): Layer.Layer<Tasks, never
       })
 
       return Tasks.of({
-        add: method("add", (requests: ReadonlyArray<TaskRequest>) => Effect.flatMap(add(requests.map((request) => ({ request }))), viewsOf)),
+        add: method("add", (requests: ReadonlyArray<TaskRequest>) =>
+          Effect.flatMap(add(requests.map((request) => ({ request }))), viewsOf),
+        ),
         addFile: method("addFile", addFile),
         list: method("list", list),
         get: method("get", get),

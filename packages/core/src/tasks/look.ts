@@ -55,7 +55,10 @@ export const look = Effect.fnUntraced(function* (tasks: ReadonlyArray<TaskRecord
   const wanted = new Set(tasks.flatMap((task) => idOf(task) ?? []))
   const open = wanted.size === 0 ? [] : (yield* workers.list()).filter(({ id }) => wanted.has(id))
   const idle = open.flatMap(({ id, state }) => (state === "idle" ? id : []))
-  const again = idle.length === 0 ? undefined : yield* Effect.catchTag(workers.wait(idle, { timeout: 0 }), "WorkerNotFoundError", Effect.die)
+  const again =
+    idle.length === 0
+      ? undefined
+      : yield* Effect.catchTag(workers.wait(idle, { timeout: 0 }), "WorkerNotFoundError", Effect.die)
   const byId = new Map<string | undefined, Worker>([...open, ...(again?.workers ?? [])].map((one) => [one.id, one]))
 
   const sight = Effect.fnUntraced(function* (task: TaskRecord) {

@@ -21,7 +21,12 @@ const Work = Schema.Struct({
   isMerging: optional(Schema.Boolean),
   /** Why it rests though its turn has ended well, since when, and the worker's `stateSince` at that moment. */
   rest: optional(
-    Schema.Struct({ because: Schema.Literal("review", "empty", "blocked"), detail: Schema.String, at: Schema.Number, turn: Schema.String }),
+    Schema.Struct({
+      because: Schema.Literal("review", "empty", "blocked"),
+      detail: Schema.String,
+      at: Schema.Number,
+      turn: Schema.String,
+    }),
   ),
 })
 export type Work = typeof Work.Type

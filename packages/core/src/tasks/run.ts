@@ -45,7 +45,9 @@ const isMovingElsewhere = Effect.fnUntraced(function* (project: string | undefin
 /** Opens the latch at each change of a worker's state. While it watches, the `notify` command runs too. */
 const wakeOnWorkers = Effect.fnUntraced(function* (wake: Effect.Latch) {
   yield* (yield* Workers).watch().pipe(
-    Stream.map((workers) => workers.map(({ id, state, stateSince, queued }) => [id, state, stateSince, queued.length]).join()),
+    Stream.map((workers) =>
+      workers.map(({ id, state, stateSince, queued }) => [id, state, stateSince, queued.length]).join(),
+    ),
     Stream.changes,
     Stream.runForEach(() => wake.open),
     // A pass meets the same trouble, and reports it.
@@ -72,7 +74,9 @@ const work = Effect.fnUntraced(function* ({ jobs, project, clone, lock }: RunSco
 
   const tryToLead = Effect.gen(function* () {
     const scope = yield* Scope.fork(outer, outer.strategy)
-    return (yield* Scope.extend(locks.tryAcquire(lock), scope)) ? scope : yield* Effect.as(Scope.close(scope, Exit.void), undefined)
+    return (yield* Scope.extend(locks.tryAcquire(lock), scope))
+      ? scope
+      : yield* Effect.as(Scope.close(scope, Exit.void), undefined)
   })
 
   const pass = Effect.gen(function* () {
@@ -88,7 +92,12 @@ const work = Effect.fnUntraced(function* ({ jobs, project, clone, lock }: RunSco
     for (const { id } of unsure) underWay.add(id)
     const all = [...seen, ...unsure.map((task) => ({ task }))]
     const plan = schedule({ ...moment, machine: machine.id, seen: all, jobs, room: yield* roomForWorkers })
-    if (options.onChange) yield* tell(all.map(({ task }) => task), told, options.onChange)
+    if (options.onChange)
+      yield* tell(
+        all.map(({ task }) => task),
+        told,
+        options.onChange,
+      )
 
     const ready = { project, exceptAgents: plan.exceptAgents }
     if (lead !== undefined) {
@@ -143,6 +152,9 @@ export const run = Effect.fnUntraced(function* (options: TaskRunOptions = {}) {
   const ended = yield* Effect.timeoutOption(work(scope, options), options.timeout ?? Duration.infinity)
   // What an earlier run merged of the same backlog belongs to the report too.
   const finished = oldest === undefined && !options.follow ? { last: RECENT } : { since: oldest?.createdAt ?? began }
-  const report: TaskReport = { tasks: yield* listWith(project, finished), ended: Option.getOrElse(ended, () => "timeout") }
+  const report: TaskReport = {
+    tasks: yield* listWith(project, finished),
+    ended: Option.getOrElse(ended, () => "timeout"),
+  }
   return report
 })

@@ -38,7 +38,15 @@ test.each([
 })
 
 const plan = (tasks: Array<object>, more = {}) => {
-  const { steps, ...rest } = schedule({ ...moment, machine: "here", seen: tasks, underWay: new Set(), jobs: 2, room: 9, ...more })
+  const { steps, ...rest } = schedule({
+    ...moment,
+    machine: "here",
+    seen: tasks,
+    underWay: new Set(),
+    jobs: 2,
+    room: 9,
+    ...more,
+  })
   return { ...rest, steps: steps.map(([{ task }, step]) => `${step} ${task.name}`) }
 }
 
@@ -57,7 +65,11 @@ test("no more tasks are taken than there is room for workers", () => {
 })
 
 test("every way to write a remote gives one address, without its password", () => {
-  const urls = ["git@Example.com:team/shop.git", "https://me:p@ss@example.com/team/shop/", "ssh://git@example.com:22/team/shop.git"]
+  const urls = [
+    "git@Example.com:team/shop.git",
+    "https://me:p@ss@example.com/team/shop/",
+    "ssh://git@example.com:22/team/shop.git",
+  ]
   expect(urls.map(addressOf)).toEqual(Array(3).fill("example.com/team/shop"))
   expect(["/srv/shop.git", "file:///srv/shop"].map(addressOf)).toEqual(["/srv/shop", "/srv/shop"])
 })

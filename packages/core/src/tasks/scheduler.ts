@@ -52,7 +52,10 @@ const retry = (task: TaskRecord): string => commandFor("task retry", task)
 
 const failed = (error: string): Verdict => ({ facts: becomes("failed", { error }) })
 const waiting = (detail: string): Verdict => ({ facts: becomes("waiting", { detail }) })
-const running = (step?: Step, detail: string | null = null): Verdict => ({ facts: becomes("running", { detail }), step })
+const running = (step?: Step, detail: string | null = null): Verdict => ({
+  facts: becomes("running", { detail }),
+  step,
+})
 
 const whenLimited = ({ state, stateSince }: Worker, resetsAt: string | null, work: Work, { now }: Moment): Verdict => {
   const pause = resetsAt === null ? LIMIT_PAUSE_MS : Math.min(1000 * 2 ** work.limits, LIMIT_PAUSE_MS)

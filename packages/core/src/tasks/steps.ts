@@ -78,7 +78,9 @@ const start = Effect.fnUntraced(function* ({ task }: Sighting, clone: string | u
 
   const others = (yield* (yield* SessionRegistry).list).filter((other) => isOpen(other) && other.spawn_key !== work.key)
   const isTaken = others.some(({ name }) => name.toLowerCase() === task.name.toLowerCase())
-  const name = isTaken ? firstFree(task.name.slice(0, 60), [task.name, ...others.map((other) => other.name)]) : task.name
+  const name = isTaken
+    ? firstFree(task.name.slice(0, 60), [task.name, ...others.map((other) => other.name)])
+    : task.name
   const ownStart = (task.spawn.from ?? task.spawn.checkout) !== undefined
   const { worker } = yield* (yield* Workers).spawn(
     {
@@ -124,7 +126,10 @@ const aboutNoWork = (reply: Reply | undefined): string => {
 }
 
 const failureOf = ({ reason, status, output }: MergeResult): string =>
-  [reason ?? status, ...(status === "check-failed" && output ? output.trimEnd().split("\n").slice(-OUTPUT_LINES) : [])].join("\n")
+  [
+    reason ?? status,
+    ...(status === "check-failed" && output ? output.trimEnd().split("\n").slice(-OUTPUT_LINES) : []),
+  ].join("\n")
 
 const merge = Effect.fnUntraced(function* (task: TaskRecord, worker: Worker, work: Work) {
   const [{ isShared }, targets] = [yield* ThisMachine, yield* Targets]
@@ -139,12 +144,14 @@ const merge = Effect.fnUntraced(function* (task: TaskRecord, worker: Worker, wor
   }, Effect.provide(context))
 
   let [wasRefused, wasFixing] = [false, false]
-  const [result] = yield* (yield* Merging).merge([worker.id], {
-    ...{ into: task.into, check: task.check, strategy: task.strategy, commit: true, fix: true, push: isShared },
-    key: `${work.key}:${task.attempts}`,
-    guard: (commit) => Effect.tapError(guard(commit), () => Effect.sync(() => (wasRefused = true))),
-    onProgress: ({ step }) => Effect.sync(() => void (wasFixing ||= step === "fixing")),
-  }).pipe(Effect.mapError(orAway(isShared)))
+  const [result] = yield* (yield* Merging)
+    .merge([worker.id], {
+      ...{ into: task.into, check: task.check, strategy: task.strategy, commit: true, fix: true, push: isShared },
+      key: `${work.key}:${task.attempts}`,
+      guard: (commit) => Effect.tapError(guard(commit), () => Effect.sync(() => (wasRefused = true))),
+      onProgress: ({ step }) => Effect.sync(() => void (wasFixing ||= step === "fixing")),
+    })
+    .pipe(Effect.mapError(orAway(isShared)))
   if (result === undefined || wasRefused) return undefined
   if (result.status === "merged" || result.status === "nothing") return yield* recordMerged(task, result.commit, true)
 
@@ -152,7 +159,9 @@ const merge = Effect.fnUntraced(function* (task: TaskRecord, worker: Worker, wor
   const after = yield* (yield* Workers).get(worker.id)
   if (after.state !== "idle" || after.queued.length > 0 || after.cutOff || after.limit) return undefined
   if (result.status !== "blocked") return yield* advance(task, becomes("failed", { error: failureOf(result) }))
-  return !wasFixing && after.stateSince === worker.stateSince ? yield* rest(task, after, "blocked", failureOf(result)) : undefined
+  return !wasFixing && after.stateSince === worker.stateSince
+    ? yield* rest(task, after, "blocked", failureOf(result))
+    : undefined
 })
 
 const finish = Effect.fnUntraced(function* ({ task, reply }: Sighting, worker: Worker, work: Work) {
@@ -162,7 +171,8 @@ const finish = Effect.fnUntraced(function* ({ task, reply }: Sighting, worker: W
       const ways = `${commandFor("send", worker, "MESSAGE")} goes on, and ${command} counts it as done.`
       return yield* rest(task, worker, "empty", `${aboutNoWork(reply)}\n${ways}`)
     }
-    if (!task.autoMerge) return yield* rest(task, worker, "review", `Run ${commandFor("diff", worker)}, then ${command}.`)
+    if (!task.autoMerge)
+      return yield* rest(task, worker, "review", `Run ${commandFor("diff", worker)}, then ${command}.`)
   }
   const ours = yield* advance(task, becomes("running"), { isMerging: true, isRetried: false, rest: undefined })
   return ours && (yield* merge(task, worker, work))

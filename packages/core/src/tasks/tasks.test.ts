@@ -46,14 +46,29 @@ const test = (name: string, body: () => Generator, options: () => Testing.Muster
     ),
   )
 
-const task = (name: string, more = {}) => ({ name, prompt: `Write ${name}`, autoMerge: true, strategy: "squash" as const, ...more })
-const statesOf = (all: ReadonlyArray<{ name: string; state: string }>) => Object.fromEntries(all.map(({ name, state }) => [name, state]))
+const task = (name: string, more = {}) => ({
+  name,
+  prompt: `Write ${name}`,
+  autoMerge: true,
+  strategy: "squash" as const,
+  ...more,
+})
+const statesOf = (all: ReadonlyArray<{ name: string; state: string }>) =>
+  Object.fromEntries(all.map(({ name, state }) => [name, state]))
 const run = (options = {}) => Effect.map(tasks.run(options), (report) => statesOf(report.tasks))
-const merged = (branch = "main") => Effect.map(git.log(REPO, branch), (log) => log.map(({ message }) => message).reverse().slice(1))
-const refusal = (effect: Effect.Effect<unknown, { message: string }, Tasks>) => Effect.map(Effect.flip(effect), ({ message }) => message)
+const merged = (branch = "main") =>
+  Effect.map(git.log(REPO, branch), (log) =>
+    log
+      .map(({ message }) => message)
+      .reverse()
+      .slice(1),
+  )
+const refusal = (effect: Effect.Effect<unknown, { message: string }, Tasks>) =>
+  Effect.map(Effect.flip(effect), ({ message }) => message)
 
 describe("the in-memory store", () => {
-  for (const { name, run } of Testing.taskStoreContract) it.effect(name, () => Effect.provide(run, Testing.layerTaskStoreMemory))
+  for (const { name, run } of Testing.taskStoreContract)
+    it.effect(name, () => Effect.provide(run, Testing.layerTaskStoreMemory))
 })
 
 describe("adding", () => {
@@ -90,7 +105,13 @@ describe("adding", () => {
 
 describe("running", () => {
   test("starts each task from the target once those before it are merged, the longest chain first", function* () {
-    yield* tasks.add([task("x"), task("y"), task("c", { after: ["b"], check: "has a" }), task("b", { after: ["a"] }), task("a")])
+    yield* tasks.add([
+      task("x"),
+      task("y"),
+      task("c", { after: ["b"], check: "has a" }),
+      task("b", { after: ["a"] }),
+      task("a"),
+    ])
     expect(yield* tasks.get("c")).toMatchObject({ waitsFor: ["b"], detail: "Waits for b (queued)." })
     const began = yield* Clock.currentTimeMillis
     const { tasks: report, ended } = yield* tasks.run({ jobs: 2 })
@@ -126,7 +147,10 @@ describe("running", () => {
   })
 
   test("a conflict goes back to the worker, even if that turn is cut off", function* () {
-    yield* agents.on("Edit", ({ prompt }) => [work(prompt.endsWith("b") ? "2 minutes" : 1), shell(`README.md=${prompt}`)])
+    yield* agents.on("Edit", ({ prompt }) => [
+      work(prompt.endsWith("b") ? "2 minutes" : 1),
+      shell(`README.md=${prompt}`),
+    ])
     yield* agents.on("conflicts with main", [crash()])
     yield* agents.on("go on", [shell("README.md=both")])
     yield* tasks.add([task("a", { prompt: "Edit a" }), task("b", { prompt: "Edit b" })])
@@ -139,7 +163,10 @@ describe("running", () => {
     yield* tasks.add([task("a", { check: "has tests" }), task("b"), task("c", { after: ["a", "b"] }), task("d")])
     const [a, b] = (yield* tasks.run()).tasks
     expect(statesOf(yield* tasks.list())).toEqual({ a: "failed", b: "failed", c: "queued", d: "merged" })
-    expect([a!.error, b!.error]).toEqual([expect.stringMatching(/handed back 2 times.\nno tests$/), expect.stringMatching(/Overloaded/)])
+    expect([a!.error, b!.error]).toEqual([
+      expect.stringMatching(/handed back 2 times.\nno tests$/),
+      expect.stringMatching(/Overloaded/),
+    ])
     yield* agents.on("did not pass", [shell("tests=pass")])
     yield* tasks.retry(["a", "b"])
     expect((yield* tasks.run()).tasks.slice(0, 3)).toMatchObject([
@@ -162,7 +189,9 @@ describe("running", () => {
   test("a merge that the person's own edit blocks waits, and the next run tries again", function* () {
     yield* tasks.add([task("a")])
     yield* Effect.fork(Effect.delay(writeFileString(`${REPO}/a`, "mine"), "30 seconds"))
-    expect((yield* tasks.run()).tasks).toMatchObject([{ error: null, state: "waiting", detail: expect.stringMatching(/overwritten/) }])
+    expect((yield* tasks.run()).tasks).toMatchObject([
+      { error: null, state: "waiting", detail: expect.stringMatching(/overwritten/) },
+    ])
     yield* (yield* FileSystem.FileSystem).remove(`${REPO}/a`)
     yield* Effect.sleep(1000)
     expect(yield* run()).toEqual({ a: "merged" })
@@ -188,7 +217,10 @@ describe("running", () => {
     yield* tasks.add([task("a", { autoMerge: false })])
     expect((yield* tasks.run()).tasks).toMatchObject([{ state: "review", worker: "a-2" }])
     yield* workers.close("a-2")
-    expect(yield* tasks.get("a")).toMatchObject({ state: "failed", error: expect.stringMatching(/kept, on the branch a-2/) })
+    expect(yield* tasks.get("a")).toMatchObject({
+      state: "failed",
+      error: expect.stringMatching(/kept, on the branch a-2/),
+    })
     expect(yield* workers.list()).toMatchObject([{ id: other.id }])
   })
 
@@ -224,7 +256,11 @@ describe("running", () => {
   for (const seed of [1, 2])
     test(`through ends of two runs and of agents, nothing starts or merges twice (seed ${seed})`, function* () {
       const [dice, names] = [Random.make(seed), [..."abcdefgh"]]
-      const options = (at: number) => ({ after: names.slice(at - 3, Math.max(at - 2, 0)), check: "has README.md", headless: at % 2 === 0 })
+      const options = (at: number) => ({
+        after: names.slice(at - 3, Math.max(at - 2, 0)),
+        check: "has README.md",
+        headless: at % 2 === 0,
+      })
       yield* agents.on(/Write \w+$/, ({ prompt }) => [work("8 seconds"), shell(`${prompt.at(-1)}=done`)])
       yield* tasks.add(names.map((name, at) => task(name, options(at))))
       for (let round = 0; round < 12; round++) {
@@ -233,7 +269,9 @@ describe("running", () => {
         for (const { id } of yield* workers.list()) if ((yield* dice.next) < 0.3) yield* agents.crash(id)
       }
       yield* tasks.run()
-      expect((yield* tasks.list()).map(({ state, attempts }) => [state, attempts])).toEqual(names.map(() => ["merged", 1]))
+      expect((yield* tasks.list()).map(({ state, attempts }) => [state, attempts])).toEqual(
+        names.map(() => ["merged", 1]),
+      )
       expect((yield* merged()).sort()).toEqual(names.map((name) => `Write ${name}`))
       expect(yield* agents.turns(/^Write/)).toHaveLength(names.length)
       expect(yield* workers.list()).toEqual([])
@@ -245,7 +283,10 @@ describe("a shared backlog", () => {
   let isAway = false
   const shared = () => {
     const own = (store = Testing.makeTaskStoreMemory({ isShared: true }))
-    const link = (method) => (...args) => Effect.suspend(() => (isAway ? new TaskStoreError({ message: "away" }) : method(...args)))
+    const link =
+      (method) =>
+      (...args) =>
+        Effect.suspend(() => (isAway ? new TaskStoreError({ message: "away" }) : method(...args)))
     const { list, update, claim, beat } = own
     const taskStore = { ...own, list: link(list), update: link(update), claim: link(claim), beat: link(beat) }
     return { taskStore: Layer.succeed(TaskStore, taskStore) }

@@ -25,7 +25,9 @@ export const viewsOf = Effect.fnUntraced(function* (records: ReadonlyArray<TaskR
   const given = new Set(records.map(({ id }) => id))
   const awaited = records.flatMap(({ state, after }) => (state === "queued" ? after.map(({ id }) => id) : []))
   const ids = [...new Set(awaited)].filter((id) => !given.has(id))
-  const states = new Map([...records, ...(ids.length > 0 ? yield* store.list({ ids }) : [])].map((one) => [one.id, one.state]))
+  const states = new Map(
+    [...records, ...(ids.length > 0 ? yield* store.list({ ids }) : [])].map((one) => [one.id, one.state]),
+  )
   const isElsewhere = ({ holder }: TaskRecord): boolean => holder !== null && holder !== machine.id
   const runners = records.some(isElsewhere) ? yield* store.runners : []
 
@@ -39,7 +41,11 @@ export const viewsOf = Effect.fnUntraced(function* (records: ReadonlyArray<TaskR
     const blockers = state === "queued" ? task.after.filter((other) => states.get(other.id) !== "merged") : []
     const waits = blockers.map((other) => `${other.name} (${states.get(other.id)})`).join(", ")
     const silence = `${holder} is silent. Run \`muster task run\` there, or ${commandFor("task retry", task)} to move it.`
-    const delay = waits ? `Waits for ${waits}.` : isFull && state === "queued" && task.holder === null ? FULL : task.detail
+    const delay = waits
+      ? `Waits for ${waits}.`
+      : isFull && state === "queued" && task.holder === null
+        ? FULL
+        : task.detail
     const detail = silent && state !== "failed" && state !== "review" ? silence : delay
     const worker = task.work?.worker
     return {

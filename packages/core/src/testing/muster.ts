@@ -46,7 +46,15 @@ export interface MusterMemoryOptions extends SettingsOptions, ScriptedAgentsOpti
 }
 
 export type MusterMemoryServices =
-  Workers | Tasks | Merging | MemoryGit | Conversations | ProjectCatalog | WorkersDependencies | ScriptedAgents | MemoryMachine
+  | Workers
+  | Tasks
+  | Merging
+  | MemoryGit
+  | Conversations
+  | ProjectCatalog
+  | WorkersDependencies
+  | ScriptedAgents
+  | MemoryMachine
 
 const HOME = "/home/dev"
 const PROJECT = `${HOME}/shop`

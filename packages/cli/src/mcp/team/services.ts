@@ -13,4 +13,14 @@ import type {
 } from "@muster/core"
 
 export type TeamServices =
-  Workers | Merging | Tasks | SessionRegistry | EventLog | Worktrees | Conversations | Settings | FileReader | Host | Path.Path
+  | Workers
+  | Merging
+  | Tasks
+  | SessionRegistry
+  | EventLog
+  | Worktrees
+  | Conversations
+  | Settings
+  | FileReader
+  | Host
+  | Path.Path

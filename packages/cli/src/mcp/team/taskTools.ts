@@ -7,7 +7,8 @@ import type { TeamServices } from "./services.ts"
 export const taskTools: ReadonlyArray<Tool<TeamServices>> = [
   teamTool({
     name: "add_tasks",
-    description: "Add tasks to the backlog, all or none. run_tasks gives each a worker once all of its `after` are merged.",
+    description:
+      "Add tasks to the backlog, all or none. run_tasks gives each a worker once all of its `after` are merged.",
     effect: "write",
     input: AddTasksInput,
     handle: addTeamTasks,

@@ -31,7 +31,10 @@ export const addTeamTasks = Effect.fnUntraced(function* ({ tasks }: typeof AddTa
 export const listTeamTasks = Effect.fnUntraced(function* ({ names }: typeof ListTasksInput.Type) {
   const tasks = yield* Tasks
   const running = yield* tasks.isRunning
-  return { ...(names ? { tasks: yield* Effect.forEach(names, (name) => tasks.get(name)) } : brief(yield* tasks.list())), running }
+  return {
+    ...(names ? { tasks: yield* Effect.forEach(names, (name) => tasks.get(name)) } : brief(yield* tasks.list())),
+    running,
+  }
 })
 
 export const runTeamTasks = Effect.fnUntraced(function* ({ jobs, timeout = 0 }: typeof RunTasksInput.Type) {

@@ -74,7 +74,10 @@ export interface SourceOptions {
 }
 
 /** Fails with every syntax error. Of two equal keys the last wins. */
-export const parseSource = (text: string, { schema = "core", room = 50_000, isSingle }: SourceOptions = {}): Either.Either<Source, ReadonlyArray<SwarmProblem>> => {
+export const parseSource = (
+  text: string,
+  { schema = "core", room = 50_000, isSingle }: SourceOptions = {},
+): Either.Either<Source, ReadonlyArray<SwarmProblem>> => {
   const excess = findExcess(text, room)
   if (excess !== undefined) {
     return Either.left([{ line: text.slice(0, excess.offset).split("\n").length, path: "", message: excess.message }])

@@ -9,7 +9,10 @@ export const MAX_FINDINGS = 1000
 const CHARACTERS_A_VALUE = 200
 
 /** Where the text gets too long or too deep to parse quickly. Nothing past that place is read. */
-export const findExcess = (text: string, maxTokens: number): { readonly offset: number; readonly message: string } | undefined => {
+export const findExcess = (
+  text: string,
+  maxTokens: number,
+): { readonly offset: number; readonly message: string } | undefined => {
   const parser = new Parser()
   let [tokens, aliases, previous] = [0, 0, ""]
   for (const token of new Lexer().lex(text)) {

@@ -7,7 +7,8 @@ const requests = (...args: Parameters<typeof read>) => {
   expect(problems).toEqual([])
   return drafts.map(({ request }) => request)
 }
-const problems = (text: string, name = "t.yml") => read(text, name).problems.map(({ line, message }) => `${line}: ${message}`)
+const problems = (text: string, name = "t.yml") =>
+  read(text, name).problems.map(({ line, message }) => `${line}: ${message}`)
 
 describe("YAML", () => {
   const clean = [
@@ -19,11 +20,20 @@ describe("YAML", () => {
   test.each([
     ["a plain list", plain],
     ["a mark and Windows line ends", `\ufeff${plain.replaceAll("\n", "\r\n")}`],
-    ["other spellings of keys and switches", plain.replace("auto-merge: true", "Auto_Merge: Yes").replace("auto-merge", "autoMerge")],
+    [
+      "other spellings of keys and switches",
+      plain.replace("auto-merge: true", "Auto_Merge: Yes").replace("auto-merge", "autoMerge"),
+    ],
     ["one name for a list, and blank keys and items", `${plain.replace("[1]", "1")}    check:\n  -\n`],
     ["a list at the top", plain.replace("tasks:\n", "---\n")],
-    ["a map by name, with defaults", "defaults: {auto-merge: on}\ntasks:\n  1: {prompt: Add prices, model: 5.10}\n  no:\n    prompt: Add a total # soon\n    after: 1,\n"],
-    ["anchors", "x-all: &all {auto-merge: true}\ntasks:\n- {<<: *all, name: 1, prompt: Add prices, model: 5.10}\n- {<<: *all, name: no, prompt: Add a total, after: 1}"],
+    [
+      "a map by name, with defaults",
+      "defaults: {auto-merge: on}\ntasks:\n  1: {prompt: Add prices, model: 5.10}\n  no:\n    prompt: Add a total # soon\n    after: 1,\n",
+    ],
+    [
+      "anchors",
+      "x-all: &all {auto-merge: true}\ntasks:\n- {<<: *all, name: 1, prompt: Add prices, model: 5.10}\n- {<<: *all, name: no, prompt: Add a total, after: 1}",
+    ],
     ["JSON", JSON.stringify({ tasks: clean }, null, "\t")],
   ])("reads %s, whatever the file is called", (_, text) => {
     expect(requests(text, "backlog.yml")).toEqual(clean)

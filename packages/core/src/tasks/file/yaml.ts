@@ -58,7 +58,9 @@ const isCutShort = (value: string, line: string): boolean =>
 
 const withHint = ({ line, message }: Problem): Problem => ({
   line,
-  message: message.replace(/.*Nested mappings.*/, "$& Put text that has a colon in quotes.").replace(/.*multiple documents.*/, "A second YAML document starts here. Put all tasks in one."),
+  message: message
+    .replace(/.*Nested mappings.*/, "$& Put text that has a colon in quotes.")
+    .replace(/.*multiple documents.*/, "A second YAML document starts here. Put all tasks in one."),
 })
 
 /** `tasks:` is a list, or a map by name, of prompts or of maps with the options as keys. `defaults:` are for all. */
@@ -109,8 +111,12 @@ export const readYaml = (text: string, given: TaskOptions): Reading => {
     complain([key], () => `Unknown key ${quoted(key)}.${hint()}`)
   }
   const [defaultsAt, common] = section("defaults")
-  if (!isBlank(common) && !Predicate.isRecord(common)) complain(defaultsAt, () => '"defaults" must be a map of options.')
-  const defaults = { ...(Predicate.isRecord(common) && readKeys(common, defaultsAt, keysOf(TaskOptions.ast))), ...given }
+  if (!isBlank(common) && !Predicate.isRecord(common))
+    complain(defaultsAt, () => '"defaults" must be a map of options.')
+  const defaults = {
+    ...(Predicate.isRecord(common) && readKeys(common, defaultsAt, keysOf(TaskOptions.ast))),
+    ...given,
+  }
 
   const readTask = (item: unknown, path: KeyPath, name?: string): ReadonlyArray<Draft> => {
     if (isBlank(item) && name === undefined) return []
