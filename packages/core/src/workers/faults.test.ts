@@ -18,46 +18,9 @@ import {
   typeInto,
   workers,
 } from "./fixtures/inMemory.ts"
+import { atEachPoint, killedAfter } from "./fixtures/kills.ts"
 
 const folderOf = (name: string) => Effect.map(workers.get(name), ({ id }) => `/home/dev/.muster/workers/${id}`)
-
-/** Runs as a process that is killed once it has changed the world so many times. False if it got to its end. */
-const killedAfter = Effect.fnUntraced(function* <A, E, R>(changes: number, effect: Effect.Effect<A, E, R>) {
-  let left = changes
-  const mortal =
-    <Args extends ReadonlyArray<unknown>, B, F>(change: (...args: Args) => Effect.Effect<B, F>) =>
-    (...args: Args) =>
-      Effect.suspend(() => (left-- > 0 ? change(...args) : Effect.dieMessage("SIGKILL")))
-  const [fs, terminal] = [yield* FileSystem.FileSystem, yield* TerminalBackend]
-  const [launcher, registry] = [yield* ProcessLauncher, yield* SessionRegistry]
-  const services = Context.make(FileSystem.FileSystem, {
-    ...fs,
-    rename: mortal(fs.rename),
-    remove: mortal(fs.remove),
-  }).pipe(
-    Context.add(TerminalBackend, {
-      ...terminal,
-      open: mortal(terminal.open),
-      paste: mortal(terminal.paste),
-      press: mortal(terminal.press),
-    }),
-    Context.add(ProcessLauncher, { ...launcher, detach: mortal(launcher.detach) }),
-    Context.add(SessionRegistry, { ...registry, update: (decide) => mortal(() => registry.update(decide))() }),
-  )
-  const exit = yield* Effect.exit(Effect.provide(elsewhere(effect), services))
-  if (left >= 0) expect(Exit.isSuccess(exit)).toBe(true)
-  return left < 0
-})
-
-/** Plays a scene once for each point at which its process can be killed. */
-const atEachPoint = (name: string, scene: (changes: number) => Effect.Effect<boolean, unknown, MusterMemoryServices>) =>
-  it.effect(name, () =>
-    Effect.gen(function* () {
-      let changes = 1
-      while (yield* Effect.provide(scene(changes), layerMusterMemory())) changes++
-      expect(changes).toBeGreaterThan(2)
-    }),
-  )
 
 for (const agent of AgentName.literals) {
   const spawn = (request: SpawnRequest = {}) => workers.spawn({ name: "ada", agent, worktree: false, ...request })
@@ -106,7 +69,10 @@ for (const agent of AgentName.literals) {
         const watched = Effect.provideService(TerminalBackend, { ...terminal, paste })
         const wasKilled = yield* watched(killedAfter(changes, workers.send("ada", command, { command: true })))
         const [worker] = (yield* watched(elsewhere(workers.wait(["ada"])))).workers
-        expect(pastes).toHaveLength(pastes.length === 0 && worker!.lastError?.includes("may not") ? 0 : 1)
+        // The changes are: queue it, note the attempt, type it, note that. Between the two notes nobody can know.
+        const doubt = expect.stringContaining("may not have reached")
+        const expected = changes === 2 ? [0, doubt] : changes === 3 ? [1, doubt] : [1, null]
+        expect([pastes.length, worker!.lastError]).toEqual(expected)
         return wasKilled
       }),
     )

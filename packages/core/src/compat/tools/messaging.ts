@@ -10,7 +10,7 @@ import { preview } from "./views.ts"
 import { type WaitOutcome, waitOutcome } from "./waiting.ts"
 
 type Input = typeof MessageWorkersInput.Type
-type Sent = SendResult & { readonly ref: string }
+type Sent = SendResult & { readonly ref: string; readonly error?: ControlError }
 
 interface Refused {
   readonly ref: string
@@ -36,7 +36,7 @@ const PREVIEW_LENGTH = 100
 const awaitReplies = (
   sent: ReadonlyArray<Sent>,
   { wait_mode, timeout }: Input,
-): Effect.Effect<ReadonlyArray<Sent>, ControlError, Workers> =>
+): Effect.Effect<ReadonlyArray<Sent>, never, Workers> =>
   Effect.flatMap(Workers, (workers) =>
     Stream.fromIterable(sent).pipe(
       Stream.mapEffect(
@@ -45,6 +45,7 @@ const awaitReplies = (
             Effect.map((result) => ({ ...result, ref: one.ref })),
             // A worker that stops is reported as that, and the others are still waited for.
             Effect.catchTag("WorkerStateError", ({ worker }) => Effect.succeed({ ...one, worker })),
+            Effect.catchAll((error) => Effect.succeed({ ...one, error })),
           ),
         { concurrency: "unbounded", unordered: true },
       ),
@@ -59,14 +60,14 @@ export const messageTeam = (
   input: Input,
 ): Effect.Effect<Messaged, TeamError | SettingsError | ControlError, Workers | Settings> =>
   Effect.gen(function* () {
-    const { session_ids, message, command } = input
+    const { session_ids, message, command, key } = input
     // Slash commands change permission rules, the sandbox and the folders that a worker may write to.
     if (command) yield* requirePermissionChanges("A slash command")
     const workers = yield* Workers
     const [refused, sent] = yield* Effect.partition(
       Array.dedupe(session_ids),
       (ref) =>
-        Effect.mapBoth(workers.send(ref, message, { command }), {
+        Effect.mapBoth(workers.send(ref, message, { command, key }), {
           onSuccess: (result): Sent => ({ ...result, ref }),
           onFailure: (error): Refused => ({ ref, error }),
         }),
@@ -81,9 +82,12 @@ export const messageTeam = (
     if (input.wait_mode === "none" || command) return messaged
 
     const seen = yield* awaitReplies(sent, input)
-    const idle_session_ids = seen.filter(({ reply }) => reply !== undefined).map(({ ref }) => ref)
+    const idle_session_ids = seen.filter(({ reply }) => reply !== undefined && !reply.cutOff).map(({ ref }) => ref)
+    const failed = seen.flatMap(({ ref, error }): typeof results => (error ? [[ref, { success: false, ...failureView(error) }]] : []))
     return {
       ...messaged,
+      success: messaged.success && failed.length === 0,
+      results: Object.fromEntries([...results, ...failed]),
       idle_session_ids,
       all_idle: idle_session_ids.length === results.length,
       timed_out: seen.some(({ timedOut }) => timedOut === true),

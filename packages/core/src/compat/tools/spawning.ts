@@ -6,6 +6,7 @@ import { Array, Effect } from "effect"
 import { Settings } from "../../settings/Settings.ts"
 import type { FileReader } from "../../system/FileReader.ts"
 import { Host, makeResolvePath } from "../../system/Host.ts"
+import { hasKey } from "../../workers/lifecycle/register.ts"
 import { claimName, pickName } from "../../workers/names.ts"
 import { SessionRegistry } from "../../registry/SessionRegistry.ts"
 import { type SpawnError, Workers } from "../../workers/Workers.ts"
@@ -103,15 +104,18 @@ export const spawnTeam = (
     const taken = [...known, ...input.workers].flatMap(({ name }) => name ?? [])
     const plans = yield* Effect.forEach(input.workers, (config) =>
       Effect.gen(function* () {
-        const name = given(config.name) === undefined ? yield* pickName(taken) : yield* claimName(config.name, known)
+        const { key } = config
+        const name =
+          (key && known.find(hasKey(key))?.name) ||
+          (given(config.name) === undefined ? yield* pickName(taken) : yield* claimName(config.name, known))
         taken.push(name)
-        return { name, request: yield* plan(config, name), hasTask: hasTask(config) }
+        return { name, key, request: yield* plan(config, name), hasTask: hasTask(config) }
       }),
     )
     const outcomes = yield* Effect.forEach(
       plans,
-      ({ name, request, hasTask }, at) =>
-        workers.spawn({ ...request, layout: at === 0 ? layout : "auto" }).pipe(
+      ({ name, key, request, hasTask }, at) =>
+        workers.spawn({ ...request, layout: at === 0 ? layout : "auto" }, { key }).pipe(
           Effect.mapBoth({
             onSuccess: (result) => ({ ...result, hasTask }),
             onFailure: (error) => ({ name, error }),

@@ -34,7 +34,7 @@ export const waitingForView = (waitingFor: WaitingFor | null): WaitingForView | 
 }
 
 /** Idle with nothing left to deliver: between two queued messages a worker has not finished. */
-export const isDone = ({ state, queued }: Worker): boolean => state === "idle" && queued.length === 0
+export const isDone = ({ state, queued }: Worker): boolean => state === "idle" && queued.every(({ held }) => held)
 
 export const isInProject = ({ cwd, project }: Worker, part: string = ""): boolean =>
   cwd.includes(part) || project.includes(part)

@@ -73,11 +73,13 @@ export const waitIdle = ({
     const [waited, result] = yield* Effect.timed(
       (yield* Workers).wait(ids, { any: mode === "any", timeout: Duration.seconds(timeout) }),
     )
+    const ended = named.filter(({ worker }) => hasEnded(worker)).map(({ worker }) => worker.id)
+    const replies = { ...(yield* (yield* Workers).wait(ended)).replies, ...result.replies }
     const seen = named.flatMap(({ ref, worker: before }) => {
       const worker = hasEnded(before) ? before : result.workers.find(({ id }) => id === before.id)
       return worker === undefined
         ? []
-        : [{ ref, worker, reply: isDone(worker) ? result.replies[worker.id] : undefined }]
+        : [{ ref, worker, reply: isDone(worker) || worker.cutOff ? replies[worker.id] : undefined }]
     })
     const idle_session_ids = refsWhere(seen, isDone)
     const waiting_on = named.map(({ ref }) => ref).filter((ref) => !idle_session_ids.includes(ref))
