@@ -2,7 +2,7 @@ import { describe, expect } from "@effect/vitest"
 import { AgentName, EventLogError, type SpawnRequest, TerminalError } from "@muster/contracts"
 import { Effect, Fiber, Stream, TestClock } from "effect"
 import { Agents, EventLog, FileReader, TerminalBackend, Workers } from "../../index.ts"
-import { say, work } from "../../testing/index.ts"
+import { work } from "../../testing/index.ts"
 import { agents, elsewhere, events, files, machine, processes, prompts, tagOf, test, typeInto, workers } from "../fixtures/inMemory.ts"
 
 const CUT_OFF = { outcome: "failed", cutOff: true, text: expect.stringContaining("cut off") }
@@ -116,10 +116,9 @@ test("a notifier whose stream fails goes on from where it was", function* () {
   yield* workers.send("ada", "hello", { wait: true })
   yield* TestClock.adjust("1 minute")
   expect(notices).toEqual(["finished"])
-}, { settings: { notify: "true" } })
+}, { overrides: { notify: "true" } })
 
 test("a person's own prompt is not taken for a message that the agent dropped", function* () {
-  yield* agents.on("yes, but", [say("The person's answer.")])
   yield* spawn()
   const terminal = yield* TerminalBackend
   const dropping = { ...terminal, paste: () => Effect.void }

@@ -1,7 +1,8 @@
 import { describe, expect } from "@effect/vitest"
 import { AgentName } from "@muster/contracts"
 import { Array, Effect, Random, TestClock } from "effect"
-import { shell, work } from "../../testing/index.ts"
+import { work } from "../../testing/index.ts"
+import { shell } from "../../testing/script/steps.ts"
 import { agents, elsewhere, processes, prompts, stateOf, tagOf, test, workers } from "../fixtures/inMemory.ts"
 import { atEachPoint, killedAfter } from "../fixtures/kills.ts"
 
@@ -68,6 +69,11 @@ for (const seed of Array.range(1, 24))
       Effect.flatMap(roll(300), TestClock.adjust),
       unblock,
     ]
+    const outcomeOf = (text: string) =>
+      Effect.match(elsewhere(workers.send("ada", text, { key: text })), {
+        onSuccess: ({ delivery }) => delivery,
+        onFailure: ({ _tag, message }) => `${_tag}: ${message}`,
+      })
     const sent: Array<string> = []
     while (sent.length < MESSAGES) {
       const text = `${["plain", "slow", "asks"][yield* roll(3)]} ${sent.length}`
@@ -76,8 +82,11 @@ for (const seed of Array.range(1, 24))
       // The sender may be killed at any point, and repeats its call until it has an answer.
       yield* killedAfter(yield* roll(8), send)
       for (let left = yield* roll(3); left > 0; left--) yield* mishaps[yield* roll(mishaps.length)]!
-      while ((yield* elsewhere(send))._tag === "Left") yield* unblock
+      while (/^Worker/.test(yield* outcomeOf(text))) yield* unblock
     }
     while ((yield* workers.wait(["ada"])).workers[0]!.state !== "idle") yield* unblock
-    expect(yield* prompts).toEqual(sent)
+    const outcomes = yield* Effect.forEach(sent, outcomeOf)
+    expect(yield* prompts).toEqual(sent.filter((_, at) => outcomes[at] === "recorded"))
+    // An interrupt can overtake a headless agent's start. Its sender is then told, and the text is kept.
+    for (const outcome of outcomes) expect(outcome).toMatch(/^recorded$|interrupted before.*\nThe message is kept/)
   })

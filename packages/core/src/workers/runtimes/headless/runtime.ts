@@ -80,8 +80,10 @@ const trailOf = (
     if (open_turn === message.id) return isTrusted && process !== null ? recorded : { kind: "pending" }
     if (last_turn !== message.id) return { kind: "lost" }
     const reply = yield* replies.read(id, message.id)
-    if (isTrusted || reply?.outcome !== "failed") return recorded
-    return reply.cutOff ? { kind: "lost" } : { kind: "refused", cause: reply.text }
+    if (reply?.cutOff && !isTrusted) return { kind: "lost" }
+    if (isTrusted || reply === undefined || reply.outcome === "completed") return recorded
+    const cause = reply.outcome === "failed" ? reply.text : "The turn was interrupted before the agent had the message."
+    return { kind: "refused", cause }
   })
 
 const interruptTurn = (
