@@ -1,12 +1,23 @@
-import { workersToResume } from "@muster/core"
+import type { Worker } from "@muster/contracts"
+import { commandFor, workersToResume } from "@muster/core"
 import { Effect } from "effect"
 import { EXIT, exitWith, type OutputOptions, remark, show } from "../output/run.ts"
 import { question, workerTable } from "../output/workers.ts"
 import { Batch, eachWorker, namedOrAll, withWorkers } from "./withWorkers.ts"
 
+/** What the crash left: a turn that didn't finish, and messages that may count on it. */
+const leftOver = (worker: Worker): ReadonlyArray<string> => {
+  const held = worker.queued.filter(({ held }) => held).length
+  const goesOn = worker.queued.length > held ? " Its queued messages go now, without that work." : ""
+  return [
+    ...(worker.cutOff ? [`Its last turn was cut off, and isn't repeated.${goesOn}`] : []),
+    ...(held > 0 ? [`Held messages: ${held}. ${commandFor("resume", worker)} lets them go.`] : []),
+  ]
+}
+
 export const resume = (
   named: ReadonlyArray<string>,
-  options: OutputOptions & { readonly all?: boolean },
+  options: OutputOptions & { readonly all?: boolean; readonly hold?: boolean },
 ): Promise<void> =>
   withWorkers(options, (workers) =>
     Effect.gen(function* () {
@@ -14,8 +25,12 @@ export const resume = (
       const refs = options.all ? yield* workersToResume : named
       let count = 0
       const { done, error } = yield* eachWorker(refs, (ref) =>
-        Effect.tap(workers.resume(ref), (worker) =>
-          remark(question(worker) || `Resumed ${worker.name} (${++count} of ${refs.length}).`),
+        Effect.tap(workers.resume(ref, options), (worker) =>
+          remark(
+            [question(worker) || `Resumed ${worker.name} (${++count} of ${refs.length}).`, ...leftOver(worker)].join(
+              "\n",
+            ),
+          ),
         ),
       )
       yield* show(options, Batch, { workers: done, error }, () =>

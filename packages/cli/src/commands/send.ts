@@ -8,6 +8,7 @@ import { textOrStdin, timeoutOf, type TimeoutOptions, withWorkers } from "./with
 
 export interface SendOptions extends OutputOptions, TimeoutOptions {
   readonly wait?: boolean
+  readonly key?: string
   readonly now?: boolean
   readonly command?: boolean
 }

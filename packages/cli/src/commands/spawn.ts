@@ -22,7 +22,7 @@ export const spawn = (
       const prompt = given === undefined ? undefined : yield* textOrStdin(given)
       const result = yield* workers.spawn(
         { ...options, prompt, args },
-        { wait: options.wait, timeout: timeoutOf(options) },
+        { key: options.key, wait: options.wait, timeout: timeoutOf(options) },
       )
       yield* warnOf(result.warnings)
       const awaited = options.wait === true && prompt !== undefined

@@ -37,6 +37,7 @@ export const wait = (refs: ReadonlyArray<string>, options: WaitOptions): Promise
       for (const worker of result.workers) {
         if (worker.state === "waiting") yield* remark(question(worker))
         if (worker.state === "unknown") yield* remark(`${worker.name} is unknown: ${worker.evidence.detail}`)
+        if (worker.cutOff) yield* remark(`${worker.name} did not finish. ${worker.lastError}`)
         if (hasEnded(worker)) yield* remark(howToResume(worker))
         if (result.replies[worker.id]?.outcome === "interrupted")
           yield* remark(`${worker.name}'s last turn was interrupted.`)

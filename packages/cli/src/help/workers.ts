@@ -3,6 +3,7 @@ import { declare, promptAndArgs, seconds } from "./declare.ts"
 
 const TIMEOUT = ["--timeout <seconds>", "give up waiting after this long, and exit 124", seconds] as const
 const WAIT = ["--wait", "wait for the reply, and print it"] as const
+const KEY = ["--key <key>", "safe to repeat: a second call with this key gives the first one's result"] as const
 const REQUEST = ["--request <id>", "act only if this request is still the open one"] as const
 
 const meantAs = (as: string, description: string): Option =>
@@ -34,6 +35,7 @@ export const declareWorkers = (program: Command): void => {
     .option("--trust", 'accept the agent\'s "trust this folder" dialog')
     .option("--skip-permissions", "let the agent run any tool without asking")
     .option("--note <text>", "shown by `ls`")
+    .option(...KEY)
     .option(...WAIT)
     .option(...TIMEOUT)
     .action(async (_prompt, _args, options, command: Command) => {
@@ -49,6 +51,7 @@ export const declareWorkers = (program: Command): void => {
   )
     .option(...WAIT)
     .option(...TIMEOUT)
+    .option(...KEY)
     .option("--now", "steer the running turn instead of queueing behind it")
     .option("--command", "send a slash command, such as /compact")
     .action(async (ref, text, options) => (await import("../commands/send.ts")).send(ref, text, options))
@@ -126,6 +129,7 @@ export const declareWorkers = (program: Command): void => {
     .action(async (refs, options) => (await import("../commands/close.ts")).close(refs, options))
   declare(program, "resume [workers...]", "restart stopped or closed workers in their sessions", "muster resume --all")
     .option("--all", "every stopped worker")
+    .option("--hold", "keep queued messages back, until a plain resume")
     .action(async (refs, options) => (await import("../commands/resume.ts")).resume(refs, options))
   declare(
     program,

@@ -102,7 +102,8 @@ export const workerDetails = (worker: Worker): string => {
     ["Note", worker.note && oneLine(worker.note)],
     ["Last error", worker.lastError && colour.red(oneLine(worker.lastError))],
     ...worker.queued.map(
-      ({ preview, queuedAt }) => ["Queued", `${oneLine(preview, 70)} ${colour.dim(ago(queuedAt))}`] as const,
+      ({ preview, queuedAt, held }) =>
+        [held ? "Held" : "Queued", `${oneLine(preview, 70)} ${colour.dim(ago(queuedAt))}`] as const,
     ),
   ]
   const next = state === "stopped" ? howToResume(worker) : question(worker)

@@ -1,4 +1,4 @@
-import { HttpApiBuilder } from "@effect/platform"
+import { HttpApiBuilder, type HttpServerRequest } from "@effect/platform"
 import { MusterApi, type Worker } from "@muster/contracts"
 import { SessionEvents, Workers } from "@muster/core"
 import { Effect, Fiber } from "effect"
@@ -10,6 +10,12 @@ export const makeAct = Effect.map(
     <A, E>(action: Effect.Effect<A, E>): Effect.Effect<A, E> =>
       Effect.flatMap(Effect.forkIn(action, server), Fiber.join),
 )
+
+/** The header's value is a quoted string by its draft standard, and a bare one by custom. */
+const keyOf = (
+  { headers }: HttpServerRequest.HttpServerRequest,
+  { key }: { readonly key?: string },
+): string | undefined => headers["idempotency-key"]?.replace(/^"(.*)"$/, "$1") ?? key
 
 export const workerHandlers = HttpApiBuilder.group(MusterApi, "workers", (handlers) =>
   Effect.gen(function* () {
@@ -27,14 +33,17 @@ export const workerHandlers = HttpApiBuilder.group(MusterApi, "workers", (handle
       )
       .handle("screen", ({ path }) => Effect.bindTo(workers.screen(path.id), "screen"))
       .handle("diff", ({ path }) => Effect.bindTo(workers.diff(path.id), "diff"))
-      .handle("spawn", ({ payload }) => act(workers.spawn(payload)))
+      .handle("spawn", ({ payload, request }) => act(workers.spawn(payload, { key: keyOf(request, payload) })))
       .handle("adopt", ({ payload: { terminalId, name } }) => change(workers.adopt(terminalId, { name })))
-      .handle("send", ({ path, payload: { text, now } }) => act(workers.send(path.id, text, { now })))
+      .handle("send", ({ path, payload, request }) =>
+        act(workers.send(path.id, payload.text, { ...payload, key: keyOf(request, payload) })),
+      )
       .handle("approve", ({ path, payload }) => change(workers.approve(path.id, payload)))
       .handle("deny", ({ path, payload }) => change(workers.deny(path.id, payload)))
       .handle("answer", ({ path, payload: { text, ...options } }) => change(workers.answer(path.id, text, options)))
       .handle("interrupt", ({ path }) => change(workers.interrupt(path.id)))
       .handle("resume", ({ path }) => change(workers.resume(path.id)))
+      .handle("resumeHolding", ({ path }) => change(workers.resume(path.id, { hold: true })))
       .handle("close", ({ path, payload }) => act(workers.close(path.id, payload)))
   }),
 )

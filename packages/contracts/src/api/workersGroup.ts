@@ -1,5 +1,6 @@
 import { HttpApiEndpoint, HttpApiGroup } from "@effect/platform"
 import { Schema } from "effect"
+import { IdempotencyKey } from "../common.ts"
 import { LogEvent } from "../workers/events.ts"
 import { CloseResult, SendResult, SpawnRequest, SpawnResult } from "../workers/requests.ts"
 import { AnswerAs, Worker } from "../workers/worker.ts"
@@ -7,6 +8,9 @@ import { ById } from "./params.ts"
 
 const { get, post } = HttpApiEndpoint
 const { Boolean, optional, String, Struct } = Schema
+
+/** The same as the header `Idempotency-Key`, for a typed client. */
+const key = optional(IdempotencyKey)
 
 const OneWorker = Struct({ worker: Worker })
 
@@ -20,7 +24,11 @@ export const WorkersGroup = HttpApiGroup.make("workers")
       .setUrlParams(Struct({ all: optional(Schema.BooleanFromString), project: optional(String) }))
       .addSuccess(Struct({ workers: Schema.Array(Worker) })),
   )
-  .add(post("spawn", "/workers").setPayload(SpawnRequest).addSuccess(SpawnResult))
+  .add(
+    post("spawn", "/workers")
+      .setPayload(Struct({ ...SpawnRequest.fields, key }))
+      .addSuccess(SpawnResult),
+  )
   .add(
     post("adopt", "/workers/adopt")
       .setPayload(Struct({ terminalId: String, name: optional(String) }))
@@ -45,7 +53,7 @@ export const WorkersGroup = HttpApiGroup.make("workers")
   .add(
     post("send", "/workers/:id/send")
       .setPath(ById)
-      .setPayload(Struct({ text: String, now: optional(Boolean) }))
+      .setPayload(Struct({ text: String, now: optional(Boolean), key }))
       .addSuccess(SendResult),
   )
   .add(post("approve", "/workers/:id/approve").setPath(ById).setPayload(Answer).addSuccess(OneWorker))
@@ -58,6 +66,7 @@ export const WorkersGroup = HttpApiGroup.make("workers")
   )
   .add(post("interrupt", "/workers/:id/interrupt").setPath(ById).addSuccess(OneWorker))
   .add(post("resume", "/workers/:id/resume").setPath(ById).addSuccess(OneWorker))
+  .add(post("resumeHolding", "/workers/:id/resume-holding").setPath(ById).addSuccess(OneWorker))
   .add(
     post("close", "/workers/:id/close")
       .setPath(ById)

@@ -1,5 +1,5 @@
 import { Schema } from "effect"
-import { AgentName } from "../common.ts"
+import { AgentName, IdempotencyKey } from "../common.ts"
 import { SearchRole } from "../history/search.ts"
 import { UsageGrouping } from "../history/usage.ts"
 import { MergeStrategy } from "../workers/merging.ts"
@@ -40,6 +40,13 @@ export const NoArguments = Schema.Struct({})
 export const WorkerInput = Schema.Struct({ session_id })
 export const WorkersInput = Schema.Struct({ session_ids })
 
+const key = maybe(IdempotencyKey, "Makes the call safe to repeat: with the same key, nothing is done twice")
+
+export const ResumeWorkerInput = Schema.Struct({
+  session_id,
+  hold: maybe(Flag, "Keep its queued messages back, until a call without this"),
+})
+
 export const WorkerConfig = Schema.Struct({
   project_path: Schema.NonEmptyString.annotations({
     description: 'The directory to work in. "auto" is $MUSTER_PROJECT_DIR',
@@ -64,6 +71,7 @@ export const WorkerConfig = Schema.Struct({
   skip_permissions: maybe(Flag, `Run every tool unasked. ${GATED}`),
   trust: maybe(Flag, `Accept the "trust this folder" dialog. ${GATED}`),
   plugin_dir: maybe(Schema.Union(Text, Schema.Array(Text)), `Plugins to load, if the agent has any. ${GATED}`),
+  key,
 })
 export type WorkerConfig = typeof WorkerConfig.Type
 
@@ -90,6 +98,7 @@ export const MessageWorkersInput = Schema.Struct({
   wait_mode: withDefault(Schema.Literal("none", "any", "all"), "none", "Wait for the first reply, or for all"),
   timeout,
   command: withDefault(Flag, false, `The message is a slash command, such as /compact. ${GATED}`),
+  key,
 })
 
 export const WaitIdleWorkersInput = Schema.Struct({

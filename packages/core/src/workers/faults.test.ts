@@ -1,9 +1,8 @@
-import { FileSystem } from "@effect/platform"
-import { describe, expect, it } from "@effect/vitest"
+import { describe, expect } from "@effect/vitest"
 import { AgentName, FileError, type SpawnRequest, TerminalError } from "@muster/contracts"
-import { Array, Clock, Context, Effect, Exit, Fiber, TestClock } from "effect"
-import { FileLock, FileReader, ProcessLauncher, ProcessTracker, SessionRegistry, TerminalBackend } from "../index.ts"
-import { layerMusterMemory, type MusterMemoryServices, work } from "../testing/index.ts"
+import { Array, Clock, Effect, Fiber, TestClock } from "effect"
+import { FileLock, FileReader, ProcessTracker, TerminalBackend } from "../index.ts"
+import { work } from "../testing/index.ts"
 import {
   agents,
   elsewhere,

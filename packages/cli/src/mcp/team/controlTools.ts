@@ -59,10 +59,11 @@ export const controlTools: ReadonlyArray<Tool<TeamServices>> = [
   }),
   teamTool({
     name: "resume_worker",
-    description: "Restart a stopped or closed worker in its conversation and worktree.",
+    description:
+      "Restart a stopped or closed worker in its conversation and worktree. A turn that was cut off isn't repeated.",
     effect: "write",
-    input: Contracts.WorkerInput,
-    handle: ({ session_id }) => acted(Effect.flatMap(Workers, ({ resume }) => resume(session_id))),
+    input: Contracts.ResumeWorkerInput,
+    handle: ({ session_id, hold }) => acted(Effect.flatMap(Workers, ({ resume }) => resume(session_id, { hold }))),
   }),
   teamTool({
     name: "answer_worker",

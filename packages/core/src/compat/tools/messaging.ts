@@ -83,7 +83,9 @@ export const messageTeam = (
 
     const seen = yield* awaitReplies(sent, input)
     const idle_session_ids = seen.filter(({ reply }) => reply !== undefined && !reply.cutOff).map(({ ref }) => ref)
-    const failed = seen.flatMap(({ ref, error }): typeof results => (error ? [[ref, { success: false, ...failureView(error) }]] : []))
+    const failed = seen.flatMap(({ ref, error }): typeof results =>
+      error ? [[ref, { success: false, ...failureView(error) }]] : [],
+    )
     return {
       ...messaged,
       success: messaged.success && failed.length === 0,

@@ -19,7 +19,11 @@ it.effect("a worker that crashes never counts as finished, and ends no later wai
     const team = ["Ada", "Bo"]
 
     expect(yield* wait(team, "all", 10)).toMatchObject({ timed_out: true, waiting_on: team, waited_seconds: 10 })
-    expect(yield* wait(team, "any")).toMatchObject({ idle_session_ids: [], stopped_session_ids: ["Ada"], replies: { Ada: { outcome: "failed", cutOff: true } } })
+    expect(yield* wait(team, "any")).toMatchObject({
+      idle_session_ids: [],
+      stopped_session_ids: ["Ada"],
+      replies: { Ada: { outcome: "failed", cutOff: true } },
+    })
     expect(yield* wait(team, "any")).toMatchObject({
       idle_session_ids: ["Bo"],
       all_idle: false,
@@ -38,7 +42,14 @@ it.effect("one worker's failed wait spares the others' replies, and a key makes 
     yield* workers.spawn({ name: "Bo" })
     const awaitReply: typeof workers.awaitReply = (ref, ...rest) =>
       ref === ada.id ? new DeliveryError({ message: "A hook blocked it." }) : workers.awaitReply(ref, ...rest)
-    const message = messageTeam({ session_ids: ["Ada", "Bo"], message: "hi", wait_mode: "all", timeout: 60, command: false, key: "k" })
+    const message = messageTeam({
+      session_ids: ["Ada", "Bo"],
+      message: "hi",
+      wait_mode: "all",
+      timeout: 60,
+      command: false,
+      key: "k",
+    })
     expect(yield* Effect.provideService(message, Workers, { ...workers, awaitReply })).toMatchObject({
       success: false,
       results: { Ada: { success: false, error: "A hook blocked it." }, Bo: { success: true } },

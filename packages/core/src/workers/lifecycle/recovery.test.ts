@@ -3,11 +3,26 @@ import { AgentName, EventLogError, type SpawnRequest, TerminalError } from "@mus
 import { Effect, Fiber, Stream, TestClock } from "effect"
 import { Agents, EventLog, FileReader, TerminalBackend, Workers } from "../../index.ts"
 import { work } from "../../testing/index.ts"
-import { agents, elsewhere, events, files, machine, processes, prompts, tagOf, test, typeInto, workers } from "../fixtures/inMemory.ts"
+import {
+  agents,
+  elsewhere,
+  events,
+  files,
+  machine,
+  processes,
+  prompts,
+  tagOf,
+  test,
+  typeInto,
+  workers,
+} from "../fixtures/inMemory.ts"
 
 const CUT_OFF = { outcome: "failed", cutOff: true, text: expect.stringContaining("cut off") }
 const waitFor = (name: string) =>
-  Effect.map(workers.wait([name]), ({ workers: [worker], replies }) => ({ worker: worker!, reply: replies[worker!.id] }))
+  Effect.map(workers.wait([name]), ({ workers: [worker], replies }) => ({
+    worker: worker!,
+    reply: replies[worker!.id],
+  }))
 
 for (const agent of AgentName.literals)
   for (const headless of [false, true])
@@ -96,27 +111,35 @@ test("a runner outlasts errors that pass", function* () {
   const terminal = yield* TerminalBackend
   let failures = 3
   const list: typeof terminal.list = (server) =>
-    Effect.suspend(() => (failures > 0 && (calls++ > 1) && failures-- ? new TerminalError({ message: "busy" }) : terminal.list(server)))
+    Effect.suspend(() =>
+      failures > 0 && calls++ > 1 && failures-- ? new TerminalError({ message: "busy" }) : terminal.list(server),
+    )
   let calls = 0
   yield* Effect.provideService(elsewhere(workers.drain("ada")), TerminalBackend, { ...terminal, list })
   expect([failures, yield* prompts]).toEqual([0, ["slow", "next"]])
 })
 
-test("a notifier whose stream fails goes on from where it was", function* () {
-  const notices: Array<string | undefined> = []
-  yield* machine.install("sh", (self) => Effect.sync(() => notices.push(self.env.MUSTER_EVENT) && 0))
-  yield* spawn()
-  const log = yield* EventLog
-  let streams = 0
-  const follow: typeof log.follow = (query) =>
-    streams++ === 0 ? Stream.fail(new EventLogError({ reason: "Io", message: "A passing fault." })) : log.follow(query)
-  const watch = Effect.flatMap(Workers, ({ watch }) => Stream.runDrain(watch()))
-  yield* Effect.fork(Effect.provideService(elsewhere(watch), EventLog, { ...log, follow }))
-  yield* TestClock.adjust("1 second")
-  yield* workers.send("ada", "hello", { wait: true })
-  yield* TestClock.adjust("1 minute")
-  expect(notices).toEqual(["finished"])
-}, { overrides: { notify: "true" } })
+test(
+  "a notifier whose stream fails goes on from where it was",
+  function* () {
+    const notices: Array<string | undefined> = []
+    yield* machine.install("sh", (self) => Effect.sync(() => notices.push(self.env.MUSTER_EVENT) && 0))
+    yield* spawn()
+    const log = yield* EventLog
+    let streams = 0
+    const follow: typeof log.follow = (query) =>
+      streams++ === 0
+        ? Stream.fail(new EventLogError({ reason: "Io", message: "A passing fault." }))
+        : log.follow(query)
+    const watch = Effect.flatMap(Workers, ({ watch }) => Stream.runDrain(watch()))
+    yield* Effect.fork(Effect.provideService(elsewhere(watch), EventLog, { ...log, follow }))
+    yield* TestClock.adjust("1 second")
+    yield* workers.send("ada", "hello", { wait: true })
+    yield* TestClock.adjust("1 minute")
+    expect(notices).toEqual(["finished"])
+  },
+  { overrides: { notify: "true" } },
+)
 
 test("a person's own prompt is not taken for a message that the agent dropped", function* () {
   yield* spawn()
@@ -146,9 +169,18 @@ describe("a process that lacks", () => {
       const { worktree } = (yield* spawn()).worker
       const [before, without] = [yield* events, yield* lacking]
       const [listed] = yield* without(elsewhere(workers.list()))
-      expect(listed).toMatchObject({ state: "unknown", evidence: { detail: expect.stringMatching(/no agent|lacks the terminal/) } })
-      const actions = [workers.send("ada", "hi"), workers.note("ada", "x"), workers.resume("ada"), workers.close("ada", { force: true, discard: true })]
-      for (const action of actions) expect((yield* Effect.flip(without(elsewhere(action)))).message).toBe(listed!.evidence.detail)
+      expect(listed).toMatchObject({
+        state: "unknown",
+        evidence: { detail: expect.stringMatching(/no agent|lacks the terminal/) },
+      })
+      const actions = [
+        workers.send("ada", "hi"),
+        workers.note("ada", "x"),
+        workers.resume("ada"),
+        workers.close("ada", { force: true, discard: true }),
+      ]
+      for (const action of actions)
+        expect((yield* Effect.flip(without(elsewhere(action)))).message).toBe(listed!.evidence.detail)
       expect([yield* events, (yield* processes).length, yield* files.exists(worktree!.path)]).toEqual([before, 1, true])
     })
 })

@@ -6,7 +6,8 @@ import { shell } from "../../testing/script/steps.ts"
 import { agents, elsewhere, processes, prompts, stateOf, tagOf, test, workers } from "../fixtures/inMemory.ts"
 import { atEachPoint, killedAfter } from "../fixtures/kills.ts"
 
-const threeAtOnce = <A, E, R>(call: Effect.Effect<A, E, R>) => Effect.all(Array.replicate(elsewhere(call), 3), { concurrency: 3 })
+const threeAtOnce = <A, E, R>(call: Effect.Effect<A, E, R>) =>
+  Effect.all(Array.replicate(elsewhere(call), 3), { concurrency: 3 })
 
 for (const headless of [false, true])
   describe(`a key, ${headless ? "headless" : "in a terminal"}`, () => {
