@@ -1,4 +1,5 @@
 // What `ls`, `wait` and `close --force` do under each fault, with a real agent as its victim and another standing by.
+// `--only=PATTERN` picks faults by name.
 import type { Worker } from "@muster/contracts"
 import { say } from "@muster/node/testing/model/index"
 import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs"
@@ -51,7 +52,7 @@ async function victimOf(box: Sandbox, isHeadless = false): Promise<[WorkerHandle
   await eventually(() =>
     isHeadless
       ? readFileSync(exitCode, "utf8") !== ""
-      : readFileSync(worker.transcriptPath ?? "", "utf8").includes("turn_duration"),
+      : /all done.*turn_duration/s.test(readFileSync(worker.transcriptPath ?? "", "utf8")),
   )
   return [handle, worker]
 }

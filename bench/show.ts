@@ -1,6 +1,8 @@
 // `show --last 20` of a 500 MB transcript beside JSON.parse of its lines, and how soon `--follow` prints an append.
+// Then the memory of a server that sends the whole conversation, which is read from Linux's /proc.
 import { spawn } from "node:child_process"
-import { appendFileSync } from "node:fs"
+import { appendFileSync, readFileSync } from "node:fs"
+import { basename } from "node:path"
 import { createInterface } from "node:readline"
 import { setTimeout as pause } from "node:timers/promises"
 import { baseline, musterIn } from "./support/history.ts"
@@ -35,3 +37,23 @@ for (let round = 0; round < 100; round++) {
 }
 follower.kill()
 report("a followed append arrives, p95", p95(delays), "ms", { atMost: 100 })
+
+const server = spawn(process.execPath, musterIn(world.home, "serve", "--port", "0", "--no-open", "--json").args, {
+  env: last.env,
+  stdio: ["ignore", "pipe", "inherit"],
+})
+try {
+  const url = new URL(JSON.parse((await createInterface(server.stdout)[Symbol.asyncIterator]().next()).value).url)
+  const token = readFileSync(`${last.env?.MUSTER_HOME ?? `${world.home}/.muster`}/token`, "utf8").trim()
+  const reply = await fetch(`${url.origin}/api/sessions/${basename(path, ".jsonl")}/conversation`, {
+    headers: { authorization: `Bearer ${token}` },
+  })
+  if (!reply.ok) throw new Error(await reply.text())
+  let bytes = 0
+  for await (const chunk of reply.body ?? []) bytes += chunk.length
+  report("the whole conversation over HTTP", bytes / 1e6, "MB")
+  const peakKb = /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${server.pid}/status`, "utf8"))?.[1]
+  report("the server's memory, at its peak", Number(peakKb) / 1000, "MB", { atMost: 300 })
+} finally {
+  server.kill()
+}
