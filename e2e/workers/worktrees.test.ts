@@ -48,7 +48,8 @@ describeWithTmux("an agent in a worktree", () => {
       const { enteredWorktree, transcriptPath } = await handle.status()
       expect([enteredWorktree, existsSync(transcriptPath!)]).toEqual([`${box.project}/.claude/worktrees/side`, true])
       expect((await box.muster("diff", "a")).stdout).toMatch(/^\+\+\+ b\/gear.txt\n.*\n\+teeth$/m)
-      const left = await handle.act("send", scripted(box, callTool("ExitWorktree", { action: "keep" })), "--wait")
+expect((await handle.run("merge")).json.merges).toMatchObject([{ status: "blocked", reason: expect.stringContaining("side") }])
+const left = await handle.act("send", scripted(box, callTool("ExitWorktree", { action: "keep" })), "--wait")
       expect(left.enteredWorktree).toBeUndefined()
     },
   )

@@ -21,7 +21,7 @@ const inWords = ({ worker, worktree }: CloseResult): string => {
     : removed
       ? `Closed ${worker.name} and removed its worktree.`
       : `Closed ${worker.name}. Kept its worktree ${shortPath(path)}: ${keptBecause.join("; ")}.\n  To remove it anyway: ${discard}`
-  if (wasGone && commitsAhead === 0) return safe(fate)
+  if ((wasGone || !removed) && commitsAhead === 0) return safe(fate)
   const commits = commitsAhead === 0 ? "no new commits" : plural(commitsAhead, "new commit")
   const merge = commitsAhead ? ` To merge it: ${commandFor("merge", { name: worker.id })}` : ""
   return safe(`${fate}\n  The branch ${branch} stays, with ${commits}.${merge}`)

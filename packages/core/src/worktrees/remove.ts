@@ -69,7 +69,8 @@ export const releaseWorktree = Effect.fnUntraced(function* (
   const reader = yield* FileReader
   const holdsFiles = Effect.map(reader.list(path), ({ length }) => length > 0)
   const repository = yield* findRepository(repo)
-  if (repository === undefined) return outcome([(yield* holdsFiles) ? ORPHAN_WITH_FILES : repositoryGone(repo)], 0)
+  if (repository === undefined)
+    return outcome((yield* holdsFiles) ? [ORPHAN_WITH_FILES] : discard ? [] : [repositoryGone(repo)], 0)
 
   return yield* Effect.gen(function* () {
     const real = (yield* reader.realPath(path)) ?? path
