@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs"
+import { appendFileSync, existsSync, readFileSync, renameSync, writeFileSync } from "node:fs"
 import { expect, test } from "vitest"
 import { AGENTS, callTool, eventually, scripted, shell, succeeded, unique, WorkerHandle } from "../support/index.ts"
 import { describeWithTmux, sharedSandbox, testSandbox } from "../support/suite.ts"
@@ -37,6 +37,36 @@ describeWithTmux("an agent in a worktree", () => {
   })
 
   test.each(["terminal", "headless"])(
+    "%s codex commits from its sandbox, which keeps the user's roots and opens no hook or config",
+    async (mode) => {
+      const box = await testSandbox()
+      const [own, gitDir] = [`${box.home}/cache/file`, `${box.project}/.git`]
+      box.write(own, "")
+      // The scratch home is in a temporary folder, which the sandbox would open.
+      const roots = `writable_roots = ["${box.home}/cache"]\nexclude_slash_tmp = true\nexclude_tmpdir_env_var = true`
+      appendFileSync(`${box.home}/.codex/config.toml`, `\n[sandbox_workspace_write]\n${roots}\n`)
+      const paths = [own, `${gitDir}/config`, `${gitDir}/hooks`]
+      const line = `for path in ${paths.join(" ")}; do touch $path && echo $path; done >open.txt; git add . && git commit -m Open`
+      const options = ["--agent", "codex", "--wait", ...(mode === "headless" ? ["--headless"] : [])]
+      succeeded(await box.muster("spawn", scripted(box, shell(line)), "--name", "a", ...options))
+      expect(await box.git("show", "a:open.txt")).toBe(own)
+      succeeded(
+        await box.muster(
+          "spawn",
+          scripted(box, shell("git commit --allow-empty -m No")),
+          "--name",
+          "b",
+          ...options,
+          "--",
+          "-s",
+          "read-only",
+        ),
+      )
+      expect(await box.git("rev-list", "main..b")).toBe("")
+    },
+  )
+
+  test.each(["terminal", "headless"])(
     "%s claude is followed into a worktree of its own, and out again",
     async (mode) => {
       const box = await testSandbox()
@@ -48,8 +78,10 @@ describeWithTmux("an agent in a worktree", () => {
       const { enteredWorktree, transcriptPath } = await handle.status()
       expect([enteredWorktree, existsSync(transcriptPath!)]).toEqual([`${box.project}/.claude/worktrees/side`, true])
       expect((await box.muster("diff", "a")).stdout).toMatch(/^\+\+\+ b\/gear.txt\n.*\n\+teeth$/m)
-expect((await handle.run("merge")).json.merges).toMatchObject([{ status: "blocked", reason: expect.stringContaining("side") }])
-const left = await handle.act("send", scripted(box, callTool("ExitWorktree", { action: "keep" })), "--wait")
+      expect((await handle.run("merge")).json.merges).toMatchObject([
+        { status: "blocked", reason: expect.stringContaining("side") },
+      ])
+      const left = await handle.act("send", scripted(box, callTool("ExitWorktree", { action: "keep" })), "--wait")
       expect(left.enteredWorktree).toBeUndefined()
     },
   )

@@ -1,5 +1,5 @@
 import type { AgentName } from "@muster/contracts"
-import type { AgentHeadless, AgentTerminal, AgentTurns } from "./abilities.ts"
+import type { AgentHeadless, AgentTerminal, AgentTurns, Arguments } from "./abilities.ts"
 import type { AgentHistory } from "./AgentHistory.ts"
 import type { SwarmAgent } from "./SwarmAgent.ts"
 
@@ -20,6 +20,11 @@ export interface Agent {
   readonly sessionVariables?: RegExp
   /** The arguments that load a plugin folder, if the agent has plugins. */
   readonly pluginArguments?: (folder: string) => ReadonlyArray<string>
+  /** For an agent with a sandbox: the user's arguments, changed so that its commands may write to these folders too. */
+  readonly withWritable?: (
+    folders: ReadonlyArray<string>,
+    launch: { readonly home: string; readonly cwd: string; readonly args: ReadonlyArray<string> },
+  ) => Arguments
   /** What is left out takes muster's session id, finds `sessions/ID.jsonl` in its home, and reads no turns from that. */
   readonly turns?: Partial<AgentTurns>
 

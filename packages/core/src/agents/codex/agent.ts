@@ -6,6 +6,7 @@ import { codexHome } from "./home.ts"
 import { lastingOptions, launchArguments } from "./launch.ts"
 import { sense } from "./live.ts"
 import { findRollout } from "./rollouts.ts"
+import { withWritable } from "./sandbox.ts"
 import { signals } from "./signals.ts"
 import { codexInSwarms } from "./swarmArgs.ts"
 import { hasBackgroundWork, isOpen, laterSessions, locate, subagentTranscripts } from "./threads.ts"
@@ -25,6 +26,7 @@ export const codex: Agent = {
     isOpen,
     signals,
   },
+  withWritable,
   history: codexHistory,
   terminal: {
     launchArguments,

@@ -19,6 +19,7 @@ import { type Environment, Host, makeResolvePath } from "../../system/Host.ts"
 import { ProcessLauncher, type Program } from "../../system/ProcessLauncher.ts"
 import { WORKER_VARIABLE } from "../../system/ProcessTracker.ts"
 import { PORT_VARIABLE } from "../../worktrees/commands.ts"
+import { Worktrees } from "../../worktrees/Worktrees.ts"
 import { randomHex } from "../names.ts"
 import type { Sensing } from "../needs.ts"
 import { commandFor } from "../refusals.ts"
@@ -106,6 +107,19 @@ const randomUuid: Effect.Effect<SessionId> = Effect.map(Effect.replicateEffect(r
   SessionId.make(parts.join("").replace(/(.{8})(.{4}).(...).(...)(.*)/, "$1-$2-4$3-a$4-$5")),
 )
 
+/** A commit in a worktree writes to its repository, which lies outside an agent's sandbox. */
+const ableToCommit = (
+  { withWritable }: Agent,
+  launch: Parameters<NonNullable<Agent["withWritable"]>>[1],
+): Effect.Effect<ReadonlyArray<string>, LaunchError | FileError, Sensing | Worktrees> =>
+  Effect.gen(function* () {
+    const { commitFolders } = yield* Worktrees
+    if (!withWritable || !commitFolders) return launch.args
+    // Where git can't read the repository, the agent couldn't commit either.
+    const folders = yield* Effect.orElseSucceed(commitFolders(launch.cwd), () => [])
+    return folders.length === 0 ? launch.args : yield* withWritable(folders, launch)
+  })
+
 export interface Launch {
   readonly program: Required<Program>
   /** Null where only the agent can choose it. */
@@ -117,16 +131,20 @@ export const prepareLaunch = (
   record: WorkerRecord,
   launchArguments: LaunchArguments,
   argsForOnce?: ReadonlyArray<string>,
-): Effect.Effect<Launch, LaunchError | FileError | SettingsError, Sensing | ProcessLauncher> =>
+): Effect.Effect<Launch, LaunchError | FileError | SettingsError, Sensing | ProcessLauncher | Worktrees> =>
   Effect.gen(function* () {
     const { session_id: id, project_path, mode } = record
     const agent = yield* agentOf(record)
     const saved =
       (yield* Effect.mapError(launchFiles.read(id, "launch"), ({ message }) => new LaunchError({ message }))) ?? PLAIN
-    const args = argsForOnce ?? saved.args
     const remake = `${commandFor("close", record)} and then ${commandFor("resume", record)} make its worktree again.`
     const cwd = yield* existingDirectory(project_path, record.worktree_path === null ? undefined : remake)
     const [folder, home] = [yield* folderOf(id), yield* homeOf(record)]
+    const args = yield* ableToCommit(agent, {
+      home: saved.env[agent.home.variable ?? ""] ?? home,
+      cwd,
+      args: argsForOnce ?? saved.args,
+    })
     const resumes = record.transcript_path !== null
     const sessionId = resumes
       ? record.agent_session_id
