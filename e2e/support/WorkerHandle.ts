@@ -67,10 +67,10 @@ export class WorkerHandle {
   }
 
   /** Starts a turn that stands still after the steps given, until it is released. */
-  async holdTurn(before: ReadonlyArray<Step> = [], after: ReadonlyArray<Step> = []): Promise<HeldTurn> {
+  async holdTurn(before: ReadonlyArray<Step> = [], after: ReadonlyArray<Step> = [], moreWords = ""): Promise<HeldTurn> {
     const gate = new Gate()
     const prompt = scripted(this.box, ...before, hold(gate), ...after)
-    await this.act("send", prompt)
+    await this.act("send", prompt + moreWords)
     await gate.reached
     return { prompt, release: () => gate.release() }
   }

@@ -1,4 +1,4 @@
-import type { AgentName } from "@muster/contracts"
+import type { AgentName, WorkerMode } from "@muster/contracts"
 import type { AgentHeadless, AgentTerminal, AgentTurns, Arguments } from "./abilities.ts"
 import type { AgentHistory } from "./AgentHistory.ts"
 import type { SwarmAgent } from "./SwarmAgent.ts"
@@ -18,6 +18,10 @@ export interface Agent {
   readonly testedVersion?: string
   /** Variables by which the agent tells its children about its own session. */
   readonly sessionVariables?: RegExp
+  /** Variables that turn off, for a worker's process alone, what would take its session out of muster's reach. */
+  readonly launchVariables?: (mode: WorkerMode) => Readonly<Record<string, string>>
+  /** The command line of a service that holds sessions for all of the user's terminals. No worker owns it. */
+  readonly sharedService?: RegExp
   /** The arguments that load a plugin folder, if the agent has plugins. */
   readonly pluginArguments?: (folder: string) => ReadonlyArray<string>
   /** For an agent with a sandbox: the user's arguments, changed so that its commands may write to these folders too. */

@@ -4,12 +4,14 @@ import {
   type AgentSummary,
   type AllSettings,
   InvalidInputError,
+  type ProcessIdentity,
   type SettingsError,
 } from "@muster/contracts"
 import { Clock, Context, Effect, Layer } from "effect"
 import { didYouMean } from "../nearest.ts"
 import { currentSettings, Settings } from "../settings/Settings.ts"
 import { Host, makeResolvePath } from "../system/Host.ts"
+import type { Ownership } from "../system/ProcessTracker.ts"
 import { dependencies } from "../tracing.ts"
 import type { Agent } from "./Agent.ts"
 import { BUILT_IN } from "./builtIn.ts"
@@ -97,6 +99,10 @@ export const layerConfiguredAgents = <R>(
   )
 
 export const allAgents: Effect.Effect<ReadonlyArray<Agent>> = Effect.flatMap(Agents, ({ all }) => all)
+
+/** A worker's processes, less the agents' shared services: ending one would end sessions that are not the worker's. */
+export const ownership = (workerId: string, roots: ReadonlyArray<ProcessIdentity> = []): Effect.Effect<Ownership> =>
+  Effect.map(allAgents, (all) => ({ workerId, roots, shared: all.flatMap(({ sharedService }) => sharedService ?? []) }))
 
 export const agentNamed = (name: AgentName): Effect.Effect<Agent, InvalidInputError> =>
   Effect.flatMap(Agents, ({ get }) => get(name))

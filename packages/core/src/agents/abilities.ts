@@ -14,7 +14,7 @@ import type {
 import type { Effect } from "effect"
 import type { FileReader } from "../system/FileReader.ts"
 import type { ProcessInfo, ProcessTracker } from "../system/ProcessTracker.ts"
-import type { Key } from "../system/TerminalBackend.ts"
+import type { AnyKey, Key } from "../system/TerminalBackend.ts"
 import type { JsonObject } from "./json.ts"
 import type { Row } from "./menus.ts"
 import type { InputBox, Screen } from "./screen.ts"
@@ -28,6 +28,8 @@ export interface LaunchSpec {
   readonly mode: WorkerMode
   readonly cwd: string
   readonly folder: string
+  /** The agent's own folder. */
+  readonly home: string
   readonly sessionId: string | null
   /** The session has a transcript to go on from. */
   readonly resumes: boolean
@@ -94,6 +96,8 @@ export interface Live {
   /** Epoch milliseconds. Given only by an agent whose idle state can end a turn that its transcript leaves open. */
   readonly since?: number
   readonly session?: SessionLocation
+  /** The pane shows another conversation than the worker's, so nothing on its screen is the worker's. */
+  readonly elsewhere?: string
   /** Files that change with this state. */
   readonly watch?: ReadonlyArray<string>
 }
@@ -130,13 +134,27 @@ export interface DialogView {
   readonly subagentTranscripts: Reading<ReadonlyArray<string>>
 }
 
+/** How one agent process is worked, as its user has set it up and left it. The texts say what a person should do. */
+export interface Controls {
+  /** Undefined if no key that muster can press is bound to it. */
+  readonly submit: ReadonlyArray<AnyKey> | undefined
+  readonly interrupt: ReadonlyArray<AnyKey> | undefined
+  /** Moves a draft out of the box, and back. */
+  readonly stash?: ReadonlyArray<AnyKey>
+  /** Any key would now go to another conversation, or to a view of this one. */
+  readonly elsewhere?: string
+  /** Keys reach the conversation, but a message can't be typed. */
+  readonly obstacle?: string
+}
+
 export interface Composing {
   /** Free of control characters. */
   readonly text: string
   readonly isCommand: boolean
   /** A turn is running, so a dialog may open at any moment. */
   readonly steers: boolean
-  readonly adopted: boolean
+  readonly submit: ReadonlyArray<AnyKey>
+  readonly stash: ReadonlyArray<AnyKey> | undefined
   readonly box: InputBox
   /** The marker of a draft that was set aside for this message, by a process that got no further. */
   readonly setAside: string | undefined
@@ -145,11 +163,11 @@ export interface Composing {
 
 export interface Keystrokes {
   /** Moves a person's draft out of the box. */
-  readonly setAside: ReadonlyArray<Key>
+  readonly setAside: ReadonlyArray<AnyKey>
   readonly paste: string
-  readonly submit: ReadonlyArray<Key>
+  readonly submit: ReadonlyArray<AnyKey>
   /** Brings the draft back, once the box is empty again. */
-  readonly bringBack?: ReadonlyArray<Key>
+  readonly bringBack?: ReadonlyArray<AnyKey>
 }
 
 export interface HeadlessOutput {
@@ -201,6 +219,8 @@ export interface AgentTerminal {
   /** Undefined when a dialog or another view has taken its place. */
   readonly inputBox: (screen: Screen) => InputBox | undefined
   readonly dialog: (view: DialogView) => Reading<Dialog | undefined>
+  /** Default: Enter submits, Escape interrupts, and nothing is in the way. */
+  readonly controls?: (probe: Probe, screen: Screen) => Reading<Controls>
   /** Undefined when typing now could lose a draft or answer a dialog. */
   readonly compose: (composing: Composing) => Keystrokes | undefined
 }

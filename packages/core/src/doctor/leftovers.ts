@@ -1,5 +1,6 @@
 import type { EventLogError, FileError, ProcessError } from "@muster/contracts"
 import { Array, Effect, Predicate } from "effect"
+import { ownership } from "../agents/Agents.ts"
 import { isSameProcess } from "../processes/ownership.ts"
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import { isGone } from "../registry/states.ts"
@@ -51,12 +52,13 @@ const carriesLiveWork = ({
   })
 
 const leftoversOf = (
-  owner: Ownership,
+  { workerId, roots }: Ownership,
   whose: string,
   guarded: (repair: Effect.Effect<unknown, SystemError, WorkersDependencies>) => Repair,
 ): Effect.Effect<ReadonlyArray<Diagnosis>, SystemError, Observing> =>
   Effect.gen(function* () {
     const tracker = yield* ProcessTracker
+    const owner = yield* ownership(workerId, roots)
     const found = yield* tracker.owned(owner)
     if (found.length === 0) return []
     const message = `${whose} left processes running: ${describe(found)}.`
@@ -67,7 +69,7 @@ const leftoversOf = (
       return [warning(`${message} A live worker or this command runs in them, so they are left alone.`)]
     }
     return [problem(message, guarded(tracker.terminate(owner)))]
-  }).pipe(Effect.map(Array.map((diagnosis) => about(owner.workerId, diagnosis))))
+  }).pipe(Effect.map(Array.map((diagnosis) => about(workerId, diagnosis))))
 
 export const checkProcesses: Check = Effect.gen(function* () {
   const ofWorkers = yield* Effect.forEach(yield* goneWorkers, (record) => {

@@ -1,5 +1,6 @@
 import { type FileError, type WorkerRecord, WorktreeError } from "@muster/contracts"
 import { Array, Effect } from "effect"
+import { ownership } from "../agents/Agents.ts"
 import { Settings } from "../settings/Settings.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { removePrivate } from "../system/privateFiles.ts"
@@ -76,7 +77,7 @@ export const checkFiles: Check = Effect.gen(function* () {
   const launchFiles = (yield* Effect.forEach(yield* goneWorkers, unreadLaunchFiles)).flat()
   // While its processes run, the folder is the only proof that they are ours.
   const stale = yield* Effect.filter(yield* orphanFolders, (workerId) =>
-    Effect.map(tracker.owned({ workerId, roots: [] }), Array.isEmptyReadonlyArray),
+    Effect.map(Effect.flatMap(ownership(workerId), tracker.owned), Array.isEmptyReadonlyArray),
   )
   if (stale.length === 0) return orOk(launchFiles, "None is stale.")
   const remove = Effect.forEach(stale, (id) => whileOrphan(id, Effect.flatMap(folderOf(id), removePrivate)), {

@@ -69,3 +69,40 @@ it("a host ends a worker that is its own child", () => {
     ),
   ).toEqual([3])
 })
+
+it("a shared service is left out with its sessions, but not with a worker that one of them started", () => {
+  const owned = (rows: ReadonlyArray<Row>) => {
+    const processes = rows.map(([pid, parent]) => ({
+      identity: identity(pid),
+      parent,
+      argv: pid === 3 ? ["agent", "daemon"] : [],
+    }))
+    const marks = new Map(rows.flatMap(([pid, , mark]) => (mark === undefined ? [] : [[pid, mark] as const])))
+    const owner = { workerId: "ada", roots: [identity(2)], shared: [/^agent daemon/] }
+    return selectOwned(processes, marks, owner, 0).map((process) => process.identity.pid)
+  }
+  expect(
+    owned([
+      [2, 1, "ada"],
+      [3, 2, "ada"],
+      [4, 3, "ada"],
+      [5, 2, "ada"],
+    ]),
+  ).toEqual([2, 5])
+  expect(
+    owned([
+      [2, 1],
+      [3, 2],
+      [4, 3],
+      [5, 2],
+    ]),
+  ).toEqual([2, 5])
+  expect(
+    owned([
+      [3, 1],
+      [4, 3],
+      [2, 4, "ada"],
+      [5, 2],
+    ]),
+  ).toEqual([2, 5])
+})

@@ -26,15 +26,21 @@ export const withDescendants = (
 export const selectOwned = (
   processes: ReadonlyArray<ProcessInfo>,
   marks: ReadonlyMap<number, string>,
-  { workerId, roots }: Ownership,
+  { workerId, roots, shared = [] }: Ownership,
   callerPid: number,
 ): ReadonlyArray<ProcessInfo> => {
   const caller = processes.filter(({ identity }) => identity.pid === callerPid)
   const isMarked = ({ identity }: ProcessInfo): boolean => workerId !== "" && marks.get(identity.pid) === workerId
-  const isSeed = (process: ProcessInfo): boolean =>
-    isMarked(process) || roots.some((root) => isSameProcess(root, process.identity))
+  const isRoot = ({ identity }: ProcessInfo): boolean => roots.some((root) => isSameProcess(root, identity))
+  const isSeed = (process: ProcessInfo): boolean => isMarked(process) || isRoot(process)
   // A worker that closes itself must live to finish the job, and its helpers carry the same mark as it does.
-  const spared = new Set(marks.get(callerPid) === workerId ? withDescendants(processes, caller) : caller)
+  const ofCaller = marks.get(callerPid) === workerId ? withDescendants(processes, caller) : caller
+  const services = processes.filter(({ argv }) => shared.some((service) => service.test(argv.join(" "))))
+  // A session of such a service may have started muster, and so this worker, which bears a mark that the service lacks.
+  const served = services.flatMap((service) =>
+    withDescendants(processes, [service], (process) => isMarked(service) || !isSeed(process)),
+  )
+  const spared = new Set([...ofCaller, ...served])
   return withDescendants(
     processes,
     processes.filter((process) => isSeed(process) && !spared.has(process)),

@@ -28,6 +28,8 @@ export interface ProcessDetails {
 export interface Ownership {
   readonly workerId: string
   readonly roots: ReadonlyArray<ProcessIdentity>
+  /** Command lines of services that serve others too, whoever started them. They are left out with all below them. */
+  readonly shared?: ReadonlyArray<RegExp>
 }
 
 /** Knows processes by pid, start time and boot, so that a reused pid is never taken for ours. Zombies count as gone. */

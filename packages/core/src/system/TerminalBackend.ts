@@ -46,6 +46,32 @@ export type Key =
   | `${1 | 2 | 3 | 4 | 5 | 6 | 7 | 8 | 9}`
   | "y"
 
+/** Keys that a person may have given to what muster does. Those that a terminal keeps for itself are left out. */
+export const FURTHER_KEYS = [
+  "F5",
+  "F6",
+  "F9",
+  "F10",
+  "F11",
+  "C-b",
+  "C-f",
+  "C-g",
+  "C-j",
+  "C-l",
+  "C-n",
+  "C-o",
+  "C-p",
+  "C-q",
+  "C-r",
+  "C-t",
+  "C-v",
+  "C-w",
+  "C-x",
+] as const
+export type AnyKey = Key | (typeof FURTHER_KEYS)[number]
+
+export const isKey = (key: AnyKey): key is Key => !FURTHER_KEYS.some((further) => further === key)
+
 /** Panes that outlive the process that opened them. Input reaches the program even while a person scrolls the pane. */
 export class TerminalBackend extends Context.Tag("muster/TerminalBackend")<
   TerminalBackend,
@@ -62,6 +88,8 @@ export class TerminalBackend extends Context.Tag("muster/TerminalBackend")<
     readonly paste: (pane: TerminalRef, text: string, keys?: ReadonlyArray<Key>) => Effect.Effect<void, TerminalError>
     /** Presses the keys in order. Fails if the pane is gone. */
     readonly press: (pane: TerminalRef, keys: ReadonlyArray<Key>) => Effect.Effect<void, TerminalError>
+    /** `press`, for more keys. Without it, an agent whose user has bound one of those can't be typed into. */
+    readonly pressAny?: (pane: TerminalRef, keys: ReadonlyArray<AnyKey>) => Effect.Effect<void, TerminalError>
     /** The visible screens, in one call, with SGR sequences where the terminal gives them. "" for a pane that is gone. */
     readonly capture: (panes: ReadonlyArray<TerminalRef>) => Effect.Effect<ReadonlyArray<string>, TerminalError>
     /** Shows the pane to the person at the caller's terminal: switches to it, or attaches until they detach. */

@@ -1,4 +1,4 @@
-import type { Key } from "./TerminalBackend.ts"
+import type { AnyKey } from "./TerminalBackend.ts"
 
 const NAMED: Readonly<Record<string, string>> = {
   Enter: "\r",
@@ -10,14 +10,19 @@ const NAMED: Readonly<Record<string, string>> = {
   Down: "\x1b[B",
   Right: "\x1b[C",
   Left: "\x1b[D",
+  F5: "\x1b[15~",
+  F6: "\x1b[17~",
+  F9: "\x1b[20~",
+  F10: "\x1b[21~",
+  F11: "\x1b[23~",
   F12: "\x1b[24~",
 }
 
 const CONTROL_MASK = 0x1f
 
-const keyBytes = (key: Key): string =>
+const keyBytes = (key: AnyKey): string =>
   NAMED[key] ?? (key.startsWith("C-") ? String.fromCharCode(key.charCodeAt("C-".length) & CONTROL_MASK) : key)
 
 /** What a program reads from its terminal for a bracketed paste, if there is text, and then the keys. */
-export const inputBytes = (text: string, keys: ReadonlyArray<Key>): string =>
+export const inputBytes = (text: string, keys: ReadonlyArray<AnyKey>): string =>
   (text === "" ? "" : `\x1b[200~${text}\x1b[201~`) + keys.map(keyBytes).join("")

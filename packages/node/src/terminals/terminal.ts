@@ -30,6 +30,7 @@ const make = Effect.gen(function* () {
     }),
     paste: (pane, text, keys) => owning(pane).paste(pane, text, keys),
     press: (pane, keys) => owning(pane).press(pane, keys),
+    pressAny: (pane, keys) => owning(pane).pressAny?.(pane, keys) ?? Effect.void,
     capture: Effect.fnUntraced(function* (panes) {
       const screens = new Map<TerminalRef | undefined, string>()
       for (const backend of new Set(panes.map(owning))) {

@@ -4,12 +4,12 @@ import { headlessInput, headlessOutput } from "./headless.ts"
 import { claudeHistory } from "./history.ts"
 import { claudeHome } from "./home.ts"
 import { laterSessions } from "./hooks.ts"
-import { lastingOptions, launchArguments, takesSessionId } from "./launch.ts"
+import { lastingOptions, launchArguments, launchVariables, takesSessionId } from "./launch.ts"
 import { findTranscript, isOpen, locate, sense, subagentTranscripts } from "./live.ts"
 import { enteredWorktree } from "./ownWorktree.ts"
 import { signals } from "./signals.ts"
 import { claudeInSwarms } from "./swarmArgs.ts"
-import { compose, inputBox } from "./typing.ts"
+import { compose, controls, inputBox } from "./typing.ts"
 
 export const claude: Agent = {
   name: "claude",
@@ -19,10 +19,12 @@ export const claude: Agent = {
   testedVersion: "2.1.358",
   sessionVariables:
     /^(CLAUDECODE|CLAUDE_(PID|PROJECT_DIR|ENV_FILE|EFFORT)|CLAUDE_CODE_(SESSION_\w+|CHILD_SESSION|ENTRYPOINT|EXECPATH|SSE_PORT|MESSAGING_\w+))$/,
+  launchVariables,
+  sharedService: /claude\S* (daemon run --origin|(--)?bg-pty-host) /,
   pluginArguments: (folder) => ["--plugin-dir", folder],
   turns: { takesSessionId, findTranscript, subagentTranscripts, isOpen, signals, enteredWorktree },
   history: claudeHistory,
-  terminal: { launchArguments, lastingOptions, locate, sense, laterSessions, inputBox, dialog, compose },
+  terminal: { launchArguments, lastingOptions, locate, sense, laterSessions, inputBox, dialog, controls, compose },
   headless: { launchArguments, takesCommands: true, input: headlessInput, output: headlessOutput },
   swarm: claudeInSwarms,
 }

@@ -5,6 +5,7 @@ import { FileReader } from "../../system/FileReader.ts"
 import { parseJson } from "../../system/lines.ts"
 import { writePrivate } from "../../system/privateFiles.ts"
 import type { AgentTerminal, AgentTurns, Arguments, LaunchArguments, LaunchSpec } from "../abilities.ts"
+import type { Agent } from "../Agent.ts"
 import { isObject } from "../json.ts"
 import { pickOptions } from "../options.ts"
 import { withHooks } from "./hooks.ts"
@@ -17,6 +18,13 @@ export const lastingOptions: AgentTerminal["lastingOptions"] = pickOptions({
   none: /^--((allow-)?dangerously-skip-permissions|restricted|safe-mode|bare|strict-mcp-config|disable-slash-commands|(no-)?chrome|ide|verbose)$/,
   one: /^--((fallback-)?model|effort|autocompact|permission-mode|settings|setting-sources|agents?|(append-)?system-prompt(-file)?|plugin-(dir|url))$/,
   many: /^--(add-dir|(dis)?allowed(T|-t)ools|tools|mcp-config|betas)$/,
+})
+
+export const launchVariables: Agent["launchVariables"] = (mode) => ({
+  // In Claude Code 2.1, ← and `/background` move the session to a daemon that all of the user's terminals share.
+  CLAUDE_CODE_DISABLE_AGENT_VIEW: "1",
+  // Its screen reader mode draws no input box.
+  ...(mode === "terminal" && { CLAUDE_AX_SCREEN_READER: "0" }),
 })
 
 /** Once muster knows the session, the user's own choice of one would go back to where the worker began. */

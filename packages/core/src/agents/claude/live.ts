@@ -3,7 +3,7 @@ import { FileReader } from "../../system/FileReader.ts"
 import { ProcessTracker } from "../../system/ProcessTracker.ts"
 import type { AgentTerminal, AgentTurns, Reading } from "../abilities.ts"
 import { claudeHome } from "./home.ts"
-import { readStatus, runningStatuses, stateOf, statusPath } from "./statusFile.ts"
+import { parkingOf, readStatus, runningStatuses, stateOf, statusPath } from "./statusFile.ts"
 import { subagentPaths } from "./transcripts.ts"
 
 /** A longer folder name is cut here, and ends in a hash. */
@@ -86,6 +86,7 @@ export const sense: AgentTerminal["sense"] = ({ record, process, home }) =>
       state: stateOf(status),
       evidence: { source: "status-file", detail: [status.status, status.waitingFor].filter(Boolean).join(": ") },
       since: status.statusUpdatedAt,
+      elsewhere: parkingOf(status),
       session: { id: status.sessionId, transcriptPath },
       watch,
     }

@@ -11,6 +11,8 @@ const StatusFile = Schema.Struct({
   procStart: Schema.optional(Schema.String),
   status: Schema.optional(Schema.String),
   waitingFor: Schema.optional(Schema.String),
+  /** The conversation has moved to that background session, and this process only shows it. */
+  parkedJobId: Schema.optional(Schema.NullOr(Schema.String)),
   statusUpdatedAt: Schema.optional(Schema.Number),
 })
 export type StatusFile = typeof StatusFile.Type
@@ -54,6 +56,12 @@ export const runningStatuses = (
     }
     return statuses
   })
+
+export const parkingOf = (status: StatusFile | undefined): string | undefined =>
+  status?.parkedJobId
+    ? "Its conversation has moved to a background session of Claude Code, which muster can't follow. " +
+      `Run \`claude stop ${status.parkedJobId}\`, close the worker, and take that session over with \`muster spawn --resume ${status.parkedJobId}\`.`
+    : undefined
 
 /** `shell` means that the turn is over while a background shell runs on. */
 export const stateOf = ({ status }: StatusFile): "busy" | "waiting" | "idle" | "unknown" =>

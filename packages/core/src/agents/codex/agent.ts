@@ -10,7 +10,7 @@ import { withWritable } from "./sandbox.ts"
 import { signals } from "./signals.ts"
 import { codexInSwarms } from "./swarmArgs.ts"
 import { hasBackgroundWork, isOpen, laterSessions, locate, subagentTranscripts } from "./threads.ts"
-import { compose, inputBox } from "./typing.ts"
+import { compose, controls, inputBox } from "./typing.ts"
 
 export const codex: Agent = {
   name: "codex",
@@ -19,6 +19,7 @@ export const codex: Agent = {
   npmPackage: "@openai/codex",
   testedVersion: "0.177.3",
   sessionVariables: /^CODEX_(THREAD_ID|SESSION_ID|CI|SANDBOX\w*|MANAGED_\w+|INTERNAL_ORIGINATOR_OVERRIDE)$/,
+  sharedService: /codex\S* app-server .*(--managed-daemon|pid-update-loop)/,
   turns: {
     takesSessionId: () => false,
     findTranscript: (home, _cwd, sessionId) => findRollout(home, sessionId),
@@ -37,6 +38,7 @@ export const codex: Agent = {
     hasBackgroundWork,
     inputBox,
     dialog,
+    controls,
     compose,
   },
   headless: { launchArguments, output: headlessOutput },

@@ -3,7 +3,7 @@ import { FileReader } from "../../system/FileReader.ts"
 import { forEachLine, parseLine } from "../../system/lines.ts"
 import { ProcessTracker, WORKER_VARIABLE } from "../../system/ProcessTracker.ts"
 import type { AgentTerminal, AgentTurns, Reading, SessionLocation } from "../abilities.ts"
-import { isObject, object } from "../json.ts"
+import { type JsonObject, object } from "../json.ts"
 import { findRollout } from "./rollouts.ts"
 import { signals } from "./signals.ts"
 
@@ -31,21 +31,26 @@ export const threadsOf = (pid: number): Reading<ReadonlyArray<Thread>> =>
     },
   )
 
-const isSubagent = ({ transcriptPath }: SessionLocation): Reading<boolean> =>
+/** A `side` conversation is one that a person opened with `/side`, next to the main one. */
+const kindOf = ({ transcriptPath }: SessionLocation): Reading<"main" | "subagent" | "side"> =>
   Effect.gen(function* () {
-    let source: unknown
-    if (transcriptPath === undefined) return false
+    let meta: JsonObject = {}
+    if (transcriptPath === undefined) return "main"
     yield* forEachLine(transcriptPath, 0, (line) => {
-      source = object(object(parseLine(line)).payload).source
+      meta = object(object(parseLine(line)).payload)
       return false
     })
-    return isObject(source) && "subagent" in source
+    return "subagent" in object(meta.source) ? "subagent" : meta.thread_source === "tui_side_chat" ? "side" : "main"
   })
 
-export const mainThread = (threads: ReadonlyArray<Thread>): Reading<Thread | undefined> =>
-  threads.length < 2
-    ? Effect.succeed(threads[0])
-    : Effect.map(Effect.filter(threads, isSubagent, { negate: true }), ([newest]) => newest)
+const isSubagent = (thread: SessionLocation): Reading<boolean> =>
+  Effect.map(kindOf(thread), (kind) => kind === "subagent")
+
+const isMain = (thread: SessionLocation): Reading<boolean> => Effect.map(kindOf(thread), (kind) => kind === "main")
+
+/** Those that can be a worker's session, newest first. */
+export const mainThreads = (threads: ReadonlyArray<Thread>): Reading<ReadonlyArray<Thread>> =>
+  threads.length < 2 ? Effect.succeed(threads) : Effect.filter(threads, isMain)
 
 const DAEMON =
   "This Codex runs through its shared daemon, so muster can't tell its session, confirm a message or end its turn. " +
@@ -59,7 +64,7 @@ export const locate: AgentTerminal["locate"] = (tree, home) =>
       ({ argv }) => /(^|\/)codex[\w-]*$/.test(argv[0] ?? "") && !argv.includes("app-server"),
     )
     for (const { identity, argv } of candidates) {
-      const thread = yield* mainThread(yield* threadsOf(identity.pid))
+      const [thread] = yield* mainThreads(yield* threadsOf(identity.pid))
       const found = { process: identity, cwd: (yield* processes.inspect(identity.pid)).cwd ?? "" }
       if (thread) return { ...found, home: thread.home, sessionId: thread.id }
       if (!argv.includes("--no-daemon")) return { ...found, home, sessionId: null, obstacle: DAEMON }
@@ -102,7 +107,7 @@ export const laterSessions: AgentTerminal["laterSessions"] = (record, home) =>
       if (id <= (record.agent_session_id ?? "") || !(Number(madeAtNs) / 1e6 > Date.parse(record.created_at))) continue
       if (!marker.test((yield* files.readText(`${home}/shell_snapshots/${name}`)) ?? "")) continue
       const session = { id, transcriptPath: yield* findRollout(home, id) }
-      if (session.transcriptPath !== undefined && !(yield* isSubagent(session))) sessions.push(session)
+      if (session.transcriptPath !== undefined && (yield* isMain(session))) sessions.push(session)
     }
     return sessions
   })

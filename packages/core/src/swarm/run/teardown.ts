@@ -1,6 +1,6 @@
 import type { EventLogError, WorkerRecord } from "@muster/contracts"
 import { Effect } from "effect"
-import { agentHome, allAgents } from "../../agents/Agents.ts"
+import { agentHome, allAgents, ownership } from "../../agents/Agents.ts"
 import { SessionRegistry } from "../../registry/SessionRegistry.ts"
 import { isOpen } from "../../registry/states.ts"
 import { FileLock } from "../../system/FileLock.ts"
@@ -45,7 +45,7 @@ export const closeWorkers = Effect.fnUntraced(function* (run: Run) {
 })
 
 const endMarked = Effect.fnUntraced(function* (mark: string) {
-  yield* (yield* ProcessTracker).terminate({ workerId: mark, roots: [] })
+  yield* (yield* ProcessTracker).terminate(yield* ownership(mark))
 })
 
 const removeFilesInHomes = Effect.fnUntraced(function* (run: Run) {

@@ -12,6 +12,7 @@ import type {
 } from "@muster/contracts"
 import { type Duration, Effect, Predicate } from "effect"
 import type { Dialog, Step } from "../../agents/abilities.ts"
+import { ownership } from "../../agents/Agents.ts"
 import type { Screen } from "../../agents/screen.ts"
 import { FileReader } from "../../system/FileReader.ts"
 import { ProcessTracker } from "../../system/ProcessTracker.ts"
@@ -63,7 +64,7 @@ export interface Observation extends Finding {
 export interface Reading {
   /** The pane whose screen `finish` wants. */
   readonly capture?: Pane
-  readonly finish: (screen: Screen | undefined) => Effect.Effect<Finding, SystemError, Sensing>
+  readonly finish: (screen: Screen | undefined) => Effect.Effect<Finding, SystemError, Sensing | TerminalBackend>
 }
 
 export const found = (finding: Finding): Reading => ({ finish: () => Effect.succeed(finding) })
@@ -128,8 +129,9 @@ export const endProcesses = ({
   agent_process,
   adopted,
 }: WorkerRecord): Effect.Effect<void, ProcessError, ProcessTracker> =>
-  Effect.flatMap(ProcessTracker, ({ terminate }) =>
-    terminate({ workerId: session_id, roots: [adopted ? null : process, agent_process].filter(Predicate.isNotNull) }),
+  Effect.flatMap(
+    ownership(session_id, [adopted ? null : process, agent_process].filter(Predicate.isNotNull)),
+    (owner) => Effect.flatMap(ProcessTracker, ({ terminate }) => terminate(owner)),
   ).pipe(Effect.asVoid)
 
 const LAST_LINES = 12

@@ -151,23 +151,24 @@ export const prepareLaunch = (
       : followerOf(agent).takesSessionId(args)
         ? (record.agent_session_id ?? (yield* randomUuid))
         : null
-    const spec = {
+    const { variable, fallback } = agent.home
+    const given = launchArguments({
       mode,
       cwd,
       folder,
+      home: (variable && saved.env[variable]) || home,
       sessionId,
       resumes,
       model: saved.model,
       skipPermissions: saved.skipPermissions,
       args,
-    }
-    const { variable, fallback } = agent.home
+    })
     const namesHome = saved.namesHome || home !== (yield* makeResolvePath)(fallback)
-    const given = launchArguments(spec)
     const env = {
       ...Record.filter(yield* inheritedEnvironment, (_, name) => name !== variable),
       ...(namesHome && variable && { [variable]: home }),
       ...(record.port !== undefined && { [PORT_VARIABLE]: String(record.port) }),
+      ...agent.launchVariables?.(mode),
       ...saved.env,
       [WORKER_VARIABLE]: id,
       [FOLDER_VARIABLE]: folder,

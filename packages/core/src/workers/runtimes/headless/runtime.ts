@@ -2,6 +2,7 @@ import type { FileError, LaunchError, SettingsError } from "@muster/contracts"
 import { Clock, Effect } from "effect"
 import type { AgentHeadless } from "../../../agents/abilities.ts"
 import type { Agent } from "../../../agents/Agent.ts"
+import { ownership } from "../../../agents/Agents.ts"
 import type { Settings } from "../../../settings/Settings.ts"
 import type { FileReader } from "../../../system/FileReader.ts"
 import { makePrivateFolder, removePrivate, writePrivate } from "../../../system/privateFiles.ts"
@@ -96,7 +97,7 @@ const interruptTurn = (
     if (process) yield* processes.interrupt(process)
     const seen = yield* until(hasLeft(open_turn), POLITE)
     if (hasLeft(open_turn)(seen)) return seen
-    yield* processes.terminate({ workerId: id, roots: process ? [process] : [] })
+    yield* processes.terminate(yield* ownership(id, process ? [process] : []))
     return yield* until(hasLeft(open_turn), 0)
   })
 

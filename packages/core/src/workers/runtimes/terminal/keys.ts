@@ -9,11 +9,14 @@ import { paneOf } from "../../refusals.ts"
 import { unloggedTurns } from "../../store/trace.ts"
 import type { SystemError } from "../../Workers.ts"
 import { hasLeft, type Observation, type Until } from "../WorkerRuntime.ts"
+import { controlsOf, enter, unbound } from "./controls.ts"
 import { clearBox, screenShows } from "./typing.ts"
 
 /** The keys that answer a dialog and that end a turn. */
 
 const TAKES_EFFECT = "15 seconds"
+const IGNORED_AFTER = "1 second"
+const ESCAPE: ReadonlyArray<Key> = ["Escape"]
 
 /** More than any menu needs. One that wraps around would otherwise be searched for good. */
 const MOST_KEYS = 100
@@ -59,9 +62,9 @@ const clearReturnedPrompt = (
   Effect.gen(function* () {
     const { inputBox } = ui
     const draft = (after.screen && inputBox(after.screen)?.draft) ?? ""
-    const wasEmpty = before.screen && inputBox(before.screen)?.draft === ""
+    const isNew = before.screen !== undefined && inputBox(before.screen)?.draft !== draft
     const isPrompt = squeeze(prompt).includes(squeeze(draft)) || /^\[Pasted [^\]]*\]$/.test(draft)
-    if (!after.pane || after.state !== "idle" || !wasEmpty || draft === "" || !isPrompt) return
+    if (!after.pane || after.state !== "idle" || !isNew || draft === "" || !isPrompt) return
     yield* clearBox(ui, after.pane)
   })
 
@@ -69,12 +72,23 @@ export const interruptTurn = (
   ui: AgentTerminal,
   seen: Observation,
   until: Until,
-): Effect.Effect<Observation, WorkerStateError | SystemError, Observing> =>
+): Effect.Effect<Observation, DeliveryError | WorkerStateError | SystemError, Observing> =>
   Effect.gen(function* () {
     const { record } = seen
     const prompt = (yield* unloggedTurns(record)).open?.prompts.at(-1)?.text ?? ""
-    // Once only: a second Escape at an idle agent opens its rewind browser.
-    yield* (yield* TerminalBackend).press(yield* paneOf(seen), ["Escape"])
+    const pane = yield* paneOf(seen)
+    const { interrupt, elsewhere } = yield* controlsOf(ui, seen, seen.screen)
+    const keys = seen.state === "waiting" ? ESCAPE : interrupt
+    if (elsewhere || !keys) {
+      const message = `${record.name} was not interrupted. ${elsewhere ?? unbound("ending a turn")}`
+      return yield* new DeliveryError({ message })
+    }
+    yield* enter(pane, "", keys)
+    const soon = yield* until(hasLeft(record.open_turn), IGNORED_AFTER)
+    // In vim mode the first Escape only leaves insert mode, and a dialog that has just opened takes no other key.
+    // At an agent that says it is idle, a second would open the rewind browser.
+    const goesOn = !hasLeft(record.open_turn)(soon) && soon.evidence.source !== "transcript"
+    if (goesOn && (soon.state === "waiting" || keys.join() === "Escape")) yield* enter(pane, "", ESCAPE)
     const after = yield* until(hasLeft(record.open_turn), TAKES_EFFECT)
     yield* clearReturnedPrompt(ui, seen, after, prompt)
     return after

@@ -14,7 +14,7 @@ import { prepareLaunch } from "../launch.ts"
 import { endProcesses, type WorkerRuntime } from "../WorkerRuntime.ts"
 import { interruptTurn, perform } from "./keys.ts"
 import { senseTerminal } from "./sense.ts"
-import { clearBox, trailOf, typeMessage } from "./typing.ts"
+import { clearBox, submitAgain, trailOf, typeMessage } from "./typing.ts"
 
 const launch = (
   ui: AgentTerminal,
@@ -72,12 +72,8 @@ export const terminalRuntime = (ui: AgentTerminal): WorkerRuntime => ({
   steers: true,
   deliver: (seen, message) => typeMessage(ui, seen, message),
   trail: (seen, message, attempt) => trailOf(ui, seen, message, attempt),
-  emptyBox: ({ pane }, how) =>
-    pane === undefined
-      ? Effect.void
-      : how === "drop"
-        ? clearBox(ui, pane)
-        : Effect.flatMap(TerminalBackend, ({ press }) => press(pane, ["Enter"])),
+  emptyBox: (seen, how) =>
+    seen.pane === undefined ? Effect.void : how === "drop" ? clearBox(ui, seen.pane) : submitAgain(ui, seen, seen.pane),
   answer: (seen, steps) =>
     Effect.flatMap(paneOf(seen), (pane) => Effect.forEach(steps, (step) => perform(pane, step), { discard: true })),
   interrupt: (seen, until) => interruptTurn(ui, seen, until),

@@ -1,6 +1,6 @@
 import { TerminalError } from "@muster/contracts"
 import { Effect } from "effect"
-import type { AgentTerminal, Live, Probe } from "../../../agents/abilities.ts"
+import type { AgentTerminal, Dialog, Live, Probe } from "../../../agents/abilities.ts"
 import type { Screen } from "../../../agents/screen.ts"
 import { ProcessTracker } from "../../../system/ProcessTracker.ts"
 import { type Pane, TerminalBackend } from "../../../system/TerminalBackend.ts"
@@ -15,13 +15,18 @@ import type { SystemError } from "../../Workers.ts"
 import { type Finding, foreign, found, lastWords, type Reading } from "../WorkerRuntime.ts"
 import { describe, unreadable, viewOf } from "./request.ts"
 import { followRewrite, followSessions } from "./sessions.ts"
-import { decideState, FLUSH_GRACE_MS } from "./state.ts"
+import { obstacleOf } from "./controls.ts"
+import { decideState, FLUSH_GRACE_MS, type Verdict } from "./state.ts"
 
 /** Workers with a terminal UI: in a pane, or in the foreground. */
 
 const STARTING: Live = { state: "starting", evidence: { source: "process", detail: "launched, not ready yet" } }
 /** How long a doubtful request gets for its record to be written, or for its dialog to go. */
 const PASSING_MS = 1500
+const IN_THE_WAY: Verdict = {
+  state: "waiting",
+  evidence: { source: "screen", detail: "keys would not reach its conversation" },
+}
 
 /** An agent that is ended by a signal may write an interrupt as it goes. Nobody saw it live to be idle after that. */
 const reopenLast = (trace: Trace): Trace => {
@@ -69,7 +74,7 @@ const judge = (
   live: Live,
   probe: Probe | undefined,
   screen: Screen | undefined,
-): Effect.Effect<Finding, SystemError, Sensing> =>
+): Effect.Effect<Finding, SystemError, Sensing | TerminalBackend> =>
   Effect.gen(function* () {
     const { record, now } = ledger
     const trace = yield* unloggedTurns(record)
@@ -104,10 +109,14 @@ const judge = (
       now,
     })
     ledger.catchUp(verdict.endsTurn ? endUnmarked(trace, trace.offset, live.since ?? now) : trace)
-    const dialog = verdict.state === "waiting" ? (read ?? unreadable(screen)) : undefined
+    const mayType = verdict.state === "idle" && probe && screen
+    const obstacle = mayType ? yield* obstacleOf(ui, probe, screen, now) : verdict.state === "waiting" && live.elsewhere
+    const { state, evidence } = obstacle ? IN_THE_WAY : verdict
+    const asked: Dialog | undefined = obstacle ? { kind: "setup", identity: obstacle, summary: obstacle } : read
+    const dialog = state === "waiting" ? (asked ?? unreadable(screen)) : undefined
     const waitingFor = dialog && describe(dialog, record)
-    ledger.settle(verdict.state, waitingFor ?? null)
-    return { state: verdict.state, evidence: verdict.evidence, screen, dialog, waitingFor, watch: live.watch }
+    ledger.settle(state, waitingFor ?? null)
+    return { state, evidence, screen, dialog, waitingFor, watch: live.watch }
   })
 
 /** With no `panes`, the worker has none: it is in the foreground. */
@@ -148,8 +157,10 @@ export const senseTerminal = (
     const live = probe ? yield* ui.sense(probe) : STARTING
     if (live.session) yield* followSessions(ui, ledger, live.session)
     yield* followRewrite(ledger)
+    // An agent that gives no state of its own shows a dialog only on its screen.
+    const isSilent = live.evidence.source === "transcript" && record.open_turn !== null
     const mayShowDialog =
-      closely || [live.state, worker_state].some((state) => state === "starting" || state === "waiting")
+      closely || isSilent || [live.state, worker_state].some((state) => state === "starting" || state === "waiting")
     return {
       capture: mayShowDialog ? pane : undefined,
       finish: (screen) =>

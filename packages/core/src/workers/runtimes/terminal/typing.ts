@@ -1,13 +1,15 @@
 import type { FileError, ProcessIdentity, SettingsError, TerminalError, WorkerRecord } from "@muster/contracts"
 import { Effect, Schedule } from "effect"
 import type { AgentTerminal } from "../../../agents/abilities.ts"
-import { parseScreen, type Screen, squeeze } from "../../../agents/screen.ts"
+import { type InputBox, parseScreen, type Screen, squeeze } from "../../../agents/screen.ts"
 import type { FileReader } from "../../../system/FileReader.ts"
 import { type Pane, TerminalBackend } from "../../../system/TerminalBackend.ts"
-import type { Folders } from "../../needs.ts"
+import type { Sensing } from "../../needs.ts"
 import { type Attempt, outbox, type Outgoing } from "../../store/outbox.ts"
 import { attemptAt, turnHolding } from "../../store/trace.ts"
+import type { SystemError } from "../../Workers.ts"
 import type { Observation, Trail } from "../WorkerRuntime.ts"
+import { controlsOf, enter } from "./controls.ts"
 
 /** How long a pane gets to show the effect of a key. */
 const REDRAW = Schedule.spaced("25 millis").pipe(Schedule.upTo("5 seconds"))
@@ -19,21 +21,32 @@ export const printable = (text: string): string =>
     return code < 0x20 ? String.fromCharCode(0x2400 + code) : code === 0x7f ? "␡" : "\ufffd"
   })
 
-/** Whether the screen came to pass the test. */
+/** The screen, once it passes the test. Undefined if it doesn't come to. */
+const screenThat = (
+  pane: Pane,
+  test: (screen: Screen) => boolean,
+): Effect.Effect<Screen | undefined, TerminalError, TerminalBackend> =>
+  Effect.flatMap(TerminalBackend, (terminal) => terminal.capture([pane])).pipe(
+    Effect.map(([capture = ""]) => [parseScreen(capture)].find(test)),
+    Effect.repeat({
+      schedule: Schedule.passthrough<unknown, Screen | undefined, never>(REDRAW),
+      until: (screen) => screen !== undefined,
+    }),
+  )
+
 export const screenShows = (
   pane: Pane,
   test: (screen: Screen) => boolean,
-): Effect.Effect<boolean, TerminalError, TerminalBackend> =>
-  Effect.flatMap(TerminalBackend, (terminal) => terminal.capture([pane])).pipe(
-    Effect.map(([capture = ""]) => test(parseScreen(capture))),
-    Effect.repeat({ schedule: Schedule.passthrough<unknown, boolean, never>(REDRAW), until: (passed) => passed }),
-  )
+): Effect.Effect<boolean, TerminalError, TerminalBackend> => Effect.map(screenThat(pane, test), Boolean)
+
+/** Keys are taken in order, so those that follow find an empty box even where the screen can't show that it is. */
+const seemsEmpty = (box: InputBox | undefined): boolean => box?.draft === "" || box?.mayBeHint === true
 
 /** Drops what is in the input box. Only for a box that holds text: C-c in an empty one may quit the agent. */
 export const clearBox = (ui: AgentTerminal, pane: Pane): Effect.Effect<void, TerminalError, TerminalBackend> =>
   Effect.gen(function* () {
     yield* (yield* TerminalBackend).press(pane, ["C-c"])
-    yield* screenShows(pane, (screen) => ui.inputBox(screen)?.draft === "")
+    yield* screenShows(pane, (screen) => seemsEmpty(ui.inputBox(screen)))
   })
 
 const isSameLaunch = (process: ProcessIdentity | null | undefined, record: WorkerRecord): boolean =>
@@ -44,37 +57,45 @@ export const typeMessage = (
   ui: AgentTerminal,
   seen: Observation,
   message: Outgoing,
-): Effect.Effect<void, FileError | TerminalError, Folders | TerminalBackend> =>
+): Effect.Effect<void, SystemError, Sensing | TerminalBackend> =>
   Effect.gen(function* () {
-    const terminal = yield* TerminalBackend
     const { pane, screen, record } = seen
     const box = screen && ui.inputBox(screen)
     if (!pane || !screen || !box) return
+    const { submit, stash, elsewhere, obstacle } = yield* controlsOf(ui, seen, screen)
+    const setAside = isSameLaunch(message.aside?.process, record) ? message.aside?.marker : undefined
+    // Once a draft has been set aside for this message, the stash is no obstacle.
+    if (!submit || elsewhere || (obstacle && !setAside)) return
     const steers = seen.state === "busy"
-    const keys = ui.compose({
-      text: printable(message.text),
-      isCommand: message.command === true,
-      steers,
-      adopted: record.adopted,
-      box,
-      setAside: isSameLaunch(message.aside?.process, record) ? message.aside?.marker : undefined,
-      screen,
-    })
+    const text = printable(message.text)
+    const keys = ui.compose({ text, isCommand: message.command === true, steers, submit, stash, box, setAside, screen })
     if (keys === undefined) return
-    const boxEmpties = screenShows(pane, (screen) => ui.inputBox(screen)?.draft === "")
+    const emptied = screenThat(pane, (screen) => seemsEmpty(ui.inputBox(screen)))
     const id = record.session_id
     const aside = box.draft === "" ? message.aside : { marker: box.marker, process: record.process }
     if (keys.setAside.length > 0) {
       yield* outbox.write(id, message.id, { ...message, aside })
-      yield* terminal.press(pane, keys.setAside)
-      if (!(yield* boxEmpties)) return
+      yield* enter(pane, "", keys.setAside)
+      const empty = yield* emptied
+      // Whose box it is may show only once it is empty.
+      if (!empty || (yield* controlsOf(ui, seen, empty)).elsewhere) return
     }
     const attempt = yield* attemptAt(record, steers)
     yield* outbox.write(id, message.id, { ...message, aside, attempt })
-    yield* terminal.paste(pane, keys.paste, keys.submit)
+    yield* enter(pane, keys.paste, keys.submit)
     yield* outbox.write(id, message.id, { ...message, attempt: { ...attempt, typed: true } })
-    if (keys.bringBack && (yield* boxEmpties)) yield* terminal.press(pane, keys.bringBack)
+    if (keys.bringBack && (yield* emptied)) yield* enter(pane, "", keys.bringBack)
   }).pipe(Effect.uninterruptible)
+
+/** Submits a message whose key was lost. */
+export const submitAgain = (
+  ui: AgentTerminal,
+  seen: Observation,
+  pane: Pane,
+): Effect.Effect<void, SystemError, Sensing | TerminalBackend> =>
+  Effect.flatMap(controlsOf(ui, seen, seen.screen), ({ submit, elsewhere }) =>
+    submit && !elsewhere ? enter(pane, "", submit) : Effect.void,
+  )
 
 /** Only the agent's transcript can say that a message has arrived. A slash command leaves no record there. */
 export const trailOf = (

@@ -1,0 +1,84 @@
+import type { TerminalError } from "@muster/contracts"
+import { Effect } from "effect"
+import type { AgentTerminal, Controls, Probe } from "../../../agents/abilities.ts"
+import type { Screen } from "../../../agents/screen.ts"
+import { type AnyKey, isKey, type Pane, TerminalBackend } from "../../../system/TerminalBackend.ts"
+import type { Sensing } from "../../needs.ts"
+import { queuedMessages } from "../../store/outbox.ts"
+import { homeOf } from "../../store/records.ts"
+import type { SystemError } from "../../Workers.ts"
+import type { Observation } from "../WorkerRuntime.ts"
+
+/** Which keys work a worker's agent, and what keeps them from its conversation. */
+
+const USUAL: Controls = { submit: ["Enter"], interrupt: ["Escape"] }
+/** A screen that is being redrawn, or typed into by another process, is in the way for less than this. */
+const PASSING_MS = 2000
+
+const COVERED = "Its pane shows no input box: a view covers it, the pane is too small, or the agent is suspended."
+
+export const unbound = (action: string): string =>
+  `No key that muster can press is bound to ${action}. Bind Ctrl and a letter to that as well, in the agent's settings.`
+
+const read = (
+  ui: AgentTerminal,
+  probe: Probe,
+  screen: Screen,
+): Effect.Effect<Controls, SystemError, Sensing | TerminalBackend> =>
+  Effect.gen(function* () {
+    const { pressAny } = yield* TerminalBackend
+    const { submit, interrupt, stash, ...rest } = ui.controls ? yield* ui.controls(probe, screen) : USUAL
+    const pressable = (keys?: ReadonlyArray<AnyKey>): typeof keys => (pressAny || keys?.every(isKey) ? keys : undefined)
+    return { ...rest, submit: pressable(submit), interrupt: pressable(interrupt), stash: pressable(stash) }
+  })
+
+export const controlsOf = (
+  ui: AgentTerminal,
+  { record, pane }: Observation,
+  screen: Screen | undefined,
+): Effect.Effect<Controls, SystemError, Sensing | TerminalBackend> =>
+  Effect.flatMap(homeOf(record), (home) =>
+    screen && record.agent_process
+      ? read(ui, { record, process: record.agent_process, home, title: pane?.title, closely: true }, screen)
+      : Effect.succeed(USUAL),
+  )
+
+/** Pastes the text, if there is any, and presses keys that `controlsOf` gave. */
+export const enter = (
+  pane: Pane,
+  text: string,
+  keys: ReadonlyArray<AnyKey>,
+): Effect.Effect<void, TerminalError, TerminalBackend> =>
+  Effect.gen(function* () {
+    const terminal = yield* TerminalBackend
+    if (keys.every(isKey)) return yield* text === "" ? terminal.press(pane, keys) : terminal.paste(pane, text, keys)
+    if (text !== "") yield* terminal.paste(pane, text)
+    if (terminal.pressAny) yield* terminal.pressAny(pane, keys)
+  })
+
+/** What keeps the next message from an idle agent, until a person sees to it. */
+export const obstacleOf = (
+  ui: AgentTerminal,
+  probe: Probe,
+  screen: Screen,
+  now: number,
+): Effect.Effect<string | undefined, SystemError, Sensing | TerminalBackend> =>
+  Effect.gen(function* () {
+    const { session_id, worker_state, state_since } = probe.record
+    const [next] = (yield* queuedMessages(session_id)).filter(({ held }) => !held)
+    if (next === undefined || next.attempt) return undefined
+    const since =
+      worker_state === "waiting" && probe.record.waiting_for?.kind === "setup"
+        ? 0
+        : worker_state === "idle"
+          ? Date.parse(state_since)
+          : now
+    if (now - Math.max(since, Date.parse(next.queuedAt)) < PASSING_MS) return undefined
+    const { elsewhere, obstacle, submit } = yield* read(ui, probe, screen)
+    return (
+      elsewhere ??
+      obstacle ??
+      (submit ? undefined : unbound("sending a message")) ??
+      (ui.inputBox(screen) ? undefined : COVERED)
+    )
+  })
