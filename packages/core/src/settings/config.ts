@@ -10,7 +10,7 @@ import { realLocation } from "../system/paths.ts"
 import { makePrivateFolder, writePrivate } from "../system/privateFiles.ts"
 import { FIXED_KEYS, locate, nest } from "./keys.ts"
 import { CONFIG_FILE, readConfigText } from "./layer.ts"
-import { CONFIG_VERSION, findKey, parseEntries, parseValue } from "./parse.ts"
+import { CONFIG_VERSION, findKey, parseEntries, parseValue, withoutPassword } from "./parse.ts"
 import { type Resolved, resolveSettings } from "./resolve.ts"
 import { Settings } from "./Settings.ts"
 
@@ -26,10 +26,16 @@ export const configPath: Effect.Effect<string, never, Settings | Path.Path> = Ef
   ({ home }, { join }) => join(home, CONFIG_FILE),
 )
 
-/** Every setting as the environment, the file and the defaults decide it, with its source. */
+/** Every setting as the environment, the file and the defaults decide it, with its source. No password is in it. */
 export const explainSettings: Effect.Effect<Resolved, SettingsError, Reads | Host> = Effect.gen(function* () {
   const path = yield* configPath
-  return yield* resolveSettings({ env: (yield* Host).env, file: { path, text: yield* readConfigText(path) } })
+  const resolved = yield* resolveSettings({ env: (yield* Host).env, file: { path, text: yield* readConfigText(path) } })
+  const database = resolved.values.tasks.database && withoutPassword(resolved.values.tasks.database)
+  return {
+    ...resolved,
+    settings: resolved.settings.map((one) => (one.key === "tasks.database" ? { ...one, value: database } : one)),
+    values: { ...resolved.values, tasks: { ...resolved.values.tasks, database } },
+  }
 })
 
 /** The value in force of one setting or section; without a name, the whole configuration in the shape of the file. */

@@ -19,8 +19,12 @@ const parseJson = Schema.decodeUnknownOption(Schema.parseJson())
 
 const refuse = (message: string): Either.Either<never, SettingsError> => Either.left(new SettingsError({ message }))
 
+/** For a URL, also one whose password isn't escaped, and for PostgreSQL's `password=` form. */
+export const withoutPassword = (text: string): string =>
+  text.replace(/(:\/\/[^:@]*:).*@/s, "$1***@").replace(/(password=)[^&]*/gi, "$1***")
+
 const quoted = (value: unknown): string => {
-  const text = JSON.stringify(value) ?? String(value)
+  const text = withoutPassword(JSON.stringify(value) ?? String(value))
   return text.length > 80 ? `${text.slice(0, 80)}…` : text
 }
 

@@ -1,0 +1,95 @@
+import { existsSync, readFileSync } from "node:fs"
+import { expect, it, onTestFinished } from "vitest"
+import { GO_ON, writingTask } from "../support/backlog.ts"
+import { eventually, Gate, hold, remark, type Sandbox, shell, succeeded } from "../support/index.ts"
+import { PASSWORD, startPostgres } from "../support/postgres.ts"
+import { describeWithTmux, testSandbox } from "../support/suite.ts"
+
+const listed = async (box: Sandbox) => Object.fromEntries(succeeded(await box.muster("task", "ls", "--json")).json.tasks.map((task) => [task.name, task]))
+const addAll = async (box: Sandbox, ...tasks: Array<object>) =>
+  succeeded(await box.with({ input: JSON.stringify({ tasks }) }).muster("task", "add", "--file", "-"))
+
+describeWithTmux("a backlog", () => {
+  it("goes on in the same conversation after its run and tmux are killed, and ends merged and checked", async () => {
+    const box = await testSandbox()
+    const midTurn = new Gate()
+    box.model.on("Add prices", [remark("Looking."), hold(midTurn)])
+    box.model.on(GO_ON, [shell("echo 5 >> prices")])
+    box.model.on("Add a total", [shell("cp prices total")])
+    const refused = await box.muster("task", "add", "--file", box.write("../bad.yml", "tasks:\n- prompt: x\n  afer: y\n"))
+    expect([refused.code, refused.stderr]).toEqual([2, expect.stringContaining('bad.yml:3: Unknown key "afer"')])
+    await addAll(box, writingTask("prices", "Add prices", "claude", { check: "test -s prices" }))
+    succeeded(await box.muster("task", "add", "Add a total", "--name", "total", "--after", "prices", "--agent", "codex"))
+
+    const first = box.startMuster("task", "run")
+    await midTurn.reached
+    const { id, sessionId } = (await box.muster("status", "prices", "--json")).json.worker
+    await first.stop("SIGKILL")
+    await box.tmux("kill-server")
+    await eventually(() => box.processes().length === 0)
+
+    expect(succeeded(await box.muster("task", "run", "--detach", "--json")).json.started).toBe(true)
+    const second = await box.muster("task", "run")
+    expect([second.code, second.stdout]).toEqual([3, expect.stringMatching(/Merged \(1\)\n  prices.*Need a person \(1\)\n  total .*muster merge total/s)])
+    expect(box.model.turns(GO_ON)[0]).toMatchObject({ sessionId, history: expect.arrayContaining(["Add prices"]) })
+    succeeded(await box.muster("merge", "total"))
+    const [total, prices] = (await box.git("log", "--format=%H")).split("\n")
+    expect(await listed(box)).toMatchObject({
+      prices: { state: "merged", commit: prices, workerId: id, attempts: 1, machine: null },
+      total: { state: "merged", commit: total },
+    })
+    expect([readFileSync(`${box.project}/total`, "utf8"), await box.git("branch")]).toEqual(["5\n", "* main"])
+    await eventually(() => box.processes().length === 0)
+  })
+})
+
+it("two machines share a backlog on PostgreSQL, and a task that was moved merges once", async () => {
+  const postgres = await startPostgres()
+  onTestFinished(postgres.dispose)
+  const config = { tasks: { database: postgres.database() } }
+  const [one, two] = [await testSandbox({ config }), await testSandbox({ config })]
+  const remote = `${one.root}/shop.git`
+  await one.git("clone", "--bare", ".", remote)
+  await one.git("remote", "add", "origin", remote)
+  await two.git("remote", "add", "origin", `file://${remote}`)
+  await two.git("fetch")
+  await two.git("reset", "--hard", "origin/main")
+  const pushed = () => one.git("--git-dir", remote, "log", "--format=%s", "main")
+
+  // The first machine is held up just before its push, by when the database has allowed it.
+  const [pushing, mayPush] = [`${one.root}/pushing`, `${one.root}/may-push`]
+  one.write(".git/hooks/pre-push", `#!/bin/sh\ntouch ${pushing}\nuntil [ -e ${mayPush} ]; do sleep 0.1; done\n`, 0o755)
+  const midTurn = new Gate()
+  one.model.on("Add prices", [shell("echo one > prices-one")])
+  two.model.on("Add prices", [hold(midTurn), shell("echo two > prices-two")])
+  await addAll(two, writingTask("prices", "Add prices", "codex", { headless: true }))
+  const early = one.startMuster("task", "run", "--follow")
+  await eventually(() => existsSync(pushing))
+  const { machine } = (await listed(two)).prices
+  succeeded(await two.muster("task", "retry", "prices"))
+  const late = two.startMuster("task", "run", "--json")
+  await midTurn.reached
+  expect((await listed(one)).prices).toMatchObject({ state: "running", attempts: 2, machine: expect.not.stringContaining(machine) })
+
+  await postgres.stop()
+  midTurn.release()
+  await eventually(() => late.stderr().includes("Can't use the backlog's database"))
+  succeeded(await two.muster("wait", "prices"))
+  expect(await pushed()).toBe("Start")
+  await postgres.start()
+  expect(succeeded(await late.exited).json.tasks).toMatchObject([{ state: "merged" }])
+
+  one.write(mayPush, "")
+  await eventually(async () => (await one.muster("ls", "--json")).json.workers.length === 0)
+  succeeded(await one.muster("task", "stop"))
+  expect([await pushed(), await one.git("--git-dir", remote, "ls-tree", "--name-only", "main")]).toEqual([
+    "Add prices\nStart",
+    "README.md\nprices-two",
+  ])
+  expect(await one.git("show", "prices:prices-one")).toBe("one")
+
+  const outputs = [await early.exited, await late.exited]
+  for (const args of ["config show", "config show --sources", "config get tasks", "doctor"]) outputs.push(await one.muster(...args.split(" ")))
+  expect(JSON.stringify(outputs)).not.toContain(PASSWORD)
+  expect((await one.run("grep", "-rl", PASSWORD, one.musterHome)).stdout).toBe(`${one.musterHome}/config.json\n`)
+})
