@@ -1,20 +1,9 @@
 // A tour of muster with the real agents, in a scratch home and against a scripted model, so it needs no key.
-import pc from "picocolors"
-import { quote } from "shell-quote"
 import { eventually, Gate, hold, inSandbox, remark, type Sandbox, say, shell, succeeded } from "../e2e/support/index.ts"
 import { folderOf } from "../e2e/support/sandbox.ts"
+import { runBacklog } from "./demo/backlog.ts"
 import { serveFleet } from "./demo/serve.ts"
-
-const heading = (text: string): void => console.log(`\n${pc.bold(`# ${text}`)}`)
-
-/** Prints a command, runs it and prints its output. Any exit code but the one expected ends the demo. */
-async function show(box: Sandbox, argv: ReadonlyArray<string>, expected = 0): Promise<void> {
-  console.log(pc.cyan(`\n$ ${quote(argv)}`))
-  // One pipe for both streams keeps their lines in order.
-  const { code, stdout } = await box.run("sh", "-c", '"$@" 2>&1', "sh", ...argv)
-  process.stdout.write(stdout)
-  if (code !== expected) throw new Error(`The command exited ${code}, where ${expected} was expected.`)
-}
+import { heading, show } from "./demo/show.ts"
 
 async function findEarlierSessions(box: Sandbox): Promise<void> {
   const blog = await box.repository("blog")
@@ -31,7 +20,7 @@ async function findEarlierSessions(box: Sandbox): Promise<void> {
 }
 
 async function startWorkers(box: Sandbox): Promise<void> {
-  box.model.on("What is in this repository?", [shell("ls"), say("Only a README so far.")])
+  box.model.on("What is in this repository?", [shell("ls"), say("Prices, discounts and a total, each with a test.")])
   box.model.on("Plan the tests", [say("Three cases: an empty cart, one item, and a discount.")])
 
   heading("Start both agents, each in a worktree of its own, and talk to them")
@@ -58,12 +47,12 @@ async function approveRequest(box: Sandbox): Promise<void> {
 
 async function crashAndRecover(box: Sandbox): Promise<void> {
   const midTurn = new Gate()
-  box.model.on("Add discounts", [remark("Working on discounts."), hold(midTurn)])
+  box.model.on("Add gift cards", [remark("Working on gift cards."), hold(midTurn)])
   // The answer comes from the history that the agent sends, so it shows what the agent really remembers.
   box.model.on("What did I ask first?", [say(({ history }) => `You first asked: "${history[0]}"`)])
 
   heading("Crash in the middle of a turn, and recover")
-  await show(box, ["muster", "send", "cart", "Add discounts"])
+  await show(box, ["muster", "send", "cart", "Add gift cards"])
   await midTurn.reached
   await show(box, ["tmux", "kill-server"])
   await eventually(() => box.processes().length === 0)
@@ -80,6 +69,7 @@ async function closeWorkers(box: Sandbox): Promise<void> {
 await inSandbox(async (box) => {
   console.log(`The agents are real, the model is scripted, and everything happens in ${box.root}.`)
   if (process.argv.includes("--serve")) return serveFleet(box)
+  await runBacklog(box)
   await findEarlierSessions(box)
   await startWorkers(box)
   if (folderOf("tmux") === undefined) {

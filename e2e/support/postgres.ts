@@ -55,7 +55,10 @@ export async function startPostgres(): Promise<Postgres> {
   let stop = async (): Promise<void> => {}
   const start = async (): Promise<void> => {
     const server = [join(bin, "postgres"), "-D", "data", "-h", "127.0.0.1", "-p", `${port}`, "-k", ""]
-    const shell = spawn("/bin/sh", ["-c", WHILE_PIPE_IS_OPEN, "sh", ...server], { ...options, stdio: ["pipe", "ignore", "ignore"] })
+    const shell = spawn("/bin/sh", ["-c", WHILE_PIPE_IS_OPEN, "sh", ...server], {
+      ...options,
+      stdio: ["pipe", "ignore", "ignore"],
+    })
     const exited = once(shell, "exit")
     stop = async () => void (shell.stdin.end(), await exited)
     await eventually(() => query(urlOf("postgres"), "SELECT 1"))

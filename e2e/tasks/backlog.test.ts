@@ -5,7 +5,8 @@ import { eventually, Gate, hold, remark, type Sandbox, shell, succeeded } from "
 import { PASSWORD, startPostgres } from "../support/postgres.ts"
 import { describeWithTmux, testSandbox } from "../support/suite.ts"
 
-const listed = async (box: Sandbox) => Object.fromEntries(succeeded(await box.muster("task", "ls", "--json")).json.tasks.map((task) => [task.name, task]))
+const listed = async (box: Sandbox) =>
+  Object.fromEntries(succeeded(await box.muster("task", "ls", "--json")).json.tasks.map((task) => [task.name, task]))
 const addAll = async (box: Sandbox, ...tasks: Array<object>) =>
   succeeded(await box.with({ input: JSON.stringify({ tasks }) }).muster("task", "add", "--file", "-"))
 
@@ -16,10 +17,17 @@ describeWithTmux("a backlog", () => {
     box.model.on("Add prices", [remark("Looking."), hold(midTurn)])
     box.model.on(GO_ON, [shell("echo 5 >> prices")])
     box.model.on("Add a total", [shell("cp prices total")])
-    const refused = await box.muster("task", "add", "--file", box.write("../bad.yml", "tasks:\n- prompt: x\n  afer: y\n"))
+    const refused = await box.muster(
+      "task",
+      "add",
+      "--file",
+      box.write("../bad.yml", "tasks:\n- prompt: x\n  afer: y\n"),
+    )
     expect([refused.code, refused.stderr]).toEqual([2, expect.stringContaining('bad.yml:3: Unknown key "afer"')])
     await addAll(box, writingTask("prices", "Add prices", "claude", { check: "test -s prices" }))
-    succeeded(await box.muster("task", "add", "Add a total", "--name", "total", "--after", "prices", "--agent", "codex"))
+    succeeded(
+      await box.muster("task", "add", "Add a total", "--name", "total", "--after", "prices", "--agent", "codex"),
+    )
 
     const first = box.startMuster("task", "run")
     await midTurn.reached
@@ -30,7 +38,10 @@ describeWithTmux("a backlog", () => {
 
     expect(succeeded(await box.muster("task", "run", "--detach", "--json")).json.started).toBe(true)
     const second = await box.muster("task", "run")
-    expect([second.code, second.stdout]).toEqual([3, expect.stringMatching(/Merged \(1\)\n  prices.*Need a person \(1\)\n  total .*muster merge total/s)])
+    expect([second.code, second.stdout]).toEqual([
+      3,
+      expect.stringMatching(/Merged \(1\)\n  prices.*Need a person \(1\)\n  total .*muster merge total/s),
+    ])
     expect(box.model.turns(GO_ON)[0]).toMatchObject({ sessionId, history: expect.arrayContaining(["Add prices"]) })
     succeeded(await box.muster("merge", "total"))
     const [total, prices] = (await box.git("log", "--format=%H")).split("\n")
@@ -69,7 +80,11 @@ it("two machines share a backlog on PostgreSQL, and a task that was moved merges
   succeeded(await two.muster("task", "retry", "prices"))
   const late = two.startMuster("task", "run", "--json")
   await midTurn.reached
-  expect((await listed(one)).prices).toMatchObject({ state: "running", attempts: 2, machine: expect.not.stringContaining(machine) })
+  expect((await listed(one)).prices).toMatchObject({
+    state: "running",
+    attempts: 2,
+    machine: expect.not.stringContaining(machine),
+  })
 
   await postgres.stop()
   midTurn.release()
@@ -89,7 +104,8 @@ it("two machines share a backlog on PostgreSQL, and a task that was moved merges
   expect(await one.git("show", "prices:prices-one")).toBe("one")
 
   const outputs = [await early.exited, await late.exited]
-  for (const args of ["config show", "config show --sources", "config get tasks", "doctor"]) outputs.push(await one.muster(...args.split(" ")))
+  for (const args of ["config show", "config show --sources", "config get tasks", "doctor"])
+    outputs.push(await one.muster(...args.split(" ")))
   expect(JSON.stringify(outputs)).not.toContain(PASSWORD)
   expect((await one.run("grep", "-rl", PASSWORD, one.musterHome)).stdout).toBe(`${one.musterHome}/config.json\n`)
 })

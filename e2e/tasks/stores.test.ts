@@ -14,7 +14,8 @@ afterAll(async () => (await postgres.dispose(), rmSync(scratch, { recursive: tru
 const layerOf = (database: string | null, home = `${mkdtempSync(`${scratch}/`)}/home`) =>
   Layer.provide(Layer.fresh(layerTaskStore), layerBase({ home, overrides: { tasks: { database } } }))
 const store = Effect.serviceFunctions(TaskStore)
-const failureIn = (layer: Layer.Layer<TaskStore>) => Effect.map(Effect.flip(Effect.provide(store.list({}), layer)), ({ message }) => message)
+const failureIn = (layer: Layer.Layer<TaskStore>) =>
+  Effect.map(Effect.flip(Effect.provide(store.list({}), layer)), ({ message }) => message)
 
 describe("the embedded store", () => {
   for (const { name, run } of taskStoreContract) it.live(name, () => Effect.provide(run, layerOf(null)))
@@ -41,9 +42,11 @@ describe("the PostgreSQL store", () => {
       const machine = Effect.fnUntraced(function* (at: number) {
         yield* store.add([...Array(20).keys()].map((n) => sampleTask(`${at}-${n}`)))
         const taken: Array<string> = []
-        for (let last = -1; last < taken.length; ) {
+        for (let last = -1; last < taken.length;) {
           last = taken.length
-          taken.push(...(yield* store.claim({ exceptAgents: [] }, { machine: `${at}`, count: 2, at: "" })).map(({ id }) => id))
+          taken.push(
+            ...(yield* store.claim({ exceptAgents: [] }, { machine: `${at}`, count: 2, at: "" })).map(({ id }) => id),
+          )
         }
         return taken
       })
@@ -58,7 +61,12 @@ describe("the PostgreSQL store", () => {
   it.live("names the cause of a failure and never the password, and works again when the server does", () =>
     Effect.gen(function* () {
       const url = postgres.database()
-      const wrong = [url.replace(PASSWORD, `${PASSWORD}x`), `${url}x`, url.replace(PASSWORD, `1/${PASSWORD}`), `password=${PASSWORD}`]
+      const wrong = [
+        url.replace(PASSWORD, `${PASSWORD}x`),
+        `${url}x`,
+        url.replace(PASSWORD, `1/${PASSWORD}`),
+        `password=${PASSWORD}`,
+      ]
       const messages = yield* Effect.forEach(wrong, (other) => failureIn(layerOf(other)))
       yield* Effect.gen(function* () {
         yield* store.add([sampleTask("a")])
@@ -67,7 +75,13 @@ describe("the PostgreSQL store", () => {
         yield* Effect.promise(postgres.start)
         expect(yield* store.list({})).toHaveLength(1)
       }).pipe(Effect.provide(layerOf(url)))
-      const causes = [/authentication failed/, /does not exist/, /not a URL/, /not a URL/, /database at 127.0.0.1:\d+\/backlog/]
+      const causes = [
+        /authentication failed/,
+        /does not exist/,
+        /not a URL/,
+        /not a URL/,
+        /database at 127.0.0.1:\d+\/backlog/,
+      ]
       expect(messages).toEqual(causes.map((cause) => expect.stringMatching(cause)))
       expect(messages.join()).not.toContain(PASSWORD)
     }),
