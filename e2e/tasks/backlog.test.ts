@@ -40,7 +40,7 @@ describeWithTmux("a backlog", () => {
     const second = await box.muster("task", "run")
     expect([second.code, second.stdout]).toEqual([
       3,
-      expect.stringMatching(/Merged \(1\)\n  prices.*Need a person \(1\)\n  total .*muster merge total/s),
+      expect.stringMatching(/Merged \(1\)\n {2}prices.*Need a person \(1\)\n {2}total .*muster merge total/s),
     ])
     expect(box.model.turns(GO_ON)[0]).toMatchObject({ sessionId, history: expect.arrayContaining(["Add prices"]) })
     succeeded(await box.muster("merge", "total"))

@@ -57,6 +57,9 @@ const running = (step?: Step, detail: string | null = null): Verdict => ({
   step,
 })
 
+const atWork = ({ isMerging, rest }: Work): Verdict =>
+  running(undefined, isMerging && !rest ? "A conflict or a failed check was handed back to its worker." : null)
+
 const whenLimited = ({ state, stateSince }: Worker, resetsAt: string | null, work: Work, { now }: Moment): Verdict => {
   const pause = resetsAt === null ? LIMIT_PAUSE_MS : Math.min(1000 * 2 ** work.limits, LIMIT_PAUSE_MS)
   const due = Math.max(resetsAt === null ? 0 : Date.parse(resetsAt), Date.parse(stateSince) + pause)
@@ -65,7 +68,7 @@ const whenLimited = ({ state, stateSince }: Worker, resetsAt: string | null, wor
 }
 
 const whenIdle = ({ task, reply }: Sighting, worker: Worker, work: Work): Verdict => {
-  if (worker.queued.length > 0) return running()
+  if (worker.queued.length > 0) return atWork(work)
   if (reply?.outcome === "completed") return running("finish", work.isMerging ? "Merging and checking." : null)
   if (work.isRetried || (reply?.cutOff && work.cutOffs < MAX_CRASHES)) return running("continue")
   if (reply === undefined) return failed(`Its prompt never reached the agent. ${retry(task)} sends it again.`)
@@ -117,8 +120,7 @@ export const assess = (seen: Sighting, moment: Moment): Verdict => {
     case "unknown":
       return running(undefined, `Its worker's state is unknown: ${worker.evidence.detail}`)
     default:
-      if (worker.stuck) return running(undefined, "Its worker has long been silent.")
-      return running(undefined, work.isMerging && !work.rest ? "Mending a conflict or a failed check." : null)
+      return worker.stuck ? running(undefined, "Its worker has long been silent.") : atWork(work)
   }
 }
 
