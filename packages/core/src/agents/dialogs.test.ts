@@ -119,6 +119,16 @@ describe("Claude Code's request", () => {
     ),
   )
 
+  it.effect("differs from the same request of another subagent, which is next in the queue", () =>
+    Effect.gen(function* () {
+      const queued = (place: string) =>
+        read(claude, whole(" npm test").with(1, ` Bash command   ${place}`), both(short, short))
+      const [first, second] = [yield* queued("1 of 2"), yield* queued("2 of 2")]
+      expect([first?.input, second?.input]).toEqual([short[1], short[1]])
+      expect(first?.identity.replace(/^\d+/, "")).not.toBe(second?.identity.replace(/^\d+/, ""))
+    }),
+  )
+
   it.effect("keeps its identity when the pane is resized", () =>
     Effect.gen(function* () {
       const [large, small] = [

@@ -47,10 +47,10 @@ export const openRequests = (view: DialogView): Reading<OpenRequests> =>
     const hooked = calls.flatMap((call) => requests.find((request) => isOf(request, call)) ?? [])
     if (newest === undefined)
       return { newest, requests: hooked.length > 0 ? hooked : calls.filter(({ tool }) => tool !== "Agent") }
+    if (hooked.includes(newest)) return { newest, requests: hooked }
     // A hook of the user's may have rewritten the inputs, and then only their number is known.
     const alike = ({ tool }: ToolRequest): boolean => tool === newest.tool
-    const rewritten = hooked.includes(newest) ? [] : requests.filter(alike).slice(0, calls.filter(alike).length)
-    return { newest, requests: [newest, ...hooked, ...rewritten] }
+    return { newest, requests: [newest, ...hooked, ...requests.filter(alike).slice(1, calls.filter(alike).length)] }
   })
 
 /** The lines between the inner edges, which hold a command. */
@@ -88,10 +88,14 @@ export const permissionDialog = (screen: Screen, menu: Menu, { requests, newest 
   // A plan scrolls inside its dialog.
   const isWhole =
     !isPlan && screen.lines.some((line) => TOP_EDGE.test(line)) && !screen.lines.some((line) => CUT.test(line))
-  const request = theOnly(
-    requests.filter((open) => (open.tool === "ExitPlanMode" ? isPlan : !isPlan && fits(screen, menu, isWhole, open))),
+  const left = requests.filter((open) =>
+    open.tool === "ExitPlanMode" ? isPlan : !isPlan && fits(screen, menu, isWhole, open),
   )
+  const request = theOnly(left)
   if (request === undefined) return unknownRequest(screen, heading, menu, isWhole)
   const approve = isPlan ? pickByText(({ text }) => ACCEPTS_PLAN.test(text), "Down") : approveOnce(menu)
-  return { ...requestDialog(request, approve), isDoubtful: request !== newest && !isWhole }
+  const dialog = requestDialog(request, approve)
+  // Two subagents that ask for the same thing differ only in their place in the queue, such as "1 of 2".
+  const place = left.length > 1 ? `${left.length}:${/\d+ of \d+$/.exec(heading[0] ?? "")?.[0]}` : ""
+  return { ...dialog, identity: dialog.identity + place, isDoubtful: request !== newest && !isWhole }
 }
