@@ -10,6 +10,8 @@ export * from "./history/search.ts"
 export * from "./history/sessions.ts"
 export * from "./history/usage.ts"
 
+export * from "./machines/machine.ts"
+
 export { SwarmFileError, SwarmProblem, SwarmValidation } from "./swarm/file.ts"
 export * from "./swarm/runs.ts"
 

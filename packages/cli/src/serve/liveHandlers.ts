@@ -23,6 +23,7 @@ export const liveHandlers = HttpApiBuilder.group(MusterApi, "live", (handlers) =
 
     return handlers
       .handle("agents", () => Effect.bindTo(listAgents, "agents"))
+      .handle("machines", () => Effect.succeed({ machines: [] }))
       .handle("fleet", () =>
         monitor.changes.pipe(
           Stream.filter(({ scanning }) => !scanning),

@@ -7,6 +7,7 @@ import {
   SessionIndexError,
   SessionNotFoundError,
 } from "../history/errors.ts"
+import { MachineList } from "../machines/machine.ts"
 import { FileError, ProcessError, TerminalError } from "../system/errors.ts"
 import { SettingsError } from "../system/settings.ts"
 import {
@@ -30,6 +31,7 @@ import { WorkersGroup } from "./workersGroup.ts"
 const LiveGroup = HttpApiGroup.make("live")
   .add(HttpApiEndpoint.get("fleet", "/fleet").addSuccess(Fleet))
   .add(HttpApiEndpoint.get("agents", "/agents").addSuccess(Schema.Struct({ agents: Schema.Array(AgentSummary) })))
+  .add(HttpApiEndpoint.get("machines", "/machines").addSuccess(MachineList))
   .add(
     HttpApiEndpoint.get("stream", "/stream")
       .setHeaders(Schema.Struct({ "last-event-id": Schema.optional(Count) }))

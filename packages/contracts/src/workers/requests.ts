@@ -10,6 +10,8 @@ export const SpawnRequest = Schema.Struct({
   prompt: optional(Schema.String),
   name: optional(Schema.String),
   agent: optional(AgentName),
+  /** Another machine to run it on. `dir` is then needed, and all paths and defaults are that machine's. */
+  machine: optional(Schema.String),
   /** Default: the current directory, or that of the session to resume. */
   dir: optional(Schema.String),
   model: optional(Schema.String),

@@ -90,6 +90,8 @@ export type SwarmMembership = typeof SwarmMembership.Type
 export const Worker = Schema.Struct({
   id: WorkerId,
   name: Schema.String,
+  /** Null for this one. Another machine's worker has an id that ends in `@machine`, and its paths are that machine's. */
+  machine: Schema.optional(Schema.NullOr(Schema.String)),
   agent: AgentName,
   mode: WorkerMode,
   state: WorkerState,

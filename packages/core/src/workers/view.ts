@@ -33,6 +33,7 @@ export const toWorker = (record: WorkerRecord, seen: Seen): Worker => {
   return {
     id: record.session_id,
     name: record.name,
+    machine: null,
     agent: record.agent_type,
     mode: record.mode,
     state: seen.state,
