@@ -93,6 +93,26 @@ describe("search", () => {
     expect(await index.snippets('"bar foo"')).toEqual([])
   })
 
+  it("finds all that a person typed: commands, answers, refusals and what was rewound", async () => {
+    const index = indexOf()
+    const refusal =
+      "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\njam no"
+    index.claude(
+      uuid("c1"),
+      claude.user("jam first", { uuid: "a", parentUuid: null }),
+      claude.user("<command-name>/fix</command-name><command-args>jam label</command-args>"),
+      claude.user("<bash-input>ls jam</bash-input>", { uuid: "b", parentUuid: null }),
+      claude.calls("m1", "t1"),
+      claude.result("t1", "answered", { toolUseResult: { questions: [], answers: { "Which?": "plum jam" } } }),
+      claude.calls("m2", "t2"),
+      claude.user([{ type: "tool_result", tool_use_id: "t2", is_error: true, content: refusal }]),
+    )
+    const answers = JSON.stringify({ answers: { kind: { answers: ["fig jam"] } } })
+    index.codex(uuid("d1"), codex.meta(uuid("d1")), codex.calls("q"), codex.result("q", answers))
+    const found = await index.snippets("jam", { role: "user" })
+    expect(found).toEqual(["! ls jam", "/fix jam label", "fig jam", "jam first", "jam no", "plum jam"])
+  })
+
   it("never fails on what was typed", () =>
     fc.assert(
       fc.asyncProperty(

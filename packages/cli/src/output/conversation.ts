@@ -76,12 +76,13 @@ const minuteOf = (timestamp: string | null): string =>
 
 /** A message's parts, each at a fixed position, and empty where it has none. */
 const partsOf = (message: Message, { full = false, markdown }: ConversationStyle): ReadonlyArray<string> => {
-  const { role, content, thinking, timestamp, toolCalls = [], callsFirst } = message
+  const { role, content, thinking, timestamp, toolCalls = [], callsFirst, withdrawn } = message
   const look = markdown ? MARKDOWN : TERMINAL
   const aside = (text: string): string => look.aside(full ? safe(text).trim() : oneLine(text, FOLDED_WIDTH))
   const text = content === "" ? "" : role === "notice" ? aside(content) : look.text(safe(content).trimEnd())
+  const who = { user: "User", assistant: "Assistant", notice: "Notice" }[role]
   return [
-    look.heading({ user: "User", assistant: "Assistant", notice: "Notice" }[role], minuteOf(timestamp), role),
+    look.heading(withdrawn ? `${who} (withdrawn: the model no longer sees this)` : who, minuteOf(timestamp), role),
     thinking === undefined ? "" : aside(`(thinking) ${thinking}`),
     callsFirst ? "" : text,
     ...toolCalls.flatMap((call) => callParts(call, look, full)),
@@ -96,8 +97,9 @@ export const makeRenderer = (style: ConversationStyle): ((update: Conversation) 
   return ({ messages, reset }) => {
     if (reset) shown.clear()
     const fresh = messages.flatMap((message) => {
-      const before = shown.get(message.id) ?? []
       const parts = partsOf(message, style)
+      // Under a new heading, all of it comes again.
+      const before = shown.get(message.id)?.[0] === parts[0] ? (shown.get(message.id) ?? []) : []
       shown.set(message.id, parts)
       return parts.map((part, at) => {
         const old = before[at]

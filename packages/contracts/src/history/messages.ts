@@ -25,6 +25,8 @@ export const Message = Schema.Struct({
   toolCalls: Schema.optional(Schema.Array(ToolCall)),
   /** The content was written after the tool calls, not before them. */
   callsFirst: Schema.optional(Schema.Boolean),
+  /** The agent took it back, or was rewound past it: the model no longer sees it. */
+  withdrawn: Schema.optional(Schema.Boolean),
 })
 export type Message = typeof Message.Type
 

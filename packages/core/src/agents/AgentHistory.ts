@@ -36,7 +36,12 @@ export interface Head {
 /** What a record does to a conversation. */
 export type Entry =
   /** A whole message. */
-  | { readonly kind: "user" | "notice"; readonly text: string }
+  | {
+      readonly kind: "user" | "notice"
+      readonly text: string
+      /** A person typed this notice, as a command. */
+      readonly typed?: boolean
+    }
   /** Part of an assistant message. It joins the latest one if that has the same key and hasn't ended. */
   | {
       readonly kind: "reply"
@@ -54,8 +59,10 @@ export type Entry =
       readonly kind: "outcome"
       readonly callId?: string
       readonly update: (call: ToolCall) => ToolCall
-      /** This is its result: nothing more will follow. */
+      /** This is its result: nothing more will follow. It may come before its call. */
       readonly done?: boolean
+      /** A person's words within it, such as the answer to a question. */
+      readonly typed?: string
     }
 
 /** Turns records into entries. */
@@ -63,6 +70,16 @@ export interface Parser {
   readonly entries: (record: JsonObject) => ReadonlyArray<Entry>
   /** It remembers earlier records, so it can't start in the middle of a file. */
   readonly stateful?: boolean
+}
+
+/** Finds the records that the agent took back or was rewound past. One serves for one reading. */
+export interface Rewinds {
+  /** Given the records in order from any line on: whether this one may withdraw earlier ones. */
+  readonly suspects: (record: JsonObject, isFromStart: boolean) => boolean
+  /** Given all the records, in order. */
+  readonly note: (record: JsonObject, offset: number) => void
+  /** The offsets of those noted so far that the model will never see again. */
+  readonly withdrawn: () => ReadonlySet<number>
 }
 
 /** What one response of a model took. The four counts are disjoint. */
@@ -121,6 +138,8 @@ export interface AgentHistory {
   /** The file that the session writes to now, where that can change. */
   readonly current?: (file: TranscriptFile) => Effect.Effect<string | undefined, FileError, FileReader>
   readonly parser: (file: TranscriptFile, head: Head | undefined) => Parser
+  /** For an agent that leaves in its file what it has taken back. */
+  readonly rewinds?: () => Rewinds
   readonly meter: Meter
   /** A reader of the titles that the agent or its user gave. It may remember what several sessions share. */
   readonly titles: Effect.Effect<(file: TranscriptFile) => Effect.Effect<string | undefined, FileError, FileReader>>

@@ -11,7 +11,8 @@ const MAX_LENGTH = 200
 /** Enough to reach past a stretch of bare thinking. */
 const LOOK_BACK = 4
 
-const wordsOf = ({ content, toolCalls }: Message): string => {
+const wordsOf = ({ content, toolCalls, withdrawn }: Message): string => {
+  if (withdrawn) return ""
   const call = toolCalls?.at(-1)
   if (content.trim() !== "" || call === undefined) return content
   const subject = subjectOf(call.input)

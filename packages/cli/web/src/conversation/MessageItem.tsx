@@ -46,7 +46,20 @@ const Body = ({ message, open }: { readonly message: Message; readonly open: boo
 export const MessageItem = memo(
   ({ message, isTarget = false }: { readonly message: Message; readonly isTarget?: boolean }): ReactNode => (
     <article className="message" data-role={message.role} data-target={isTarget || undefined}>
-      <Body message={message} open={isTarget} />
+      {message.withdrawn ? (
+        <Fold
+          className="aside"
+          summary={
+            <span className="clip">
+              Withdrawn, so the model no longer sees it: {message.content.slice(0, SHORT_NOTICE)}
+            </span>
+          }
+        >
+          <Body message={message} open={isTarget} />
+        </Fold>
+      ) : (
+        <Body message={message} open={isTarget} />
+      )}
     </article>
   ),
 )

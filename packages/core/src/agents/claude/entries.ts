@@ -9,9 +9,11 @@ const NOTHING: ReadonlyArray<Entry> = []
 
 const notice = (text: string): ReadonlyArray<Entry> => [{ kind: "notice", text }]
 
+const typedNotice = (text: string): ReadonlyArray<Entry> => [{ kind: "notice", text, typed: true }]
+
 const commandNotice = (text: string): ReadonlyArray<Entry> => {
   const name = tagged(text, "command-name") ?? `/${tagged(text, "command-message") ?? ""}`
-  return notice(`${name} ${tagged(text, "command-args") ?? ""}`.trim())
+  return typedNotice(`${name} ${tagged(text, "command-args") ?? ""}`.trim())
 }
 
 const subagentOf = (record: JsonObject, call: ToolCall): string | undefined => {
@@ -22,8 +24,18 @@ const subagentOf = (record: JsonObject, call: ToolCall): string | undefined => {
   return id && session && subagentRef(id, session)
 }
 
+const REFUSAL = /^The user doesn't want to proceed with this tool use\..*?the user said:\s*([^]*)/
+
+/** The answers to a question, or the words that came with a refusal. */
+const typedIn = ({ toolUseResult }: JsonObject, block: JsonObject): string | undefined => {
+  if (block.is_error === true) return REFUSAL.exec(textsOf(block.content).join("\n"))?.[1]
+  const { answers, questions } = object(toolUseResult)
+  return questions === undefined ? undefined : textsOf(Object.values(object(answers))).join("\n")
+}
+
 const resultEntry = (record: JsonObject, block: JsonObject): Entry => ({
   kind: "outcome",
+  typed: typedIn(record, block),
   callId: string(block.tool_use_id) ?? "",
   done: true,
   update: (call) => ({
@@ -36,14 +48,23 @@ const resultEntry = (record: JsonObject, block: JsonObject): Entry => ({
   }),
 })
 
+/** A fork's task follows the rules that every fork is given. */
+const FORK_RULES = /^<fork-boilerplate>[^]*?<\/fork-boilerplate>\s*(Your directive: )?/
+
+/** Results, and what shares their record: a fork's task, or what a person added to an approval. */
+const resultEntries = (record: JsonObject, blocks: ReadonlyArray<JsonObject>): ReadonlyArray<Entry> => {
+  const results = blocks.filter(({ type }) => type === "tool_result").map((block) => resultEntry(record, block))
+  const text = typedText(blocks.filter(({ type }) => type === "text"))
+  if (text === "") return results
+  if (FORK_RULES.test(text)) return [...results, { kind: "user", text: text.replace(FORK_RULES, "") }]
+  return [...results, ...typedNotice(text)]
+}
+
 const userEntries = (record: JsonObject): ReadonlyArray<Entry> => {
   const { content } = object(record.message)
   switch (authorOf(record)) {
     case "tool":
-      return array(content)
-        .map(object)
-        .filter(({ type }) => type === "tool_result")
-        .map((block) => resultEntry(record, block))
+      return resultEntries(record, array(content).map(object))
     case "human":
     case "parent":
       return [{ kind: "user", text: typedText(content) }]
@@ -52,7 +73,7 @@ const userEntries = (record: JsonObject): ReadonlyArray<Entry> => {
     case "command":
       return commandNotice(typedText(content))
     case "shell":
-      return notice(`! ${tagged(typedText(content), "bash-input") ?? ""}`)
+      return typedNotice(`! ${tagged(typedText(content), "bash-input") ?? ""}`)
     case "compaction":
       return notice(`Conversation compacted.\n\n${typedText(content)}`)
     case "injected":

@@ -7,6 +7,7 @@ import { string } from "../json.ts"
 import { forEachRecord } from "../records.ts"
 import { parser } from "./entries.ts"
 import { meter } from "./meter.ts"
+import { makeRewinds } from "./rewinds.ts"
 import { runningStatuses, stateOf } from "./statusFile.ts"
 import { briefHead, fileAt, head, list, subagent } from "./transcripts.ts"
 
@@ -75,6 +76,7 @@ export const claudeHistory: AgentHistory = {
   head,
   briefHead,
   parser,
+  rewinds: makeRewinds,
   meter,
   titles,
   running: (home) =>

@@ -45,8 +45,16 @@ const withOutput = (call: ToolCall, item: JsonObject): ToolCall => {
   }
 }
 
+/** What a person answered to `request_user_input`. */
+const answersIn = (output: unknown): string | undefined => {
+  if (!string(output)?.startsWith('{"answers":')) return undefined
+  const answers = Object.values(object(object(parseJson(String(output))).answers))
+  return answers.flatMap((answer) => textsOf(object(answer).answers)).join("\n")
+}
+
 export const outputEntry = (item: JsonObject): Entry => ({
   kind: "outcome",
+  typed: answersIn(item.output),
   callId: string(item.call_id) ?? "",
   done: true,
   update: (call) => withOutput(call, item),

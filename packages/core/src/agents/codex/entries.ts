@@ -14,7 +14,7 @@ const messageEntries = (item: JsonObject): ReadonlyArray<Entry> => {
   if (item.role === "assistant") return text === "" ? NOTHING : [{ kind: "reply", key: GATHERING, text }, END]
   // A shell escape has no event of its own.
   const isShell = item.role === "user" && text.startsWith("<user_shell_command>")
-  return isShell ? notice(`! ${tagged(text, "command")?.trim() ?? ""}`) : NOTHING
+  return isShell ? [END, { kind: "notice", text: `! ${tagged(text, "command")?.trim() ?? ""}`, typed: true }] : NOTHING
 }
 
 const itemEntries = (item: JsonObject): ReadonlyArray<Entry> => {

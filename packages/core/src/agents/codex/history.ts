@@ -10,6 +10,7 @@ import { forEachRecord, timeOf } from "../records.ts"
 import { tagged, textsOf } from "../text.ts"
 import { parser } from "./entries.ts"
 import { meter } from "./meter.ts"
+import { makeRewinds } from "./rewinds.ts"
 import { byCurrency, findRollout, listRollouts, type Rollout, rolloutAt } from "./rollouts.ts"
 
 /** A pre-envelope rollout has named its directory 50 KB in at the latest. */
@@ -151,6 +152,7 @@ export const codexHistory: AgentHistory = {
     ),
   current: ({ home, id }) => findRollout(home, id),
   parser,
+  rewinds: makeRewinds,
   meter,
   titles: Effect.map(
     Effect.cachedFunction(threadNames),

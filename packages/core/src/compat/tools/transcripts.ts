@@ -26,7 +26,7 @@ export const readTail = (
       )
 
 export const lastWords = (messages: ReadonlyArray<Message>, role: Message["role"]): string | null => {
-  const found = messages.findLast((message) => message.role === role && message.content !== "")
+  const found = messages.findLast((message) => message.role === role && message.content !== "" && !message.withdrawn)
   return found === undefined ? null : preview(found.content)
 }
 
@@ -44,7 +44,7 @@ export interface ExaminedWorker extends WorkerView {
 export const examineWorker = (ref: string): Effect.Effect<ExaminedWorker, ReadError, Workers | Conversations> =>
   Effect.gen(function* () {
     const worker = yield* (yield* Workers).get(ref)
-    const { messages } = yield* readTail(worker)
+    const messages = (yield* readTail(worker)).messages.filter(({ withdrawn }) => !withdrawn)
     const conversation_stats = {
       total_messages: messages.length,
       user_messages: messages.filter(({ role }) => role === "user").length,
@@ -61,7 +61,7 @@ export const examineWorker = (ref: string): Effect.Effect<ExaminedWorker, ReadEr
 
 const PAGE_SIZE = 5
 
-interface MessageView extends Pick<Message, "role" | "content" | "timestamp" | "thinking"> {
+interface MessageView extends Pick<Message, "role" | "content" | "timestamp" | "thinking" | "withdrawn"> {
   readonly tool_uses?: ReadonlyArray<{ readonly id: string; readonly name: string; readonly input: unknown }>
 }
 
@@ -80,12 +80,13 @@ export interface LogPage {
   }
 }
 
-const messageView = ({ role, content, timestamp, thinking, toolCalls = [] }: Message): MessageView => ({
+const messageView = ({ role, content, timestamp, thinking, withdrawn, toolCalls = [] }: Message): MessageView => ({
   role,
   content,
   timestamp,
   ...(toolCalls.length > 0 && { tool_uses: toolCalls.map(({ id, name, input }) => ({ id, name, input })) }),
   ...(thinking !== undefined && { thinking }),
+  ...(withdrawn && { withdrawn }),
 })
 
 /** Pages count back from the newest message; within the result, messages run oldest first. */

@@ -11,10 +11,14 @@ export interface Checkpoint {
 export interface Draft {
   readonly index: number
   readonly role: "user" | "assistant" | "notice"
+  /** Of its first line. */
+  readonly offset: number
   /** As the agent wrote it. */
   readonly timestamp: unknown
   content: string
   thinking: string
+  /** What a person typed in it, if it is no prompt. */
+  typed: string
   readonly calls: Array<ToolCall>
   callsFirst?: boolean
   /** The positions in `calls` of those that await their results. */
@@ -25,7 +29,17 @@ export interface Draft {
   checkpoint: Checkpoint
 }
 
-/** A call that has no result this many messages later never gets one: its agent was killed. */
+type Outcome = Extract<Entry, { kind: "outcome" }>
+
+/** A result that was written before its call. */
+interface Early {
+  readonly outcome: Outcome
+  readonly checkpoint: Checkpoint
+  /** The number of the message that was to come next. */
+  readonly index: number
+}
+
+/** A call that has no result this many messages later never gets one: its agent was killed. So too the other way round. */
 const PATIENCE = 50
 
 const joined = (text: string, more: string | undefined, separator: string): string =>
@@ -34,6 +48,7 @@ const joined = (text: string, more: string | undefined, separator: string): stri
 /** Folds entries into messages, in bounded memory. Each message goes to `emit`, in order, once it can't change. */
 export class Assembler {
   private readonly open: Array<Draft> = []
+  private early: Array<Early> = []
   private joinable: { readonly key: string; readonly draft: Draft } | undefined
   private next: number
 
@@ -49,9 +64,13 @@ export class Assembler {
     const here = { offset, index: this.next }
     for (const entry of entries) {
       if (entry.kind === "end") this.joinable = undefined
-      else if (entry.kind === "outcome") this.update(entry, offset)
+      else if (entry.kind === "outcome") this.update(entry, here)
       else if (entry.kind === "reply") this.reply(entry, here, timestamp)
-      else this.begin(entry.kind, here, timestamp).content = entry.text
+      else
+        Object.assign(this.begin(entry.kind, here, timestamp), {
+          content: entry.text,
+          typed: entry.typed ? entry.text : "",
+        })
     }
     for (let oldest = this.open[0]; oldest !== undefined && this.isSettled(oldest); oldest = this.open[0]) {
       if (this.joinable?.draft === oldest) this.joinable = undefined
@@ -63,17 +82,45 @@ export class Assembler {
   /** Emits the messages that may still change too, and tells where to read from when the file has grown past `end`. */
   finish(end: number): Checkpoint {
     this.open.forEach(this.emit)
-    return this.open[0]?.checkpoint ?? { offset: end, index: this.next }
+    return this.earliest({ offset: end, index: this.next })
+  }
+
+  /** Where a reader must start to have all that is still open. */
+  private earliest(here: Checkpoint): Checkpoint {
+    return [...this.open, ...this.early].reduce((a, { checkpoint: b }) => (b.offset < a.offset ? b : a), here)
+  }
+
+  /** A reader that started at a later message would not know this one, which the present line changes. */
+  private change(draft: Draft, offset: number): void {
+    draft.changedAt = offset
+    for (const other of this.open) {
+      if (other.index > draft.index && other.checkpoint.offset > draft.checkpoint.offset)
+        other.checkpoint = draft.checkpoint
+    }
   }
 
   private isSettled(draft: Draft): boolean {
     return this.open.length > PATIENCE || (draft.awaited.length === 0 && this.joinable?.draft !== draft)
   }
 
-  private begin(role: Draft["role"], checkpoint: Checkpoint, timestamp: unknown): Draft {
+  private begin(role: Draft["role"], here: Checkpoint, timestamp: unknown): Draft {
     const index = this.next++
-    const changedAt = checkpoint.offset
-    const draft = { index, role, timestamp, content: "", thinking: "", calls: [], awaited: [], changedAt, checkpoint }
+    if (this.early.length > 0) this.early = this.early.filter((it) => index - it.index < PATIENCE)
+    const { offset } = here
+    const checkpoint = this.early[0]?.checkpoint ?? here
+    const draft = {
+      index,
+      role,
+      offset,
+      timestamp,
+      content: "",
+      thinking: "",
+      typed: "",
+      calls: [],
+      awaited: [],
+      changedAt: offset,
+      checkpoint,
+    }
     this.open.push(draft)
     return draft
   }
@@ -83,26 +130,30 @@ export class Assembler {
     const earlier = this.joinable?.key === key ? this.joinable?.draft : undefined
     const draft = earlier ?? this.begin("assistant", here, timestamp)
     this.joinable = key === undefined ? undefined : { key, draft }
-    // A reader that started at a message in between would take this line for a new message.
-    for (const other of this.open) if (other.index > draft.index) other.checkpoint = draft.checkpoint
+    this.change(draft, here.offset)
     if (text && draft.content === "" && draft.calls.length > 0) draft.callsFirst = true
     draft.content = joined(draft.content, text, "\n")
     draft.thinking = joined(draft.thinking, thinking, "\n\n")
-    draft.changedAt = here.offset
     if (call === undefined) return
     if (!done) draft.awaited.push(draft.calls.length)
     draft.calls.push(call.id === "" ? { ...call, id: `call-${draft.index}-${draft.calls.length}` } : call)
+    const found = done ? -1 : this.early.findIndex(({ outcome }) => outcome.callId === call.id)
+    if (found !== -1) for (const { outcome } of this.early.splice(found, 1)) this.update(outcome, here)
   }
 
-  private update({ callId, update, done }: Extract<Entry, { kind: "outcome" }>, offset: number): void {
+  private update(outcome: Outcome, here: Checkpoint): void {
+    const { callId, update, done, typed } = outcome
     for (const draft of this.open.toReversed()) {
       const at = draft.awaited.findLast((position) => callId === undefined || draft.calls[position]?.id === callId)
       const call = at === undefined ? undefined : draft.calls[at]
       if (at === undefined || call === undefined) continue
       draft.calls[at] = update(call)
-      draft.changedAt = offset
+      draft.typed = joined(draft.typed, typed, "\n")
+      this.change(draft, here.offset)
       if (done) draft.awaited.splice(draft.awaited.indexOf(at), 1)
       return
     }
+    if (!done || !callId) return
+    if (this.early.push({ outcome, checkpoint: this.earliest(here), index: this.next }) > PATIENCE) this.early.shift()
   }
 }

@@ -11,32 +11,46 @@ import type { Position } from "./position.ts"
 import { forEachRecordOf, type Transcript } from "./transcript.ts"
 
 const START = { checkpoint: { offset: 0, index: 0 }, seen: 0, skipped: 0 }
-const STRETCH_BYTES = 4 * 2 ** 20
+export const STRETCH_BYTES = 4 * 2 ** 20
 
 export interface Changes {
   readonly position: Position
   /** The file is no longer the one that was read before, so it was read from its start. */
   readonly reset: boolean
+  /** A record that was read may have withdrawn earlier ones. */
+  readonly mayHaveWithdrawn: boolean
 }
 
-/** Gives `emit`, in order, each message that is new or has changed since `since`. `rest` runs after each stretch of a long file. */
+export interface ChangeOptions {
+  /** Runs after each stretch of a long file. */
+  readonly rest?: Effect.Effect<void>
+  /** Messages that count as changed too, by the offsets at which they begin. */
+  readonly also?: ReadonlySet<number>
+}
+
+/** Gives `emit`, in order, each message that is new or has changed since `since`. */
 export const readChanges = (
   transcript: Transcript,
   info: FileInfo,
   since: Position | undefined,
   emit: (draft: Draft) => void,
-  rest?: Effect.Effect<void>,
+  { rest, also }: ChangeOptions = {},
 ): Effect.Effect<Changes, FileError, FileReader> =>
   Effect.gen(function* () {
     const { file, head } = transcript
     const reset = since !== undefined && !(yield* onlyGrew(file.path, info, since.mark))
     const mark = yield* markOf(file.path, info)
-    const { entries, stateful } = (yield* readerOf(file)).parser(file, head)
+    const history = yield* readerOf(file)
+    const { entries, stateful } = history.parser(file, head)
+    const rewinds = history.rewinds?.()
     const before = since === undefined || reset ? START : since
-    const start = stateful ? START.checkpoint : before.checkpoint
+    const start = stateful || also ? START.checkpoint : before.checkpoint
 
-    const assembler = new Assembler(start, (draft) => (draft.changedAt >= before.seen ? emit(draft) : undefined))
+    const isChanged = ({ changedAt, offset }: Draft): boolean => changedAt >= before.seen || also?.has(offset) === true
+    const assembler = new Assembler(start, (draft) => (isChanged(draft) ? emit(draft) : undefined))
+    let mayHaveWithdrawn = false
     const assemble = (record: JsonObject, offset: number): void => {
+      if (rewinds?.suspects(record, start.offset === 0)) mayHaveWithdrawn = true
       const found = entries(record)
       if (found.length > 0) assembler.add(found, offset, record.timestamp)
     }
@@ -58,13 +72,14 @@ export const readChanges = (
       skipped += broken + read.skipped
       if (hasMore && rest !== undefined) yield* rest
     }
-    return { position: { mark, checkpoint: assembler.finish(seen), seen, skipped }, reset }
+    return { position: { mark, checkpoint: assembler.finish(seen), seen, skipped }, reset, mayHaveWithdrawn }
   })
 
 export const messageId = (agent: string, sessionId: string, index: number): string =>
   `${agent}-${sessionId.slice(0, 8)}-${index}`
 
-export const toMessage = (id: string, { role, content, timestamp, thinking, calls, callsFirst }: Draft): Message => {
+export const toMessage = (id: string, draft: Draft, withdrawn: boolean): Message => {
+  const { role, content, timestamp, thinking, calls, callsFirst } = draft
   const time = timeOf({ timestamp })
   return {
     id,
@@ -74,5 +89,6 @@ export const toMessage = (id: string, { role, content, timestamp, thinking, call
     ...(thinking !== "" && { thinking }),
     ...(calls.length > 0 && { toolCalls: calls }),
     ...(callsFirst && { callsFirst }),
+    ...(withdrawn && { withdrawn }),
   }
 }

@@ -44,6 +44,17 @@ describe("a Claude Code transcript", () => {
     ])
   })
 
+  it("joins a result that was written before its call", async () => {
+    const records = [claude.result("t1", "42"), claude.user("meanwhile"), claude.calls("m1", "t1")]
+    expect(await gistsOf(...records)).toEqual(["user: meanwhile", "assistant: [Bash → 42]"])
+  })
+
+  it("gives a forked subagent its task, which shares a record with a result", async () => {
+    const task = text("<fork-boilerplate>\nRules\n</fork-boilerplate>\n\nYour directive: Weigh it")
+    const record = claude.user([{ type: "tool_result", tool_use_id: "t1", content: "started" }, task])
+    expect(await gistsOf(claude.calls("m1", "t1"), record)).toEqual(["assistant: [Bash → started]", "user: Weigh it"])
+  })
+
   it("turns slash commands and shell escapes into notices", async () => {
     expect(
       await gistsOf(

@@ -16,12 +16,14 @@ import { containing } from "../../system/bytes.ts"
 import { type FileInfo, FileReader } from "../../system/FileReader.ts"
 import { makeResolvePath } from "../../system/Host.ts"
 import type { ConversationError, ConversationRef, ReadOptions } from "../Conversations.ts"
+import { onlyGrew } from "../mark.ts"
 import { type HistoryBase, homeOf } from "../scan/inventory.ts"
 import { locate } from "../scan/lookup.ts"
 import type { Draft } from "./assembler.ts"
-import { messageId, readChanges, toMessage } from "./changes.ts"
+import { messageId, readChanges, STRETCH_BYTES, toMessage } from "./changes.ts"
 import { decodeCursor, encodeCursor } from "./position.ts"
 import { openTranscript, type Transcript } from "./transcript.ts"
+import { findWithdrawn, type Withdrawn } from "./withdrawn.ts"
 
 /** An agent's first record tells whose file it is. The rest is room for damage. */
 const SNIFF_BYTES = 2 ** 20
@@ -91,21 +93,44 @@ export const readTranscript = (
     let taken = 0
     let count = 0
     let firstIndex: number | undefined
+    let withdrawn: Withdrawn | undefined
     const sessionId = SessionId.make(head?.id ?? file.id)
     const takeKept = (): ReadonlyArray<Message> => {
       firstIndex ??= kept[0]?.index
-      return kept.splice(0).map((draft) => toMessage(messageId(file.agent, sessionId, draft.index), draft))
+      return kept
+        .splice(0)
+        .map((draft) =>
+          toMessage(messageId(file.agent, sessionId, draft.index), draft, withdrawn?.now.has(draft.offset) === true),
+        )
     }
-    const handOver =
-      onBatch && last === Infinity
-        ? Effect.suspend(() => (kept.length > 0 ? onBatch(takeKept()) : Effect.void))
-        : undefined
     const keep = (draft: Draft): void => {
       count = draft.index + 1
       if (draft.index < from || draft.index >= before || taken++ >= first) return
       if (kept.push(draft) > last) kept.shift()
     }
-    const { position, reset } = yield* readChanges(transcript, info, since, keep, handOver)
+    // What is handed over can't be marked afterwards, so a long read looks for rewinds first.
+    const isLong = onBatch !== undefined && last === Infinity && info.size - (since?.seen ?? 0) > STRETCH_BYTES
+    const rest = isLong ? Effect.suspend(() => (kept.length > 0 ? onBatch(takeKept()) : Effect.void)) : undefined
+    const find = Effect.flatMap(since ? onlyGrew(file.path, info, since.mark) : Effect.succeed(false), (goesOn) =>
+      findWithdrawn(transcript, goesOn && since ? since.seen : 0),
+    )
+    const read = Effect.suspend(() =>
+      readChanges(transcript, info, since, keep, {
+        rest,
+        also: withdrawn?.changed.size ? withdrawn.changed : undefined,
+      }),
+    )
+
+    if (isLong) withdrawn = yield* find
+    let changes = yield* read
+    if (changes.mayHaveWithdrawn && withdrawn === undefined) {
+      withdrawn = yield* find
+      if (withdrawn.changed.size > 0) {
+        kept.length = taken = 0
+        changes = yield* read
+      }
+    }
+    const { position, reset } = changes
     const messages = takeKept()
     return {
       sessionId,

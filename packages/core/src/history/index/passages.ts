@@ -11,7 +11,7 @@ import type { Digest, Take } from "./Digest.ts"
 import { LEDGER_TABLE, stored } from "./ledger.ts"
 import { toIndexed } from "./words.ts"
 
-/** A passage is a prompt, a reply, or the inputs of one message's tool calls. */
+/** A passage is what a person typed, a reply, or the inputs of one message's tool calls. */
 export const SEARCH_TABLES = `${LEDGER_TABLE};
   CREATE VIRTUAL TABLE passages USING fts5(text, time UNINDEXED, tokenize = 'unicode61 remove_diacritics 2');
   INSERT INTO passages (passages, rank) VALUES ('hashsize', ${16 * 2 ** 20})`
@@ -29,15 +29,15 @@ const storedPosition = stored(Schema.parseJson(Position))
 const textsIn = (value: unknown): ReadonlyArray<string> =>
   typeof value === "string" ? [value] : typeof value === "object" && value ? Object.values(value).flatMap(textsIn) : []
 
-const store = (database: Database, file: number, { index, role, content, calls, timestamp }: Draft): void => {
-  if (role === "notice") return
+const store = (database: Database, file: number, { index, role, content, typed, calls, timestamp }: Draft): void => {
   const put = (kind: SearchRole, text: string): void => {
     if (text === "") return
     const rowid = file * PER_FILE + index * PER_MESSAGE + SearchRole.literals.indexOf(kind)
     const sql = "INSERT OR REPLACE INTO passages (rowid, text, time) VALUES (CAST(? AS INTEGER), ?, ?)"
     database.run(sql, rowid, toIndexed(text), timeOf({ timestamp }) ?? null)
   }
-  put(role, content)
+  put("user", role === "user" ? content : typed)
+  if (role === "assistant") put(role, content)
   put("tool", calls.flatMap(({ input }) => textsIn(input)).join("\n"))
 }
 
