@@ -1,12 +1,5 @@
-import {
-  InvalidInputError,
-  LaunchError,
-  type Session,
-  type SpawnRequest,
-  WorkerId,
-  type WorkerMode,
-  type WorkerRecord,
-} from "@muster/contracts"
+import { Path } from "@effect/platform"
+import { InvalidInputError, LaunchError, type Session, type SpawnRequest, WorkerId, type WorkerMode, type WorkerRecord } from "@muster/contracts"
 import { Effect } from "effect"
 import { agentHome, agentNamed } from "../../agents/Agents.ts"
 import { AgentSessionScanner } from "../../history/AgentSessionScanner.ts"
@@ -90,6 +83,8 @@ export const draft = (
     yield* commandOf(agent)
     const advice = session && request.dir === undefined ? FOR_A_SESSION : undefined
     const dir = yield* existingDirectory((yield* makeResolvePath)(request.dir ?? session?.cwd ?? "."), advice)
+    // A headless agent has no lasting process that would tell which home it was given.
+    const ownHome = request.env?.[agent.home.variable ?? ""]
     const now = yield* nowIso
     const record = newRecord({
       session_id: WorkerId.make(yield* randomHex),
@@ -99,7 +94,7 @@ export const draft = (
       last_activity: now,
       state_since: now,
       agent_type: agent.name,
-      agent_home: yield* agentHome(agent),
+      agent_home: ownHome ? (yield* Path.Path).resolve(dir, ownHome) : yield* agentHome(agent),
       mode,
       worker_state: "starting",
       coordinator_annotation: request.note ?? null,
