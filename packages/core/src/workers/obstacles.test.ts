@@ -20,7 +20,13 @@ test("a message that no key can submit makes the worker wait, says why, and goes
 })
 
 test("a headless worker's transcript is found in the agent home that its own variables name", function* () {
-  const request = { name: "ada", agent: "claude", headless: true, prompt: "hello", env: { CLAUDE_CONFIG_DIR: "/other" } }
+  const request = {
+    name: "ada",
+    agent: "claude",
+    headless: true,
+    prompt: "hello",
+    env: { CLAUDE_CONFIG_DIR: "/other" },
+  }
   const { worker } = yield* workers.spawn(request, { wait: true })
   expect(worker.transcriptPath).toMatch(/^\/other\//)
 })

@@ -1,5 +1,13 @@
 import { Path } from "@effect/platform"
-import { InvalidInputError, LaunchError, type Session, type SpawnRequest, WorkerId, type WorkerMode, type WorkerRecord } from "@muster/contracts"
+import {
+  InvalidInputError,
+  LaunchError,
+  type Session,
+  type SpawnRequest,
+  WorkerId,
+  type WorkerMode,
+  type WorkerRecord,
+} from "@muster/contracts"
 import { Effect } from "effect"
 import { agentHome, agentNamed } from "../../agents/Agents.ts"
 import { AgentSessionScanner } from "../../history/AgentSessionScanner.ts"
