@@ -261,9 +261,10 @@ describe("what doesn't answer is ended and named, and leaves nothing behind", ()
         const started = eventually(textOf(`${box.home}/pid`), (text) => text !== "").pipe(
           Effect.provide(NodeFileSystem.layer),
         )
-        // Long waits are over as soon as the program hangs.
-        const sleep = (time: Duration.Duration) =>
-          Duration.toMinutes(time) >= 10 && !fs.existsSync(`${box.home}/pid`) ? started : real.sleep(time)
+        // The long wait is over as soon as the program hangs. Those of the clean-up after it are real.
+        let isOver = false
+        const end = Effect.tap(started, () => (isOver = true))
+        const sleep = (time: Duration.Duration) => (Duration.toMinutes(time) >= 10 && !isOver ? end : real.sleep(time))
         const error = yield* Effect.withClock(Effect.flip(create()), Object.assign(Object.create(real), { sleep }))
         const pid = Number(yield* started)
         expect(error.message).toContain(message)
