@@ -23,6 +23,10 @@ export const change = <E = never>(
   decide: (stored: TaskRecord) => Effect.Effect<Partial<TaskRecord> | undefined, E>,
 ): Writing<TaskRecord | undefined, E> =>
   Effect.gen(function* () {
+    // Mostly the task is as it was read. Only a write can show that, and then no read is needed.
+    const hoped = yield* decide(task)
+    const written = hoped && (yield* tryChange(task, hoped))
+    if (written !== undefined && written !== task) return written
     for (;;) {
       const [stored] = yield* (yield* TaskStore).list({ ids: [task.id] })
       const fields = stored && (yield* decide(stored))
