@@ -26,10 +26,13 @@ export const declareTasks = (program: Command): void => {
     .option("--name <name>", "default: the prompt's first words")
     .option("--after <tasks...>", "start only when these are merged")
     .option("--auto-merge", "merge when the turn ends, handing back conflicts and failed checks (default: review)")
-    .option("--check <command>", "must pass on the merged result (default: the setting worktrees.check)")
+    .option(
+      "--check <command>",
+      "with --auto-merge: must pass on the merged result (default: the setting worktrees.check)",
+    )
     .addOption(
       task
-        .createOption("--strategy <strategy>", "how to merge (default: merge)")
+        .createOption("--strategy <strategy>", "with --auto-merge: as for `merge`")
         .choices(["merge", "squash", "rebase"]),
     )
     .option("--into <branch>", "the target (default: the branch that is checked out now)")

@@ -18,6 +18,7 @@ import type { SystemError } from "../workers/Workers.ts"
 export type TasksError = SystemError | TaskStoreError | InvalidInputError | WorktreeError
 export type TaskControlError = TasksError | TaskNotFoundError | TaskStateError
 
+export const MAX_OPEN_TASKS = 10_000
 export const MAX_TASK_FILE_BYTES = 5_000_000
 
 /** YAML or a Markdown list. */

@@ -12,9 +12,8 @@ import { type Draft, type Problem, refusal } from "./file/Draft.ts"
 import { order, type Ordered } from "./order.ts"
 import type { TaskRecord } from "./record.ts"
 import { Targets } from "./Targets.ts"
+import { MAX_OPEN_TASKS } from "./Tasks.ts"
 import { TaskStore } from "./TaskStore.ts"
-
-const MAX_OPEN_TASKS = 10_000
 
 const invalid = (message: string): InvalidInputError => new InvalidInputError({ message })
 

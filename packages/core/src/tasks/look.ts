@@ -33,7 +33,7 @@ const landingOf = Effect.fnUntraced(function* ({ task, worker }: Sighting) {
     return commit === undefined ? undefined : { commit }
   }
   if (worker !== undefined || task.state !== "review" || work.rest?.because !== "empty") return undefined
-  // `merge` closes a worker that has nothing to merge.
+  // To close a worker that changed nothing is to accept that.
   const diff = yield* Effect.orElseSucceed((yield* Workers).diff(work.worker.id), () => "")
   return diff === "" ? { commit: null } : undefined
 })

@@ -31,7 +31,8 @@ test.each([
   ["a blocked merge rests", seen("a", {}, { work: blocked(-1) }), "waiting", undefined],
   ["and is tried again later", seen("a", {}, { work: blocked(-11) }), "waiting", "finish"],
   ["a queued message goes before the work is taken", seen("a", { queued: [{}] }), "running", undefined],
-  ["an unknown worker is left alone", seen("a", { state: "unknown" }), "running", undefined],
+  ["an unknown worker is left alone", seen("a", { state: "unknown", lastActivityAt: at(-1) }), "running", undefined],
+  ["until it needs a person", seen("a", { state: "unknown", lastActivityAt: at(-11) }), "waiting", undefined],
 ])("%s", (_, sighting, state, step) => {
   const verdict = assess(sighting, moment)
   expect([verdict.facts?.state, verdict.step]).toEqual([state, step])

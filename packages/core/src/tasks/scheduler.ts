@@ -48,6 +48,9 @@ const LIMIT_PAUSE_MS = 15 * 60_000
 /** A merge that was blocked runs the check again at each try. */
 const BLOCKED_PAUSE_MS = 10 * 60_000
 
+/** A terminal may be slow to answer for a while. After this long, a worker that gives no signal needs a person. */
+const UNKNOWN_MS = 10 * 60_000
+
 const retry = (task: TaskRecord): string => commandFor("task retry", task)
 
 const failed = (error: string): Verdict => ({ facts: becomes("failed", { error }) })
@@ -117,8 +120,10 @@ export const assess = (seen: Sighting, moment: Moment): Verdict => {
       return work.resumes < MAX_CRASHES
         ? running("resume", "Its agent has stopped.")
         : failed(`Its agent stopped ${MAX_CRASHES + 1} times. ${worker.lastError ?? ""}`.trim())
-    case "unknown":
-      return running(undefined, `Its worker's state is unknown: ${worker.evidence.detail}`)
+    case "unknown": {
+      const detail = `Its worker's state is unknown: ${worker.evidence.detail}`
+      return moment.now - Date.parse(worker.lastActivityAt) > UNKNOWN_MS ? waiting(detail) : running(undefined, detail)
+    }
     default:
       return worker.stuck ? running(undefined, "Its worker has long been silent.") : atWork(work)
   }

@@ -15,6 +15,7 @@ import { ThisMachine } from "./machine.ts"
 import { becomes, isFinished, leaving, newWork, type TaskRecord, type Work } from "./record.ts"
 import type { Sighting, Step } from "./scheduler.ts"
 import { Targets } from "./Targets.ts"
+import type { TaskStore } from "./TaskStore.ts"
 
 /** Carries out the scheduler's steps. Each writes down what it is about to do, or does it under a key. */
 
@@ -74,7 +75,8 @@ const start = Effect.fnUntraced(function* ({ task }: Sighting, clone: string | u
   const earlier = yield* heldOf(task, repo, task.landings)
   if (earlier !== undefined) return yield* recordMerged(task, earlier, false)
   const work = task.work && !task.work.worker ? task.work : newWork(`task:${task.id}:${yield* randomHex}`, repo)
-  if ((yield* advance(task, { work })) === undefined) return undefined
+  const ours = yield* advance(task, { work })
+  if (ours === undefined) return undefined
 
   const others = (yield* (yield* SessionRegistry).list).filter((other) => isOpen(other) && other.spawn_key !== work.key)
   const isTaken = others.some(({ name }) => name.toLowerCase() === task.name.toLowerCase())
@@ -92,7 +94,7 @@ const start = Effect.fnUntraced(function* ({ task }: Sighting, clone: string | u
     { key: work.key },
   )
   const branch = worker.worktree?.branch ?? null
-  return yield* advance(task, becomes("running"), { worker: { id: worker.id, name: worker.name, branch } })
+  return yield* advance(ours, becomes("running"), { worker: { id: worker.id, name: worker.name, branch } })
 })
 
 const goOn = Effect.fnUntraced(function* ({ task, reply }: Sighting, worker: Worker, work: Work) {
@@ -132,15 +134,17 @@ const failureOf = ({ reason, status, output }: MergeResult): string =>
   ].join("\n")
 
 const merge = Effect.fnUntraced(function* (task: TaskRecord, worker: Worker, work: Work) {
-  const [{ isShared }, targets] = [yield* ThisMachine, yield* Targets]
-  const context = yield* Effect.context<Effect.Effect.Context<ReturnType<typeof advance>>>()
-  // An attempt that passes this has its commit on record. So of two attempts, the later one to push builds on the
-  // other's commit, and sees it here.
+  const { isShared } = yield* ThisMachine
+  const context = yield* Effect.context<Targets | TaskStore | ThisMachine>()
+  let latest = task
+  // An attempt that passes this has its commit on record. So of two attempts, the later one to push has built on
+  // a target that holds the other's commit, and sees that here.
   const guard = Effect.fnUntraced(function* (commit: string) {
-    const stored = yield* advance(task, ({ landings }) => ({ landings: [...new Set([...landings, commit])] }))
-    if (stored === undefined) return yield* Effect.fail({ message: NOT_OURS })
-    for (const other of stored.landings.filter((landing) => landing !== commit))
-      if (yield* targets.holds(work.repo, commit, other)) return yield* Effect.fail({ message: NOT_OURS })
+    const stored = yield* advance(latest, ({ landings }) => ({ landings: [...new Set([...landings, commit])] }))
+    const others = stored?.landings.filter((landing) => landing !== commit) ?? []
+    if (stored === undefined || (yield* heldOf(task, work.repo, others)))
+      return yield* Effect.fail({ message: NOT_OURS })
+    latest = stored
   }, Effect.provide(context))
 
   let [wasRefused, wasFixing] = [false, false]
@@ -153,7 +157,7 @@ const merge = Effect.fnUntraced(function* (task: TaskRecord, worker: Worker, wor
     })
     .pipe(Effect.mapError(orAway(isShared)))
   if (result === undefined || wasRefused) return undefined
-  if (result.status === "merged" || result.status === "nothing") return yield* recordMerged(task, result.commit, true)
+  if (result.status === "merged" || result.status === "nothing") return yield* recordMerged(latest, result.commit, true)
 
   // A turn that was to mend it may have been cut off or limited, or be asking something: then the task goes on.
   const after = yield* (yield* Workers).get(worker.id)
@@ -168,14 +172,14 @@ const finish = Effect.fnUntraced(function* ({ task, reply }: Sighting, worker: W
   const command = mergeCommand(task, worker, (yield* ThisMachine).isShared)
   if (!work.isMerging) {
     if ((yield* (yield* Merging).commit(worker.id)) === null) {
-      const ways = `${commandFor("send", worker, "MESSAGE")} goes on, and ${command} counts it as done.`
+      const ways = `${commandFor("send", worker, "MESSAGE")} goes on, and ${commandFor("close", worker)} counts it as done.`
       return yield* rest(task, worker, "empty", `${aboutNoWork(reply)}\n${ways}`)
     }
     if (!task.autoMerge)
       return yield* rest(task, worker, "review", `Run ${commandFor("diff", worker)}, then ${command}.`)
   }
   const ours = yield* advance(task, becomes("running"), { isMerging: true, isRetried: false, rest: undefined })
-  return ours && (yield* merge(task, worker, work))
+  return ours && (yield* merge(ours, worker, work))
 })
 
 export const forgetLeftovers = (task: TaskRecord, keys: ReadonlyArray<string>): ReturnType<typeof advance> =>

@@ -187,14 +187,16 @@ describe("running", () => {
   })
 
   test("a merge that the person's own edit blocks waits, and the next run tries again", function* () {
-    yield* tasks.add([task("a")])
+    yield* tasks.add([task("a", { strategy: "merge" })])
     yield* Effect.fork(Effect.delay(writeFileString(`${REPO}/a`, "mine"), "30 seconds"))
     expect((yield* tasks.run()).tasks).toMatchObject([
       { error: null, state: "waiting", detail: expect.stringMatching(/overwritten/) },
     ])
     yield* (yield* FileSystem.FileSystem).remove(`${REPO}/a`)
-    yield* Effect.sleep(1000)
-    expect(yield* run()).toEqual({ a: "merged" })
+    // The commit that the first try would have moved to is then a parent of the second's.
+    yield* writeFileString(`${REPO}/b`, "mine")
+    yield* Effect.zipRight(git.commit(REPO, "Mine"), Effect.sleep(1000))
+    expect(yield* run({ timeout: "1 minute" })).toEqual({ a: "merged" })
   })
 
   test("cancelling closes the worker and keeps its work, and a retry starts afresh", function* () {

@@ -1,10 +1,11 @@
 import type { TaskOptions } from "@muster/contracts"
+import { MAX_OPEN_TASKS } from "../Tasks.ts"
 import type { Problem, Reading } from "./Draft.ts"
 
 /** Its indent, a tick box, and its text. A word processor's bullets count too. */
 const ITEM = /^(\s*)(?:[-*+•◦▪‣–—]|\d{1,9}[.)])(?:\s+|$)(?:\[([ xX]?)\](?:\s+|$))?(.*)$/su
 const HEADING = /^ {0,3}#{1,6}(\s|$)/
-const FENCE = /^\s*(`{3,}(?!.*`)|~{3,})/
+const FENCE = /^\s*(`{3,40}(?!.*`)|~{3,40})/
 const SQUEEZED = /^\s*(?:[-+•]|\*(?!.*\*)|\d{1,9}[.)])[\p{L}["`]/u
 const FRONT_MATTER = /^---[ \t]*\n(?=[\w-]+:)[^]*?\n---[ \t]*$/my
 
@@ -54,7 +55,11 @@ export const readMarkdown = (text: string, defaults: TaskOptions): Reading => {
     const [item, , tick = "", words = line] = (isInside || isBreak ? null : ITEM.exec(line)) ?? []
     if (item !== undefined) {
       open = { line: at + 1, indent: indentOf(line), isDone: tick.trim() !== "", lines: [words] }
-      items.push(open)
+      if (!open.isDone && items.push(open) > MAX_OPEN_TASKS)
+        return {
+          drafts: [],
+          problems: [{ line: at + 1, message: `This is over the limit of ${MAX_OPEN_TASKS} tasks.` }],
+        }
     } else if (!isInside && SQUEEZED.test(line)) {
       problems.push({ line: at + 1, message: "If this is a task, put a space after its bullet or number." })
     } else if (isInside || (!isBreak && open?.lines.at(-1))) open?.lines.push(line)
@@ -64,8 +69,6 @@ export const readMarkdown = (text: string, defaults: TaskOptions): Reading => {
   }
   if (block !== undefined)
     problems.push({ line: block.line, message: `This ${block.isComment ? "comment" : "code block"} is never closed.` })
-  const drafts = items
-    .filter(({ isDone }) => !isDone)
-    .map((item) => ({ request: { ...defaults, prompt: promptOf(item) }, lineOf: () => item.line }))
+  const drafts = items.map((item) => ({ request: { ...defaults, prompt: promptOf(item) }, lineOf: () => item.line }))
   return { drafts: drafts.filter(({ request }) => request.prompt !== ""), problems }
 }

@@ -83,6 +83,9 @@ describe("Markdown", () => {
     expect(prompts(text)).toEqual(["One\nwrapped", "Two:\n  - a\n    - b\n\n  ```\n- c\n  ```", "Three\n\nMore"])
   })
 
+  test("refuses more than 10,000 tasks at the first that is over", () =>
+    expect(problems("- a\n".repeat(50_000), "t.md")).toEqual(["10001: This is over the limit of 10000 tasks."]))
+
   test("refuses what would lose a task unseen", () => {
     expect(problems("- One\n-Two", "t.md")).toEqual([expect.stringMatching(/^2: .*put a space/)])
     expect(problems("- One\n\n```\n- Two", "t.md")).toEqual(["3: This code block is never closed."])
