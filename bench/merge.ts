@@ -23,7 +23,7 @@ await inSandbox(async (box) => {
   const commitIn = (dir: string): unknown =>
     sh(`cd ${dir}; echo ${++commits} >>src/${commits % 100}/${commits % 100}.txt; git commit --quiet --all -m Edit`)
   for (let file = 0; file < files; file++) box.write(`src/${file % 100}/${file}.txt`, `line of ${file}\n`.repeat(40))
-  sh("git add .; git commit --quiet -m Files; git gc --quiet; echo /.worktrees >>.git/info/exclude")
+  sh("git add .; git -c gc.auto=0 commit --quiet -m Files; git gc --quiet; echo /.worktrees >>.git/info/exclude")
 
   // Git rereads the files that are no older than their index, as all are in a worktree of this very second.
   const afterWork = (name: string): void => {

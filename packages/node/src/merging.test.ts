@@ -225,6 +225,26 @@ describe("a conflict that was handed back", () => {
     }))
 })
 
+describe("changes", () => {
+  test("see a conflict with a renamed folder, and none of a squashed branch's or a synced-in commit's files", (box) =>
+    Effect.gen(function* () {
+      const { git, repo } = box
+      yield* hire(box, { name: "adds" }, "src/new.txt")
+      yield* hire(box, { name: "squashed" }, "s.txt")
+      yield* hire(box, { name: "synced" }, "docs/y.txt")
+      fs.rmSync(`${yield* hire(box, { name: "broken" })}/.git`)
+      yield* merge({ strategy: "squash", keep: true }, "squashed")
+      yield* merging.sync(["synced"])
+      git(repo, "mv", "src", "lib")
+      git(repo, "commit", "-m", "Rename")
+      expect([...(yield* merging.changes(yield* workers.list())).values()]).toMatchObject([
+        { files: 1, ahead: 1, behind: 2, conflicts: ["lib/new.txt"] },
+        { files: 0, ahead: 0, behind: 2, conflicts: [] },
+        { files: 1, ahead: 2, behind: 1, conflicts: [] },
+      ])
+    }))
+})
+
 describe("a worktree", () => {
   test("goes on with an existing branch, local or remote, which stays after the merge", (box) =>
     Effect.gen(function* () {

@@ -34,24 +34,24 @@ export const mergeInWords = (result: MergeResult, isSync: boolean): string => {
 /** A line of a check's output as its terminal would have left it, without the colours. */
 const plain = (line: string): string => stripVTControlCharacters(line).split("\r").findLast(Boolean) ?? ""
 
-/** On a terminal, one line with the step, its age and the check's last words. Elsewhere, a line now and then. */
+/** On a terminal, one line with the step's age, and its name or the check's last words. Elsewhere, a line now and then. */
 export const withMergeProgress = <A, E, R>(
   work: (onProgress: (progress: MergeProgress) => Effect.Effect<void>) => Effect.Effect<A, E, R>,
 ): Effect.Effect<A, E, R> =>
   Effect.suspend(() => {
     const { stderr } = process
-    let now: { readonly step: string; readonly since: number; words: string } | undefined
+    let now: { readonly worker: string; readonly since: number; words: string } | undefined
     const draw = (): void => {
       if (now === undefined) return
       const seconds = Math.round((Date.now() - now.since) / 1000)
-      const line = `${now.step}${seconds > 0 ? ` (${seconds} s)` : ""} ${now.words}`
+      const line = `${now.worker}${seconds > 0 ? ` (${seconds} s)` : ""}: ${now.words}`
       stderr.write(
         stderr.isTTY ? `${CLEAR_LINE}${oneLine(line, (stderr.columns || 80) - 1)}` : `${oneLine(line, 200)}\n`,
       )
     }
     const onProgress = ({ worker, step, text }: MergeProgress): Effect.Effect<void> =>
       Effect.sync(() => {
-        if (step !== "output") now = { step: `${worker}: ${text}`, since: Date.now(), words: "" }
+        if (step !== "output") now = { worker, since: Date.now(), words: text }
         else if (now !== undefined) now.words = plain(text.trimEnd().split("\n").at(-1) ?? "") || now.words
         if (step !== "output" && (step !== "building" || stderr.isTTY)) draw()
       })

@@ -1,13 +1,14 @@
 import type { FileStat } from "@muster/contracts"
 import { Array, Effect } from "effect"
 import { FileReader } from "../../system/FileReader.ts"
-import { leftBySetUp } from "../../worktrees/files.ts"
-import { entriesOf, git, linesOf } from "../../worktrees/git.ts"
+import { isWithin } from "../../system/paths.ts"
+import { entriesOf, git, linesOf, tryGit } from "../../worktrees/git.ts"
 import { trialMerge } from "../../worktrees/landed.ts"
-import { type Notes, readNotes } from "../../worktrees/notes.ts"
+import { readNotes } from "../../worktrees/notes.ts"
 import { requireRepository } from "../../worktrees/repository.ts"
 import type { BasedWorktree } from "../../worktrees/Worktrees.ts"
 import type { Comparison } from "../Branches.ts"
+import { readStatus } from "./status.ts"
 
 /** Compares many worktrees with their targets, in as few git processes as will do. */
 
@@ -18,36 +19,11 @@ const MOST_PATHS = 500
 const LARGEST_TEXT = 8 * 1024 * 1024
 const NEWLINE = 10
 
-/** How many fields come before the path in an entry of `git status`: changed, or unmerged. */
-const FIELDS: Readonly<Record<string, number>> = { "1": 8, u: 10 }
-
-/** What the set-up command left is no work, and is only named among `given`. */
-export const readStatus = Effect.fnUntraced(function* <E, R>(path: string, notes: Effect.Effect<Notes, E, R>) {
-  const options = ["--branch", "--no-ahead-behind", "--no-renames", "--untracked-files=all", "--ignore-submodules=none"]
-  const entries = entriesOf(yield* git(path, ["status", "--porcelain=v2", "-z", ...options]))
-  const after = (prefix: string): ReadonlyArray<string> =>
-    entries.flatMap((entry) => (entry.startsWith(prefix) ? [entry.slice(prefix.length)] : []))
-  const isClean = entries.every((entry) => entry.startsWith("#"))
-  const given = new Set(isClean ? [] : yield* leftBySetUp(path, (yield* notes)[path]))
-  return {
-    given: [...given],
-    tip: after("# branch.oid ").find((id) => id !== "(initial)"),
-    branch: after("# branch.head ").find((name) => name !== "(detached)"),
-    changed: entries.flatMap((entry) => {
-      const fields = FIELDS[entry.charAt(0)]
-      const file = entry.split(" ").slice(fields).join(" ")
-      return fields === undefined || (entry.startsWith("1 .M") && given.has(file)) ? [] : [file]
-    }),
-    untracked: after("? ").filter((file) => !given.has(file)),
-  }
-})
-
-/** Reads `--numstat -z` without renames. */
-export const parseNumstat = (output: string): ReadonlyArray<FileStat> =>
-  entriesOf(output).map((entry) => {
-    const [, added, removed, path = ""] = /^(?:(\d+)\t(\d+)|-\t-)\t(.*)$/s.exec(entry) ?? []
-    return { path, added: added ? Number(added) : null, removed: removed ? Number(removed) : null }
-  })
+/** Reads one entry of `--numstat -z`, without renames. */
+export const parseNumstat = (entry: string): FileStat => {
+  const [, added, removed, path = ""] = /^(?:(\d+)\t(\d+)|-\t-)\t(.*)$/s.exec(entry) ?? []
+  return { path, added: added ? Number(added) : null, removed: removed ? Number(removed) : null }
+}
 
 const statOfNew = Effect.fnUntraced(function* (dir: string, path: string) {
   const reader = yield* FileReader
@@ -60,79 +36,155 @@ const statOfNew = Effect.fnUntraced(function* (dir: string, path: string) {
   return { path, added, removed: 0 } satisfies FileStat
 })
 
-/** The commits on either side alone. `since` is the last that they share. */
-const divergence = Effect.fnUntraced(function* (repo: string, onto: string, tip: string) {
-  if (onto === tip) return { ahead: 0, behind: 0, since: tip }
-  const rows = linesOf(yield* git(repo, ["rev-list", "--left-right", "--boundary", `${onto}...${tip}`, "--"]))
-  const marked = (mark: string): ReadonlyArray<string> => rows.filter((row) => row.startsWith(mark))
-  const [ahead, behind, shared] = [marked(">").length, marked("<").length, marked("-")]
-  if (ahead === 0 || behind === 0) return { ahead, behind, since: ahead === 0 ? tip : onto }
-  const since = shared.length === 1 ? shared.join("").slice(1) : yield* git(repo, ["merge-base", onto, tip])
-  return { ahead, behind, since }
+/** How each of these commits stands to each other, from one listing of all that they don't share. */
+const readHistory = Effect.fnUntraced(function* (repo: string, commits: ReadonlyArray<string>) {
+  const [floor] = linesOf((yield* tryGit(repo, ["merge-base", "--octopus", ...commits])).stdout)
+  const listed = yield* git(repo, [
+    "rev-list",
+    "--parents",
+    "--topo-order",
+    ...commits,
+    ...(floor ? [`^${floor}`] : []),
+    "--",
+  ])
+  const rows = linesOf(listed).map((row) => row.split(" "))
+  /** Children first. */
+  const ancestry = (start: string): ReadonlySet<string> => {
+    const [reached, found] = [new Set([start]), new Set<string>()]
+    for (const [id = "", ...parents] of rows) {
+      if (!reached.has(id)) continue
+      found.add(id)
+      for (const parent of parents) reached.add(parent)
+    }
+    return found
+  }
+  return (tip: string, onto: string) => {
+    const [own, other] = [ancestry(tip), ancestry(onto)]
+    const shared = [...own].filter((id) => other.has(id))
+    return { ahead: own.size - shared.length, behind: other.size - shared.length, since: shared[0] ?? floor ?? onto }
+  }
 })
 
-interface Tip {
-  readonly into: string
-  readonly commit: string
-  readonly tree: string
+/** The output of `git diff-tree` for each pair of a commit and an older one. */
+const diffEach = Effect.fnUntraced(function* (
+  repo: string,
+  format: string,
+  pairs: ReadonlyArray<readonly [string, string]>,
+) {
+  const stdin = pairs.map((pair) => `${pair.join(" ")}\n`).join("")
+  const diffs: Array<Array<string>> = []
+  for (const entry of entriesOf(yield* git(repo, ["diff-tree", "--stdin", "--always", "-r", "-z", format], { stdin })))
+    if (entry === pairs[diffs.length]?.[0]) diffs.push([])
+    else diffs.at(-1)?.push(entry)
+  return diffs
+})
+
+/** Changes in unrelated folders can't conflict. Within one they can, as when one side renames it. */
+const mayConflict = (ours: ReadonlyArray<string>, theirs: ReadonlyArray<string>): boolean => {
+  const placesOf = (files: ReadonlyArray<string>): ReadonlyArray<string> => [
+    ...new Set(files.map((file) => file.replace(/\/[^/]*$/, ""))),
+  ]
+  const places = placesOf(theirs)
+  return placesOf(ours).some((one) => places.some((other) => isWithin(one, other) || isWithin(other, one)))
 }
 
-const compareOne = Effect.fnUntraced(function* <E, R>(
-  { path, repo }: BasedWorktree,
-  { into, commit, tree }: Tip,
-  notes: Effect.Effect<Notes, E, R>,
+/** The files that differ from `since`, given those whose commits do. */
+const withUncommitted = Effect.fnUntraced(function* (
+  { path, changed, untracked }: { readonly path: string } & Record<"changed" | "untracked", ReadonlyArray<string>>,
+  since: string,
+  committed: ReadonlyArray<FileStat>,
 ) {
-  // Without this file, git would answer for the repository around the worktree.
-  if ((yield* (yield* FileReader).stat(`${path}/.git`)) === undefined) return undefined
-  const { tip, changed, untracked } = yield* readStatus(path, notes)
-  if (tip === undefined) return undefined
-  const { since, behind, ...own } = yield* divergence(repo, commit, tip)
-  const trial = own.ahead > 0 && behind > 0 ? yield* trialMerge(repo, commit, tip) : undefined
-  // The target has a copy of these commits, such as a squash.
-  const [ahead, from] = trial?.isClean && trial.tree === tree ? [0, tip] : [own.ahead, since]
-
-  const numstat = (command: ReadonlyArray<string>, paths: ReadonlyArray<string>): ReturnType<typeof git> =>
-    git(path, [...command, "--numstat", "-z", "--", ...paths], { env: { GIT_LITERAL_PATHSPECS: "1" } })
-  const committed = ahead === 0 ? "" : yield* numstat(["diff-tree", "-r", from, tip], [])
-  const edited =
-    changed.length === 0 ? "" : yield* numstat(["diff-index", from], changed.length > MOST_PATHS ? [] : changed)
+  const args = ["diff-index", "--numstat", "-z", since, "--", ...(changed.length > MOST_PATHS ? [] : changed)]
+  const edited = changed.length === 0 ? "" : yield* git(path, args, { env: { GIT_LITERAL_PATHSPECS: "1" } })
   const isChanged = new Set(changed)
-  const files = new Map(
-    [
-      ...parseNumstat(committed).filter((file) => !isChanged.has(file.path)),
-      ...parseNumstat(edited),
-      ...(yield* Effect.forEach(untracked, (file) => statOfNew(path, file))),
-    ].map((file) => [file.path, file]),
-  )
-  const dirty = changed.length + untracked.length > 0
-  const conflicts = Array.dedupe(trial?.conflicts ?? [])
-  return { into, ahead, behind, dirty, conflicts, files: [...files.values()] } satisfies Comparison
+  const files = [
+    ...committed.filter((file) => !isChanged.has(file.path)),
+    ...entriesOf(edited).map(parseNumstat),
+    ...(yield* Effect.forEach(untracked, (file) => statOfNew(path, file))),
+  ]
+  return [...new Map(files.map((file) => [file.path, file])).values()]
 })
 
 const branchesOf = Effect.fnUntraced(function* (repo: string) {
-  const rows = yield* git(repo, [
-    "for-each-ref",
-    "--format=%(HEAD) %(objectname) %(tree) %(refname:lstrip=2)",
-    "refs/heads",
-  ])
-  return linesOf(rows).map((row) => {
-    const [commit = "", tree = "", into = ""] = row.slice(2).split(" ")
-    return { into, commit, tree, isCurrent: row.startsWith("*") }
+  const format = "--format=%(HEAD) %(objectname) %(tree) %(refname:lstrip=2)"
+  return linesOf(yield* git(repo, ["for-each-ref", format, "refs/heads"])).map((row) => {
+    const [onto = "", tree = "", into = ""] = row.slice(2).split(" ")
+    return { into, onto, tree, isCurrent: row.startsWith("*") }
   })
 })
 
-/** One worktree that git can't read spoils the answer for no other. */
-export const compare = Effect.fnUntraced(function* (worktrees: ReadonlyArray<BasedWorktree>) {
-  const branches = yield* Effect.cachedFunction(branchesOf)
-  const notes = yield* Effect.cachedFunction((repo: string) => Effect.flatMap(requireRepository(repo), readNotes))
-  const one = Effect.fnUntraced(function* (worktree: BasedWorktree) {
-    const { repo, target } = worktree
-    const tip = (yield* branches(repo)).find(({ into, isCurrent }) => (target ? into === target : isCurrent))
-    return tip && (yield* compareOne(worktree, tip, notes(repo)))
-  })
-  return yield* Effect.forEach(
-    worktrees,
-    (worktree) => Effect.catchAll(one(worktree), ({ message }) => Effect.as(Effect.logWarning(message), undefined)),
-    { concurrency: AT_ONCE },
+/** What git can't read spoils the answer for nothing else. */
+const orNothing = <A, R>(
+  effect: Effect.Effect<ReadonlyArray<A>, { readonly message: string }, R>,
+): Effect.Effect<ReadonlyArray<A>, never, R> =>
+  Effect.catchAll(effect, ({ message }) => Effect.as(Effect.logWarning(message), []))
+
+const eachOf = <A, B, R>(
+  items: ReadonlyArray<A>,
+  read: (item: A, at: number) => Effect.Effect<ReadonlyArray<B>, { readonly message: string }, R>,
+): Effect.Effect<ReadonlyArray<B>, never, R> =>
+  Effect.map(
+    Effect.forEach(items, (item, at) => orNothing(read(item, at)), { concurrency: AT_ONCE }),
+    Array.flatten,
   )
+
+const compareIn = Effect.fnUntraced(function* (repo: string, worktrees: ReadonlyArray<BasedWorktree>) {
+  const branches = yield* branchesOf(repo)
+  const notes = yield* Effect.cached(Effect.flatMap(requireRepository(repo), readNotes))
+  const present = yield* eachOf(
+    worktrees,
+    Effect.fnUntraced(function* ({ path, target }) {
+      const branch = branches.find(({ into, isCurrent }) => (target ? into === target : isCurrent))
+      // Without this file, git would answer for the repository around the worktree.
+      if (branch === undefined || (yield* (yield* FileReader).stat(`${path}/.git`)) === undefined) return []
+      const { tip, changed, untracked } = yield* readStatus(path, notes)
+      return tip === undefined ? [] : [{ ...branch, path, tip, changed, untracked }]
+    }),
+  )
+  if (present.length === 0) return []
+  const standing = yield* readHistory(repo, [...new Set(present.flatMap(({ tip, onto }) => [tip, onto]))])
+  const all = present.map((one) => ({ ...one, ...standing(one.tip, one.onto) }))
+  const [ours, theirs] = yield* Effect.all(
+    [
+      diffEach(
+        repo,
+        "--numstat",
+        all.map(({ tip, since }) => [tip, since]),
+      ),
+      diffEach(
+        repo,
+        "--name-only",
+        all.map(({ onto, since }) => [onto, since]),
+      ),
+    ],
+    { concurrency: 2 },
+  )
+  return yield* eachOf(
+    all,
+    Effect.fnUntraced(function* (one, at) {
+      const committed = (ours[at] ?? []).map(parseNumstat)
+      const needsTrial = mayConflict(
+        committed.map(({ path }) => path),
+        theirs[at] ?? [],
+      )
+      const trial = needsTrial ? yield* trialMerge(repo, one.onto, one.tip) : undefined
+      // The target has a copy of these commits, such as a squash.
+      const isCopied = trial?.isClean === true && trial.tree === one.tree
+      const comparison: Comparison = {
+        into: one.into,
+        files: yield* isCopied ? withUncommitted(one, one.tip, []) : withUncommitted(one, one.since, committed),
+        ahead: isCopied ? 0 : one.ahead,
+        behind: one.behind,
+        dirty: one.changed.length + one.untracked.length > 0,
+        conflicts: Array.dedupe(trial?.conflicts ?? []),
+      }
+      return [[one.path, comparison] as const]
+    }),
+  )
+})
+
+export const compare = Effect.fnUntraced(function* (worktrees: ReadonlyArray<BasedWorktree>) {
+  const groups = Object.entries(Array.groupBy(worktrees, ({ repo }) => repo))
+  const found = new Map(yield* eachOf(groups, (group) => compareIn(...group)))
+  return worktrees.map(({ path }) => found.get(path))
 })

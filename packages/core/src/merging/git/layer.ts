@@ -7,7 +7,7 @@ import type { FileLock } from "../../system/FileLock.ts"
 import type { FileReader } from "../../system/FileReader.ts"
 import { makePrivateFolder } from "../../system/privateFiles.ts"
 import type { ProcessTracker } from "../../system/ProcessTracker.ts"
-import { branchAt, git, type GitServices, isAncestor } from "../../worktrees/git.ts"
+import { branchAt, entriesOf, git, type GitServices, isAncestor } from "../../worktrees/git.ts"
 import { makeStep } from "../../worktrees/layer.ts"
 import { requireRepositoryOf } from "../../worktrees/links.ts"
 import { mergeLockOf } from "../../worktrees/repository.ts"
@@ -88,7 +88,11 @@ const make = Effect.gen(function* () {
     filesOf: (stdin) =>
       stdin === ""
         ? Effect.succeed([])
-        : step(Effect.map(git("/", ["apply", "--numstat", "-z", "--whitespace=nowarn"], { stdin }), parseNumstat)),
+        : step(
+            Effect.map(git("/", ["apply", "--numstat", "-z", "--whitespace=nowarn"], { stdin }), (output) =>
+              entriesOf(output).map(parseNumstat),
+            ),
+          ),
   })
 })
 

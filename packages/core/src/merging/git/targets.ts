@@ -1,5 +1,6 @@
-import { WorktreeError } from "@muster/contracts"
+import { type ProcessError, WorktreeError } from "@muster/contracts"
 import { Effect, Schedule } from "effect"
+import type { ProgramOutput } from "../../system/ProcessLauncher.ts"
 import { commitOf, complaintOf, git, isAncestor, linesOf, toTheEnd, tryGit } from "../../worktrees/git.ts"
 import { copiedAs } from "../../worktrees/landed.ts"
 import { listCheckouts } from "../../worktrees/repository.ts"
@@ -69,15 +70,21 @@ export const holderOf = Effect.fnUntraced(function* (root: string, tip: string, 
   return parent === tip ? tip : commit
 })
 
+/** A git that was ended for hanging, as in a hook, may have moved the target first. Only a look can tell. */
+const orEnded = Effect.catchAll(({ message }: ProcessError) =>
+  Effect.succeed<ProgramOutput>({ exitCode: 1, stdout: "", stderr: message }),
+)
+
 /** Where the branch is checked out, git keeps the uncommitted changes there or refuses. Elsewhere only the ref moves. */
 const fastForward = Effect.fnUntraced(function* (root: string, into: string, commit: string) {
   const checkout = (yield* listCheckouts(root)).find(({ branch }) => branch === into)
   const options = ["--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore"]
   // Unlike update-ref, a fetch refuses a branch that someone is rebasing or has just checked out.
-  const output = yield* checkout === undefined
-    ? tryGit(root, [...QUIET_FETCH, ".", `${commit}:refs/heads/${into}`])
-    : tryGit(checkout.path, ["merge", ...options, commit], { env: { GIT_REFLOG_ACTION: "muster merge" } })
-  return { ...output, where: checkout === undefined ? "" : ` in ${checkout.path}` }
+  const move =
+    checkout === undefined
+      ? tryGit(root, [...QUIET_FETCH, ".", `${commit}:refs/heads/${into}`])
+      : tryGit(checkout.path, ["merge", ...options, commit], { env: { GIT_REFLOG_ACTION: "muster merge" } })
+  return { ...(yield* orEnded(move)), where: checkout === undefined ? "" : ` in ${checkout.path}` }
 }, toTheEnd)
 
 /** True once the branch holds `commit`, and false if it has left `from` for somewhere else. */
@@ -99,7 +106,7 @@ export const advance = Effect.fnUntraced(function* (root: string, target: Target
   if (!target.push) return yield* advanceLocal(root, target.into, from, commit)
   const { remote, ref, tracking } = yield* requireUpstream(root, target.into)
   const push = ["push", "--quiet", "--no-follow-tags", "--", remote, `${commit}:${ref}`]
-  const output = yield* toTheEnd(tryGit(root, push))
+  const output = yield* toTheEnd(orEnded(tryGit(root, push)))
   if (output.exitCode === 0) return yield* Effect.as(tryGit(root, ["update-ref", tracking, commit, from]), true)
   const now = yield* tipOf(root, target, true)
   if (now !== from) return now !== undefined && (yield* isAncestor(root, commit, now))

@@ -12,7 +12,7 @@ import type { Repository } from "../../worktrees/repository.ts"
 import { unfinishedIn } from "../../worktrees/work.ts"
 import type { BasedWorktree } from "../../worktrees/Worktrees.ts"
 import type { Work } from "../Branches.ts"
-import { readStatus } from "./compare.ts"
+import { readStatus } from "./status.ts"
 import { conflictsOf, unmergedIn, withUsersHooks } from "./scratch.ts"
 
 /** Reads and changes a worker's own worktree and branch. */
