@@ -51,7 +51,7 @@ export const MessageItem = memo(
           className="aside"
           summary={
             <span className="clip">
-              Withdrawn, so the model no longer sees it: {message.content.slice(0, SHORT_NOTICE)}
+              Rewound or taken back: {message.content.slice(0, SHORT_NOTICE)}
             </span>
           }
         >
