@@ -82,7 +82,11 @@ const partsOf = (message: Message, { full = false, markdown }: ConversationStyle
   const text = content === "" ? "" : role === "notice" ? aside(content) : look.text(safe(content).trimEnd())
   const who = { user: "User", assistant: "Assistant", notice: "Notice" }[role]
   return [
-    look.heading(withdrawn ? `${who} (rewound or taken back: the model no longer sees this)` : who, minuteOf(timestamp), role),
+    look.heading(
+      withdrawn ? `${who} (rewound or taken back: the model no longer sees this)` : who,
+      minuteOf(timestamp),
+      role,
+    ),
     thinking === undefined ? "" : aside(`(thinking) ${thinking}`),
     callsFirst ? "" : text,
     ...toolCalls.flatMap((call) => callParts(call, look, full)),

@@ -49,11 +49,7 @@ export const MessageItem = memo(
       {message.withdrawn ? (
         <Fold
           className="aside"
-          summary={
-            <span className="clip">
-              Rewound or taken back: {message.content.slice(0, SHORT_NOTICE)}
-            </span>
-          }
+          summary={<span className="clip">Rewound or taken back: {message.content.slice(0, SHORT_NOTICE)}</span>}
         >
           <Body message={message} open={isTarget} />
         </Fold>
