@@ -101,6 +101,8 @@ export { layerWorkers, type WorkersOptions } from "./workers/layer.ts"
 export * from "./registry/SessionRegistry.ts"
 export { execInWorker, workerDirectory } from "./workers/directory.ts"
 export * from "./workers/Workers.ts"
+export { reachableWorkers, retryWorker, withdrawMessages } from "./workers/messages/queue.ts"
+export { readUsageLimits } from "./fleet/limits.ts"
 export { MAX_MESSAGE_BYTES } from "./workers/store/outbox.ts"
 export { commandFor, howToAnswer } from "./workers/refusals.ts"
 

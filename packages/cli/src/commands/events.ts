@@ -1,10 +1,11 @@
-import { LogEvent, SwarmMembership } from "@muster/contracts"
+import { Limit, LogEvent, SwarmMembership } from "@muster/contracts"
 import { type EventQuery, followWorkerEvents, Json, readWorkerEvents } from "@muster/core"
 import { layerControl } from "@muster/node/control"
 import { Effect, Schema, Stream } from "effect"
 import { type OutputOptions, remark, runCommand, show } from "../output/run.ts"
 import { placeInSwarm } from "../output/swarms.ts"
 import { localTime, oneLine, table } from "../output/text.ts"
+import { limitOf } from "../output/workers.ts"
 
 interface EventsOptions extends OutputOptions, EventQuery {
   readonly all?: boolean
@@ -22,6 +23,7 @@ const detailOf = ({ type, data }: LogEvent): string =>
   [
     data.outcome,
     data.reason,
+    type === "worker_idle" && Schema.is(Limit)(data.limit) && limitOf(data.limit),
     type === "worker_started" && Schema.is(SwarmMembership)(data.swarm) && placeInSwarm(data.swarm),
     type === "worker_waiting" && Json.object(data.waiting_for).summary,
     (type === "worker_stopped" || data.outcome === "failed") && data.last_error,

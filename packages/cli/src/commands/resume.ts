@@ -1,6 +1,6 @@
 import type { Worker } from "@muster/contracts"
-import { commandFor, workersToResume } from "@muster/core"
-import { Effect } from "effect"
+import { commandFor, reachableWorkers, retryWorker, workersToResume } from "@muster/core"
+import { Effect, Predicate } from "effect"
 import { EXIT, exitWith, type OutputOptions, remark, show } from "../output/run.ts"
 import { question, workerTable } from "../output/workers.ts"
 import { Batch, eachWorker, namedOrAll, withWorkers } from "./withWorkers.ts"
@@ -37,5 +37,20 @@ export const resume = (
         done.length > 0 ? workerTable(done) : "No worker is stopped.",
       )
       if (!error && done.some(({ state }) => state === "waiting")) yield* exitWith(EXIT.needsPerson)
+    }),
+  )
+
+export const retry = (named: ReadonlyArray<string>, options: OutputOptions & { readonly all?: boolean }): Promise<void> =>
+  withWorkers(options, () =>
+    Effect.gen(function* () {
+      yield* namedOrAll(named, options.all)
+      const refs = options.all ? (yield* reachableWorkers).filter(({ lastError }) => lastError).map(({ id }) => id) : named
+      const { done, error } = yield* eachWorker(refs, (ref) =>
+        Effect.tap(retryWorker(ref), (worker) =>
+          worker || options.all ? Effect.void : remark(`${ref} is left alone: it has no failed turn to go on from.`),
+        ),
+      )
+      const workers = done.filter(Predicate.isNotUndefined)
+      yield* show(options, Batch, { workers, error }, () => (workers.length > 0 ? workerTable(workers) : "Nothing to retry."))
     }),
   )

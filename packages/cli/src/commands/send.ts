@@ -1,14 +1,15 @@
-import { SendResult, type SpawnResult } from "@muster/contracts"
-import { commandFor } from "@muster/core"
-import { Effect } from "effect"
+import { InvalidInputError, Worker, SendResult, type SpawnResult } from "@muster/contracts"
+import { hasEnded, reachableWorkers, withdrawMessages, commandFor } from "@muster/core"
+import { Effect, Schema } from "effect"
 import { exitWith, type OutputOptions, remark, show } from "../output/run.ts"
-import { oneLine, safe } from "../output/text.ts"
+import { oneLine, plural, safe } from "../output/text.ts"
 import { exitCodeOf, question, replyRemarks } from "../output/workers.ts"
-import { textOrStdin, timeoutOf, type TimeoutOptions, withWorkers } from "./withWorkers.ts"
+import { Batch, eachWorker, textOrStdin, timeoutOf, type TimeoutOptions, withWorkers } from "./withWorkers.ts"
 
 export interface SendOptions extends OutputOptions, TimeoutOptions {
   readonly wait?: boolean
   readonly key?: string
+  readonly queue?: boolean
   readonly now?: boolean
   readonly command?: boolean
 }
@@ -32,7 +33,7 @@ export const conclude = (outcome: Outcome): Effect.Effect<void> => {
 const delivered = ({ worker, delivery }: SendResult): string =>
   delivery === "recorded"
     ? `${oneLine(worker.name)} has the message.`
-    : `Queued: it goes when ${oneLine(worker.name)} is ready for it.`
+    : `Queued: it goes when ${oneLine(worker.name)} is ${worker.state === "stopped" ? "resumed" : worker.limit ? "past its usage limit" : "ready for it"}.`
 
 export const send = (ref: string, message: string, options: SendOptions): Promise<void> =>
   withWorkers(options, (workers) =>
@@ -41,5 +42,33 @@ export const send = (ref: string, message: string, options: SendOptions): Promis
       yield* show(options, SendResult, result, options.wait ? replyText : delivered)
       // Without --wait the job is done, whatever the turn has run into since.
       yield* options.wait ? conclude(result) : Effect.forEach([question(result.worker)].filter(Boolean), remark)
+    }),
+  )
+
+const SentToAll = Schema.Struct({ ...Batch.fields, results: Schema.Array(SendResult) })
+
+/** One that needs a person gets it afterwards. */
+export const sendAll = (message: string, options: SendOptions): Promise<void> =>
+  withWorkers(options, (workers) =>
+    Effect.gen(function* () {
+      const text = yield* textOrStdin(message)
+      const live = (yield* reachableWorkers).filter((worker) => options.queue || !hasEnded(worker))
+      const { done, error } = yield* eachWorker(
+        live.map(({ id }) => id),
+        (id) => workers.send(id, text, { ...options, queue: true, timeout: timeoutOf(options) }),
+      )
+      const result = { workers: done.map(({ worker }) => worker), results: done, error }
+      yield* show(options, SentToAll, result, () => done.map(delivered).join("\n") || "No worker is running.")
+    }),
+  )
+
+export const withdraw = (ref: string, ids: ReadonlyArray<string>, options: OutputOptions & { readonly all?: boolean }): Promise<void> =>
+  withWorkers(options, () =>
+    Effect.gen(function* () {
+      if (ids.length > 0 === Boolean(options.all))
+        return yield* new InvalidInputError({ message: "Name the messages by the ids that `muster status` shows, or pass --all." })
+      const worker = yield* withdrawMessages(ref, options.all ? "all" : ids)
+      const left = `Withdrawn. ${oneLine(worker.name)} has ${plural(worker.queued.length, "message")} queued.`
+      yield* show(options, Schema.Struct({ worker: Worker }), { worker }, () => left)
     }),
   )

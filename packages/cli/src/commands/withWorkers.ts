@@ -53,10 +53,10 @@ export const Batch = Schema.Struct({
 })
 
 /** Acts on each worker. If only some fail, it says so, and the command exits 1. */
-export const eachWorker = <A, E extends Failure>(
+export const eachWorker = <A, E extends Failure, R>(
   refs: ReadonlyArray<string>,
-  act: (ref: string) => Effect.Effect<A, E>,
-): Effect.Effect<{ readonly done: ReadonlyArray<A>; readonly error?: Failure }, E> =>
+  act: (ref: string) => Effect.Effect<A, E, R>,
+): Effect.Effect<{ readonly done: ReadonlyArray<A>; readonly error?: Failure }, E, R> =>
   Effect.gen(function* () {
     const [failures, done] = yield* forEachWorker(refs, act)
     const [error] = failures

@@ -67,5 +67,10 @@ export const declareHistory = (program: Command): void => {
         .default("day"),
     )
     .option("--until <when>", "only before an age or a time, or up to the end of a day", endOf)
-    .action(async (options) => (await import("../commands/usage.ts")).usage(options))
+    .option("--limits", "instead, how much of each usage window is used")
+    .action(async (options) =>
+      options.limits
+        ? (await import("../commands/limits.ts")).limits(options)
+        : (await import("../commands/usage.ts")).usage(options),
+    )
 }

@@ -45,7 +45,7 @@ export const declareWorkers = (program: Command): void => {
 
   declare(
     program,
-    "send <worker> <message>",
+    "send [worker] [message]",
     "send a message (- reads it from stdin)",
     'muster send cart "Now add a test" --wait',
   )
@@ -54,7 +54,23 @@ export const declareWorkers = (program: Command): void => {
     .option(...KEY)
     .option("--now", "steer the running turn instead of queueing behind it")
     .option("--command", "send a slash command, such as /compact")
-    .action(async (ref, text, options) => (await import("../commands/send.ts")).send(ref, text, options))
+    .option("--queue", "leave it for a worker that is stopped or needs a person")
+    .addOption(new Option("--all", "to every live worker").conflicts("wait"))
+    .usage("<worker>|--all <message> [options]")
+    .action(async (first, second, options, command: Command) => {
+      if (command.args.length !== (options.all ? 1 : 2))
+        command.error(`error: ${options.all ? "--all takes the message alone" : `missing required argument '${first === undefined ? "worker" : "message"}'`}`)
+      const { send, sendAll } = await import("../commands/send.ts")
+      await (options.all ? sendAll(first, options) : send(first, second, options))
+    })
+
+  declare(program, "withdraw <worker> [message-ids...]", "take queued messages back", "muster withdraw cart --all")
+    .option("--all", "all that are queued")
+    .action(async (ref, ids, options) => (await import("../commands/send.ts")).withdraw(ref, ids, options))
+
+  declare(program, "retry [workers...]", "go on after a turn that failed or hit a usage limit", "muster retry --all")
+    .option("--all", "every such worker")
+    .action(async (refs, options) => (await import("../commands/resume.ts")).retry(refs, options))
 
   declare(
     program,

@@ -1,9 +1,9 @@
-import type { Reply, SpawnResult, Worker, WorkerState } from "@muster/contracts"
+import type { Limit, Reply, SpawnResult, Worker, WorkerState } from "@muster/contracts"
 import { commandFor, howToAnswer } from "@muster/core"
 import { Predicate } from "effect"
 import { EXIT } from "./run.ts"
 import { safeJson } from "./safe.ts"
-import { ago, colour, oneLine, safe, shortPath, table } from "./text.ts"
+import { ago, colour, localTime, oneLine, safe, shortPath, table } from "./text.ts"
 
 const PAINT: Readonly<Record<WorkerState, (text: string) => string>> = {
   starting: colour.cyan,
@@ -18,11 +18,15 @@ const PAINT: Readonly<Record<WorkerState, (text: string) => string>> = {
 export const stateOf = ({ state, stuck }: Worker): string =>
   stuck ? colour.red(`${state} (stuck)`) : PAINT[state](state)
 
+export const limitOf = ({ resetsAt }: Limit): string =>
+  `usage limit, ${resetsAt === null ? "reset time unknown" : `resets ${localTime(resetsAt)}`}`
+
 /** The one thing most worth knowing about a worker. */
 const remarkOn = (worker: Worker, width: number): string => {
   const { waitingFor, lastError, queued, note, purpose, swarm } = worker
   if (waitingFor) return colour.yellow(oneLine(`${waitingFor.kind}: ${waitingFor.summary}`, width))
   if (worker.state === "unknown") return colour.magenta(oneLine(worker.evidence.detail, width))
+  if (worker.limit) return colour.yellow(limitOf(worker.limit))
   if (lastError) return colour.red(oneLine(`error: ${lastError}`, width))
   const inSwarm = swarm && `swarm ${swarm.name}${swarm.caller ? `, called by ${swarm.caller}` : ""}`
   return oneLine(
@@ -100,10 +104,11 @@ export const workerDetails = (worker: Worker): string => {
     ["Session", worker.sessionId && oneLine(worker.sessionId)],
     ["Purpose", worker.purpose === undefined ? null : oneLine(worker.purpose)],
     ["Note", worker.note && oneLine(worker.note)],
+    ["Limit", worker.limit ? colour.yellow(limitOf(worker.limit)) : null],
     ["Last error", worker.lastError && colour.red(oneLine(worker.lastError))],
     ...worker.queued.map(
-      ({ preview, queuedAt, held }) =>
-        [held ? "Held" : "Queued", `${oneLine(preview, 70)} ${colour.dim(ago(queuedAt))}`] as const,
+      ({ id, preview, queuedAt, held }) =>
+        [held ? "Held" : "Queued", `${oneLine(preview, 70)} ${colour.dim(`${ago(queuedAt)}, ${id}`)}`] as const,
     ),
   ]
   const next = state === "stopped" ? howToResume(worker) : question(worker)

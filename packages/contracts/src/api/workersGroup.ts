@@ -3,7 +3,7 @@ import { Schema } from "effect"
 import { IdempotencyKey } from "../common.ts"
 import { LogEvent } from "../workers/events.ts"
 import { CloseResult, SendResult, SpawnRequest, SpawnResult } from "../workers/requests.ts"
-import { AnswerAs, Worker } from "../workers/worker.ts"
+import { AnswerAs, UsageLimits, Worker } from "../workers/worker.ts"
 import { ById } from "./params.ts"
 
 const { get, post } = HttpApiEndpoint
@@ -53,7 +53,7 @@ export const WorkersGroup = HttpApiGroup.make("workers")
   .add(
     post("send", "/workers/:id/send")
       .setPath(ById)
-      .setPayload(Struct({ text: String, now: optional(Boolean), key }))
+      .setPayload(Struct({ text: String, now: optional(Boolean), queue: optional(Boolean), key }))
       .addSuccess(SendResult),
   )
   .add(post("approve", "/workers/:id/approve").setPath(ById).setPayload(Answer).addSuccess(OneWorker))
@@ -66,6 +66,9 @@ export const WorkersGroup = HttpApiGroup.make("workers")
   )
   .add(post("interrupt", "/workers/:id/interrupt").setPath(ById).addSuccess(OneWorker))
   .add(post("resume", "/workers/:id/resume").setPath(ById).addSuccess(OneWorker))
+  .add(post("retry", "/workers/:id/retry").setPath(ById).addSuccess(Struct({ workers: Schema.Array(Worker) })))
+  .add(post("withdraw", "/workers/:id/withdraw").setPath(ById).setPayload(Struct({ messageId: String })).addSuccess(OneWorker))
+  .add(get("limits", "/limits").addSuccess(UsageLimits))
   .add(post("resumeHolding", "/workers/:id/resume-holding").setPath(ById).addSuccess(OneWorker))
   .add(
     post("close", "/workers/:id/close")

@@ -66,6 +66,7 @@ export const SettingsValues = Schema.Struct({
   max_workers: whole(1, 32),
   /** A shell command that runs when a worker finishes, fails or needs a person. */
   notify: text("a shell command"),
+  limits: added(Schema.Struct({ auto_continue: added(flag(false)) })),
   mcp: Schema.Struct({ allow_permission_changes: flag(false), allow_merge: added(flag(false)) }),
   /** By model. They come before the prices that ship with muster. */
   prices: added(

@@ -47,6 +47,11 @@ export const ResumeWorkerInput = Schema.Struct({
   hold: maybe(Flag, "Keep its queued messages back, until a call without this"),
 })
 
+export const WithdrawMessageInput = Schema.Struct({
+  session_id,
+  message_id: maybe(Text, "From message_workers. Default: all that are queued"),
+})
+
 export const WorkerConfig = Schema.Struct({
   project_path: Schema.NonEmptyString.annotations({
     description: 'The directory to work in. "auto" is $MUSTER_PROJECT_DIR',
@@ -98,6 +103,7 @@ export const MessageWorkersInput = Schema.Struct({
   wait_mode: withDefault(Schema.Literal("none", "any", "all"), "none", "Wait for the first reply, or for all"),
   timeout,
   command: withDefault(Flag, false, `The message is a slash command, such as /compact. ${GATED}`),
+  queue: maybe(Flag, "Leave it for a worker that is stopped or needs a person, instead of being refused"),
   key,
 })
 

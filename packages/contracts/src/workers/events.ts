@@ -1,7 +1,7 @@
 import { Schema } from "effect"
 import { AgentName, SessionId, Timestamp, WorkerId } from "../common.ts"
 import { ProcessIdentity } from "../system/processes.ts"
-import { SwarmMembership, WaitingFor, WorkerMode, WorkerState } from "./worker.ts"
+import { Limit, SwarmMembership, UsageWindow, WaitingFor, WorkerMode, WorkerState } from "./worker.ts"
 
 /** One line of the event log. Types and keys that this version doesn't know are kept. */
 export const LogEvent = Schema.Struct({
@@ -73,6 +73,10 @@ export const WorkerRecord = Schema.Struct({
   last_turn: Schema.optional(Schema.String),
   /** That turn was cut off by the end of its agent. */
   cut_off: Schema.optional(Schema.Boolean),
+  /** That turn hit a usage limit, at this time. */
+  limit: Schema.optional(nullable(Schema.Struct({ ...Limit.fields, at: Timestamp }))),
+  /** The usage windows that its agent last told of. */
+  usage_windows: Schema.optional(Schema.Struct({ seenAt: Timestamp, windows: Schema.Array(UsageWindow) })),
   /** The key that it was spawned with. */
   spawn_key: Schema.optional(Schema.String),
   terminal_server: Text,

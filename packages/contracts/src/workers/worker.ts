@@ -50,12 +50,35 @@ export const Evidence = Schema.Struct({
 })
 export type Evidence = typeof Evidence.Type
 
+/** A usage limit that was hit. `resetsAt` is null if the agent didn't say when it ends. */
+export const Limit = Schema.Struct({ resetsAt: Schema.NullOr(Timestamp) })
+export type Limit = typeof Limit.Type
+
+/** A span of time for which a provider allows so much use. */
+export const UsageWindow = Schema.Struct({
+  /** Its length as people say it, such as `5h` or `7d`. */
+  name: Schema.String,
+  usedPercent: Schema.Number,
+  ...Limit.fields,
+})
+export type UsageWindow = typeof UsageWindow.Type
+
+/** What each agent last said of its windows. */
+export const UsageLimits = Schema.Struct({
+  limits: Schema.Array(Schema.Struct({ agent: AgentName, seenAt: Timestamp, windows: Schema.Array(UsageWindow) })),
+})
+export type UsageLimits = typeof UsageLimits.Type
+
 /** How a turn ended. `text` is the agent's last words, or the error if it failed. */
 export const Reply = Schema.Struct({
   text: Schema.String,
   outcome: Schema.Literal("completed", "failed", "interrupted"),
   /** The turn failed because its agent ended in the middle of it. The conversation can go on. */
   cutOff: Schema.optional(Schema.Boolean),
+  /** The turn failed at a usage limit. */
+  limit: Schema.optional(Limit),
+  /** The usage windows, where the agent told of them in this turn. */
+  windows: Schema.optional(Schema.Array(UsageWindow)),
   /** Tool calls that a headless turn was refused. */
   denials: Schema.Array(ToolRequest),
   /** The session's running total, where the agent reports one. */
@@ -120,8 +143,8 @@ export const Worker = Schema.Struct({
   lastError: Schema.NullOr(Schema.String),
   /** Its agent ended in the middle of its last turn. This lasts until another turn starts. */
   cutOff: Schema.optional(Schema.Boolean),
-  /** Its last turn hit a usage limit. `resetsAt` is null if the agent didn't say when that ends. */
-  limit: Schema.optional(Schema.Struct({ resetsAt: Schema.NullOr(Timestamp) })),
+  /** Its last turn hit a usage limit. */
+  limit: Schema.optional(Limit),
   /** Messages not yet delivered, oldest first. */
   queued: Schema.Array(QueuedMessage),
   /** Busy, but silent for longer than `events.stale_threshold_minutes`. */

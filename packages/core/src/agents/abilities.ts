@@ -3,10 +3,12 @@ import type {
   Evidence,
   FileError,
   LaunchError,
+  Limit,
   ProcessError,
   ProcessIdentity,
   Reply,
   ToolRequest,
+  UsageWindow,
   WaitingFor,
   WorkerMode,
   WorkerRecord,
@@ -61,7 +63,11 @@ export type Signal =
       readonly outcome: Reply["outcome"]
       readonly text?: string
       readonly background?: boolean
+      readonly limit?: Limit
     }
+  | { readonly kind: "windows"; readonly windows: ReadonlyArray<UsageWindow> }
+  /** The agent will go on by itself once its usage limit has reset. */
+  | { readonly kind: "armed" }
 
 export interface SessionLocation {
   readonly id: string
@@ -174,6 +180,7 @@ export interface HeadlessOutput {
   readonly sessionId: string | undefined
   /** Undefined if the output has no verdict on the turn. */
   readonly reply: Reply | undefined
+  readonly windows?: ReadonlyArray<UsageWindow>
 }
 
 export type Arguments = Effect.Effect<

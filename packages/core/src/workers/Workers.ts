@@ -1,27 +1,4 @@
-import type {
-  Adoptable,
-  AnswerAs,
-  CloseResult,
-  DeliveryError,
-  EventLogError,
-  FileError,
-  InvalidInputError,
-  LaunchError,
-  NameTakenError,
-  ProcessError,
-  SendResult,
-  SettingsError,
-  SpawnRequest,
-  SpawnResult,
-  TerminalError,
-  TooManyWorkersError,
-  WaitResult,
-  Worker,
-  WorkerNotFoundError,
-  WorkerStateError,
-  WorkerWaitingError,
-  WorktreeError,
-} from "@muster/contracts"
+import type { Adoptable, AnswerAs, CloseResult, DeliveryError, EventLogError, FileError, InvalidInputError, LaunchError, NameTakenError, ProcessError, SendResult, SettingsError, SpawnRequest, SpawnResult, TerminalError, TooManyWorkersError, WaitResult, Worker, WorkerNotFoundError, WorkerStateError, WorkerWaitingError, WorktreeError } from "@muster/contracts"
 import { Context, type Duration, type Effect, type Scope, type Stream } from "effect"
 
 /** The machine let muster down: any method of `Workers` can fail with one of these. */
@@ -46,6 +23,8 @@ export interface SpawnOptions extends ReplyOptions {
 export interface SendOptions extends SpawnOptions {
   /** Steer the running turn instead of queueing behind it. */
   readonly now?: boolean
+  /** Leave it for a worker that is waiting or, without `wait`, stopped. It goes once that is idle again. */
+  readonly queue?: boolean
   /** Send a slash command on purpose. `recorded` then means only that it was typed. */
   readonly command?: boolean
   /** For a headless worker: agent arguments for this turn, in place of those it was spawned with. */
@@ -109,7 +88,12 @@ export class Workers extends Context.Tag("muster/Workers")<
       messageId: string,
       options?: Pick<ReplyOptions, "timeout">,
     ) => Effect.Effect<SendResult, ControlError>
-    /** Delivers a worker's queued messages as it becomes idle, unless another process is at it. The runner calls this. */
+    /** Takes a message out of the queue. Call it through `withdrawMessages`: a host's older layer lacks it. */
+    readonly withdraw?: (ref: string, messageId: string) => Effect.Effect<Worker, ControlError>
+    /**
+     * Delivers a worker's queued messages as it becomes idle, unless another process is at it. The runner calls this.
+     * For `-` it watches the whole home instead, while there are notices to give or limits to wait out.
+     */
     readonly drain: (ref: string) => Effect.Effect<void, LookupError>
     /**
      * Waits until the workers are idle with nothing queued, or are stopped or closed: check each one's `state`.

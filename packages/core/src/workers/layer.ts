@@ -1,7 +1,7 @@
 import { type AgentName, InvalidInputError, type ProcessError, type WorkerId } from "@muster/contracts"
 import { Context, Effect, FiberSet, Layer, type Scope, Stream } from "effect"
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
-import type { Settings } from "../settings/Settings.ts"
+import { Settings } from "../settings/Settings.ts"
 import type { Host } from "../system/Host.ts"
 import { withDeadline, withoutDeadline } from "../system/patience.ts"
 import { ProcessLauncher } from "../system/ProcessLauncher.ts"
@@ -15,9 +15,10 @@ import { close } from "./lifecycle/close.ts"
 import { interrupt } from "./lifecycle/interrupt.ts"
 import { resume } from "./lifecycle/resume.ts"
 import { spawn, spawnForeground } from "./lifecycle/spawn.ts"
+import { withdraw } from "./messages/deliver.ts"
 import { drain, runnerMark, Runners } from "./messages/runner.ts"
 import { awaitReply, send } from "./messages/send.ts"
-import type { Launching, WorkersDependencies } from "./needs.ts"
+import type { WorkersDependencies } from "./needs.ts"
 import { inspect, settledId } from "./observe/reconcile.ts"
 import { paneOf } from "./refusals.ts"
 import { inheritedEnvironment } from "./runtimes/launch.ts"
@@ -25,6 +26,7 @@ import { folderOf } from "./store/folder.ts"
 import { amend, idOf } from "./store/records.ts"
 import { worktreeOf } from "./view.ts"
 import { get, list, wait, watch } from "./watch.ts"
+import { ensureWatcher, WATCHER, watchHome } from "./watcher.ts"
 import { type SystemError, Workers } from "./Workers.ts"
 
 export interface WorkersOptions {
@@ -41,6 +43,8 @@ export interface WorkersOptions {
 }
 
 const MAX_NOTE_LENGTH = 2000
+/** The caller of these may be killed before they return, so the watcher is started first. */
+const STARTS_WORK = ["spawn", "send", "resume"]
 
 const detachedRunner = (
   runner: NonNullable<WorkersOptions["runner"]>,
@@ -50,7 +54,7 @@ const detachedRunner = (
     const env = { ...(yield* inheritedEnvironment), ...runner.env, [WORKER_VARIABLE]: runnerMark(id) }
     yield* (yield* ProcessLauncher).detach(
       { argv: [...runner.argv, id], cwd: "/", env },
-      { stderr: `${yield* folderOf(id)}/runner.log` },
+      { stderr: id === WATCHER ? `${(yield* Settings).home}/watcher.log` : `${yield* folderOf(id)}/runner.log` },
     )
   })
 
@@ -61,29 +65,36 @@ const make = ({
     const [registry, terminal, worktrees] = [yield* SessionRegistry, yield* TerminalBackend, yield* Worktrees]
     const runners = yield* FiberSet.make()
     const services = yield* dependencies<WorkersDependencies>()
-    const inFiber = (id: WorkerId): Effect.Effect<unknown, never, Launching> =>
-      FiberSet.run(runners, drain(id).pipe(Effect.catchAll(Effect.logWarning), withoutDeadline, Effect.interruptible))
+    const inFiber = (id: WorkerId): Effect.Effect<unknown> =>
+      FiberSet.run(runners, work(id).pipe(Effect.catchAll(Effect.logWarning), withoutDeadline, Effect.interruptible))
     const lacks = runner?.lacks ?? []
     const start = (id: WorkerId): Effect.Effect<void, SystemError> =>
       Effect.gen(function* () {
         const isOursAlone =
           lacks.length > 0 &&
-          (yield* registry.list).some((record) => record.session_id === id && lacks.includes(record.agent_type))
+          (id === WATCHER || (yield* registry.list).some((record) => record.session_id === id && lacks.includes(record.agent_type)))
         yield* runner && !isOursAlone ? detachedRunner(runner, id) : inFiber(id)
       }).pipe(Effect.provide(services))
     const context = Context.add(services, Runners, { start, recent: new Map() })
     const method =
       <Args extends ReadonlyArray<unknown>, A, E, R>(name: string, body: (...args: Args) => Effect.Effect<A, E, R>) =>
       (...args: Args) =>
-        body(...args).pipe(Effect.provide(context), Effect.withSpan(`Workers.${name}`))
+        Effect.andThen(STARTS_WORK.includes(name) ? ensureWatcher(true) : Effect.void, () => body(...args)).pipe(
+          Effect.tap(ensureWatcher(false)),
+          Effect.provide(context),
+          Effect.withSpan(`Workers.${name}`),
+        )
+    const work = (id: WorkerId): Effect.Effect<void, SystemError> =>
+      Effect.provide(id === WATCHER ? Effect.provideService(watchHome, Workers, workers) : drain(id), context)
 
-    return Workers.of({
+    const workers: Context.Tag.Service<Workers> = Workers.of({
       spawn: (request, options) => withDeadline(options?.timeout)(method("spawn", spawn)(request, options)),
       spawnForeground: method("spawnForeground", spawnForeground),
       send: (ref, text, options) => withDeadline(options?.timeout)(method("send", send)(ref, text, options)),
       awaitReply: (ref, id, options) =>
         withDeadline(options?.timeout)(method("awaitReply", awaitReply)(ref, id, options)),
-      drain: method("drain", (ref: string) => Effect.flatMap(idOf(ref), drain)),
+      withdraw: method("withdraw", withdraw),
+      drain: (ref) => (ref === WATCHER ? work(WATCHER) : method("drain", () => Effect.flatMap(idOf(ref), work))()),
       wait: (refs, options) => withDeadline(options?.timeout)(method("wait", wait)(refs, options)),
       list: method("list", list),
       watch: (options) => Stream.provideContext(watch(options), context),
@@ -124,6 +135,7 @@ const make = ({
         ),
       ),
     })
+    return workers
   })
 
 /** Closing its scope frees every watcher. The workers live on. */

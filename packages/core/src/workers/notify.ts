@@ -1,23 +1,18 @@
-import {
-  type EventLogError,
-  type FileError,
-  type LogEvent,
-  type ProcessError,
-  type SettingsError,
-  Worker,
-  WorkerRecord,
-} from "@muster/contracts"
-import { Clock, Effect, Option, Schedule, Schema, type Scope, Stream } from "effect"
+import { type FileError, type LogEvent, type ProcessError, type SettingsError, Timestamp, Worker, WorkerRecord } from "@muster/contracts"
+import { Effect, Option, Schema, type Scope, Stream } from "effect"
 import { string } from "../agents/json.ts"
 import { EventLog } from "../log/EventLog.ts"
 import { Settings } from "../settings/Settings.ts"
 import { FileLock } from "../system/FileLock.ts"
 import type { Host } from "../system/Host.ts"
-import { makePrivateFolder } from "../system/privateFiles.ts"
+import { makePrivateFolder, removePrivate, writePrivate } from "../system/privateFiles.ts"
 import { ProcessLauncher } from "../system/ProcessLauncher.ts"
+import { readJson } from "../system/readJson.ts"
+import { nowIso } from "../time.ts"
 import type { Folders } from "./needs.ts"
 import { inheritedEnvironment } from "./runtimes/launch.ts"
 import { toWorker } from "./view.ts"
+import type { SystemError } from "./Workers.ts"
 
 /** A command that hangs must not hold up the next notice for good. */
 const COMMAND_LIMIT = "30 seconds"
@@ -34,14 +29,15 @@ const noticeOf = ({ type, data }: LogEvent): "finished" | "failed" | "waiting" |
   return type === "worker_idle" && data.outcome === "completed" ? "finished" : undefined
 }
 
+/** False if there is no command to run. */
 const notify = (
   event: LogEvent,
-): Effect.Effect<void, ProcessError | SettingsError, Host | ProcessLauncher | Settings> =>
+): Effect.Effect<boolean, ProcessError | SettingsError, Host | ProcessLauncher | Settings> =>
   Effect.gen(function* () {
     const notice = noticeOf(event)
     const { notify: command } = yield* (yield* Settings).current
     const record = Option.getOrUndefined(Schema.decodeUnknownOption(WorkerRecord)(event.data))
-    if (notice === undefined || command === null || record === undefined) return
+    if (notice === undefined || command === null || record === undefined) return command !== null
     const evidence = { source: "log", detail: event.type } as const
     const worker = toWorker(record, { state: record.worker_state, evidence, queued: [], writtenAt: 0, staleBefore: 0 })
     const env = {
@@ -62,42 +58,69 @@ const notify = (
     if (Option.isNone(output)) yield* Effect.logWarning(`The notify command was ended after ${COMMAND_LIMIT}.`)
     else if (output.value.exitCode !== 0)
       yield* Effect.logWarning(`The notify command failed: ${output.value.stderr.trim()}`)
+    return true
   })
 
+/** How far notices have been given. A turn that ended before `since` is no news, however late it is logged. */
+const Noticed = Schema.Struct({ seq: Schema.Int, since: Timestamp })
+type Noticed = typeof Noticed.Type
+
+const noticedPath = Effect.map(Settings, ({ home }) => `${home}/notified.json`)
+
+const save = (noticed: Noticed): Effect.Effect<void, FileError, Folders> =>
+  Effect.flatMap(noticedPath, (path) => writePrivate(path, JSON.stringify(noticed)))
+
+/** Notices are due from the first call that finds `notify` set, and until one finds it unset. */
+export const noticed: Effect.Effect<Noticed | undefined, SystemError, Folders | EventLog> = Effect.gen(function* () {
+  const [settings, path] = [yield* Settings, yield* noticedPath]
+  const saved = yield* Effect.orElseSucceed(readJson(path, Noticed), () => undefined)
+  if ((yield* settings.current).notify === null) return saved && (yield* Effect.as(removePrivate(path), undefined))
+  const { cursor } = yield* (yield* EventLog).latest
+  // A log that ends earlier has been replaced.
+  if (saved && saved.seq <= cursor) return saved
+  const first = { seq: cursor, since: yield* nowIso }
+  yield* Effect.andThen(makePrivateFolder(settings.home), save(first))
+  return first
+})
+
+const isNews = (event: LogEvent, { since }: Noticed): boolean =>
+  noticeOf(event) !== undefined && (string(event.data.at) ?? event.ts) >= since
+
+export const hasNoticesDue: Effect.Effect<boolean, SystemError, Folders | EventLog> = Effect.gen(function* () {
+  const known = yield* noticed
+  if (known === undefined) return false
+  return yield* (yield* EventLog).read({ after: known.seq }).pipe(
+    Effect.map(({ events }) => events.some((event) => isNews(event, known))),
+    Effect.catchTag("CursorPrunedError", () => Effect.succeed(true)),
+  )
+})
+
 /** Runs the `notify` command until the scope closes. Of all the watchers of a home, the one with the lock does. */
-export const startNotifying: Effect.Effect<
-  void,
-  EventLogError | FileError,
-  Folders | EventLog | Host | ProcessLauncher | Scope.Scope
-> = Effect.gen(function* () {
-  const { home } = yield* Settings
-  const [locks, log] = [yield* FileLock, yield* EventLog]
-  const path = `${home}/notify.lock`
-  const warn = ({ message }: { readonly message: string }): Effect.Effect<void> =>
-    Effect.logWarning(`Can't notify: ${message}`)
-  // A turn that ended before anyone watched is logged late, and is no news.
-  const startedAt = yield* Clock.currentTimeMillis
-  const isNews = ({ ts, data }: LogEvent): boolean =>
-    Date.parse(typeof data.at === "string" ? data.at : ts) >= startedAt
-  // The cursor outlives a stream that fails, so the next one neither repeats nor misses an event.
-  const follow = (start: number): Effect.Effect<void, never, Folders | Host | ProcessLauncher> =>
-    Effect.suspend(() => {
-      let cursor = start
-      const events = Stream.suspend(() => log.follow({ after: cursor }))
-      return Stream.runForEach(events, (event) => {
-        cursor = event.seq
-        return isNews(event) ? Effect.catchAll(notify(event), warn) : Effect.void
-      }).pipe(
-        Effect.tapErrorTag("CursorPrunedError", ({ oldest }) => Effect.sync(() => (cursor = oldest - 1))),
-        Effect.catchAll((error) => Effect.andThen(warn(error), Effect.sleep(AFTER_AN_ERROR))),
-        Effect.forever,
+export const startNotifying: Effect.Effect<void, never, Folders | EventLog | Host | ProcessLauncher | Scope.Scope> =
+  Effect.gen(function* () {
+    const { home } = yield* Settings
+    const [locks, log] = [yield* FileLock, yield* EventLog]
+    const warn = ({ message }: { readonly message: string }): Effect.Effect<void> =>
+      Effect.logWarning(`Can't notify: ${message}`)
+    const follow = Effect.gen(function* () {
+      yield* Effect.andThen(makePrivateFolder(home), locks.acquire(`${home}/notify.lock`))
+      const start = (yield* noticed) ?? { seq: (yield* log.latest).cursor, since: yield* nowIso }
+      // Noted after the command has run: a kill in between repeats a notice, and loses none.
+      const give = (event: LogEvent): Effect.Effect<void, FileError, Folders | Host | ProcessLauncher> =>
+        Effect.matchEffect(notify(event), { onFailure: (error) => Effect.as(warn(error), true), onSuccess: Effect.succeed }).pipe(
+          Effect.flatMap((isSet) => (isSet ? save({ ...start, seq: event.seq }) : Effect.void)),
+        )
+      yield* log.follow({ after: start.seq }).pipe(
+        Stream.filter((event) => isNews(event, start)),
+        Stream.runForEach(give),
+        Effect.catchTag("CursorPrunedError", ({ oldest }) => save({ ...start, seq: oldest - 1 })),
       )
     })
-  const cursor = Effect.map(log.latest, (page) => page.cursor)
-
-  yield* makePrivateFolder(home)
-  const start = (yield* locks.tryAcquire(path))
-    ? Effect.succeed(yield* cursor)
-    : Effect.andThen(locks.acquire(path), Effect.retry(cursor, Schedule.spaced(AFTER_AN_ERROR)))
-  yield* start.pipe(Effect.flatMap(follow), Effect.catchAll(warn), Effect.forkScoped)
-})
+    yield* Effect.ignore(noticed)
+    // The lock is given up after a failure, so that another watcher can take over.
+    yield* Effect.scoped(follow).pipe(
+      Effect.catchAll((error) => Effect.andThen(warn(error), Effect.sleep(AFTER_AN_ERROR))),
+      Effect.forever,
+      Effect.forkScoped,
+    )
+  })

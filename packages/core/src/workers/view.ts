@@ -53,6 +53,7 @@ export const toWorker = (record: WorkerRecord, seen: Seen): Worker => {
     issueId: record.issue_id,
     note: record.coordinator_annotation,
     lastError: record.last_error,
+    ...(record.limit && { limit: { resetsAt: record.limit.resetsAt } }),
     ...(record.cut_off && { cutOff: true }),
     queued: seen.queued,
     stuck: seen.state === "busy" && record.open_turn !== null && activeAt < seen.staleBefore,

@@ -18,7 +18,7 @@ import type { ListOptions, SystemError, WaitOptions } from "./Workers.ts"
 
 /** Reading workers: once, until they finish, or for good. */
 
-const readAll = (
+export const readAll = (
   choose: (record: WorkerRecord) => boolean,
 ): Effect.Effect<ReadonlyArray<Observation>, SystemError, Sending> => Effect.tap(reconcile(choose), rescueOutboxes)
 
@@ -127,5 +127,6 @@ export const wait = (
     const reported = (any && isDecided(all) ? all.filter(needsNoWait) : all).toSorted(
       (a, b) => ids.indexOf(a.worker.id) - ids.indexOf(b.worker.id),
     )
-    return { workers: workersOf(reported), replies: lastReplies, timedOut }
+    // An earlier prompt beside a reply would be taken for what it answers.
+    return { workers: workersOf(reported).map(({ purpose, ...worker }) => worker), replies: lastReplies, timedOut }
   })

@@ -1,6 +1,6 @@
 import type { Worker } from "@muster/contracts"
 import * as Contracts from "@muster/contracts/team/inputs"
-import { Workers } from "@muster/core"
+import { retryWorker, withdrawMessages, Workers } from "@muster/core"
 import {
   adoptPane,
   annotateWorker,
@@ -56,6 +56,21 @@ export const controlTools: ReadonlyArray<Tool<TeamServices>> = [
     effect: "destroy",
     input: Contracts.WorkerInput,
     handle: ({ session_id }) => acted(Effect.flatMap(Workers, ({ interrupt }) => interrupt(session_id))),
+  }),
+  teamTool({
+    name: "retry_worker",
+    description: "Have a worker go on after a turn that failed, was cut off or hit a usage limit. Any other is left alone.",
+    effect: "write",
+    input: Contracts.WorkerInput,
+    handle: ({ session_id }) =>
+      Effect.map(retryWorker(session_id), (worker) => ({ retried: worker !== undefined, session: worker && workerView(worker) })),
+  }),
+  teamTool({
+    name: "withdraw_message",
+    description: "Take a queued message back before it goes.",
+    effect: "write",
+    input: Contracts.WithdrawMessageInput,
+    handle: ({ session_id, message_id }) => acted(withdrawMessages(session_id, message_id ? [message_id] : "all")),
   }),
   teamTool({
     name: "resume_worker",

@@ -1,5 +1,6 @@
 import type { AgentHeadless } from "../abilities.ts"
 import { array, number, object, string } from "../json.ts"
+import { windowsOf } from "./signals.ts"
 
 /** With `--print`, Claude Code 2.1 reads a command only from the very first character, and has no shell mode. */
 export const headlessInput: AgentHeadless["input"] = (text, isCommand) =>
@@ -7,6 +8,7 @@ export const headlessInput: AgentHeadless["input"] = (text, isCommand) =>
 
 export const headlessOutput: AgentHeadless["output"] = (known, record) => {
   if (record.subtype === "init") return { ...known, sessionId: string(record.session_id) }
+  if (record.type === "rate_limit_event") return { ...known, windows: windowsOf(object(record.rate_limit_info)) }
   if (record.type !== "result") return known
   return {
     ...known,

@@ -1,12 +1,5 @@
 import { Clock, Effect } from "effect"
-import {
-  type Activity,
-  type AgentDouble,
-  type Happening,
-  jsonLines,
-  makeWriteRecords,
-  valueAfter,
-} from "../../testing/agents/AgentDouble.ts"
+import { type Activity, type AgentDouble, type Happening, jsonLines, makeWriteRecords, valueAfter } from "../../testing/agents/AgentDouble.ts"
 import { findRollout } from "./rollouts.ts"
 import { functionCall } from "./scriptedCalls.ts"
 
@@ -41,10 +34,13 @@ const recordsOf = (happening: Happening): ReadonlyArray<object> => {
     case "result":
       return [item("function_call_output", { call_id: happening.id, output: happening.text ?? "rejected by user" })]
     case "end": {
-      const { outcome, text } = happening
+      const { outcome, text, limit } = happening
       if (outcome === "interrupted") return [event("turn_aborted", { reason: "interrupted" })]
+      const primary = { used_percent: 100, window_minutes: 300, resets_at: limit?.resetSeconds }
+      const error = { message: text, codex_error_info: limit && "usage_limit_exceeded" }
       return [
-        event("task_complete", outcome === "failed" ? { error: { message: text } } : { last_agent_message: text }),
+        ...(limit ? [event("token_count", { rate_limits: { primary } })] : []),
+        event("task_complete", outcome === "failed" ? { error } : { last_agent_message: text }),
       ]
     }
   }

@@ -1,6 +1,8 @@
+import type { UsageWindow } from "@muster/contracts"
 import { parseJson } from "../../system/lines.ts"
 import type { AgentTurns, Signal } from "../abilities.ts"
-import { type JsonObject, object, string } from "../json.ts"
+import { type JsonObject, number, object, string } from "../json.ts"
+import { resetTime } from "../limits.ts"
 import { textsOf } from "../text.ts"
 import { isSummary, promptOf } from "./prompts.ts"
 
@@ -14,15 +16,26 @@ export const errorText = (error: unknown): string | undefined => {
   return string(object(object(parseJson(message ?? "")).error).message) ?? message
 }
 
+const windowOf = ({ used_percent, window_minutes, resets_at }: JsonObject): ReadonlyArray<UsageWindow> => {
+  const [usedPercent, minutes = 0] = [number(used_percent), number(window_minutes)]
+  const name = minutes === 0 ? "plan" : minutes % 1440 === 0 ? `${minutes / 1440}d` : `${Number((minutes / 60).toFixed(1))}h`
+  return usedPercent === undefined ? [] : [{ name, usedPercent, resetsAt: resetTime(resets_at) }]
+}
+
 const ofEvent = (event: JsonObject): ReadonlyArray<Signal> => {
   const error = errorText(event.error)
   switch (event.type) {
     case "task_started":
       return [{ kind: "started" }]
-    case "task_complete":
-      return [
-        { kind: "ended", outcome: error ? "failed" : "completed", text: error ?? string(event.last_agent_message) },
-      ]
+    case "task_complete": {
+      const limit = object(event.error).codex_error_info === "usage_limit_exceeded" ? { resetsAt: null } : undefined
+      const text = error ?? string(event.last_agent_message)
+      return [{ kind: "ended", outcome: error ? "failed" : "completed", text, limit }]
+    }
+    case "token_count": {
+      const { primary, secondary } = object(event.rate_limits)
+      return [{ kind: "windows", windows: [primary, secondary].map(object).flatMap(windowOf) }]
+    }
     case "turn_aborted":
       return [{ kind: "ended", outcome: "interrupted" }]
     default:

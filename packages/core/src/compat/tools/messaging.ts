@@ -18,7 +18,7 @@ interface Refused {
 }
 
 type SendView =
-  | { readonly success: true; readonly message_sent: string; readonly delivery: Delivery }
+  | { readonly success: true; readonly message_sent: string; readonly delivery: Delivery; readonly message_id: string }
   | ({ readonly success: false } & FailureView)
 
 export interface Messaged extends Partial<WaitOutcome> {
@@ -60,14 +60,14 @@ export const messageTeam = (
   input: Input,
 ): Effect.Effect<Messaged, TeamError | SettingsError | ControlError, Workers | Settings> =>
   Effect.gen(function* () {
-    const { session_ids, message, command, key } = input
+    const { session_ids, message, command, key, queue } = input
     // Slash commands change permission rules, the sandbox and the folders that a worker may write to.
     if (command) yield* requirePermissionChanges("A slash command")
     const workers = yield* Workers
     const [refused, sent] = yield* Effect.partition(
       Array.dedupe(session_ids),
       (ref) =>
-        Effect.mapBoth(workers.send(ref, message, { command, key }), {
+        Effect.mapBoth(workers.send(ref, message, { command, key, queue }), {
           onSuccess: (result): Sent => ({ ...result, ref }),
           onFailure: (error): Refused => ({ ref, error }),
         }),
@@ -75,7 +75,7 @@ export const messageTeam = (
     )
     const message_sent = preview(message, PREVIEW_LENGTH)
     const results: Array<[string, SendView]> = []
-    for (const { ref, delivery } of sent) results.push([ref, { success: true, message_sent, delivery }])
+    for (const { ref, delivery, messageId } of sent) results.push([ref, { success: true, message_sent, delivery, message_id: messageId }])
     for (const { ref, error } of refused) results.push([ref, { success: false, ...failureView(error) }])
     const messaged = { success: refused.length === 0, session_ids, results: Object.fromEntries(results) }
     // A slash command starts no turn, so there is no reply to wait for.

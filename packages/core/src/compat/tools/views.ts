@@ -24,6 +24,7 @@ export interface WorkerView extends OldWords {
   readonly branch: string | null
   readonly issue_id: string | null
   readonly last_error: string | null
+  readonly limit?: { readonly resets_at: string | null }
   readonly queued_messages: number
 }
 
@@ -60,6 +61,7 @@ export const workerView = (worker: Worker): WorkerView => ({
   branch: worker.worktree?.branch ?? null,
   issue_id: worker.issueId,
   last_error: worker.lastError,
+  ...(worker.limit && { limit: { resets_at: worker.limit.resetsAt } }),
   queued_messages: worker.queued.length,
 })
 

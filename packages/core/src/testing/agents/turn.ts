@@ -1,8 +1,7 @@
-import type { Reply } from "@muster/contracts"
 import { type Duration, Effect } from "effect"
 import type { ModelRequest } from "../script/request.ts"
 import { type Call, defaultReply, type Step } from "../script/steps.ts"
-import type { DoubleSession } from "./AgentDouble.ts"
+import type { DoubleSession, Happening } from "./AgentDouble.ts"
 
 /** The scripted model's steps, and two more that only an in-memory agent can take. */
 export type AgentStep =
@@ -32,7 +31,7 @@ export interface Stage {
   readonly crash: Effect.Effect<never>
 }
 
-type Ending = Pick<Reply, "outcome" | "text">
+type Ending = Omit<Extract<Happening, { type: "end" }>, "type">
 
 const playCall = Effect.fnUntraced(function* ({ session, perform, nextId }: Stage, call: Call) {
   const id = nextId()
@@ -53,7 +52,7 @@ const playScript = Effect.fnUntraced(function* (stage: Stage, prompt: string) {
     if (step.type === "crash") yield* stage.crash
     if (step.type === "hold") yield* Effect.promise(() => step.gate.pass())
     if (step.type === "fail")
-      return { outcome: "failed", text: `API Error: ${step.status} ${step.message}` } satisfies Ending
+      return { outcome: "failed", text: `API Error: ${step.status} ${step.message}`, ...(step.usageLimit && { limit: { resetSeconds: step.resetsAt && Math.ceil(step.resetsAt / 1000) } }) } satisfies Ending
     if (step.type === "call")
       for (const call of step.calls.map((make) => make(request))) toolResults.push(yield* playCall(stage, call))
     if (step.type === "output") {

@@ -26,7 +26,7 @@ export type Step =
   | { readonly type: "output"; readonly output: (request: ModelRequest) => Output }
   | CallStep
   | { readonly type: "hold"; readonly gate: Gate }
-  | { readonly type: "fail"; readonly status: number; readonly message: string; readonly usageLimit: boolean }
+  | { readonly type: "fail"; readonly status: number; readonly message: string; readonly usageLimit: boolean; readonly resetsAt?: number }
 
 const textOf = (text: Computed<string>, request: ModelRequest): string =>
   typeof text === "function" ? text(request) : text
@@ -92,8 +92,9 @@ export const fail = (status: number, message = "Scripted failure"): Step => ({
   usageLimit: false,
 })
 
-/** Ends the turn as a provider does when the usage limit is reached. */
-export const usageLimit = (): Step => ({
+/** Ends the turn as a provider does when the usage limit is reached. `resetsAt` is in epoch milliseconds. */
+export const usageLimit = (resetsAt?: number): Step => ({
+  resetsAt,
   type: "fail",
   status: 429,
   message: "You have reached your usage limit",

@@ -87,7 +87,7 @@ export const resume = (
         worker_state: "starting",
         state_since: now,
         last_activity: now,
-        last_error: record.cut_off ? record.last_error : null,
+        last_error: record.cut_off || record.limit ? record.last_error : null,
         terminal_id: null,
         process: null,
         agent_process: null,

@@ -1,15 +1,16 @@
-import type { EventLogError, FileError, WorkerId } from "@muster/contracts"
+import type { EventLogError, FileError, Worker, WorkerId } from "@muster/contracts"
 import { Clock, Effect } from "effect"
 import type { SessionRegistry } from "../../registry/SessionRegistry.ts"
-import type { Folders, Launching } from "../needs.ts"
-import { observe } from "../observe/reconcile.ts"
-import { commandFor } from "../refusals.ts"
+import { currentSettings } from "../../settings/Settings.ts"
+import type { Folders, Launching, Observing } from "../needs.ts"
+import { observe, settledId } from "../observe/reconcile.ts"
+import { commandFor, refuse } from "../refusals.ts"
 import { runtimeOf } from "../runtimes/choose.ts"
 import type { Observation, WorkerRuntime } from "../runtimes/WorkerRuntime.ts"
-import { replies, withWorkerLockWithin } from "../store/folder.ts"
+import { replies, withWorkerLock, withWorkerLockWithin } from "../store/folder.ts"
 import { giveUp, outbox, type Outgoing, settle } from "../store/outbox.ts"
 import { amend } from "../store/records.ts"
-import type { SystemError } from "../Workers.ts"
+import type { ControlError, SystemError } from "../Workers.ts"
 import { type DeliveryState, type DeliveryStep, nextDeliveryStep } from "./step.ts"
 
 /** Another holder of the lock may be running a set-up command, or be suspended. The message can wait in the outbox. */
@@ -26,7 +27,9 @@ export const deliveryStateOf = (
         : Effect.succeed({ message }),
     )
     const [since, now] = [Date.parse(seen.record.state_since), yield* Clock.currentTimeMillis]
-    return { state: seen.state, since, now, steers: runtime.steers, outbox }
+    const { limit } = seen.record
+    const autoContinue = (yield* currentSettings).limits.auto_continue
+    return { state: seen.state, limit, autoContinue, since, now, steers: runtime.steers, outbox }
   })
 
 const fail = (
@@ -83,4 +86,20 @@ export const deliver = (id: WorkerId, timeLeftMs = Infinity): Effect.Effect<Obse
     const seen = yield* withWorkerLockWithin(id, Math.min(timeLeftMs, LOCK_PATIENCE_MS), steps)
     // A launch that was killed shows only while the lock is free.
     return seen?.record.process ? seen : yield* observe(id, {})
+  })
+
+/** Takes a message out of the queue, unless it is on its way. */
+export const withdraw = (ref: string, messageId: string): Effect.Effect<Worker, ControlError, Observing> =>
+  Effect.gen(function* () {
+    const id = yield* settledId(ref)
+    const takeOut = Effect.gen(function* () {
+      const { worker, messages } = yield* observe(id, {})
+      const message = messages.find(({ id }) => id === messageId)
+      if (message === undefined)
+        return yield* refuse(worker, `${worker.name} has no message ${messageId} queued. It may have gone already.`)
+      if (message.attempt) return yield* refuse(worker, `That message is on its way to ${worker.name} already.`)
+      yield* giveUp(id, message, "The message was withdrawn.")
+    })
+    yield* withWorkerLock(id, takeOut)
+    return (yield* observe(id, {})).worker
   })

@@ -69,7 +69,7 @@ export const rescueOutboxes = (
     }
   })
 
-const patiently = <A, R>(work: Effect.Effect<A, SystemError, R>): Effect.Effect<A, SystemError, R> =>
+export const patiently = <A, R>(work: Effect.Effect<A, SystemError, R>): Effect.Effect<A, SystemError, R> =>
   Effect.retry(
     Effect.tapError(work, ({ message }) => Effect.logWarning(message)),
     AFTER_AN_ERROR,

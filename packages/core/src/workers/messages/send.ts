@@ -1,12 +1,4 @@
-import {
-  DeliveryError,
-  type FileError,
-  IdempotencyKey,
-  InvalidInputError,
-  type Reply,
-  type SendResult,
-  type WorkerId,
-} from "@muster/contracts"
+import { DeliveryError, type FileError, IdempotencyKey, InvalidInputError, type Reply, type SendResult, type WorkerId } from "@muster/contracts"
 import { Effect, Predicate, Schema } from "effect"
 import { hasEnded } from "../../registry/states.ts"
 import type { Settings } from "../../settings/Settings.ts"
@@ -18,16 +10,7 @@ import { checkControllable, checkRuns, commandFor, needsPerson } from "../refusa
 import { runtimeOf } from "../runtimes/choose.ts"
 import type { Observation } from "../runtimes/WorkerRuntime.ts"
 import { withWorkerLock } from "../store/folder.ts"
-import {
-  checkMessage,
-  enqueue,
-  giveUpAll,
-  messageWithKey,
-  outbox,
-  type Outgoing,
-  type Receipt,
-  receipts,
-} from "../store/outbox.ts"
+import { checkMessage, enqueue, giveUpAll, messageWithKey, outbox, type Outgoing, type Receipt, receipts } from "../store/outbox.ts"
 import { idOf } from "../store/records.ts"
 import type { ControlError, ReplyOptions, SendOptions, SystemError } from "../Workers.ts"
 import { deliver } from "./deliver.ts"
@@ -145,8 +128,9 @@ const accept = (id: WorkerId, text: string, options: SendOptions): Effect.Effect
   Effect.gen(function* () {
     const { command, args, newSession, now, key } = options
     const { worker, record } = yield* observe(id)
-    yield* checkControllable(worker)
-    if (worker.state === "waiting") return yield* needsPerson(worker)
+    const isLeft = options.queue === true && worker.state === "stopped" && !options.wait
+    if (!isLeft || worker.mode === "foreground") yield* checkControllable(worker)
+    if (worker.state === "waiting" && !options.queue) return yield* needsPerson(worker)
     const objection = (yield* runtimeOf(record)).objectionTo(options)
     if (objection !== undefined) return yield* new InvalidInputError({ message: objection })
     return yield* enqueue(id, { text, command, args, newSession, now }, key)

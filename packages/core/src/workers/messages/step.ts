@@ -1,4 +1,4 @@
-import type { WorkerState } from "@muster/contracts"
+import type { WorkerRecord, WorkerState } from "@muster/contracts"
 import type { Trail } from "../runtimes/WorkerRuntime.ts"
 import type { Outgoing } from "../store/outbox.ts"
 
@@ -18,6 +18,8 @@ export interface DeliveryState {
   readonly now: number
   /** Whether a message can join a running turn. */
   readonly steers: boolean
+  readonly limit?: WorkerRecord["limit"]
+  readonly autoContinue?: boolean
   /** In the order that they go. One that has an attempt has a trail. */
   readonly outbox: ReadonlyArray<{ readonly message: Outgoing; readonly trail?: Trail }>
 }
@@ -28,6 +30,23 @@ export type DeliveryStep = { readonly message: Outgoing } & (
   /** `dropsBox`: its text is in the input box, and must not stay there. */
   | { readonly kind: "give-up"; readonly cause: string; readonly dropsBox?: boolean }
 )
+
+/** When a limit that names no reset ahead of it is tried again. */
+const UNKNOWN_RESET_MS = 15 * 60_000
+/** How long after a reset the continuation has to start, before the queue goes without it. */
+export const CONTINUATION_MS = 10 * 60_000
+
+/** When a limited worker can go on, in epoch milliseconds. */
+export const resetOf = ({ at, resetsAt }: NonNullable<WorkerRecord["limit"]>): number =>
+  resetsAt !== null && resetsAt > at ? Date.parse(resetsAt) : Date.parse(at) + UNKNOWN_RESET_MS
+
+/** Messages aren't spent on a limit. Without `autoContinue`, whoever sends after it wants to try now. */
+const waitsForLimit = ({ limit, autoContinue, outbox, now }: DeliveryState): boolean => {
+  if (!limit) return false
+  if (autoContinue) return now < resetOf(limit) + CONTINUATION_MS
+  const isOld = outbox.every(({ message }) => message.queuedAt <= limit.at)
+  return isOld && limit.resetsAt !== null && now < Date.parse(limit.resetsAt)
+}
 
 const follow = ({ since, now }: DeliveryState, message: Outgoing, trail: Trail): DeliveryStep | undefined => {
   const { attempt, command } = message
@@ -63,5 +82,6 @@ export const nextDeliveryStep = (delivery: DeliveryState): DeliveryStep | undefi
   }
   const message = outbox.find(({ message, trail }) => !trail && !message.held)?.message
   const isClear = state === "idle" && outbox.every(({ trail }) => !trail)
-  return message && (isClear || (message.now && steers && state === "busy")) ? { kind: "deliver", message } : undefined
+  const goes = message?.now ? isClear || (steers && state === "busy") : isClear && !waitsForLimit(delivery)
+  return message && goes ? { kind: "deliver", message } : undefined
 }

@@ -1,12 +1,4 @@
-import type {
-  EventLogError,
-  FileError,
-  Reply,
-  WaitingFor,
-  WorkerEventType,
-  WorkerRecord,
-  WorkerState,
-} from "@muster/contracts"
+import type { EventLogError, FileError, Reply, WaitingFor, WorkerEventType, WorkerRecord, WorkerState } from "@muster/contracts"
 import { Effect } from "effect"
 import { type EventDetails, SessionRegistry, type WorkerChange } from "../../registry/SessionRegistry.ts"
 import { isoTime } from "../../time.ts"
@@ -44,7 +36,7 @@ export class Ledger {
   }
 
   private get mended(): Partial<WorkerRecord> {
-    return this.record.cut_off ? { cut_off: false } : {}
+    return { ...(this.record.cut_off && { cut_off: false }), ...(this.record.limit && { limit: null }) }
   }
 
   /** Logs facts that differ from the record's. */
@@ -70,7 +62,9 @@ export class Ledger {
       last_activity: at,
     } as const
     this.replies.push([key, reply])
-    this.add("worker_idle", { ...idle, last_error, ...patch }, { at, outcome: reply.outcome })
+    const { limit, windows } = reply
+    const limits = { ...(limit && { limit: { ...limit, at } }), ...(windows && { usage_windows: { seenAt: at, windows } }) }
+    this.add("worker_idle", { ...idle, last_error, ...limits, ...patch }, { at, outcome: reply.outcome })
   }
 
   /** Logs each start and end that the record's cursor hasn't passed. */

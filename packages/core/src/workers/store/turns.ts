@@ -1,5 +1,6 @@
-import type { Reply, ToolRequest } from "@muster/contracts"
+import type { Limit, Reply, ToolRequest, UsageWindow } from "@muster/contracts"
 import type { PendingCall, Signal } from "../../agents/abilities.ts"
+import { lastReset } from "../../agents/limits.ts"
 import { squeeze } from "../../agents/screen.ts"
 
 /** Turns, as folded from a transcript's signals. Pure: any process that reads the same bytes finds the same turns. */
@@ -21,6 +22,8 @@ export interface Turn {
   readonly denials: ReadonlyArray<ToolRequest>
   readonly text: string
   readonly response?: string
+  readonly limit?: Limit
+  readonly windows?: ReadonlyArray<UsageWindow>
   /** The model has had its last word. */
   readonly answered: boolean
   readonly delegated: boolean
@@ -39,6 +42,8 @@ export interface Trace {
   readonly offset: number
   readonly ended: ReadonlyArray<EndedTurn>
   readonly open?: Turn
+  /** Since the last turn, the agent has said that it will go on by itself. */
+  readonly isArmed?: boolean
 }
 
 /** Nine base-36 digits hold any time in milliseconds, so names that start with them sort by time. */
@@ -57,9 +62,15 @@ const openTurn = (mark: Mark): Turn => ({
   inBackground: false,
 })
 
+/** What turns say of usage limits, for a reply. */
+export const limitsOf = (turns: ReadonlyArray<Turn>): Pick<Reply, "limit" | "windows"> => {
+  const { limit, windows } = turns.at(-1) ?? {}
+  return { ...(limit && { limit: { resetsAt: limit.resetsAt ?? lastReset(windows) } }), ...(windows && { windows }) }
+}
+
 const end = (trace: Trace, turn: Turn, endOffset: number, endedAt: number, outcome: Reply["outcome"]): Trace => ({
   offset: trace.offset,
-  ended: [...trace.ended, { ...turn, endOffset, endedAt, reply: { text: turn.text, outcome, denials: turn.denials } }],
+  ended: [...trace.ended, { ...turn, endOffset, endedAt, reply: { text: turn.text, outcome, denials: turn.denials, ...limitsOf([turn]) } }],
 })
 
 /** Ends a turn whose transcript has no record of its end: Escape before any output, a crash, or subagents that finished. */
@@ -99,7 +110,10 @@ const advance = (turn: Turn, signal: Signal, mark: Mark): Turn => {
     case "delegated":
       return { ...turn, delegated: true }
     case "ended":
-      return { ...turn, text: signal.text ?? turn.text, answered: true, inBackground: true }
+      return { ...turn, text: signal.text ?? turn.text, limit: signal.limit, answered: true, inBackground: true }
+    case "windows":
+      return signal.windows.length > 0 ? { ...turn, windows: signal.windows } : turn
+    case "armed":
     case "started":
       return turn
   }
@@ -107,7 +121,8 @@ const advance = (turn: Turn, signal: Signal, mark: Mark): Turn => {
 
 export const step = (before: Trace, signal: Signal, mark: Mark): Trace => {
   const trace = signal.kind === "started" ? endUnmarked(before, mark.start, mark.at) : before
-  if (trace.open === undefined && ["result", "delegated", "woken", "ended"].includes(signal.kind)) return trace
+  if (signal.kind === "armed") return { ...trace, isArmed: true }
+  if (trace.open === undefined && ["result", "delegated", "woken", "windows", "ended"].includes(signal.kind)) return trace
   const turn = { ...advance(trace.open ?? openTurn(mark), signal, mark), lastSignalAt: mark.at }
   const isOver = signal.kind === "ended" && !(signal.outcome === "completed" && (signal.background ?? turn.delegated))
   return isOver ? end(trace, turn, mark.end, mark.at, signal.outcome) : { ...trace, open: turn }

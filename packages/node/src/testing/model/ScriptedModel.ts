@@ -49,7 +49,11 @@ async function play(
     else if (step.type === "call") write(step.calls.flatMap((call) => writer.call(call(request))))
     else if (step.type === "hold") await step.gate.pass()
     else if (response.headersSent) return void response.end()
-    else return sendJson(response, step.status, protocol.error(step.message, step.usageLimit))
+    else {
+      const reset = step.resetsAt && Math.ceil(step.resetsAt / 1000)
+      for (const [name, value] of Object.entries((reset && protocol.limitHeaders?.(reset)) || {})) response.setHeader(name, value)
+      return sendJson(response, step.status, protocol.error(step.message, step.usageLimit, reset))
+    }
   }
   write(writer.end())
   response.end()

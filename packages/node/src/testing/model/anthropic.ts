@@ -1,4 +1,4 @@
-import { Schema } from "effect"
+import { Record, Schema } from "effect"
 import type { IncomingHttpHeaders } from "node:http"
 import { newId, type Protocol, type ResponseWriter, type ServerEvent, USAGE } from "./protocol.ts"
 import { type Entry, type ModelRequest, summarize } from "@muster/core/testing/script/request"
@@ -98,6 +98,11 @@ export const anthropic: Protocol = {
   path: "/v1/messages",
   parse,
   respond,
+  limitHeaders: (reset) =>
+    Record.mapKeys(
+      { status: "rejected", reset, "representative-claim": "five_hour", "5h-status": "rejected", "5h-reset": reset, "5h-utilization": 1 },
+      (name) => `anthropic-ratelimit-unified-${name}`,
+    ),
   error: (message, usageLimit) => ({
     type: "error",
     error: { type: usageLimit ? "rate_limit_error" : "api_error", message },

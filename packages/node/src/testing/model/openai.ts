@@ -102,5 +102,6 @@ export const openai: Protocol = {
   path: "/v1/responses",
   parse,
   respond,
-  error: (message, usageLimit) => ({ error: { type: usageLimit ? "usage_limit_reached" : "server_error", message } }),
+  limitHeaders: (reset) => ({ "x-codex-primary-used-percent": 100, "x-codex-primary-window-minutes": 300, "x-codex-primary-reset-at": reset }),
+  error: (message, usageLimit, resets_at) => ({ error: { type: usageLimit ? "usage_limit_reached" : "server_error", message, resets_at } }),
 }

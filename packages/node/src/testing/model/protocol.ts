@@ -21,7 +21,9 @@ export interface Protocol {
   readonly path: string
   readonly parse: (headers: IncomingHttpHeaders, body: string) => ModelRequest
   readonly respond: (request: ModelRequest) => ResponseWriter
-  readonly error: (message: string, usageLimit: boolean) => unknown
+  readonly error: (message: string, usageLimit: boolean, resetSeconds?: number) => unknown
+  /** The headers by which the provider says that its short window is used up. */
+  readonly limitHeaders?: (resetSeconds: number) => Readonly<Record<string, string | number>>
 }
 
 /** Every response reports the same usage, so that totals can be predicted. */

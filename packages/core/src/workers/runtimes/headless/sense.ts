@@ -1,11 +1,4 @@
-import {
-  type FileError,
-  type ProcessError,
-  type Reply,
-  SessionId,
-  type SettingsError,
-  type WorkerId,
-} from "@muster/contracts"
+import { type FileError, type ProcessError, type Reply, SessionId, type SettingsError, type WorkerId } from "@muster/contracts"
 import { Effect } from "effect"
 import type { AgentHeadless, HeadlessOutput } from "../../../agents/abilities.ts"
 import { object } from "../../../agents/json.ts"
@@ -18,7 +11,7 @@ import { folderOf, isLockHeld } from "../../store/folder.ts"
 import { interrupted, type Ledger } from "../../store/Ledger.ts"
 import { agentOf, followerFor, homeOf } from "../../store/records.ts"
 import { sizeOf, unloggedTurns } from "../../store/trace.ts"
-import { turnsOf } from "../../store/turns.ts"
+import { limitsOf, turnsOf } from "../../store/turns.ts"
 import type { SystemError } from "../../Workers.ts"
 import { type Finding, lastWords } from "../WorkerRuntime.ts"
 
@@ -82,8 +75,9 @@ const replyOf = (
   exitCode: string,
 ): Effect.Effect<Reply, FileError | SettingsError, FileReader> =>
   Effect.gen(function* () {
-    const { reply = interrupted() } = yield* readOutput(ability, files, () => false)
+    const { reply: said = interrupted(), windows } = yield* readOutput(ability, files, () => false)
     const turns = turnsOf(yield* unloggedTurns(ledger.record))
+    const reply = { ...limitsOf(turns), ...(windows?.length && { windows }), ...said }
     const denials = [...reply.denials, ...turns.flatMap((turn) => turn.denials)]
     if (reply.outcome === "completed") return { ...reply, denials }
     if (yield* (yield* FileReader).stat(files.interrupted))
