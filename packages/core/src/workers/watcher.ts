@@ -1,5 +1,5 @@
 import { type SettingsError, WorkerId, type WorkerRecord } from "@muster/contracts"
-import { Clock, Effect, identity, Option, Schedule, type Scope } from "effect"
+import { Clock, Effect, Option, Schedule, type Scope } from "effect"
 import type { EventLog } from "../log/EventLog.ts"
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import { isOpen } from "../registry/states.ts"
@@ -91,7 +91,7 @@ const watchWhileNeeded: Effect.Effect<string, SystemError, Sending | EventLog | 
   })
   yield* repeatUntil(patiently(read), () => !isNeeded)
   const schedule = Schedule.upTo(Schedule.spaced("100 millis"), NOTICES_PATIENCE)
-  yield* Effect.repeat(hasNoticesDue, { schedule, while: identity })
+  yield* Effect.repeat(hasNoticesDue, { schedule, while: (isDue) => isDue })
   return (yield* (yield* SessionRegistry).list).map(({ state_since }) => state_since).join()
 })
 
