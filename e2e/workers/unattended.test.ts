@@ -11,18 +11,25 @@ describeWithTmux("with no command running", () => {
   test.each(AGENTS)("a headless %s waits out its limit, goes on once, and gives each notice once", async (agent) => {
     const config = { notify: 'echo "$MUSTER_EVENT" >> "$HOME/notices"', limits: { auto_continue: true } }
     const box = await testSandbox({ env: SUBSCRIPTION, config })
-    const notices = () => (existsSync(`${box.home}/notices`) ? readFileSync(`${box.home}/notices`, "utf8").trim().split("\n") : [])
+    const notices = () =>
+      existsSync(`${box.home}/notices`) ? readFileSync(`${box.home}/notices`, "utf8").trim().split("\n") : []
     let reset = 0
     box.model.on("big job", () => [usageLimit((reset = Math.ceil(Date.now() / 1000) * 1000 + 4000))])
     const spawn = ["big job", "--headless", "--key", "k"]
     const worker = await spawnWorker(box, agent, ...spawn)
     await eventually(() => notices().length === 2)
     await eventually(() => box.processes().length === 0)
-    expect([notices(), box.model.turns("big job").length, box.model.turns(GO_ON).length]).toEqual([["failed", "finished"], 1, 1])
+    expect([notices(), box.model.turns("big job").length, box.model.turns(GO_ON).length]).toEqual([
+      ["failed", "finished"],
+      1,
+      1,
+    ])
 
     const resetsAt = new Date(reset).toISOString()
     const { events } = (await box.muster("events", "--json")).json
-    expect(events).toContainEqual(expect.objectContaining({ data: expect.objectContaining({ limit: expect.objectContaining({ resetsAt }) }) }))
+    expect(events).toContainEqual(
+      expect.objectContaining({ data: expect.objectContaining({ limit: expect.objectContaining({ resetsAt }) }) }),
+    )
     expect((await box.muster("usage", "--limits", "--json")).json.limits).toMatchObject([
       { agent, windows: [{ name: "5h", usedPercent: 100, resetsAt }] },
     ])
@@ -39,7 +46,9 @@ describeWithTmux("with no command running", () => {
     expect((await box.muster("retry", "--all", "--json")).json.workers).toHaveLength(1)
     expect((await worker.run("wait")).code).toBe(0)
     expect((await box.muster("retry", "--all", "--json")).json.workers).toEqual([])
-    expect((await box.muster("send", "--all", "to everyone", "--json")).json.results).toMatchObject([{ delivery: "recorded" }])
+    expect((await box.muster("send", "--all", "to everyone", "--json")).json.results).toMatchObject([
+      { delivery: "recorded" },
+    ])
     expect(box.model.turns(GO_ON)).toHaveLength(1)
   })
 })

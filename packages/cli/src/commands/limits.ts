@@ -14,9 +14,17 @@ const inWords = ({ limits }: UsageLimits): string =>
     : table(
         ["AGENT", "WINDOW", "USED", "RESETS", "SEEN"],
         limits.flatMap(({ agent, seenAt, windows }) =>
-          windows.map(({ name, usedPercent, resetsAt }) => [agent, oneLine(name), `${usedPercent}%`, resetOf(resetsAt), ago(seenAt)]),
+          windows.map(({ name, usedPercent, resetsAt }) => [
+            agent,
+            oneLine(name),
+            `${usedPercent}%`,
+            resetOf(resetsAt),
+            ago(seenAt),
+          ]),
         ),
       )
 
 export const limits = (options: OutputOptions & { readonly agent?: AgentName }): Promise<void> =>
-  withWorkers(options, () => Effect.flatMap(readUsageLimits(options), (found) => show(options, UsageLimits, found, inWords)))
+  withWorkers(options, () =>
+    Effect.flatMap(readUsageLimits(options), (found) => show(options, UsageLimits, found, inWords)),
+  )

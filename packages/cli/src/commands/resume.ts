@@ -40,17 +40,24 @@ export const resume = (
     }),
   )
 
-export const retry = (named: ReadonlyArray<string>, options: OutputOptions & { readonly all?: boolean }): Promise<void> =>
+export const retry = (
+  named: ReadonlyArray<string>,
+  options: OutputOptions & { readonly all?: boolean },
+): Promise<void> =>
   withWorkers(options, () =>
     Effect.gen(function* () {
       yield* namedOrAll(named, options.all)
-      const refs = options.all ? (yield* reachableWorkers).filter(({ lastError }) => lastError).map(({ id }) => id) : named
+      const refs = options.all
+        ? (yield* reachableWorkers).filter(({ lastError }) => lastError).map(({ id }) => id)
+        : named
       const { done, error } = yield* eachWorker(refs, (ref) =>
         Effect.tap(retryWorker(ref), (worker) =>
           worker || options.all ? Effect.void : remark(`${ref} is left alone: it has no failed turn to go on from.`),
         ),
       )
       const workers = done.filter(Predicate.isNotUndefined)
-      yield* show(options, Batch, { workers, error }, () => (workers.length > 0 ? workerTable(workers) : "Nothing to retry."))
+      yield* show(options, Batch, { workers, error }, () =>
+        workers.length > 0 ? workerTable(workers) : "Nothing to retry.",
+      )
     }),
   )

@@ -62,11 +62,17 @@ export const sendAll = (message: string, options: SendOptions): Promise<void> =>
     }),
   )
 
-export const withdraw = (ref: string, ids: ReadonlyArray<string>, options: OutputOptions & { readonly all?: boolean }): Promise<void> =>
+export const withdraw = (
+  ref: string,
+  ids: ReadonlyArray<string>,
+  options: OutputOptions & { readonly all?: boolean },
+): Promise<void> =>
   withWorkers(options, () =>
     Effect.gen(function* () {
       if (ids.length > 0 === Boolean(options.all))
-        return yield* new InvalidInputError({ message: "Name the messages by the ids that `muster status` shows, or pass --all." })
+        return yield* new InvalidInputError({
+          message: "Name the messages by the ids that `muster status` shows, or pass --all.",
+        })
       const worker = yield* withdrawMessages(ref, options.all ? "all" : ids)
       const left = `Withdrawn. ${oneLine(worker.name)} has ${plural(worker.queued.length, "message")} queued.`
       yield* show(options, Schema.Struct({ worker: Worker }), { worker }, () => left)

@@ -59,7 +59,9 @@ export const declareWorkers = (program: Command): void => {
     .usage("<worker>|--all <message> [options]")
     .action(async (first, second, options, command: Command) => {
       if (command.args.length !== (options.all ? 1 : 2))
-        command.error(`error: ${options.all ? "--all takes the message alone" : `missing required argument '${first === undefined ? "worker" : "message"}'`}`)
+        command.error(
+          `error: ${options.all ? "--all takes the message alone" : `missing required argument '${first === undefined ? "worker" : "message"}'`}`,
+        )
       const { send, sendAll } = await import("../commands/send.ts")
       await (options.all ? sendAll(first, options) : send(first, second, options))
     })

@@ -43,8 +43,14 @@ export const workerHandlers = HttpApiBuilder.group(MusterApi, "workers", (handle
       .handle("answer", ({ path, payload: { text, ...options } }) => change(workers.answer(path.id, text, options)))
       .handle("interrupt", ({ path }) => change(workers.interrupt(path.id)))
       .handle("resume", ({ path }) => change(workers.resume(path.id)))
-      .handle("retry", ({ path }) => Effect.map(act(Effect.provideService(retryWorker(path.id), Workers, workers)), (worker) => ({ workers: worker ? [worker] : [] })))
-      .handle("withdraw", ({ path, payload }) => change(Effect.provideService(withdrawMessages(path.id, [payload.messageId]), Workers, workers)))
+      .handle("retry", ({ path }) =>
+        Effect.map(act(Effect.provideService(retryWorker(path.id), Workers, workers)), (worker) => ({
+          workers: worker ? [worker] : [],
+        })),
+      )
+      .handle("withdraw", ({ path, payload }) =>
+        change(Effect.provideService(withdrawMessages(path.id, [payload.messageId]), Workers, workers)),
+      )
       .handle("limits", () => readUsageLimits())
       .handle("resumeHolding", ({ path }) => change(workers.resume(path.id, { hold: true })))
       .handle("close", ({ path, payload }) => act(workers.close(path.id, payload)))

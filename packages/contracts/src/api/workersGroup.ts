@@ -66,8 +66,17 @@ export const WorkersGroup = HttpApiGroup.make("workers")
   )
   .add(post("interrupt", "/workers/:id/interrupt").setPath(ById).addSuccess(OneWorker))
   .add(post("resume", "/workers/:id/resume").setPath(ById).addSuccess(OneWorker))
-  .add(post("retry", "/workers/:id/retry").setPath(ById).addSuccess(Struct({ workers: Schema.Array(Worker) })))
-  .add(post("withdraw", "/workers/:id/withdraw").setPath(ById).setPayload(Struct({ messageId: String })).addSuccess(OneWorker))
+  .add(
+    post("retry", "/workers/:id/retry")
+      .setPath(ById)
+      .addSuccess(Struct({ workers: Schema.Array(Worker) })),
+  )
+  .add(
+    post("withdraw", "/workers/:id/withdraw")
+      .setPath(ById)
+      .setPayload(Struct({ messageId: String }))
+      .addSuccess(OneWorker),
+  )
   .add(get("limits", "/limits").addSuccess(UsageLimits))
   .add(post("resumeHolding", "/workers/:id/resume-holding").setPath(ById).addSuccess(OneWorker))
   .add(

@@ -34,7 +34,11 @@ const inTranscript = (agent: Agent, path: string): Effect.Effect<ReadonlyArray<S
 /** How much of each usage window was used when its agent last told, in a worker's turn or in a recent session. */
 export const readUsageLimits = (
   filter: { readonly agent?: AgentName } = {},
-): Effect.Effect<UsageLimits, SystemError | AgentSessionScanError, AgentSessionScanner | FileReader | SessionRegistry | Workers> =>
+): Effect.Effect<
+  UsageLimits,
+  SystemError | AgentSessionScanError,
+  AgentSessionScanner | FileReader | SessionRegistry | Workers
+> =>
   Effect.gen(function* () {
     yield* (yield* Workers).list()
     const records = yield* (yield* SessionRegistry).list
@@ -42,7 +46,9 @@ export const readUsageLimits = (
     const limits = yield* Effect.forEach(agents, (agent) =>
       Effect.gen(function* () {
         const { sessions } = yield* (yield* AgentSessionScanner).sessions({ agent: agent.name, limit: RECENT_SESSIONS })
-        const written = yield* Effect.allSuccesses(sessions.map(({ transcriptPath }) => inTranscript(agent, transcriptPath)))
+        const written = yield* Effect.allSuccesses(
+          sessions.map(({ transcriptPath }) => inTranscript(agent, transcriptPath)),
+        )
         const told = records.flatMap(({ agent_type, usage_windows }) =>
           agent_type === agent.name && usage_windows ? { agent: agent_type, ...usage_windows } : [],
         )

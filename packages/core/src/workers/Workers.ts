@@ -1,4 +1,27 @@
-import type { Adoptable, AnswerAs, CloseResult, DeliveryError, EventLogError, FileError, InvalidInputError, LaunchError, NameTakenError, ProcessError, SendResult, SettingsError, SpawnRequest, SpawnResult, TerminalError, TooManyWorkersError, WaitResult, Worker, WorkerNotFoundError, WorkerStateError, WorkerWaitingError, WorktreeError } from "@muster/contracts"
+import type {
+  Adoptable,
+  AnswerAs,
+  CloseResult,
+  DeliveryError,
+  EventLogError,
+  FileError,
+  InvalidInputError,
+  LaunchError,
+  NameTakenError,
+  ProcessError,
+  SendResult,
+  SettingsError,
+  SpawnRequest,
+  SpawnResult,
+  TerminalError,
+  TooManyWorkersError,
+  WaitResult,
+  Worker,
+  WorkerNotFoundError,
+  WorkerStateError,
+  WorkerWaitingError,
+  WorktreeError,
+} from "@muster/contracts"
 import { Context, type Duration, type Effect, type Scope, type Stream } from "effect"
 
 /** The machine let muster down: any method of `Workers` can fail with one of these. */

@@ -72,7 +72,8 @@ const make = ({
       Effect.gen(function* () {
         const isOursAlone =
           lacks.length > 0 &&
-          (id === WATCHER || (yield* registry.list).some((record) => record.session_id === id && lacks.includes(record.agent_type)))
+          (id === WATCHER ||
+            (yield* registry.list).some((record) => record.session_id === id && lacks.includes(record.agent_type)))
         yield* runner && !isOursAlone ? detachedRunner(runner, id) : inFiber(id)
       }).pipe(Effect.provide(services))
     const context = Context.add(services, Runners, { start, recent: new Map() })

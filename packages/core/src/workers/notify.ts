@@ -1,4 +1,12 @@
-import { type FileError, type LogEvent, type ProcessError, type SettingsError, Timestamp, Worker, WorkerRecord } from "@muster/contracts"
+import {
+  type FileError,
+  type LogEvent,
+  type ProcessError,
+  type SettingsError,
+  Timestamp,
+  Worker,
+  WorkerRecord,
+} from "@muster/contracts"
 import { Effect, Option, Schema, type Scope, Stream } from "effect"
 import { string } from "../agents/json.ts"
 import { EventLog } from "../log/EventLog.ts"
@@ -107,9 +115,10 @@ export const startNotifying: Effect.Effect<void, never, Folders | EventLog | Hos
       const start = (yield* noticed) ?? { seq: (yield* log.latest).cursor, since: yield* nowIso }
       // Noted after the command has run: a kill in between repeats a notice, and loses none.
       const give = (event: LogEvent): Effect.Effect<void, FileError, Folders | Host | ProcessLauncher> =>
-        Effect.matchEffect(notify(event), { onFailure: (error) => Effect.as(warn(error), true), onSuccess: Effect.succeed }).pipe(
-          Effect.flatMap((isSet) => (isSet ? save({ ...start, seq: event.seq }) : Effect.void)),
-        )
+        Effect.matchEffect(notify(event), {
+          onFailure: (error) => Effect.as(warn(error), true),
+          onSuccess: Effect.succeed,
+        }).pipe(Effect.flatMap((isSet) => (isSet ? save({ ...start, seq: event.seq }) : Effect.void)))
       yield* log.follow({ after: start.seq }).pipe(
         Stream.filter((event) => isNews(event, start)),
         Stream.runForEach(give),

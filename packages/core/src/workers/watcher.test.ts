@@ -8,7 +8,9 @@ import { agents, elsewhere, files, machine, prompts, tagOf, test, workers } from
 
 const GO_ON = expect.stringContaining("Go on from where you stopped")
 const AUTO = { overrides: { limits: { auto_continue: true } } }
-const isWatched = Effect.scoped(Effect.flatMap(FileLock, (locks) => Effect.negate(locks.tryAcquire("/home/dev/.muster/watcher.lock"))))
+const isWatched = Effect.scoped(
+  Effect.flatMap(FileLock, (locks) => Effect.negate(locks.tryAcquire("/home/dev/.muster/watcher.lock"))),
+)
 
 /** Ada hits a limit that resets in five minutes, with a message queued behind that turn. */
 const limited = Effect.fnUntraced(function* (agent: AgentName, headless = false) {
@@ -25,27 +27,39 @@ const limited = Effect.fnUntraced(function* (agent: AgentName, headless = false)
 
 for (const agent of AgentName.literals)
   for (const headless of [false, true])
-    test(`a limited ${agent}${headless ? ", headless," : ""} goes on once after the reset, and then its queue`, function* () {
-      yield* limited(agent, headless)
-      yield* TestClock.adjust("2 minutes")
-      expect(yield* prompts).toEqual(["big job", GO_ON, "next"])
-      expect([(yield* workers.get("ada")).limit, yield* isWatched]).toEqual([undefined, false])
-    }, AUTO)
+    test(
+      `a limited ${agent}${headless ? ", headless," : ""} goes on once after the reset, and then its queue`,
+      function* () {
+        yield* limited(agent, headless)
+        yield* TestClock.adjust("2 minutes")
+        expect(yield* prompts).toEqual(["big job", GO_ON, "next"])
+        expect([(yield* workers.get("ada")).limit, yield* isWatched]).toEqual([undefined, false])
+      },
+      AUTO,
+    )
 
-test("a continuation that Claude Code has armed is given time, and isn't doubled", function* () {
-  yield* limited("claude")
-  const armed = { type: "system", content: "Usage limit reached · set to continue automatically at 9:05am" }
-  yield* files.writeFileString((yield* workers.get("ada")).transcriptPath!, `${JSON.stringify(armed)}\n`, { flag: "a" })
-  yield* TestClock.adjust("5 minutes")
-  expect(yield* prompts).toEqual(["big job"])
-  yield* TestClock.adjust("2 minutes")
-  expect(yield* prompts).toEqual(["big job", GO_ON, "next"])
-}, AUTO)
+test(
+  "a continuation that Claude Code has armed is given time, and isn't doubled",
+  function* () {
+    yield* limited("claude")
+    const armed = { type: "system", content: "Usage limit reached · set to continue automatically at 9:05am" }
+    yield* files.writeFileString((yield* workers.get("ada")).transcriptPath!, `${JSON.stringify(armed)}\n`, {
+      flag: "a",
+    })
+    yield* TestClock.adjust("5 minutes")
+    expect(yield* prompts).toEqual(["big job"])
+    yield* TestClock.adjust("2 minutes")
+    expect(yield* prompts).toEqual(["big job", GO_ON, "next"])
+  },
+  AUTO,
+)
 
 describe("without auto_continue", () => {
   test("the queue waits for the reset, and the windows are told", function* () {
     yield* limited("codex")
-    expect(yield* readUsageLimits()).toMatchObject({ limits: [{ agent: "codex", windows: [{ name: "5h", usedPercent: 100 }] }] })
+    expect(yield* readUsageLimits()).toMatchObject({
+      limits: [{ agent: "codex", windows: [{ name: "5h", usedPercent: 100 }] }],
+    })
     yield* TestClock.adjust("2 minutes")
     expect(yield* prompts).toEqual(["big job", "next"])
   })
@@ -66,27 +80,33 @@ describe("without auto_continue", () => {
   })
 })
 
-test("each notice is given once with no caller left, and late if the watcher was killed", function* () {
-  const notices: Array<string> = []
-  yield* machine.install("sh", ({ env }) => Effect.sync(() => notices.push(`${env.MUSTER_WORKER_NAME} ${env.MUSTER_EVENT}`) && 0))
-  yield* agents.on("ends", [work("10 seconds")])
-  yield* agents.on("asks", [work("20 seconds"), shell("touch x", { approval: true })])
-  yield* agents.on("fails", [work("30 seconds"), fail(500)])
-  for (const name of ["ends", "asks", "fails"]) yield* workers.spawn({ name, prompt: name })
-  yield* TestClock.adjust("1 minute")
-  expect([notices, yield* isWatched]).toEqual([["ends finished", "asks waiting", "fails failed"], true])
-  yield* workers.close("asks", { force: true })
-  yield* TestClock.adjust("10 seconds")
-  expect(yield* isWatched).toBe(false)
+test(
+  "each notice is given once with no caller left, and late if the watcher was killed",
+  function* () {
+    const notices: Array<string> = []
+    yield* machine.install("sh", ({ env }) =>
+      Effect.sync(() => notices.push(`${env.MUSTER_WORKER_NAME} ${env.MUSTER_EVENT}`) && 0),
+    )
+    yield* agents.on("ends", [work("10 seconds")])
+    yield* agents.on("asks", [work("20 seconds"), shell("touch x", { approval: true })])
+    yield* agents.on("fails", [work("30 seconds"), fail(500)])
+    for (const name of ["ends", "asks", "fails"]) yield* workers.spawn({ name, prompt: name })
+    yield* TestClock.adjust("1 minute")
+    expect([notices, yield* isWatched]).toEqual([["ends finished", "asks waiting", "fails failed"], true])
+    yield* workers.close("asks", { force: true })
+    yield* TestClock.adjust("10 seconds")
+    expect(yield* isWatched).toBe(false)
 
-  // This caller's watcher is a fiber, which ends with it.
-  yield* elsewhere(workers.send("ends", "ends again"))
-  yield* TestClock.adjust("1 minute")
-  expect(notices).toHaveLength(3)
-  yield* workers.list()
-  yield* TestClock.adjust("10 seconds")
-  expect([notices.slice(3), yield* isWatched]).toEqual([["ends finished"], false])
-}, { overrides: { notify: "true" } })
+    // This caller's watcher is a fiber, which ends with it.
+    yield* elsewhere(workers.send("ends", "ends again"))
+    yield* TestClock.adjust("1 minute")
+    expect(notices).toHaveLength(3)
+    yield* workers.list()
+    yield* TestClock.adjust("10 seconds")
+    expect([notices.slice(3), yield* isWatched]).toEqual([["ends finished"], false])
+  },
+  { overrides: { notify: "true" } },
+)
 
 test("a message can be left for a worker that waits or is stopped, and withdrawn until it goes", function* () {
   yield* agents.on("asks", [shell("touch x", { approval: true })])

@@ -43,10 +43,15 @@ const mayChange = ({ worker_state, limit }: WorkerRecord, now: number): boolean 
   ["starting", "busy", "waiting"].includes(worker_state) ||
   (worker_state === "idle" && Boolean(limit && now < resetOf(limit) + CONTINUATION_MS))
 
-const awaitsContinuation = ({ worker_state, limit, session_id }: WorkerRecord): Effect.Effect<boolean, SystemError, Folders> => Effect.gen(function* () {
-  if (worker_state !== "idle" || !limit || !(yield* currentSettings).limits.auto_continue) return false
-  return (yield* messageWithKey(session_id, `limit ${limit.at}`)) === undefined
-})
+const awaitsContinuation = ({
+  worker_state,
+  limit,
+  session_id,
+}: WorkerRecord): Effect.Effect<boolean, SystemError, Folders> =>
+  Effect.gen(function* () {
+    if (worker_state !== "idle" || !limit || !(yield* currentSettings).limits.auto_continue) return false
+    return (yield* messageWithKey(session_id, `limit ${limit.at}`)) === undefined
+  })
 
 const hasWork: Effect.Effect<boolean, SystemError, Observing | EventLog> = Effect.gen(function* () {
   const [records, now] = [yield* (yield* SessionRegistry).list, yield* Clock.currentTimeMillis]
@@ -77,30 +82,36 @@ const continueIfDue = ({ record, worker, state }: Observation): Effect.Effect<vo
     yield* goOn(worker.id, `limit ${limit.at}`)
   }).pipe(Effect.catchAll(({ message }) => Effect.logWarning(message)))
 
-const watchWhileNeeded: Effect.Effect<string, SystemError, Sending | EventLog | Workers | Scope.Scope> = Effect.gen(function* () {
-  const lingers = yield* countdown(LINGER_MS)
-  yield* startNotifying
-  let isNeeded = true
-  const read = Effect.gen(function* () {
-    const all = (yield* readAll(isOpen)).filter(({ isForeign }) => !isForeign)
-    yield* Effect.forEach(all, continueIfDue)
-    const now = yield* Clock.currentTimeMillis
-    const mayMove = all.some((seen) => mayChange(seen.record, now) || (seen.state === "idle" && !hasFinished(seen.worker)))
-    isNeeded = (yield* isWanted) && (mayMove || (yield* lingers) > 0)
-    return all
-  })
-  yield* repeatUntil(patiently(read), () => !isNeeded)
-  const schedule = Schedule.upTo(Schedule.spaced("100 millis"), NOTICES_PATIENCE)
-  yield* Effect.repeat(hasNoticesDue, { schedule, while: (isDue) => isDue })
-  return (yield* (yield* SessionRegistry).list).map(({ state_since }) => state_since).join()
-})
+const watchWhileNeeded: Effect.Effect<string, SystemError, Sending | EventLog | Workers | Scope.Scope> = Effect.gen(
+  function* () {
+    const lingers = yield* countdown(LINGER_MS)
+    yield* startNotifying
+    let isNeeded = true
+    const read = Effect.gen(function* () {
+      const all = (yield* readAll(isOpen)).filter(({ isForeign }) => !isForeign)
+      yield* Effect.forEach(all, continueIfDue)
+      const now = yield* Clock.currentTimeMillis
+      const mayMove = all.some(
+        (seen) => mayChange(seen.record, now) || (seen.state === "idle" && !hasFinished(seen.worker)),
+      )
+      isNeeded = (yield* isWanted) && (mayMove || (yield* lingers) > 0)
+      return all
+    })
+    yield* repeatUntil(patiently(read), () => !isNeeded)
+    const schedule = Schedule.upTo(Schedule.spaced("100 millis"), NOTICES_PATIENCE)
+    yield* Effect.repeat(hasNoticesDue, { schedule, while: (isDue) => isDue })
+    return (yield* (yield* SessionRegistry).list).map(({ state_since }) => state_since).join()
+  },
+)
 
 /** The watcher's work. */
 export const watchHome: Effect.Effect<void, SystemError, Sending | EventLog | Workers> = Effect.gen(function* () {
   const [locks, path] = [yield* FileLock, yield* lockPath]
-  const turn = Effect.scoped(Effect.flatMap(locks.tryAcquire(path), (isOurs) => Effect.when(watchWhileNeeded, () => isOurs)))
+  const turn = Effect.scoped(
+    Effect.flatMap(locks.tryAcquire(path), (isOurs) => Effect.when(watchWhileNeeded, () => isOurs)),
+  )
   // Whoever gave a worker something to do while it was leaving found the lock held, and counts on it.
-  for (let before: string | undefined; ; ) {
+  for (let before: string | undefined; ;) {
     const states = Option.getOrUndefined(yield* turn)
     if (states === undefined || states === before || !(yield* isWanted) || !(yield* hasWork)) return
     before = states

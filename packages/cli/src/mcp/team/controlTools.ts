@@ -59,11 +59,15 @@ export const controlTools: ReadonlyArray<Tool<TeamServices>> = [
   }),
   teamTool({
     name: "retry_worker",
-    description: "Have a worker go on after a turn that failed, was cut off or hit a usage limit. Any other is left alone.",
+    description:
+      "Have a worker go on after a turn that failed, was cut off or hit a usage limit. Any other is left alone.",
     effect: "write",
     input: Contracts.WorkerInput,
     handle: ({ session_id }) =>
-      Effect.map(retryWorker(session_id), (worker) => ({ retried: worker !== undefined, session: worker && workerView(worker) })),
+      Effect.map(retryWorker(session_id), (worker) => ({
+        retried: worker !== undefined,
+        session: worker && workerView(worker),
+      })),
   }),
   teamTool({
     name: "withdraw_message",

@@ -1,7 +1,14 @@
 import { FileSystem } from "@effect/platform"
 import { Clock, Effect } from "effect"
 import { FileReader } from "../../system/FileReader.ts"
-import { type Activity, type AgentDouble, type Happening, jsonLines, makeWriteRecords, valueAfter } from "../../testing/agents/AgentDouble.ts"
+import {
+  type Activity,
+  type AgentDouble,
+  type Happening,
+  jsonLines,
+  makeWriteRecords,
+  valueAfter,
+} from "../../testing/agents/AgentDouble.ts"
 import { FOLDER_VARIABLE } from "../abilities.ts"
 import { toolUse } from "./scriptedCalls.ts"
 import { statusPath } from "./statusFile.ts"
@@ -50,7 +57,15 @@ const recordsOf = (happening: Happening, headless: boolean): ReadonlyArray<objec
     case "end":
       if (happening.outcome === "interrupted") return [user([{ type: "text", text: "[Request interrupted by user]" }])]
       if (happening.outcome === "failed")
-        return [assistant({ type: "text", text: happening.text }, "stop_sequence", { isApiErrorMessage: true, ...(happening.limit && { apiError: "usage_limit_reached", apiErrorParams: { rate_limit_info: { resetsAt: happening.limit.resetSeconds } } }) })]
+        return [
+          assistant({ type: "text", text: happening.text }, "stop_sequence", {
+            isApiErrorMessage: true,
+            ...(happening.limit && {
+              apiError: "usage_limit_reached",
+              apiErrorParams: { rate_limit_info: { resetsAt: happening.limit.resetSeconds } },
+            }),
+          }),
+        ]
       return headless ? [] : [{ type: "system", subtype: "turn_duration" }]
   }
 }

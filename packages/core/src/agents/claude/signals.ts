@@ -19,7 +19,9 @@ export const windowsOf = (info: JsonObject): ReadonlyArray<UsageWindow> => {
   return Object.entries({ ...refused, ...object(info.unifiedWindows) }).flatMap(([name, window]) => {
     const { utilization, resetsAt } = object(window)
     const used = number(utilization)
-    return used === undefined ? [] : { name: WINDOWS[name] ?? name, usedPercent: Math.round(used * 1000) / 10, resetsAt: resetTime(resetsAt) }
+    return used === undefined
+      ? []
+      : { name: WINDOWS[name] ?? name, usedPercent: Math.round(used * 1000) / 10, resetsAt: resetTime(resetsAt) }
   })
 }
 
@@ -31,7 +33,10 @@ const ofAssistant = (record: JsonObject): ReadonlyArray<Signal> => {
     // Without a subscription, Claude Code 2.1 knows only that it got a 429.
     const isLimit = record.apiError === "usage_limit_reached" || record.error === "rate_limit"
     const limit = isLimit ? { resetsAt: resetTime(info.resetsAt) } : undefined
-    return [{ kind: "windows", windows: windowsOf(info) }, { kind: "ended", outcome: "failed", text, limit }]
+    return [
+      { kind: "windows", windows: windowsOf(info) },
+      { kind: "ended", outcome: "failed", text, limit },
+    ]
   }
   if (message.model === "<synthetic>") return []
   return [
@@ -66,7 +71,8 @@ export const signals: AgentTurns["signals"] = (record) => {
   if (record.subtype === "turn_duration") {
     return [{ kind: "ended", outcome: "completed", background: (number(record.pendingBackgroundAgentCount) ?? 0) > 0 }]
   }
-  if (record.type === "system" && /\bcontinue automatically\b/.test(string(record.content) ?? "")) return [{ kind: "armed" }]
+  if (record.type === "system" && /\bcontinue automatically\b/.test(string(record.content) ?? ""))
+    return [{ kind: "armed" }]
   const absorbed = promptOf(record)
   return absorbed === undefined ? [] : [{ kind: "prompt", text: absorbed }]
 }

@@ -1,5 +1,12 @@
 import { Clock, Effect } from "effect"
-import { type Activity, type AgentDouble, type Happening, jsonLines, makeWriteRecords, valueAfter } from "../../testing/agents/AgentDouble.ts"
+import {
+  type Activity,
+  type AgentDouble,
+  type Happening,
+  jsonLines,
+  makeWriteRecords,
+  valueAfter,
+} from "../../testing/agents/AgentDouble.ts"
 import { findRollout } from "./rollouts.ts"
 import { functionCall } from "./scriptedCalls.ts"
 

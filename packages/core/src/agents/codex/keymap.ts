@@ -1,4 +1,5 @@
 import { Effect } from "effect"
+import { parse } from "smol-toml"
 import { FileReader } from "../../system/FileReader.ts"
 import type { AnyKey } from "../../system/TerminalBackend.ts"
 import { type JsonObject, object, string } from "../json.ts"
@@ -27,7 +28,6 @@ const keymapIn = (layers: ReadonlyArray<string>): Effect.Effect<Keymap> =>
   Effect.gen(function* () {
     const keymaps: Array<JsonObject> = []
     for (const text of layers.filter((layer) => layer.includes("keymap"))) {
-      const { parse } = yield* Effect.promise(() => import("smol-toml"))
       // On the command line, a value that isn't TOML is a string.
       const parsed = Effect.orElse(
         Effect.try(() => parse(text.trimStart())),

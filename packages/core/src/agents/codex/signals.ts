@@ -18,7 +18,8 @@ export const errorText = (error: unknown): string | undefined => {
 
 const windowOf = ({ used_percent, window_minutes, resets_at }: JsonObject): ReadonlyArray<UsageWindow> => {
   const [usedPercent, minutes = 0] = [number(used_percent), number(window_minutes)]
-  const name = minutes === 0 ? "plan" : minutes % 1440 === 0 ? `${minutes / 1440}d` : `${Number((minutes / 60).toFixed(1))}h`
+  const name =
+    minutes === 0 ? "plan" : minutes % 1440 === 0 ? `${minutes / 1440}d` : `${Number((minutes / 60).toFixed(1))}h`
   return usedPercent === undefined ? [] : [{ name, usedPercent, resetsAt: resetTime(resets_at) }]
 }
 

@@ -75,7 +75,8 @@ export const messageTeam = (
     )
     const message_sent = preview(message, PREVIEW_LENGTH)
     const results: Array<[string, SendView]> = []
-    for (const { ref, delivery, messageId } of sent) results.push([ref, { success: true, message_sent, delivery, message_id: messageId }])
+    for (const { ref, delivery, messageId } of sent)
+      results.push([ref, { success: true, message_sent, delivery, message_id: messageId }])
     for (const { ref, error } of refused) results.push([ref, { success: false, ...failureView(error) }])
     const messaged = { success: refused.length === 0, session_ids, results: Object.fromEntries(results) }
     // A slash command starts no turn, so there is no reply to wait for.

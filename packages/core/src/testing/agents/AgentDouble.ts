@@ -21,7 +21,12 @@ export type Happening =
   | { readonly type: "output"; readonly output: Output }
   | { readonly type: "call"; readonly id: string; readonly call: Call }
   | { readonly type: "result"; readonly id: string; readonly call: Call; readonly text: string | undefined }
-  | { readonly type: "end"; readonly outcome: Reply["outcome"]; readonly text: string; readonly limit?: { readonly resetSeconds?: number } }
+  | {
+      readonly type: "end"
+      readonly outcome: Reply["outcome"]
+      readonly text: string
+      readonly limit?: { readonly resetSeconds?: number }
+    }
 
 export type Activity = "idle" | "busy" | "permission" | "question"
 

@@ -52,7 +52,11 @@ const playScript = Effect.fnUntraced(function* (stage: Stage, prompt: string) {
     if (step.type === "crash") yield* stage.crash
     if (step.type === "hold") yield* Effect.promise(() => step.gate.pass())
     if (step.type === "fail")
-      return { outcome: "failed", text: `API Error: ${step.status} ${step.message}`, ...(step.usageLimit && { limit: { resetSeconds: step.resetsAt && Math.ceil(step.resetsAt / 1000) } }) } satisfies Ending
+      return {
+        outcome: "failed",
+        text: `API Error: ${step.status} ${step.message}`,
+        ...(step.usageLimit && { limit: { resetSeconds: step.resetsAt && Math.ceil(step.resetsAt / 1000) } }),
+      } satisfies Ending
     if (step.type === "call")
       for (const call of step.calls.map((make) => make(request))) toolResults.push(yield* playCall(stage, call))
     if (step.type === "output") {

@@ -26,7 +26,13 @@ export type Step =
   | { readonly type: "output"; readonly output: (request: ModelRequest) => Output }
   | CallStep
   | { readonly type: "hold"; readonly gate: Gate }
-  | { readonly type: "fail"; readonly status: number; readonly message: string; readonly usageLimit: boolean; readonly resetsAt?: number }
+  | {
+      readonly type: "fail"
+      readonly status: number
+      readonly message: string
+      readonly usageLimit: boolean
+      readonly resetsAt?: number
+    }
 
 const textOf = (text: Computed<string>, request: ModelRequest): string =>
   typeof text === "function" ? text(request) : text

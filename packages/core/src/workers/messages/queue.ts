@@ -17,7 +17,10 @@ export const isGoingOn = ({ queued }: Worker): boolean => queued.some(({ preview
 export const retryWorker = (ref: string): Effect.Effect<Worker | undefined, SpawnError, Workers> =>
   Effect.gen(function* () {
     const workers = yield* Workers
-    const { workers: [worker], replies } = yield* workers.wait([ref], { timeout: 0 })
+    const {
+      workers: [worker],
+      replies,
+    } = yield* workers.wait([ref], { timeout: 0 })
     if (worker?.state !== "idle" && worker?.state !== "stopped") return undefined
     if (!worker.limit && !worker.cutOff && replies[worker.id]?.outcome !== "failed") return undefined
     const key = `retry ${worker.lastActivityAt} ${worker.lastError?.slice(-100)}`

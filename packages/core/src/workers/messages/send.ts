@@ -1,4 +1,12 @@
-import { DeliveryError, type FileError, IdempotencyKey, InvalidInputError, type Reply, type SendResult, type WorkerId } from "@muster/contracts"
+import {
+  DeliveryError,
+  type FileError,
+  IdempotencyKey,
+  InvalidInputError,
+  type Reply,
+  type SendResult,
+  type WorkerId,
+} from "@muster/contracts"
 import { Effect, Predicate, Schema } from "effect"
 import { hasEnded } from "../../registry/states.ts"
 import type { Settings } from "../../settings/Settings.ts"
@@ -10,7 +18,16 @@ import { checkControllable, checkRuns, commandFor, needsPerson } from "../refusa
 import { runtimeOf } from "../runtimes/choose.ts"
 import type { Observation } from "../runtimes/WorkerRuntime.ts"
 import { withWorkerLock } from "../store/folder.ts"
-import { checkMessage, enqueue, giveUpAll, messageWithKey, outbox, type Outgoing, type Receipt, receipts } from "../store/outbox.ts"
+import {
+  checkMessage,
+  enqueue,
+  giveUpAll,
+  messageWithKey,
+  outbox,
+  type Outgoing,
+  type Receipt,
+  receipts,
+} from "../store/outbox.ts"
 import { idOf } from "../store/records.ts"
 import type { ControlError, ReplyOptions, SendOptions, SystemError } from "../Workers.ts"
 import { deliver } from "./deliver.ts"

@@ -1,4 +1,12 @@
-import type { EventLogError, FileError, Reply, WaitingFor, WorkerEventType, WorkerRecord, WorkerState } from "@muster/contracts"
+import type {
+  EventLogError,
+  FileError,
+  Reply,
+  WaitingFor,
+  WorkerEventType,
+  WorkerRecord,
+  WorkerState,
+} from "@muster/contracts"
 import { Effect } from "effect"
 import { type EventDetails, SessionRegistry, type WorkerChange } from "../../registry/SessionRegistry.ts"
 import { isoTime } from "../../time.ts"
@@ -63,7 +71,10 @@ export class Ledger {
     } as const
     this.replies.push([key, reply])
     const { limit, windows } = reply
-    const limits = { ...(limit && { limit: { ...limit, at } }), ...(windows && { usage_windows: { seenAt: at, windows } }) }
+    const limits = {
+      ...(limit && { limit: { ...limit, at } }),
+      ...(windows && { usage_windows: { seenAt: at, windows } }),
+    }
     this.add("worker_idle", { ...idle, last_error, ...limits, ...patch }, { at, outcome: reply.outcome })
   }
 

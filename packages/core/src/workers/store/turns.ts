@@ -70,7 +70,10 @@ export const limitsOf = (turns: ReadonlyArray<Turn>): Pick<Reply, "limit" | "win
 
 const end = (trace: Trace, turn: Turn, endOffset: number, endedAt: number, outcome: Reply["outcome"]): Trace => ({
   offset: trace.offset,
-  ended: [...trace.ended, { ...turn, endOffset, endedAt, reply: { text: turn.text, outcome, denials: turn.denials, ...limitsOf([turn]) } }],
+  ended: [
+    ...trace.ended,
+    { ...turn, endOffset, endedAt, reply: { text: turn.text, outcome, denials: turn.denials, ...limitsOf([turn]) } },
+  ],
 })
 
 /** Ends a turn whose transcript has no record of its end: Escape before any output, a crash, or subagents that finished. */
@@ -122,7 +125,8 @@ const advance = (turn: Turn, signal: Signal, mark: Mark): Turn => {
 export const step = (before: Trace, signal: Signal, mark: Mark): Trace => {
   const trace = signal.kind === "started" ? endUnmarked(before, mark.start, mark.at) : before
   if (signal.kind === "armed") return { ...trace, isArmed: true }
-  if (trace.open === undefined && ["result", "delegated", "woken", "windows", "ended"].includes(signal.kind)) return trace
+  if (trace.open === undefined && ["result", "delegated", "woken", "windows", "ended"].includes(signal.kind))
+    return trace
   const turn = { ...advance(trace.open ?? openTurn(mark), signal, mark), lastSignalAt: mark.at }
   const isOver = signal.kind === "ended" && !(signal.outcome === "completed" && (signal.background ?? turn.delegated))
   return isOver ? end(trace, turn, mark.end, mark.at, signal.outcome) : { ...trace, open: turn }

@@ -51,7 +51,8 @@ async function play(
     else if (response.headersSent) return void response.end()
     else {
       const reset = step.resetsAt && Math.ceil(step.resetsAt / 1000)
-      for (const [name, value] of Object.entries((reset && protocol.limitHeaders?.(reset)) || {})) response.setHeader(name, value)
+      for (const [name, value] of Object.entries((reset && protocol.limitHeaders?.(reset)) || {}))
+        response.setHeader(name, value)
       return sendJson(response, step.status, protocol.error(step.message, step.usageLimit, reset))
     }
   }

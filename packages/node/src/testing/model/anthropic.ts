@@ -100,7 +100,14 @@ export const anthropic: Protocol = {
   respond,
   limitHeaders: (reset) =>
     Record.mapKeys(
-      { status: "rejected", reset, "representative-claim": "five_hour", "5h-status": "rejected", "5h-reset": reset, "5h-utilization": 1 },
+      {
+        status: "rejected",
+        reset,
+        "representative-claim": "five_hour",
+        "5h-status": "rejected",
+        "5h-reset": reset,
+        "5h-utilization": 1,
+      },
       (name) => `anthropic-ratelimit-unified-${name}`,
     ),
   error: (message, usageLimit) => ({

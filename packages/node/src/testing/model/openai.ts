@@ -102,6 +102,12 @@ export const openai: Protocol = {
   path: "/v1/responses",
   parse,
   respond,
-  limitHeaders: (reset) => ({ "x-codex-primary-used-percent": 100, "x-codex-primary-window-minutes": 300, "x-codex-primary-reset-at": reset }),
-  error: (message, usageLimit, resets_at) => ({ error: { type: usageLimit ? "usage_limit_reached" : "server_error", message, resets_at } }),
+  limitHeaders: (reset) => ({
+    "x-codex-primary-used-percent": 100,
+    "x-codex-primary-window-minutes": 300,
+    "x-codex-primary-reset-at": reset,
+  }),
+  error: (message, usageLimit, resets_at) => ({
+    error: { type: usageLimit ? "usage_limit_reached" : "server_error", message, resets_at },
+  }),
 }

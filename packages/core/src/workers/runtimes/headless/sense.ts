@@ -1,4 +1,11 @@
-import { type FileError, type ProcessError, type Reply, SessionId, type SettingsError, type WorkerId } from "@muster/contracts"
+import {
+  type FileError,
+  type ProcessError,
+  type Reply,
+  SessionId,
+  type SettingsError,
+  type WorkerId,
+} from "@muster/contracts"
 import { Effect } from "effect"
 import type { AgentHeadless, HeadlessOutput } from "../../../agents/abilities.ts"
 import { object } from "../../../agents/json.ts"
