@@ -47,7 +47,7 @@ export default defineConfig(
       "packages/core/src/agents/*/*",
       "**/compat/**",
       // The lists of the agents that ship, and the tests' stand-ins for each.
-      "packages/core/src/{agents/builtIn,testing/agents/doubles}.ts",
+      "packages/core/src/{agents/builtIn,agents/wires,testing/agents/doubles}.ts",
       "packages/contracts/src/common.ts",
       "packages/node/src/testing/model/**",
       "packages/core/src/testing/contracts/history.ts",

@@ -8,5 +8,8 @@ const npm = (cwd, ...args) => execFileSync("npm", args, { cwd, stdio: "inherit" 
 
 if (!existsSync(`${root}node_modules/.package-lock.json`)) npm(root, "ci", "--ignore-scripts")
 if (!existsSync(`${root}e2e/agents/node_modules/.package-lock.json`)) npm(`${root}e2e/agents`, "ci")
+// The demo and the benchmarks do without these.
+if (process.argv.includes("--all-agents") && !existsSync(`${root}e2e/more-agents/node_modules/.package-lock.json`))
+  npm(`${root}e2e/more-agents`, "ci")
 // Not the library, whose declarations take longest: only the check of the package needs it, and packing builds it.
 npm(root, "run", "--silent", "build", "cli", "web", "schema")

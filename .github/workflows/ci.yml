@@ -32,6 +32,7 @@ jobs:
           cache-dependency-path: |
             package-lock.json
             e2e/agents/package-lock.json
+            e2e/more-agents/package-lock.json
       - name: Use npm 11, which Node 20 doesn't come with
         run: npm install --global npm@11
       - name: Allow user namespaces, for Codex's sandbox and the tests' private network

@@ -3,6 +3,8 @@ import { dirname, join } from "node:path"
 
 export const AGENTS = ["claude", "codex"] as const
 export type Agent = (typeof AGENTS)[number]
+/** Those of `e2e/more-agents`. */
+export const MORE_AGENTS = ["gemini", "opencode", "copilot"] as const
 
 export function writeFile(path: string, content: string, mode?: number): string {
   mkdirSync(dirname(path), { recursive: true })

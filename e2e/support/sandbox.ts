@@ -3,7 +3,7 @@ import { type ChildProcess, spawn } from "node:child_process"
 import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync } from "node:fs"
 import { delimiter, join, relative, resolve } from "node:path"
 import { fileURLToPath } from "node:url"
-import { agentEnvironment, AGENTS, configureAgents, writeFile } from "./agents.ts"
+import { agentEnvironment, AGENTS, configureAgents, MORE_AGENTS, writeFile } from "./agents.ts"
 import { killProcessesWith, processesWith, type Result, type Running, start } from "./processes.ts"
 import { handOver, NOBODY, withinReach } from "./unprivileged.ts"
 
@@ -11,6 +11,8 @@ export const REPOSITORY = fileURLToPath(new URL("../..", import.meta.url))
 export const MUSTER = join(REPOSITORY, "dist/cli/muster.js")
 
 export interface SandboxOptions {
+  /** Those of `MORE_AGENTS` to put on the PATH, beside Claude Code and Codex. */
+  readonly agents?: ReadonlyArray<string>
   /** Whether both agents trust the project already. Default: true. */
   readonly trust?: boolean
   /** Added to the environment of everything that runs in the sandbox. */
@@ -121,6 +123,10 @@ export async function sandbox(options: SandboxOptions = {}): Promise<Sandbox> {
   symlinkSync(muster, join(bin, "muster"))
   for (const agent of AGENTS) {
     symlinkSync(join(programs.repository, "e2e/agents/node_modules/.bin", agent), join(bin, agent))
+  }
+
+  for (const agent of MORE_AGENTS.filter((agent) => options.agents?.includes(agent))) {
+    symlinkSync(join(programs.repository, "e2e/more-agents/node_modules/.bin", agent), join(bin, agent))
   }
 
   const model = await startScriptedModel()

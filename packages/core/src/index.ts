@@ -1,5 +1,7 @@
 export type * from "./agents/abilities.ts"
+export { acpAgent, type AcpAgentOptions } from "./agents/acp/agent.ts"
 export type * from "./agents/Agent.ts"
+export type { AgentProtocol, WireName } from "./agents/protocol.ts"
 export type * from "./agents/AgentHistory.ts"
 export {
   Agents,
@@ -28,6 +30,7 @@ export { importClaudeTeam } from "./compat/import/import.ts"
 
 export * from "./doctor/Doctor.ts"
 export { layerDoctor } from "./doctor/layer.ts"
+export { examineAgents } from "./doctor/programs.ts"
 
 export * from "./fleet/everyWorker.ts"
 export { FleetMonitor, layerFleetMonitor } from "./fleet/FleetMonitor.ts"

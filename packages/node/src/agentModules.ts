@@ -1,13 +1,14 @@
 import { createRequire } from "node:module"
 import type { Path } from "@effect/platform"
 import { InvalidInputError } from "@muster/contracts"
-import { type Agent, type Host, Json, type LoadAgent, makeResolvePath, Settings } from "@muster/core"
+import { acpAgent, type Agent, type Host, Json, type LoadAgent, makeResolvePath, Settings } from "@muster/core"
 import { Effect, Predicate } from "effect"
 
 /** The members that an agent, and each ability that it has, can't do without. */
 const REQUIRED: Readonly<Record<string, ReadonlyArray<string>>> = {
   history: ["parser"],
   headless: ["launchArguments", "output"],
+  protocol: ["launchArguments"],
   terminal: ["launchArguments", "lastingOptions", "locate", "sense", "laterSessions", "inputBox", "dialog", "compose"],
   swarm: ["objections", "launch"],
 }
@@ -26,11 +27,12 @@ const lacks = (agent: Json.JsonObject, name: string): ReadonlyArray<string> => [
 const isAgent = (value: unknown, name: string): value is Agent => lacks(Json.object(value), name).length === 0
 
 /** By `require`, which takes ES modules too: code from the command line's code cache can't call `import()`. */
-export const loadAgent: LoadAgent<Host | Path.Path | Settings> = (name, { module }) =>
+export const loadAgent: LoadAgent<Host | Path.Path | Settings> = (name, { module, acp }) =>
   Effect.gen(function* () {
     const refuse = (why: string): InvalidInputError =>
       new InvalidInputError({ message: `The agent ${JSON.stringify(name)} can't be used: ${why}` })
-    if (module === null) return yield* refuse(`this muster has no ACP client, so it needs agents.${name}.module.`)
+    if (module === null) return acpAgent({ name, program: acp ?? name })
+    if (acp !== null) return yield* refuse(`agents.${name} has both a module and an acp. Unset one.`)
     const path = (yield* makeResolvePath)(module, (yield* Settings).home)
     const exported = yield* Effect.try({
       try: (): unknown => createRequire(path)(path),

@@ -53,7 +53,7 @@ export const layerControl = <E = never>(options: MusterOptions<E> = {}): Layer.L
   layerTerminal
   const catalog: Layer.Layer<ProjectCatalog, E, Layer.Layer.Context<typeof layerProjectCatalog>> = options.catalog ??
   layerProjectCatalog
-  return layerWorkers({ runner }).pipe(
+  return layerWorkers({ runner, relay: [...argv, "--relay"] }).pipe(
     Layer.provideMerge(Layer.mergeAll(layerWorktrees, layerConversations, layerAgentSessionScanner(), terminal)),
     Layer.provideMerge(Layer.merge(layerSessionRegistry, catalog)),
     Layer.provideMerge(Layer.mergeAll(layerEventLog, layerProcessLauncher, layerProcessTracker)),

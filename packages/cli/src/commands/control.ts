@@ -41,8 +41,8 @@ export const interrupt = (ref: string, options: Options): Promise<void> =>
 export const approve = (ref: string, options: Options): Promise<void> =>
   run(options, (workers) => workers.approve(ref, asTyped(options)), after("Approved."))
 
-export const deny = (ref: string, options: Options): Promise<void> =>
-  run(options, (workers) => workers.deny(ref, asTyped(options)), after("Denied."))
+export const deny = (ref: string, reason: string | undefined, options: Options): Promise<void> =>
+  run(options, (workers) => workers.deny(ref, { ...asTyped(options), reason }), after("Denied."))
 
 export const answer = (ref: string, text: string, options: Options): Promise<void> =>
   run(options, (workers) => workers.answer(ref, text, asTyped(options)), after("Answered."))

@@ -63,6 +63,10 @@ export const declareUpkeep = (program: Command): void => {
     .argument("[dir]", "its folder (default: ~/.maniple, then ~/.claude-team)")
     .action(async (_, dir, options) => (await import("../commands/import.ts")).importTeam(dir, options))
 
+  declare(program, "agents", "list the agents, their versions and what each can do", "muster agents").action(
+    async (options) => (await import("../commands/agents.ts")).agents(options),
+  )
+
   declare(program, "doctor", "check the agents, the tools, muster's files and its processes", "muster doctor --fix")
     .option("--fix", "end leftover processes and finish what was cut short; no work is deleted")
     .action(async (options) => (await import("../commands/doctor.ts")).doctor(options))

@@ -20,10 +20,11 @@ export const declareWorkers = (program: Command): void => {
   )
     .usage("[prompt] [options] [-- agent-args...]")
     .option("--name <name>", "default: a short one that is free")
-    .option("--agent <agent>", "any agent that `muster doctor` lists (default: the setting defaults.agent_type)")
+    .option("--agent <agent>", "any agent that `muster agents` lists (default: the setting defaults.agent_type)")
     .option("--dir <path>", "default: the current directory")
     .option("--model <model>", "as the agent names it")
     .option("--headless", "no terminal: one process per turn")
+    .option("--ask", "wait for a person's approval even when headless")
     .option("--worktree", "work in a new git worktree (the default in a repository)")
     .option("--no-worktree", "work in the directory itself")
     .option("--branch <name>", "the worktree's branch (default: the worker's name)")
@@ -120,9 +121,14 @@ export const declareWorkers = (program: Command): void => {
   declare(program, "approve <worker>", "allow what a worker asks for, once", "muster approve cart")
     .option(...REQUEST)
     .action(async (ref, options) => (await import("../commands/control.ts")).approve(ref, options))
-  declare(program, "deny <worker>", "refuse what a worker asks for", "muster deny cart")
+  declare(
+    program,
+    "deny <worker> [reason]",
+    "refuse what a worker asks for, and tell its model why",
+    'muster deny cart "Use the staging database"',
+  )
     .option(...REQUEST)
-    .action(async (ref, options) => (await import("../commands/control.ts")).deny(ref, options))
+    .action(async (ref, reason, options) => (await import("../commands/control.ts")).deny(ref, reason, options))
   declare(
     program,
     "answer <worker> <text>",

@@ -48,7 +48,19 @@ export type SessionActivity = typeof SessionActivity.Type
 export const AgentSummary = Schema.Struct({
   name: AgentName,
   label: Schema.String,
-  /** Some of `history`, `terminal`, `headless` and `swarm`. Later releases may add more. */
+  /** Some of `history`, `usage`, `terminal`, `headless`, `ask`, `steer` and `swarm`. Later releases may add more. */
   abilities: Schema.Array(Schema.String),
 })
 export type AgentSummary = typeof AgentSummary.Type
+
+/** An agent, and what this machine has of it. */
+export const InstalledAgent = Schema.Struct({
+  ...AgentSummary.fields,
+  installed: Schema.Boolean,
+  /** Null unless it is installed, and known to answer `--version`. */
+  version: Schema.NullOr(Schema.String),
+  testedVersion: Schema.NullOr(Schema.String),
+  /** Why it can't be run, or gave no version. */
+  problem: Schema.NullOr(Schema.String),
+})
+export type InstalledAgent = typeof InstalledAgent.Type

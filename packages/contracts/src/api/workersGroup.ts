@@ -57,7 +57,12 @@ export const WorkersGroup = HttpApiGroup.make("workers")
       .addSuccess(SendResult),
   )
   .add(post("approve", "/workers/:id/approve").setPath(ById).setPayload(Answer).addSuccess(OneWorker))
-  .add(post("deny", "/workers/:id/deny").setPath(ById).setPayload(Answer).addSuccess(OneWorker))
+  .add(
+    post("deny", "/workers/:id/deny")
+      .setPath(ById)
+      .setPayload(Struct({ ...Answer.fields, reason: optional(String) }))
+      .addSuccess(OneWorker),
+  )
   .add(
     post("answer", "/workers/:id/answer")
       .setPath(ById)

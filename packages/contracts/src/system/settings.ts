@@ -43,7 +43,21 @@ export type ModelPrice = typeof ModelPrice.Type
 /** Every setting, with its default filled in. A line here is all that the file, the variables and `config` need. */
 export const SettingsValues = Schema.Struct({
   /** More agents: each is the default export of a module, or a command line that speaks ACP. */
-  agents: added(byName(Schema.Struct({ module: added(text("a file's path")), acp: added(text("a command line")) }))),
+  agents: added(
+    byName(
+      Schema.Struct({
+        module: added(text("a file's path")),
+        acp: added(text("a command line")),
+        start_seconds: added(
+          setting(
+            Schema.NullOr(Schema.Int.pipe(Schema.between(1, 86_400))),
+            null,
+            "a whole number of seconds, 1 to 86400",
+          ),
+        ),
+      }),
+    ),
+  ),
   /** A command line to run instead of the agent, split into words as a shell would. */
   commands: byAgent("a command line"),
   /** Comes before the agent's own variable and default. `~` is not yet expanded. */

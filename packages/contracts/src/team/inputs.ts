@@ -65,6 +65,7 @@ export const WorkerConfig = Schema.Struct({
   agent_type: maybe(AgentName, "Default: the setting"),
   model: maybe(Text.pipe(Schema.pattern(/^\w/)), "Default: the agent's own"),
   headless: maybe(Flag, "No terminal: one process a turn, and tools that need permission are denied"),
+  ask: maybe(Flag, "With headless: wait for approval instead"),
   use_worktree: maybe(Flag, "Work in a git worktree of its own. Default: the setting, which is on"),
   worktree: maybe(
     Schema.Union(
@@ -172,6 +173,11 @@ export const WorkerEventsInput = Schema.Struct({
 })
 
 export const DialogInput = Schema.Struct({ session_id, request_id })
+
+export const DenyWorkerInput = Schema.Struct({
+  ...DialogInput.fields,
+  reason: maybe(Text, "Tells its model why, and lets it go on"),
+})
 
 export const AnswerWorkerInput = Schema.Struct({
   session_id,

@@ -5,7 +5,7 @@ const { optional } = Schema
 
 /** No check, arguments, environment or plugins: each of those runs commands that the user didn't choose. */
 const TeamTask = Schema.Struct({
-  ...TaskRequest.pick("prompt", "name", "after", "dir", "into", "agent", "model", "headless").fields,
+  ...TaskRequest.pick("prompt", "name", "after", "dir", "into", "agent", "model", "headless", "ask").fields,
   auto_merge: optional(Schema.Boolean).annotations({ description: "Needs mcp.allow_merge. Default: rest in review" }),
   skip_permissions: optional(Schema.Boolean),
 })

@@ -48,6 +48,8 @@ export const WorkerRecord = Schema.Struct({
   agent_type: AgentName,
 
   mode: WorkerMode,
+  /** It is headless, and waits for a person where its agent asks. */
+  asks: Schema.optional(Schema.Boolean),
   worker_state: WorkerState,
   state_since: Timestamp,
   waiting_for: nullable(WaitingFor),

@@ -17,6 +17,8 @@ export const SpawnRequest = Schema.Struct({
   model: optional(Schema.String),
   /** Default: true only where there is no terminal program. */
   headless: optional(Schema.Boolean),
+  /** Wait for a person even when headless. Default: only an ACP agent does, and only if `headless` is left out. */
+  ask: optional(Schema.Boolean),
   /** Default: `defaults.use_worktree`, in a git repository. */
   worktree: optional(Schema.Boolean),
   branch: optional(Schema.String),

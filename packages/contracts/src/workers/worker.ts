@@ -117,6 +117,8 @@ export const Worker = Schema.Struct({
   machine: Schema.optional(Schema.NullOr(Schema.String)),
   agent: AgentName,
   mode: WorkerMode,
+  /** It is headless, and waits for a person where its agent asks. */
+  asks: Schema.optional(Schema.Boolean),
   state: WorkerState,
   waitingFor: Schema.NullOr(WaitingFor),
   evidence: Evidence,

@@ -1,6 +1,7 @@
 import type { AgentName, WorkerMode } from "@muster/contracts"
 import type { AgentHeadless, AgentTerminal, AgentTurns, Arguments } from "./abilities.ts"
 import type { AgentHistory } from "./AgentHistory.ts"
+import type { AgentProtocol } from "./protocol.ts"
 import type { SwarmAgent } from "./SwarmAgent.ts"
 
 /** A coding CLI, with the abilities that it has. Asking for one that it lacks is refused. */
@@ -8,7 +9,7 @@ export interface Agent {
   readonly name: AgentName
   /** What people call it. */
   readonly label: string
-  /** The agent's own folder: the variable that moves it, and where it is without. */
+  /** The agent's own folder: the variable that moves it, and where it is without, which may start with `$MUSTER_HOME`. */
   readonly home: { readonly variable?: string; readonly fallback: string }
   /** The command line that starts it, unless `commands.NAME` is set. Default: its name. */
   readonly program?: string
@@ -36,6 +37,8 @@ export interface Agent {
   readonly history?: Pick<AgentHistory, "parser"> & Partial<AgentHistory>
   readonly terminal?: AgentTerminal
   readonly headless?: AgentHeadless
+  /** For headless workers that ask, and for all headless workers if it has no `headless`. */
+  readonly protocol?: AgentProtocol
   /** Running as an instance of a swarm. */
   readonly swarm?: SwarmAgent
 }

@@ -15,6 +15,7 @@ import type { Ownership } from "../system/ProcessTracker.ts"
 import { dependencies } from "../tracing.ts"
 import type { Agent } from "./Agent.ts"
 import { BUILT_IN } from "./builtIn.ts"
+import { WIRES } from "./wires.ts"
 
 export interface AgentsService {
   /** Those that this process can use. */
@@ -111,21 +112,33 @@ export const agentNamed = (name: AgentName): Effect.Effect<Agent, InvalidInputEr
 export const checkAgentFilter = ({ agent }: { readonly agent?: AgentName }): Effect.Effect<void, InvalidInputError> =>
   agent === undefined ? Effect.void : Effect.asVoid(agentNamed(agent))
 
-const ABILITIES = ["history", "terminal", "headless", "swarm"] as const
+/** The names of what an agent can do. */
+export const abilitiesOf = ({ history, terminal, headless, protocol, swarm }: Agent): ReadonlyArray<string> =>
+  Object.entries({
+    history,
+    usage: history?.meter,
+    terminal,
+    headless: headless ?? protocol,
+    ask: protocol,
+    steer: terminal ?? (protocol && WIRES[protocol.wire].steers),
+    swarm,
+  }).flatMap(([name, ability]) => (ability ? [name] : []))
 
 /** The agents as plain data, for a client. */
 export const listAgents: Effect.Effect<ReadonlyArray<AgentSummary>> = Effect.map(allAgents, (agents) =>
   agents.map((agent) => ({
     name: agent.name,
     label: agent.label,
-    abilities: ABILITIES.filter((ability) => agent[ability]),
+    abilities: abilitiesOf(agent),
   })),
 )
 
 /** The agent's own folder, absolute: from the settings, else from its variable, else its default. It may not exist. */
 export const agentHome = ({ name, home }: Agent): Effect.Effect<string, SettingsError, Settings | Host | Path.Path> =>
   Effect.gen(function* () {
-    const { homes } = yield* (yield* Settings).current
+    const settings = yield* Settings
+    const { homes } = yield* settings.current
+    const fallback = home.fallback.replace(/^\$MUSTER_HOME(?=\/)/, () => settings.home)
     const { env } = yield* Host
-    return (yield* makeResolvePath)(homes[name] || (home.variable && env[home.variable]) || home.fallback)
+    return (yield* makeResolvePath)(homes[name] || (home.variable && env[home.variable]) || fallback)
   })

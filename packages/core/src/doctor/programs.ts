@@ -1,8 +1,10 @@
-import type { ProcessError } from "@muster/contracts"
-import { Effect, Either, Option } from "effect"
+import type { Path } from "@effect/platform"
+import { FirstAgent, type InstalledAgent, type ProcessError, type SettingsError } from "@muster/contracts"
+import { Effect, Either, Option, Schema } from "effect"
 import type { Agent } from "../agents/Agent.ts"
-import { allAgents } from "../agents/Agents.ts"
-import { Settings } from "../settings/Settings.ts"
+import { abilitiesOf, agentNamed, allAgents } from "../agents/Agents.ts"
+import { currentSettings, Settings } from "../settings/Settings.ts"
+import type { Host } from "../system/Host.ts"
 import { ProcessLauncher } from "../system/ProcessLauncher.ts"
 import { TerminalBackend } from "../system/TerminalBackend.ts"
 import { commandOf } from "../workers/runtimes/launch.ts"
@@ -24,13 +26,46 @@ const versionOf = (
     return Either.right(/\d+(\.\w+)+/.exec(stdout)?.[0] ?? "of an unknown version")
   })
 
+type Examining<A> = Effect.Effect<A, SettingsError, Host | Path.Path | ProcessLauncher | Settings>
+
+const UNKNOWN = { installed: false, version: null, testedVersion: null, problem: null }
+
+const examineAgent = (agent: Agent): Examining<InstalledAgent> =>
+  Effect.gen(function* () {
+    const { name, label, npmPackage, testedVersion = null } = agent
+    const known = { name, label, abilities: abilitiesOf(agent), ...UNKNOWN, testedVersion }
+    const command = yield* Effect.either(commandOf(agent))
+    if (Either.isLeft(command)) return { ...known, problem: command.left.message }
+    // Any other command line might take `--version` for a prompt.
+    if ((npmPackage ?? testedVersion) === null) return { ...known, installed: true }
+    const version = yield* Effect.catchAll(versionOf([...command.right, "--version"]), ({ message }) =>
+      Effect.succeed(Either.left(message)),
+    )
+    const answer = Either.isRight(version) ? { version: version.right } : { problem: version.left }
+    return { ...known, installed: true, ...answer }
+  })
+
+/** Every agent, with what this machine has of it. One whose module doesn't load is there too. */
+export const examineAgents: Examining<ReadonlyArray<InstalledAgent>> = Effect.gen(function* () {
+  const added = Object.entries((yield* currentSettings).agents).flatMap(([name, { module }]) => (module ? [name] : []))
+  const examine = (name: string): Examining<InstalledAgent> =>
+    Effect.matchEffect(agentNamed(name), {
+      onSuccess: examineAgent,
+      onFailure: ({ message }) => Effect.succeed({ name, label: name, abilities: [], ...UNKNOWN, problem: message }),
+    })
+  const names = new Set([...(yield* allAgents).map(({ name }) => name), ...added])
+  return yield* Effect.forEach(names, examine, { concurrency: 4 })
+})
+
 /** One agent is enough, so a missing one is a problem only if it is the last, or the settings name it. */
 export const checkAgent = (agent: Agent): Check =>
   Effect.gen(function* () {
     const { label, testedVersion, npmPackage } = agent
     const command = yield* Effect.either(commandOf(agent))
     if (Either.isLeft(command)) {
-      const { commands } = yield* (yield* Settings).current
+      const { commands, defaults } = yield* (yield* Settings).current
+      const isOptional = npmPackage !== undefined && !Schema.is(FirstAgent)(agent.name)
+      if (isOptional && !commands[agent.name] && defaults.agent_type !== agent.name) return []
       const hasAny = yield* Effect.exists(yield* allAgents, (other) => Effect.isSuccess(commandOf(other)))
       return [(hasAny && !commands[agent.name] ? warning : problem)(command.left.message)]
     }

@@ -78,6 +78,11 @@ export interface AnswerOptions {
   readonly as?: AnswerAs
 }
 
+export interface DenyOptions extends AnswerOptions {
+  /** Tells the model why. Where a refusal has no place for that, the turn ends and this is the next message. */
+  readonly reason?: string
+}
+
 export interface CloseOptions {
   /** Even in the middle of a turn, or with messages queued. */
   readonly force?: boolean
@@ -141,8 +146,8 @@ export class Workers extends Context.Tag("muster/Workers")<
     readonly interrupt: (ref: string) => Effect.Effect<Worker, ControlError>
     /** Allows the request once, never "always", and confirms that it took. With no dialog open it types nothing. */
     readonly approve: (ref: string, options?: AnswerOptions) => Effect.Effect<Worker, ControlError>
-    /** Refuses the request, which ends the turn. With no dialog open it types nothing. */
-    readonly deny: (ref: string, options?: AnswerOptions) => Effect.Effect<Worker, ControlError>
+    /** Refuses the request, which ends the turn unless it carries a reason. With no dialog open it types nothing. */
+    readonly deny: (ref: string, options?: DenyOptions) => Effect.Effect<Worker, ControlError>
     /** Answers a question with an option's number or label, or with words of your own. */
     readonly answer: (ref: string, text: string, options?: AnswerOptions) => Effect.Effect<Worker, ControlError>
     /** Ends all of its processes, and removes its worktree unless that would lose work. Can be repeated. */

@@ -17,6 +17,7 @@ export const howToAnswer = (worker: Worker): string => {
     commandFor(verb, worker, verb === "answer" ? "OPTION" : ""),
   )
   if (worker.mode === "foreground") return "Answer it in its own terminal."
+  if (worker.mode === "headless") return `Run ${commands.join(" or ")}.`
   return `Run ${[...commands, commandFor("attach", worker)].join(" or ")}.`
 }
 

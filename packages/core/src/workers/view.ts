@@ -36,6 +36,7 @@ export const toWorker = (record: WorkerRecord, seen: Seen): Worker => {
     machine: null,
     agent: record.agent_type,
     mode: record.mode,
+    ...(record.asks && { asks: true }),
     state: seen.state,
     waitingFor: seen.state === "waiting" ? (seen.waitingFor ?? record.waiting_for) : null,
     evidence: seen.evidence,

@@ -103,11 +103,11 @@ export const controlTools: ReadonlyArray<Tool<TeamServices>> = [
   }),
   teamTool({
     name: "deny_worker",
-    description: "Refuse what a worker is waiting for, which ends its turn.",
+    description: "Refuse what a worker is waiting for, which without a reason ends its turn.",
     effect: "write",
-    input: Contracts.DialogInput,
-    handle: ({ session_id, request_id }) =>
-      acted(Effect.flatMap(Workers, ({ deny }) => deny(session_id, { request: request_id }))),
+    input: Contracts.DenyWorkerInput,
+    handle: ({ session_id, request_id, reason }) =>
+      acted(Effect.flatMap(Workers, ({ deny }) => deny(session_id, { request: request_id, reason }))),
   }),
   teamTool({
     name: "merge_workers",

@@ -34,6 +34,8 @@ const SpawnDialog = ({ dir }: { readonly dir: string | undefined }): ReactNode =
     (mode) => agents.find(({ name }) => name === request.agent)?.abilities.includes(mode) ?? true,
   )
   const headless = modes.length === 1 ? modes[0] === "headless" : !!request.headless
+  const canAsk = headless && (agents.find(({ name }) => name === request.agent)?.abilities.includes("ask") ?? true)
+  const ask = canAsk && (request.ask ?? modes.length === 1)
   const change = (part: SpawnRequest): void => setRequest({ ...request, ...part })
 
   return (
@@ -42,7 +44,12 @@ const SpawnDialog = ({ dir }: { readonly dir: string | undefined }): ReactNode =
       pending={pending}
       error={error}
       onClose={closeOverlay}
-      onSubmit={() => run(api.workers.spawn({ payload: { ...request, headless: headless || undefined } }), started)}
+      onSubmit={() =>
+        run(
+          api.workers.spawn({ payload: { ...request, headless: headless || undefined, ask: ask || undefined } }),
+          started,
+        )
+      }
       action={<Button type="submit" label="Start worker" tone="primary" pending={pending} />}
     >
       <label className="field">
@@ -105,6 +112,7 @@ const SpawnDialog = ({ dir }: { readonly dir: string | undefined }): ReactNode =
           disabled={modes.length === 1}
           onChange={(on) => change({ headless: on || undefined })}
         />
+        {canAsk && <Check label="Ask for approval" checked={ask} onChange={(on) => change({ ask: on })} />}
         <Check
           label="Trust this folder"
           checked={!!request.trust}

@@ -46,6 +46,7 @@ export const RequestCard = ({
   const { kind, tool, answers } = request
   const { pending, error, run } = useAction()
   const [armed, setArmed] = useState(false)
+  const [reason, setReason] = useState("")
   useEffect(() => {
     const timer = setTimeout(setArmed, ARMING_MS, true)
     return () => clearTimeout(timer)
@@ -72,7 +73,20 @@ export const RequestCard = ({
             onClick={() => run(api.workers.approve(shown))}
           />
         )}
-        {answers.includes("deny") && <Button label="Deny" onClick={() => run(api.workers.deny(shown))} />}
+        {answers.includes("deny") && (
+          <Button
+            label="Deny"
+            onClick={() => run(api.workers.deny({ ...shown, payload: { ...shown.payload, reason } }))}
+          />
+        )}
+        {answers.includes("deny") && kind === "permission" && (
+          <input
+            aria-label="Reason for denying"
+            placeholder="Why not? (optional)"
+            value={reason}
+            onChange={({ target }) => setReason(target.value)}
+          />
+        )}
         {answers.length === 0 && (
           <p className="muted">
             <Sentence text={`This has to be answered in its terminal: \`muster attach ${worker.name}\``} />

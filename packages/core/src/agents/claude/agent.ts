@@ -10,6 +10,7 @@ import { enteredWorktree } from "./ownWorktree.ts"
 import { signals } from "./signals.ts"
 import { claudeInSwarms } from "./swarmArgs.ts"
 import { compose, controls, inputBox } from "./typing.ts"
+import { claudeProtocol } from "./wire.ts"
 
 export const claude: Agent = {
   name: "claude",
@@ -26,5 +27,6 @@ export const claude: Agent = {
   history: claudeHistory,
   terminal: { launchArguments, lastingOptions, locate, sense, laterSessions, inputBox, dialog, controls, compose },
   headless: { launchArguments, takesCommands: true, input: headlessInput, output: headlessOutput },
+  protocol: claudeProtocol,
   swarm: claudeInSwarms,
 }

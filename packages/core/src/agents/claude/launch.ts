@@ -54,15 +54,18 @@ const withSettings = (spec: LaunchSpec, given: ReadonlyArray<string>): Arguments
     return ["--settings", path, ...(at === -1 ? args : args.toSpliced(at, 2))]
   })
 
-export const launchArguments: LaunchArguments = (spec) => {
-  const args = [
-    ...(spec.model === undefined ? [] : ["--model", spec.model]),
-    ...(spec.skipPermissions ? ["--dangerously-skip-permissions"] : []),
-    ...(spec.sessionId === null
-      ? spec.args
-      : [spec.resumes ? "--resume" : "--session-id", spec.sessionId, ...withoutSessionChoice(spec.args)]),
-  ]
-  return spec.mode === "headless"
-    ? ["--print", "--output-format", "stream-json", "--verbose", ...args]
-    : withSettings(spec, args)
-}
+const sessionArguments = (spec: LaunchSpec): ReadonlyArray<string> => [
+  ...(spec.model === undefined ? [] : ["--model", spec.model]),
+  ...(spec.skipPermissions ? ["--dangerously-skip-permissions"] : []),
+  ...(spec.sessionId === null
+    ? spec.args
+    : [spec.resumes ? "--resume" : "--session-id", spec.sessionId, ...withoutSessionChoice(spec.args)]),
+]
+
+export const printArguments = (spec: LaunchSpec): ReadonlyArray<string> => [
+  ...["--print", "--output-format", "stream-json", "--verbose"],
+  ...sessionArguments(spec),
+]
+
+export const launchArguments: LaunchArguments = (spec) =>
+  spec.mode === "headless" ? printArguments(spec) : withSettings(spec, sessionArguments(spec))

@@ -11,6 +11,7 @@ import { signals } from "./signals.ts"
 import { codexInSwarms } from "./swarmArgs.ts"
 import { hasBackgroundWork, isOpen, laterSessions, locate, subagentTranscripts } from "./threads.ts"
 import { compose, controls, inputBox } from "./typing.ts"
+import { codexProtocol } from "./wire.ts"
 
 export const codex: Agent = {
   name: "codex",
@@ -42,5 +43,6 @@ export const codex: Agent = {
     compose,
   },
   headless: { launchArguments, output: headlessOutput },
+  protocol: codexProtocol,
   swarm: codexInSwarms,
 }

@@ -32,3 +32,26 @@ export const launchArguments: LaunchArguments = (spec) => {
     ...options.toSpliced(end, 0, ...withSpareKeys(keymap)),
   ])
 }
+
+/** `codex app-server` takes settings, but not the options that stand for them. */
+const SETTINGS: ReadonlyArray<readonly [RegExp, string]> = [
+  [/^(?:-m|--model)(?:$|=?(.+))/s, "model"],
+  [/^(?:-s|--sandbox)(?:$|=?(.+))/s, "sandbox_mode"],
+  [/^(?:-a|--ask-for-approval)(?:$|=?(.+))/s, "approval_policy"],
+]
+const BYPASS = ["--sandbox", "danger-full-access", "--ask-for-approval", "never"]
+
+export const serverArguments: LaunchArguments = ({ model, skipPermissions, args }) => {
+  const words = [
+    ...(model === undefined ? [] : ["--model", model]),
+    ...(skipPermissions ? BYPASS : []),
+    ...args,
+  ].flatMap((word) => (/^--(yolo|dangerously-bypass-approvals-and-sandbox)$/.test(word) ? BYPASS : [word]))
+  const translated = ["app-server"]
+  for (let word = words.shift(); word !== undefined; word = words.shift()) {
+    const [option, key] = SETTINGS.find(([pattern]) => pattern.test(word)) ?? []
+    if (option === undefined) translated.push(word)
+    else translated.push("-c", `${key}=${JSON.stringify(option.exec(word)?.[1] ?? words.shift() ?? "")}`)
+  }
+  return translated
+}

@@ -75,6 +75,7 @@ const plan = (config: WorkerConfig, name: string): Effect.Effect<SpawnRequest, T
       agent: config.agent_type,
       model: config.model,
       headless: config.headless,
+      ask: config.ask,
       worktree: inWorktree,
       branch,
       base,

@@ -1,8 +1,10 @@
-import { type AnswerAs, DeliveryError, type InvalidInputError, type Worker, type WorkerId } from "@muster/contracts"
+import { type AnswerAs, DeliveryError, InvalidInputError, type Worker, type WorkerId } from "@muster/contracts"
 import { Clock, Effect } from "effect"
 import type { Dialog, Step } from "../../agents/abilities.ts"
+import type { Decision } from "../../agents/protocol.ts"
 import { SessionRegistry } from "../../registry/SessionRegistry.ts"
-import type { Launching } from "../needs.ts"
+import { ensureRunner, type Sending } from "../messages/runner.ts"
+import type { Folders, Launching } from "../needs.ts"
 import { observeUntil } from "../observe/changes.ts"
 import { observe, settledId } from "../observe/reconcile.ts"
 import { checkControllable, commandFor, howToAnswer, refuse } from "../refusals.ts"
@@ -10,8 +12,8 @@ import { runtimeOf } from "../runtimes/choose.ts"
 import { printable } from "../runtimes/terminal/typing.ts"
 import type { Observation } from "../runtimes/WorkerRuntime.ts"
 import { withWorkerLock } from "../store/folder.ts"
-import { checkMessage } from "../store/outbox.ts"
-import type { AnswerOptions, ControlError } from "../Workers.ts"
+import { checkMessage, enqueue, outbox } from "../store/outbox.ts"
+import type { AnswerOptions, ControlError, DenyOptions } from "../Workers.ts"
 import { choiceOf } from "./choices.ts"
 
 /** Agents ignore keys for up to 0.3 s after a dialog opens. A key is never pressed twice. */
@@ -23,7 +25,25 @@ interface Meant {
   readonly request: string | undefined
 }
 
-type Keys = (dialog: Dialog) => Effect.Effect<ReadonlyArray<Step> | undefined, InvalidInputError>
+/** What is decided in a dialog. Undefined if it takes no such thing. */
+type Decide = (dialog: Dialog) => Effect.Effect<Decision | undefined, InvalidInputError>
+
+const keysFor = (dialog: Dialog, decision: Decision): ReadonlyArray<Step> | undefined => {
+  if (decision.kind === "choose") return dialog.choose?.(decision.indexes)
+  return decision.kind === "write" ? dialog.write?.(printable(decision.words)) : dialog[decision.kind]
+}
+
+/** Queues the reason before the refusal ends the turn, so that nobody finds the worker finished in between. */
+const withReasonNext = <A, R>(
+  id: WorkerId,
+  reason: string | undefined,
+  refusal: Effect.Effect<A, ControlError, R>,
+): Effect.Effect<A, ControlError, R | Folders> =>
+  reason === undefined
+    ? refusal
+    : Effect.flatMap(enqueue(id, { text: reason, first: true }), (message) =>
+        Effect.onError(refusal, () => Effect.ignoreLogged(outbox.remove(id, message))),
+      )
 
 const openDialog = (seen: Observation, request: string | undefined): Effect.Effect<Dialog, ControlError> =>
   Effect.gen(function* () {
@@ -60,16 +80,18 @@ const meant = (ref: string, { request, startedAt }: AnswerOptions): Effect.Effec
 const respond = (
   { id, request }: Meant,
   verb: string,
-  choice: Keys,
+  decide: Decide,
 ): Effect.Effect<Observation, ControlError, Launching> =>
   withWorkerLock(
     id,
     Effect.gen(function* () {
       const seen = yield* observe(id)
       const { worker } = seen
-      const steps = yield* choice(yield* openDialog(seen, request))
+      const dialog = yield* openDialog(seen, request)
+      const decision = yield* decide(dialog)
+      const steps = decision && keysFor(dialog, decision)
       yield* checkControllable(worker)
-      if (steps === undefined) {
+      if (decision === undefined || steps === undefined) {
         const why = worker.waitingFor?.screen === undefined ? "" : `${worker.waitingFor.summary} `
         return yield* refuse(worker, `This dialog takes no ${verb}. ${why}${howToAnswer(worker)}`)
       }
@@ -80,7 +102,9 @@ const respond = (
           Effect.andThen(observe(id)),
           Effect.flatMap((now) => openDialog(now, asked)),
         )
-      yield* (yield* runtimeOf(seen.record)).answer(seen, steps)
+      const runtime = yield* runtimeOf(seen.record)
+      const reason = decision.kind === "deny" && !runtime.takesReason ? decision.reason : undefined
+      yield* withReasonNext(id, reason, runtime.answer(seen, steps, reason === undefined ? decision : { kind: "deny" }))
       const hasClosed = ({ worker }: Observation): boolean => worker.waitingFor?.requestId !== asked
       const after = yield* observeUntil(id, hasClosed, TAKES_EFFECT)
       if (hasClosed(after)) return after
@@ -92,27 +116,35 @@ const respond = (
 
 export const approve = (ref: string, options: AnswerOptions = {}): Effect.Effect<Worker, ControlError, Launching> =>
   meant(ref, options).pipe(
-    Effect.flatMap((asked) => respond(asked, "approval", (dialog) => Effect.succeed(dialog.approve))),
+    Effect.flatMap((asked) => respond(asked, "approval", () => Effect.succeed({ kind: "approve" }))),
     Effect.map(({ worker }) => worker),
   )
 
-export const deny = (ref: string, options: AnswerOptions = {}): Effect.Effect<Worker, ControlError, Launching> =>
+export const deny = (ref: string, options: DenyOptions = {}): Effect.Effect<Worker, ControlError, Sending> =>
   Effect.gen(function* () {
+    const reason = options.reason?.trim() || undefined
+    if (reason !== undefined) yield* checkMessage(reason)
     const asked = yield* meant(ref, options)
-    const turn = (yield* respond(asked, "refusal", (dialog) => Effect.succeed(dialog.deny))).record.open_turn
+    const refused = yield* respond(asked, "refusal", ({ kind }) =>
+      reason !== undefined && (kind === "trust" || kind === "setup")
+        ? new InvalidInputError({ message: "The agent itself asks this, so no model would hear a reason. Give none." })
+        : Effect.succeed({ kind: "deny", reason }),
+    ).pipe(Effect.ensuring(reason === undefined ? Effect.void : Effect.ignoreLogged(ensureRunner(asked.id))))
+    if (reason !== undefined && (yield* runtimeOf(refused.record)).takesReason) return refused.worker
+    const turn = refused.record.open_turn
     // A refusal ends the turn, unless a subagent had asked.
     const hasEnded = ({ state, record }: Observation): boolean =>
       state !== "busy" || (record.open_turn ?? turn) !== turn
     return (yield* observeUntil(asked.id, hasEnded, "5 seconds")).worker
   })
 
-const keysFor =
-  (text: string, as: AnswerAs | undefined): Keys =>
+const meaningOf =
+  (text: string, as: AnswerAs | undefined): Decide =>
   ({ options = [], multiple = false, choose, write }) =>
     choose === undefined && write === undefined
       ? Effect.succeed(undefined)
       : Effect.map(choiceOf(text, { options, multiple, takesWords: write !== undefined }, as), (choice) =>
-          "words" in choice ? write?.(printable(choice.words)) : choose?.(choice.indexes),
+          "words" in choice ? { kind: "write", ...choice } : { kind: "choose", ...choice },
         )
 
 export const answer = (
@@ -122,6 +154,6 @@ export const answer = (
 ): Effect.Effect<Worker, ControlError, Launching> =>
   checkMessage(text).pipe(
     Effect.andThen(meant(ref, options)),
-    Effect.flatMap((asked) => respond(asked, "answer", keysFor(text, options.as))),
+    Effect.flatMap((asked) => respond(asked, "answer", meaningOf(text, options.as))),
     Effect.map(({ worker }) => worker),
   )

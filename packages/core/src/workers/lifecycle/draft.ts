@@ -87,7 +87,9 @@ export const draft = (
       session?.agent ?? request.agent ?? (yield* (yield* Settings).current).defaults.agent_type,
     )
     const mode = wanted ?? (agent.terminal && (yield* (yield* TerminalBackend).isAvailable) ? "terminal" : "headless")
-    yield* Effect.mapError(runtimeOf({ agent_type: agent.name, mode }), ({ message }) => invalid(message))
+    // Where nobody said headless, an agent that has no other way asks as it would in a terminal.
+    const asks = mode === "headless" && (request.ask ?? (wanted === undefined && !agent.terminal && !agent.headless))
+    yield* Effect.mapError(runtimeOf({ agent_type: agent.name, mode, asks }), ({ message }) => invalid(message))
     yield* commandOf(agent)
     const advice = session && request.dir === undefined ? FOR_A_SESSION : undefined
     const dir = yield* existingDirectory((yield* makeResolvePath)(request.dir ?? session?.cwd ?? "."), advice)
@@ -104,6 +106,7 @@ export const draft = (
       agent_type: agent.name,
       agent_home: ownHome ? (yield* Path.Path).resolve(dir, ownHome) : yield* agentHome(agent),
       mode,
+      ...(asks && { asks }),
       worker_state: "starting",
       coordinator_annotation: request.note ?? null,
       issue_id: request.issueId ?? null,

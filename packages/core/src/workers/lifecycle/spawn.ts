@@ -81,7 +81,8 @@ const enrol = (
     const { env = {}, model, plugins = [] } = request
     const { home, pluginArguments = () => [] } = yield* agentOf(record)
     const args = [...plugins.flatMap(pluginArguments), ...(request.args ?? [])]
-    const skipPermissions = request.skipPermissions ?? (yield* (yield* Settings).current).defaults.skip_permissions
+    const skipPermissions =
+      request.skipPermissions ?? (!request.ask && (yield* (yield* Settings).current).defaults.skip_permissions)
     const namesHome = Boolean((yield* Host).env[home.variable ?? ""])
     yield* saveLaunch(record.session_id, { args, env, model, skipPermissions, namesHome })
     return yield* register("worker_started", record, request.name)

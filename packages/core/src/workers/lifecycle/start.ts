@@ -40,6 +40,8 @@ export const untilReady = (
     )
     const { waitingFor, lastError } = seen.worker
     if (hasEnded(seen)) {
+      // A relay says in full what went wrong.
+      if (seen.record.mode === "headless" && lastError) return yield* new LaunchError({ message: lastError })
       return yield* new LaunchError({
         message: `${(yield* agentOf(seen.record)).label} exited as it started${lastError ? `: ${lastError}` : ", and said nothing."}`,
       })

@@ -13,6 +13,7 @@ import type {
 import { type Duration, Effect, Predicate } from "effect"
 import type { Dialog, Step } from "../../agents/abilities.ts"
 import { ownership } from "../../agents/Agents.ts"
+import type { Decision } from "../../agents/protocol.ts"
 import type { Screen } from "../../agents/screen.ts"
 import { FileReader } from "../../system/FileReader.ts"
 import { ProcessTracker } from "../../system/ProcessTracker.ts"
@@ -109,8 +110,10 @@ export interface WorkerRuntime {
   readonly trail: (seen: Observation, message: Outgoing, attempt: Attempt) => Effect.Effect<Trail, SystemError, Folders>
   /** Submits or drops a message whose trail is `in-box`. */
   readonly emptyBox?: (seen: Observation, how: "submit" | "drop") => Act
-  /** Carries out a choice in the open dialog. */
-  readonly answer: (seen: Observation, steps: ReadonlyArray<Step>) => Act<void, ControlError>
+  /** Whether a refusal can carry a reason. Otherwise that goes as the next message. */
+  readonly takesReason?: boolean
+  /** Carries out a decision in the open dialog. `steps` are the keys for it. */
+  readonly answer: (seen: Observation, steps: ReadonlyArray<Step>, decision: Decision) => Act<void, ControlError>
   /** Asks for the running turn's end, and gives the worker as it is once that has come or should have. */
   readonly interrupt: (seen: Observation, until: Until) => Act<Observation, ControlError>
   /** Ends all of its processes. */
@@ -136,9 +139,11 @@ export const endProcesses = ({
 
 const LAST_LINES = 12
 
+export const endOf = (text: string): string => text.trim().split("\n").slice(-LAST_LINES).join("\n").slice(-1000)
+
 /** The end of what a program wrote to its standard error. */
 export const lastWords = (path: string): Effect.Effect<string, FileError, FileReader> =>
   Effect.map(
     Effect.flatMap(FileReader, (files) => files.readText(path)),
-    (text = "") => text.trim().split("\n").slice(-LAST_LINES).join("\n").slice(-1000),
+    (text = "") => endOf(text),
   )

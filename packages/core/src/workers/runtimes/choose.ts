@@ -3,15 +3,20 @@ import { Effect } from "effect"
 import { agentOf } from "../store/records.ts"
 import { foregroundRuntime } from "./foreground.ts"
 import { headlessRuntime } from "./headless/runtime.ts"
+import { protocolRuntime } from "./protocol/runtime.ts"
 import { terminalRuntime } from "./terminal/runtime.ts"
 import type { WorkerRuntime } from "./WorkerRuntime.ts"
 
 /** Fails where this process lacks the worker's agent, or that agent lacks the mode. */
 export const runtimeOf = (
-  record: Pick<WorkerRecord, "agent_type" | "mode">,
+  record: Pick<WorkerRecord, "agent_type" | "mode" | "asks">,
 ): Effect.Effect<WorkerRuntime, SettingsError> =>
   Effect.flatMap(agentOf(record), (agent) => {
-    const { headless, terminal, label } = agent
+    const { headless, protocol, terminal, label } = agent
+    if (record.mode === "headless" && protocol && (record.asks || !headless))
+      return Effect.succeed(protocolRuntime(agent, protocol))
+    if (record.asks && headless)
+      return new SettingsError({ message: `${label} can't ask without a terminal. Leave --ask out.` })
     const runtime =
       record.mode === "headless"
         ? headless && headlessRuntime(agent, headless)

@@ -124,6 +124,7 @@ export interface Launch {
   readonly program: Required<Program>
   /** Null where only the agent can choose it. */
   readonly sessionId: SessionId | null
+  readonly saved: SavedLaunch
 }
 
 /** The program that runs a worker in its current session, or in a new one if it has none with a transcript. */
@@ -176,5 +177,6 @@ export const prepareLaunch = (
     return {
       program: { argv: [...(yield* commandOf(agent)), ...(Effect.isEffect(given) ? yield* given : given)], cwd, env },
       sessionId,
+      saved,
     }
   })

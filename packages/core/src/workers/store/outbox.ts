@@ -45,6 +45,8 @@ const Outgoing = Schema.Struct({
   newSession: Schema.optional(Schema.Boolean),
   /** It goes ahead of the queue, and into a running turn if it can. */
   now: Schema.optional(Schema.Boolean),
+  /** It goes ahead of all others, once the running turn is over. */
+  first: Schema.optional(Schema.Boolean),
   /** It stays back, and later messages pass it. */
   held: Schema.optional(Schema.Boolean),
   /** Written before a draft is set aside for it, so that whoever types it brings that draft back. */
@@ -87,15 +89,15 @@ const readMessage = (
     ),
   )
 
+const rankOf = ({ first, now }: Outgoing): number => (first ? 0 : now ? 1 : 2)
+
 /** In the order that they go. */
 export const queuedMessages = (
   id: WorkerId,
 ): Effect.Effect<ReadonlyArray<Outgoing>, FileError, FileReader | Settings> =>
   outbox.names(id).pipe(
     Effect.flatMap(Effect.forEach((name) => readMessage(id, name))),
-    Effect.map((messages) =>
-      messages.filter(Predicate.isNotUndefined).sort((a, b) => Number(b.now ?? false) - Number(a.now ?? false)),
-    ),
+    Effect.map((messages) => messages.filter(Predicate.isNotUndefined).sort((a, b) => rankOf(a) - rankOf(b))),
   )
 
 export const previewOf = ({ id, text, queuedAt, held }: Outgoing): QueuedMessage => ({

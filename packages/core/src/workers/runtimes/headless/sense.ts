@@ -66,12 +66,15 @@ const findSession = (
     // An agent that enters a worktree of its own may move its transcript.
     if (record.transcript_path !== null && (yield* (yield* FileReader).stat(record.transcript_path))) return
     const { sessionId } = yield* readOutput(ability, files, (output) => output.sessionId !== undefined)
-    if (sessionId === undefined) return
-    const path = yield* (yield* followerFor(record)).findTranscript(
-      yield* homeOf(record),
-      record.project_path,
-      sessionId,
-    )
+    if (sessionId !== undefined) yield* learnSession(ledger, sessionId)
+  })
+
+/** Logs the session that the agent has named, and its transcript once there is one. */
+export const learnSession = (ledger: Ledger, sessionId: string): Effect.Effect<void, SystemError, Sensing> =>
+  Effect.gen(function* () {
+    const { record } = ledger
+    const { findTranscript } = yield* followerFor(record)
+    const path = yield* findTranscript(yield* homeOf(record), record.project_path, sessionId)
     ledger.learn({ agent_session_id: SessionId.make(sessionId), transcript_path: path ?? record.transcript_path })
   })
 
@@ -95,11 +98,11 @@ const replyOf = (
   })
 
 /** Whoever started the turn's process may have been killed before logging it. It holds its output open. */
-const isRunning = (ledger: Ledger, files: TurnFiles): Effect.Effect<boolean, ProcessError, ProcessTracker> =>
+export const isRunning = (ledger: Ledger, output: string): Effect.Effect<boolean, ProcessError, ProcessTracker> =>
   Effect.gen(function* () {
     const processes = yield* ProcessTracker
     if (ledger.record.process !== null) return yield* processes.isAlive(ledger.record.process)
-    const [holders = []] = yield* processes.holders([files.stdout])
+    const [holders = []] = yield* processes.holders([output])
     const owned = yield* processes.owned({ workerId: ledger.record.session_id, roots: [] })
     const writers = owned.filter(({ identity }) => holders.some(({ pid }) => pid === identity.pid))
     const leader = writers.find(({ parent }) => !writers.some(({ identity }) => identity.pid === parent))
@@ -119,7 +122,8 @@ export const senseHeadless = (ability: AgentHeadless, ledger: Ledger): Effect.Ef
       return { state, evidence: { source: "log", detail: state === "idle" ? "no turn is running" : state } }
     }
     const files = yield* turnFilesOf(id)
-    const wasAlive = (ledger.record.process === null && (yield* isLaunching)) || (yield* isRunning(ledger, files))
+    const wasAlive =
+      (ledger.record.process === null && (yield* isLaunching)) || (yield* isRunning(ledger, files.stdout))
     const exitCode = (yield* reader.readText(files.exitCode))?.trim()
     yield* findSession(ability, ledger, files)
     if (!exitCode && wasAlive) {
