@@ -35,6 +35,7 @@ export { examineAgents } from "./doctor/programs.ts"
 export * from "./fleet/everyWorker.ts"
 export { FleetMonitor, layerFleetMonitor } from "./fleet/FleetMonitor.ts"
 export { layerLiveConversations, LiveConversations } from "./fleet/LiveConversations.ts"
+export { layerMergeRuns, MergeRuns } from "./fleet/MergeRuns.ts"
 export { layerSessionEvents, SessionEvents } from "./fleet/SessionEvents.ts"
 
 export * from "./log/EventLog.ts"

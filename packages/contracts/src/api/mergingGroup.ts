@@ -1,6 +1,7 @@
 import { HttpApiEndpoint, HttpApiGroup } from "@effect/platform"
 import { Schema } from "effect"
 import { FileStat, MergeReport, MergeRequest, PullRequest, SyncRequest, WorkerChanges } from "../workers/merging.ts"
+import { MergeRun } from "../workers/review.ts"
 import { ById } from "./params.ts"
 
 const { get, post } = HttpApiEndpoint
@@ -17,6 +18,11 @@ export const MergingGroup = HttpApiGroup.make("merging")
     get("files", "/workers/:id/files")
       .setPath(ById)
       .addSuccess(Struct({ files: Schema.Array(FileStat) })),
+  )
+  .add(
+    get("latest", "/workers/:id/merging")
+      .setPath(ById)
+      .addSuccess(Struct({ run: Schema.NullOr(MergeRun) })),
   )
   .add(post("merge", "/workers/:id/merge").setPath(ById).setPayload(MergeRequest).addSuccess(MergeReport))
   .add(post("sync", "/workers/:id/sync").setPath(ById).setPayload(SyncRequest).addSuccess(MergeReport))

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest"
-import { changesOf, type FileChange, parsePatch } from "./changes.ts"
+import { changesOf, type FileChange } from "./changes.ts"
 
 const MARKS = { added: "+", removed: "-", same: " ", gap: "" }
 const inBrief = (files: ReadonlyArray<FileChange>) =>
@@ -17,11 +17,6 @@ test("a patch is split by file", () => {
     ["a b.txt", "+hi"],
     ["c.txt", "@@", "-old", "+new"],
   ])
-})
-
-test("in git's diff, lines that look like its header are changes once a hunk has begun", () => {
-  const diff = "diff --git a/q.sql b/q.sql\nindex 1..2\n--- a/q.sql\n+++ b/q.sql\n@@ -1 +1 @@\n--- old\n+++ new\n"
-  expect(inBrief(parsePatch(diff))).toEqual([["q.sql", "@@ -1 +1 @@", "--- old", "+++ new"]])
 })
 
 test("a read, or a command that merely holds a patch, is no edit", () => {

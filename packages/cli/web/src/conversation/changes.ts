@@ -28,20 +28,16 @@ const replacement = (before: string, after: string): Array<ChangeLine> =>
   ) ?? [...linesOf("removed", before), ...linesOf("added", after)]
 
 const KINDS: Readonly<Record<string, ChangeLine["kind"]>> = { "+": "added", "-": "removed", " ": "same" }
-const GIT_FILE = /^diff --git "?a\/.* "?b\/(.*?)"?$/
 const PATCH_FILE = /^\*\*\* (?:Add|Update|Delete) File: (.*)$/
-const WORTH_SAYING = /^(@@|Binary files|rename |deleted file|\*\*\* Move to)/
+const WORTH_SAYING = /^(@@|\*\*\* Move to)/
 
-/** Reads a diff of git's, or a patch as `apply_patch` takes it. */
-export const parsePatch = (patch: string): ReadonlyArray<FileChange> => {
+/** Reads a patch as `apply_patch` takes it. */
+const parsePatch = (patch: string): ReadonlyArray<FileChange> => {
   const files: Array<{ path: string; lines: Array<ChangeLine> }> = []
-  // Between git's file line and its first hunk, `---` and `+++` are names and not changes.
-  let inHeader = false
   for (const line of patch.split("\n")) {
-    const path = (GIT_FILE.exec(line) ?? PATCH_FILE.exec(line))?.[1]
+    const path = PATCH_FILE.exec(line)?.[1]
     if (path !== undefined) files.push({ path, lines: [] })
-    inHeader = line.startsWith("diff --git") || (inHeader && !line.startsWith("@@"))
-    const kind = inHeader ? undefined : KINDS[line.charAt(0)]
+    const kind = KINDS[line.charAt(0)]
     if (kind !== undefined) files.at(-1)?.lines.push({ kind, text: line.slice(1) })
     else if (WORTH_SAYING.test(line)) files.at(-1)?.lines.push({ kind: "gap", text: line })
   }

@@ -35,6 +35,7 @@ const withQuery = (path: string, query: Record<string, string | undefined>): str
 /** The address of each view. */
 export const paths = {
   fleet: "/",
+  backlog: "/backlog",
   worker: (id: string, tab?: string): string => `/workers/${encodeURIComponent(id)}${tab ? `/${tab}` : ""}`,
   session: (id: string, message?: string): string => withQuery(`/sessions/${encodeURIComponent(id)}`, { message }),
   projects: (path?: string): string => withQuery("/projects", { path }),

@@ -1,5 +1,17 @@
 import type { Fleet } from "@muster/contracts"
-import { Bell, BellOff, ChartColumn, Folder, Keyboard, LayoutList, Monitor, Moon, Search, Sun } from "lucide-react"
+import {
+  Bell,
+  BellOff,
+  ChartColumn,
+  Folder,
+  Keyboard,
+  LayoutList,
+  ListTodo,
+  Monitor,
+  Moon,
+  Search,
+  Sun,
+} from "lucide-react"
 import type { ReactNode } from "react"
 import { countWaiting, lookOf } from "../fleet/arrange.ts"
 import { paths, useRoute } from "../lib/router.ts"
@@ -13,6 +25,7 @@ import { cycleTheme, theme } from "./theme.ts"
 
 const SECTIONS = [
   { name: undefined, label: "Fleet", to: paths.fleet, Icon: LayoutList },
+  { name: "backlog", label: "Backlog", to: paths.backlog, Icon: ListTodo },
   { name: "projects", label: "Projects", to: paths.projects(), Icon: Folder },
   { name: "search", label: "Search", to: paths.search(), Icon: Search },
   { name: "usage", label: "Usage", to: paths.usage(), Icon: ChartColumn },

@@ -1,6 +1,7 @@
 import type { Fleet } from "@muster/contracts"
 import { Compass } from "lucide-react"
 import type { ReactNode } from "react"
+import { BacklogView } from "../backlog/BacklogView.tsx"
 import { SessionView } from "../conversation/SessionView.tsx"
 import { FleetView } from "../fleet/FleetView.tsx"
 import { useRoute } from "../lib/router.ts"
@@ -18,6 +19,7 @@ export const View = ({ fleet }: { readonly fleet: Fleet }): ReactNode => {
   const project = query.get("path")
 
   if (section === undefined) return <FleetView fleet={fleet} />
+  if (section === "backlog") return <BacklogView fleet={fleet} />
   if (section === "workers" && id) return <WorkerView key={id} fleet={fleet} id={id} tab={tab} />
   if (section === "sessions" && id) {
     return <SessionView key={id} fleet={fleet} id={id} message={query.get("message") ?? undefined} />

@@ -9,6 +9,7 @@ import { WorkerMarks } from "../fleet/WorkerRow.tsx"
 import { shortPath } from "../lib/format.ts"
 import { navigate, paths } from "../lib/router.ts"
 import { useKeys } from "../lib/useKeys.ts"
+import { ReviewTab } from "../review/ReviewTab.tsx"
 import { Age } from "../ui/Age.tsx"
 import { Agent } from "../ui/Chips.tsx"
 import { Empty } from "../ui/Empty.tsx"
@@ -17,7 +18,6 @@ import { Page } from "../ui/Page.tsx"
 import { LABELS, StateIcon } from "../ui/StateIcon.tsx"
 import { Tabs } from "../ui/Tabs.tsx"
 import { ConversationTab } from "./ConversationTab.tsx"
-import { DiffTab } from "./DiffTab.tsx"
 import { EventsTab } from "./EventsTab.tsx"
 import { ScreenTab } from "./ScreenTab.tsx"
 
@@ -25,8 +25,11 @@ const TABS = [
   { name: undefined, label: "Conversation", Content: ConversationTab },
   { name: "events", label: "Events", Content: EventsTab },
   { name: "screen", label: "Screen", Content: ScreenTab },
-  { name: "diff", label: "Diff", Content: DiffTab },
+  { name: "review", label: "Review", Content: ReviewTab },
 ] as const
+
+/** Links to these may have been saved. */
+const FORMER_TABS = new Map<string | undefined, string>([["diff", "review"]])
 
 const Facts = ({ worker, home }: { readonly worker: FleetWorker; readonly home: string }): ReactNode => (
   <div className="facts">
@@ -59,7 +62,7 @@ export const WorkerView = ({ fleet, id, tab }: WorkerViewProps): ReactNode => {
   useKeys(Object.fromEntries(TABS.map(({ name }, at) => [at + 1, () => navigate(paths.worker(id, name))])))
   const worker = fleet.workers.find((one) => one.id === id || one.name === id)
   if (worker === undefined) return <Absent id={id} />
-  const current = TABS.find(({ name }) => name === tab) ?? TABS[0]
+  const current = TABS.find(({ name }) => name === (FORMER_TABS.get(tab) ?? tab)) ?? TABS[0]
   return (
     <Page
       title={worker.name}

@@ -1,0 +1,47 @@
+import type { MergeRun, PullRequest } from "@muster/contracts"
+import { useEffect, useState } from "react"
+import { api } from "../api/client.ts"
+import { useAction } from "../api/useAction.ts"
+import { useQuery } from "../api/useQuery.ts"
+import type { Choices, Way } from "./MergeDialog.tsx"
+import { isUnderWay } from "./RunPanel.tsx"
+
+export interface MergingState {
+  /** The server keeps it, so a reload or another device shows the same. */
+  readonly run: MergeRun | undefined
+  readonly pullRequest: PullRequest | undefined
+  readonly error: string | undefined
+  readonly isBusy: boolean
+  readonly start: (way: Way, choices: Choices) => void
+  /** Starts the last merge or sync again, and hands what fails to the agent. */
+  readonly fix: (() => void) | undefined
+}
+
+export const useMerging = (id: string): MergingState => {
+  const { pending, error, run: act } = useAction()
+  const [last, setLast] = useState<{ way: Way; choices: Choices }>()
+  const [pullRequest, setPullRequest] = useState<PullRequest>()
+  const [goesOn, setGoesOn] = useState(false)
+  const isBusy = pending || goesOn
+  const run = useQuery(id, () => api.merging.latest({ path: { id } }), {
+    version: `${pending} ${goesOn}`,
+    every: isBusy ? "300 millis" : "5 seconds",
+  }).value?.run
+  useEffect(() => setGoesOn(isUnderWay(run)), [run])
+
+  const start = (way: Way, payload: Choices): void => {
+    setLast({ way, choices: payload })
+    if (way === "pullRequest") act(api.merging.pullRequest({ path: { id }, payload }), setPullRequest)
+    else act(api.merging[way]({ path: { id }, payload }))
+  }
+  const canBeFixed = !isBusy && (run?.result?.status === "conflict" || run?.result?.status === "check-failed")
+  return {
+    run: run ?? undefined,
+    pullRequest,
+    // A merge goes on when its request is cut off, and then tells its own end.
+    error: error === run?.error || (last?.way !== "pullRequest" && goesOn) ? undefined : error,
+    isBusy,
+    start,
+    fix: canBeFixed && last?.way === run.action ? () => start(last.way, { ...last.choices, fix: true }) : undefined,
+  }
+}
