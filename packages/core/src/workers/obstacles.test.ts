@@ -1,6 +1,9 @@
 import { expect } from "@effect/vitest"
-import { TestClock } from "effect"
-import { files, prompts, test, workers } from "./fixtures/inMemory.ts"
+import { EventLogError } from "@muster/contracts"
+import { Effect, TestClock } from "effect"
+import { SessionRegistry } from "../index.ts"
+import { work } from "../testing/index.ts"
+import { agents, elsewhere, files, prompts, test, workers } from "./fixtures/inMemory.ts"
 
 test("a message that no key can submit makes the worker wait, says why, and goes once a key is bound", function* () {
   const path = "/home/dev/.claude/keybindings.json"
@@ -29,4 +32,21 @@ test("a headless worker's transcript is found in the agent home that its own var
   }
   const { worker } = yield* workers.spawn(request, { wait: true })
   expect(worker.transcriptPath).toMatch(/^\/other\//)
+})
+
+test("a reader who can't log doesn't take the next headless turn for a crash of the one that it knew", function* () {
+  const registry = yield* SessionRegistry
+  yield* agents.on("job", [work("1 minute")])
+  yield* workers.spawn({ name: "ada", agent: "claude", headless: true, prompt: "first job" })
+  const duringFirst = yield* registry.list
+  yield* workers.wait(["ada"])
+  yield* workers.send("ada", "second job")
+
+  for (const staleReads of [1, 2, 3]) {
+    let reads = 0
+    const list = Effect.suspend(() => (reads++ < staleReads ? Effect.succeed(duringFirst) : registry.list))
+    const update = () => new EventLogError({ reason: "Io", message: "The lock did not come free." })
+    const reading = Effect.provideService(elsewhere(workers.get("ada")), SessionRegistry, { ...registry, list, update })
+    expect(yield* reading).toMatchObject({ state: "busy" })
+  }
 })

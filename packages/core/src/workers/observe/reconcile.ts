@@ -123,7 +123,9 @@ export const reconcile = (
     const committing = commit(whole.map(({ ledger }) => ledger))
     // Seeing doesn't depend on writing, and hardly waits for it.
     const logged = options.mustLog ? Either.right(yield* committing) : yield* Effect.either(withDeadline(0)(committing))
-    if (Either.isRight(logged) && !logged.right) return yield* reconcile(choose, options)
+    // Logged or not, a reading of a record that has moved on meanwhile mixes two moments, and may show a crash that wasn't.
+    const isCurrent = Either.isRight(logged) ? logged.right : JSON.stringify(yield* chosen) === JSON.stringify(records)
+    if (!isCurrent) return yield* reconcile(choose, options)
     const whyUnlogged = Either.isLeft(logged) ? logged.left.message : undefined
     return yield* Effect.forEach(findings, (finding) => present(finding, events.stale_threshold_minutes, whyUnlogged))
   })
