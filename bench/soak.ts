@@ -2,6 +2,7 @@
 // behind interrupts, dialogs and crashes. The seed also gives each worker its settings and pane size. What the model
 // received is the judge. `--worker=N` repeats one worker of a run alone.
 import { readdirSync } from "node:fs"
+import type { LogEvent } from "@muster/contracts"
 import { Workers } from "@muster/core"
 import { layerControl } from "@muster/node/control"
 import { layerBase, layerProcessLauncher, layerTmux } from "@muster/node/index"
@@ -61,7 +62,9 @@ async function soak(box: Sandbox, call: Call, number: number): Promise<void> {
     if (strays.length > 0) worker.fault("sent to another conversation", strays.join(" "))
   } catch (error) {
     const screen = await call((workers) => workers.screen(name)).catch(() => "")
-    worker.fault("rounds that failed", `${error instanceof Error ? error.message : error}\n${screen}`)
+    const events: Array<LogEvent> = (await box.muster("events", "--json")).json?.events ?? []
+    const latest = events.filter(({ data }) => data.name === name).map(({ type }) => type).slice(-8)
+    worker.fault("rounds that failed", `${error instanceof Error ? error.stack?.split("\n", 6).join("\n") : error}\nAfter ${worker.marks.length} messages, and ${latest.join(", ")}\n${screen}`)
   }
   await call((workers) => Effect.ignore(workers.close(name, { force: true })))
   // The model keeps every request, and those of a long run would fill the memory.

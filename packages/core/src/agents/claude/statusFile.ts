@@ -60,7 +60,7 @@ export const runningStatuses = (
 export const parkingOf = (status: StatusFile | undefined): string | undefined =>
   status?.parkedJobId
     ? "Its conversation has moved to a background session of Claude Code, which muster can't follow. " +
-      `Run \`claude stop ${status.parkedJobId}\`, close the worker, and take that session over with \`muster spawn --resume ${status.parkedJobId}\`.`
+      `Close and resume the worker to go on from before the move. \`claude attach ${status.parkedJobId}\` shows what came after.`
     : undefined
 
 /** `shell` means that the turn is over while a background shell runs on. */
