@@ -3,7 +3,8 @@ import { EventLogError } from "@muster/contracts"
 import { Effect, TestClock } from "effect"
 import { SessionRegistry } from "../index.ts"
 import { work } from "../testing/index.ts"
-import { agents, elsewhere, files, prompts, test, workers } from "./fixtures/inMemory.ts"
+import { agents, elsewhere, events, files, prompts, test, workers } from "./fixtures/inMemory.ts"
+import { amend } from "./store/records.ts"
 
 test("a message that no key can submit makes the worker wait, says why, and goes once a key is bound", function* () {
   const path = "/home/dev/.claude/keybindings.json"
@@ -42,11 +43,18 @@ test("a reader who can't log doesn't take the next headless turn for a crash of 
   yield* workers.wait(["ada"])
   yield* workers.send("ada", "second job")
 
-  for (const staleReads of [1, 2, 3]) {
-    let reads = 0
-    const list = Effect.suspend(() => (reads++ < staleReads ? Effect.succeed(duringFirst) : registry.list))
-    const update = () => new EventLogError({ reason: "Io", message: "The lock did not come free." })
-    const reading = Effect.provideService(elsewhere(workers.get("ada")), SessionRegistry, { ...registry, list, update })
-    expect(yield* reading).toMatchObject({ state: "busy" })
-  }
+  // A reading lists the records twice as it begins.
+  let reads = 0
+  const list = Effect.suspend(() => (reads++ < 2 ? Effect.succeed(duringFirst) : registry.list))
+  const update = () => new EventLogError({ reason: "Io", message: "The lock did not come free." })
+  const reading = Effect.provideService(elsewhere(workers.get("ada")), SessionRegistry, { ...registry, list, update })
+  expect(yield* reading).toMatchObject({ state: "busy" })
+})
+
+test("a headless turn isn't judged by the process of the turn before, logged after that had ended", function* () {
+  const { worker } = yield* workers.spawn({ name: "ada", agent: "claude", headless: true, prompt: "one" }, { wait: true })
+  yield* amend(worker.id, { process: { pid: 99_999, started: "1", boot: "a" } })
+  yield* workers.send("ada", "two", { wait: true })
+  const starts = (yield* events).filter(({ type }) => type === "worker_active")
+  expect(starts.map(({ data }) => data.process)).toEqual([null, null])
 })

@@ -53,6 +53,8 @@ const startTurn = (
     ledger.startTurn(message.id, ledger.now, {
       ...session,
       agent_session_id: sessionId,
+      // A short turn can end before its process is logged, which then stays on the record and would pass for this turn's.
+      process: null,
       transcript_offset: attempt.size,
     })
     yield* outbox.write(id, message.id, { ...message, attempt: { ...attempt, offset: attempt.size, typed: true } })
