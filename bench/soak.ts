@@ -63,8 +63,14 @@ async function soak(box: Sandbox, call: Call, number: number): Promise<void> {
   } catch (error) {
     const screen = await call((workers) => workers.screen(name)).catch(() => "")
     const events: Array<LogEvent> = (await box.muster("events", "--json")).json?.events ?? []
-    const latest = events.filter(({ data }) => data.name === name).map(({ type }) => type).slice(-8)
-    worker.fault("rounds that failed", `${error instanceof Error ? error.stack?.split("\n", 6).join("\n") : error}\nAfter ${worker.marks.length} messages, and ${latest.join(", ")}\n${screen}`)
+    const latest = events
+      .filter(({ data }) => data.name === name)
+      .map(({ type }) => type)
+      .slice(-8)
+    worker.fault(
+      "rounds that failed",
+      `${error instanceof Error ? error.stack?.split("\n", 6).join("\n") : error}\nAfter ${worker.marks.length} messages, and ${latest.join(", ")}\n${screen}`,
+    )
   }
   await call((workers) => Effect.ignore(workers.close(name, { force: true })))
   // The model keeps every request, and those of a long run would fill the memory.

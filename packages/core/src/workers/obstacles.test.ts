@@ -52,7 +52,10 @@ test("a reader who can't log doesn't take the next headless turn for a crash of 
 })
 
 test("a headless turn isn't judged by the process of the turn before, logged after that had ended", function* () {
-  const { worker } = yield* workers.spawn({ name: "ada", agent: "claude", headless: true, prompt: "one" }, { wait: true })
+  const { worker } = yield* workers.spawn(
+    { name: "ada", agent: "claude", headless: true, prompt: "one" },
+    { wait: true },
+  )
   yield* amend(worker.id, { process: { pid: 99_999, started: "1", boot: "a" } })
   yield* workers.send("ada", "two", { wait: true })
   const starts = (yield* events).filter(({ type }) => type === "worker_active")
