@@ -22,6 +22,9 @@ export function agentEnvironment(modelUrl: string): Record<string, string> {
     CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: "1",
     DISABLE_AUTOUPDATER: "1",
     SCRIPTED_API_KEY: "scripted",
+    GEMINI_API_KEY: "scripted",
+    GOOGLE_GEMINI_BASE_URL: modelUrl,
+    GEMINI_CLI_TRUST_WORKSPACE: "true",
   }
 }
 
@@ -40,6 +43,15 @@ export function configureAgents(home: string, modelUrl: string, trusted: Readonl
   writeFile(
     join(home, ".claude/settings.json"),
     JSON.stringify({ permissions: { defaultMode: "default" }, skipDangerousModePermissionPrompt: true }),
+  )
+  writeFile(
+    join(home, ".gemini/settings.json"),
+    JSON.stringify({
+      security: { auth: { selectedType: "gemini-api-key" } },
+      model: { name: "gemini-2.5-flash" },
+      privacy: { usageStatisticsEnabled: false },
+      general: { enableAutoUpdate: false },
+    }),
   )
   writeFile(
     join(home, ".codex/config.toml"),

@@ -2,19 +2,15 @@ import { describe, expect, it } from "@effect/vitest"
 import { AgentName } from "@muster/contracts"
 import { Clock, Effect, Fiber, ManagedRuntime, TestClock } from "effect"
 import { AgentSessionScanner, EventLog, Workers } from "../index.ts"
-import { workerScenarios } from "./contracts/scenarios.ts"
-import { crash, layerMusterMemory, MemoryMachine, ScriptedAgents, work } from "./index.ts"
+import { DOUBLES } from "./agents/doubles.ts"
+import { agentConformance, crash, layerMusterMemory, MemoryMachine, ScriptedAgents, work } from "./index.ts"
 
 for (const agent of AgentName.literals)
   for (const mode of ["terminal", "headless"] as const)
     describe(`the scripted ${agent}, ${mode}`, () => {
-      for (const { name, run } of workerScenarios.filter((scenario) => (scenario.mode ?? mode) === mode))
-        it.effect(name, () =>
-          Effect.gen(function* () {
-            const { worker } = yield* (yield* Workers).spawn({ agent, headless: mode === "headless" })
-            yield* run(worker, yield* ScriptedAgents)
-          }).pipe(Effect.provide(layerMusterMemory())),
-        )
+      const subject = { agent, mode, shellTool: DOUBLES.get(agent)?.shellTool, questions: true }
+      for (const { name, run } of agentConformance(subject, ScriptedAgents))
+        it.effect(name, () => Effect.provide(run, layerMusterMemory()))
     })
 
 const story = Effect.gen(function* () {

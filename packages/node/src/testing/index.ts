@@ -1,2 +1,3 @@
 export * from "@muster/core/testing/index"
 export * from "./model/index.ts"
+export { directorOf } from "./director.ts"

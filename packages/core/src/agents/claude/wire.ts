@@ -48,7 +48,7 @@ const speak: Wire["speak"] = (_opening, link) => {
   const receive = (record: JsonObject): boolean => {
     const denials = output.reply?.denials ?? []
     output = headlessOutput(output, record)
-    const { sessionId, reply } = output
+    const { sessionId, reply, windows } = output
     if (record.subtype === "init" && sessionId) link.session(sessionId)
     if (record.subtype === "background_tasks_changed")
       hasSubagents = array(record.tasks).some((task) => object(task).task_type !== "local_bash")
@@ -59,7 +59,7 @@ const speak: Wire["speak"] = (_opening, link) => {
       if (heard) link.heard(heard.id)
     }
     if (record.type === "result" && reply) {
-      const whole = { ...reply, denials: [...denials, ...reply.denials] }
+      const whole = { ...reply, denials: [...denials, ...reply.denials], ...(windows?.length && { windows }) }
       output = { ...output, reply: whole }
       if (isStopping && reply.outcome === "failed") link.end({ ...whole, text: "", outcome: "interrupted" })
       else if (isStopping || reply.outcome === "failed" || (unheard.length === 0 && !hasSubagents)) link.end(whole)

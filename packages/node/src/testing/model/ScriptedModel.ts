@@ -2,12 +2,13 @@ import { EventEmitter, once } from "node:events"
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http"
 import { text } from "node:stream/consumers"
 import { anthropic } from "./anthropic.ts"
+import { google } from "./google.ts"
 import { openai } from "./openai.ts"
 import type { Protocol, ServerEvent } from "./protocol.ts"
 import { matches, type ModelRequest, type RequestMatcher } from "@muster/core/testing/script/request"
 import { type Computed, say, type Step, stepsDue } from "@muster/core/testing/script/steps"
 
-/** A stand-in for the Anthropic and OpenAI APIs on loopback, so that the real agents run with no key. */
+/** A stand-in for the Anthropic, OpenAI and Gemini APIs on loopback, so that the real agents run with no key. */
 export interface ScriptedModel {
   /** `http://127.0.0.1:PORT`: Claude Code's `ANTHROPIC_BASE_URL`, and with `/v1` a Codex provider's `base_url`. */
   readonly url: string
@@ -42,7 +43,7 @@ async function play(
     const opening = response.headersSent ? [] : writer.start()
     if (!response.headersSent) response.writeHead(200, { "content-type": "text/event-stream" })
     for (const event of [...opening, ...events])
-      response.write(`event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`)
+      response.write(`${event.type && `event: ${event.type}\n`}data: ${JSON.stringify(event)}\n\n`)
   }
   for (const step of stepsDue(script, request)) {
     if (step.type === "output") write(writer.output(step.output(request)))
@@ -75,7 +76,7 @@ export async function startScriptedModel(): Promise<ScriptedModel> {
 
   const handle = async (incoming: IncomingMessage, response: ServerResponse): Promise<void> => {
     const path = incoming.url?.split("?")[0]
-    const protocol = [anthropic, openai].find((candidate) => candidate.path === path)
+    const protocol = [anthropic, openai, google].find((candidate) => candidate.path === path)
     if (protocol === undefined) return sendJson(response, 404, { error: { message: `No such endpoint: ${path}` } })
     try {
       const request = protocol.parse(incoming.headers, await text(incoming))

@@ -4,6 +4,7 @@ import type { ModelRequest } from "@muster/core/testing/script/request"
 import type { Call, Output } from "@muster/core/testing/script/steps"
 
 export interface ServerEvent {
+  /** Empty where events have no names. */
   readonly type: string
   readonly [key: string]: unknown
 }

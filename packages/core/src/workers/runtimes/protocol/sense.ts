@@ -1,4 +1,4 @@
-import { type FileError, SessionId, type WorkerId } from "@muster/contracts"
+import { type FileError, type Reply, SessionId, type WorkerId } from "@muster/contracts"
 import { Effect } from "effect"
 import type { Dialog } from "../../../agents/abilities.ts"
 import { questionDialog, requestDialog } from "../../../agents/dialogs.ts"
@@ -8,7 +8,8 @@ import { readJson } from "../../../system/readJson.ts"
 import type { Sensing } from "../../needs.ts"
 import { isLockHeld } from "../../store/folder.ts"
 import type { Ledger } from "../../store/Ledger.ts"
-import { sizeOf } from "../../store/trace.ts"
+import { sizeOf, unloggedTurns } from "../../store/trace.ts"
+import { limitsOf, turnsOf } from "../../store/turns.ts"
 import type { SystemError } from "../../Workers.ts"
 import { isRunning, learnSession } from "../headless/sense.ts"
 import { describe } from "../terminal/request.ts"
@@ -43,6 +44,14 @@ const followSession = (ledger: Ledger, status: Status): Effect.Effect<void, Syst
     if (transcript) ledger.learn({ agent_session_id: SessionId.make(session), transcript_path: transcript })
     else if (turn && (yield* sizeOf(ledger.record.transcript_path)) === 0) yield* learnSession(ledger, session)
     else ledger.learn({ agent_session_id: SessionId.make(session) })
+  })
+
+/** An agent's own transcript tells of usage limits, and of an error that its protocol passed off as an answer. */
+const withTranscript = ({ record }: Ledger, reply: Reply): Effect.Effect<Reply, SystemError, FileReader> =>
+  Effect.map(unloggedTurns(record), (trace) => {
+    const last = trace.open ? undefined : trace.ended.at(-1)?.reply
+    const error = reply.outcome === "completed" && last?.outcome === "failed" && { outcome: last.outcome, text: last.text }
+    return { ...limitsOf(turnsOf(trace)), ...reply, ...error }
   })
 
 const finding = (state: Finding["state"], source: Finding["evidence"]["source"], detail: string): Finding => ({
@@ -87,7 +96,7 @@ export const senseProtocol = (ledger: Ledger): Effect.Effect<Finding, SystemErro
     if (turn && (turn.id === open_turn || turn.id !== ledger.record.last_turn)) {
       ledger.startTurn(turn.id, turn.at, {})
       const transcript_offset = yield* sizeOf(ledger.record.transcript_path)
-      if (turn.reply) ledger.endTurn(turn.id, turn.at, turn.reply, { transcript_offset })
+      if (turn.reply) ledger.endTurn(turn.id, turn.at, yield* withTranscript(ledger, turn.reply), { transcript_offset })
     }
     if (!isAlive || phase === "over") return afterRelay(ledger, status, yield* lastWords(files.stderr))
 
