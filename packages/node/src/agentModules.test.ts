@@ -3,6 +3,7 @@ import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { expect, it, onTestFinished } from "@effect/vitest"
 import { Agents, listAgents } from "@muster/core"
+import { BUILT_IN } from "@muster/core/agents/builtIn"
 import { Effect, TestClock } from "effect"
 import { layerBase } from "./base.ts"
 
@@ -17,7 +18,7 @@ const homeWith = (files: Record<string, string>) => {
   return { home, save }
 }
 const get = (name: string) => Effect.flatMap(Agents, (agents) => agents.get(name))
-const names = Effect.map(listAgents, (agents) => agents.map(({ name }) => name))
+const names = Effect.map(listAgents, (agents) => agents.slice(BUILT_IN.length).map(({ name }) => name))
 
 it.effect("a running process gains an agent with the setting, keeps it through a broken file, and loses it", () => {
   const { home, save } = homeWith({ "echo.mjs": `export default ${AGENT}` })
@@ -27,11 +28,11 @@ it.effect("a running process gains an agent with the setting, keeps it through a
     expect((yield* get("echo")).label).toBe("Echo")
     save("config.json", "{")
     yield* TestClock.adjust("1 minute")
-    expect(yield* names).toEqual(["claude", "codex", "echo"])
+    expect(yield* names).toEqual(["echo"])
     expect((yield* Effect.flip(get("other"))).message).toContain("is not valid JSON")
     save("config.json", "{}")
     yield* TestClock.adjust("1 minute")
-    expect(yield* names).toEqual(["claude", "codex"])
+    expect(yield* names).toEqual([])
   }).pipe(Effect.provide(layerBase({ home })))
 })
 
@@ -53,6 +54,6 @@ it.effect.each([
     const { message } = yield* Effect.flip(get("echo"))
     expect(message).toContain(cause)
     expect(message).toContain(join(home, "echo.mjs"))
-    expect(yield* names).toEqual(["claude", "codex"])
+    expect(yield* names).toEqual([])
   }).pipe(Effect.provide(layerBase({ home })))
 })

@@ -104,7 +104,7 @@ describe("Settings", () => {
     Effect.gen(function* () {
       const env = { MUSTER_AGENTS_MY_ECHO_MODULE: "/a.js", MUSTER_HOMES_A_B: "/new" }
       const { agents, homes } = yield* load('{"homes": {"a_b": "/old"}}', env)
-      expect(agents).toEqual({ "my-echo": { module: "/a.js", acp: null } })
+      expect(agents).toEqual({ "my-echo": { module: "/a.js", acp: null, start_seconds: null } })
       expect(homes).toEqual({ claude: null, codex: null, a_b: "/new" })
     }),
   )

@@ -15,7 +15,12 @@ export { layerBranchesMemory } from "./git/branches.ts"
 export { type GitState, MemoryGit } from "./git/MemoryGit.ts"
 export type { MemoryCommit } from "./git/Repository.ts"
 export { type GitHand, mergingContract } from "./contracts/merging.ts"
-export { agentConformance, type ConformanceServices, type ConformanceSubject, type Director } from "./contracts/conformance.ts"
+export {
+  agentConformance,
+  type ConformanceServices,
+  type ConformanceSubject,
+  type Director,
+} from "./contracts/conformance.ts"
 export { eventLogContract } from "./contracts/eventLog.ts"
 export { fileLockContract } from "./contracts/fileLock.ts"
 export { filesContract } from "./contracts/files.ts"

@@ -8,7 +8,7 @@ import { agentConformance, crash, layerMusterMemory, MemoryMachine, ScriptedAgen
 for (const agent of AgentName.literals)
   for (const mode of ["terminal", "headless"] as const)
     describe(`the scripted ${agent}, ${mode}`, () => {
-      const subject = { agent, mode, shellTool: DOUBLES.get(agent)?.shellTool, questions: true }
+      const subject = { agent, mode, shellTool: DOUBLES.get(agent)?.shellTool, questions: true, pretends: true }
       for (const { name, run } of agentConformance(subject, ScriptedAgents))
         it.effect(name, () => Effect.provide(run, layerMusterMemory()))
     })

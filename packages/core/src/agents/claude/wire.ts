@@ -69,7 +69,11 @@ const speak: Wire["speak"] = (_opening, link) => {
 
   const interrupt = (): void => {
     isStopping = true
-    link.write({ type: "control_request", request_id: "interrupt", request: { subtype: "interrupt" } })
+    link.write({
+      type: "control_request",
+      request_id: "interrupt",
+      request: { subtype: "interrupt", cancel_queued: true },
+    })
   }
 
   link.ready(true)

@@ -28,6 +28,8 @@ export interface ConformanceSubject {
   readonly questions?: boolean
   /** A message can join its running turn. */
   readonly steers?: boolean
+  /** It only pretends to run commands, as the in-memory agents do. */
+  readonly pretends?: boolean
 }
 
 export type ConformanceServices = Workers | Conversations | EventLog | FileReader | ProcessTracker
@@ -55,7 +57,12 @@ const script = (
 ): Effect.Effect<string> => Effect.as(director.on(`${words} ${id}`, steps), `${words} ${id}`)
 
 /** Starts a turn that stands still, after some output, until its gate is released. */
-const startHeldTurn = Effect.fnUntraced(function* (worker: Worker, director: Director, words: string, next = say("Held.")) {
+const startHeldTurn = Effect.fnUntraced(function* (
+  worker: Worker,
+  director: Director,
+  words: string,
+  next = say("Held."),
+) {
   const gate = new Gate()
   const prompt = yield* script(worker, director, words, remark("On it."), hold(gate), next)
   const { messageId } = yield* workers.send(worker.id, prompt)
@@ -160,7 +167,7 @@ const SCENARIOS: ReadonlyArray<Scenario> = [
   {
     name: "a request names its call and takes no message; approving goes on, and denying ends the turn",
     isFor: asks,
-    run: Effect.fnUntraced(function* (worker, director, { shellTool }) {
+    run: Effect.fnUntraced(function* (worker, director, { shellTool, pretends }) {
       for (const verb of ["approve", "deny"] as const) {
         const { file, request, outcome, hasRun } = yield* startAsking(worker, director, verb)
         const { kind, tool, summary, answers } = request ?? {}
@@ -170,7 +177,10 @@ const SCENARIOS: ReadonlyArray<Scenario> = [
         )
         yield* expectEqual((yield* Effect.flip(workers.send(worker.id, "hello")))._tag, "WorkerWaitingError")
         yield* workers[verb](worker.id)
-        yield* expectEqual([yield* outcome, yield* hasRun], verb === "approve" ? ["completed", true] : ["interrupted", false])
+        yield* expectEqual(
+          [yield* outcome, yield* hasRun],
+          verb === "approve" ? ["completed", !pretends] : ["interrupted", false],
+        )
       }
     }),
   },
@@ -241,7 +251,10 @@ const SCENARIOS: ReadonlyArray<Scenario> = [
   {
     name: "a close leaves no process",
     run: (worker) =>
-      Effect.andThen(workers.close(worker.id), Effect.flatMap(processesOf(worker), (left) => expectEqual(left, []))),
+      Effect.andThen(
+        workers.close(worker.id),
+        Effect.flatMap(processesOf(worker), (left) => expectEqual(left, [])),
+      ),
   },
 ]
 

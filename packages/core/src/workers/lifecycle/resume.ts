@@ -79,6 +79,7 @@ export const resume = (
       const runtime = yield* runtimeOf(record)
       yield* commandOf(yield* agentOf(record))
       if (yield* mayStillRun(record)) yield* runtime.stop(record)
+      else if (runtime.endRemains) yield* runtime.endRemains(record)
       yield* setHeld(seen, hold)
       yield* checkSessionFree(record)
       const [transcript_path, now] = [yield* transcriptOf(record), yield* nowIso]

@@ -116,6 +116,8 @@ export interface WorkerRuntime {
   readonly answer: (seen: Observation, steps: ReadonlyArray<Step>, decision: Decision) => Act<void, ControlError>
   /** Asks for the running turn's end, and gives the worker as it is once that has come or should have. */
   readonly interrupt: (seen: Observation, until: Until) => Act<Observation, ControlError>
+  /** Ends what is left of an agent that has stopped, but nothing that it started to run on. */
+  readonly endRemains?: (record: WorkerRecord) => Act
   /** Ends all of its processes. */
   readonly stop: (record: WorkerRecord) => Effect.Effect<void, SystemError, ProcessTracker | TerminalBackend>
 }

@@ -8,11 +8,12 @@ import {
 } from "@muster/contracts"
 import { Effect } from "effect"
 import type { AgentHeadless, HeadlessOutput } from "../../../agents/abilities.ts"
+import { ownership } from "../../../agents/Agents.ts"
 import { object } from "../../../agents/json.ts"
 import type { Settings } from "../../../settings/Settings.ts"
 import { FileReader } from "../../../system/FileReader.ts"
 import { forEachLine, parseLine } from "../../../system/lines.ts"
-import { ProcessTracker } from "../../../system/ProcessTracker.ts"
+import { type ProcessInfo, ProcessTracker } from "../../../system/ProcessTracker.ts"
 import type { Sensing } from "../../needs.ts"
 import { folderOf, isLockHeld } from "../../store/folder.ts"
 import { interrupted, type Ledger } from "../../store/Ledger.ts"
@@ -97,14 +98,24 @@ const replyOf = (
     return { ...reply, text, outcome: "failed", denials }
   })
 
+/** Those of a worker's processes that have this file open. */
+export const writersOf = (
+  id: WorkerId,
+  path: string,
+): Effect.Effect<ReadonlyArray<ProcessInfo>, ProcessError, ProcessTracker> =>
+  Effect.gen(function* () {
+    const processes = yield* ProcessTracker
+    const [holders = []] = yield* processes.holders([path])
+    const owned = yield* processes.owned(yield* ownership(id))
+    return owned.filter(({ identity }) => holders.some(({ pid }) => pid === identity.pid))
+  })
+
 /** Whoever started the turn's process may have been killed before logging it. It holds its output open. */
 export const isRunning = (ledger: Ledger, output: string): Effect.Effect<boolean, ProcessError, ProcessTracker> =>
   Effect.gen(function* () {
     const processes = yield* ProcessTracker
     if (ledger.record.process !== null) return yield* processes.isAlive(ledger.record.process)
-    const [holders = []] = yield* processes.holders([output])
-    const owned = yield* processes.owned({ workerId: ledger.record.session_id, roots: [] })
-    const writers = owned.filter(({ identity }) => holders.some(({ pid }) => pid === identity.pid))
+    const writers = yield* writersOf(ledger.record.session_id, output)
     const leader = writers.find(({ parent }) => !writers.some(({ identity }) => identity.pid === parent))
     if (leader) ledger.learn({ process: leader.identity })
     return leader !== undefined

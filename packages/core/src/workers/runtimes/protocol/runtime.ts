@@ -8,15 +8,17 @@ import { currentSettings, type Settings } from "../../../settings/Settings.ts"
 import { FileReader } from "../../../system/FileReader.ts"
 import { makePrivateFolder, removePrivate, writePrivate } from "../../../system/privateFiles.ts"
 import { ProcessLauncher } from "../../../system/ProcessLauncher.ts"
+import { ProcessTracker } from "../../../system/ProcessTracker.ts"
 import { nowIso } from "../../../time.ts"
 import { randomHex } from "../../names.ts"
-import type { Folders, Launching } from "../../needs.ts"
+import type { Folders, Launching, Sensing } from "../../needs.ts"
 import { replies } from "../../store/folder.ts"
 import { commit, Ledger } from "../../store/Ledger.ts"
 import { type Attempt, outbox, type Outgoing } from "../../store/outbox.ts"
 import { amend, homeOf } from "../../store/records.ts"
 import { attemptAt, turnHolding } from "../../store/trace.ts"
 import type { SystemError } from "../../Workers.ts"
+import { writersOf } from "../headless/sense.ts"
 import { prepareLaunch } from "../launch.ts"
 import { endProcesses, found, hasLeft, type Observation, type Trail, type WorkerRuntime } from "../WorkerRuntime.ts"
 import { type Job, type Order, relayFilesOf, RelayProgram, type Status } from "./files.ts"
@@ -35,6 +37,15 @@ const give = (
   order: Order,
 ): Effect.Effect<void, FileError, FileSystem.FileSystem | Settings> =>
   Effect.flatMap(relayFilesOf(id), ({ orders }) => writePrivate(`${orders}/${name}.json`, JSON.stringify(order)))
+
+/** An agent outlives a relay that was killed by a moment, in which it still holds its session. */
+const endRemains = ({ session_id: id }: WorkerRecord): Effect.Effect<void, SystemError, Sensing> =>
+  Effect.gen(function* () {
+    const { phase } = yield* statusOf(id)
+    if (phase === "new" || phase === "over") return
+    const roots = (yield* writersOf(id, (yield* relayFilesOf(id)).stderr)).map(({ identity }) => identity)
+    if (roots.length > 0) yield* (yield* ProcessTracker).terminate({ workerId: "", roots })
+  })
 
 /** Lays a new relay's files out, and gives what starts it. */
 const prepareRelay = (agent: Agent, protocol: AgentProtocol, record: WorkerRecord): Starting<Starting> =>
@@ -58,6 +69,7 @@ const prepareRelay = (agent: Agent, protocol: AgentProtocol, record: WorkerRecor
       nonce: yield* randomHex,
       transcripts: protocol.isTranscribed ? { folder: `${yield* homeOf(record)}/sessions`, path } : undefined,
     }
+    yield* endRemains(record)
     const files = yield* relayFilesOf(id)
     const status: Status = { phase: "new", heard: (yield* statusOf(id)).heard }
     yield* Effect.all([removePrivate(files.orders), removePrivate(files.stderr), makePrivateFolder(files.orders)])
@@ -133,6 +145,7 @@ export const protocolRuntime = (agent: Agent, protocol: AgentProtocol): WorkerRu
       give(record.session_id, "answer", { kind: "answer", request: dialog?.identity ?? "", decision }),
     interrupt: ({ record: { session_id: id, open_turn: turn } }, until) =>
       Effect.andThen(give(id, "interrupt", { kind: "interrupt", turn }), until(hasLeft(turn), INTERRUPT_PATIENCE)),
+    endRemains,
     stop: endProcesses,
   }
 }

@@ -50,7 +50,8 @@ const followSession = (ledger: Ledger, status: Status): Effect.Effect<void, Syst
 const withTranscript = ({ record }: Ledger, reply: Reply): Effect.Effect<Reply, SystemError, FileReader> =>
   Effect.map(unloggedTurns(record), (trace) => {
     const last = trace.open ? undefined : trace.ended.at(-1)?.reply
-    const error = reply.outcome === "completed" && last?.outcome === "failed" && { outcome: last.outcome, text: last.text }
+    const error = reply.outcome === "completed" &&
+      last?.outcome === "failed" && { outcome: last.outcome, text: last.text }
     return { ...limitsOf(turnsOf(trace)), ...reply, ...error }
   })
 
