@@ -181,6 +181,7 @@ describe("usage", () => {
       ["c1", 330],
     ])
     expect((await index.usage()).totals).toEqual({
+      unpriced: ["opus"],
       input: 3,
       output: 1059,
       cacheWrite: 60,
@@ -205,7 +206,13 @@ describe("usage", () => {
       ["d2", 110],
       ["d3", 110],
     ])
-    expect((await index.usage()).totals).toEqual({ input: 200, output: 50, cacheWrite: 0, cacheRead: 300, total: 550 })
+    expect((await index.usage()).totals).toMatchObject({
+      input: 200,
+      output: 50,
+      cacheWrite: 0,
+      cacheRead: 300,
+      total: 550,
+    })
   })
 
   it("groups by local day, project, model and worker, within a span of time", async () => {
@@ -231,7 +238,61 @@ describe("usage", () => {
     expect(await index.rows({ by: "model", since, until })).toEqual([["opus", 322]])
   })
 
-  it("shows only the money that an agent recorded, less what a resume or fork inherited", async () => {
+  it("prices each response by the table, at its date and length, and names what has no price", async () => {
+    const index = indexOf()
+    const response = (id: string, model: string, usage: object, timestamp = "2026-03-01") =>
+      claude.spends(id, 0, { timestamp, message: { id, model, usage } })
+    const cached = { cache_creation_input_tokens: 3000, cache_creation: { ephemeral_1h_input_tokens: 1000 } }
+    const advised = {
+      iterations: [
+        { type: "message", input_tokens: 1000 },
+        { type: "advisor_message", model: "sage", input_tokens: 7 },
+      ],
+    }
+    const sonnet = response("a", "claude-sonnet-5", {
+      input_tokens: 1000,
+      output_tokens: 100,
+      cache_read_input_tokens: 10_000,
+      ...cached,
+      ...advised,
+    })
+    index.claude(
+      uuid("c1"),
+      sonnet,
+      sonnet,
+      response("b", "us.anthropic.claude-sonnet-4-5-20250929-v1:0", { input_tokens: 300_000 }),
+      response("c", "claude-opus-4-6", { input_tokens: 300_000 }),
+      response("d", "claude-opus-4-6", { input_tokens: 300_000 }, "2026-09-01"),
+    )
+    const costs = async () => {
+      const { rows, totals } = await index.usage({ by: "model" })
+      return [rows.map(({ total, costUsd }) => [total, costUsd]), totals.costUsd, totals.unpriced]
+    }
+    // Sonnet 5: 1,000 in at $2, 100 out at $10, 2,000 written at $2.50, 1,000 at $4, and 10,000 read at $0.20.
+    const listed = [
+      [600_000, 3 + 1.5],
+      [300_000, 1.8],
+      [14_100, 0.014],
+    ]
+    expect(await costs()).toEqual([[...listed, [7, undefined]], 6.314, ["sage"]])
+    index.append(`${index.home}/muster/config.json`, JSON.stringify({ prices: { sage: { input: 1e6, output: 0 } } }))
+    expect(await costs()).toEqual([[...listed, [7, 7]], 13.314, []])
+  })
+
+  it("counts a Codex subagent for its parent however that is named, without the history that it copied", async () => {
+    const index = indexOf()
+    index.codex(uuid("d1"), codex.meta(uuid("d1")), codex.turn("t1"), codex.spent(1))
+    const namings = [{ source: { subagent: "review" }, session_id: uuid("d1") }, { parent_thread_id: uuid("d1") }]
+    namings.forEach((naming, at) => {
+      const meta = codex.meta(uuid(`e${at}`), { ...naming, subagent_history_start_ordinal: 2 })
+      const records = [meta, codex.spent(1), codex.turn(`own${at}`), codex.spent(2)]
+      index.codex(uuid(`e${at}`), ...records.map((record, ordinal) => ({ ordinal, ...record })))
+    })
+    expect(await index.rows({ by: "session" })).toEqual([["d1", 330]])
+    expect(await index.rows({ by: "model" })).toEqual([["gpt", 330]])
+  })
+
+  it("shows, for a model without a price, the money that its agent recorded, less what a resume or fork inherited", async () => {
     const index = indexOf()
     const cost = (costUSD: number) => ({ type: "cost-state", startTime: 1, modelUsage: { opus: { costUSD } } })
     const later = { timestamp: "2026-03-02" }

@@ -11,6 +11,7 @@ export interface SendOptions extends OutputOptions, TimeoutOptions {
   readonly key?: string
   readonly queue?: boolean
   readonly now?: boolean
+  readonly budget?: number
   readonly command?: boolean
 }
 

@@ -106,7 +106,7 @@ const startedText = ({ started, log }: TaskRunStart): string =>
 export const run = (options: RunOptions): Promise<void> =>
   withTasks(options, (service) =>
     Effect.gen(function* () {
-      const asked = { jobs: options.jobs, follow: options.follow, timeout: timeoutOf(options) }
+      const asked = { jobs: options.jobs, budget: options.budget, follow: options.follow, timeout: timeoutOf(options) }
       if (options.detach) {
         const started = yield* service.start(asked)
         return yield* show(options, Detached, { tasks: yield* service.list(), ...started }, startedText)
@@ -115,7 +115,7 @@ export const run = (options: RunOptions): Promise<void> =>
         yield* remark("Another run is at work. This one follows it, and takes over if it ends.")
       const report = yield* service.run({ ...asked, onChange: (task) => remark(progressLine(task)) })
       yield* show(options, TaskReport, report, reportText)
-      if (report.ended !== "done")
+      if (report.ended === "timeout" || report.ended === "stopped")
         yield* remark(
           `${report.ended === "timeout" ? `Timed out after ${options.timeout} s` : "Stopped"}. The workers go on, and the next run takes them up.`,
         )

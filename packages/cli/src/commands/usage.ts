@@ -1,41 +1,66 @@
-import { type TokenTotals, UsageReport } from "@muster/contracts"
-import { layerEventLog, readUsage, type UsageOptions } from "@muster/core"
+import { dollars, type TokenTotals, UsageReport } from "@muster/contracts"
+import { layerEventLog, layerSessionRegistry, readUsage, usageOfWorker, type UsageOptions } from "@muster/core"
 import { layerBase } from "@muster/node/base"
 import { layerFileLock } from "@muster/node/NodeFileLock"
 import { layerSessionIndex } from "@muster/node/sessionIndex"
 import { Effect, Layer } from "effect"
+import { csv } from "../output/csv.ts"
 import { withProgress } from "../output/progress.ts"
-import { type OutputOptions, runCommand, show } from "../output/run.ts"
-import { colour, shortPath, table } from "../output/text.ts"
+import { type Failure, type OutputOptions, runCommand, show } from "../output/run.ts"
+import { colour, oneLine, shortPath, table } from "../output/text.ts"
 
-const HEADINGS = ["INPUT", "OUTPUT", "CACHE WRITE", "CACHE READ", "TOTAL", "RECORDED COST"]
+const COUNTS = ["input", "output", "cacheWrite", "cacheRead", "total"] as const
+const HEADINGS = ["INPUT", "OUTPUT", "CACHE WRITE", "CACHE READ", "TOTAL", "COST"]
 
-const figures = ({ input, output, cacheWrite, cacheRead, total, costUsd }: TokenTotals): ReadonlyArray<string> => [
-  ...[input, output, cacheWrite, cacheRead, total].map((count) => String(count).replace(/\B(?=(\d{3})+$)/g, ",")),
-  costUsd === undefined ? "" : `$${costUsd.toFixed(costUsd < 1 ? 4 : 2)}`,
-]
+const figures = (totals: TokenTotals): ReadonlyArray<string> => {
+  const { costUsd, unpriced = [] } = totals
+  return [
+    ...COUNTS.map((count) => String(totals[count]).replace(/\B(?=(\d{3})+$)/g, ",")),
+    costUsd === undefined ? "no price" : dollars(costUsd) + (unpriced.length > 0 ? "+" : ""),
+  ]
+}
 
 const inWords = ({ by, rows, totals }: UsageReport): string => {
   if (rows.length === 0) return "No usage found."
-  const headings = HEADINGS.slice(0, totals.costUsd === undefined ? -1 : undefined)
-  // No figure is wider than its column's total.
-  const widths = headings.map((heading, at) => Math.max(heading.length, figures(totals)[at]?.length ?? 0))
+  const lines = [...rows, totals].map(figures)
+  const widths = HEADINGS.map((it, at) =>
+    lines.reduce((most, line) => Math.max(most, line[at]?.length ?? 0), it.length),
+  )
   const rightAligned = (cells: ReadonlyArray<string>): ReadonlyArray<string> =>
     widths.map((width, at) => (cells[at] ?? "").padStart(width))
-  return table(
-    [by.toUpperCase(), ...rightAligned(headings)],
-    [
-      ...rows.map((row) => [shortPath(row.key), ...rightAligned(figures(row))]),
-      ["Total", ...rightAligned(figures(totals))].map(colour.bold),
-    ],
-  )
+  const unpriced = oneLine(totals.unpriced?.join(", ") ?? "")
+  return [
+    table(
+      [by.toUpperCase(), ...rightAligned(HEADINGS)],
+      [
+        ...rows.map((row) => [shortPath(row.key), ...rightAligned(figures(row))]),
+        ["Total", ...rightAligned(figures(totals))].map(colour.bold),
+      ],
+    ),
+    colour.dim("\nCost is at list prices, whatever your subscription."),
+    ...(unpriced ? [`No price for ${unpriced}, so the true cost is higher. The setting prices.MODEL gives one.`] : []),
+  ].join("\n")
 }
 
-export const usage = (options: OutputOptions & UsageOptions): Promise<void> =>
-  runCommand(
+const asCsv = ({ by, rows }: UsageReport): string =>
+  csv([
+    [by, ...COUNTS, "costUsd", "unpriced"],
+    ...rows.map((row) => [row.key, ...COUNTS.map((count) => row[count]), row.costUsd, row.unpriced?.join(" ")]),
+  ])
+
+export const usage = (
+  worker: string | undefined,
+  options: OutputOptions & UsageOptions & { readonly csv?: boolean },
+): Promise<void> => {
+  const layerLog = Layer.provideMerge(layerEventLog, Layer.merge(layerFileLock, layerBase()))
+  const report: Effect.Effect<UsageReport, Failure> =
+    worker === undefined
+      ? withProgress("Counting", (onProgress) => readUsage({ ...options, onProgress })).pipe(
+          Effect.provide(Layer.provideMerge(layerSessionIndex, layerLog)),
+        )
+      : Effect.provide(usageOfWorker(worker, options), Layer.provideMerge(layerSessionRegistry, layerLog))
+  return runCommand(
     options,
-    withProgress("Counting", (onProgress) => readUsage({ ...options, onProgress })).pipe(
-      Effect.flatMap((report) => show(options, UsageReport, report, inWords)),
-      Effect.provide(Layer.provide(Layer.merge(layerSessionIndex, layerEventLog), [layerFileLock, layerBase()])),
-    ),
+    Effect.flatMap(report, (it) => show(options, UsageReport, it, options.csv ? asCsv : inWords)),
   )
+}

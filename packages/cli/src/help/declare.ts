@@ -22,6 +22,12 @@ export const seconds = (text: string): number => {
   return Number(text)
 }
 
+export const amount = (text: string): number => {
+  const dollars = /^\$?(\d+\.?\d*|\.\d+)$/.exec(text)?.[1]
+  if (!Number(dollars)) throw new InvalidArgumentError("Give a number of dollars above 0, such as 5 or 0.50.")
+  return Number(dollars)
+}
+
 export const count = (text: string): number => {
   if (!/^\d+$/.test(text)) throw new InvalidArgumentError("Give a whole number, 0 or more.")
   return Number(text)

@@ -60,17 +60,29 @@ export const declareHistory = (program: Command): void => {
     .option("--limit <n>", "at most so many; 0 for all", count, 20)
     .action(async (words, options) => (await import("../commands/search.ts")).search(words, options))
 
-  withFilters(declare(program, "usage", "count tokens", "muster usage --by project --since 7d"))
+  withFilters(
+    declare(
+      program,
+      "usage [worker]",
+      "count tokens and their cost, of all sessions or of one worker",
+      "muster usage --by project --since 7d",
+    ),
+  )
     .addOption(
-      new Option("--by <what>", "one row for each")
-        .choices(["day", "project", "model", "session", "worker"])
-        .default("day"),
+      new Option("--by <what>", "one row for each (default: day; for a worker, model)").choices([
+        "day",
+        "project",
+        "model",
+        "session",
+        "worker",
+      ]),
     )
     .option("--until <when>", "only before an age or a time, or up to the end of a day", endOf)
+    .addOption(new Option("--csv", "print comma-separated values").conflicts(["json", "limits"]))
     .option("--limits", "instead, how much of each usage window is used")
-    .action(async (options) =>
+    .action(async (worker, options) =>
       options.limits
         ? (await import("../commands/limits.ts")).limits(options)
-        : (await import("../commands/usage.ts")).usage(options),
+        : (await import("../commands/usage.ts")).usage(worker, options),
     )
 }

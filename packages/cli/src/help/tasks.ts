@@ -1,5 +1,5 @@
 import type { Command } from "commander"
-import { count, declare, promptAndArgs, seconds } from "./declare.ts"
+import { amount, count, declare, promptAndArgs, seconds } from "./declare.ts"
 
 /** A task has its own name and key, always gets a new session and a worktree, and is waited for by `task run`. */
 const NOT_FOR_TASKS = /^--(json|name|into|key|resume|(no-)?worktree|machine|wait|timeout)$/
@@ -51,6 +51,7 @@ export const declareTasks = (program: Command): void => {
   )
   declare(task, "run", "work through the backlog until nothing more can move", "muster task run --jobs 6 --detach")
     .option("--jobs <count>", "how many tasks run at once (default: 4)", count)
+    .option("--budget <dollars>", "start no further task or turn once this run has cost this much, and exit 3", amount)
     .option("--detach", "go on in the background")
     .option("--follow", "stay, and wait for more tasks")
     .option("--timeout <seconds>", "stop after this long, and exit 124; the workers go on", seconds)

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander"
-import { declare, promptAndArgs, seconds } from "./declare.ts"
+import { amount, declare, promptAndArgs, seconds } from "./declare.ts"
 
 const TIMEOUT = ["--timeout <seconds>", "give up waiting after this long, and exit 124", seconds] as const
 const WAIT = ["--wait", "wait for the reply, and print it"] as const
@@ -35,6 +35,7 @@ export const declareWorkers = (program: Command): void => {
     .option("--resume <session>", "take over a session from `muster sessions`")
     .option("--trust", 'accept the agent\'s "trust this folder" dialog')
     .option("--skip-permissions", "let the agent run any tool without asking")
+    .option("--budget <dollars>", "no further turn once it has cost this much, at list prices", amount)
     .option("--note <text>", "shown by `ls`")
     .option(...KEY)
     .option(...WAIT)
@@ -54,6 +55,7 @@ export const declareWorkers = (program: Command): void => {
     .option(...TIMEOUT)
     .option(...KEY)
     .option("--now", "steer the running turn instead of queueing behind it")
+    .option("--budget <dollars>", "change the worker's budget first", amount)
     .option("--command", "send a slash command, such as /compact")
     .option("--queue", "leave it for a worker that is stopped or needs a person")
     .addOption(new Option("--all", "to every live worker").conflicts("wait"))

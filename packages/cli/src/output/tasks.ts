@@ -1,4 +1,4 @@
-import type { Task, TaskReport, TaskState } from "@muster/contracts"
+import { dollars, type Task, type TaskReport, type TaskState } from "@muster/contracts"
 import { EXIT } from "./run.ts"
 import { safe } from "./safe.ts"
 import { ago, colour, localTime, oneLine, plural, shortPath, table } from "./text.ts"
@@ -22,6 +22,14 @@ const remarkOn = ({ state, commit, into, error, detail, resetsAt }: Task): strin
   return error ?? detail ?? (resetsAt === null ? "" : `A usage limit holds it until ${localTime(resetsAt)}.`)
 }
 
+/** Empty before the first turn has ended. A plus says that some tokens have no price. */
+const costOf = (...tasks: ReadonlyArray<Task>): string => {
+  const amounts = tasks.flatMap(({ costUsd }) => costUsd ?? [])
+  const isPartial = tasks.some(({ unpriced }) => unpriced?.length)
+  if (amounts.length === 0) return isPartial ? "no price" : ""
+  return dollars(amounts.reduce((sum, usd) => sum + usd)) + (isPartial ? "+" : "")
+}
+
 const indented = (text: string, by: number): string => safe(text).replace(/^(?=.)/gm, " ".repeat(by))
 
 export const taskTable = (tasks: ReadonlyArray<Task>): string => {
@@ -35,6 +43,7 @@ export const taskTable = (tasks: ReadonlyArray<Task>): string => {
     ...(tasks.some(({ machine }) => machine)
       ? [["MACHINE", (task: Task) => oneLine(task.machine ?? "")] as const]
       : []),
+    ...(costOf(...tasks) ? [["COST", (task: Task) => costOf(task)] as const] : []),
     ["PROMPT", (task: Task) => oneLine(task.prompt.slice(0, 200), 32)],
     ["NOTE", (task: Task) => oneLine(remarkOn(task).slice(0, 400), 60)],
   ] as const
@@ -52,6 +61,7 @@ export const taskDetails = (task: Task): string => {
     ["Agent", task.agent],
     ["Worker", task.worker && `${task.worker}${task.branch ? `, on the branch ${task.branch}` : ""}`],
     ["Machine", task.machine],
+    ["Cost", costOf(task)],
     ["Attempts", `${task.attempts}`],
   ]
   const row = (label: string, value: string): string => `  ${colour.dim(label.padEnd(10))}${value}`
@@ -79,14 +89,17 @@ const headingOf = (task: Task): string | undefined => {
 }
 
 /** What needs a person comes last, where the eye is when the run ends. */
-export const reportText = ({ tasks }: TaskReport): string => {
+export const reportText = ({ tasks, ended }: TaskReport): string => {
   const groups = ["Merged", "Under way", "Not started", "Failed", "Need a person"].flatMap((heading) => {
     const members = tasks.filter((task) => headingOf(task) === heading)
     return members.length === 0 ? [] : [{ heading, members }]
   })
   if (groups.length === 0) return "The backlog is empty. `muster task add` adds a task."
   const entry = (task: Task): string => {
-    const [name, remark] = [`  ${colour.bold(oneLine(task.name))}`, remarkOn(task)]
+    const [name, remark] = [
+      `  ${colour.bold(oneLine(task.name))}${costOf(task) && colour.dim(` (${costOf(task)})`)}`,
+      remarkOn(task),
+    ]
     const where = task.machine && task.state !== "merged" ? colour.dim(` on ${oneLine(task.machine)}`) : ""
     return remark.includes("\n")
       ? `${name}${where}\n${indented(remark, 4)}`
@@ -96,11 +109,13 @@ export const reportText = ({ tasks }: TaskReport): string => {
     [`${heading} (${members.length})`, ...members.map(entry)].join("\n"),
   )
   const [merged, wanted] = [tasks.filter(({ state }) => state === "merged"), tasks.filter(headingOf)]
-  return [...sections, `${merged.length} of ${plural(wanted.length, "task")} merged.`].join("\n\n")
+  const cost = costOf(...tasks) && ` Cost at list prices: ${costOf(...tasks)}.`
+  const spent = ended === "budget" ? " The run's budget ended it, and the next run goes on." : ""
+  return [...sections, `${merged.length} of ${plural(wanted.length, "task")} merged.${cost}${spent}`].join("\n\n")
 }
 
 export const exitCodeOfRun = ({ tasks, ended }: TaskReport): number => {
   if (ended === "timeout") return EXIT.timedOut
-  if (tasks.some(needsPerson)) return EXIT.needsPerson
+  if (ended === "budget" || tasks.some(needsPerson)) return EXIT.needsPerson
   return tasks.some(({ state }) => state === "failed") ? EXIT.failed : 0
 }

@@ -1,4 +1,4 @@
-import type { Limit, Reply, SpawnResult, Worker, WorkerState } from "@muster/contracts"
+import { dollars, type Limit, type Reply, type SpawnResult, type Worker, type WorkerState } from "@muster/contracts"
 import { commandFor, howToAnswer } from "@muster/core"
 import { Predicate } from "effect"
 import { EXIT } from "./run.ts"
@@ -103,6 +103,7 @@ export const workerDetails = (worker: Worker): string => {
     ["Ports", worker.port === undefined || state === "closed" ? null : `${worker.port} to ${worker.port + 9}`],
     ["Session", worker.sessionId && oneLine(worker.sessionId)],
     ["Purpose", worker.purpose === undefined ? null : oneLine(worker.purpose)],
+    ["Budget", worker.budgetUsd === undefined ? null : dollars(worker.budgetUsd)],
     ["Note", worker.note && oneLine(worker.note)],
     ["Limit", worker.limit ? colour.yellow(limitOf(worker.limit)) : null],
     ["Last error", worker.lastError && colour.red(oneLine(worker.lastError))],

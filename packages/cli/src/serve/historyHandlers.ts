@@ -11,6 +11,7 @@ import {
   removeProjects,
   SessionEvents,
   SessionIndex,
+  usageOfWorker,
 } from "@muster/core"
 import { Effect } from "effect"
 import { conversationReply } from "./replies.ts"
@@ -65,6 +66,11 @@ export const indexHandlers = HttpApiBuilder.group(MusterApi, "index", (handlers)
   Effect.map(SessionIndex, (index) =>
     handlers
       .handle("search", ({ urlParams: { q, ...options } }) => index.search(q, options))
-      .handle("usage", ({ urlParams }) => readUsage(urlParams)),
+      .handle("usage", ({ urlParams: { worker, ...options } }) =>
+        Effect.if(worker === undefined, {
+          onTrue: () => readUsage(options),
+          onFalse: () => usageOfWorker(worker ?? "", options),
+        }),
+      ),
   ),
 )

@@ -68,6 +68,8 @@ export const IndexGroup = HttpApiGroup.make("index")
   )
   .add(
     get("usage", "/usage")
-      .setUrlParams(Struct({ by: optional(UsageGrouping), ...filter, until: optional(EpochMs) }))
+      .setUrlParams(
+        Struct({ worker: optional(String), by: optional(UsageGrouping), ...filter, until: optional(EpochMs) }),
+      )
       .addSuccess(UsageReport),
   )

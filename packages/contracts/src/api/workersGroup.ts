@@ -53,7 +53,15 @@ export const WorkersGroup = HttpApiGroup.make("workers")
   .add(
     post("send", "/workers/:id/send")
       .setPath(ById)
-      .setPayload(Struct({ text: String, now: optional(Boolean), queue: optional(Boolean), key }))
+      .setPayload(
+        Struct({
+          text: String,
+          now: optional(Boolean),
+          queue: optional(Boolean),
+          budget: optional(Schema.Number),
+          key,
+        }),
+      )
       .addSuccess(SendResult),
   )
   .add(post("approve", "/workers/:id/approve").setPath(ById).setPayload(Answer).addSuccess(OneWorker))

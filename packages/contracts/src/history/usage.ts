@@ -7,10 +7,15 @@ export const TokenTotals = Schema.Struct({
   cacheWrite: Schema.Number,
   cacheRead: Schema.Number,
   total: Schema.Number,
-  /** Only what an agent itself recorded, so it may cover only some of the tokens. */
+  /** At list prices, whatever the subscription. Absent if none of the tokens has a price. */
   costUsd: Schema.optional(Schema.Number),
+  /** The models that have no price. Of their tokens, `costUsd` has only what the agent itself recorded. */
+  unpriced: Schema.optional(Schema.Array(Schema.String)),
 })
 export type TokenTotals = typeof TokenTotals.Type
+
+/** `$12.30`, and below a dollar `$0.0123`. */
+export const dollars = (usd: number): string => `$${usd.toFixed(usd < 1 ? 4 : 2).replace(/(\.\d\d)00$/, "$1")}`
 
 /** What a row of a usage report stands for. */
 export const UsageGrouping = Schema.Literal("day", "project", "model", "session", "worker")

@@ -69,6 +69,10 @@ export const Task = Schema.Struct({
   attempts: Schema.Int,
   /** The target's commit that holds its work. Null too for a merged task that changed nothing. */
   commit: NullOr(Schema.String),
+  /** What its workers have cost at list prices, up to the end of the last turn. Null if nothing has a price. */
+  costUsd: optional(NullOr(Schema.Number)),
+  /** The models that it used and that have no price. */
+  unpriced: optional(Names),
   /** Why it failed. */
   error: NullOr(Schema.String),
   /** What it is doing or needs, where its state doesn't say enough. */
@@ -98,6 +102,8 @@ export type Backlog = typeof Backlog.Type
 export const TaskRunRequest = Schema.Struct({
   /** How many tasks run at once. Default: 4. */
   jobs: optional(Schema.Int),
+  /** Dollars at list prices. Once this run's tasks have cost that much, it starts no further task or turn. */
+  budget: optional(Schema.Number),
   /** Stay when nothing more can move, and wait for more. */
   follow: optional(Schema.Boolean),
   /** For a shared backlog: the clone to work in. Default: the current directory. */
@@ -108,8 +114,8 @@ export type TaskRunRequest = typeof TaskRunRequest.Type
 /** The tasks that a run had before it, as it left them. */
 export const TaskReport = Schema.Struct({
   ...TaskList.fields,
-  /** `done`: nothing more can move. After the other two, the workers go on and the next run takes them up. */
-  ended: Schema.Literal("done", "timeout", "stopped"),
+  /** `done`: nothing more can move. After the others, the workers go on and the next run takes them up. */
+  ended: Schema.Literal("done", "timeout", "stopped", "budget"),
 })
 export type TaskReport = typeof TaskReport.Type
 

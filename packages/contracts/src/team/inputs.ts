@@ -63,6 +63,7 @@ export const WorkerConfig = Schema.Struct({
   badge: maybe(Text, "A label for people. The worker doesn't see it"),
   annotation: maybe(Text, "Another name for badge"),
   agent_type: maybe(AgentName, "Default: the setting"),
+  budget: maybe(Schema.Number, "Dollars at list prices, after which it gets no further turn"),
   model: maybe(Text.pipe(Schema.pattern(/^\w/)), "Default: the agent's own"),
   headless: maybe(Flag, "No terminal: one process a turn, and tools that need permission are denied"),
   ask: maybe(Flag, "With headless: wait for approval instead"),
@@ -200,6 +201,7 @@ export const SearchInput = Schema.Struct({
 })
 
 export const UsageInput = Schema.Struct({
+  worker: maybe(Text, "Only this worker, with its subagents"),
   by: withDefault(UsageGrouping, "day", "What a row stands for"),
   ...historyFilter,
   until: maybe(Text, "ISO 8601, exclusive; UTC unless it has a zone"),

@@ -5,7 +5,7 @@ const { optional } = Schema
 
 /** No check, arguments, environment or plugins: each of those runs commands that the user didn't choose. */
 const TeamTask = Schema.Struct({
-  ...TaskRequest.pick("prompt", "name", "after", "dir", "into", "agent", "model", "headless", "ask").fields,
+  ...TaskRequest.pick("prompt", "name", "after", "dir", "into", "agent", "model", "headless", "budget", "ask").fields,
   auto_merge: optional(Schema.Boolean).annotations({ description: "Needs mcp.allow_merge. Default: rest in review" }),
   skip_permissions: optional(Schema.Boolean),
 })
@@ -18,5 +18,6 @@ export const ListTasksInput = Schema.partial(TaskNamesInput)
 
 export const RunTasksInput = Schema.Struct({
   jobs: optional(Schema.Int).annotations({ description: "Default: 4" }),
+  budget: optional(Schema.Number).annotations({ description: "Dollars, after which no task or turn starts" }),
   timeout: optional(Schema.NonNegative).annotations({ description: "Seconds. Default: 0" }),
 })

@@ -67,6 +67,9 @@ export const WorkerRecord = Schema.Struct({
   agent_home: Text,
   agent_session_id: nullable(SessionId),
   transcript_path: Text,
+  /** The sessions that it had before this one. */
+  earlier_sessions: Schema.optional(Schema.Array(Schema.String)),
+  budget_usd: Schema.optional(Schema.Number),
   /** The bytes of the transcript whose turns are logged. */
   transcript_offset: Schema.Int,
   /** Names the turn whose start is logged and whose end is not. */

@@ -40,6 +40,8 @@ export const SpawnRequest = Schema.Struct({
   env: optional(Schema.Record({ key: Schema.String, value: Schema.String })),
   /** Plugin folders. An agent without plugins starts with a warning. */
   plugins: optional(Schema.Array(Schema.String)),
+  /** Dollars at list prices. Once they are spent, the worker gets no further turn. */
+  budget: optional(Schema.Number),
   layout: optional(Schema.Literal("auto", "new")),
   note: optional(Schema.String),
   issueId: optional(Schema.String),

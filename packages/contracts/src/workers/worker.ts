@@ -136,6 +136,8 @@ export const Worker = Schema.Struct({
   purpose: Schema.optional(Schema.String),
   /** Its `MUSTER_PORT`: the first of ten ports that no other open worker has. */
   port: Schema.optional(Schema.Int),
+  /** Once it has cost this much, it gets no further turn. */
+  budgetUsd: Schema.optional(Schema.Number),
   swarm: Schema.NullOr(SwarmMembership),
   /** A worktree of its own that the agent has moved into. It works there, and not in `cwd`. */
   enteredWorktree: Schema.optional(Schema.String),

@@ -92,6 +92,8 @@ export interface Spend {
   readonly output: number
   readonly cacheWrite: number
   readonly cacheRead: number
+  /** The part of `cacheWrite` that is kept for an hour, at a higher price. */
+  readonly lasting?: number
   readonly usd?: number
 }
 

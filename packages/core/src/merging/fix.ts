@@ -1,5 +1,7 @@
 import { Effect, Random } from "effect"
+import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import { hasEnded } from "../registry/states.ts"
+import { budgetRefusal } from "../workers/budget.ts"
 import { commandFor } from "../workers/refusals.ts"
 import { Workers } from "../workers/Workers.ts"
 import { Blocked, type Job, type Outcome, requireTarget, syncMessage, whyNotAtRest } from "./job.ts"
@@ -101,7 +103,7 @@ export const withFixes = Effect.fnUntraced(function* <E, R>(
       )
     }
     // Someone may have given it other work during the check.
-    const unrest = whyNotAtRest(worker)
+    const unrest = whyNotAtRest(worker) ?? (yield* budgetRefusal(yield* (yield* SessionRegistry).resolve(job.id)))
     if (unrest !== undefined) return withAdvice(outcome, unrest)
     fix = { run: fix.run, tries: fix.tries + 1, message: yield* stage(job, outcome) }
     yield* amendReceipt(job, { fix })

@@ -6,6 +6,7 @@ import { currentSettings } from "../settings/Settings.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { makeResolvePath } from "../system/Host.ts"
 import { nowIso } from "../time.ts"
+import { checkBudget } from "../workers/budget.ts"
 import { checkName, randomHex } from "../workers/names.ts"
 import { checkMessage } from "../workers/store/outbox.ts"
 import { type Draft, type Problem, refusal } from "./file/Draft.ts"
@@ -57,7 +58,7 @@ export const add = Effect.fnUntraced(function* (drafts: ReadonlyArray<Draft>, fi
     const { prompt, autoMerge = false, check, strategy, agent = defaults.agent_type } = request
     yield* at("name")(checkName(name))
     yield* at("prompt")(checkMessage(prompt))
-    yield* at("agent")(agentNamed(agent))
+    yield* at("budget")(checkBudget(request.budget, yield* at("agent")(agentNamed(agent))))
     const dir = resolvePath(request.dir ?? ".")
     const key = JSON.stringify([dir, request.into])
     const place = places.get(key) ?? (yield* Effect.exit(placeOf(dir, request.into)))

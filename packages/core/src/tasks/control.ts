@@ -2,6 +2,7 @@ import { type Task, TaskStateError } from "@muster/contracts"
 import { Effect } from "effect"
 import { commandFor } from "../workers/refusals.ts"
 import { change } from "./change.ts"
+import { noteCost } from "./cost.ts"
 import { ThisMachine } from "./machine.ts"
 import { becomes, isFinished, leaving, newWork, type TaskRecord } from "./record.ts"
 import { tidy } from "./steps.ts"
@@ -72,7 +73,9 @@ export const cancel = Effect.fnUntraced(function* (refs: ReadonlyArray<string>) 
   const tasks = yield* control(refs, cancelled)
   // A worker that is still being spawned is left to the run that spawns it.
   const started = tasks.filter(({ work, leftovers }) => work?.worker !== undefined && leftovers.length > 0)
-  const [troubles] = yield* Effect.partition(started, (task) => tidy(task), { concurrency: 3 })
+  const [troubles] = yield* Effect.partition(started, (task) => Effect.zipRight(tidy(task), noteCost(task)), {
+    concurrency: 3,
+  })
   for (const { message } of troubles) yield* Effect.logWarning(`${message} The next run closes that worker.`)
   return yield* viewsOf(tasks)
 })

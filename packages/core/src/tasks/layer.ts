@@ -64,12 +64,18 @@ const get = Effect.fnUntraced(function* (ref: string) {
 /** Gives the path of its log, once it is at work or has ended well. */
 const detach = Effect.fnUntraced(function* (
   runner: NonNullable<TasksOptions["runner"]>,
-  { jobs, follow, dir = ".", timeout }: TaskStartOptions,
+  { jobs, follow, budget, dir = ".", timeout }: TaskStartOptions,
   lock: string,
 ) {
   const folder = yield* tasksFolder
   const [log, exitCode] = [`${folder}/run.log`, `${folder}/run.exit`]
-  const options = { jobs, follow, dir: (yield* makeResolvePath)(dir), timeout: timeout && Duration.toMillis(timeout) }
+  const options = {
+    jobs,
+    follow,
+    budget,
+    dir: (yield* makeResolvePath)(dir),
+    timeout: timeout && Duration.toMillis(timeout),
+  }
   // With a mark of its own, it doesn't end with a worker that started it.
   const env = { ...(yield* inheritedEnvironment), ...runner.env, [WORKER_VARIABLE]: "runner-tasks" }
   const program = { argv: [...runner.argv, JSON.stringify(options)], cwd: "/", env }

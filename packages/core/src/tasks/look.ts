@@ -3,6 +3,7 @@ import { Effect } from "effect"
 import { Merging } from "../merging/Merging.ts"
 import { Workers } from "../workers/Workers.ts"
 import { tryChange } from "./change.ts"
+import { noteCost } from "./cost.ts"
 import { ThisMachine } from "./machine.ts"
 import { isFinished, type TaskRecord } from "./record.ts"
 import { assess, type Moment, type Sighting } from "./scheduler.ts"
@@ -77,7 +78,8 @@ export const look = Effect.fnUntraced(function* (tasks: ReadonlyArray<TaskRecord
     if (landed?._tag === "Left" && worker === undefined && landed.left._tag !== "InvalidInputError") return undefined
     const whole = { ...seen, landed: landed?._tag === "Right" ? landed.right : undefined }
     const changed = yield* tryChange(task, assess(whole, options).facts ?? {})
-    return changed && { ...whole, task: changed }
+    if (changed === undefined) return undefined
+    return { ...whole, task: changed.state === task.state ? changed : yield* noteCost(changed) }
   })
   const sightings = yield* Effect.forEach(tasks, sight, { concurrency: 4 })
   return {

@@ -65,6 +65,10 @@ export const TaskRecord = Schema.Struct({
   error: NullOr(Schema.String),
   detail: NullOr(Schema.String),
   resetsAt: NullOr(Schema.String),
+  /** What each of its workers has cost, by the worker's id. */
+  costs: optional(
+    Schema.Record({ key: Schema.String, value: Schema.Struct({ usd: NullOr(Schema.Number), unpriced: Texts }) }),
+  ),
   /** Each commit that an attempt was allowed to move the target to. If the target holds one, the task is merged. */
   landings: Texts,
   /** Workers that the task no longer needs, by the key of their spawn, until their machines have closed them. */

@@ -3,6 +3,7 @@ import { Clock, Duration, Effect, Exit, FiberMap, Option, Schedule, Scope, Strea
 import { FileLock } from "../system/FileLock.ts"
 import { isoTime } from "../time.ts"
 import { Workers } from "../workers/Workers.ts"
+import { makeRunBudget } from "./cost.ts"
 import { look } from "./look.ts"
 import { roomForWorkers, ThisMachine } from "./machine.ts"
 import type { TaskRecord } from "./record.ts"
@@ -19,6 +20,8 @@ const PAUSE_MS = 1000
 const THOROUGH_MS = 15_000
 /** How long a run outlasts trouble on its own machine, such as a slip in the settings. */
 const PATIENCE_MS = 10 * 60_000
+
+const WOULD_GO_ON: ReadonlyArray<Task["state"]> = ["queued", "running", "limited"]
 
 /** Tells of each change in `held`, also the last one of a task that is no longer held. `told` is what was told. */
 const tell = Effect.fnUntraced(function* (
@@ -64,6 +67,8 @@ const work = Effect.fnUntraced(function* ({ jobs, project, clone, lock }: RunSco
   const steps = yield* FiberMap.make<string>()
   let lead: Scope.CloseableScope | undefined
   let thoroughAt = 0
+  const budgetOf = makeRunBudget(options.budget)
+  let whySpent: string | undefined
 
   if (project !== undefined) {
     const beat = store.beat({ machine: machine.id, name: machine.name, project })
@@ -91,7 +96,11 @@ const work = Effect.fnUntraced(function* ({ jobs, project, clone, lock }: RunSco
     const { seen, unsure } = yield* look(yield* store.list({ heldBy: machine.id, project }), { ...moment, isThorough })
     for (const { id } of unsure) underWay.add(id)
     const all = [...seen, ...unsure.map((task) => ({ task }))]
-    const plan = schedule({ ...moment, machine: machine.id, seen: all, jobs, room: yield* roomForWorkers })
+    const why = whySpent ?? (yield* budgetOf(all.map(({ task }) => task)))
+    if (why !== whySpent)
+      yield* Effect.logWarning(`${(whySpent = why)} No further task or turn starts, and the work is kept.`)
+    const isSpent = why !== undefined
+    const plan = schedule({ ...moment, isSpent, machine: machine.id, seen: all, jobs, room: yield* roomForWorkers })
     if (options.onChange)
       yield* tell(
         all.map(({ task }) => task),
@@ -108,6 +117,12 @@ const work = Effect.fnUntraced(function* ({ jobs, project, clone, lock }: RunSco
       const claim = { machine: machine.id, count: plan.take, at: isoTime(now) }
       if (plan.take > 0 && (yield* store.claim(ready, claim)).length > 0) return "again"
     }
+    if (isSpent && !plan.isMoving)
+      return (yield* store.hasReady(ready)) ||
+        options.follow ||
+        all.some(({ task }) => WOULD_GO_ON.includes(task.state))
+        ? "budget"
+        : "done"
     if (plan.isMoving || options.follow || (yield* isMovingElsewhere(project))) return "pause"
     if (!isThorough) {
       thoroughAt = 0
@@ -135,7 +150,7 @@ const work = Effect.fnUntraced(function* ({ jobs, project, clone, lock }: RunSco
 
   const loop = Effect.gen(function* () {
     for (let next = yield* pass; ; next = yield* Effect.catchAll(Effect.zipLeft(pass, recovered), outlast)) {
-      if (next === "done" || next === "stopped") return next
+      if (next === "done" || next === "stopped" || next === "budget") return next
       if (next === "pause") yield* Effect.timeoutOption(wake.await, PAUSE_MS)
       yield* wake.close
     }

@@ -4,6 +4,7 @@ import { FileLock } from "../system/FileLock.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { makeResolvePath } from "../system/Host.ts"
 import { makePrivateFolder, writePrivate } from "../system/privateFiles.ts"
+import { checkAmount } from "../workers/budget.ts"
 import { randomHex } from "../workers/names.ts"
 import { slugOf } from "../worktrees/naming.ts"
 import { tasksFolder, ThisMachine } from "./machine.ts"
@@ -18,8 +19,9 @@ const LOCK = /^run.*\.lock$/
 const STOP_WITHIN = "60 seconds"
 
 /** What a run works on. A backlog that isn't shared is run whole. */
-export const scopeOf = Effect.fnUntraced(function* ({ jobs = DEFAULT_JOBS, dir = "." }: TaskStartOptions) {
+export const scopeOf = Effect.fnUntraced(function* ({ jobs = DEFAULT_JOBS, budget, dir = "." }: TaskStartOptions) {
   if (!Number.isInteger(jobs) || jobs < 1) return yield* new InvalidInputError({ message: "Jobs must be 1 or more." })
+  yield* checkAmount(budget)
   const [folder, { isShared }] = [yield* tasksFolder, yield* ThisMachine]
   const place = isShared ? yield* (yield* Targets).locate((yield* makeResolvePath)(dir), true) : undefined
   yield* makePrivateFolder(folder)

@@ -25,6 +25,8 @@ export interface Sighting {
   /** Its worker, if that is open, and how the worker's last turn ended. */
   readonly worker?: Worker | undefined
   readonly reply?: Reply | undefined
+  /** The run's budget is spent, so a merge hands nothing back to the worker. */
+  readonly isSpent?: boolean | undefined
   /** The target holds its work, in this commit. */
   readonly landed?: { readonly commit: string | null } | undefined
 }
@@ -138,6 +140,8 @@ export interface Situation extends Moment {
   readonly jobs: number
   /** How many more workers `max_workers` allows. */
   readonly room: number
+  /** The run's budget is spent: what has been done is still merged, but no turn begins. */
+  readonly isSpent?: boolean
 }
 
 export interface Plan {
@@ -151,24 +155,32 @@ export interface Plan {
 
 /** A task takes one of the jobs while it runs or merges, and none while it is limited or waits for a person. */
 export const schedule = (situation: Situation): Plan => {
-  const { machine, underWay, jobs, room } = situation
+  const { machine, underWay, jobs, room, isSpent } = situation
   const tasks = situation.seen.map((seen) => {
     const { task } = seen
     const isUnderWay = underWay.has(task.id)
     const { facts, step }: Verdict = task.holder === machine ? assess(seen, situation) : {}
     const state = task.holder === machine ? ((isUnderWay ? undefined : facts?.state) ?? task.state) : undefined
     const next = task.leftovers.some(({ holder }) => holder === machine) ? "tidy" : step
+    if (isSpent && !isUnderWay && next !== undefined && next !== "finish" && next !== "tidy")
+      return { seen, state: undefined, hasJob: false, isStarting: false, step: undefined }
     const hasJob = state === "running" || (isUnderWay && step !== undefined)
-    return { seen, state, hasJob, isStarting: step === "start", step: isUnderWay ? undefined : next }
+    return {
+      seen: isSpent ? { ...seen, isSpent } : seen,
+      state,
+      hasJob,
+      isStarting: step === "start",
+      step: isUnderWay ? undefined : next,
+    }
   })
   let free = jobs - tasks.filter(({ hasJob }) => hasJob).length
   const steps = tasks.flatMap(({ seen, step, hasJob }) =>
     step !== undefined && (hasJob || step === "tidy" || free-- > 0) ? [[seen, step] as const] : [],
   )
-  const limited = tasks.filter(({ state }) => state === "limited")
+  const limited = tasks.filter(({ state }) => state === "limited" && !isSpent)
   return {
     steps,
-    take: Math.max(0, Math.min(free, room - tasks.filter(({ isStarting }) => isStarting).length)),
+    take: isSpent ? 0 : Math.max(0, Math.min(free, room - tasks.filter(({ isStarting }) => isStarting).length)),
     exceptAgents: [...new Set(limited.map(({ seen }) => seen.task.agent))],
     isMoving: underWay.size + steps.length + limited.length > 0 || tasks.some(({ hasJob }) => hasJob),
   }

@@ -1,4 +1,5 @@
 import { Effect } from "effect"
+import { noteCost } from "./cost.ts"
 import { ThisMachine } from "./machine.ts"
 import { becomes } from "./record.ts"
 import type { Sighting, Step } from "./scheduler.ts"
@@ -13,7 +14,10 @@ const AWAY_PAUSE_MS = 10_000
 export const tryStep = Effect.fnUntraced(
   function* (seen: Sighting, step: Step, clone: string | undefined, setbacks: Map<string, number>) {
     const { task } = seen
+    // Before, so that a run's budget knows of a turn by the time its job is free; after, for the turns of a merge.
+    if (step !== "start") yield* noteCost(task)
     const result = yield* Effect.either(takeStep(seen, step, clone))
+    if (step === "finish") yield* noteCost(task)
     const tries = (setbacks.get(task.id) ?? 0) + 1
     setbacks.delete(task.id)
     if (result._tag === "Right") return

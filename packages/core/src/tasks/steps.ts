@@ -133,7 +133,7 @@ const failureOf = ({ reason, status, output }: MergeResult): string =>
     ...(status === "check-failed" && output ? output.trimEnd().split("\n").slice(-OUTPUT_LINES) : []),
   ].join("\n")
 
-const merge = Effect.fnUntraced(function* (task: TaskRecord, worker: Worker, work: Work) {
+const merge = Effect.fnUntraced(function* (task: TaskRecord, worker: Worker, work: Work, fix: boolean) {
   const { isShared } = yield* ThisMachine
   const context = yield* Effect.context<Targets | TaskStore | ThisMachine>()
   let latest = task
@@ -150,7 +150,7 @@ const merge = Effect.fnUntraced(function* (task: TaskRecord, worker: Worker, wor
   let [wasRefused, wasFixing] = [false, false]
   const [result] = yield* (yield* Merging)
     .merge([worker.id], {
-      ...{ into: task.into, check: task.check, strategy: task.strategy, commit: true, fix: true, push: isShared },
+      ...{ into: task.into, check: task.check, strategy: task.strategy, commit: true, fix, push: isShared },
       key: `${work.key}:${task.attempts}`,
       guard: (commit) => Effect.tapError(guard(commit), () => Effect.sync(() => (wasRefused = true))),
       onProgress: ({ step }) => Effect.sync(() => void (wasFixing ||= step === "fixing")),
@@ -168,7 +168,7 @@ const merge = Effect.fnUntraced(function* (task: TaskRecord, worker: Worker, wor
     : undefined
 })
 
-const finish = Effect.fnUntraced(function* ({ task, reply }: Sighting, worker: Worker, work: Work) {
+const finish = Effect.fnUntraced(function* ({ task, reply, isSpent }: Sighting, worker: Worker, work: Work) {
   const command = mergeCommand(task, worker, (yield* ThisMachine).isShared)
   if (!work.isMerging) {
     if ((yield* (yield* Merging).commit(worker.id)) === null) {
@@ -179,7 +179,7 @@ const finish = Effect.fnUntraced(function* ({ task, reply }: Sighting, worker: W
       return yield* rest(task, worker, "review", `Run ${commandFor("diff", worker)}, then ${command}.`)
   }
   const ours = yield* advance(task, becomes("running"), { isMerging: true, isRetried: false, rest: undefined })
-  return ours && (yield* merge(ours, worker, work))
+  return ours && (yield* merge(ours, worker, work, !isSpent))
 })
 
 export const forgetLeftovers = (task: TaskRecord, keys: ReadonlyArray<string>): ReturnType<typeof advance> =>

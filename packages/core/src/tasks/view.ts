@@ -3,6 +3,7 @@ import { Clock, Effect, Order } from "effect"
 import { didYouMean } from "../nearest.ts"
 import { makeResolvePath } from "../system/Host.ts"
 import { commandFor } from "../workers/refusals.ts"
+import { costOfTask } from "./cost.ts"
 import { quoted } from "./file/Draft.ts"
 import { look } from "./look.ts"
 import { roomForWorkers, ThisMachine } from "./machine.ts"
@@ -48,12 +49,14 @@ export const viewsOf = Effect.fnUntraced(function* (records: ReadonlyArray<TaskR
         : task.detail
     const detail = silent && state !== "failed" && state !== "review" ? silence : delay
     const worker = task.work?.worker
+    const { costUsd = null, unpriced } = costOfTask(task)
     return {
       ...{ id, name, prompt, state, after: task.after.map((other) => other.name) },
       waitsFor: blockers.map((other) => other.name),
       ...{ worker: worker?.name ?? null, workerId: worker?.id ?? null, branch: worker?.branch ?? null },
       machine: machine.isShared ? holder : null,
       ...{ silent, attempts, commit, error, detail, resetsAt, project, into, agent, autoMerge },
+      ...{ costUsd, ...(unpriced.length > 0 && { unpriced }) },
       ...{ check: task.check ?? null, createdAt: task.createdAt, stateSince: task.stateSince },
     }
   })

@@ -48,6 +48,8 @@ export interface SendOptions extends SpawnOptions {
   readonly now?: boolean
   /** Leave it for a worker that is waiting or, without `wait`, stopped. It goes once that is idle again. */
   readonly queue?: boolean
+  /** The worker's budget from now on, in dollars, counted from its start. */
+  readonly budget?: number
   /** Send a slash command on purpose. `recorded` then means only that it was typed. */
   readonly command?: boolean
   /** For a headless worker: agent arguments for this turn, in place of those it was spawned with. */

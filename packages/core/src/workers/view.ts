@@ -49,6 +49,7 @@ export const toWorker = (record: WorkerRecord, seen: Seen): Worker => {
     ...(record.worktree_target !== undefined && { target: record.worktree_target }),
     ...(seen.purpose !== undefined && { purpose: seen.purpose }),
     ...(record.port !== undefined && { port: record.port }),
+    ...(record.budget_usd !== undefined && { budgetUsd: record.budget_usd }),
     swarm: record.swarm,
     ...(record.entered_worktree && { enteredWorktree: record.entered_worktree }),
     issueId: record.issue_id,

@@ -27,7 +27,8 @@ export const historyTools = (loadIndex: LoadIndex): ReadonlyArray<Tool<TeamServi
   }),
   teamTool({
     name: "usage",
-    description: "Count the tokens of every session on this machine, by day, project, model, session or worker.",
+    description:
+      "Count the tokens of every session on this machine, or of one worker, and their cost at list prices, by day, project, model, session or worker.",
     effect: "read",
     input: UsageInput,
     handle: (input, call) => withProgress(call, "Reading history", withIndex(loadIndex, usageOfHistory(input))),

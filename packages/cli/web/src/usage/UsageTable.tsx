@@ -29,7 +29,7 @@ export const UsageTable = ({ report, home }: { readonly report: UsageReport; rea
             </th>
           ))}
           <th>Total</th>
-          {hasCost && <th title="Only what the agent itself recorded">Recorded cost</th>}
+          {hasCost && <th title="At list prices, whatever your subscription">Cost</th>}
         </tr>
       </thead>
       <tbody>

@@ -1,9 +1,24 @@
 import { containing } from "../../system/bytes.ts"
 import type { Meter, RunningCost, Spend } from "../AgentHistory.ts"
-import { type JsonObject, number, object, string } from "../json.ts"
+import { array, type JsonObject, number, object, string } from "../json.ts"
 
 const hasUsage = containing('"output_tokens"')
 const isCost = containing('"cost-state"', 100)
+
+const spend = (key: string, model: string | undefined, usage: JsonObject, usd?: number): Spend => ({
+  kind: "response",
+  key,
+  model,
+  input: number(usage.input_tokens) ?? 0,
+  output: number(usage.output_tokens) ?? 0,
+  cacheWrite: number(usage.cache_creation_input_tokens) ?? 0,
+  cacheRead: number(usage.cache_read_input_tokens) ?? 0,
+  lasting: number(object(usage.cache_creation).ephemeral_1h_input_tokens),
+  usd,
+})
+
+/** The iterations that a response's own counts leave out. */
+const BESIDE: ReadonlyArray<unknown> = ["advisor_message", "compaction"]
 
 /** Each block of a response is a line that repeats its id and usage. `requestId` can differ on a copy: it is no key. */
 const spendOf = (record: JsonObject): ReadonlyArray<Spend> => {
@@ -11,18 +26,14 @@ const spendOf = (record: JsonObject): ReadonlyArray<Spend> => {
   const usage = object(message.usage)
   const key = string(message.id) ?? string(record.uuid)
   if (key === undefined || message.usage === undefined) return []
-  const spend: Spend = {
-    kind: "response",
-    key,
-    model: string(message.model),
-    input: number(usage.input_tokens) ?? 0,
-    output: number(usage.output_tokens) ?? 0,
-    cacheWrite: number(usage.cache_creation_input_tokens) ?? 0,
-    cacheRead: number(usage.cache_read_input_tokens) ?? 0,
-    // Early versions priced each response.
-    usd: number(record.costUSD),
-  }
-  return [spend]
+  const model = string(message.model)
+  // Early versions priced each response.
+  const spends = [spend(key, model, usage, number(record.costUSD))]
+  array(usage.iterations).forEach((value, at) => {
+    const iteration = object(value)
+    if (BESIDE.includes(iteration.type)) spends.push(spend(`${key} ${at}`, string(iteration.model) ?? model, iteration))
+  })
+  return spends
 }
 
 /** Written at exit (2.1.358). Resumes and forks inherit both the amounts and `startTime`. */

@@ -21,18 +21,23 @@ const decoder = new TextDecoder()
 
 const fromMeta = (meta: JsonObject, file: TranscriptFile): Head => {
   const { subagent } = object(meta.source)
+  const id = string(meta.id) ?? file.id
+  const isSubagent = subagent !== undefined || typeof meta.parent_thread_id === "string"
+  // A subagent's `session_id` is that of the session at the top.
+  const parents = [
+    meta.parent_thread_id,
+    object(object(subagent).thread_spawn).parent_thread_id,
+    meta.session_id,
+    meta.forked_from_id,
+  ]
   const base = object(meta.history_base)
   const [baseId, bytes] = [string(base.thread_id), number(base.end_byte_offset)]
   return {
-    // A subagent's `session_id` is its parent's.
-    id: string(meta.id) ?? file.id,
+    id,
     cwd: string(meta.cwd) || null,
     branch: string(object(meta.git).branch) ?? null,
-    subagent: subagent !== undefined,
-    parent:
-      subagent === undefined
-        ? undefined
-        : (string(meta.parent_thread_id) ?? string(object(object(subagent).thread_spawn).parent_thread_id)),
+    subagent: isSubagent,
+    parent: isSubagent ? parents.map(string).find((parent) => parent !== undefined && parent !== id) : undefined,
     began: timeOf(meta),
     base: baseId !== undefined && bytes !== undefined ? { id: baseId, bytes } : undefined,
     ownFrom: number(meta.subagent_history_start_ordinal),

@@ -39,12 +39,15 @@ const spendOf = (info: JsonObject, memory: Record<string, string>): ReadonlyArra
 
 export const meter: Meter = {
   only: (line) => WANTED.some((holds) => holds(line)),
-  read: ({ type, payload }, memory) => {
-    const { id, turn_id, model, info } = object(payload)
+  read: ({ type, payload, ordinal }, memory) => {
+    const { id, turn_id, model, info, subagent_history_start_ordinal: ownFrom } = object(payload)
+    if (typeof ownFrom === "number") memory.ownFrom ??= String(ownFrom)
     // Before turns had ids, the innermost copied `session_meta` is what a fork shares with its parent.
     const scope = type === "turn_context" ? string(turn_id) : type === "session_meta" ? string(id) : undefined
     if (scope !== undefined) memory.scope = scope
     if (type === "turn_context" && typeof model === "string") memory.model = model
-    return type === "event_msg" ? spendOf(object(info), memory) : []
+    const spends = type === "event_msg" ? spendOf(object(info), memory) : []
+    // A subagent's copy of its parent's history may lack the turns, and with them the key and the model.
+    return (number(ordinal) ?? Infinity) < Number(memory.ownFrom ?? 0) ? [] : spends
   },
 }

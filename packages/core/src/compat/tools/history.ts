@@ -4,6 +4,9 @@ import { Effect } from "effect"
 import { type IndexError, SessionIndex } from "../../history/SessionIndex.ts"
 import { readUsage } from "../../history/index/workerSessions.ts"
 import type { EventLog } from "../../log/EventLog.ts"
+import type { HistoryBase } from "../../history/scan/inventory.ts"
+import type { SessionRegistry } from "../../registry/SessionRegistry.ts"
+import { usageOfWorker, type WorkerUsageError } from "../../workers/budget.ts"
 import { parseTime } from "./times.ts"
 
 export const searchHistory = ({
@@ -15,11 +18,17 @@ export const searchHistory = ({
     return yield* (yield* SessionIndex).search(query, { ...options, since })
   })
 
-export const usageOfHistory = (
-  options: typeof UsageInput.Type,
-): Effect.Effect<UsageReport, IndexError | EventLogError | CursorPrunedError, SessionIndex | EventLog> =>
+export const usageOfHistory = ({
+  worker,
+  ...options
+}: typeof UsageInput.Type): Effect.Effect<
+  UsageReport,
+  IndexError | EventLogError | CursorPrunedError | WorkerUsageError,
+  SessionIndex | EventLog | HistoryBase | SessionRegistry
+> =>
   Effect.gen(function* () {
     const since = yield* parseTime("since", options.since)
     const until = yield* parseTime("until", options.until)
-    return yield* readUsage({ ...options, since, until })
+    const query = { ...options, since, until }
+    return yield* worker === undefined ? readUsage(query) : usageOfWorker(worker, query)
   })

@@ -74,6 +74,7 @@ const plan = (config: WorkerConfig, name: string): Effect.Effect<SpawnRequest, T
       prompt: workerPrompt({ name, task: given(config.prompt), issueId, tracker, inWorktree }),
       agent: config.agent_type,
       model: config.model,
+      budget: config.budget,
       headless: config.headless,
       ask: config.ask,
       worktree: inWorktree,

@@ -37,9 +37,9 @@ export const listTeamTasks = Effect.fnUntraced(function* ({ names }: typeof List
   }
 })
 
-export const runTeamTasks = Effect.fnUntraced(function* ({ jobs, timeout = 0 }: typeof RunTasksInput.Type) {
+export const runTeamTasks = Effect.fnUntraced(function* ({ jobs, budget, timeout = 0 }: typeof RunTasksInput.Type) {
   const tasks = yield* Tasks
-  yield* tasks.start({ jobs })
+  yield* tasks.start({ jobs, budget })
   const ended = Effect.repeat(tasks.isRunning, { while: Boolean, schedule: Schedule.spaced("500 millis") })
   yield* Effect.timeoutOption(ended, Duration.seconds(timeout))
   return yield* listTeamTasks({})

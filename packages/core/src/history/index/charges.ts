@@ -2,8 +2,9 @@ import { type Context, Effect, Schema } from "effect"
 import { array, number } from "../../agents/json.ts"
 import { parseJson } from "../../system/lines.ts"
 import { type Database, SqliteError } from "../../system/Sqlite.ts"
+import type { Account } from "../spending/settle.ts"
 import type { Digest, Job } from "./Digest.ts"
-import { LEDGER_TABLE, stored } from "./ledger.ts"
+import { indexedFiles, LEDGER_TABLE, stored } from "./ledger.ts"
 import {
   type Charges,
   type Metered,
@@ -31,7 +32,7 @@ const toNumbers = (blob: unknown): Float64Array => {
 }
 
 /** By file id. They come as one row, since each row that crosses from SQLite costs more than its numbers take to add. */
-export const allCharges = (database: Database): ReadonlyMap<number | undefined, Charges> => {
+const allCharges = (database: Database): ReadonlyMap<number | undefined, Charges> => {
   const [[contents, blob] = []] = database.all(
     `SELECT json_group_array(json_array(file, json(models), length(numbers))), CAST(group_concat(numbers, '') AS BLOB)
      FROM charges WHERE length(numbers) > 0`,
@@ -46,6 +47,13 @@ export const allCharges = (database: Database): ReadonlyMap<number | undefined, 
         return [number(id), { models: array(models).map(String), numbers }]
       }),
   )
+}
+
+const NO_CHARGES: Charges = { models: [], numbers: new Float64Array() }
+
+export const allAccounts = (database: Database): ReadonlyArray<Account> => {
+  const charges = allCharges(database)
+  return indexedFiles(database).map((file) => ({ file, charges: charges.get(file.id) ?? NO_CHARGES }))
 }
 
 const store = (database: Database, id: number, { resumed, numbers, progress }: Metered): void => {

@@ -5,12 +5,12 @@ import type { HistoryBase } from "../scan/inventory.ts"
 import { SessionIndex } from "../SessionIndex.ts"
 import { type CacheNeeds, makeCache } from "./cache.ts"
 import { catchUp } from "./catchUp.ts"
-import { chargeDigest, USAGE_TABLES } from "./charges.ts"
+import { allAccounts, chargeDigest, USAGE_TABLES } from "./charges.ts"
 import { Meters } from "./metering.ts"
 import { passageDigest, SEARCH_TABLES } from "./passages.ts"
 import { parseQuery } from "./query.ts"
 import { findPassages } from "./search.ts"
-import { usageReport } from "./usage.ts"
+import { usageReport } from "../spending/report.ts"
 
 /** Counts and text have a database each, so that `usage` never waits for the far slower text index. */
 export const layerSessionIndexOnSqlite: Layer.Layer<SessionIndex, never, CacheNeeds | HistoryBase | Meters> =
@@ -33,7 +33,9 @@ export const layerSessionIndexOnSqlite: Layer.Layer<SessionIndex, never, CacheNe
           ).pipe(Effect.provide(context), Effect.withSpan("SessionIndex.search")),
         usage: (options = {}) =>
           withCharges((database) =>
-            Effect.zipRight(catchUp(database, chargeDigest(database, meters), options), usageReport(database, options)),
+            Effect.flatMap(catchUp(database, chargeDigest(database, meters), options), () =>
+              usageReport(allAccounts(database), options),
+            ),
           ).pipe(
             (report) => Effect.zipRight(checkAgentFilter(options), report),
             Effect.provide(context),

@@ -69,15 +69,20 @@ export const lastId = (database: Database): number => Number(database.all("SELEC
 export const progressOf = (database: Database, id: number): string | undefined =>
   string(database.all("SELECT progress FROM files WHERE id = ?", id)[0]?.[0])
 
+export const indexedFileOf = (id: number, { file, info }: StoredFile, head: Head | undefined): IndexedFile => {
+  const { id: session = file.id, parent = null, cwd = null, began = info.mtimeMs } = head ?? {}
+  return { id, agent: file.agent, session, parent, cwd, began }
+}
+
 export const putFile = (
   database: Database,
   id: number,
-  { file, info }: StoredFile,
+  stored: StoredFile,
   head: Head | undefined,
   progress: string,
 ): void => {
-  const { id: session = file.id, parent = null, cwd = null, began = info.mtimeMs } = head ?? {}
-  const row = [id, file.path, stampOf(info), file.agent, session, parent, cwd, began, progress]
+  const { agent, session, parent, cwd, began } = indexedFileOf(id, stored, head)
+  const row = [id, stored.file.path, stampOf(stored.info), agent, session, parent, cwd, began, progress]
   database.run("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", ...row)
 }
 

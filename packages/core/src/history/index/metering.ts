@@ -9,8 +9,18 @@ import { markOf, onlyGrew } from "../mark.ts"
 import type { StoredFile } from "../scan/inventory.ts"
 
 /** `key` is a hash, negative for a running cost. `model` is a position in the file's list. `usd` is NaN if unknown. */
-export const FIELD = { key: 0, time: 1, model: 2, input: 3, output: 4, cacheWrite: 5, cacheRead: 6, usd: 7 } as const
-export const WIDTH = 8
+export const FIELD = {
+  key: 0,
+  time: 1,
+  model: 2,
+  input: 3,
+  output: 4,
+  cacheWrite: 5,
+  cacheRead: 6,
+  lasting: 7,
+  usd: 8,
+} as const
+export const WIDTH = 9
 
 /** A charge is a response or a running cost: `WIDTH` numbers. */
 export interface Charges {
@@ -68,8 +78,8 @@ const hash = (key: string): number => {
 
 const amountsOf = (charge: Spend | RunningCost): ReadonlyArray<number> =>
   charge.kind === "cost"
-    ? [0, 0, 0, 0, charge.usd]
-    : [charge.input, charge.output, charge.cacheWrite, charge.cacheRead, charge.usd ?? NaN]
+    ? [0, 0, 0, 0, 0, charge.usd]
+    : [charge.input, charge.output, charge.cacheWrite, charge.cacheRead, charge.lasting ?? 0, charge.usd ?? NaN]
 
 /** The charges in the part of a transcript that `before` hasn't read. */
 export const meterTranscript = ({ file, info, before }: MeterJob): Effect.Effect<Metered, FileError, FileReader> =>

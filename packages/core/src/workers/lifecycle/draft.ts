@@ -21,6 +21,7 @@ import { TerminalBackend } from "../../system/TerminalBackend.ts"
 import { nowIso } from "../../time.ts"
 import { notARepository } from "../../worktrees/repository.ts"
 import { Worktrees } from "../../worktrees/Worktrees.ts"
+import { checkBudget } from "../budget.ts"
 import { checkName, randomHex } from "../names.ts"
 import type { Launching } from "../needs.ts"
 import { runtimeOf } from "../runtimes/choose.ts"
@@ -91,6 +92,7 @@ export const draft = (
     const asks = mode === "headless" && (request.ask ?? (wanted === undefined && !agent.terminal && !agent.headless))
     yield* Effect.mapError(runtimeOf({ agent_type: agent.name, mode, asks }), ({ message }) => invalid(message))
     yield* commandOf(agent)
+    yield* checkBudget(request.budget, agent)
     const advice = session && request.dir === undefined ? FOR_A_SESSION : undefined
     const dir = yield* existingDirectory((yield* makeResolvePath)(request.dir ?? session?.cwd ?? "."), advice)
     // A headless agent has no lasting process that would tell which home it was given.
@@ -109,6 +111,7 @@ export const draft = (
       ...(asks && { asks }),
       worker_state: "starting",
       coordinator_annotation: request.note ?? null,
+      budget_usd: request.budget,
       issue_id: request.issueId ?? null,
       swarm: request.swarm ?? null,
       agent_session_id: session?.id ?? null,

@@ -2,6 +2,7 @@ import type { EventLogError, FileError, Worker, WorkerId } from "@muster/contrac
 import { Clock, Effect } from "effect"
 import type { SessionRegistry } from "../../registry/SessionRegistry.ts"
 import { currentSettings } from "../../settings/Settings.ts"
+import { budgetRefusal } from "../budget.ts"
 import type { Folders, Launching, Observing } from "../needs.ts"
 import { observe, settledId } from "../observe/reconcile.ts"
 import { commandFor, refuse } from "../refusals.ts"
@@ -52,8 +53,12 @@ const carryOut = (
   const { emptyBox = () => Effect.void } = runtime
   switch (step.kind) {
     case "deliver":
-      return Effect.catchTag(runtime.deliver(seen, message), "LaunchError", (error) =>
-        fail(seen, message, error.message),
+      return Effect.flatMap(budgetRefusal(seen.record), (refusal) =>
+        refusal === undefined
+          ? Effect.catchTag(runtime.deliver(seen, message), "LaunchError", (error) =>
+              fail(seen, message, error.message),
+            )
+          : fail({ ...seen, pane: undefined }, message, refusal),
       )
     case "submit":
       return emptyBox(seen, "submit")

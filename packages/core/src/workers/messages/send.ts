@@ -11,6 +11,7 @@ import { Effect, Predicate, Schema } from "effect"
 import { hasEnded } from "../../registry/states.ts"
 import type { Settings } from "../../settings/Settings.ts"
 import type { FileReader } from "../../system/FileReader.ts"
+import { checkBudget } from "../budget.ts"
 import { countdown, type Launching, type Observing } from "../needs.ts"
 import { repeatUntil } from "../observe/changes.ts"
 import { inspect, observe, readWorker, replyOf, settledId } from "../observe/reconcile.ts"
@@ -28,7 +29,7 @@ import {
   type Receipt,
   receipts,
 } from "../store/outbox.ts"
-import { idOf } from "../store/records.ts"
+import { agentOf, amend, idOf } from "../store/records.ts"
 import type { ControlError, ReplyOptions, SendOptions, SystemError } from "../Workers.ts"
 import { deliver } from "./deliver.ts"
 import { ensureRunner, rescueOutboxes, type Runners, type Sending } from "./runner.ts"
@@ -150,6 +151,10 @@ const accept = (id: WorkerId, text: string, options: SendOptions): Effect.Effect
     if (worker.state === "waiting" && !options.queue) return yield* needsPerson(worker)
     const objection = (yield* runtimeOf(record)).objectionTo(options)
     if (objection !== undefined) return yield* new InvalidInputError({ message: objection })
+    if (options.budget !== undefined) {
+      yield* checkBudget(options.budget, yield* agentOf(record))
+      yield* amend(id, { budget_usd: options.budget })
+    }
     return yield* enqueue(id, { text, command, args, newSession, now }, key)
   })
 

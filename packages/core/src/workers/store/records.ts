@@ -32,6 +32,10 @@ export const followerFor = (record: Pick<WorkerRecord, "agent_type">): Effect.Ef
 export const homeOf = (record: WorkerRecord): Effect.Effect<string, SettingsError, Host | Path.Path | Settings> =>
   record.agent_home === null ? Effect.flatMap(agentOf(record), agentHome) : Effect.succeed(record.agent_home)
 
+/** What keeps the session that a worker leaves on its record, so that its cost still counts. */
+export const leavingSession = ({ agent_session_id: id, earlier_sessions = [] }: WorkerRecord): Partial<WorkerRecord> =>
+  id === null || earlier_sessions.includes(id) ? {} : { earlier_sessions: [...earlier_sessions, id] }
+
 /** Logs a change that muster itself makes to a worker, on top of its current record. */
 export const amend = (
   id: WorkerId,

@@ -14,7 +14,7 @@ import { refuse } from "../../refusals.ts"
 import { replies } from "../../store/folder.ts"
 import { commit, Ledger } from "../../store/Ledger.ts"
 import { type Attempt, outbox, type Outgoing } from "../../store/outbox.ts"
-import { amend } from "../../store/records.ts"
+import { amend, leavingSession } from "../../store/records.ts"
 import { attemptAt, turnHolding } from "../../store/trace.ts"
 import type { SystemError } from "../../Workers.ts"
 import { prepareLaunch } from "../launch.ts"
@@ -40,7 +40,9 @@ const startTurn = (
 ): Effect.Effect<void, LaunchError | SystemError, Launching> =>
   Effect.gen(function* () {
     const id = seen.record.session_id
-    const session = message.newSession ? { agent_session_id: null, transcript_path: null, transcript_offset: 0 } : {}
+    const session = message.newSession
+      ? { ...leavingSession(seen.record), agent_session_id: null, transcript_path: null, transcript_offset: 0 }
+      : {}
     const record = { ...seen.record, ...session }
     const { program, sessionId } = yield* prepareLaunch(record, ability.launchArguments, message.args)
     const files = yield* turnFilesOf(id)

@@ -5,7 +5,7 @@ import { FileReader } from "../../../system/FileReader.ts"
 import type { Sensing } from "../../needs.ts"
 import { folderOf } from "../../store/folder.ts"
 import type { Ledger } from "../../store/Ledger.ts"
-import { followerFor, homeOf } from "../../store/records.ts"
+import { followerFor, homeOf, leavingSession } from "../../store/records.ts"
 import { extendTrace, traceFrom, unloggedTurns } from "../../store/trace.ts"
 import { endUnmarked, turnsOf } from "../../store/turns.ts"
 import type { SystemError } from "../../Workers.ts"
@@ -50,6 +50,7 @@ const moveTo = (
     if (moved) return ledger.learn({ transcript_path: transcriptPath })
     ledger.catchUp(endUnmarked(left, left.offset, ledger.now))
     ledger.learn({
+      ...(id !== agent_session_id && transcript_path !== null && leavingSession(ledger.record)),
       agent_session_id: SessionId.make(id),
       transcript_path: transcriptPath ?? null,
       transcript_offset: transcriptPath === undefined ? 0 : yield* firstOffset(ledger.record, transcriptPath),

@@ -1,6 +1,6 @@
 import { Order } from "effect"
-import { type Charges, FIELD, WIDTH } from "./metering.ts"
-import type { IndexedFile } from "./ledger.ts"
+import { type Charges, FIELD, WIDTH } from "../index/metering.ts"
+import type { IndexedFile } from "../index/ledger.ts"
 
 export interface Account {
   readonly file: IndexedFile

@@ -1,0 +1,65 @@
+import type { ModelPrice } from "@muster/contracts"
+import { FIELD } from "../index/metering.ts"
+import listed from "./prices.json"
+
+/** Dollars for a million tokens of input, output, cache write, cache read, and a cache write that lasts an hour. */
+export type Rates = ReadonlyArray<number>
+
+interface Period {
+  /** Epoch milliseconds. */
+  readonly from: number
+  readonly rates: Rates
+  /** What all of a request costs once its input, cached or not, is `above` so many tokens. */
+  readonly long?: { readonly above: number; readonly rates: Rates }
+}
+
+/** A row of the table that `scripts/prices.ts` writes. */
+export interface ListedModel {
+  readonly match: string
+  readonly periods: ReadonlyArray<Period>
+}
+
+export interface Price {
+  readonly periods: ReadonlyArray<Period>
+  /** The user's, which goes before what an agent recorded. */
+  readonly isOwn: boolean
+}
+
+const TABLE: ReadonlyArray<ListedModel> = listed
+
+/** Without what a gateway puts around a name: `anthropic/NAME`, `us.anthropic.NAME-v1:0`, `NAME[1m]`. */
+const bareName = (model: string): string => model.toLowerCase().replace(/^.*(\/|anthropic\.)|-v\d:\d$|\[.*\]$/g, "")
+
+const undated = (model: string): string => model.replace(/[-@]\d{4}-?\d\d-?\d\d$/, "")
+
+/** The user's price for a model, else the listed one. A kind of token that has no rate costs as input does. */
+export const priceOf = (model: string, own: Readonly<Record<string, ModelPrice | null>>): Price | undefined => {
+  const bare = bareName(model)
+  const name = [model, bare, undated(bare)].find((it) => Object.hasOwn(own, it) && own[it])
+  const set = name === undefined ? undefined : own[name]
+  if (set) {
+    const { input, output, cache_write = input, cache_read = input } = set
+    return { isOwn: true, periods: [{ from: 0, rates: [input, output, cache_write, cache_read, cache_write] }] }
+  }
+  const periods = TABLE.find(({ match }) => new RegExp(match).test(bare))?.periods
+  return periods && { isOwn: false, periods }
+}
+
+/** What the response at `at` costs, in dollars. */
+export const costOf = ({ periods }: Price, numbers: Float64Array, at: number): number => {
+  const input = numbers[at + FIELD.input] ?? 0
+  const written = numbers[at + FIELD.cacheWrite] ?? 0
+  const read = numbers[at + FIELD.cacheRead] ?? 0
+  const lasting = numbers[at + FIELD.lasting] ?? 0
+  let position = periods.length - 1
+  while (position > 0 && (periods[position]?.from ?? 0) > (numbers[at + FIELD.time] ?? 0)) position--
+  const period = periods[position]
+  const rates = (period?.long && input + written + read > period.long.above ? period.long : period)?.rates ?? []
+  const millionths =
+    input * (rates[0] ?? 0) +
+    (numbers[at + FIELD.output] ?? 0) * (rates[1] ?? 0) +
+    (written - lasting) * (rates[2] ?? 0) +
+    read * (rates[3] ?? 0) +
+    lasting * (rates[4] ?? 0)
+  return millionths / 1e6
+}

@@ -1,0 +1,87 @@
+import { FileSystem } from "@effect/platform"
+import { describe, expect, it } from "@effect/vitest"
+import { Effect, Logger, LogLevel } from "effect"
+import { write } from "../history/fixtures/machine.ts"
+import { claude, jsonl } from "../history/fixtures/records.ts"
+import * as Testing from "../testing/index.ts"
+import { shell } from "../testing/script/steps.ts"
+import { usageOfWorker } from "../workers/budget.ts"
+import { Workers } from "../workers/Workers.ts"
+import { Tasks } from "./Tasks.ts"
+
+const tasks = Effect.serviceFunctions(Tasks)
+const workers = Effect.serviceFunctions(Workers)
+const agents = Effect.serviceFunctions(Testing.ScriptedAgents)
+
+let responses = 0
+/** The command `MODEL` changes a file, and has a subagent of the agent's newest session write 100,000 tokens: $1. */
+const spend = Effect.fnUntraced(function* (model: string, cwd: string) {
+  const fs = yield* FileSystem.FileSystem
+  const folder = `/home/dev/.claude/projects/${cwd.replace(/[^a-zA-Z0-9]/g, "-")}`
+  const id = `m${responses++}`
+  const session = (yield* fs.readDirectory(folder)).findLast((name) => name.endsWith(".jsonl"))!.slice(0, -6)
+  const record = claude.spends(id, 0, { message: { id, model, usage: { output_tokens: 100_000 } } })
+  yield* write(`${folder}/${session}/subagents/agent-${id}.jsonl`, jsonl(record))
+  return yield* Effect.as(write(`${cwd}/${id}`, "done"), "ok")
+}, Effect.orDie)
+
+const test = (name: string, body: () => Generator) =>
+  it.effect(name, () =>
+    agents
+      .on(/^Spend/, () => [shell("claude-sonnet-5")])
+      .pipe(
+        Effect.zipRight(Effect.gen(body)),
+        Effect.provide(
+          Testing.layerMusterMemory({ tools: (call, cwd) => spend(call.type === "shell" ? call.command : "", cwd) }),
+        ),
+        Logger.withMinimumLogLevel(LogLevel.Error),
+      ),
+  )
+const refusal = (effect: Effect.Effect<unknown, { message: string }, Workers>) =>
+  Effect.map(Effect.flip(effect), ({ message }) => message)
+const task = (name: string, more = {}) => ({ name, prompt: "Spend", autoMerge: true, ...more })
+
+describe("a worker's budget", () => {
+  for (const headless of [false, true]) {
+    test(`stops further turns once spent, in any of its sessions, until it is raised (headless: ${headless})`, function* () {
+      yield* workers.spawn({ name: "a", prompt: "Spend", budget: 1.5, headless }, { wait: true })
+      if (!headless) yield* workers.send("a", "/clear", { command: true, wait: true })
+      yield* workers.send("a", "Spend", { wait: true, newSession: headless || undefined })
+      expect((yield* usageOfWorker("a")).totals).toMatchObject({ output: 200_000, costUsd: 2 })
+      expect(yield* refusal(workers.send("a", "Spend"))).toMatch(/budget of \$1.50 is spent \(\$2.00/)
+      expect(yield* workers.get("a")).toMatchObject({ state: "idle", lastError: expect.stringMatching(/budget/) })
+      yield* workers.send("a", "Spend", { wait: true, budget: 5 })
+      expect((yield* usageOfWorker("a")).totals.costUsd).toBe(3)
+    })
+  }
+
+  test("takes no model without a price for free", function* () {
+    yield* agents.on(/^Ask/, () => [shell("sage")])
+    yield* workers.spawn({ name: "a", prompt: "Ask", budget: 100 }, { wait: true })
+    expect(yield* refusal(workers.send("a", "more"))).toMatch(/sage has no price/)
+    expect(yield* refusal(workers.spawn({ budget: -1 }))).toMatch(/above 0/)
+  })
+})
+
+describe("the backlog", () => {
+  test("a run's budget starts no further task, merges what is done, and leaves the rest to the next run", function* () {
+    yield* tasks.add(["a", "b", "c"].map((name) => task(name)))
+    const first = yield* tasks.run({ jobs: 1, budget: 1.5 })
+    expect([first.ended, ...first.tasks.map(({ state, costUsd }) => `${state} ${costUsd}`)]).toEqual([
+      "budget",
+      "merged 1",
+      "merged 1",
+      "queued null",
+    ])
+    const second = yield* tasks.run({ budget: 0.5 })
+    expect([second.ended, second.tasks.at(-1)?.state]).toEqual(["done", "merged"])
+  })
+
+  test("a task whose budget is spent gets no turn to mend a failed check, and keeps its worker", function* () {
+    yield* (yield* Testing.MemoryMachine).install("no", () => Effect.succeed(1))
+    yield* tasks.add([task("a", { budget: 0.5, check: "no" })])
+    const [{ state, error, detail, costUsd }] = (yield* tasks.run()).tasks
+    expect([state, costUsd, error ?? detail]).toEqual(["failed", 1, expect.stringMatching(/budget of \$0.50 is spent/)])
+    expect([(yield* agents.turns()).length, (yield* workers.get("a")).state]).toEqual([1, "idle"])
+  })
+})
