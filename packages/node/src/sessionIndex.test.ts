@@ -241,7 +241,7 @@ describe("usage", () => {
   it("prices each response by the table, at its date and length, and names what has no price", async () => {
     const index = indexOf()
     const response = (id: string, model: string, usage: object, timestamp = "2026-03-01") =>
-      claude.spends(id, 0, { timestamp, message: { id, model, usage } })
+      claude.spends(id, 0, { timestamp, message: { id, model, usage: { output_tokens: 0, ...usage } } })
     const cached = { cache_creation_input_tokens: 3000, cache_creation: { ephemeral_1h_input_tokens: 1000 } }
     const advised = {
       iterations: [

@@ -1,9 +1,10 @@
-import type { FileSystem } from "@effect/platform"
+import type { FileSystem, Path } from "@effect/platform"
 import type { Worker, WorkerChanges, WorkerId } from "@muster/contracts"
 import { Array, Effect, Layer, Number } from "effect"
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import type { Settings } from "../settings/Settings.ts"
 import type { FileReader } from "../system/FileReader.ts"
+import type { Host } from "../system/Host.ts"
 import { dependencies } from "../tracing.ts"
 import { worktreeOf } from "../workers/view.ts"
 import { Workers } from "../workers/Workers.ts"
@@ -12,7 +13,7 @@ import { commit, landed, pullRequest, sync } from "./branchWork.ts"
 import { merge } from "./merge.ts"
 import { Merging } from "./Merging.ts"
 
-type Needs = Branches | Workers | SessionRegistry | Settings | FileReader | FileSystem.FileSystem
+type Needs = Host | Path.Path | Branches | Workers | SessionRegistry | Settings | FileReader | FileSystem.FileSystem
 
 const changes = Effect.fnUntraced(function* (workers: ReadonlyArray<Worker>) {
   const wanted = new Set(workers.map(({ id }) => id))
