@@ -6,9 +6,9 @@ import { SpawnRequest } from "../workers/requests.ts"
 const { NullOr, optional } = Schema
 const Names = Schema.Array(Schema.String)
 
-/** What a task hands on to `spawn`. Its worker always gets a new session and a worktree. */
+/** What a task hands on to `spawn`. Its worker always gets a new session and a worktree, on the machine that takes it. */
 export const TaskSpawnOptions = Schema.Struct(
-  Struct.omit(SpawnRequest.fields, "prompt", "name", "resume", "worktree", "swarm"),
+  Struct.omit(SpawnRequest.fields, "prompt", "name", "resume", "worktree", "swarm", "machine"),
 )
 export type TaskSpawnOptions = typeof TaskSpawnOptions.Type
 
