@@ -3,7 +3,16 @@
 import { setTimeout as pause } from "node:timers/promises"
 import { Effect, Random } from "effect"
 import { GO_ON, writingTask } from "../e2e/support/backlog.ts"
-import { AGENTS, eventually, inSandbox, type Sandbox, shell, succeeded, usageLimit } from "../e2e/support/index.ts"
+import {
+  AGENTS,
+  eventually,
+  inSandbox,
+  type ModelRequest,
+  type Sandbox,
+  shell,
+  succeeded,
+  usageLimit,
+} from "../e2e/support/index.ts"
 import { numberOption, report } from "./support/index.ts"
 
 const [total, kills, limits] = [numberOption("tasks", 100), numberOption("kills", 30), numberOption("limits", 6)]
@@ -19,6 +28,9 @@ const tasks = Array.from({ length: total }, (_, at) => ({
 const limited = new Set(
   Effect.runSync(random.shuffle(tasks.map(({ name }) => name))).pipe((all) => [...all].slice(0, limits)),
 )
+
+/** Claude Code tells of limits only with a subscription. */
+const SUBSCRIPTION = { ANTHROPIC_AUTH_TOKEN: "", CLAUDE_CODE_OAUTH_TOKEN: "sk-ant-oat01-scripted" }
 
 const kill = (pids: ReadonlyArray<number>): void => {
   for (const pid of pids) {
@@ -37,73 +49,82 @@ async function someAgent(box: Sandbox): Promise<ReadonlyArray<number>> {
   return agents.length === 0 ? [] : [parseInt(agents[below(agents.length)] ?? "")]
 }
 
-await inSandbox(async (box) => {
-  for (const { name } of tasks) {
-    box.model.on(`Write ${name}.`, [shell(`echo done > ${name}`)])
-    if (limited.has(name)) box.model.on(new RegExp(`^Write ${name}\\.`), [usageLimit()])
-  }
-  const entries = tasks.map(({ name, agent, ...more }) => {
-    const check = [name, ...more.after].map((file) => `test -s ${file}`).join(" && ")
-    return writingTask(name, `Write ${name}.`, agent, { ...more, check })
-  })
-  succeeded(await box.with({ input: JSON.stringify({ tasks: entries }) }).muster("task", "add", "--file", "-"))
-
-  const began = performance.now()
-  const startRun = (): ReturnType<Sandbox["startMuster"]> => box.startMuster("task", "run", "--json")
-  let run = startRun()
-  const hasEnded = (): boolean => run.child.exitCode !== null
-  const merged = async (): Promise<number> => Number(await box.git("rev-list", "--count", "main")) - 1
-  const made = { "the run": 0, tmux: 0, "an agent": 0, everything: 0 }
-  const wereLimited = new Set<string>()
-  const noteLimits = (): void =>
-    [...run.stderr().matchAll(/limited +(t\d+)/g)].forEach(([, name = ""]) => wereLimited.add(name))
-  for (let done = 0; done < kills && !hasEnded();) {
-    await eventually(async () => hasEnded() || (await merged()) >= (done * total * 0.9) / kills, 20 * 60_000)
-    await pause(below(3000))
-    const kind = (["the run", "the run", "tmux", "an agent", "everything"] as const)[below(5)] ?? "the run"
-    const pids =
-      kind === "everything" ? box.processes() : kind === "an agent" ? await someAgent(box) : [run.child.pid ?? NaN]
-    if (kind === "tmux" ? (await box.run("tmux", "kill-server")).code !== 0 : pids.length === 0) continue
-    if (kind !== "tmux") kill(pids)
-    if (kind === "the run" || kind === "everything") {
-      await run.exited
-      noteLimits()
-      run = startRun()
+await inSandbox(
+  async (box) => {
+    for (const { name } of tasks) {
+      const isFor = ({ kind, history }: ModelRequest): boolean =>
+        kind === "turn" && history.some((text) => text.includes(`Write ${name}.`))
+      // A limit lasts ten seconds from when it is first hit.
+      let reset: number | undefined
+      box.model.on(isFor, () => {
+        reset ??= limited.has(name) ? Math.ceil(Date.now() / 1000) * 1000 + 10_000 : 0
+        return [Date.now() < reset ? usageLimit(reset) : shell(`echo done > ${name}`)]
+      })
     }
-    made[kind]++
-    done++
-  }
-  await run.exited
-  noteLimits()
+    const entries = tasks.map(({ name, agent, ...more }) => {
+      const check = [name, ...more.after].map((file) => `test -s ${file}`).join(" && ")
+      return writingTask(name, `Write ${name}.`, agent, { ...more, check })
+    })
+    succeeded(await box.with({ input: JSON.stringify({ tasks: entries }) }).muster("task", "add", "--file", "-"))
 
-  const listed = succeeded(await box.muster("task", "ls", "--all", "--json")).json.tasks
-  const open = listed.filter(({ state }: { state: string }) => state !== "merged")
-  for (const { name, state, error, detail } of open) console.error(`${name} is ${state}: ${error ?? detail}`)
-  const order = (await box.git("log", "--reverse", "--format=%s")).split("\n").slice(1)
-  const placeOf = (name: string): number => order.indexOf(`Write ${name}.`)
-  const sessionsOf = (name: string): number =>
-    new Set(box.model.turns(`Write ${name}.`).map(({ sessionId }) => sessionId)).size
-  const count = (label: string, isWrong: (task: (typeof tasks)[number]) => boolean): void => {
-    const wrong = tasks.filter(isWrong).map(({ name }) => name)
-    if (wrong.length > 0) console.error(`${label}: ${wrong.join(" ")}`)
-    report(label, wrong.length, "", { atMost: 0 })
-  }
-  report(`${total} tasks`, (performance.now() - began) / 1000, "s")
-  for (const [kind, times] of Object.entries(made)) report(`kills of ${kind}`, times)
-  report("kills not made", kills - Object.values(made).reduce((sum, times) => sum + times), "", { atMost: 0 })
-  report("tasks seen limited", wereLimited.size)
-  report("turns taken up again", box.model.turns(GO_ON).length)
-  report("tasks not listed as merged", open.length, "", { atMost: 0 })
-  count(
-    "tasks not on main exactly once",
-    ({ name }) => order.filter((subject) => subject === `Write ${name}.`).length !== 1,
-  )
-  count("tasks merged before one that they come after", ({ name, after }) =>
-    after.some((other) => placeOf(other) > placeOf(name)),
-  )
-  count("tasks in more than one conversation", ({ name }) => sessionsOf(name) > 1)
-  report("worktrees left", (await box.git("worktree", "list")).split("\n").length - 1, "", { atMost: 0 })
-  report("branches left", (await box.git("branch")).split("\n").length - 1, "", { atMost: 0 })
-  await eventually(() => box.processes().length === 0, 20_000).catch(() => {})
-  report("processes left", box.processes().length, "", { atMost: 0 })
-})
+    const began = performance.now()
+    const startRun = (): ReturnType<Sandbox["startMuster"]> => box.startMuster("task", "run", "--json")
+    let run = startRun()
+    const hasEnded = (): boolean => run.child.exitCode !== null
+    const merged = async (): Promise<number> => Number(await box.git("rev-list", "--count", "main")) - 1
+    const made = { "the run": 0, tmux: 0, "an agent": 0, everything: 0 }
+    const wereLimited = new Set<string>()
+    const noteLimits = (): void =>
+      [...run.stderr().matchAll(/limited +(t\d+)/g)].forEach(([, name = ""]) => wereLimited.add(name))
+    for (let done = 0; done < kills && !hasEnded();) {
+      await eventually(async () => hasEnded() || (await merged()) >= (done * total * 0.9) / kills, 20 * 60_000)
+      await pause(below(3000))
+      const kind = (["the run", "the run", "tmux", "an agent", "everything"] as const)[below(5)] ?? "the run"
+      const pids =
+        kind === "everything" ? box.processes() : kind === "an agent" ? await someAgent(box) : [run.child.pid ?? NaN]
+      if (kind === "tmux" ? (await box.run("tmux", "kill-server")).code !== 0 : pids.length === 0) continue
+      if (kind !== "tmux") kill(pids)
+      if (kind === "the run" || kind === "everything") {
+        await run.exited
+        noteLimits()
+        run = startRun()
+      }
+      made[kind]++
+      done++
+    }
+    await run.exited
+    noteLimits()
+
+    const listed = succeeded(await box.muster("task", "ls", "--all", "--json")).json.tasks
+    const open = listed.filter(({ state }: { state: string }) => state !== "merged")
+    for (const { name, state, error, detail } of open) console.error(`${name} is ${state}: ${error ?? detail}`)
+    const order = (await box.git("log", "--reverse", "--format=%s")).split("\n").slice(1)
+    const placeOf = (name: string): number => order.indexOf(`Write ${name}.`)
+    const sessionsOf = (name: string): number =>
+      new Set(box.model.turns(`Write ${name}.`).map(({ sessionId }) => sessionId)).size
+    const count = (label: string, isWrong: (task: (typeof tasks)[number]) => boolean): void => {
+      const wrong = tasks.filter(isWrong).map(({ name }) => name)
+      if (wrong.length > 0) console.error(`${label}: ${wrong.join(" ")}`)
+      report(label, wrong.length, "", { atMost: 0 })
+    }
+    report(`${total} tasks`, (performance.now() - began) / 1000, "s")
+    for (const [kind, times] of Object.entries(made)) report(`kills of ${kind}`, times)
+    report("kills not made", kills - Object.values(made).reduce((sum, times) => sum + times), "", { atMost: 0 })
+    report("tasks seen limited", wereLimited.size)
+    report("turns taken up again", box.model.turns(GO_ON).length)
+    report("tasks not listed as merged", open.length, "", { atMost: 0 })
+    count(
+      "tasks not on main exactly once",
+      ({ name }) => order.filter((subject) => subject === `Write ${name}.`).length !== 1,
+    )
+    count("tasks merged before one that they come after", ({ name, after }) =>
+      after.some((other) => placeOf(other) > placeOf(name)),
+    )
+    count("tasks in more than one conversation", ({ name }) => sessionsOf(name) > 1)
+    report("worktrees left", (await box.git("worktree", "list")).split("\n").length - 1, "", { atMost: 0 })
+    report("branches left", (await box.git("branch")).split("\n").length - 1, "", { atMost: 0 })
+    await eventually(() => box.processes().length === 0, 20_000).catch(() => {})
+    report("processes left", box.processes().length, "", { atMost: 0 })
+  },
+  { env: SUBSCRIPTION },
+)

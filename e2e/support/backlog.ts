@@ -6,5 +6,5 @@ export function writingTask(name: string, prompt: string, agent: Agent, more: ob
   return { name, prompt, agent, args, autoMerge: true, strategy: "squash", ...more }
 }
 
-/** What `task run` says to a worker whose turn was cut off or limited. The task's prompt follows it. */
+/** What `task run` says to a worker whose turn was cut off or limited. */
 export const GO_ON = "Your last turn ended before you had finished"

@@ -1,5 +1,7 @@
 import type { Reply, Worker } from "@muster/contracts"
 import { isoTime } from "../time.ts"
+import { isGoingOn } from "../workers/messages/queue.ts"
+import { CONTINUATION_MS } from "../workers/messages/step.ts"
 import { commandFor, howToAnswer } from "../workers/refusals.ts"
 import { becomes, isFinished, leaving, type TaskRecord, type Work } from "./record.ts"
 
@@ -35,6 +37,8 @@ export interface Moment {
   readonly now: number
   /** When the run began. Each run tries a blocked merge once more. */
   readonly since: number
+  /** With `limits.auto_continue`, the watcher or the agent itself continues a limited worker, unless both fail to. */
+  readonly autoContinue?: boolean
 }
 
 export interface Verdict {
@@ -65,11 +69,14 @@ const running = (step?: Step, detail: string | null = null): Verdict => ({
 const atWork = ({ isMerging, rest }: Work): Verdict =>
   running(undefined, isMerging && !rest ? "A conflict or a failed check was handed back to its worker." : null)
 
-const whenLimited = ({ state, stateSince }: Worker, resetsAt: string | null, work: Work, { now }: Moment): Verdict => {
+const whenLimited = (worker: Worker, resetsAt: string | null, work: Work, { now, autoContinue }: Moment): Verdict => {
   const pause = resetsAt === null ? LIMIT_PAUSE_MS : Math.min(1000 * 2 ** work.limits, LIMIT_PAUSE_MS)
-  const due = Math.max(resetsAt === null ? 0 : Date.parse(resetsAt), Date.parse(stateSince) + pause)
+  const due = Math.max(resetsAt === null ? 0 : Date.parse(resetsAt), Date.parse(worker.stateSince) + pause)
   const facts = becomes("limited", { resetsAt: isoTime(due) })
-  return now < due && !work.isRetried ? { facts } : { facts, step: state === "stopped" ? "resume" : "continue" }
+  if (now < due && !work.isRetried) return { facts }
+  if (worker.state === "stopped") return { facts, step: "resume" }
+  const isLeftToWatcher = autoContinue && !work.isRetried && now < due + CONTINUATION_MS
+  return isLeftToWatcher ? { facts } : { facts, step: "continue" }
 }
 
 const whenIdle = ({ task, reply }: Sighting, worker: Worker, work: Work): Verdict => {
@@ -111,7 +118,7 @@ export const assess = (seen: Sighting, moment: Moment): Verdict => {
   }
   const atRest = whenAtRest(worker, work, moment)
   if (atRest !== undefined) return atRest
-  if (worker.limit && (worker.state === "idle" || worker.state === "stopped"))
+  if (worker.limit && (worker.state === "stopped" || (worker.state === "idle" && !isGoingOn(worker))))
     return whenLimited(worker, worker.limit.resetsAt, work, moment)
   switch (worker.state) {
     case "idle":

@@ -5,6 +5,7 @@ import { quote } from "shell-quote"
 import { Merging } from "../merging/Merging.ts"
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import { isOpen } from "../registry/states.ts"
+import { retryWorker } from "../workers/messages/queue.ts"
 import { randomHex } from "../workers/names.ts"
 import { commandFor } from "../workers/refusals.ts"
 import { Workers } from "../workers/Workers.ts"
@@ -98,10 +99,10 @@ const start = Effect.fnUntraced(function* ({ task }: Sighting, clone: string | u
 })
 
 const goOn = Effect.fnUntraced(function* ({ task, reply }: Sighting, worker: Worker, work: Work) {
-  const key = `${work.key}:${task.attempts}:${work.cutOffs}:${work.limits}`
   // The prompt is given again, as an agent that is killed early may not have kept it.
   const text = work.isMerging ? GO_ON : reply === undefined ? task.prompt : `${GO_ON} The task:\n\n${task.prompt}`
-  yield* (yield* Workers).send(worker.id, text, { key })
+  const key = `${work.key}:${task.attempts}:${work.cutOffs}`
+  yield* worker.limit ? retryWorker(worker.id) : (yield* Workers).send(worker.id, text, { key })
   const count = worker.limit ? { limits: work.limits + 1 } : { cutOffs: work.cutOffs + 1 }
   return yield* advance(task, becomes("running"), { ...count, isRetried: false })
 })

@@ -4,7 +4,7 @@ import { TaskStoreError } from "@muster/contracts"
 import { Clock, Effect, Fiber, Layer, Logger, LogLevel, Random } from "effect"
 import { Merging } from "../merging/Merging.ts"
 import * as Testing from "../testing/index.ts"
-import { ask, fail, say, shell } from "../testing/script/steps.ts"
+import { ask, fail, say, shell, usageLimit } from "../testing/script/steps.ts"
 import { Workers } from "../workers/Workers.ts"
 import { Tasks } from "./Tasks.ts"
 import { TaskStore } from "./TaskStore.ts"
@@ -176,6 +176,30 @@ describe("running", () => {
     ])
     expect(yield* readFileString(`${REPO}/half`)).toBe("done\n")
   })
+
+  for (const auto_continue of [false, true])
+    test(
+      `a limit holds back its agent's tasks until the reset, and its task goes on once (auto_continue ${auto_continue})`,
+      function* () {
+        const reset = (yield* Clock.currentTimeMillis) + 100_000
+        yield* agents.on("Write a", [usageLimit(reset)])
+        yield* agents.on("Go on from where you stopped", [shell("a=done")])
+        yield* tasks.add([task("a"), task("b"), task("c", { agent: "codex" })])
+        const running = yield* Effect.fork(run({ jobs: 1 }))
+        yield* Effect.sleep("80 seconds")
+        yield* agents.crash("a")
+        yield* Effect.sleep("10 seconds")
+        expect(yield* tasks.list()).toMatchObject([
+          { state: "limited", resetsAt: new Date(reset).toISOString() },
+          { state: "queued" },
+          { state: "merged" },
+        ])
+        expect(yield* Fiber.join(running)).toEqual({ a: "merged", b: "merged", c: "merged" })
+        expect(yield* agents.turns("Your last turn ended")).toHaveLength(1)
+        expect((yield* Clock.currentTimeMillis) - reset).toBeLessThan(120_000)
+      },
+      () => ({ overrides: { limits: { auto_continue } } }),
+    )
 
   test("a task that waits for a person doesn't stop the others", function* () {
     yield* agents.on("Ask", [ask("Which?", ["Red", "Blue"]), shell("a=done")])
