@@ -1,7 +1,8 @@
-import { execInWorker, workerDirectory } from "@muster/core"
+import { execInWorker, longestWaiting, workerDirectory } from "@muster/core"
 import { Effect, Schema } from "effect"
+import { paintedDiff } from "../output/merges.ts"
 import { exitWith, type OutputOptions, show } from "../output/run.ts"
-import { colour, safe } from "../output/text.ts"
+import { safe } from "../output/text.ts"
 import { withWorkers } from "./withWorkers.ts"
 
 /** The commands that show a worker's terminal or its work. */
@@ -13,8 +14,8 @@ export const screen = (ref: string, options: OutputOptions): Promise<void> =>
     ),
   )
 
-export const attach = (ref: string, options: OutputOptions): Promise<void> =>
-  withWorkers(options, (workers) => workers.attach(ref))
+export const attach = (ref: string | undefined, options: OutputOptions): Promise<void> =>
+  withWorkers(options, (workers) => Effect.flatMap(ref === undefined ? longestWaiting : Effect.succeed(ref), workers.attach))
 
 export const path = (ref: string, options: OutputOptions): Promise<void> =>
   withWorkers(options, () =>
@@ -26,23 +27,12 @@ export const path = (ref: string, options: OutputOptions): Promise<void> =>
 export const exec = (ref: string, argv: ReadonlyArray<string>): Promise<void> =>
   withWorkers({}, () => Effect.flatMap(execInWorker(ref, argv), exitWith))
 
-const painted = (line: string): string => {
-  if (/^(diff |\+\+\+ |--- )/.test(line)) return colour.bold(line)
-  return line.startsWith("+")
-    ? colour.green(line)
-    : line.startsWith("-")
-      ? colour.red(line)
-      : line.startsWith("@@")
-        ? colour.cyan(line)
-        : line
-}
-
 export const diff = (ref: string, options: OutputOptions): Promise<void> =>
   withWorkers(options, (workers) =>
     Effect.flatMap(workers.diff(ref), (diff) => {
       // Into a pipe it goes unaltered, so that `git apply` takes it.
       const text = (
-        process.stdout.isTTY ? safe(diff).split("\n").map(painted).join("\n") || "No changes." : diff
+        process.stdout.isTTY ? paintedDiff(diff) : diff
       ).replace(/\n$/, "")
       return show(options, Schema.Struct({ diff: Schema.String }), { diff }, () => text)
     }),

@@ -13,10 +13,21 @@ export const noWorkers = ({ project }: ListOptions): string =>
     ? 'No workers. Start one with `muster spawn "PROMPT"`.'
     : "No workers in that project. `muster ls` lists all."
 
-const inWords = (workers: ReadonlyArray<Worker>, options: ListOptions): string =>
-  workers.length > 0 ? workerTable(workers) : noWorkers(options)
+const SUMMED = ["waiting", "failed", "limited", "stopped", "unknown", "starting", "busy", "idle"] as const
 
-export const ls = (options: OutputOptions & ListOptions & { readonly watch?: boolean }): Promise<void> =>
+/** Counts and fixed words only, since a status bar or a prompt would act on some characters of a name. */
+const summary = (workers: ReadonlyArray<Worker>): string => {
+  const states = workers.map(({ state, limit, lastError }) => (state !== "idle" ? state : limit ? "limited" : lastError ? "failed" : state))
+  const counts = SUMMED.map((word) => [states.filter((state) => state === word).length, word] as const)
+  return counts.flatMap(([count, word]) => (count > 0 ? `${count} ${word}` : [])).join(", ") || "no workers"
+}
+
+type Options = OutputOptions & ListOptions & { readonly watch?: boolean; readonly summary?: boolean }
+
+const inWords = (workers: ReadonlyArray<Worker>, options: Options): string =>
+  options.summary ? summary(workers) : workers.length > 0 ? workerTable(workers) : noWorkers(options)
+
+export const ls = (options: Options): Promise<void> =>
   withWorkers(options, ({ list, watch }) => {
     const once = (workers: ReadonlyArray<Worker>): Effect.Effect<void> =>
       show(options, Batch, { workers }, () => inWords(workers, options))

@@ -88,10 +88,15 @@ export const declareWorkers = (program: Command): void => {
     .option(...TIMEOUT)
     .action(async (refs, options) => (await import("../commands/wait.ts")).wait(refs, options))
 
+  declare(program, "top", "see and steer all workers and tasks, full screen", "muster top")
+    .option("--project <dir>", "only those of this project")
+    .action(async (options) => (await import("../commands/top.ts")).top(options))
+
   declare(program, "ls", "list the workers, those that need a person first", "muster ls --watch")
     .option("--all", "recently closed ones too")
     .option("--project <dir>", "only those of this project")
     .option("--watch", "keep the list live; with --json, one document a line")
+    .option("--summary", "one short line, for a status bar or a prompt")
     .addOption(
       new Option("--changes", "each one's size, distance from its target, conflicts and overlaps").conflicts("watch"),
     )
@@ -110,7 +115,7 @@ export const declareWorkers = (program: Command): void => {
   declare(program, "screen <worker>", "print what a worker's terminal shows", "muster screen cart").action(
     async (ref, options) => (await import("../commands/look.ts")).screen(ref, options),
   )
-  declare(program, "attach <worker>", "go to a worker's terminal", "muster attach cart").action(async (ref, options) =>
+  declare(program, "attach [worker]", "go to a worker's terminal (default: the one that has waited longest)", "muster attach cart").action(async (ref, options) =>
     (await import("../commands/look.ts")).attach(ref, options),
   )
   declare(program, "diff <worker>", "show a worker's changes, committed or not", "muster diff cart")

@@ -95,3 +95,16 @@ export const changesTable = (workers: ReadonlyArray<Worker & { readonly changes:
           ]),
     ]),
   )
+
+const painted = (line: string): string => {
+  if (/^(diff |\+\+\+ |--- )/.test(line)) return colour.bold(line)
+  return line.startsWith("+")
+    ? colour.green(line)
+    : line.startsWith("-")
+      ? colour.red(line)
+      : line.startsWith("@@")
+        ? colour.cyan(line)
+        : line
+}
+
+export const paintedDiff = (diff: string): string => safe(diff).split("\n").map(painted).join("\n") || "No changes."

@@ -1,4 +1,4 @@
-import type { CursorPrunedError, LogEvent, WorkerId } from "@muster/contracts"
+import { type CursorPrunedError, type LogEvent, type WorkerId, WorkerNotFoundError } from "@muster/contracts"
 import { Effect, Stream } from "effect"
 import { EventLog, type EventPage, type EventQuery } from "../log/EventLog.ts"
 import { SNAPSHOT } from "../log/ledger.ts"
@@ -17,6 +17,15 @@ export const workersToResume: Effect.Effect<ReadonlyArray<WorkerId>, SystemError
   Effect.flatMap(Workers, (workers) => workers.list()),
   (workers) => workers.filter(({ state, swarm }) => state === "stopped" && !swarm).map(({ id }) => id),
 )
+
+/** Of the workers with a pane that need a person, the one that has waited longest. */
+export const longestWaiting: Effect.Effect<string, SystemError | WorkerNotFoundError, Workers> = Effect.gen(function* () {
+  const [first] = (yield* (yield* Workers).list())
+    .filter(({ state, terminalId }) => state === "waiting" && terminalId !== null)
+    .sort((a, b) => a.stateSince.localeCompare(b.stateSince))
+  const message = "No worker is waiting in a terminal. Name the one to attach to."
+  return first?.id ?? (yield* new WorkerNotFoundError({ ref: "", message }))
+})
 
 export interface WorkerEventQuery extends EventQuery {
   /** Most of the log is updates to records and snapshots, which would bury what people look for. Default: neither. */
