@@ -7,11 +7,10 @@ export const printScript = (shell: Shell, options: { readonly json?: boolean }):
   process.stdout.write(`${options.json ? JSON.stringify({ script: SCRIPTS[shell] }) : SCRIPTS[shell]}\n`)
 }
 
-/** Loads Effect and the log only where a worker or an agent can stand. */
+/** Loads Effect and the log only where a name can stand. */
 export const printCandidates = async (program: Command, words: ReadonlyArray<string>): Promise<void> => {
-  const { candidates, workers, agents } = complete(program, words)
-  const source = workers || agents ? await import("../completion/workerNames.ts") : undefined
-  const names = (await (agents ? source?.agentNames() : source?.workerNames(words[0] === "resume"))) ?? []
+  const { candidates, names: kind } = complete(program, words)
+  const names = kind ? await (await import("../completion/names.ts")).namesOf(kind, words[0] === "resume") : []
   const lines = [...candidates, ...names]
     .filter(({ word }) => word.startsWith(words.at(-1) ?? ""))
     .map(({ word, description }) => `${oneLine(word)}\t${oneLine(description)}\n`)

@@ -13,8 +13,8 @@ program
 program.command("secret", { hidden: true })
 
 const offered = (line: string) => {
-  const { candidates, workers } = complete(program, line.split(" "))
-  return [...candidates.map(({ word }) => word), ...(workers ? ["WORKERS"] : [])]
+  const { candidates, names } = complete(program, line.split(" "))
+  return [...candidates.map(({ word }) => word), ...(names ? [names.toUpperCase()] : [])]
 }
 
 it.each([

@@ -7,18 +7,22 @@ export interface Candidate {
 
 export interface Completion {
   readonly candidates: ReadonlyArray<Candidate>
-  /** Workers' names belong here too. */
-  readonly workers: boolean
-  /** And agents' names. */
-  readonly agents?: boolean
+  /** The names of these belong here too. */
+  readonly names?: Named
 }
 
-/** An argument takes a worker if its name says so. `show` takes one in place of a session. */
-const TAKES_WORKER = /worker|^session$/
+export type Named = "workers" | "tasks" | "machines" | "agents"
+
+const BY_OPTION: Readonly<Record<string, Named>> = { "--agent": "agents", "--after": "tasks", "--from": "workers", "--machine": "machines" }
+
+/** An argument's name says what it takes. `show` takes a worker in place of a session. */
+const namedBy = (command: Command, argument: string = ""): Named | undefined => {
+  if (command.parent?.name() === "machine") return command.name() === "remove" && argument ? "machines" : undefined
+  return /worker|^session$/.test(argument) ? "workers" : /^tasks?$/.test(argument) ? "tasks" : undefined
+}
 
 const listed = (words: ReadonlyArray<string> = []): Completion => ({
   candidates: words.map((word) => ({ word, description: "" })),
-  workers: false,
 })
 
 const argumentAt = ({ registeredArguments: all }: Command, position: number): Argument | undefined =>
@@ -39,14 +43,13 @@ export const complete = (program: Command, words: ReadonlyArray<string>): Comple
     else position++
   }
   if (awaitingValue !== undefined)
-    return { ...listed(awaitingValue.argChoices), agents: awaitingValue.long === "--agent" }
+    return { ...listed(awaitingValue.argChoices), names: BY_OPTION[awaitingValue.long ?? ""] }
 
   const help = command.createHelp()
   if (words.at(-1)?.startsWith("-")) {
     const options = help.visibleOptions(command)
     return {
       candidates: options.flatMap(({ long, description }) => (long === undefined ? [] : [{ word: long, description }])),
-      workers: false,
     }
   }
   const argument = argumentAt(command, position)
@@ -56,6 +59,6 @@ export const complete = (program: Command, words: ReadonlyArray<string>): Comple
       ...subcommands.map((one) => ({ word: one.name(), description: one.description() })),
       ...listed(argument?.argChoices).candidates,
     ],
-    workers: argument !== undefined && TAKES_WORKER.test(argument.name()),
+    names: namedBy(command, argument?.name()),
   }
 }

@@ -15,7 +15,7 @@ const PAINT: Readonly<Record<WorkerState, (text: string) => string>> = {
   unknown: colour.magenta,
 }
 
-export export const stateOf = ({ state, stuck }: Worker): string =>
+export const stateOf = ({ state, stuck }: Worker): string =>
   stuck ? colour.red(`${state} (stuck)`) : PAINT[state](state)
 
 export const limitOf = ({ resetsAt }: Limit): string =>

@@ -1,0 +1,59 @@
+import { existsSync } from "node:fs"
+import { expect, test } from "vitest"
+import { ask, eventually, say, scripted, shell, spawnWorker, succeeded } from "./support/index.ts"
+import { describeWithTmux, testSandbox } from "./support/suite.ts"
+import { openTop } from "./support/top.ts"
+
+describeWithTmux("top", () => {
+  test("takes workers from a request to a merge by single keys, and gives the terminal back", async () => {
+    const box = await testSandbox()
+    expect((await box.muster("top")).stderr).toContain("needs a terminal")
+    await spawnWorker(box, "codex", "--name", "idler")
+    await spawnWorker(box, "claude", "--name", "cart")
+    const request = scripted(box, shell("touch made.txt", { approval: true }), say("Made \x1b]0;title\x07it."))
+    await box.muster("send", "cart", request, "--wait")
+    succeeded(await box.muster("task", "add", "Later work", "--name", "later"))
+    expect((await box.muster("ls", "--summary")).stdout).toBe("1 waiting, 1 idle\n")
+    expect((await box.muster("__complete", "task", "show", "")).stdout).toContain("later\tqueued")
+
+    const top = await openTop(box)
+    /** A key that comes too soon after its request is refused, as it should be. */
+    const pressUntil = (key: string, text: string) =>
+      eventually(async () => {
+        const screen = await top.screen()
+        if (/a approve|has just come up/.test(screen)) await top.keys(key)
+        return screen.includes(text)
+      })
+    await top.shows("later")
+    await top.keys("g")
+    await top.shows("touch made.txt")
+    await pressUntil("a", "Approved cart")
+    await top.shows("Made it.")
+    await top.keys("Tab")
+    await top.shows("made.txt b/made.txt")
+    await top.keys("Tab", "s")
+    await top.type(scripted(box, ask("Which colour?", ["Red", "Blue"]), say("Painted.")))
+    await top.keys("Enter")
+    await top.shows("2. Blue")
+    await top.shows("is recorded")
+    await top.keys("Escape")
+    await pressUntil("w", "Answer cart")
+    await top.keys("2", "Enter")
+    await top.shows("Painted.")
+
+    await box.tmux("resize-window", "-t", "top:", "-x", "120", "-y", "30")
+    await eventually(async () => (await top.screen()).split("\n")[29]?.includes("cart") || (await top.screen()).split("\n")[29]?.includes("quit"))
+    await eventually(async () => /cart +idle/.test(await top.screen()))
+    await top.keys("m", "y")
+    await eventually(() => existsSync(`${box.project}/made.txt`))
+    await top.shows("gone")
+    await top.keys("/", "idl", "Enter", "j", "x")
+    await top.shows("Close idler?")
+    await top.keys("y")
+    await top.shows("Closed idler.")
+
+    await top.keys("q")
+    await top.shows("ended 0")
+    expect(await box.tmux("display", "-p", "-t", "top:", "#{alternate_on} #{cursor_flag} #{wrap_flag}")).toBe("0 1 1")
+  })
+})
