@@ -18,7 +18,7 @@ const run = (options: ListOptions): Effect.Effect<void, Failure, BacklogServices
   Effect.gen(function* () {
     const ended = yield* Effect.makeLatch()
     let [model, underWay, isLeaving] = [EMPTY, 0, false]
-    let workers: ReadonlyArray<Worker> = []
+    let workers: ReadonlyArray<Worker> | undefined
     let tasks: ReadonlyArray<Task> = []
     let loaded: Loaded | undefined
     let loading = ""
@@ -42,6 +42,7 @@ const run = (options: ListOptions): Effect.Effect<void, Failure, BacklogServices
       redraw()
     }
     const refresh = (): void => {
+      if (workers === undefined) return
       model = arrange(model, rowsOf(workers, tasks), Date.now())
       redraw()
     }

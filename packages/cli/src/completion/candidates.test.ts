@@ -26,7 +26,7 @@ it.each([
   ["send --timeout 5 --wait ", ["WORKERS"]],
   ["send ada ", []],
   ["close ada bo ", ["WORKERS"]],
-  ["spawn --agent ", ["claude", "codex"]],
+  ["spawn --agent ", ["claude", "codex", "AGENTS"]],
   ["spawn -- --", []],
 ])("after `muster %s` it offers %j", (line, expected) => {
   expect(offered(line)).toEqual(expected)
