@@ -9,7 +9,7 @@ describeWithTmux("top", () => {
     const box = await testSandbox()
     expect((await box.muster("top")).stderr).toContain("needs a terminal")
     await spawnWorker(box, "codex", "--name", "idler")
-    await spawnWorker(box, "claude", "--name", "cart")
+    await spawnWorker(box, "claude", "--name", "cart", "--worktree")
     const request = scripted(box, shell("touch made.txt", { approval: true }), say("Made \x1b]0;title\x07it."))
     await box.muster("send", "cart", request, "--wait")
     succeeded(await box.muster("task", "add", "Later work", "--name", "later"))
