@@ -45,7 +45,7 @@ export const perform = (action: Exclude<Action, { kind: "quit" }>): Effect.Effec
       case "approve":
         return yield* Effect.as(workers.approve(id, { request }), `Approved ${name}'s request.`)
       case "deny":
-        return yield* Effect.as(workers.deny(id, { request }), `Denied ${name}'s request.`)
+        return yield* Effect.as(workers.deny(id, { request, reason: action.text }), `Denied ${name}'s request.`)
       case "answer":
         return yield* Effect.as(workers.answer(id, text, { request }), `Answered ${name}.`)
       case "send":

@@ -24,7 +24,7 @@ space  b        Scroll this side
 tab             Request, conversation, diff
 /               Filter; Esc clears it
 
-a  d            Approve or deny the request
+a  d  D         Approve; deny; deny with a reason
 w               Answer: a number, label or words
 s               Send a message
 i               Interrupt the turn

@@ -131,13 +131,13 @@ const typed = (model: Model, prompt: Prompt, { name, text, isPasted }: Key): Out
   return [action === "filter" ? filtered(next, line) : next]
 }
 
-const onRequest = (model: Model, row: Row, kind: "approve" | "deny" | "answer", now: number): Outcome => {
+const onRequest = (model: Model, row: Row, kind: "approve" | "deny" | "answer", now: number, label?: string): Outcome => {
   const request = requestOf(model)
   if (request === undefined) return [{ ...model, notice: `${row.name} asks nothing.` }]
   if (model.view !== "auto" || now - model.requestAt < READING_MS)
     return [{ ...model, view: "auto", notice: "This request has just come up. Read it, then press the key again." }]
   const action = { kind, row, request }
-  return kind === "answer" ? [{ ...model, prompt: { label: `Answer ${row.name}`, action, text: "" } }] : [model, action]
+  return label ? [{ ...model, prompt: { label, action, text: "" } }] : [model, action]
 }
 
 const onRow = (model: Model, row: Row, name: string, now: number): Outcome => {
@@ -149,8 +149,10 @@ const onRow = (model: Model, row: Row, name: string, now: number): Outcome => {
       return onRequest(model, row, "approve", now)
     case "d":
       return onRequest(model, row, "deny", now)
+    case "D":
+      return onRequest(model, row, "deny", now, `Tell ${row.name} why not`)
     case "w":
-      return onRequest(model, row, "answer", now)
+      return onRequest(model, row, "answer", now, `Answer ${row.name}`)
     case "s":
       return ask(`Send to ${row.name}`, "send", "")
     case "m":
