@@ -42,7 +42,11 @@ describeWithTmux("top", () => {
     await top.shows("Painted.")
 
     await box.tmux("resize-window", "-t", "top:", "-x", "120", "-y", "30")
-    await eventually(async () => (await top.screen()).split("\n")[29]?.includes("cart") || (await top.screen()).split("\n")[29]?.includes("quit"))
+    await eventually(
+      async () =>
+        (await top.screen()).split("\n")[29]?.includes("cart") ||
+        (await top.screen()).split("\n")[29]?.includes("quit"),
+    )
     await eventually(async () => /cart +idle/.test(await top.screen()))
     await top.keys("m", "y")
     await eventually(() => existsSync(`${box.project}/made.txt`))

@@ -13,7 +13,8 @@ export async function openTop(box: Sandbox): Promise<Top> {
   await box.tmux("new-session", "-d", "-s", "top", "-x", "80", "-y", "24", "-c", box.project, "sh")
   const keys = (...names: Array<string>): Promise<string> => box.tmux("send-keys", "-t", "top:", ...names)
   const screen = (): Promise<string> => box.tmux("capture-pane", "-p", "-t", "top:")
-  const shows = (text: string): Promise<unknown> => eventually(async () => {
+  const shows = (text: string): Promise<unknown> =>
+    eventually(async () => {
       const shown = await screen()
       if (!shown.includes(text)) throw new Error(`top doesn't show "${text}":\n${shown}`)
       return true

@@ -15,7 +15,9 @@ export const screen = (ref: string, options: OutputOptions): Promise<void> =>
   )
 
 export const attach = (ref: string | undefined, options: OutputOptions): Promise<void> =>
-  withWorkers(options, (workers) => Effect.flatMap(ref === undefined ? longestWaiting : Effect.succeed(ref), workers.attach))
+  withWorkers(options, (workers) =>
+    Effect.flatMap(ref === undefined ? longestWaiting : Effect.succeed(ref), workers.attach),
+  )
 
 export const path = (ref: string, options: OutputOptions): Promise<void> =>
   withWorkers(options, () =>
@@ -31,9 +33,7 @@ export const diff = (ref: string, options: OutputOptions): Promise<void> =>
   withWorkers(options, (workers) =>
     Effect.flatMap(workers.diff(ref), (diff) => {
       // Into a pipe it goes unaltered, so that `git apply` takes it.
-      const text = (
-        process.stdout.isTTY ? paintedDiff(diff) : diff
-      ).replace(/\n$/, "")
+      const text = (process.stdout.isTTY ? paintedDiff(diff) : diff).replace(/\n$/, "")
       return show(options, Schema.Struct({ diff: Schema.String }), { diff }, () => text)
     }),
   )

@@ -17,7 +17,9 @@ const SUMMED = ["waiting", "failed", "limited", "stopped", "unknown", "starting"
 
 /** Counts and fixed words only, since a status bar or a prompt would act on some characters of a name. */
 const summary = (workers: ReadonlyArray<Worker>): string => {
-  const states = workers.map(({ state, limit, lastError }) => (state !== "idle" ? state : limit ? "limited" : lastError ? "failed" : state))
+  const states = workers.map(({ state, limit, lastError }) =>
+    state !== "idle" ? state : limit ? "limited" : lastError ? "failed" : state,
+  )
   const counts = SUMMED.map((word) => [states.filter((state) => state === word).length, word] as const)
   return counts.flatMap(([count, word]) => (count > 0 ? `${count} ${word}` : [])).join(", ") || "no workers"
 }

@@ -35,7 +35,12 @@ const run = (options: ListOptions): Effect.Effect<void, Failure, BacklogServices
       loading = needed
       const read = view && worker && Effect.map(load(worker, view), (lines) => ((loaded = lines), redraw()))
       const isLive = (): boolean => view === "conversation" && worker?.state === "busy"
-      forkLoad(Effect.delay(Effect.repeat(read || Effect.void, { schedule: Schedule.spaced(BUSY_EVERY), while: isLive }), LOAD_AFTER))
+      forkLoad(
+        Effect.delay(
+          Effect.repeat(read || Effect.void, { schedule: Schedule.spaced(BUSY_EVERY), while: isLive }),
+          LOAD_AFTER,
+        ),
+      )
     }
     const say = (notice: string): void => {
       model = { ...model, notice }
@@ -55,7 +60,12 @@ const run = (options: ListOptions): Effect.Effect<void, Failure, BacklogServices
       underWay++
       say(`${action.kind}…`)
       const done = Effect.catchAll(perform(action), ({ message }) => Effect.succeed(message))
-      fork(Effect.map(action.kind === "attach" ? screen.lend(done) : done, (notice) => (underWay--, (isLeaving = false), say(notice))))
+      fork(
+        Effect.map(
+          action.kind === "attach" ? screen.lend(done) : done,
+          (notice) => (underWay--, (isLeaving = false), say(notice)),
+        ),
+      )
     }
     const onKey = (key: Key): void => {
       // No key acts on what isn't shown.
@@ -73,10 +83,15 @@ const run = (options: ListOptions): Effect.Effect<void, Failure, BacklogServices
     const fork = yield* FiberSet.makeRuntime<BacklogServices>()
     const forkLoad = yield* FiberHandle.makeRuntime<BacklogServices>()
     screen.paint(["Reading…"])
-    const watchWorkers = Stream.runForEach((yield* Workers).watch(options), (now) => Effect.sync(() => ((workers = now), refresh())))
+    const watchWorkers = Stream.runForEach((yield* Workers).watch(options), (now) =>
+      Effect.sync(() => ((workers = now), refresh())),
+    )
     const watchTasks = (yield* Tasks).list(options).pipe(
       Effect.match({
-        onSuccess: (all) => ((tasks = all.filter(({ state }) => state !== "merged" && state !== "cancelled")), refresh()),
+        onSuccess: (all) => (
+          (tasks = all.filter(({ state }) => state !== "merged" && state !== "cancelled")),
+          refresh()
+        ),
         onFailure: ({ message }) => say(message),
       }),
       Effect.repeat(Schedule.spaced(TASKS_EVERY)),

@@ -13,7 +13,12 @@ export interface Completion {
 
 export type Named = "workers" | "tasks" | "machines" | "agents"
 
-const BY_OPTION: Readonly<Record<string, Named>> = { "--agent": "agents", "--after": "tasks", "--from": "workers", "--machine": "machines" }
+const BY_OPTION: Readonly<Record<string, Named>> = {
+  "--agent": "agents",
+  "--after": "tasks",
+  "--from": "workers",
+  "--machine": "machines",
+}
 
 /** An argument's name says what it takes. `show` takes a worker in place of a session. */
 const namedBy = (command: Command, argument: string = ""): Named | undefined => {

@@ -1,13 +1,10 @@
-import { currentSettings, TaskStore, layerEventLog, layerSessionRegistry, listAgents, SessionRegistry } from "@muster/core"
+import { TaskStore, layerEventLog, layerSessionRegistry, listAgents, SessionRegistry } from "@muster/core"
 import { type BaseServices, layerBase } from "@muster/node/base"
 import { layerFileLock } from "@muster/node/NodeFileLock"
 import { Effect, Layer, Logger } from "effect"
 import type { Candidate, Named } from "./candidates.ts"
 
-const layer = layerSessionRegistry.pipe(
-  Layer.provide(layerEventLog),
-  Layer.provide(layerFileLock),
-)
+const layer = layerSessionRegistry.pipe(Layer.provide(layerEventLog), Layer.provide(layerFileLock))
 
 type Names = Effect.Effect<ReadonlyArray<Candidate>, unknown, BaseServices>
 
@@ -24,20 +21,20 @@ const workers = (includeClosed: boolean): Names =>
 
 const tasks: Names = Effect.gen(function* () {
   const { layerTaskStore } = yield* Effect.promise(() => import("@muster/node/tasks/store"))
-  const list = Effect.flatMap(TaskStore, ({ list }) => Effect.all([list({ open: true }), list({ finished: { last: 100 } })]))
+  const list = Effect.flatMap(TaskStore, ({ list }) =>
+    Effect.all([list({ open: true }), list({ finished: { last: 100 } })]),
+  )
   const found = yield* Effect.timeout(Effect.provide(list, layerTaskStore), "2 seconds")
   return found.flat().map(({ name, state }) => ({ word: name, description: state }))
 })
 
-const machines: Names = Effect.map(currentSettings, ({ machines }) =>
-  Object.entries(machines).flatMap(([word, machine]) => (machine ? { word, description: machine.destination } : [])),
+const agents: Names = Effect.map(listAgents, (all) =>
+  all.map(({ name, label }) => ({ word: name, description: label })),
 )
-
-const agents: Names = Effect.map(listAgents, (all) => all.map(({ name, label }) => ({ word: name, description: label })))
 
 /** What can't be read offers nothing: an error would land in the middle of the command line. */
 export const namesOf = (kind: Named, includeClosed: boolean): Promise<ReadonlyArray<Candidate>> =>
-  ({ workers: workers(includeClosed), tasks, machines, agents })[kind].pipe(
+  ({ workers: workers(includeClosed), tasks, machines: Effect.succeed([]), agents })[kind].pipe(
     Effect.orElseSucceed(() => []),
     Effect.provide([layerBase(), Logger.remove(Logger.defaultLogger)]),
     Effect.runPromise,

@@ -115,9 +115,12 @@ export const declareWorkers = (program: Command): void => {
   declare(program, "screen <worker>", "print what a worker's terminal shows", "muster screen cart").action(
     async (ref, options) => (await import("../commands/look.ts")).screen(ref, options),
   )
-  declare(program, "attach [worker]", "go to a worker's terminal (default: the one that has waited longest)", "muster attach cart").action(async (ref, options) =>
-    (await import("../commands/look.ts")).attach(ref, options),
-  )
+  declare(
+    program,
+    "attach [worker]",
+    "go to a worker's terminal (default: the one that has waited longest)",
+    "muster attach cart",
+  ).action(async (ref, options) => (await import("../commands/look.ts")).attach(ref, options))
   declare(program, "diff <worker>", "show a worker's changes, committed or not", "muster diff cart")
     .option("--stat", "only the files, and how many lines of each")
     .action(async (ref, options) =>

@@ -16,11 +16,15 @@ export const load = (worker: Worker, view: Loaded["view"]): Effect.Effect<Loaded
   Effect.gen(function* () {
     if (view === "diff") {
       const lines = paintedDiff(yield* (yield* Workers).diff(worker.id)).split("\n")
-      return lines.length > DIFF_LINES_SHOWN ? [...lines.slice(0, DIFF_LINES_SHOWN), "`muster diff` has the rest."] : lines
+      return lines.length > DIFF_LINES_SHOWN
+        ? [...lines.slice(0, DIFF_LINES_SHOWN), "`muster diff` has the rest."]
+        : lines
     }
     if (worker.transcriptPath === null) return ["Nothing has been said yet."]
     const read = yield* Stream.runHead(followWorker(worker.id, { last: MESSAGES_SHOWN }))
-    return Option.match(read, { onNone: () => "", onSome: makeRenderer({}) }).trimEnd().split("\n")
+    return Option.match(read, { onNone: () => "", onSome: makeRenderer({}) })
+      .trimEnd()
+      .split("\n")
   }).pipe(
     Effect.catchAll(({ message }) => Effect.succeed([colour.red(oneLine(message))])),
     Effect.map((lines) => ({ id: worker.id, view, lines })),
@@ -54,14 +58,22 @@ export const perform = (action: Exclude<Action, { kind: "quit" }>): Effect.Effec
         return `${name} is ${(yield* workers.interrupt(id)).state}.`
       case "retry":
         if (yield* retryWorker(id)) return `${name} goes on.`
-        return worker.state === "stopped" ? yield* Effect.as(workers.resume(id), `Resumed ${name}.`) : `${name} has no failed turn.`
+        return worker.state === "stopped"
+          ? yield* Effect.as(workers.resume(id), `Resumed ${name}.`)
+          : `${name} has no failed turn.`
       case "attach":
         return yield* Effect.as(workers.attach(id), "")
       case "merge":
-        return (yield* (yield* Merging).merge([id], { commit: true })).map((result) => mergeInWords(result, false)).join(" ")
+        return (yield* (yield* Merging).merge([id], { commit: true }))
+          .map((result) => mergeInWords(result, false))
+          .join(" ")
       case "close": {
         const { worktree, warnings } = yield* workers.close(id)
-        return [`Closed ${name}.`, ...(worktree?.removed === false ? [`Its worktree is kept: ${worktree.path}`] : []), ...warnings].join(" ")
+        return [
+          `Closed ${name}.`,
+          ...(worktree?.removed === false ? [`Its worktree is kept: ${worktree.path}`] : []),
+          ...warnings,
+        ].join(" ")
       }
     }
   })

@@ -44,7 +44,7 @@ const fit = (text: string, width: number): string => {
 
 const wrap = (line: string, width: number): ReadonlyArray<string> => {
   const parts: Array<string> = []
-  for (let rest = line.replaceAll("\t", "    "); parts.length === 0 || rest !== ""; ) {
+  for (let rest = line.replaceAll("\t", "    "); parts.length === 0 || rest !== "";) {
     const index = Math.max(1, measure(rest.slice(0, width * 16), { limit: width }).index)
     parts.push(rest.slice(0, index))
     rest = rest.slice(index)
@@ -55,8 +55,11 @@ const wrap = (line: string, width: number): ReadonlyArray<string> => {
 const stateIn = ({ worker, task, isGone }: Row): string => {
   if (isGone) return colour.dim("gone")
   if (worker?.state === "idle" && worker.limit) return colour.yellow("limited")
-  if (worker && !(worker.state === "idle" && task)) return worker.state === "idle" && worker.lastError ? colour.red("failed") : stateOf(worker)
-  return (task?.state === "failed" ? colour.red : task?.state === "queued" ? colour.dim : colour.yellow)(task?.state ?? "")
+  if (worker && !(worker.state === "idle" && task))
+    return worker.state === "idle" && worker.lastError ? colour.red("failed") : stateOf(worker)
+  return (task?.state === "failed" ? colour.red : task?.state === "queued" ? colour.dim : colour.yellow)(
+    task?.state ?? "",
+  )
 }
 
 const listLine = (row: Row, isSelected: boolean, width: number): string => {
@@ -90,7 +93,11 @@ const sideOf = (model: Model, loaded: Loaded | undefined): readonly [title: stri
 const footerOf = ({ prompt, notice }: Model, width: number): ReadonlyArray<string> => {
   if (prompt?.text !== undefined)
     return wrap(`${oneLine(prompt.label)}: ${prompt.text.slice(-4 * width).replace(/\p{Cc}/gu, "↵")}_`, width).slice(-3)
-  return prompt || notice ? wrap(oneLine(prompt?.label ?? notice), width).slice(0, 3).map(colour.bold) : [colour.dim(KEYS)]
+  return prompt || notice
+    ? wrap(oneLine(prompt?.label ?? notice), width)
+        .slice(0, 3)
+        .map(colour.bold)
+    : [colour.dim(KEYS)]
 }
 
 /** Wrapping a long diff anew for each key would be felt. */
@@ -117,7 +124,11 @@ export const draw = (
   const first = model.cursor - (model.cursor % (rows - 4))
 
   const waiting = model.all.filter(needsPerson).length
-  const counts = [`${model.rows.length} listed`, waiting > 0 && `${waiting} for you`, model.filter && `/${oneLine(model.filter)}`]
+  const counts = [
+    `${model.rows.length} listed`,
+    waiting > 0 && `${waiting} for you`,
+    model.filter && `/${oneLine(model.filter)}`,
+  ]
   const more = top < hidden ? colour.yellow(` ↓ ${plural(hidden - top, "more line")} (space)`) : ""
   const heading = fit(colour.bold(oneLine(title)), right - measure(more).width) + more
   const body = Array.from({ length: height }, (_, at) => {

@@ -7,7 +7,9 @@ import { arrange, EMPTY, type Model, press, READING_MS, rowsOf, selected, STILL_
 const worker = (name: string, request?: string, command = "ls") =>
   ({
     ...{ id: name, name, agent: "claude", mode: "terminal", state: request ? "waiting" : "idle", transcriptPath: "/t" },
-    waitingFor: request ? { kind: "permission", requestId: request, summary: "", tool: "Bash", input: { command }, answers: [] } : null,
+    waitingFor: request
+      ? { kind: "permission", requestId: request, summary: "", tool: "Bash", input: { command }, answers: [] }
+      : null,
   }) as unknown as Worker
 const see = (model: Model, now: number, ...workers: Array<Worker>) => arrange(model, rowsOf(workers, []), now)
 const key = (model: Model, name: string, now: number, isPasted = false) =>
@@ -48,7 +50,10 @@ it("a long request can be scrolled through whole at 80×24, as text", () => {
   const shown = new Set<string>()
   for (let page = 0; page < 10; page++) {
     const { lines, scroll } = draw(model, undefined, { columns: 80, rows: 24 })!
-    expect([lines.length, lines.every((line) => measure(line).width <= 80 && !line.includes("\x1b"))]).toEqual([24, true])
+    expect([lines.length, lines.every((line) => measure(line).width <= 80 && !line.includes("\x1b"))]).toEqual([
+      24,
+      true,
+    ])
     if (page === 0) expect(lines[0]).toContain("more lines")
     for (const line of lines.slice(1, -1)) shown.add(line.split("│")[1]!)
     model = key({ ...model, scroll }, "space", 0)[0]

@@ -61,7 +61,16 @@ export const READING_MS = 750
 export const STILL_MS = 3000
 const PAGE_LINES = 10
 
-export const EMPTY: Model = { all: [], rows: [], cursor: 0, filter: "", view: "auto", scroll: 0, notice: "", requestAt: 0 }
+export const EMPTY: Model = {
+  all: [],
+  rows: [],
+  cursor: 0,
+  filter: "",
+  view: "auto",
+  scroll: 0,
+  notice: "",
+  requestAt: 0,
+}
 
 export const needsPerson = ({ worker, task }: Row): boolean =>
   worker?.state === "waiting" || task?.state === "waiting" || task?.state === "review"
@@ -103,7 +112,15 @@ export const arrange = (model: Model, all: ReadonlyArray<Row>, now: number): Mod
   } else if (keyAt !== undefined && before) {
     rows = rows.filter(({ id }) => id !== before.id).toSpliced(model.cursor, 0, kept(before))
   }
-  const next = { ...model, all, rows, cursor: Math.max(0, rows.findIndex(({ id }) => id === before?.id)) }
+  const next = {
+    ...model,
+    all,
+    rows,
+    cursor: Math.max(
+      0,
+      rows.findIndex(({ id }) => id === before?.id),
+    ),
+  }
   return requestOf(next) === requestOf(model) ? next : { ...next, requestAt: now, scroll: 0 }
 }
 
@@ -122,7 +139,8 @@ type Outcome = readonly [Model, Action?]
 const typed = (model: Model, prompt: Prompt, { name, text, isPasted }: Key): Outcome => {
   const { action } = prompt
   const closed = { ...model, prompt: undefined }
-  if (prompt.text === undefined) return isPasted ? [model] : name === "y" && action !== "filter" ? [closed, action] : [closed]
+  if (prompt.text === undefined)
+    return isPasted ? [model] : name === "y" && action !== "filter" ? [closed, action] : [closed]
   if (!isPasted && name === "escape") return [action === "filter" ? filtered(closed, "") : closed]
   if (!isPasted && name === "return")
     return action === "filter" || prompt.text.trim() === "" ? [closed] : [closed, { ...action, text: prompt.text }]
@@ -131,7 +149,13 @@ const typed = (model: Model, prompt: Prompt, { name, text, isPasted }: Key): Out
   return [action === "filter" ? filtered(next, line) : next]
 }
 
-const onRequest = (model: Model, row: Row, kind: "approve" | "deny" | "answer", now: number, label?: string): Outcome => {
+const onRequest = (
+  model: Model,
+  row: Row,
+  kind: "approve" | "deny" | "answer",
+  now: number,
+  label?: string,
+): Outcome => {
   const request = requestOf(model)
   if (request === undefined) return [{ ...model, notice: `${row.name} asks nothing.` }]
   if (model.view !== "auto" || now - model.requestAt < READING_MS)

@@ -15,7 +15,10 @@ export interface Screen {
 }
 
 /** Takes the terminal for the scope. It is given back at the process's exit too, whatever caused that. */
-export const takeScreen = (onKey: (key: Key) => void, onResize: () => void): Effect.Effect<Screen, never, Scope.Scope> =>
+export const takeScreen = (
+  onKey: (key: Key) => void,
+  onResize: () => void,
+): Effect.Effect<Screen, never, Scope.Scope> =>
   Effect.gen(function* () {
     const { stdin, stdout } = process
     let shown: ReadonlyArray<string> | undefined
@@ -23,7 +26,15 @@ export const takeScreen = (onKey: (key: Key) => void, onResize: () => void): Eff
     const keypress = (_: unknown, { name, ctrl, meta, sequence = "" }: Keypress): void => {
       if (name === "paste-start" || name === "paste-end") return void (isPasted = name === "paste-start")
       const isText = !ctrl && !meta && /^\P{Cc}+$/u.test(sequence)
-      const text = isText ? sequence : isPasted ? (/^[\r\n]$/.test(sequence) ? "\n" : sequence === "\t" ? sequence : "") : ""
+      const text = isText
+        ? sequence
+        : isPasted
+          ? /^[\r\n]$/.test(sequence)
+            ? "\n"
+            : sequence === "\t"
+              ? sequence
+              : ""
+          : ""
       onKey({ name: ctrl ? `C-${name}` : isText && name !== "space" ? sequence : (name ?? ""), text, isPasted })
     }
     const resize = (): void => {
@@ -55,6 +66,11 @@ export const takeScreen = (onKey: (key: Key) => void, onResize: () => void): Eff
         if (changed.some(Boolean)) stdout.write((before.length === 0 ? "\x1b[2J" : "") + changed.join(""))
         shown = lines
       },
-      lend: (work) => Effect.acquireUseRelease(Effect.sync(giveBack), () => work, () => Effect.sync(take)),
+      lend: (work) =>
+        Effect.acquireUseRelease(
+          Effect.sync(giveBack),
+          () => work,
+          () => Effect.sync(take),
+        ),
     }
   })

@@ -19,13 +19,15 @@ export const workersToResume: Effect.Effect<ReadonlyArray<WorkerId>, SystemError
 )
 
 /** Of the workers with a pane that need a person, the one that has waited longest. */
-export const longestWaiting: Effect.Effect<string, SystemError | WorkerNotFoundError, Workers> = Effect.gen(function* () {
-  const [first] = (yield* (yield* Workers).list())
-    .filter(({ state, terminalId }) => state === "waiting" && terminalId !== null)
-    .sort((a, b) => a.stateSince.localeCompare(b.stateSince))
-  const message = "No worker is waiting in a terminal. Name the one to attach to."
-  return first?.id ?? (yield* new WorkerNotFoundError({ ref: "", message }))
-})
+export const longestWaiting: Effect.Effect<string, SystemError | WorkerNotFoundError, Workers> = Effect.gen(
+  function* () {
+    const [first] = (yield* (yield* Workers).list())
+      .filter(({ state, terminalId }) => state === "waiting" && terminalId !== null)
+      .sort((a, b) => a.stateSince.localeCompare(b.stateSince))
+    const message = "No worker is waiting in a terminal. Name the one to attach to."
+    return first?.id ?? (yield* new WorkerNotFoundError({ ref: "", message }))
+  },
+)
 
 export interface WorkerEventQuery extends EventQuery {
   /** Most of the log is updates to records and snapshots, which would bury what people look for. Default: neither. */
