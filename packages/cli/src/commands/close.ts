@@ -1,6 +1,7 @@
 import { type CloseResult, WorktreeRelease } from "@muster/contracts"
 import { type CloseOptions, commandFor } from "@muster/core"
 import { Effect, Schema } from "effect"
+import { quote } from "shell-quote"
 import { type OutputOptions, show, warnOf } from "../output/run.ts"
 import { plural, safe, shortPath } from "../output/text.ts"
 import { Batch, eachWorker, withWorkers } from "./withWorkers.ts"
@@ -13,7 +14,7 @@ const Closed = Schema.Struct({
 
 const inWords = ({ worker, worktree }: CloseResult): string => {
   if (worktree === null) return safe(`Closed ${worker.name}.`)
-  const { removed, wasGone, path, branch, keptBecause, commitsAhead } = worktree
+  const { removed, wasGone, path, branch, repo, keptBecause, commitsAhead } = worktree
   // By id, since its name is free for another worker now.
   const discard = commandFor("close", { name: worker.id }, "--discard")
   const fate = wasGone
@@ -23,7 +24,9 @@ const inWords = ({ worker, worktree }: CloseResult): string => {
       : `Closed ${worker.name}. Kept its worktree ${shortPath(path)}: ${keptBecause.join("; ")}.\n  To remove it anyway: ${discard}`
   if ((wasGone || !removed) && commitsAhead === 0) return safe(fate)
   const commits = commitsAhead === 0 ? "no new commits" : plural(commitsAhead, "new commit")
-  const merge = commitsAhead ? ` To merge it: ${commandFor("merge", { name: worker.id })}` : ""
+  // The log forgets a closed worker in time, and git's own command works for good.
+  const byGit = quote(["git", "-C", repo, "merge", branch])
+  const merge = commitsAhead ? ` To merge it: ${commandFor("merge", { name: worker.id })}, or later \`${byGit}\`` : ""
   return safe(`${fate}\n  The branch ${branch} stays, with ${commits}.${merge}`)
 }
 

@@ -105,10 +105,6 @@ export const settle = Effect.fnUntraced(function* (job: Job, mayCommit: boolean)
     return yield* new Blocked({
       message: `${name} has moved into ${worker.enteredWorktree}, a worktree of its own. Have it leave that and bring its work to ${worktree.branch}.`,
     })
-  if (worker.enteredWorktree !== undefined && worker.state !== "closed")
-    return yield* new Blocked({
-      message: `${name} has moved into ${worker.enteredWorktree}, so its work may not be on its own branch. Ask it to bring that back and leave, or close it first.`,
-    })
   const receipt = yield* readReceipt(job.id)
   if (worker.state === "closed" && receipt?.merge && (receipt.isRetiring || receipt.removedAt === worker.stateSince))
     return { branch: worktree.branch, tip: receipt.merge.tip, hasWorktree: false, unresolved: [] } satisfies SettledWork
