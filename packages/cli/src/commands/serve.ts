@@ -1,6 +1,7 @@
-import { Settings } from "@muster/core"
+import { layerLiveTerminals, Settings } from "@muster/core"
 import { layerBacklog } from "@muster/node/tasks/backlog"
 import { layerSessionIndex } from "@muster/node/sessionIndex"
+import { layerTmuxStream } from "@muster/node/terminals/tmuxStream"
 import { Effect, Layer, Schema } from "effect"
 import { fileURLToPath } from "node:url"
 import { loadToken } from "../http/token.ts"
@@ -11,6 +12,7 @@ import { serveDashboard } from "../serve/dashboard.ts"
 interface ServeOptions extends OutputOptions {
   readonly port: number
   readonly open: boolean
+  readonly publicUrl?: string
 }
 
 const Listening = Schema.Struct({ url: Schema.String, token: Schema.String })
@@ -18,19 +20,23 @@ const Listening = Schema.Struct({ url: Schema.String, token: Schema.String })
 /** The page is built into a folder beside the command line's. */
 const PAGE = fileURLToPath(new URL("../web", import.meta.url))
 
+const layerOwn = Layer.merge(layerSessionIndex, Layer.provide(layerLiveTerminals, layerTmuxStream))
+
 export const serve = (options: ServeOptions): Promise<void> =>
   runCommand(
     options,
     Effect.gen(function* () {
       const token = yield* loadToken((yield* Settings).home)
-      const url = `${yield* serveDashboard({ port: options.port, token, page: PAGE })}/#token=${token}`
+      const { port, publicUrl } = options
+      const pairing = publicUrl ? `To use it at ${publicUrl}, pair a device under Devices there.\n` : ""
+      const url = `${yield* serveDashboard({ port, token, publicUrl, page: PAGE })}/#token=${token}`
       yield* show(
         options,
         Listening,
         { url, token },
-        () => `The dashboard is at ${url}\nCtrl-C stops it. Workers go on.`,
+        () => `The dashboard is at ${url}\n${pairing}Ctrl-C stops it. Workers go on.`,
       )
       if (options.open) yield* openInBrowser(url)
       yield* Effect.never
-    }).pipe(Effect.scoped, Effect.provide(Layer.provideMerge(layerSessionIndex, layerBacklog()))),
+    }).pipe(Effect.scoped, Effect.provide(Layer.provideMerge(layerOwn, layerBacklog()))),
   )

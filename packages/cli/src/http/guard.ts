@@ -10,6 +10,10 @@ export interface GuardOptions {
   readonly token: string
   /** Requests that need no token, such as those for the page's own files. The other guards still hold. */
   readonly isPublic?: (request: IncomingMessage) => boolean
+  /** One more origin, at which a proxy of the user's passes requests on. */
+  readonly publicUrl?: string
+  /** Whether a bearer token that isn't `token` will do for this request. */
+  readonly admits?: (offered: string, request: IncomingMessage, response: ServerResponse) => boolean
 }
 
 interface Refusal {
@@ -18,7 +22,11 @@ interface Refusal {
   readonly message: string
 }
 
-const FOREIGN_HOST = { status: 403, _tag: "Forbidden", message: "The Host header must be 127.0.0.1 or localhost." }
+const FOREIGN_HOST = {
+  status: 403,
+  _tag: "Forbidden",
+  message: "The Host header must be 127.0.0.1 or localhost, or that of --public-url.",
+}
 const FOREIGN_ORIGIN = { status: 403, _tag: "Forbidden", message: "Requests from other origins are refused." }
 const NO_TOKEN = {
   status: 401,
@@ -37,17 +45,23 @@ const LOOPBACK_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i
 
 const digest = (text: string): Buffer => createHash("sha256").update(text).digest()
 
-const hasToken = (request: IncomingMessage, token: string): boolean => {
-  const [, offered = ""] = /^Bearer +(\S+)$/i.exec(request.headers.authorization ?? "") ?? []
-  return offered !== "" && timingSafeEqual(digest(offered), digest(token))
+export const bearerOf = (authorization: string = ""): string => /^Bearer +(\S+)$/i.exec(authorization)?.[1] ?? ""
+
+const hasToken = (request: IncomingMessage, response: ServerResponse, { token, admits }: GuardOptions): boolean => {
+  const offered = bearerOf(request.headers.authorization)
+  return offered !== "" && (timingSafeEqual(digest(offered), digest(token)) || !!admits?.(offered, request, response))
 }
 
-const check = (request: IncomingMessage, { token, isPublic }: GuardOptions): Refusal | undefined => {
+const check = (request: IncomingMessage, response: ServerResponse, options: GuardOptions): Refusal | undefined => {
   const { host = "", origin } = request.headers
-  if (!LOOPBACK_HOST.test(host)) return FOREIGN_HOST
+  const { isPublic, publicUrl } = options
+  const isLoopback = LOOPBACK_HOST.test(host)
+  // Some proxies pass the Host on, and some put their target's in its place.
+  if (!isLoopback && `https://${host.toLowerCase().replace(/:443$/, "")}` !== publicUrl) return FOREIGN_HOST
   // The port counts: a page on another local port is another program's.
-  if (origin !== undefined && origin !== `http://${host.toLowerCase()}`) return FOREIGN_ORIGIN
-  if (!isPublic?.(request) && !hasToken(request, token)) return NO_TOKEN
+  if (origin !== undefined && origin !== publicUrl && !(isLoopback && origin === `http://${host.toLowerCase()}`))
+    return FOREIGN_ORIGIN
+  if (!isPublic?.(request) && !hasToken(request, response, options)) return NO_TOKEN
   if (Number(request.headers["content-length"]) > MAX_BODY_BYTES) return TOO_LARGE
   return undefined
 }
@@ -94,11 +108,11 @@ const measure = (request: IncomingMessage, done: (refusal: Refusal | undefined) 
   request.on("readable", take)
 }
 
-/** Lets a request reach `handler` only with a loopback Host, no foreign Origin, the token, and a body within the limits. */
+/** Lets a request reach `handler` only with a known Host, no foreign Origin, the token, and a body within the limits. */
 export const guard =
   (options: GuardOptions, handler: RequestListener): RequestListener =>
   (request, response) => {
-    const refusal = check(request, options)
+    const refusal = check(request, response, options)
     const hasBody = "transfer-encoding" in request.headers || Number(request.headers["content-length"]) > 0
     const answer = (verdict: Refusal | undefined): void =>
       verdict ? refuse(request, response, verdict) : handler(request, response)

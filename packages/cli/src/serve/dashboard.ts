@@ -2,15 +2,18 @@ import { HttpApiBuilder, HttpServerError, HttpServerResponse } from "@effect/pla
 import * as NodeHttpServer from "@effect/platform-node/NodeHttpServer"
 import { type FileError, MusterApi } from "@muster/contracts"
 import { layerFleetMonitor, layerLiveConversations, layerSessionEvents } from "@muster/core"
-import { Effect, Layer, type Scope } from "effect"
+import { Context, Effect, Layer, type Scope } from "effect"
 import type { IncomingMessage } from "node:http"
 import { listen, type ListenError } from "../http/listen.ts"
+import { admitting, deviceHandlers } from "./deviceHandlers.ts"
+import { Devices, type DevicesOptions, layerDevices } from "./Devices.ts"
 import { indexHandlers, projectHandlers, sessionHandlers } from "./historyHandlers.ts"
 import { liveHandlers } from "./liveHandlers.ts"
 import { mergingHandlers } from "./mergingHandlers.ts"
 import { pageHandler } from "./page.ts"
 import { withSafeJson } from "./replies.ts"
 import { taskHandlers } from "./taskHandlers.ts"
+import { terminalHandlers } from "./terminalHandlers.ts"
 import { workerHandlers } from "./workerHandlers.ts"
 
 const POLICY = [
@@ -45,17 +48,18 @@ const layerApi = HttpApiBuilder.middlewareOpenApi({ path: "/api/openapi.json" })
     projectHandlers,
     indexHandlers,
     liveHandlers,
+    terminalHandlers,
+    deviceHandlers,
   ]),
   Layer.provide([layerFleetMonitor, layerLiveConversations]),
   Layer.provide(layerSessionEvents),
   Layer.merge(Layer.mergeAll(HttpApiBuilder.Router.Live, HttpApiBuilder.Middleware.layer, NodeHttpServer.layerContext)),
 )
 
-export type DashboardServices = Layer.Layer.Context<typeof layerApi>
+export type DashboardServices = Exclude<Layer.Layer.Context<typeof layerApi>, Devices>
 
-export interface DashboardOptions {
+export interface DashboardOptions extends DevicesOptions {
   readonly port: number
-  readonly token: string
   /** The folder of the built page. */
   readonly page: string
 }
@@ -85,14 +89,15 @@ export const serveDashboard = (
 ): Effect.Effect<string, FileError | ListenError, DashboardServices | Scope.Scope> =>
   Effect.gen(function* () {
     const page = yield* pageHandler(options.page)
-    const services = yield* Layer.build(layerApi)
+    const services = yield* Layer.build(Layer.provideMerge(layerApi, layerDevices(options)))
     const api = yield* HttpApiBuilder.httpApp.pipe(
       Effect.flatMap((app) =>
         NodeHttpServer.makeHandler(withSafeJson(Effect.catchAllDefect(Effect.orDie(app), explain))),
       ),
       Effect.provide(services),
     )
-    return yield* listen({ port: options.port, token: options.token, isPublic: isForPage }, (request, response) => {
+    const admits = admitting(Context.get(services, Devices))
+    return yield* listen({ ...options, isPublic: isForPage, admits }, (request, response) => {
       response.setHeaders(HEADERS)
       if (isForPage(request)) page(request, response)
       else api(request, response)

@@ -1,6 +1,7 @@
 import { StrictMode } from "react"
 import { createRoot } from "react-dom/client"
 import { takeTokenFromLink } from "./api/token.ts"
+import { pairFromLink } from "./devices/pairing.ts"
 import { connect } from "./live/connect.ts"
 import { App } from "./shell/App.tsx"
 import { followTheme } from "./shell/theme.ts"
@@ -8,7 +9,7 @@ import "./styles/index.css"
 
 takeTokenFromLink()
 followTheme()
-connect()
+void pairFromLink().then(connect)
 
 const root = document.getElementById("root")
 if (root !== null) {

@@ -21,11 +21,13 @@ import {
 } from "../workers/errors.ts"
 import { CursorPrunedError, EventLogError } from "../workers/events.ts"
 import { WorktreeError } from "../workers/worktrees.ts"
+import { DevicesGroup } from "./devicesGroup.ts"
 import { AgentSummary, Fleet } from "./fleet.ts"
 import { IndexGroup, ProjectsGroup, SessionsGroup } from "./historyGroups.ts"
 import { MergingGroup } from "./mergingGroup.ts"
 import { Count } from "./params.ts"
 import { TasksGroup } from "./tasksGroup.ts"
+import { TerminalGroup } from "./terminalGroup.ts"
 import { WorkersGroup } from "./workersGroup.ts"
 
 const LiveGroup = HttpApiGroup.make("live")
@@ -65,6 +67,8 @@ export class MusterApi extends HttpApi.make("muster")
   .add(ProjectsGroup)
   .add(IndexGroup)
   .add(LiveGroup)
+  .add(TerminalGroup)
+  .add(DevicesGroup)
   .prefix("/api")
   .addError(InvalidInputError, { status: 400 })
   .addError(refusal("Unauthorized"), { status: 401 })

@@ -10,6 +10,7 @@ export { layerProcessLauncherMemory, layerProcessTrackerMemory } from "./process
 export { layerTaskStoreMemory, makeTaskStoreMemory } from "./taskStore.ts"
 export { taskStoreContract } from "./contracts/taskStore.ts"
 export { layerTerminalMemory } from "./terminal.ts"
+export { layerTerminalStreamMemory } from "./terminalStream.ts"
 export { layerWorktreesMemory } from "./worktrees.ts"
 export { layerBranchesMemory } from "./git/branches.ts"
 export { type GitState, MemoryGit } from "./git/MemoryGit.ts"

@@ -2,7 +2,15 @@ import { execFileSync, spawnSync } from "node:child_process"
 import * as fs from "node:fs"
 import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
 import { describe, expect, it } from "@effect/vitest"
-import { type Environment, Host, type OpenRequest, type Pane, ProcessTracker, TerminalBackend } from "@muster/core"
+import {
+  type Environment,
+  Host,
+  type OpenRequest,
+  type Pane,
+  ProcessTracker,
+  TerminalBackend,
+  TerminalStream,
+} from "@muster/core"
 import { withDeadline } from "@muster/core/system/patience"
 import { eventually, probe, PROBE_ENV, scratch, textOf } from "@muster/core/testing/contracts/probes"
 import { terminalBackendContract } from "@muster/core/testing/contracts/terminal"
@@ -10,6 +18,7 @@ import { Array, Context, Effect, Layer } from "effect"
 import { layerProcessLauncher } from "../processes/launcher.ts"
 import { layerProcessTracker } from "../processes/tracker.ts"
 import { layerTmux } from "./tmux.ts"
+import { layerTmuxStream } from "./tmuxStream.ts"
 
 /** A home with a tmux server of its own. */
 class Box extends Context.Tag("Box")<Box, { home: string; tmux: (...args: Array<string>) => string }>() {}
@@ -38,7 +47,7 @@ const realTmux = (config = "", extra: Environment = {}) =>
       const tmux = (...args: Array<string>) =>
         execFileSync("tmux", ["-u", ...args], { env, encoding: "utf8" }).trimEnd()
       const host = Host.layerMemory({ env: { ...env, ...extra }, cwd: home, pid: process.pid })
-      return Layer.mergeAll(layerTmux, layerProcessTracker, Layer.succeed(Box, { home, tmux })).pipe(
+      return Layer.mergeAll(layerTmux, layerTmuxStream, layerProcessTracker, Layer.succeed(Box, { home, tmux })).pipe(
         Layer.provide(layerProcessLauncher),
         Layer.provide(host),
       )
@@ -67,6 +76,27 @@ describe.skipIf(spawnSync("tmux", ["-V"]).error)("tmux", () => {
   for (const [which, config] of Object.entries({ "no config": "", "an unusual config": UNUSUAL_CONFIG }))
     describe(`with ${which}`, () => {
       for (const { name, run } of terminalBackendContract) it.live(name, () => Effect.provide(run, realTmux(config)))
+
+      it.live("a link shows the pane and types into it, changes nothing of its session, and sees it go", () =>
+        Effect.gen(function* () {
+          const { pane, typed } = yield* openRecorder
+          const other = yield* open({ name: "bob" })
+          const { tmux } = yield* Box
+          tmux("select-window", "-t", target(other), ";", "copy-mode", "-t", target(pane))
+          const layout = () => tmux("list-panes", "-a", "-F", "#{pane_width} #{pane_height} #{window_active}")
+          const before = layout()
+          const link = (yield* (yield* TerminalStream).open(pane))!
+          expect(yield* link.screen).toMatchObject({ columns: 200, cursor: { column: 5, row: 0 } })
+          const text = `é 😀 ; kill-server \n'#(e)" $HOME `.repeat(100)
+          yield* link.type(text)
+          expect((yield* Effect.flip(link.press("Up ; kill-server"))).message).toContain("no key's name")
+          for (const key of ["Up", "C-c", "BTab", "Enter"]) yield* link.press(key)
+          expect([yield* typed, layout()]).toEqual([`${text}\x1b[A\x03\x1b[Z\r`, before])
+          yield* (yield* TerminalBackend).close(pane)
+          expect(yield* link.screen).toBeUndefined()
+          expect((yield* Effect.flip(link.type("x"))).message).toContain("is gone")
+        }).pipe(Effect.scoped, Effect.provide(realTmux(config))),
+      )
     })
 
   it.live("each project gets one session, though names clash or are prefixes and all open at once", () =>

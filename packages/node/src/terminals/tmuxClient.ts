@@ -19,6 +19,9 @@ export type Tmux = (
 const CLIENT_VARIABLES =
   /^(PATH|HOME|USER|LOGNAME|SHELL|LANG|LC_\w+|LOCALE_ARCHIVE|TZ|TERM|TERMINFO(_DIRS)?|TMPDIR|TMUX|TMUX_TMPDIR|XDG_\w+|(WAYLAND_)?DISPLAY|EDITOR|VISUAL|LD_LIBRARY_PATH)$/
 
+export const clientEnvironment = (env: Environment): Environment =>
+  Record.filter(env, (_, name) => CLIENT_VARIABLES.test(name))
+
 /** These describe the caller's place, and are nobody's to inherit. */
 const OWN_VARIABLES = new RegExp(`^(${WORKER_VARIABLE}|TMUX_PANE|PWD|OLDPWD|SHLVL|_)$`)
 
@@ -74,7 +77,7 @@ export const parsePanes = (output: string): ReadonlyArray<Pane> => {
 
 export const makeTmux: Effect.Effect<Tmux, never, Host | ProcessLauncher> = Effect.gen(function* () {
   const launcher = yield* ProcessLauncher
-  const env = Record.filter((yield* Host).env, (_, name) => CLIENT_VARIABLES.test(name))
+  const env = clientEnvironment((yield* Host).env)
   const silentUntil = new Map<string | null, number>()
   return Effect.fnUntraced(function* (server, commands, stdin) {
     const now = yield* Clock.currentTimeMillis

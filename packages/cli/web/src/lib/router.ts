@@ -36,6 +36,7 @@ const withQuery = (path: string, query: Record<string, string | undefined>): str
 export const paths = {
   fleet: "/",
   backlog: "/backlog",
+  devices: "/devices",
   worker: (id: string, tab?: string): string => `/workers/${encodeURIComponent(id)}${tab ? `/${tab}` : ""}`,
   session: (id: string, message?: string): string => withQuery(`/sessions/${encodeURIComponent(id)}`, { message }),
   projects: (path?: string): string => withQuery("/projects", { path }),

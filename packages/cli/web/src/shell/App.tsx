@@ -1,5 +1,6 @@
 import { Bug, KeyRound, Unplug } from "lucide-react"
 import { type ReactNode, useEffect } from "react"
+import { signInHint } from "../devices/pairing.ts"
 import { countWaiting } from "../fleet/arrange.ts"
 import { useRoute } from "../lib/router.ts"
 import { useStore } from "../lib/store.ts"
@@ -21,6 +22,7 @@ const BROKEN = "That is a bug in muster, and the browser's console shows where. 
 export const App = (): ReactNode => {
   const current = useStore(fleet)
   const connection = useStore(status)
+  const hint = useStore(signInHint)
   const route = useRoute()
   const dialog = useStore(overlay)
   const waiting = current === undefined ? 0 : countWaiting(current)
@@ -28,7 +30,6 @@ export const App = (): ReactNode => {
   useEffect(() => void (document.title = waiting === 0 ? "muster" : `(${waiting}) muster`), [waiting])
 
   if (connection === "unauthorized") {
-    const hint = "Open the whole link that `muster serve` printed. The part after the # is the key to this page."
     return <Empty icon={KeyRound} title="This page needs its link" hint={hint} />
   }
   if (current === undefined) {

@@ -18,6 +18,7 @@ const HELP = [
   ["Review: previous or next file", "[", "]"],
   ["Review: comment on the line", "Enter"],
   ["Review: merge", "m"],
+  ["Terminal: take, hand back the keyboard", "r", "Ctrl+]"],
   ["Leave the field", "Esc"],
   ["These shortcuts", "?"],
 ]

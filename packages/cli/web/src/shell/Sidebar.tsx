@@ -10,11 +10,12 @@ import {
   Monitor,
   Moon,
   Search,
+  Smartphone,
   Sun,
 } from "lucide-react"
 import type { ReactNode } from "react"
 import { countWaiting, lookOf } from "../fleet/arrange.ts"
-import { paths, useRoute } from "../lib/router.ts"
+import { navigate, paths, useRoute } from "../lib/router.ts"
 import { useStore } from "../lib/store.ts"
 import { notifications, toggleNotifications } from "../live/notifications.ts"
 import { Button } from "../ui/Button.tsx"
@@ -51,6 +52,7 @@ const Preferences = (): ReactNode => {
         onClick={cycleTheme}
       />
       <span className="wide-only">
+        <Button label="Devices" icon={Smartphone} iconOnly tone="quiet" onClick={() => navigate(paths.devices)} />
         <Button label="Keyboard shortcuts" icon={Keyboard} iconOnly tone="quiet" onClick={showShortcuts} />
       </span>
     </footer>

@@ -3,6 +3,7 @@ import { Compass } from "lucide-react"
 import type { ReactNode } from "react"
 import { BacklogView } from "../backlog/BacklogView.tsx"
 import { SessionView } from "../conversation/SessionView.tsx"
+import { DevicesView } from "../devices/DevicesView.tsx"
 import { FleetView } from "../fleet/FleetView.tsx"
 import { useRoute } from "../lib/router.ts"
 import { ProjectsView } from "../projects/ProjectsView.tsx"
@@ -20,6 +21,7 @@ export const View = ({ fleet }: { readonly fleet: Fleet }): ReactNode => {
 
   if (section === undefined) return <FleetView fleet={fleet} />
   if (section === "backlog") return <BacklogView fleet={fleet} />
+  if (section === "devices") return <DevicesView />
   if (section === "workers" && id) return <WorkerView key={id} fleet={fleet} id={id} tab={tab} />
   if (section === "sessions" && id) {
     return <SessionView key={id} fleet={fleet} id={id} message={query.get("message") ?? undefined} />

@@ -10,6 +10,7 @@ import { shortPath } from "../lib/format.ts"
 import { navigate, paths } from "../lib/router.ts"
 import { useKeys } from "../lib/useKeys.ts"
 import { ReviewTab } from "../review/ReviewTab.tsx"
+import { TerminalTab } from "../terminal/TerminalTab.tsx"
 import { Age } from "../ui/Age.tsx"
 import { Agent } from "../ui/Chips.tsx"
 import { Empty } from "../ui/Empty.tsx"
@@ -19,17 +20,19 @@ import { LABELS, StateIcon } from "../ui/StateIcon.tsx"
 import { Tabs } from "../ui/Tabs.tsx"
 import { ConversationTab } from "./ConversationTab.tsx"
 import { EventsTab } from "./EventsTab.tsx"
-import { ScreenTab } from "./ScreenTab.tsx"
 
 const TABS = [
   { name: undefined, label: "Conversation", Content: ConversationTab },
   { name: "events", label: "Events", Content: EventsTab },
-  { name: "screen", label: "Screen", Content: ScreenTab },
+  { name: "terminal", label: "Terminal", Content: TerminalTab },
   { name: "review", label: "Review", Content: ReviewTab },
 ] as const
 
 /** Links to these may have been saved. */
-const FORMER_TABS = new Map<string | undefined, string>([["diff", "review"]])
+const FORMER_TABS = new Map<string | undefined, string>([
+  ["diff", "review"],
+  ["screen", "terminal"],
+])
 
 const Facts = ({ worker, home }: { readonly worker: FleetWorker; readonly home: string }): ReactNode => (
   <div className="facts">

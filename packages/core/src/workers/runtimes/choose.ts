@@ -4,6 +4,7 @@ import { agentOf } from "../store/records.ts"
 import { foregroundRuntime } from "./foreground.ts"
 import { headlessRuntime } from "./headless/runtime.ts"
 import { protocolRuntime } from "./protocol/runtime.ts"
+import { yieldingKeyboard } from "./terminal/keyboard.ts"
 import { terminalRuntime } from "./terminal/runtime.ts"
 import type { WorkerRuntime } from "./WorkerRuntime.ts"
 
@@ -20,7 +21,8 @@ export const runtimeOf = (
     const runtime =
       record.mode === "headless"
         ? headless && headlessRuntime(agent, headless)
-        : terminal && (record.mode === "terminal" ? terminalRuntime : foregroundRuntime)(terminal)
+        : terminal &&
+          (record.mode === "terminal" ? yieldingKeyboard(terminalRuntime(terminal)) : foregroundRuntime(terminal))
     const advice = record.mode === "headless" ? "can't run headless" : "can't run in a terminal. Use --headless"
     return runtime ? Effect.succeed(runtime) : new SettingsError({ message: `${label} ${advice}.` })
   })

@@ -20,7 +20,7 @@ export const makeFolder = (id: WorkerId): Effect.Effect<string, FileError, FileS
     Effect.forEach(["outbox", "sent", "turns"], (part) => makePrivateFolder(`${folder}/${part}`)),
   )
 
-type LockName = "lock" | "runner.lock" | "keys.lock"
+type LockName = "lock" | "runner.lock" | "keys.lock" | "keyboard.lock"
 
 const lockOf = (id: WorkerId, name: LockName): Effect.Effect<string, FileError, Folders> =>
   Effect.gen(function* () {
