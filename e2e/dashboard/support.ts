@@ -13,8 +13,8 @@ export interface Dashboard {
   readonly server: Running
 }
 
-export async function serve(box: Sandbox, port = "0"): Promise<Dashboard> {
-  const server = box.startMuster("serve", "--port", port, "--no-open", "--json")
+export async function serve(box: Sandbox, port = "0", ...args: Array<string>): Promise<Dashboard> {
+  const server = box.startMuster("serve", "--port", port, "--no-open", "--json", ...args)
   await eventually(() => server.stdout().endsWith("\n") || server.child.exitCode !== null)
   if (server.child.exitCode !== null) throw new Error(`serve exited: ${server.stderr()}`)
   const { url, token } = JSON.parse(server.stdout())

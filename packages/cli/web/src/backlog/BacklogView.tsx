@@ -61,6 +61,7 @@ const Group = ({ title, tasks, row }: GroupProps): ReactNode => {
 /** A run from here follows the backlog, so that a merge after review starts what waited for it. */
 const RunBar = ({ running, onChange }: Pick<Backlog, "running"> & { readonly onChange: () => void }): ReactNode => {
   const [jobs, setJobs] = useState(DEFAULT_JOBS)
+  const [budget, setBudget] = useState<number>()
   const { pending, run } = useAction(toast)
   return (
     <form
@@ -68,7 +69,7 @@ const RunBar = ({ running, onChange }: Pick<Backlog, "running"> & { readonly onC
       onSubmit={(event) => {
         event.preventDefault()
         if (running) run(api.tasks.stop(), onChange)
-        else run(api.tasks.run({ payload: { jobs, follow: true } }), onChange)
+        else run(api.tasks.run({ payload: { jobs, budget, follow: true } }), onChange)
       }}
     >
       <p role="status" className="muted">
@@ -83,6 +84,18 @@ const RunBar = ({ running, onChange }: Pick<Backlog, "running"> & { readonly onC
             required
             defaultValue={jobs}
             onChange={({ target }) => setJobs(target.valueAsNumber)}
+          />
+        </label>
+      )}
+      {!running && (
+        <label className="check jobs">
+          Budget $
+          <input
+            type="number"
+            min={0.01}
+            step="any"
+            defaultValue={budget}
+            onChange={({ target }) => setBudget(target.value ? target.valueAsNumber : undefined)}
           />
         </label>
       )}

@@ -1,4 +1,4 @@
-import type { Task, TaskState } from "@muster/contracts"
+import { dollars, type Task, type TaskState } from "@muster/contracts"
 import { Ban, RotateCcw } from "lucide-react"
 import type { ReactNode } from "react"
 import { api } from "../api/client.ts"
@@ -80,7 +80,7 @@ interface TaskRowProps extends TaskProps {
 }
 
 export const TaskRow = ({ task, hasWorker, showsProject, onChange }: TaskRowProps): ReactNode => {
-  const { id, name, state, workerId, machine, silent, attempts } = task
+  const { id, name, state, workerId, machine, silent, attempts, costUsd } = task
   const { pending, run } = useAction(toast)
   const to = hasWorker && workerId !== null && !isFinished(task) ? workerId : undefined
   return (
@@ -100,6 +100,7 @@ export const TaskRow = ({ task, hasWorker, showsProject, onChange }: TaskRowProp
         </span>
         {silent && <span className="chip alarm">silent</span>}
         {attempts > 1 && <span className="chip">attempt {attempts}</span>}
+        {typeof costUsd === "number" && <span className="chip">{dollars(costUsd)}</span>}
         {machine && <span className="chip">{machine}</span>}
         {showsProject && <span className="chip">{baseName(task.project)}</span>}
       </div>

@@ -8,6 +8,7 @@ import { Link } from "../ui/Link.tsx"
 import { Loading } from "../ui/Loaded.tsx"
 import { Page } from "../ui/Page.tsx"
 import { arrange, countWaiting } from "./arrange.ts"
+import { Machines } from "./Machines.tsx"
 import { ProjectGroup } from "./ProjectGroup.tsx"
 import { showSpawn } from "./SpawnDialog.tsx"
 
@@ -33,6 +34,7 @@ export const FleetView = ({ fleet }: { readonly fleet: Fleet }): ReactNode => {
       aside={<span className="muted clip">{summaryOf(fleet)}</span>}
       actions={<Button label="New worker" icon={Plus} tone="primary" iconOnly="narrow" onClick={() => showSpawn()} />}
     >
+      <Machines />
       <div className="scroll">
         {groups.map((group) => (
           <ProjectGroup key={group.project} group={group} home={fleet.home} />

@@ -10,6 +10,7 @@ import { Button } from "../ui/Button.tsx"
 import { Check } from "../ui/Check.tsx"
 import { Dialog } from "../ui/Dialog.tsx"
 import { toast } from "../ui/Toasts.tsx"
+import { MachineField } from "./Machines.tsx"
 
 const MODES = ["terminal", "headless"]
 
@@ -61,12 +62,14 @@ const SpawnDialog = ({ dir }: { readonly dir: string | undefined }): ReactNode =
           onChange={({ target }) => change({ prompt: target.value.trim() ? target.value : undefined })}
         />
       </label>
+      <MachineField onChange={(machine) => change({ machine })} />
       <label className="field">
         Folder
         <input
           list="projects"
           defaultValue={dir}
-          placeholder="Where muster serve was started"
+          placeholder={request.machine ? `A path on ${request.machine}` : "Where muster serve was started"}
+          required={request.machine !== undefined}
           spellCheck={false}
           onChange={({ target }) => change({ dir: target.value.trim() || undefined })}
         />

@@ -1,5 +1,5 @@
 import type { Worker } from "@muster/contracts"
-import { Pause, Play, Power } from "lucide-react"
+import { Pause, Play, Power, RotateCcw } from "lucide-react"
 import type { ReactNode } from "react"
 import { api } from "../api/client.ts"
 import { useAction } from "../api/useAction.ts"
@@ -18,6 +18,10 @@ export const WorkerActions = ({ worker, inRow }: { readonly worker: Worker; read
   const { state, mode, id } = worker
   const look = actionLook(inRow)
   if (mode === "foreground") return null
+  const hasFailed = state === "idle" ? worker.lastError !== null : state === "stopped" && worker.cutOff
+  const retried = ({ workers }: { readonly workers: ReadonlyArray<Worker> }): void => {
+    if (workers.length === 0) toast("Its last turn did not fail, so there is nothing to go on with.")
+  }
   return (
     <>
       {state === "busy" && (
@@ -26,6 +30,15 @@ export const WorkerActions = ({ worker, inRow }: { readonly worker: Worker; read
           icon={Pause}
           pending={pending}
           onClick={() => run(api.workers.interrupt({ path: { id } }))}
+          {...look}
+        />
+      )}
+      {(hasFailed || (state === "idle" && worker.limit)) && !(inRow && state === "stopped") && (
+        <Button
+          label="Retry"
+          icon={RotateCcw}
+          pending={pending}
+          onClick={() => run(api.workers.retry({ path: { id } }), retried)}
           {...look}
         />
       )}

@@ -1,5 +1,6 @@
-import type { FleetWorker } from "@muster/contracts"
+import { type FleetWorker, fullName } from "@muster/contracts"
 import type { ReactNode } from "react"
+import { clockTime } from "../lib/format.ts"
 import { paths } from "../lib/router.ts"
 import { Branch } from "../ui/Chips.tsx"
 import { lookOf } from "./arrange.ts"
@@ -13,6 +14,11 @@ export const WorkerMarks = ({ worker }: { readonly worker: FleetWorker }): React
         stuck
       </span>
     )}
+    {worker.limit && (
+      <span className="chip alarm" title="Its last turn hit a usage limit">
+        {worker.limit.resetsAt ? `limited until ${clockTime(worker.limit.resetsAt)}` : "limited"}
+      </span>
+    )}
     {worker.queued.length > 0 && <span className="chip">{worker.queued.length} queued</span>}
     {worker.worktree && <Branch name={worker.worktree.branch} />}
   </>
@@ -24,7 +30,7 @@ export const WorkerRow = ({ worker, depth }: { readonly worker: FleetWorker; rea
   return (
     <Row
       look={look}
-      name={worker.swarm?.instance ?? worker.name}
+      name={worker.swarm?.instance ?? fullName(worker)}
       agent={worker.agent}
       to={paths.worker(worker.id)}
       words={worker.waitingFor?.summary ?? trouble ?? worker.lastWords ?? worker.note}

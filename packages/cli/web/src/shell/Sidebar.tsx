@@ -1,4 +1,4 @@
-import type { Fleet } from "@muster/contracts"
+import { type Fleet, fullName } from "@muster/contracts"
 import {
   Bell,
   BellOff,
@@ -90,7 +90,7 @@ export const Sidebar = ({ fleet }: { readonly fleet: Fleet }): ReactNode => {
         {workers.map((worker) => (
           <Link key={worker.id} to={paths.worker(worker.id)} aria-current={id === worker.id ? "page" : undefined}>
             <StateIcon look={lookOf(worker)} />
-            <span className="clip">{worker.swarm?.instance ?? worker.name}</span>
+            <span className="clip">{worker.swarm?.instance ?? fullName(worker)}</span>
             {worker.swarm && <span className="agent">swarm</span>}
           </Link>
         ))}

@@ -10,6 +10,7 @@ import { Loaded } from "../ui/Loaded.tsx"
 import { Page } from "../ui/Page.tsx"
 import { Tabs } from "../ui/Tabs.tsx"
 import { KINDS, lastDays } from "./days.ts"
+import { Limits } from "./Limits.tsx"
 import { UsageChart } from "./UsageChart.tsx"
 import { UsageTable } from "./UsageTable.tsx"
 
@@ -54,6 +55,7 @@ export const UsageView = (props: UsageViewProps): ReactNode => {
   }))
   return (
     <Page title="Usage" actions={<Tabs label="Period" tabs={periods} />}>
+      <Limits />
       <Loaded query={daily} label="Counting tokens… The first count reads all of your history.">
         {({ rows, totals }) =>
           totals.total === 0 ? (

@@ -5,6 +5,7 @@ import { Transcript } from "../conversation/Transcript.tsx"
 import { Empty } from "../ui/Empty.tsx"
 import { Problem } from "../ui/Problem.tsx"
 import { Composer } from "./Composer.tsx"
+import { Queue } from "./Queue.tsx"
 import { RequestCard } from "./RequestCard.tsx"
 
 /** Why nothing can be sent to the worker, if that is so. */
@@ -14,7 +15,7 @@ const whyMute = ({ state, mode }: Worker): string | undefined => {
 }
 
 export const ConversationTab = ({ worker }: { readonly worker: Worker }): ReactNode => {
-  const { sessionId, transcriptPath, waitingFor, state, queued, lastError } = worker
+  const { sessionId, transcriptPath, waitingFor, state, lastError } = worker
   const mute = whyMute(worker)
   return (
     <>
@@ -32,12 +33,7 @@ export const ConversationTab = ({ worker }: { readonly worker: Worker }): ReactN
       <div className="dock column">
         {lastError && (state === "idle" || state === "stopped") && <Problem message={lastError} />}
         {waitingFor && <RequestCard key={waitingFor.requestId} worker={worker} request={waitingFor} />}
-        {queued.map(({ id, preview }) => (
-          <p key={id} className="queued">
-            <span className="chip">queued</span>
-            <span className="clip">{preview}</span>
-          </p>
-        ))}
+        <Queue worker={worker} />
         {mute ? <p className="notice">{mute}</p> : <Composer worker={worker} />}
       </div>
     </>

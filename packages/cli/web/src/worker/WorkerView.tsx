@@ -1,4 +1,4 @@
-import type { Fleet, FleetWorker } from "@muster/contracts"
+import { type Fleet, type FleetWorker, fullName } from "@muster/contracts"
 import { SearchX } from "lucide-react"
 import type { ReactNode } from "react"
 import { api } from "../api/client.ts"
@@ -19,6 +19,7 @@ import { Page } from "../ui/Page.tsx"
 import { LABELS, StateIcon } from "../ui/StateIcon.tsx"
 import { Tabs } from "../ui/Tabs.tsx"
 import { ConversationTab } from "./ConversationTab.tsx"
+import { Cost } from "./Cost.tsx"
 import { EventsTab } from "./EventsTab.tsx"
 
 const TABS = [
@@ -46,6 +47,7 @@ const Facts = ({ worker, home }: { readonly worker: FleetWorker; readonly home: 
     </span>
     <span className="clip wide-only push">{shortPath(worker.cwd, home)}</span>
     <WorkerMarks worker={worker} />
+    <Cost worker={worker} />
   </div>
 )
 
@@ -63,12 +65,12 @@ interface WorkerViewProps {
 
 export const WorkerView = ({ fleet, id, tab }: WorkerViewProps): ReactNode => {
   useKeys(Object.fromEntries(TABS.map(({ name }, at) => [at + 1, () => navigate(paths.worker(id, name))])))
-  const worker = fleet.workers.find((one) => one.id === id || one.name === id)
+  const worker = fleet.workers.find((one) => one.id === id || fullName(one) === id)
   if (worker === undefined) return <Absent id={id} />
   const current = TABS.find(({ name }) => name === (FORMER_TABS.get(tab) ?? tab)) ?? TABS[0]
   return (
     <Page
-      title={worker.name}
+      title={fullName(worker)}
       parent={{ label: "Fleet", to: paths.fleet }}
       aside={
         <>

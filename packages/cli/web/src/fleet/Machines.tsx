@@ -1,0 +1,47 @@
+import type { Machine } from "@muster/contracts"
+import { Server, ServerOff } from "lucide-react"
+import type { ReactNode } from "react"
+import { api } from "../api/client.ts"
+import { useQuery } from "../api/useQuery.ts"
+import { Sentence } from "../ui/Problem.tsx"
+
+const useMachines = (): ReadonlyArray<Machine> =>
+  useQuery("machines", () => api.live.machines(), { every: "30 seconds" }).value?.machines ?? []
+
+/** The other machines, and why one doesn't answer. Nothing if there are none. */
+export const Machines = (): ReactNode => {
+  const machines = useMachines()
+  if (machines.length === 0) return null
+  return (
+    <ul className="strip" aria-label="Machines">
+      {machines.map(({ name, reachable, problem }) => (
+        <li key={name}>
+          {reachable ? <Server size={14} /> : <ServerOff size={14} />}
+          <b>{name}</b>
+          <span className="muted">
+            <Sentence text={problem ?? "reachable"} />
+          </span>
+        </li>
+      ))}
+    </ul>
+  )
+}
+
+/** Where a new worker is to run. Nothing if there is no choice. */
+export const MachineField = ({ onChange }: { readonly onChange: (name: string | undefined) => void }): ReactNode => {
+  const machines = useMachines()
+  if (machines.length === 0) return null
+  return (
+    <label className="field">
+      Machine
+      <select onChange={({ target }) => onChange(target.value || undefined)}>
+        <option value="">This one</option>
+        {machines.map(({ name, reachable }) => (
+          <option key={name} value={name}>
+            {reachable ? name : `${name} (unreachable)`}
+          </option>
+        ))}
+      </select>
+    </label>
+  )
+}
