@@ -50,6 +50,7 @@ describeWithTmux("top", () => {
     await eventually(async () => /cart +idle/.test(await top.screen()))
     await top.keys("m", "y")
     await eventually(() => existsSync(`${box.project}/made.txt`))
+    await top.shows("Merged cart")
     await top.shows("gone")
     await top.keys("/", "idl", "Enter", "j", "x")
     await top.shows("Close idler?")
