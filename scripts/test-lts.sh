@@ -8,7 +8,8 @@ lts=26
 if [ -z "${NODE_LTS_BIN:-}" ]; then
   if ! command -v micromamba >/dev/null; then
     echo "SKIPPED: the tests on Node $lts. Install micromamba, or set NODE_LTS_BIN to the folder that holds that node." >&2
-    exit 0
+    [ "${CI:-}" != true ]
+    exit
   fi
   prefix=$(mktemp -d)
   trap 'rm -rf "$prefix"' EXIT

@@ -29,6 +29,14 @@ describe.each(Object.entries(COMMANDS))("installed from %s", async (_, muster) =
     await client.close()
   })
 
+  it("runs a backlog without a terminal, until it is merged", async () => {
+    box.model.on("add a file", [shell("touch added"), say("Added.")])
+    await box.muster("task", "add", "add a file", "--agent", "codex", "--headless", "--auto-merge", "--check", "test -f added")
+    expect((await box.muster("task", "run", "--detach")).code).toBe(0)
+    expect((await box.muster("task", "run", "--json")).code).toBe(0)
+    expect(await box.git("ls-files", "added")).toBe("added")
+  })
+
   it("runs a swarm that delegates", async () => {
     box.model.on("ask the aide", [task("aide", "help"), relay("boss")])
     const file = writeSwarm(box, "pair", { boss: { connections: "aide" }, aide: {} })

@@ -38,7 +38,7 @@ const expectToParse = (args) => {
   expect(() => program.parse(args, { from: "user" }), `muster ${args.join(" ")}`).not.toThrow()
 }
 
-describe.each(pages)("%s", (page) => {
+describe.each([...pages, "CHANGELOG.md", "CONTRIBUTING.md"])("%s", (page) => {
   test("shows only commands that parse, and links only to what exists", () => {
     const blocks = [...read(page).matchAll(/^```(?:console|sh|bash)\n(.*?)^```/gms)].map(([, block]) => block)
     blocks.flatMap(samplesIn).forEach(expectToParse)
