@@ -137,6 +137,10 @@ for (const via of TRANSPORTS) {
       expect((await call("list_workers", { include_closed: true })).workers).toMatchObject([{ event_state: "closed" }])
       expect(existsSync(`${path}/made`)).toBe(true)
       expect(await call("resume_worker", ada)).toMatchObject({ session: { state: "idle", source: "registry" } })
+      expect(await call("retry_worker", ada)).toEqual({ retried: false })
+      expect(await call("withdraw_message", { ...ada, message_id: "none" })).toMatchObject({
+        error: expect.stringContaining("no message none queued"),
+      })
     })
 
     it("removes only the orphaned folders that hold nothing", async () => {

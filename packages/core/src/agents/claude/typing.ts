@@ -34,11 +34,13 @@ export const controls: AgentTerminal["controls"] = ({ home, process }, screen) =
     const { submit, cancel, stash } = yield* readBindings(home)
     const box = inputBox(screen)
     const hasDraft = box !== undefined && box.draft !== ""
+    // In vim's insert mode, Claude Code 2.1 ignores its key for cancelling. Only Escape leads out of that mode.
+    const isIgnored = cancel?.join() !== "Escape" && footerOf(screen).includes("-- INSERT --")
     return {
       submit,
       stash,
       // C-c can't be rebound, but it would clear a draft if the turn had just ended.
-      interrupt: cancel ?? (hasDraft && !box.mayBeHint ? undefined : ["C-c"]),
+      interrupt: (isIgnored ? undefined : cancel) ?? (hasDraft && !box.mayBeHint ? undefined : ["C-c"]),
       elsewhere:
         parkingOf(yield* readStatus(home, process)) ??
         (box && showsSubagent(screen)
