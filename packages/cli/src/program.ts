@@ -1,5 +1,6 @@
 import type { Command } from "commander"
 import { version } from "../../../package.json"
+import { declareMachines } from "./help/machines.ts"
 import { declareMerging } from "./help/merging.ts"
 import { declareMcp } from "./help/mcp.ts"
 import { declareCompletion } from "./help/completion.ts"
@@ -20,6 +21,7 @@ const GROUPS = {
   "Workers:": [declareWorkers],
   "Their work:": [declareMerging, declareWorktrees],
   "The backlog:": [declareTasks],
+  "Other machines:": [declareMachines],
   "History:": [declareHistory],
   "Servers and swarms:": [declareServe, declareMcp, declareSwarm],
   "Upkeep:": [declareUpkeep, declareCompletion],

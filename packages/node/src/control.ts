@@ -1,24 +1,11 @@
 import { fileURLToPath } from "node:url"
-import {
-  type Conversations,
-  layerAgentSessionScanner,
-  layerConversations,
-  layerEventLog,
-  layerProjectCatalog,
-  layerSessionRegistry,
-  layerWorkers,
-  layerWorktrees,
-  type ProjectCatalog,
-  type TaskStore,
-  type TerminalBackend,
-  type Workers,
-  type WorkersDependencies,
-} from "@muster/core"
+import { type Conversations, layerAgentSessionScanner, layerConversations, layerEventLog, layerFleet, layerMachines, layerProjectCatalog, layerSessionRegistry, layerWorkers, layerWorktrees, type Machines, type ProjectCatalog, type TaskStore, type TerminalBackend, type Workers, type WorkersDependencies } from "@muster/core"
 import { Layer } from "effect"
 import { type BaseOptions, layerBase } from "./base.ts"
 import { layerFileLock } from "./NodeFileLock.ts"
 import { layerProcessLauncher } from "./processes/launcher.ts"
 import { layerProcessTracker } from "./processes/tracker.ts"
+import { layerSsh } from "./ssh.ts"
 import { layerTerminal } from "./terminals/terminal.ts"
 
 export interface MusterOptions<E = never> extends BaseOptions {
@@ -30,7 +17,8 @@ export interface MusterOptions<E = never> extends BaseOptions {
   readonly taskStore?: Layer.Layer<TaskStore, E>
 }
 
-export type ControlServices = Workers | Conversations | ProjectCatalog | WorkersDependencies
+export type LocalServices = Workers | Conversations | ProjectCatalog | WorkersDependencies
+export type ControlServices = LocalServices | Machines
 
 /** Carries a host's settings to the runners that it starts. */
 export const OVERRIDES_VARIABLE = "MUSTER_RUNNER_SETTINGS"
@@ -40,7 +28,14 @@ export const builtProgram = (name: "muster" | "runner"): string =>
   fileURLToPath(new URL(`../cli/${name}.js`, import.meta.url))
 
 /** `layerMuster` without the index, the doctor and swarms, whose code most commands never load. */
-export const layerControl = <E = never>(options: MusterOptions<E> = {}): Layer.Layer<ControlServices, E> => {
+export const layerControl = <E = never>(options: MusterOptions<E> = {}): Layer.Layer<ControlServices, E> =>
+  layerFleet.pipe(
+    Layer.provideMerge(Layer.provide(layerMachines, layerSsh)),
+    Layer.provideMerge(layerLocalControl(options)),
+  )
+
+/** `layerControl` for this machine's workers alone. */
+export const layerLocalControl = <E = never>(options: MusterOptions<E> = {}): Layer.Layer<LocalServices, E> => {
   const argv = [process.execPath, builtProgram("runner")]
   const runner = options.terminal
     ? undefined

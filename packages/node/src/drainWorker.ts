@@ -1,10 +1,10 @@
 import { Workers } from "@muster/core"
 import { Effect } from "effect"
-import { layerControl, OVERRIDES_VARIABLE } from "./control.ts"
+import { layerLocalControl, OVERRIDES_VARIABLE } from "./control.ts"
 
 /** Delivers a worker's outbox, with the settings of the host that started this process. */
 export const drainWorker = (id: string): Promise<void> =>
   Effect.flatMap(Workers, (workers) => workers.drain(id)).pipe(
-    Effect.provide(layerControl({ overrides: JSON.parse(process.env[OVERRIDES_VARIABLE] ?? "{}") })),
+    Effect.provide(layerLocalControl({ overrides: JSON.parse(process.env[OVERRIDES_VARIABLE] ?? "{}") })),
     Effect.runPromise,
   )

@@ -1,5 +1,5 @@
-import { Limit, LogEvent, SwarmMembership } from "@muster/contracts"
-import { type EventQuery, followWorkerEvents, Json, readWorkerEvents } from "@muster/core"
+import { fullName, Limit, LogEvent, SwarmMembership } from "@muster/contracts"
+import { type EventQuery, type FleetEventQuery, followWorkerEvents, Json, readWorkerEvents } from "@muster/core"
 import { layerControl } from "@muster/node/control"
 import { Effect, Schema, Stream } from "effect"
 import { type OutputOptions, remark, runCommand, show } from "../output/run.ts"
@@ -7,7 +7,8 @@ import { placeInSwarm } from "../output/swarms.ts"
 import { localTime, oneLine, table } from "../output/text.ts"
 import { limitOf } from "../output/workers.ts"
 
-interface EventsOptions extends OutputOptions, EventQuery {
+interface EventsOptions extends OutputOptions, Omit<EventQuery, "after"> {
+  readonly after?: Pick<FleetEventQuery, "after" | "cursors">
   readonly all?: boolean
   readonly follow?: boolean
 }
@@ -17,7 +18,9 @@ const DEFAULT_LIMIT = 1000
 /** A follower can't know its columns' widths ahead, so it takes those that most rows fit. */
 const FOLLOW_WIDTHS = [6, 19, 12, 8]
 
-const EventList = Schema.Struct({ events: Schema.Array(LogEvent), cursor: Schema.Int, damagedLines: Schema.Int })
+const EventList = Schema.Struct({ events: Schema.Array(LogEvent), cursor: Schema.Int, damagedLines: Schema.Int,
+  /** With other machines: what `--after` takes to go on from here on all of them. */
+  next: Schema.optional(Schema.String) })
 
 const detailOf = ({ type, data }: LogEvent): string =>
   [
@@ -34,7 +37,7 @@ const detailOf = ({ type, data }: LogEvent): string =>
 const rowOf = (event: LogEvent): ReadonlyArray<string> => [
   String(event.seq),
   localTime(event.ts),
-  oneLine(Json.string(event.data.name) ?? event.worker_id ?? "", 40),
+  oneLine(fullName({ name: Json.string(event.data.name) ?? event.worker_id ?? "", machine: event.machine }), 40),
   oneLine(event.type.replace(/^worker_/, ""), 40),
   oneLine(detailOf(event), 80),
 ]
@@ -54,18 +57,21 @@ export const events = (options: EventsOptions): Promise<void> =>
   runCommand(
     options,
     Effect.gen(function* () {
-      const { after, since } = options
+      const { after: { after, cursors } = {}, since } = options
       const isCapped = (options.limit ?? after ?? since) === undefined
       const include = options.json ? "everything" : options.all ? "updates" : undefined
       const limit = isCapped ? DEFAULT_LIMIT : options.limit || undefined
-      const page = yield* readWorkerEvents({ after, since, limit, include })
+      const page = yield* readWorkerEvents({ after, cursors, since, limit, include })
       if (page.damagedLines > 0) yield* remark(`Torn or damaged lines that were passed over: ${page.damagedLines}.`)
       if (isCapped && page.events.length === DEFAULT_LIMIT) {
         yield* remark(`These are the newest ${DEFAULT_LIMIT} events. --since or --limit gives more.`)
       }
-      if (!options.follow) return yield* show(options, EventList, page, asTable)
+      const far = Object.entries(page.cursors).map(([machine, cursor]) => `,${machine}=${cursor}`)
+      const next = far.length > 0 ? `${page.cursor}${far.join("")}` : undefined
+      if (!options.follow) return yield* show(options, EventList, { ...page, next }, asTable)
+      const later = { after: page.cursor, cursors: next === undefined ? undefined : page.cursors, since, include }
       yield* Stream.fromIterable(page.events).pipe(
-        Stream.concat(followWorkerEvents({ after: page.cursor, since, include })),
+        Stream.concat(followWorkerEvents(later)),
         Stream.runForEach((event) => show(options, LogEvent, event, asLine)),
       )
     }).pipe(Effect.provide(layerControl())),

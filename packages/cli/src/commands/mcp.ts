@@ -29,7 +29,7 @@ const serveHttp = <R>(
   })
 
 /** Between calls too, changes are logged as they happen and the `notify` command runs. */
-const keepWatch = Effect.flatMap(Workers, (workers) => Stream.runDrain(workers.watch())).pipe(
+const keepWatch = Effect.flatMap(Workers, (workers) => Stream.runDrain(workers.watch({ machine: null }))).pipe(
   Effect.tapError(({ message }) => remark(`Can't watch the workers: ${message}`)),
   Effect.retry(Schedule.spaced("30 seconds")),
 )

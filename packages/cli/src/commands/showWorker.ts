@@ -7,10 +7,10 @@ import { placeInSwarm } from "../output/swarms.ts"
 import type { ShowOptions } from "./show.ts"
 
 const read = (
-  { name, transcriptPath }: Worker,
+  { name, transcriptPath, machine }: Worker,
   options: ShowOptions,
 ): Effect.Effect<Conversation, Failure, Conversations> => {
-  if (transcriptPath !== null) return Effect.flatMap(Conversations, (it) => it.read({ path: transcriptPath }, options))
+  if (transcriptPath !== null) return Effect.flatMap(Conversations, (it) => it.read({ path: transcriptPath, machine }, options))
   const message = `${name} has no conversation yet. Send it a message, or wait for one with --follow.`
   return new SessionNotFoundError({ ref: name, message })
 }

@@ -33,6 +33,14 @@ export const count = (text: string): number => {
   return Number(text)
 }
 
+/** A place in this machine's log, and then in others': `12,big=40`. */
+export const cursors = (text: string): { after: number; cursors?: Record<string, number> } => {
+  if (!/^\d+(,[\w-]+=\d+)*$/.test(text))
+    throw new InvalidArgumentError("Give a whole number, 0 or more; or with other machines' too, as in 12,big=40.")
+  const far = [...text.matchAll(/,([\w-]+)=(\d+)/g)].map(([, machine, seq]) => [machine, Number(seq)])
+  return { after: parseInt(text), cursors: far.length > 0 ? Object.fromEntries(far) : undefined }
+}
+
 const UNIT_MS: Readonly<Record<string, number>> = { s: 1e3, m: 6e4, h: 36e5, d: 864e5, w: 6048e5 }
 
 /** Epoch milliseconds, from an age (`90m`, `7d`), a local day (`2026-03-01`) or an ISO time. */

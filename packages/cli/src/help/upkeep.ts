@@ -1,10 +1,10 @@
 import { Argument, type Command } from "commander"
-import { count, declare, moment } from "./declare.ts"
+import { count, cursors, declare, moment } from "./declare.ts"
 
 const declareEvents = (program: Command): void => {
   const events = declare(program, "events", "show what happened to the workers", "muster events --since 2h --follow")
     .option("--since <time>", "only from this time on: an age (90m, 7d), a day or an ISO time", moment)
-    .option("--after <seq>", "only after the event with this number", count)
+    .option("--after <seq>", "only after the event with this number; on other machines too as in 12,big=40", cursors)
     .option("--limit <n>", "only the newest n; 0 for all (default: 1000, unless --since or --after)", count)
     .option("--all", "also the routine updates of a worker's record, which --json always has")
     .option("-f, --follow", "go on with each new event; with --json, one a line")

@@ -21,6 +21,7 @@ export const declareWorkers = (program: Command): void => {
     .usage("[prompt] [options] [-- agent-args...]")
     .option("--name <name>", "default: a short one that is free")
     .option("--agent <agent>", "any agent that `muster agents` lists (default: the setting defaults.agent_type)")
+    .option("--machine <name>", "run it on a machine from `muster machine ls`; --dir then starts at the home there")
     .option("--dir <path>", "default: the current directory")
     .option("--model <model>", "as the agent names it")
     .option("--headless", "no terminal: one process per turn")

@@ -1,6 +1,6 @@
 import { HttpApiBuilder, HttpServerResponse } from "@effect/platform"
 import { type CursorPrunedError, type EventLogError, type LogEvent, MusterApi, StreamEvent } from "@muster/contracts"
-import { EventLog, FleetMonitor, listAgents, LiveConversations } from "@muster/core"
+import { EventLog, FleetMonitor, listAgents, LiveConversations, Machines } from "@muster/core"
 import { Effect, Option, Schema, Stream } from "effect"
 import { safeJson } from "../output/safe.ts"
 
@@ -13,6 +13,7 @@ export const liveHandlers = HttpApiBuilder.group(MusterApi, "live", (handlers) =
   Effect.gen(function* () {
     const monitor = yield* FleetMonitor
     const conversations = yield* LiveConversations
+    const machines = yield* Machines
     const log = yield* EventLog
 
     const eventsAfter = (after: number): Stream.Stream<LogEvent, EventLogError | CursorPrunedError> =>
@@ -23,7 +24,7 @@ export const liveHandlers = HttpApiBuilder.group(MusterApi, "live", (handlers) =
 
     return handlers
       .handle("agents", () => Effect.bindTo(listAgents, "agents"))
-      .handle("machines", () => Effect.succeed({ machines: [] }))
+      .handle("machines", () => Effect.bindTo(machines.list, "machines"))
       .handle("fleet", () =>
         monitor.changes.pipe(
           Stream.filter(({ scanning }) => !scanning),

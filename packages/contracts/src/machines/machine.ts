@@ -21,3 +21,11 @@ export type MachineList = typeof MachineList.Type
 /** What a person calls a worker: its name, or `name@machine`. */
 export const fullName = ({ name, machine }: Pick<Worker, "name" | "machine">): string =>
   machine ? `${name}@${machine}` : name
+
+/** A machine gave no answer. Methods of `Workers` and `Merging` report this as a `ProcessError`. */
+export class MachineError extends Schema.TaggedError<MachineError>()("MachineError", {
+  machine: Schema.String,
+  /** Only after `Broken` and `BadAnswer` may the machine have acted. */
+  reason: Schema.Literal("NoRoute", "KeyRefused", "HostKey", "NoMuster", "TooOld", "NoAnswer", "Broken", "BadAnswer"),
+  message: Schema.String,
+}) {}

@@ -77,6 +77,16 @@ export const SettingsValues = Schema.Struct({
   issue_tracker: Schema.Struct({
     override: setting(Schema.Literal("beads", "pebbles", null), null, "beads or pebbles"),
   }),
+  /** Other computers with muster. `muster machine add` writes these. */
+  machines: added(
+    byName(
+      Schema.Struct({
+        destination: added(text("what ssh takes, such as me@big.example.com")),
+        ssh: added(text("a command line")),
+        muster: added(text("a shell command")),
+      }),
+    ),
+  ),
   max_workers: whole(1, 32),
   /** A shell command that runs when a worker finishes, fails or needs a person. */
   notify: text("a shell command"),

@@ -12,6 +12,8 @@ export const LogEvent = Schema.Struct({
   type: Schema.String,
   worker_id: Schema.NullOr(Schema.String),
   data: Schema.Record({ key: Schema.String, value: Schema.Unknown }),
+  /** On another machine's event: whose log it is from, and so whose `seq` and clock. */
+  machine: Schema.optional(Schema.String),
 }).annotations({ parseOptions: { onExcessProperty: "preserve" } })
 export type LogEvent = typeof LogEvent.Type
 

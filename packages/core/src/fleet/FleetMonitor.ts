@@ -88,13 +88,13 @@ export const layerFleetMonitor: Layer.Layer<FleetMonitor, never, Outside | Machi
       })
 
     const compose = (): Fleet => ({
-      workers: workers.map((worker) => ({ ...worker, lastWords: lastWords.of(worker.transcriptPath) })),
+      workers: workers.map((worker) => ({ ...worker, lastWords: worker.machine ? null : lastWords.of(worker.transcriptPath) })),
       sessions: outsideSessions(activity.sessions, { workers, owners, dismissals }).map((session) => ({
         ...session,
         lastWords: lastWords.of(session.transcriptPath),
       })),
       panes: activity.panes.filter(
-        (pane) => !workers.some((w) => w.state !== "closed" && w.terminalId === pane.terminalId),
+        (pane) => !workers.some((w) => w.state !== "closed" && !w.machine && w.terminalId === pane.terminalId),
       ),
       problems: [...new Set(problems.values())],
       scanning,
@@ -124,7 +124,8 @@ export const layerFleetMonitor: Layer.Layer<FleetMonitor, never, Outside | Machi
       )
       // States go out first, since a long transcript's last words take a moment.
       const fleet = yield* publish
-      const paths = [...fleet.workers, ...fleet.sessions].flatMap(({ transcriptPath }) => transcriptPath ?? [])
+      const own = fleet.workers.filter(({ machine }) => !machine)
+      const paths = [...own, ...fleet.sessions].flatMap(({ transcriptPath }) => transcriptPath ?? [])
       yield* watchTranscripts(paths)
       yield* lastWords.refresh(paths)
       yield* publish

@@ -7,6 +7,7 @@ import {
   Conversations,
   type ReadOptions,
 } from "../history/Conversations.ts"
+import { keepMachines } from "../machines/locate.ts"
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import { latest } from "./latest.ts"
 import { lastOf, readTail } from "./tail.ts"
@@ -39,12 +40,13 @@ export const layerLiveConversations: Layer.Layer<LiveConversations, never, Conve
     Effect.gen(function* () {
       const conversations = yield* Conversations
       const registry = yield* SessionRegistry
+      const machines = yield* keepMachines
       const modified = yield* SubscriptionRef.make<Modified>({})
       const watches = yield* FiberMap.make<string>()
       /** Least recently read first. */
       const tails = new Map<string, Conversation | undefined>()
 
-      const locate = (id: string): Effect.Effect<ConversationRef> =>
+      const locateHere = (id: string): Effect.Effect<ConversationRef> =>
         Effect.match(registry.list, {
           onSuccess: (records) => {
             const path = records.findLast((record) => record.agent_session_id === id)?.transcript_path
@@ -52,6 +54,18 @@ export const layerLiveConversations: Layer.Layer<LiveConversations, never, Conve
           },
           // History can be read without the log, whose trouble the fleet reports.
           onFailure: () => id,
+        })
+
+      /** A subagent's id starts with that of its session. */
+      const locate = (id: string): Effect.Effect<ConversationRef> =>
+        Effect.gen(function* () {
+          const here = yield* locateHere(id)
+          if (here !== id) return here
+          const far = (yield* Effect.forEach(yield* machines, ({ lastSeen }) => lastSeen)).flat()
+          const owner = far.find(({ sessionId }) => sessionId !== null && id.startsWith(sessionId))
+          if (owner === undefined) return id
+          const { sessionId, transcriptPath: path, machine } = owner
+          return sessionId === id && path !== null ? { path, machine } : `${id}@${machine}`
         })
 
       const follow = (id: string, ref: ConversationRef, cursor: string): Effect.Effect<void> =>

@@ -1,5 +1,5 @@
 import {
-  type EventLogError,
+  EventLogError,
   type LogEvent,
   type Session,
   type SessionActivity,
@@ -9,6 +9,7 @@ import {
 } from "@muster/contracts"
 import { Context, Effect, Layer } from "effect"
 import { EventLog, type EventPage, type EventQuery } from "../log/EventLog.ts"
+import { keepMachines, locate } from "../machines/locate.ts"
 import { FileReader } from "../system/FileReader.ts"
 
 /** The worker that ran a session last. */
@@ -37,6 +38,7 @@ export const layerSessionEvents: Layer.Layer<SessionEvents, never, EventLog | Fi
   Effect.gen(function* () {
     const log = yield* EventLog
     const files = yield* FileReader
+    const machines = yield* keepMachines
     const known = new Map<string, Owner>()
     let after: number | undefined
 
@@ -79,9 +81,14 @@ export const layerSessionEvents: Layer.Layer<SessionEvents, never, EventLog | Fi
           )
         }),
       ofWorker: ({ id, createdAt }) =>
-        Effect.map(read({ since: Date.parse(createdAt) }), ({ events }) =>
-          events.filter(({ worker_id }) => worker_id === id),
-        ),
+        Effect.gen(function* () {
+          const [since, { far, ref }] = [Date.parse(createdAt), yield* locate(machines, id)]
+          if (far === undefined) return (yield* read({ since })).events.filter(({ worker_id }) => worker_id === id)
+          const unread = (message: string): EventLogError => new EventLogError({ reason: "Io", message })
+          const theirs = far.events.read({ since, workerId: ref, include: "updates" })
+          const page = yield* Effect.mapError(theirs, ({ message }) => unread(message))
+          return page?.events ?? (yield* unread(`Can't reach ${far.name}, which keeps the events of ${id}.`))
+        }),
     })
   }),
 )

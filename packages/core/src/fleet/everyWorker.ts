@@ -1,7 +1,5 @@
-import { type CursorPrunedError, type LogEvent, type WorkerId, WorkerNotFoundError } from "@muster/contracts"
-import { Effect, Stream } from "effect"
-import { EventLog, type EventPage, type EventQuery } from "../log/EventLog.ts"
-import { SNAPSHOT } from "../log/ledger.ts"
+import { type WorkerId, WorkerNotFoundError } from "@muster/contracts"
+import { Effect } from "effect"
 import { type SystemError, Workers } from "../workers/Workers.ts"
 
 /** Acts on each worker, and gives the failures and the results. One that fails doesn't hold up the others. */
@@ -28,36 +26,3 @@ export const longestWaiting: Effect.Effect<string, SystemError | WorkerNotFoundE
     return first?.id ?? (yield* new WorkerNotFoundError({ ref: "", message }))
   },
 )
-
-export interface WorkerEventQuery extends EventQuery {
-  /** Most of the log is updates to records and snapshots, which would bury what people look for. Default: neither. */
-  readonly include?: "updates" | "everything"
-}
-
-const isIncluded = ({ type }: LogEvent, { include }: WorkerEventQuery): boolean =>
-  include === "everything" || (type !== SNAPSHOT && (include === "updates" || type !== "worker_updated"))
-
-/** The newest `limit` events that are included, after logging the turns that ended while no muster process ran. */
-export const readWorkerEvents = (
-  query: WorkerEventQuery,
-): Effect.Effect<EventPage, SystemError | CursorPrunedError, EventLog | Workers> =>
-  Effect.gen(function* () {
-    yield* (yield* Workers).list()
-    const { after, since, limit } = query
-    // It reads further back only as long as it lacks some.
-    for (let depth = limit; ; depth &&= depth * 4) {
-      const page = yield* (yield* EventLog).read({ after, since, limit: depth })
-      const events = page.events.filter((event) => isIncluded(event, query))
-      if (limit === undefined) return { ...page, events }
-      if (events.length >= limit || page.events.length !== depth) return { ...page, events: events.slice(-limit) }
-    }
-  })
-
-/** Each later event that is included. The workers are watched meanwhile, so that what they do gets logged. */
-export const followWorkerEvents = (
-  query: Omit<WorkerEventQuery, "limit">,
-): Stream.Stream<LogEvent, SystemError | CursorPrunedError, EventLog | Workers> =>
-  Stream.flatMap(EventLog, (log) => log.follow({ after: query.after, since: query.since })).pipe(
-    Stream.filter((event) => isIncluded(event, query)),
-    Stream.merge(Stream.drain(Stream.flatMap(Workers, (workers) => workers.watch()))),
-  )

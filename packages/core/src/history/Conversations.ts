@@ -10,9 +10,9 @@ import { Context, type Effect, type Stream } from "effect"
 
 /**
  * A session id, a unique prefix or a tool call's `subagent`; or a transcript's path. A string is never taken for a
- * path, so it is safe to pass on from a remote caller.
+ * path, so it is safe to pass on from a remote caller. Another machine's is `id@machine`, or a path with `machine`.
  */
-export type ConversationRef = string | { readonly path: string }
+export type ConversationRef = string | { readonly path: string; readonly machine?: string | null }
 
 /** Missing is `SessionNotFoundError`, unreadable is `FileError`, and a bad cursor or message id `InvalidInputError`. */
 export type ConversationError = SessionNotFoundError | FileError | InvalidInputError | AgentSessionScanError

@@ -54,7 +54,7 @@ export const look = Effect.fnUntraced(function* (tasks: ReadonlyArray<TaskRecord
   const idOf = (task: TaskRecord): string | undefined =>
     task.holder === machine.id && !isFinished(task) ? task.work?.worker?.id : undefined
   const wanted = new Set(tasks.flatMap((task) => idOf(task) ?? []))
-  const open = wanted.size === 0 ? [] : (yield* workers.list()).filter(({ id }) => wanted.has(id))
+  const open = wanted.size === 0 ? [] : (yield* workers.list({ machine: null })).filter(({ id }) => wanted.has(id))
   const idle = open.flatMap(({ id, state }) => (state === "idle" ? id : []))
   const again =
     idle.length === 0

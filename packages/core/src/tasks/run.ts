@@ -48,7 +48,7 @@ const isMovingElsewhere = Effect.fnUntraced(function* (project: string | undefin
 
 /** Opens the latch at each change of a worker's state. While it watches, the `notify` command runs too. */
 const wakeOnWorkers = Effect.fnUntraced(function* (wake: Effect.Latch) {
-  yield* (yield* Workers).watch().pipe(
+  yield* (yield* Workers).watch({ machine: null }).pipe(
     Stream.map((workers) =>
       workers.map(({ id, state, stateSince, queued }) => [id, state, stateSince, queued.length]).join(),
     ),

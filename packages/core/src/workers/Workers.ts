@@ -69,6 +69,8 @@ export interface ListOptions {
   readonly all?: boolean
   /** A directory: only the workers of its project. */
   readonly project?: string
+  /** Only this machine's; null is the one that this runs on. Default: those of all machines. */
+  readonly machine?: string | null
 }
 
 export interface AnswerOptions {

@@ -15,11 +15,11 @@ export const followWorker = (
     Effect.gen(function* () {
       const workers = yield* Workers
       const conversations = yield* Conversations
-      const { id, transcriptPath } = yield* workers.get(ref)
-      const later = Stream.map(workers.watch({ all: true }), (all) => all.find((it) => it.id === id)?.transcriptPath)
+      const { id, transcriptPath, machine = null } = yield* workers.get(ref)
+      const later = Stream.map(workers.watch({ all: true, machine }), (all) => all.find((it) => it.id === id)?.transcriptPath)
       const followPath = ([path, turn]: [string, number]): Stream.Stream<Conversation, ConversationError> =>
         conversations
-          .follow({ path }, turn === 0 && transcriptPath !== null ? options : {})
+          .follow({ path, machine }, turn === 0 && transcriptPath !== null ? options : {})
           .pipe(Stream.mapAccum(turn > 0, (reset, update) => [false, reset ? { ...update, reset } : update]))
       return Stream.concat(Stream.make(transcriptPath), later).pipe(
         Stream.filter((path) => typeof path === "string"),

@@ -1,4 +1,4 @@
-import { type Worker, WorkerStateError, WorkerWaitingError } from "@muster/contracts"
+import { fullName, type Worker, WorkerStateError, WorkerWaitingError } from "@muster/contracts"
 import { Effect } from "effect"
 import { quote } from "shell-quote"
 import { hasEnded } from "../registry/states.ts"
@@ -6,8 +6,10 @@ import type { Pane } from "../system/TerminalBackend.ts"
 import type { Observation } from "./runtimes/WorkerRuntime.ts"
 
 /** The command that a person would type for this worker. */
-export const commandFor = (verb: string, { name }: Pick<Worker, "name">, rest = ""): string =>
-  `\`muster ${verb} ${quote([name])}${rest && ` ${rest}`}\``
+export const commandFor = (verb: string, worker: Pick<Worker, "name" | "machine">, rest = ""): string => {
+  const name = fullName(worker)
+  return `\`muster ${verb} ${/^[\w@-]+$/.test(name) ? name : quote([name])}${rest && ` ${rest}`}\``
+}
 
 export const refuse = (worker: Worker, message: string): WorkerStateError => new WorkerStateError({ worker, message })
 

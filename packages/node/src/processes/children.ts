@@ -104,7 +104,7 @@ export const scopedChild = (
     )
   })
 
-const hangUp = ({ stdio }: ChildProcess): void => stdio.forEach((stream) => stream?.destroy())
+export const hangUp = ({ stdio }: ChildProcess): void => stdio.forEach((stream) => stream?.destroy())
 
 /** Runs a program in a session of its own, so that it can't stop to ask at the terminal. */
 export const runProgram = (program: Required<Program>, stdin?: string): Effect.Effect<ProgramOutput, ProcessError> =>

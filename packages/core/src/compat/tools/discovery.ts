@@ -52,7 +52,7 @@ export const discoverPanes = ({
     const workers = yield* Workers
     const conversations = yield* Conversations
     const oldest = (yield* Clock.currentTimeMillis) - max_age * 1000
-    const managed = (yield* workers.list()).flatMap(({ terminalId, ...worker }): Array<InPane> =>
+    const managed = (yield* workers.list({ machine: null })).flatMap(({ terminalId, ...worker }): Array<InPane> =>
       terminalId === null || hasEnded(worker) ? [] : [{ ...worker, terminalId, workerId: worker.id, obstacle: null }],
     )
     const others = (yield* workers.discover).map((found): InPane => ({ ...found, workerId: null }))
@@ -88,7 +88,7 @@ export const adoptPane = (
     if (!terminalId) {
       return yield* new TeamError({ message: "Give tmux_pane_id or iterm_session_id.", hint: "See discover_workers." })
     }
-    const existing = (yield* workers.list()).find((worker) => worker.terminalId === terminalId && !hasEnded(worker))
+    const existing = (yield* workers.list({ machine: null })).find((worker) => worker.terminalId === terminalId && !hasEnded(worker))
     if (existing !== undefined) {
       return yield* new TeamError({
         message: `${terminalId} is the worker ${existing.name} already.`,

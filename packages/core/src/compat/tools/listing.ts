@@ -26,9 +26,9 @@ export const makeListTeam: Effect.Effect<ListTeam, never, Workers | Conversation
     const files = yield* FileReader
     const counts = new Map<string, Counted>()
 
-    const messageCount = ({ id, transcriptPath: path }: Worker): Effect.Effect<number | undefined> =>
+    const messageCount = ({ id, machine, transcriptPath: path }: Worker): Effect.Effect<number | undefined> =>
       Effect.gen(function* () {
-        const file = path === null ? undefined : yield* files.stat(path)
+        const file = path === null || machine ? undefined : yield* files.stat(path)
         if (path === null || file === undefined) return undefined
         const known = counts.get(id)?.path === path ? counts.get(id) : undefined
         if (known?.stamp === stampOf(file)) return known.count

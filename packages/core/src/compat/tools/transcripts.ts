@@ -16,12 +16,12 @@ const EMPTY: Tail = { messages: [], earlier: 0 }
 
 /** A worker that has had no prompt yet has no transcript, and an old one may have been deleted. */
 export const readTail = (
-  { transcriptPath }: Worker,
+  { transcriptPath, machine }: Worker,
   last?: number,
 ): Effect.Effect<Tail, ConversationError, Conversations> =>
   transcriptPath === null
     ? Effect.succeed(EMPTY)
-    : Effect.flatMap(Conversations, ({ read }) => read({ path: transcriptPath }, { last })).pipe(
+    : Effect.flatMap(Conversations, ({ read }) => read({ path: transcriptPath, machine }, { last })).pipe(
         Effect.catchTag("SessionNotFoundError", () => Effect.succeed(EMPTY)),
       )
 
