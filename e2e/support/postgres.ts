@@ -29,7 +29,7 @@ function programs(): string {
   return folder
 }
 
-async function freePort(): Promise<number> {
+export async function freePort(): Promise<number> {
   const server = createServer().listen(0, "127.0.0.1")
   await once(server, "listening")
   const { port } = server.address() as AddressInfo
@@ -38,7 +38,7 @@ async function freePort(): Promise<number> {
 }
 
 /** The server ends when the pipe to its shell closes, so a test that is killed leaves none behind. */
-const WHILE_PIPE_IS_OPEN = '"$@" & server=$!; read -r _; kill -QUIT $server; wait $server'
+export const WHILE_PIPE_IS_OPEN = '"$@" & server=$!; read -r _; kill -QUIT $server; wait $server'
 
 export async function startPostgres(): Promise<Postgres> {
   const [bin, root, port] = [programs(), mkdtempSync("/tmp/muster-pg-"), await freePort()]

@@ -69,7 +69,7 @@ export const events = (options: EventsOptions): Promise<void> =>
       const far = Object.entries(page.cursors).map(([machine, cursor]) => `,${machine}=${cursor}`)
       const next = far.length > 0 ? `${page.cursor}${far.join("")}` : undefined
       if (!options.follow) return yield* show(options, EventList, { ...page, next }, asTable)
-      const later = { after: page.cursor, cursors: next === undefined ? undefined : page.cursors, since, include }
+      const later = { after: page.cursor, cursors: next === undefined ? undefined : page.cursors, since, include } as const
       yield* Stream.fromIterable(page.events).pipe(
         Stream.concat(followWorkerEvents(later)),
         Stream.runForEach((event) => show(options, LogEvent, event, asLine)),

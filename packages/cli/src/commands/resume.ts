@@ -1,4 +1,4 @@
-import type { Worker } from "@muster/contracts"
+import { fullName, type Worker } from "@muster/contracts"
 import { commandFor, reachableWorkers, retryWorker, workersToResume } from "@muster/core"
 import { Effect, Predicate } from "effect"
 import { EXIT, exitWith, type OutputOptions, remark, show } from "../output/run.ts"
@@ -27,7 +27,7 @@ export const resume = (
       const { done, error } = yield* eachWorker(refs, (ref) =>
         Effect.tap(workers.resume(ref, options), (worker) =>
           remark(
-            [question(worker) || `Resumed ${worker.name} (${++count} of ${refs.length}).`, ...leftOver(worker)].join(
+            [question(worker) || `Resumed ${fullName(worker)} (${++count} of ${refs.length}).`, ...leftOver(worker)].join(
               "\n",
             ),
           ),

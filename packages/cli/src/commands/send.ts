@@ -1,4 +1,4 @@
-import { InvalidInputError, Worker, SendResult, type SpawnResult } from "@muster/contracts"
+import { fullName, InvalidInputError, SendResult, type SpawnResult, Worker } from "@muster/contracts"
 import { hasEnded, reachableWorkers, withdrawMessages, commandFor } from "@muster/core"
 import { Effect, Schema } from "effect"
 import { exitWith, type OutputOptions, remark, show } from "../output/run.ts"
@@ -25,7 +25,7 @@ export const replyText = ({ reply }: Pick<Outcome, "reply">): string =>
 export const conclude = (outcome: Outcome): Effect.Effect<void> => {
   const { worker, reply, timedOut, delivery } = outcome
   const late = timedOut
-    ? `Timed out: ${worker.name} is ${worker.state}${delivery === "queued" ? ", and the message stays queued" : ""}. ${commandFor("wait", worker)} goes on waiting.`
+    ? `Timed out: ${fullName(worker)} is ${worker.state}${delivery === "queued" ? ", and the message stays queued" : ""}. ${commandFor("wait", worker)} goes on waiting.`
     : ""
   const remarks = reply ? replyRemarks(worker, reply) : [question(worker) || late].filter(Boolean)
   return Effect.andThen(Effect.forEach(remarks, remark), exitWith(exitCodeOf(outcome)))
@@ -33,8 +33,8 @@ export const conclude = (outcome: Outcome): Effect.Effect<void> => {
 
 const delivered = ({ worker, delivery }: SendResult): string =>
   delivery === "recorded"
-    ? `${oneLine(worker.name)} has the message.`
-    : `Queued: it goes when ${oneLine(worker.name)} is ${worker.state === "stopped" ? "resumed" : worker.limit ? "past its usage limit" : "ready for it"}.`
+    ? `${oneLine(fullName(worker))} has the message.`
+    : `Queued: it goes when ${oneLine(fullName(worker))} is ${worker.state === "stopped" ? "resumed" : worker.limit ? "past its usage limit" : "ready for it"}.`
 
 export const send = (ref: string, message: string, options: SendOptions): Promise<void> =>
   withWorkers(options, (workers) =>
@@ -75,7 +75,7 @@ export const withdraw = (
           message: "Name the messages by the ids that `muster status` shows, or pass --all.",
         })
       const worker = yield* withdrawMessages(ref, options.all ? "all" : ids)
-      const left = `Withdrawn. ${oneLine(worker.name)} has ${plural(worker.queued.length, "message")} queued.`
+      const left = `Withdrawn. ${oneLine(fullName(worker))} has ${plural(worker.queued.length, "message")} queued.`
       yield* show(options, Schema.Struct({ worker: Worker }), { worker }, () => left)
     }),
   )

@@ -1,4 +1,4 @@
-import { type Conversation, SessionNotFoundError, type Worker } from "@muster/contracts"
+import { type Conversation, fullName, SessionNotFoundError, type Worker } from "@muster/contracts"
 import { Conversations, followWorker, Workers } from "@muster/core"
 import { layerControl } from "@muster/node/control"
 import { Effect, Stream } from "effect"
@@ -19,7 +19,7 @@ const read = (
 export const workerUpdates = (ref: string, options: ShowOptions): Stream.Stream<Conversation, Failure> =>
   Effect.gen(function* () {
     const worker = yield* (yield* Workers).get(ref)
-    if (worker.swarm !== null && !options.json) yield* remark(`${worker.name}: ${placeInSwarm(worker.swarm)}`)
+    if (worker.swarm !== null && !options.json) yield* remark(`${fullName(worker)}: ${placeInSwarm(worker.swarm)}`)
     const updates: Stream.Stream<Conversation, Failure, Conversations | Workers> = options.follow
       ? followWorker(worker.id, options)
       : read(worker, options)

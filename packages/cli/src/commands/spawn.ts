@@ -1,15 +1,16 @@
-import { type SpawnRequest, SpawnResult } from "@muster/contracts"
+import { fullName, type SpawnRequest, SpawnResult } from "@muster/contracts"
 import { Effect } from "effect"
 import { remark, show, warnOf } from "../output/run.ts"
 import { oneLine, shortPath } from "../output/text.ts"
 import { conclude, replyText, type SendOptions } from "./send.ts"
 import { textOrStdin, timeoutOf, withWorkers } from "./withWorkers.ts"
 
-const started = ({ worker: { name, agent, mode, cwd, worktree }, delivery }: SpawnResult): string => {
+const started = ({ worker, delivery }: SpawnResult): string => {
+  const { agent, mode, cwd, worktree } = worker
   const branch = worktree ? `, on branch ${oneLine(worktree.branch)}` : ""
   const prompt =
     delivery === undefined ? "" : delivery === "recorded" ? " It has the prompt." : " The prompt is queued."
-  return `Started ${oneLine(name)} (${agent}, ${mode}) in ${shortPath(cwd)}${branch}.${prompt}`
+  return `Started ${oneLine(fullName(worker))} (${agent}, ${mode}) in ${shortPath(cwd)}${branch}.${prompt}`
 }
 
 export const spawn = (

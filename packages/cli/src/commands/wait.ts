@@ -1,4 +1,4 @@
-import { WaitResult } from "@muster/contracts"
+import { fullName, WaitResult } from "@muster/contracts"
 import { hasEnded } from "@muster/core"
 import { Effect } from "effect"
 import { EXIT, exitWith, type OutputOptions, remark, show } from "../output/run.ts"
@@ -36,11 +36,11 @@ export const wait = (refs: ReadonlyArray<string>, options: WaitOptions): Promise
       yield* show(options, WaitResult, result, inWords)
       for (const worker of result.workers) {
         if (worker.state === "waiting") yield* remark(question(worker))
-        if (worker.state === "unknown") yield* remark(`${worker.name} is unknown: ${worker.evidence.detail}`)
-        if (worker.cutOff) yield* remark(`${worker.name} did not finish. ${worker.lastError}`)
+        if (worker.state === "unknown") yield* remark(`${fullName(worker)} is unknown: ${worker.evidence.detail}`)
+        if (worker.cutOff) yield* remark(`${fullName(worker)} did not finish. ${worker.lastError}`)
         if (hasEnded(worker)) yield* remark(howToResume(worker))
         if (result.replies[worker.id]?.outcome === "interrupted")
-          yield* remark(`${worker.name}'s last turn was interrupted.`)
+          yield* remark(`${fullName(worker)}'s last turn was interrupted.`)
       }
       if (result.timedOut) yield* remark(`Timed out after ${options.timeout} s.`)
       yield* exitWith(exitCodeOf(result))

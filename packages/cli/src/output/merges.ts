@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from "node:util"
-import type { FileStat, MergeProgress, MergeResult, Worker, WorkerChanges } from "@muster/contracts"
+import { type FileStat, fullName, type MergeProgress, type MergeResult, type Worker, type WorkerChanges } from "@muster/contracts"
 import { Effect, Schedule } from "effect"
 import { CLEAR_LINE } from "./progress.ts"
 import { colour, oneLine, plural, safe, table } from "./text.ts"
@@ -79,7 +79,7 @@ export const changesTable = (workers: ReadonlyArray<Worker & { readonly changes:
   table(
     ["NAME", "STATE", "INTO", "FILES", "LINES", "AHEAD", "BEHIND", "UNCOMMITTED", "CONFLICTS", "OVERLAPS"],
     workers.map(({ changes, ...worker }) => [
-      colour.bold(oneLine(worker.name)),
+      colour.bold(oneLine(fullName(worker))),
       stateOf(worker),
       ...(changes === null
         ? ["-"]

@@ -1,4 +1,4 @@
-import { dollars, type Limit, type Reply, type SpawnResult, type Worker, type WorkerState } from "@muster/contracts"
+import { dollars, fullName, type Limit, type Reply, type SpawnResult, type Worker, type WorkerState } from "@muster/contracts"
 import { commandFor, howToAnswer } from "@muster/core"
 import { Predicate } from "effect"
 import { EXIT } from "./run.ts"
@@ -41,7 +41,7 @@ export const workerTable = (workers: ReadonlyArray<Worker>): string =>
   table(
     ["NAME", "AGENT", "STATE", "ACTIVE", "PROJECT", "BRANCH", "NOTE"],
     workers.map((worker) => [
-      colour.bold(oneLine(worker.name)),
+      colour.bold(oneLine(fullName(worker))),
       worker.mode === "terminal" ? worker.agent : `${worker.agent} (${worker.mode})`,
       stateOf(worker),
       ago(worker.lastActivityAt),
@@ -73,7 +73,7 @@ export const question = (worker: Worker): string => {
   ]
   return safe(
     [
-      `${worker.name} needs a person (${kind}, request ${requestId}):`,
+      `${fullName(worker)} needs a person (${kind}, request ${requestId}):`,
       // What `safe` would drop is part of what is approved, so it is spelled out.
       ...lines.map((line) => `  ${safeJson(line)}`),
       howToAnswer(worker),
@@ -82,10 +82,10 @@ export const question = (worker: Worker): string => {
 }
 
 export const howToResume = (worker: Worker): string =>
-  safe(`${worker.name} is ${worker.state}. Run ${commandFor("resume", worker)} to start it again.`)
+  safe(`${fullName(worker)} is ${worker.state}. Run ${commandFor("resume", worker)} to start it again.`)
 
 export const oneWorker = (worker: Worker): string =>
-  question(worker) || `${oneLine(worker.name)} is ${stateOf(worker)}.`
+  question(worker) || `${oneLine(fullName(worker))} is ${stateOf(worker)}.`
 
 export const workerDetails = (worker: Worker): string => {
   const { evidence, worktree, state } = worker
@@ -114,7 +114,7 @@ export const workerDetails = (worker: Worker): string => {
   ]
   const next = state === "stopped" ? howToResume(worker) : question(worker)
   return [
-    `${colour.bold(oneLine(worker.name))} ${colour.dim(oneLine(worker.id))}`,
+    `${colour.bold(oneLine(fullName(worker)))} ${colour.dim(oneLine(worker.id))}`,
     ...rows.flatMap(([label, value]) => (value === null ? [] : `  ${colour.dim(label.padEnd(12))}${value}`)),
     ...(next ? ["", next] : []),
   ].join("\n")
@@ -123,8 +123,8 @@ export const workerDetails = (worker: Worker): string => {
 /** What a person should know about a reply, beyond its text. */
 export const replyRemarks = (worker: Worker, { outcome, text, denials }: Reply): ReadonlyArray<string> => [
   ...denials.map(({ tool, input }) => `Denied: ${tool} ${oneLine(JSON.stringify(input) ?? "", 100)}`),
-  ...(outcome === "failed" ? [`${worker.name}'s turn failed: ${text}`] : []),
-  ...(outcome === "interrupted" ? [`${worker.name}'s turn was interrupted.`] : []),
+  ...(outcome === "failed" ? [`${fullName(worker)}'s turn failed: ${text}`] : []),
+  ...(outcome === "interrupted" ? [`${fullName(worker)}'s turn was interrupted.`] : []),
 ]
 
 export const exitCodeOf = ({ worker, reply, timedOut }: Omit<SpawnResult, "warnings">): number => {

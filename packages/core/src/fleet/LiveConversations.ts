@@ -1,4 +1,4 @@
-import type { Conversation } from "@muster/contracts"
+import type { Conversation, Message } from "@muster/contracts"
 import type { ConversationQuery } from "@muster/contracts/api/historyGroups"
 import { Context, Effect, FiberMap, Layer, Record, Stream, SubscriptionRef } from "effect"
 import {
@@ -56,16 +56,22 @@ export const layerLiveConversations: Layer.Layer<LiveConversations, never, Conve
           onFailure: () => id,
         })
 
-      /** A subagent's id starts with that of its session. */
-      const locate = (id: string): Effect.Effect<ConversationRef> =>
+      /** The machines of the subagents that were seen in other machines' conversations. */
+      const farSubagents = new Map<string, string>()
+      const noteSubagents = (machine: string | undefined, messages: ReadonlyArray<Message>): void => {
+        for (const { subagent } of messages.flatMap(({ toolCalls = [] }) => toolCalls))
+          if (machine && subagent) farSubagents.set(subagent, machine)
+      }
+
+      const locate = (id: string): Effect.Effect<readonly [ConversationRef, machine?: string]> =>
         Effect.gen(function* () {
           const here = yield* locateHere(id)
-          if (here !== id) return here
+          if (here !== id) return [here]
           const far = (yield* Effect.forEach(yield* machines, ({ lastSeen }) => lastSeen)).flat()
-          const owner = far.find(({ sessionId }) => sessionId !== null && id.startsWith(sessionId))
-          if (owner === undefined) return id
-          const { sessionId, transcriptPath: path, machine } = owner
-          return sessionId === id && path !== null ? { path, machine } : `${id}@${machine}`
+          const owner = far.find(({ sessionId }) => sessionId === id)
+          const machine = owner?.machine ?? farSubagents.get(id)
+          if (machine === undefined) return [id]
+          return [owner?.transcriptPath ? { path: owner.transcriptPath, machine } : `${id}@${machine}`, machine]
         })
 
       const follow = (id: string, ref: ConversationRef, cursor: string): Effect.Effect<void> =>
@@ -82,12 +88,14 @@ export const layerLiveConversations: Layer.Layer<LiveConversations, never, Conve
       return LiveConversations.of({
         modified: latest(modified),
         read: Effect.fn("LiveConversations.read")(function* (id, query) {
-          const ref = yield* locate(id)
-          const { last = Infinity, onBatch: _, ...range } = query
+          const [ref, machine] = yield* locate(id)
+          const { last = Infinity, onBatch, ...range } = query
+          const noted: typeof onBatch = onBatch && ((batch) => (noteSubagents(machine, batch), onBatch(batch)))
           const fromTail = last <= TAIL && Object.values(range).every((value) => value === undefined)
           const conversation = yield* fromTail
             ? Effect.provideService(readTail(ref, TAIL, tails.get(id)), Conversations, conversations)
-            : conversations.read(ref, query)
+            : conversations.read(ref, { ...query, onBatch: noted })
+          noteSubagents(machine, conversation.messages)
 
           const tail = fromTail ? conversation : tails.get(id)
           tails.delete(id)

@@ -40,7 +40,7 @@ export const readUsageLimits = (
   AgentSessionScanner | FileReader | SessionRegistry | Workers
 > =>
   Effect.gen(function* () {
-    yield* (yield* Workers).list()
+    yield* (yield* Workers).list({ machine: null })
     const records = yield* (yield* SessionRegistry).list
     const agents = (yield* allAgents).filter(({ name }) => (filter.agent ?? name) === name)
     const limits = yield* Effect.forEach(agents, (agent) =>

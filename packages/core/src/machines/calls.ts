@@ -61,6 +61,7 @@ const timeout = optional(Number)
 const sendOptions = {
   key: text,
   now: flag,
+  queue: flag,
   command: flag,
   args: optional(Array(String)),
   newSession: flag,
@@ -93,6 +94,7 @@ export const Screen = read("screen", Ref, String, Control)
 export const Diff = read("diff", Ref, String, Union(Lookup, C.WorktreeError))
 export const Directory = read("directory", Ref, String, Union(Lookup, C.LaunchError))
 export const Note = write("note", Struct({ ref, text: String }), C.Worker, Control)
+export const Withdraw = write("withdraw", Struct({ ref, messageId: String }), C.Worker, Control)
 export const Interrupt = write("interrupt", Ref, C.Worker, Control)
 export const Approve = write("approve", Struct({ ref, ...answerOptions }), C.Worker, Control)
 export const Deny = write("deny", Struct({ ref, ...answerOptions }), C.Worker, Control)

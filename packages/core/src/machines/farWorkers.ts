@@ -193,6 +193,7 @@ export const makeFarWorkers = ({ machine, link, caller, foreground }: FarSide): 
       directory,
       diff: (ref) => asProcessError(ask(Calls.Diff, Effect.succeed({ ref }))),
       note: (ref, text) => change(Calls.Note, { ref, text }),
+      withdraw: (ref, messageId) => change(Calls.Withdraw, { ref, messageId }),
       interrupt: (ref) => change(Calls.Interrupt, { ref }),
       resume: (ref, options) => change(Calls.Resume, { ...options, ref }),
       approve: (ref, options) => Effect.flatMap(inTheirTime(options), (it) => change(Calls.Approve, { ...it, ref })),

@@ -3,6 +3,7 @@ import { InvalidInputError, SessionNotFoundError, type SpawnRequest, type Worker
 import { Array, Context, Effect, Layer, Schedule, Stream } from "effect"
 import { type ConversationRef, Conversations } from "../history/Conversations.ts"
 import { type Host, makeResolvePath } from "../system/Host.ts"
+import { withdrawMessages } from "../workers/messages/queue.ts"
 import { byUrgency } from "../workers/view.ts"
 import { type ListOptions, Workers } from "../workers/Workers.ts"
 import { locate } from "./locate.ts"
@@ -19,12 +20,13 @@ const AT_ONCE = { concurrency: "unbounded" } as const
 
 const fleetWorkers = Effect.gen(function* () {
   const [here, { all }, resolvePath] = [yield* Workers, yield* Machines, yield* makeResolvePath]
+  const withdraw: Shared["withdraw"] = (ref, id) => Effect.provideService(withdrawMessages(ref, [id]), Workers, here)
   const routed =
     <Args extends ReadonlyArray<unknown>, A, E>(
       method: (workers: Shared) => (ref: string, ...args: Args) => Effect.Effect<A, E>,
     ) =>
     (named: string, ...args: Args): Effect.Effect<A, E> =>
-      Effect.flatMap(locate(all, named), ({ far, ref }) => method(far?.workers ?? here)(ref, ...args))
+      Effect.flatMap(locate(all, named), ({ far, ref }) => method(far?.workers ?? { ...here, withdraw })(ref, ...args))
 
   const chosen = ({ machine }: ListOptions): Effect.Effect<ReadonlyArray<Far>> =>
     machine === null ? Effect.succeed([]) : Effect.map(all, Array.filter(({ name }) => (machine ?? name) === name))
@@ -71,6 +73,7 @@ const fleetWorkers = Effect.gen(function* () {
     screen: routed((it) => it.screen),
     attach: routed((it) => it.attach),
     note: routed((it) => it.note),
+    withdraw: routed((it) => it.withdraw),
     interrupt: routed((it) => it.interrupt),
     approve: routed((it) => it.approve),
     deny: routed((it) => it.deny),

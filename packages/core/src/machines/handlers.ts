@@ -1,13 +1,14 @@
+import { InvalidInputError } from "@muster/contracts"
 import { Effect, Schema, Stream } from "effect"
 import { Conversations } from "../history/Conversations.ts"
 import { Merging } from "../merging/Merging.ts"
 import { execInWorker, workerDirectory } from "../workers/directory.ts"
 import { followLoggedEvents, readLoggedEvents } from "../workers/events.ts"
+import { withdrawMessages } from "../workers/messages/queue.ts"
 import type { WorkersDependencies } from "../workers/needs.ts"
 import { Workers } from "../workers/Workers.ts"
 import * as Calls from "./calls.ts"
 import type { Outcome } from "./frames.ts"
-import { InvalidInputError } from "@muster/contracts"
 
 /** What a machine does for each call. */
 
@@ -66,6 +67,7 @@ export const makeHandlers = (
     handle(Calls.Diff, ({ ref }) => workers.diff(ref)),
     handle(Calls.Directory, ({ ref }) => workerDirectory(ref)),
     handle(Calls.Note, ({ ref, text }) => workers.note(ref, text)),
+    handle(Calls.Withdraw, ({ ref, messageId }) => withdrawMessages(ref, [messageId])),
     handle(Calls.Interrupt, ({ ref }) => workers.interrupt(ref)),
     handle(Calls.Approve, ({ ref, ...options }) => workers.approve(ref, options)),
     handle(Calls.Deny, ({ ref, ...options }) => workers.deny(ref, options)),

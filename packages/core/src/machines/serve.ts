@@ -25,7 +25,7 @@ const TOO_LONG = failed("TooLong", `The answer is over ${MAX_FRAME_LENGTH / 2 **
 export const serveRpc = (options: RpcOptions): Effect.Effect<void, never, Conversations | Workers | WorkersDependencies> =>
   Effect.gen(function* () {
     const handlers = yield* makeHandlers(options.merging)
-    const [reads, writes] = [yield* FiberMap.make<number>(), yield* FiberMap.make<number>()]
+    const [reads, writes] = [yield* FiberMap.make<number, unknown, never>(), yield* FiberMap.make<number, unknown, never>()]
     const tidy = yield* Effect.once(Effect.ignoreLogged(forgetOldCalls))
     const gone = yield* Effect.makeLatch()
     // A link that is stalled for good must not hold up a write that reports its progress.

@@ -1,12 +1,16 @@
 import { FileSystem } from "@effect/platform"
 import { FileError } from "@muster/contracts"
-import { Effect, Layer, Random } from "effect"
+import { Effect, Layer, Random, Record } from "effect"
 import type { Agent } from "../agents/Agent.ts"
 import { layerAgents } from "../agents/Agents.ts"
 import type { Conversations } from "../history/Conversations.ts"
 import type { ProjectCatalog } from "../history/ProjectCatalog.ts"
 import { layerAgentSessionScanner } from "../history/scan/scanner.ts"
 import { layerConversations } from "../history/conversation/conversations.ts"
+import { layerFleet } from "../machines/fleet.ts"
+import { layerFleetMerging } from "../machines/fleetMerging.ts"
+import { layerMachines } from "../machines/layer.ts"
+import type { Machines } from "../machines/Machines.ts"
 import { layerMerging } from "../merging/layer.ts"
 import type { Merging } from "../merging/Merging.ts"
 import { layerWorkers } from "../workers/layer.ts"
@@ -25,6 +29,7 @@ import { layerBranchesMemory } from "./git/branches.ts"
 import type { MemoryGit } from "./git/MemoryGit.ts"
 import { layerProjectCatalogMemory } from "./history.ts"
 import { layerMemoryMachine, type MemoryMachine } from "./MemoryMachine.ts"
+import { layerNetworkMemory, type MemoryNetwork } from "./network.ts"
 import { layerProcessLauncherMemory, layerProcessTrackerMemory } from "./processes.ts"
 import { layerSessionRegistryMemory } from "./sessionRegistry.ts"
 import { layerSettingsMemory } from "./settings.ts"
@@ -41,6 +46,8 @@ export interface MusterMemoryOptions extends SettingsOptions, ScriptedAgentsOpti
   readonly env?: Environment
   /** Default: an empty backlog that isn't shared. */
   readonly taskStore?: Layer.Layer<TaskStore>
+  /** Other machines by name, each with a /home/dev/shop of its own. `MemoryNetwork` reaches them. */
+  readonly machines?: Readonly<Record<string, Omit<MusterMemoryOptions, "machines">>>
   /** Texts by path, from the project. Default: a README.md. */
   readonly files?: Readonly<Record<string, string>>
 }
@@ -55,6 +62,8 @@ export type MusterMemoryServices =
   | WorkersDependencies
   | ScriptedAgents
   | MemoryMachine
+  | Machines
+  | MemoryNetwork
 
 const HOME = "/home/dev"
 const PROJECT = `${HOME}/shop`
@@ -90,12 +99,7 @@ const layerLocksOnFiles: Layer.Layer<FileLock, never, FileSystem.FileSystem> = L
   }),
 ).pipe(Layer.provide(layerFileLockMemory))
 
-/**
- * All of muster in memory: the real `Workers`, drivers, scanner and parsers, over twins of the files, log, terminal,
- * processes and worktrees, with scripted agents. The host sits in the repository /home/dev/shop. Its clock is a
- * `TestClock` that jumps ahead whenever every fiber waits, and its ids are seeded, so each run is the same.
- */
-export const layerMusterMemory = (options: MusterMemoryOptions = {}): Layer.Layer<MusterMemoryServices> => {
+const layerOneMachine = (options: MusterMemoryOptions): Layer.Layer<Exclude<MusterMemoryServices, Machines | MemoryNetwork>> => {
   const { env, files = { "README.md": "# Shop\n" } } = options
   const host = Host.layerMemory({ env: { HOME, PATH: "/usr/bin", ...env }, home: HOME, cwd: PROJECT })
   const store = options.taskStore ?? layerTaskStoreMemory
@@ -111,6 +115,22 @@ export const layerMusterMemory = (options: MusterMemoryOptions = {}): Layer.Laye
     Layer.provideMerge(
       Layer.mergeAll(host, layerFilesMemory, layerSettingsMemory(options), layerAgents(options.agents)),
     ),
+    Layer.fresh,
+  )
+}
+
+/**
+ * All of muster in memory: the real `Workers`, drivers, scanner and parsers, over twins of the files, log, terminal,
+ * processes and worktrees, with scripted agents. The host sits in the repository /home/dev/shop. Its clock is a
+ * `TestClock` that jumps ahead whenever every fiber waits, and its ids are seeded, so each run is the same.
+ */
+export const layerMusterMemory = (options: MusterMemoryOptions = {}): Layer.Layer<MusterMemoryServices> => {
+  const { machines = {} } = options
+  const overrides = { ...options.overrides, machines: Record.map(machines, (_, destination) => ({ destination })) }
+  return Layer.provideMerge(layerFleetMerging, layerFleet).pipe(
+    Layer.provideMerge(layerMachines),
+    Layer.provideMerge(layerOneMachine({ ...options, overrides })),
+    Layer.provideMerge(layerNetworkMemory(Record.map(machines, layerOneMachine))),
     Layer.provideMerge(Layer.suspend(() => Layer.setRandom(Random.make("muster")))),
     Layer.provideMerge(layerVirtualClock(START)),
     // Two of them in one test are two machines.

@@ -1,4 +1,4 @@
-import type { AgentName, WaitingFor, Worker, WorkerMode, WorkerState } from "@muster/contracts"
+import { type AgentName, fullName, type WaitingFor, type Worker, type WorkerMode, type WorkerState } from "@muster/contracts"
 import { type OldWords, oldWords } from "../../registry/oldWords.ts"
 
 export type WaitingForView = Omit<WaitingFor, "requestId"> & { readonly request_id: string }
@@ -8,6 +8,7 @@ export interface WorkerView extends OldWords {
   readonly session_id: string
   readonly terminal_id: string | null
   readonly name: string
+  readonly machine: string | null
   readonly project_path: string
   readonly created_at: string
   readonly last_activity: string
@@ -43,7 +44,9 @@ export const isInProject = ({ cwd, project }: Worker, part: string = ""): boolea
 export const workerView = (worker: Worker): WorkerView => ({
   session_id: worker.id,
   terminal_id: worker.terminalId,
-  name: worker.name,
+  // A coordinator passes the name on as it is.
+  name: fullName(worker),
+  machine: worker.machine ?? null,
   project_path: worker.cwd,
   ...oldWords({ ...worker, state: worker.state === "idle" && !isDone(worker) ? "busy" : worker.state }),
   created_at: worker.createdAt,
