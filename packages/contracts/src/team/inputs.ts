@@ -56,6 +56,7 @@ export const WorkerConfig = Schema.Struct({
   project_path: Schema.NonEmptyString.annotations({
     description: 'The directory to work in. "auto" is $MUSTER_PROJECT_DIR',
   }),
+  machine: maybe(Text, "Another machine that the user has added. project_path is then a path there"),
   prompt: maybe(Text, "The task. Without it or issue_id, the worker waits for a message"),
   issue_id: maybe(Text, "An issue of the project's tracker to implement, close and commit"),
   bead: maybe(Text, "Another name for issue_id"),

@@ -2,7 +2,7 @@ import * as C from "@muster/contracts"
 import { ConversationQuery } from "@muster/contracts/api/historyGroups"
 import { Schema } from "effect"
 import type { PullRequestOptions } from "../merging/Merging.ts"
-import type { AnswerOptions, CloseOptions, ResumeOptions, SendOptions } from "../workers/Workers.ts"
+import { type AnswerOptions, type CloseOptions, type DenyOptions, type ResumeOptions, type SendOptions } from "../workers/Workers.ts"
 
 /** What one muster can ask of another. Requests and results are the contracts' own schemas. */
 
@@ -72,6 +72,7 @@ const answerOptions = {
   startedAt: optional(Number),
   as: optional(C.AnswerAs),
 } satisfies Fields<AnswerOptions>
+const denyOptions = { ...answerOptions, reason: text } satisfies Fields<DenyOptions>
 const closeOptions = { force: flag, discard: flag } satisfies Fields<CloseOptions>
 const resumeOptions = { hold: flag } satisfies Fields<ResumeOptions>
 const pullRequestOptions = { into: text, commit: flag, draft: flag } satisfies Fields<PullRequestOptions>
@@ -97,7 +98,7 @@ export const Note = write("note", Struct({ ref, text: String }), C.Worker, Contr
 export const Withdraw = write("withdraw", Struct({ ref, messageId: String }), C.Worker, Control)
 export const Interrupt = write("interrupt", Ref, C.Worker, Control)
 export const Approve = write("approve", Struct({ ref, ...answerOptions }), C.Worker, Control)
-export const Deny = write("deny", Struct({ ref, ...answerOptions }), C.Worker, Control)
+export const Deny = write("deny", Struct({ ref, ...denyOptions }), C.Worker, Control)
 export const Answer = write("answer", Struct({ ref, text: String, ...answerOptions }), C.Worker, Control)
 export const Close = write("close", Struct({ ref, ...closeOptions }), C.CloseResult, Union(Control, C.WorktreeError))
 export const Resume = write("resume", Struct({ ref, ...resumeOptions }), C.Worker, Spawning)

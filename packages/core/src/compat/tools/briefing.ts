@@ -1,4 +1,4 @@
-import type { Worker } from "@muster/contracts"
+import { fullName, type Worker } from "@muster/contracts"
 import { quote } from "shell-quote"
 import { type Tracker, trackerCommands } from "./trackers.ts"
 
@@ -48,7 +48,7 @@ const assignmentLine = ({ worker, hasTask }: Assigned): string => {
   const doing = hasTask ? `works on ${worker.issueId ?? "your prompt"}` : "awaits a task: send it with message_workers"
   const branch = worker.worktree === null ? "" : ` (branch ${worker.worktree.branch})`
   const dialog = worker.waitingFor === null ? "" : `. First it needs a person: ${worker.waitingFor.summary}`
-  return `- ${worker.name}${branch} ${doing}${dialog}`
+  return `- ${fullName(worker)}${branch} ${doing}${dialog}`
 }
 
 /** What a coordinator should know about the workers that it has just started. */

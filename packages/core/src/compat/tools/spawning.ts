@@ -1,5 +1,5 @@
 import type { Path } from "@effect/platform"
-import { type SpawnRequest } from "@muster/contracts"
+import { fullName, type SpawnRequest } from "@muster/contracts"
 import { TeamError } from "@muster/contracts/team/errors"
 import { type SpawnWorkersInput, type WorkerConfig } from "@muster/contracts/team/inputs"
 import { Array, Effect } from "effect"
@@ -59,17 +59,20 @@ const plan = (config: WorkerConfig, name: string): Effect.Effect<SpawnRequest, T
     // A plugin's hooks run unasked, and can grant any permission.
     if (plugins.length > 0) yield* requirePermissionChanges("plugin_dir")
 
-    const dir = yield* directoryOf(config.project_path)
-    const resolvePath = yield* makeResolvePath
+    // Another machine's paths mean nothing here: it resolves them, and refuses a worktree outside a repository.
+    const machine = given(config.machine)
+    const dir = machine ? config.project_path : yield* directoryOf(config.project_path)
+    const resolvePath = machine ? (path: string) => path : yield* makeResolvePath
     const { branch, base } = typeof config.worktree === "object" ? config.worktree : {}
     const inWorktree =
       config.worktree === undefined
-        ? (config.use_worktree ?? defaults.use_worktree) && (yield* (yield* Worktrees).isRepository(dir))
+        ? (config.use_worktree ?? defaults.use_worktree) && (machine !== undefined || (yield* (yield* Worktrees).isRepository(dir)))
         : config.worktree !== false
-    const tracker = yield* detectTracker(dir)
+    const tracker = machine ? undefined : yield* detectTracker(dir)
     const issueId = issueOf(config)
     return {
       name,
+      machine,
       dir,
       prompt: workerPrompt({ name, task: given(config.prompt), issueId, tracker, inWorktree }),
       agent: config.agent_type,
@@ -103,13 +106,14 @@ export const spawnTeam = (
     const layout = input.layout ?? defaults.layout
     // Each name is settled first, since the worker's prompt holds it.
     const known = yield* (yield* SessionRegistry).list
-    const taken = [...known, ...input.workers].flatMap(({ name }) => name ?? [])
+    const far = input.workers.some(({ machine }) => machine) ? yield* workers.list() : []
+    const taken = [...known, ...far, ...input.workers].flatMap(({ name }) => name ?? [])
     const plans = yield* Effect.forEach(input.workers, (config) =>
       Effect.gen(function* () {
         const { key } = config
         const name =
           (key && known.find(hasKey(key))?.name) ||
-          (given(config.name) === undefined ? yield* pickName(taken) : yield* claimName(config.name, known))
+          (given(config.name) === undefined ? yield* pickName(taken) : yield* claimName(config.name, config.machine ? [] : known))
         taken.push(name)
         return { name, key, request: yield* plan(config, name), hasTask: hasTask(config) }
       }),
@@ -130,13 +134,13 @@ export const spawnTeam = (
     const [failed, team] = Array.separate(outcomes)
     if (team.length === 0 && failed[0] !== undefined) return yield* failed[0].error
 
-    const awaiting = team.filter(({ hasTask }) => !hasTask).map(({ worker }) => worker.name)
+    const awaiting = team.filter(({ hasTask }) => !hasTask).map(({ worker }) => fullName(worker))
     const warnings = [
-      ...team.flatMap(({ worker, warnings }) => warnings.map((warning) => `${worker.name}: ${warning}`)),
+      ...team.flatMap(({ worker, warnings }) => warnings.map((warning) => `${fullName(worker)}: ${warning}`)),
       ...failed.map(({ name, error }) => `${name} did not start: ${error.message}`),
     ]
     return {
-      sessions: Object.fromEntries(team.map(({ worker }) => [worker.name, workerView(worker)])),
+      sessions: Object.fromEntries(team.map(({ worker }) => [fullName(worker), workerView(worker)])),
       layout,
       count: team.length,
       coordinator_guidance: coordinatorGuidance(team),
