@@ -115,7 +115,6 @@ const layerOneMachine = (options: MusterMemoryOptions): Layer.Layer<Exclude<Must
     Layer.provideMerge(
       Layer.mergeAll(host, layerFilesMemory, layerSettingsMemory(options), layerAgents(options.agents)),
     ),
-    Layer.fresh,
   )
 }
 

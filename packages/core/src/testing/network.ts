@@ -28,7 +28,7 @@ export class MemoryNetwork extends Context.Tag("muster/MemoryNetwork")<
   {
     /** Runs an effect as a program on that machine would. */
     readonly on: <A, E>(machine: string, effect: Effect.Effect<A, E, FarServices>) => Effect.Effect<A, E>
-    /** `down` cuts its links and refuses new ones. `silent` drops all that is sent, as a sleeping machine does. */
+    /** `down` cuts its links and refuses new ones. `silent` holds back all that is sent, until it is up. */
     readonly set: (machine: string, state: "up" | "down" | "silent") => Effect.Effect<void>
     readonly meddle: (machine: string, meddler: Meddler) => Effect.Effect<void>
   }
@@ -50,7 +50,7 @@ export const layerNetworkMemory = (
       const states = new Map<string, "up" | "down" | "silent">()
       const meddlers = new Map<string, Meddler>()
       const links = new Map<() => void, string>()
-      const isUp = (machine: string): boolean => (states.get(machine) ?? "up") === "up"
+      const held: Array<() => void> = []
 
       const on: MemoryNetwork["Type"]["on"] = (machine, effect) => {
         const context = contexts.get(machine)
@@ -70,7 +70,8 @@ export const layerNetworkMemory = (
             Deferred.unsafeDone(ended, Exit.void)
           }
           const carry = (text: string, direction: "there" | "back", deliver: (text: string) => unknown): void => {
-            if (!links.has(cut) || !isUp(destination)) return
+            if (!links.has(cut)) return
+            if (states.get(destination) === "silent") return void held.push(() => carry(text, direction, deliver))
             const meddler = meddlers.get(destination)
             const arriving = meddler ? meddler(text, direction) : text
             if (arriving === null) cut()
@@ -99,6 +100,7 @@ export const layerNetworkMemory = (
           Effect.sync(() => {
             states.set(machine, state)
             for (const [cut, destination] of links) if (destination === machine && state === "down") cut()
+            for (const carry of held.splice(0)) carry()
           }),
       })
     }),
