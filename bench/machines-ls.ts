@@ -16,7 +16,8 @@ await inFleet(3, {}, async (laptop, machines) => {
     args: [...host.ssh.split(" ").slice(1), host.destination, "muster ls --json"],
     env,
   }))
-  const idle = (stdout: string): number => JSON.parse(stdout).workers.filter(({ state }: { state: string }) => state === "idle").length
+  const idle = (stdout: string): number =>
+    JSON.parse(stdout).workers.filter(({ state }: { state: string }) => state === "idle").length
 
   for (const roundTrip of [0, numberOption("round-trip", 40)]) {
     for (const { host } of machines) host.delayMs = roundTrip / 2

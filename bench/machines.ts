@@ -17,7 +17,9 @@ const NONE = { atMost: 0 }
 /** A link is cut after one of a `send`'s requests has passed, or in place of it; or the machine is away for a while. */
 const KINDS = ["a request", "an answer", "a machine", "the database"] as const
 const places = [...Effect.runSync(random.shuffle(Array.from({ length: messages }, (_, at) => at)))].slice(0, cuts)
-const plan = new Map(places.map((at) => [at, { kind: KINDS[below(KINDS.length)] ?? KINDS[0], awayMs: 500 + below(3000) }]))
+const plan = new Map(
+  places.map((at) => [at, { kind: KINDS[below(KINDS.length)] ?? KINDS[0], awayMs: 500 + below(3000) }]),
+)
 /** So long a chunk is a message: logging in takes none of over 2 KB. */
 const PADDING = 4000
 
@@ -32,7 +34,8 @@ try {
       await git("reset", "--hard", "origin/main")
     }
     const names = Array.from({ length: tasks }, (_, at) => `t${at}`)
-    for (const { box } of machines) for (const name of names) box.model.on(`Write ${name}.`, [shell(`echo done > ${name}`)])
+    for (const { box } of machines)
+      for (const name of names) box.model.on(`Write ${name}.`, [shell(`echo done > ${name}`)])
     const entries = names.map((name, at) =>
       writingTask(name, `Write ${name}.`, AGENTS[below(2)] ?? "claude", {
         headless: true,
@@ -99,23 +102,42 @@ try {
     for (const [kind, times] of Object.entries(made)) report(`cuts of ${kind}`, times)
     report("cuts not made", cuts - Object.values(made).reduce((sum, times) => sum + times), "", NONE)
     const heard = machines.map(({ box }) =>
-      box.model.turns(/Message \d+\./).flatMap(({ prompt }) => [...prompt.matchAll(/Message (\d+)\./g)].map(([, at]) => Number(at))),
+      box.model
+        .turns(/Message \d+\./)
+        .flatMap(({ prompt }) => [...prompt.matchAll(/Message (\d+)\./g)].map(([, at]) => Number(at))),
     )
     report("sends that failed", refused, "", NONE)
     report("messages lost", messages - new Set(heard.flat()).size, "", NONE)
     report("messages doubled", heard.flat().length - new Set(heard.flat()).size, "", NONE)
-    report("messages out of order", heard.flatMap((all) => all.filter((at, place) => at < (all[place - 1] ?? 0))).length, "", NONE)
+    report(
+      "messages out of order",
+      heard.flatMap((all) => all.filter((at, place) => at < (all[place - 1] ?? 0))).length,
+      "",
+      NONE,
+    )
 
     const subjects = (await laptop.git("--git-dir", remote, "log", "--format=%s", "main")).split("\n")
     const timesMerged = (name: string): number => subjects.filter((subject) => subject === `Write ${name}.`).length
     report("tasks not on main exactly once", names.filter((name) => timesMerged(name) !== 1).length, "", NONE)
     report("tasks not listed as merged", (await listed()).filter(({ state }) => state !== "merged").length, "", NONE)
-    report("machines that took no task", machines.filter(({ box }) => box.model.turns(/Write t\d+\./).length === 0).length, "", NONE)
+    report(
+      "machines that took no task",
+      machines.filter(({ box }) => box.model.turns(/Write t\d+\./).length === 0).length,
+      "",
+      NONE,
+    )
 
     const logs = await Promise.all(machines.map(({ box }) => box.muster("events", "--json", "--limit", "0")))
-    const logged = logs.flatMap(({ json }, at) => json.events.map(({ seq }: { seq: number }) => `${machines[at]?.name} ${seq}`))
+    const logged = logs.flatMap(({ json }, at) =>
+      json.events.map(({ seq }: { seq: number }) => `${machines[at]?.name} ${seq}`),
+    )
     const followed = (): Array<string> =>
-      follower.stdout().split("\n").slice(0, -1).map((line) => JSON.parse(line)).map(({ machine, seq }) => `${machine} ${seq}`)
+      follower
+        .stdout()
+        .split("\n")
+        .slice(0, -1)
+        .map((line) => JSON.parse(line))
+        .map(({ machine, seq }) => `${machine} ${seq}`)
     await eventually(() => followed().length >= logged.length).catch(() => {})
     const seen = new Set(followed())
     report("events logged", logged.length)

@@ -37,7 +37,10 @@ describeWithTmux("another machine, behind a real sshd", async () => {
     )
     expect(await json("machine", "ls")).toEqual({ machines: [] })
 
-    writeFileSync(`${host.folder}/profile`, `echo 'Welcome to big'; echo 'Disk 91% full' >&2; printf '{"no": "line feed"'`)
+    writeFileSync(
+      `${host.folder}/profile`,
+      `echo 'Welcome to big'; echo 'Disk 91% full' >&2; printf '{"no": "line feed"'`,
+    )
     const version = (await big.muster("--version")).stdout.trim()
     expect(succeeded(await add()).json.machines).toMatchObject([{ name: "big", reachable: true, version }])
   })
@@ -80,7 +83,12 @@ describeWithTmux("another machine, behind a real sshd", async () => {
     expect([existsSync(`${laptop.project}/total`), existsSync(`${big.home}/pwned`)]).toEqual([false, false])
 
     const logged = succeeded(await big.muster("events", "--json")).json.events.map(({ seq }) => `big ${seq}`)
-    const followed = () => follower.stdout().trim().split("\n").map((line) => JSON.parse(line))
+    const followed = () =>
+      follower
+        .stdout()
+        .trim()
+        .split("\n")
+        .map((line) => JSON.parse(line))
     await eventually(() => expect(followed().map(({ machine, seq }) => `${machine} ${seq}`)).toEqual(logged) ?? true)
     await follower.stop()
     // Every `muster rpc` has gone with its link.
@@ -89,8 +97,17 @@ describeWithTmux("another machine, behind a real sshd", async () => {
 
   it("is the same to MCP and HTTP, and is forgotten without harm to its workers", async () => {
     const { call, client } = await connectMcp(laptop)
-    const config = { name: "ada", machine: "big", project_path: "shop", headless: true, agent_type: "codex", prompt: "Hello" }
-    expect((await call("spawn_workers", { workers: [config] })).sessions).toMatchObject({ "ada@big": { machine: "big" } })
+    const config = {
+      name: "ada",
+      machine: "big",
+      project_path: "shop",
+      headless: true,
+      agent_type: "codex",
+      prompt: "Hello",
+    }
+    expect((await call("spawn_workers", { workers: [config] })).sessions).toMatchObject({
+      "ada@big": { machine: "big" },
+    })
     expect((await call("wait_idle_workers", { session_ids: ["ada@big"] })).all_idle).toBe(true)
     expect((await call("read_worker_logs", { session_id: "ada@big" })).messages.at(-1).content).toMatch(/^Reply to/)
     await client.close()
@@ -102,12 +119,19 @@ describeWithTmux("another machine, behind a real sshd", async () => {
     const { worker } = await get("workers/ada@big")
     expect((await get("machines")).machines).toMatchObject([{ name: "big", reachable: true }])
     expect((await get(`sessions/${worker.sessionId}/conversation?last=1`)).messages[0].content).toMatch(/^Reply to/)
-    expect((await get(`workers/${worker.id}/events`)).events[0]).toMatchObject({ type: "worker_started", machine: "big" })
-    await eventually(async () => (await get("fleet")).workers.some(({ id, state }) => id === worker.id && state === "idle"))
+    expect((await get(`workers/${worker.id}/events`)).events[0]).toMatchObject({
+      type: "worker_started",
+      machine: "big",
+    })
+    await eventually(async () =>
+      (await get("fleet")).workers.some(({ id, state }) => id === worker.id && state === "idle"),
+    )
 
     expect(await json("machine", "remove", "big")).toEqual({ machines: [] })
     await eventually(async () => (await get("fleet")).workers.length === 0)
     await server.stop()
-    expect(succeeded(await big.muster("ls", "--json")).json.workers).toMatchObject([{ name: "ada", state: "idle", machine: null }])
+    expect(succeeded(await big.muster("ls", "--json")).json.workers).toMatchObject([
+      { name: "ada", state: "idle", machine: null },
+    ])
   })
 })

@@ -31,7 +31,9 @@ export interface SshHost {
 }
 
 export function makeKey(path: string): string {
-  execFileSync("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-C", "", "-f", path], { env: { PATH: "/usr/bin:/bin" } })
+  execFileSync("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-C", "", "-f", path], {
+    env: { PATH: "/usr/bin:/bin" },
+  })
   return readFileSync(`${path}.pub`, "utf8")
 }
 
@@ -40,7 +42,8 @@ const quoted = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`
 export async function startSshd(box: Sandbox, destination: string): Promise<SshHost> {
   const [folder, inner] = [join(box.root, "ssh"), await freePort()]
   mkdirSync(folder)
-  const write = (name: string, ...lines: Array<string>): void => writeFileSync(join(folder, name), `${lines.join("\n")}\n`)
+  const write = (name: string, ...lines: Array<string>): void =>
+    writeFileSync(join(folder, name), `${lines.join("\n")}\n`)
   const hostKey = makeKey(join(folder, "host_key"))
   makeKey(join(folder, "key"))
   // A login gets the sandbox's environment and home, and nothing of the real user's.
@@ -61,7 +64,10 @@ export async function startSshd(box: Sandbox, destination: string): Promise<SshH
   // As root it needs this empty folder, which only the system's service makes.
   if (process.getuid?.() === 0) mkdirSync("/run/sshd", { recursive: true })
   const sshd = [SSHD, "-D", "-f", join(folder, "sshd_config"), "-E", join(folder, "log")]
-  const shell = spawn("/bin/sh", ["-c", WHILE_PIPE_IS_OPEN, "sh", ...sshd], { env: {}, stdio: ["pipe", "ignore", "ignore"] })
+  const shell = spawn("/bin/sh", ["-c", WHILE_PIPE_IS_OPEN, "sh", ...sshd], {
+    env: {},
+    stdio: ["pipe", "ignore", "ignore"],
+  })
   const exited = once(shell, "exit")
   await eventually(() => readFileSync(join(folder, "log"), "utf8").includes("Server listening"))
 
@@ -77,7 +83,10 @@ export async function startSshd(box: Sandbox, destination: string): Promise<SshH
     const end = (): void => void (links.delete(link), link.forEach((socket) => socket.destroy()))
     const later = (act: () => void): void => void (host.delayMs > 0 ? setTimeout(act, host.delayMs) : act())
     links.add(link)
-    for (const [from, to, direction] of [[...link, "there"], [link[1], link[0], "back"]] as const) {
+    for (const [from, to, direction] of [
+      [...link, "there"],
+      [link[1], link[0], "back"],
+    ] as const) {
       from.on("data", (chunk) => (host.tap(direction, chunk.length) ? later(() => to.write(chunk)) : end()))
       from.on("error", end).on("close", () => later(end))
       if (isSilent) from.pause()

@@ -1,5 +1,22 @@
 import { fileURLToPath } from "node:url"
-import { type Conversations, layerAgentSessionScanner, layerConversations, layerEventLog, layerFleet, layerMachines, layerProjectCatalog, layerSessionRegistry, layerWorkers, layerWorktrees, type Machines, type ProjectCatalog, type TaskStore, type TerminalBackend, type Workers, type WorkersDependencies } from "@muster/core"
+import {
+  type Conversations,
+  layerAgentSessionScanner,
+  layerConversations,
+  layerEventLog,
+  layerFleet,
+  layerMachines,
+  layerProjectCatalog,
+  layerSessionRegistry,
+  layerWorkers,
+  layerWorktrees,
+  type Machines,
+  type ProjectCatalog,
+  type TaskStore,
+  type TerminalBackend,
+  type Workers,
+  type WorkersDependencies,
+} from "@muster/core"
 import { Layer } from "effect"
 import { type BaseOptions, layerBase } from "./base.ts"
 import { layerFileLock } from "./NodeFileLock.ts"

@@ -6,4 +6,7 @@ import type { ControlServices, LocalServices } from "./control.ts"
 export const layerLocalMerging: Layer.Layer<Merging, never, LocalServices> = Layer.provide(layerMerging, layerBranches)
 
 /** `Merging` on the host's git. It stands apart from `layerControl`, so that other commands don't load it. */
-export const layerGitMerging: Layer.Layer<Merging, never, ControlServices> = Layer.provide(layerFleetMerging, layerLocalMerging)
+export const layerGitMerging: Layer.Layer<Merging, never, ControlServices> = Layer.provide(
+  layerFleetMerging,
+  layerLocalMerging,
+)

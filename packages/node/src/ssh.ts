@@ -39,7 +39,9 @@ export const layerSsh: Layer.Layer<Ssh, never, Host | ProcessLauncher> = Layer.e
           const drained = yield* Deferred.make<void>()
           const listen = (child: ChildProcess): void => {
             child.stdout?.setEncoding("utf8").on("data", onOutput)
-            child.stderr?.setEncoding("utf8").on("data", (text: string) => (stderr = (stderr + text).slice(-KEPT_STDERR)))
+            child.stderr
+              ?.setEncoding("utf8")
+              .on("data", (text: string) => (stderr = (stderr + text).slice(-KEPT_STDERR)))
             // How it ended tells why it stopped reading.
             child.stdin?.on("error", () => {})
             child.once("exit", () => setTimeout(() => setImmediate(hangUp, child), DRAIN_MS).unref())

@@ -26,7 +26,9 @@ const inWords = ({ worker, worktree }: CloseResult): string => {
   const commits = commitsAhead === 0 ? "no new commits" : plural(commitsAhead, "new commit")
   // The log forgets a closed worker in time, and git's own command works for good.
   const byGit = quote(["git", "-C", repo, "merge", branch])
-  const merge = commitsAhead ? ` To merge it: ${commandFor("merge", { name: worker.id })}, or later \`${byGit}\`${worker.machine ? ` on ${worker.machine}` : ""}` : ""
+  const merge = commitsAhead
+    ? ` To merge it: ${commandFor("merge", { name: worker.id })}, or later \`${byGit}\`${worker.machine ? ` on ${worker.machine}` : ""}`
+    : ""
   return safe(`${fate}\n  The branch ${branch} stays, with ${commits}.${merge}`)
 }
 

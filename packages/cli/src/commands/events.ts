@@ -18,9 +18,13 @@ const DEFAULT_LIMIT = 1000
 /** A follower can't know its columns' widths ahead, so it takes those that most rows fit. */
 const FOLLOW_WIDTHS = [6, 19, 12, 8]
 
-const EventList = Schema.Struct({ events: Schema.Array(LogEvent), cursor: Schema.Int, damagedLines: Schema.Int,
+const EventList = Schema.Struct({
+  events: Schema.Array(LogEvent),
+  cursor: Schema.Int,
+  damagedLines: Schema.Int,
   /** With other machines: what `--after` takes to go on from here on all of them. */
-  next: Schema.optional(Schema.String) })
+  next: Schema.optional(Schema.String),
+})
 
 const detailOf = ({ type, data }: LogEvent): string =>
   [
@@ -69,7 +73,12 @@ export const events = (options: EventsOptions): Promise<void> =>
       const far = Object.entries(page.cursors).map(([machine, cursor]) => `,${machine}=${cursor}`)
       const next = far.length > 0 ? `${page.cursor}${far.join("")}` : undefined
       if (!options.follow) return yield* show(options, EventList, { ...page, next }, asTable)
-      const later = { after: page.cursor, cursors: next === undefined ? undefined : page.cursors, since, include } as const
+      const later = {
+        after: page.cursor,
+        cursors: next === undefined ? undefined : page.cursors,
+        since,
+        include,
+      } as const
       yield* Stream.fromIterable(page.events).pipe(
         Stream.concat(followWorkerEvents(later)),
         Stream.runForEach((event) => show(options, LogEvent, event, asLine)),

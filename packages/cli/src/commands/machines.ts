@@ -22,7 +22,12 @@ export const add = (name: string, destination: string, options: OutputOptions & 
     Effect.gen(function* () {
       const machine = yield* (yield* Machines).add({ ...options, name, destination })
       const next = `\`muster spawn --machine ${name} --dir PATH\` starts a worker there.`
-      yield* show(options, MachineList, { machines: [machine] }, () => `Added ${name}, with muster ${machine.version}. ${next}`)
+      yield* show(
+        options,
+        MachineList,
+        { machines: [machine] },
+        () => `Added ${name}, with muster ${machine.version}. ${next}`,
+      )
     }),
   )
 

@@ -27,9 +27,10 @@ export const resume = (
       const { done, error } = yield* eachWorker(refs, (ref) =>
         Effect.tap(workers.resume(ref, options), (worker) =>
           remark(
-            [question(worker) || `Resumed ${fullName(worker)} (${++count} of ${refs.length}).`, ...leftOver(worker)].join(
-              "\n",
-            ),
+            [
+              question(worker) || `Resumed ${fullName(worker)} (${++count} of ${refs.length}).`,
+              ...leftOver(worker),
+            ].join("\n"),
           ),
         ),
       )

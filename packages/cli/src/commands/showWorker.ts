@@ -10,7 +10,8 @@ const read = (
   { name, transcriptPath, machine }: Worker,
   options: ShowOptions,
 ): Effect.Effect<Conversation, Failure, Conversations> => {
-  if (transcriptPath !== null) return Effect.flatMap(Conversations, (it) => it.read({ path: transcriptPath, machine }, options))
+  if (transcriptPath !== null)
+    return Effect.flatMap(Conversations, (it) => it.read({ path: transcriptPath, machine }, options))
   const message = `${name} has no conversation yet. Send it a message, or wait for one with --follow.`
   return new SessionNotFoundError({ ref: name, message })
 }

@@ -12,7 +12,12 @@ export const declareMachines = (program: Command): void => {
       '\nExample:\n  $ muster machine add big me@big.example.com\n  $ muster spawn "Fix the cart" --machine big --dir shop',
     )
 
-  declare(machine, "add <name> <destination>", "try the link to a computer that has muster, and save it", "muster machine add big me@big.example.com")
+  declare(
+    machine,
+    "add <name> <destination>",
+    "try the link to a computer that has muster, and save it",
+    "muster machine add big me@big.example.com",
+  )
     .option("--ssh <command>", 'run this in place of ssh, such as "ssh -p 2222"')
     .option("--muster <command>", "the command that runs muster there (default: muster)")
     .action(async (name, destination, options) => (await commands()).add(name, destination, options))

@@ -1,5 +1,12 @@
 import { stripVTControlCharacters } from "node:util"
-import { type FileStat, fullName, type MergeProgress, type MergeResult, type Worker, type WorkerChanges } from "@muster/contracts"
+import {
+  type FileStat,
+  fullName,
+  type MergeProgress,
+  type MergeResult,
+  type Worker,
+  type WorkerChanges,
+} from "@muster/contracts"
 import { Effect, Schedule } from "effect"
 import { CLEAR_LINE } from "./progress.ts"
 import { colour, oneLine, plural, safe, table } from "./text.ts"

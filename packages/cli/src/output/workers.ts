@@ -1,4 +1,12 @@
-import { dollars, fullName, type Limit, type Reply, type SpawnResult, type Worker, type WorkerState } from "@muster/contracts"
+import {
+  dollars,
+  fullName,
+  type Limit,
+  type Reply,
+  type SpawnResult,
+  type Worker,
+  type WorkerState,
+} from "@muster/contracts"
 import { commandFor, howToAnswer } from "@muster/core"
 import { Predicate } from "effect"
 import { EXIT } from "./run.ts"

@@ -88,7 +88,10 @@ export const layerFleetMonitor: Layer.Layer<FleetMonitor, never, Outside | Machi
       })
 
     const compose = (): Fleet => ({
-      workers: workers.map((worker) => ({ ...worker, lastWords: worker.machine ? null : lastWords.of(worker.transcriptPath) })),
+      workers: workers.map((worker) => ({
+        ...worker,
+        lastWords: worker.machine ? null : lastWords.of(worker.transcriptPath),
+      })),
       sessions: outsideSessions(activity.sessions, { workers, owners, dismissals }).map((session) => ({
         ...session,
         lastWords: lastWords.of(session.transcriptPath),

@@ -25,7 +25,9 @@ export interface NewMachine {
   readonly muster?: string
 }
 
-export type FarWorkers = Required<Omit<Workers["Type"], "adopt" | "discover" | "drain" | "spawnForeground" | "wait">> & {
+export type FarWorkers = Required<
+  Omit<Workers["Type"], "adopt" | "discover" | "drain" | "spawnForeground" | "wait">
+> & {
   /** Outlasts any outage. Out of time and out of reach, it gives the workers as they were passed, but `unknown`. */
   readonly wait: (
     workers: ReadonlyArray<Worker>,

@@ -66,7 +66,8 @@ export const makeCaller = (machine: string, link: Link): Caller => {
   const ask: Caller["ask"] = (call, input, { onItem, timeout = Duration.infinity, ...options } = {}) =>
     Effect.gen(function* () {
       const isWrite = call.kind === "write"
-      const { doubt = isWrite ? "It may have acted all the same. `muster ls` shows, once it is back." : undefined } = options
+      const { doubt = isWrite ? "It may have acted all the same. `muster ls` shows, once it is back." : undefined } =
+        options
       const key = isWrite ? yield* newKey : undefined
       const inDoubt = (message: string): MachineError =>
         new MachineError({ machine, reason: "Broken", message: doubt === undefined ? message : `${message} ${doubt}` })
@@ -93,7 +94,8 @@ export const makeCaller = (machine: string, link: Link): Caller => {
     Effect.gen(function* () {
       for (let failures = 0; ; failures++) {
         const [took, result] = yield* Effect.timed(Effect.either(work))
-        if (Either.isRight(result) || !isLinkError(result.left) || result.left.reason === "BadAnswer") return yield* result
+        if (Either.isRight(result) || !isLinkError(result.left) || result.left.reason === "BadAnswer")
+          return yield* result
         if (result.left.reason === "Broken" && Duration.toSeconds(took) > 1) failures = 0
         if (onLost) yield* onLost(result.left)
         yield* pauseAfter(result.left, failures)

@@ -2,7 +2,13 @@ import * as C from "@muster/contracts"
 import { ConversationQuery } from "@muster/contracts/api/historyGroups"
 import { Schema } from "effect"
 import type { PullRequestOptions } from "../merging/Merging.ts"
-import { type AnswerOptions, type CloseOptions, type DenyOptions, type ResumeOptions, type SendOptions } from "../workers/Workers.ts"
+import {
+  type AnswerOptions,
+  type CloseOptions,
+  type DenyOptions,
+  type ResumeOptions,
+  type SendOptions,
+} from "../workers/Workers.ts"
 
 /** What one muster can ask of another. Requests and results are the contracts' own schemas. */
 

@@ -40,5 +40,9 @@ export const whyUnreachable = (route: Route, exitCode: number, stderr: string): 
   const lastLine = stderr.split("\n").findLast((line) => line.trim() !== "") ?? ""
   const words = lastLine.replace(/\p{C}/gu, " ").trim().slice(0, 200)
   const said = words === "" || reason === "TooOld" ? "" : ` (${words})`
-  return new MachineError({ machine: route.name, reason, message: `Can't reach ${route.name}: ${what}${said}. ${advice}` })
+  return new MachineError({
+    machine: route.name,
+    reason,
+    message: `Can't reach ${route.name}: ${what}${said}. ${advice}`,
+  })
 }

@@ -87,8 +87,15 @@ const farConversations = (machine: string, { attempt, persist }: Caller): Conver
     follow: (ref, options = {}) =>
       streamOf((emit: (update: Conversation) => Effect.Effect<void>) => {
         let range = options
-        const onItem = (update: Conversation): Effect.Effect<void> => ((range = { cursor: update.cursor }), emit(update))
-        const following = attempt(Calls.Follow, Effect.sync(() => ({ ...range, ref })), { onItem })
+        const onItem = (update: Conversation): Effect.Effect<void> => (
+          (range = { cursor: update.cursor }),
+          emit(update)
+        )
+        const following = attempt(
+          Calls.Follow,
+          Effect.sync(() => ({ ...range, ref })),
+          { onItem },
+        )
         return Effect.catchIf(persist(following), isLinkError, unreadable)
       }),
   }
@@ -106,7 +113,15 @@ const farEvents = (machine: string, { ask, attempt, persist }: Caller): FarEvent
       let { after } = query
       return streamOf((emit: (event: LogEvent) => Effect.Effect<void>) => {
         const onItem = (event: LogEvent): Effect.Effect<void> => ((after = event.seq), emit(farEvent(machine, event)))
-        return asProcessError(persist(attempt(Calls.FollowEvents, Effect.sync(() => ({ ...query, after })), { onItem })))
+        return asProcessError(
+          persist(
+            attempt(
+              Calls.FollowEvents,
+              Effect.sync(() => ({ ...query, after })),
+              { onItem },
+            ),
+          ),
+        )
       })
     }),
 })
@@ -116,7 +131,13 @@ const commandFor = (route: Route, args: string): Effect.Effect<SshCommand, never
   Effect.gen(function* () {
     const resolve = yield* makeResolvePath
     const words = parse(route.ssh, (yield* Host).env).map((word) =>
-      typeof word === "string" ? word.replace(/^~(?=\/)/, resolve) : "pattern" in word ? word.pattern : "op" in word ? word.op : "#",
+      typeof word === "string"
+        ? word.replace(/^~(?=\/)/, resolve)
+        : "pattern" in word
+          ? word.pattern
+          : "op" in word
+            ? word.op
+            : "#",
     )
     return { ssh: words, destination: route.destination, command: `${route.muster} ${args}` }
   })

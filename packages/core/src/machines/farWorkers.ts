@@ -38,7 +38,12 @@ export interface FarSide {
 /** JSON has no infinity. */
 const finite = (ms: number): number | undefined => (Number.isFinite(ms) ? ms : undefined)
 
-export const makeFarWorkers = ({ machine, link, caller, foreground }: FarSide): Effect.Effect<FarWorkers, never, Needs> =>
+export const makeFarWorkers = ({
+  machine,
+  link,
+  caller,
+  foreground,
+}: FarSide): Effect.Effect<FarWorkers, never, Needs> =>
   Effect.map(dependencies<Needs>(), (context) => {
     const { ask, attempt, persist } = caller
     const known = Effect.provide(lastSeen(machine), context)
@@ -51,7 +56,8 @@ export const makeFarWorkers = ({ machine, link, caller, foreground }: FarSide): 
     const see = (worker: Worker): Effect.Effect<Worker> => Effect.as(seeAll([worker]), farWorker(machine, worker))
     const seeIn = <A extends { readonly worker: Worker }>(result: A): Effect.Effect<A> =>
       Effect.map(see(result.worker), (worker) => ({ ...result, worker }))
-    const advice = (texts: ReadonlyArray<string>): ReadonlyArray<string> => texts.map((text) => farAdvice(machine, text))
+    const advice = (texts: ReadonlyArray<string>): ReadonlyArray<string> =>
+      texts.map((text) => farAdvice(machine, text))
 
     const unknown = (why: string, { project }: ListOptions = {}): Effect.Effect<ReadonlyArray<Worker>> =>
       Effect.map(known, (workers) =>
@@ -72,7 +78,8 @@ export const makeFarWorkers = ({ machine, link, caller, foreground }: FarSide): 
       streamOf<ReadonlyArray<Worker>, never>((emit) =>
         Effect.gen(function* () {
           const first = yield* Effect.makeLatch()
-          const show = (workers: ReadonlyArray<Worker>): Effect.Effect<void> => Effect.zipRight(first.open, emit(workers))
+          const show = (workers: ReadonlyArray<Worker>): Effect.Effect<void> =>
+            Effect.zipRight(first.open, emit(workers))
           const onItem = (workers: ReadonlyArray<Worker>): Effect.Effect<void> =>
             Effect.flatMap(Effect.zipRight(first.open, seeAll(workers, options.project === undefined)), show)
           const lost = ({ message }: { readonly message: string }): Effect.Effect<void> =>
@@ -107,9 +114,19 @@ export const makeFarWorkers = ({ machine, link, caller, foreground }: FarSide): 
 
     const untilReply = (sent: SendResult, timeLeft: Effect.Effect<number>): Effect.Effect<SendResult, ControlError> => {
       const named = { ref: ownId(sent.worker), messageId: sent.messageId }
-      return outlast((left) => attempt(Calls.AwaitReply, Effect.map(left, (timeout) => ({ ...named, timeout }))), timeLeft).pipe(
+      return outlast(
+        (left) =>
+          attempt(
+            Calls.AwaitReply,
+            Effect.map(left, (timeout) => ({ ...named, timeout })),
+          ),
+        timeLeft,
+      ).pipe(
         Effect.flatMap(
-          Option.match({ onSome: seeIn, onNone: () => Effect.succeed({ ...sent, worker: away(sent.worker), timedOut: true }) }),
+          Option.match({
+            onSome: seeIn,
+            onNone: () => Effect.succeed({ ...sent, worker: away(sent.worker), timedOut: true }),
+          }),
         ),
         asProcessError,
       )
@@ -143,7 +160,8 @@ export const makeFarWorkers = ({ machine, link, caller, foreground }: FarSide): 
       foreground(Schema.encodeSync(Calls.Foreground)({ ref, argv }))
     const directory: FarWorkers["directory"] = (ref) => asProcessError(ask(Calls.Directory, Effect.succeed({ ref })))
     const screen: FarWorkers["screen"] = (ref) => asProcessError(ask(Calls.Screen, Effect.succeed({ ref })))
-    const repeatWith = (key: string): string => `It may have arrived. To be sure, repeat this with --key ${quote([key])}.`
+    const repeatWith = (key: string): string =>
+      `It may have arrived. To be sure, repeat this with --key ${quote([key])}.`
 
     return {
       spawn: (request = {}, options = {}) =>
@@ -178,7 +196,11 @@ export const makeFarWorkers = ({ machine, link, caller, foreground }: FarSide): 
         Effect.gen(function* () {
           const refs = workers.map(ownId)
           const result = yield* outlast(
-            (left) => attempt(Calls.Wait, Effect.map(left, (timeout) => ({ refs, any, timeout }))),
+            (left) =>
+              attempt(
+                Calls.Wait,
+                Effect.map(left, (timeout) => ({ refs, any, timeout })),
+              ),
             yield* countdown(timeout),
           )
           if (Option.isNone(result)) return { workers: workers.map(away), replies: {}, timedOut: true }

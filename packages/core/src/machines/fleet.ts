@@ -29,7 +29,12 @@ const fleetWorkers = Effect.gen(function* () {
       Effect.flatMap(locate(all, named), ({ far, ref }) => method(far?.workers ?? { ...here, withdraw })(ref, ...args))
 
   const chosen = ({ machine }: ListOptions): Effect.Effect<ReadonlyArray<Far>> =>
-    machine === null ? Effect.succeed([]) : Effect.map(all, Array.filter(({ name }) => (machine ?? name) === name))
+    machine === null
+      ? Effect.succeed([])
+      : Effect.map(
+          all,
+          Array.filter(({ name }) => (machine ?? name) === name),
+        )
   /** `~` is each machine's own home. */
   const forFar = ({ all, project }: ListOptions): ListOptions => ({
     all,
@@ -43,18 +48,21 @@ const fleetWorkers = Effect.gen(function* () {
       : Stream.map(Stream.zipLatestAll(...machines.map(({ workers }) => workers.watch(forFar(options)))), joined)
 
   /** The machine that a request is for, and the request as that machine should see it. */
-  const placed = (
-    request: SpawnRequest,
-  ): Effect.Effect<readonly [Far | undefined, SpawnRequest], InvalidInputError> =>
+  const placed = (request: SpawnRequest): Effect.Effect<readonly [Far | undefined, SpawnRequest], InvalidInputError> =>
     Effect.gen(function* () {
       const invalid = (message: string): InvalidInputError => new InvalidInputError({ message })
       const origin = request.from === undefined ? undefined : yield* locate(all, request.from)
       const named = request.name === undefined ? undefined : yield* locate(all, request.name)
-      if (named?.far) return yield* invalid(`Give the name and the machine apart: --name ${named.ref} --machine ${named.far.name}.`)
+      if (named?.far)
+        return yield* invalid(`Give the name and the machine apart: --name ${named.ref} --machine ${named.far.name}.`)
       const machine = request.machine ?? origin?.far?.name
       if (machine === undefined) return [undefined, request]
       const far = (yield* all).find(({ name }) => name === machine)
-      if (far === undefined) return yield* noMachine(machine, (yield* all).map(({ name }) => name))
+      if (far === undefined)
+        return yield* noMachine(
+          machine,
+          (yield* all).map(({ name }) => name),
+        )
       if (origin && origin.far !== far)
         return yield* invalid(`A worker on ${machine} can start only from another there: --from NAME@${machine}.`)
       if ((request.dir ?? request.from ?? request.resume) === undefined)

@@ -24,7 +24,10 @@ export const layerFleetMerging: Layer.Layer<Merging, never, Machines | Merging |
           // A name that is wrong fails before the first merge.
           if (runs.length > 1) yield* Effect.forEach(refs, workers.get, { concurrency: "unbounded" })
           const results = yield* Effect.forEach(runs, (run) =>
-            (run[0].far?.merging ?? here)[verb](run.map(({ ref }) => ref), options),
+            (run[0].far?.merging ?? here)[verb](
+              run.map(({ ref }) => ref),
+              options,
+            ),
           )
           return results.flat()
         })

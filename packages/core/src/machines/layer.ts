@@ -26,13 +26,20 @@ export const layerMachines: Layer.Layer<Machines, never, Reaching> = Layer.scope
 
     return Machines.of({
       all: Effect.orElseSucceed(all, () => []),
-      list: Effect.flatMap(all, Effect.forEach(({ check }) => check, { concurrency: "unbounded" })).pipe(
-        Effect.withSpan("Machines.list"),
-      ),
+      list: Effect.flatMap(
+        all,
+        Effect.forEach(({ check }) => check, { concurrency: "unbounded" }),
+      ).pipe(Effect.withSpan("Machines.list")),
       add: (machine) =>
-        Effect.flatMap(manage, ({ add }) => add(machine)).pipe(Effect.provide(context), Effect.withSpan("Machines.add")),
+        Effect.flatMap(manage, ({ add }) => add(machine)).pipe(
+          Effect.provide(context),
+          Effect.withSpan("Machines.add"),
+        ),
       remove: (name) =>
-        Effect.flatMap(manage, ({ remove }) => remove(name)).pipe(Effect.provide(context), Effect.withSpan("Machines.remove")),
+        Effect.flatMap(manage, ({ remove }) => remove(name)).pipe(
+          Effect.provide(context),
+          Effect.withSpan("Machines.remove"),
+        ),
     })
   }),
 )

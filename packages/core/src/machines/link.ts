@@ -92,7 +92,10 @@ const hold = (
     const ended = Effect.map(session.ended, ({ exitCode, stderr }) =>
       connection ? broken("broke") : whyUnreachable(route, exitCode, stderr),
     )
-    const refused = Effect.as(garbled, badAnswer(machine, `isn't muster's, or is over ${MAX_FRAME_LENGTH / 2 ** 20} MB`))
+    const refused = Effect.as(
+      garbled,
+      badAnswer(machine, `isn't muster's, or is over ${MAX_FRAME_LENGTH / 2 ** 20} MB`),
+    )
     const failure = yield* Effect.raceAll([Effect.merge(beats), ended, refused])
     if (connection) connection.failure = failure
     for (const answers of connection?.calls.values() ?? []) yield* answers.fail(failure)

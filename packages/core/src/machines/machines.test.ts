@@ -13,7 +13,8 @@ const files = Effect.serviceFunctions(FileSystem.FileSystem)
 const on = (machine, effect) => Effect.flatMap(MemoryNetwork, (it) => it.on(machine, effect))
 const REPO = "/home/dev/shop"
 
-const tools = (call, cwd) => files.writeFileString(`${cwd}/${call.command}`, "new\n").pipe(Effect.orDie, Effect.as("ok"))
+const tools = (call, cwd) =>
+  files.writeFileString(`${cwd}/${call.command}`, "new\n").pipe(Effect.orDie, Effect.as("ok"))
 const test = (name, body) =>
   it.effect(name, () =>
     Effect.gen(body).pipe(
@@ -29,7 +30,9 @@ const listed = Effect.map(workers.list(), states)
 /** Cuts the link in place of the first text that matches, and gives a way to ask whether it came to that. */
 const cutAt = Effect.fnUntraced(function* (direction, pattern, machine = "big") {
   let isCut = false
-  yield* network.meddle(machine, (text, way) => (!isCut && way === direction && pattern.test(text) ? ((isCut = true), null) : text))
+  yield* network.meddle(machine, (text, way) =>
+    !isCut && way === direction && pattern.test(text) ? ((isCut = true), null) : text,
+  )
   return () => isCut
 })
 
@@ -54,7 +57,12 @@ describe("name@machine", () => {
   test("leaves a name with an @ to this machine, unless a machine follows", function* () {
     yield* spawn("me@work")
     expect((yield* workers.get("me@work")).machine).toBeNull()
-    const refusals = [spawn("x@big"), spawn("x", "bgi"), workers.spawn({ machine: "big" }), workers.spawn({ machine: "big", from: "me@work" })]
+    const refusals = [
+      spawn("x@big"),
+      spawn("x", "bgi"),
+      workers.spawn({ machine: "big" }),
+      workers.spawn({ machine: "big", from: "me@work" }),
+    ]
     expect(yield* Effect.forEach(refusals, (one) => Effect.map(Effect.flip(one), ({ message }) => message))).toEqual([
       expect.stringContaining("--name x --machine big"),
       expect.stringContaining('Did you mean "big"?'),
@@ -78,7 +86,10 @@ describe("name@machine", () => {
     yield* on("big", agents.on("Write", [shell("cart.txt")]))
     let checks = 0
     const slow = () => Effect.as(Effect.sleep("30 seconds"), (checks++, 0))
-    yield* on("big", Effect.flatMap(MemoryMachine, (it) => it.install("slow", slow)))
+    yield* on(
+      "big",
+      Effect.flatMap(MemoryMachine, (it) => it.install("slow", slow)),
+    )
     yield* workers.spawn({ name: "ada", machine: "big", dir: REPO, prompt: "Write" }, { wait: true })
     expect((yield* merging.files("ada@big")).map(({ path }) => path)).toEqual(["cart.txt"])
     const cuts = [/"checking"/, /"End"/]
@@ -91,7 +102,10 @@ describe("name@machine", () => {
 })
 
 describe("a link that breaks", () => {
-  for (const [direction, pattern] of [["there", /"Call"/], ["back", /"End"/]]) {
+  for (const [direction, pattern] of [
+    ["there", /"Call"/],
+    ["back", /"End"/],
+  ]) {
     test(`on the way ${direction} neither loses nor doubles a spawn, a message or an interrupt`, function* () {
       const cuts = [yield* cutAt(direction, pattern)]
       yield* spawn(undefined, "big", { prompt: "First" })
@@ -118,7 +132,10 @@ describe("a link that breaks", () => {
     const [, key] = /may have arrived.*--key (\w+)/.exec(message)
     expect(_tag).toBe("ProcessError")
     expect((yield* Effect.flip(workers.send("ada@big", "Never"))).message).not.toContain("may have")
-    yield* Effect.zip(network.meddle("big", (text) => text), network.set("big", "up"))
+    yield* Effect.zip(
+      network.meddle("big", (text) => text),
+      network.set("big", "up"),
+    )
     yield* workers.send("ada@big", "Once", { key, wait: true })
     expect(yield* on("big", prompts)).toEqual(["Once"])
   })
@@ -131,6 +148,7 @@ describe("a link that breaks", () => {
     const late = yield* Effect.fork(workers.approve("ada@big"))
     yield* TestClock.adjust("1 second")
     yield* on("big", workers.approve("ada"))
+    yield* on("big", workers.wait(["ada"]))
     yield* network.set("big", "up")
     expect((yield* Effect.flip(Fiber.join(late))).message).toContain("newer than the command")
     expect((yield* workers.approve("ada@big")).machine).toBe("big")
@@ -143,7 +161,8 @@ describe("a link that breaks", () => {
       yield* spawn("ada", "big", { prompt: "Hello" })
       yield* workers.wait(["ada@big"])
       const [events, lists, said] = [[], [], []]
-      const collect = (stream, into) => Effect.fork(Stream.runForEach(stream, (one) => Effect.sync(() => into.push(one))))
+      const collect = (stream, into) =>
+        Effect.fork(Stream.runForEach(stream, (one) => Effect.sync(() => into.push(one))))
       yield* collect(Core.followWorkerEvents({}), events)
       yield* collect(Stream.map((yield* Core.Workers).watch(), states), lists)
       yield* collect(Core.followWorker("ada@big"), said)
@@ -159,7 +178,9 @@ describe("a link that breaks", () => {
       const logged = (yield* on("big", Core.readWorkerEvents({}))).events.filter(({ machine }) => !machine)
       expect(events.map(({ machine, seq }) => [machine, seq])).toEqual(logged.map(({ seq }) => ["big", seq]))
       expect(lists.at(-1)).toEqual(["ada@big idle"])
-      expect(said.flatMap(({ messages }) => messages.filter(({ role }) => role === "user").map(({ content }) => content))).toEqual(["Hello", "Long", "Meanwhile"])
+      expect(
+        said.flatMap(({ messages }) => messages.filter(({ role }) => role === "user").map(({ content }) => content)),
+      ).toEqual(["Hello", "Long", "Meanwhile"])
     })
   }
 })
@@ -187,7 +208,11 @@ describe("all machines", () => {
     const early = yield* workers.wait("all", { timeout: "5 seconds" })
     expect([early.timedOut, states(early.workers)]).toEqual([true, ["w busy", "w@big busy", "w@small busy"]])
     const first = yield* workers.wait("all", { any: true })
-    expect([first.timedOut, states(first.workers), first.replies[first.workers[0].id].text]).toEqual([false, ["w@big idle"], "Big"])
+    expect([first.timedOut, states(first.workers), first.replies[first.workers[0].id].text]).toEqual([
+      false,
+      ["w@big idle"],
+      "Big",
+    ])
     const asked = yield* workers.wait(["w@small", "w", "w@big"])
     expect([asked.timedOut, asked.workers.map(({ state }) => state)]).toEqual([false, ["waiting", "busy", "idle"]])
     yield* network.set("big", "down")
@@ -197,7 +222,8 @@ describe("all machines", () => {
 
   test("have a cursor each, which stays while its machine is away", function* () {
     yield* Effect.all([spawn("ada"), spawn("bob", "big")])
-    const started = ({ events }) => events.filter(({ type }) => type === "worker_started").map(({ data, machine }) => fullName({ ...data, machine }))
+    const started = ({ events }) =>
+      events.filter(({ type }) => type === "worker_started").map(({ data, machine }) => fullName({ ...data, machine }))
     const after = ({ cursor, cursors }) => Core.readWorkerEvents({ after: cursor, cursors })
     const first = yield* Core.readWorkerEvents({})
     yield* Effect.all([spawn("cy", "big"), spawn("di", "small"), network.set("big", "down")])
@@ -222,14 +248,19 @@ describe("what a machine sends", () => {
 
   test("can't pass for another machine's, nor hold control characters in a name", function* () {
     yield* spawn("ada", "big")
-    yield* network.meddle("big", (text) => text.replace('"name":"ada","machine":null', '"name":"a\\u001b[2Jda","machine":"small"'))
+    yield* network.meddle("big", (text) =>
+      text.replace('"name":"ada","machine":null', '"name":"a\\u001b[2Jda","machine":"small"'),
+    )
     expect(yield* listed).toEqual(["a [2Jda@big idle"])
   })
 
   for (const [fault, change] of [
     ["a wrong value", (text) => text.replace('"state":"idle"', '"state":"fine"')],
     ["broken JSON", (text) => text.replace('"state":"idle"', '"state":')],
-    ["endless nesting", (text) => text.replace('"waitingFor":null', `"waitingFor":null,"x":${"[".repeat(1e5)}${"]".repeat(1e5)}`)],
+    [
+      "endless nesting",
+      (text) => text.replace('"waitingFor":null', `"waitingFor":null,"x":${"[".repeat(1e5)}${"]".repeat(1e5)}`),
+    ],
   ]) {
     test(`is not used if it has ${fault}`, function* () {
       yield* Effect.all([spawn("ada", "big"), spawn("bob", "small")])

@@ -18,7 +18,9 @@ const objectionTo = ({ name, destination, ssh, muster }: Route, others: Readonly
   const namesake = others.find((other) => other.name.toLowerCase() === name.toLowerCase())
   if (namesake && (namesake.name !== name || namesake.destination !== destination))
     return `The machine ${namesake.name} is ${namesake.destination} already. Choose another name, or remove it first.`
-  const twin = others.find((it) => it !== namesake && it.destination === destination && it.ssh === ssh && it.muster === muster)
+  const twin = others.find(
+    (it) => it !== namesake && it.destination === destination && it.ssh === ssh && it.muster === muster,
+  )
   if (twin) return `${destination} is the machine ${twin.name} already.`
   return !namesake && others.length >= MAX_MACHINES ? `There can be ${MAX_MACHINES} machines at most.` : undefined
 }
@@ -50,7 +52,9 @@ export const remove = (name: string): Effect.Effect<void, InvalidInputError | Se
     yield* updateConfig((saved) =>
       without(name, saved).length < saved.size
         ? Effect.succeed(new Map(without(name, saved)))
-        : new SettingsError({ message: `${name} is not in the settings' file: a variable or the host program adds it.` }),
+        : new SettingsError({
+            message: `${name} is not in the settings' file: a variable or the host program adds it.`,
+          }),
     )
     yield* Effect.ignoreLogged(Effect.flatMap(lastSeenPath(name), removePrivate))
   })

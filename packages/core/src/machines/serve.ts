@@ -3,7 +3,15 @@ import type { Conversations } from "../history/Conversations.ts"
 import type { Merging } from "../merging/Merging.ts"
 import type { WorkersDependencies } from "../workers/needs.ts"
 import type { Workers } from "../workers/Workers.ts"
-import { BEAT_SECONDS, makeFrameReader, MAX_FRAME_LENGTH, type Outcome, Request, type Response, toFrame } from "./frames.ts"
+import {
+  BEAT_SECONDS,
+  makeFrameReader,
+  MAX_FRAME_LENGTH,
+  type Outcome,
+  Request,
+  type Response,
+  toFrame,
+} from "./frames.ts"
 import { failed, makeHandlers } from "./handlers.ts"
 import { forgetOldCalls, once } from "./once.ts"
 
@@ -22,10 +30,15 @@ const SILENT_BEATS = 24
 const TOO_LONG = failed("TooLong", `The answer is over ${MAX_FRAME_LENGTH / 2 ** 20} MB. Run the command there.`)
 
 /** Answers another machine's calls until its link ends or stays silent, and then finishes the writes that are under way. */
-export const serveRpc = (options: RpcOptions): Effect.Effect<void, never, Conversations | Workers | WorkersDependencies> =>
+export const serveRpc = (
+  options: RpcOptions,
+): Effect.Effect<void, never, Conversations | Workers | WorkersDependencies> =>
   Effect.gen(function* () {
     const handlers = yield* makeHandlers(options.merging)
-    const [reads, writes] = [yield* FiberMap.make<number, unknown, never>(), yield* FiberMap.make<number, unknown, never>()]
+    const [reads, writes] = [
+      yield* FiberMap.make<number, unknown, never>(),
+      yield* FiberMap.make<number, unknown, never>(),
+    ]
     const tidy = yield* Effect.once(Effect.ignoreLogged(forgetOldCalls))
     const gone = yield* Effect.makeLatch()
     // A link that is stalled for good must not hold up a write that reports its progress.
@@ -47,7 +60,11 @@ export const serveRpc = (options: RpcOptions): Effect.Effect<void, never, Conver
       const { name, input, key } = request
       const handler = handlers.find((one) => one.name === name)
       if (handler === undefined)
-        return respond({ _tag: "End", id, outcome: failed("TooOld", `muster is too old for "${name}". Upgrade it there.`) })
+        return respond({
+          _tag: "End",
+          id,
+          outcome: failed("TooOld", `muster is too old for "${name}". Upgrade it there.`),
+        })
       const work = handler.run(input, (item) => respond({ _tag: "Item", id, item }))
       const answered = Effect.onExit(key === undefined ? work : Effect.zipRight(tidy, once(key, work)), (exit) =>
         respond({ _tag: "End", id, outcome: outcomeOf(exit) }),
@@ -61,9 +78,14 @@ export const serveRpc = (options: RpcOptions): Effect.Effect<void, never, Conver
       silent = 0
       return Effect.forEach(read(text), Option.match({ onNone: () => Effect.void, onSome: take }))
     })
-    const beat = Effect.flatMap(Clock.currentTimeMillis, (now) => respond({ _tag: "Beat", version: options.version, now }))
+    const beat = Effect.flatMap(Clock.currentTimeMillis, (now) =>
+      respond({ _tag: "Beat", version: options.version, now }),
+    )
     yield* Effect.forkScoped(Effect.repeat(beat, Schedule.spaced(BEAT_SECONDS * 1000)))
-    yield* Effect.race(listen, Effect.repeat(Effect.sleep(BEAT_SECONDS * 1000), { until: () => ++silent > SILENT_BEATS }))
+    yield* Effect.race(
+      listen,
+      Effect.repeat(Effect.sleep(BEAT_SECONDS * 1000), { until: () => ++silent > SILENT_BEATS }),
+    )
     yield* gone.open
     yield* FiberMap.clear(reads)
     yield* FiberMap.awaitEmpty(writes)

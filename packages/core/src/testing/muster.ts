@@ -99,7 +99,9 @@ const layerLocksOnFiles: Layer.Layer<FileLock, never, FileSystem.FileSystem> = L
   }),
 ).pipe(Layer.provide(layerFileLockMemory))
 
-const layerOneMachine = (options: MusterMemoryOptions): Layer.Layer<Exclude<MusterMemoryServices, Machines | MemoryNetwork>> => {
+const layerOneMachine = (
+  options: MusterMemoryOptions,
+): Layer.Layer<Exclude<MusterMemoryServices, Machines | MemoryNetwork>> => {
   const { env, files = { "README.md": "# Shop\n" } } = options
   const host = Host.layerMemory({ env: { HOME, PATH: "/usr/bin", ...env }, home: HOME, cwd: PROJECT })
   const store = options.taskStore ?? layerTaskStoreMemory

@@ -11,13 +11,7 @@ import type { MemoryGit } from "./git/MemoryGit.ts"
 import type { MemoryMachine } from "./MemoryMachine.ts"
 
 export type FarServices =
-  | Conversations
-  | MemoryGit
-  | MemoryMachine
-  | Merging
-  | ScriptedAgents
-  | Workers
-  | WorkersDependencies
+  Conversations | MemoryGit | MemoryMachine | Merging | ScriptedAgents | Workers | WorkersDependencies
 
 /** Sees each text on its way, and gives what arrives in its place. Null cuts the link. */
 export type Meddler = (text: string, direction: "there" | "back") => string | null
@@ -83,7 +77,10 @@ export const layerNetworkMemory = (
           const serving = Effect.flatMap(Merging, (merging) =>
             serveRpc({ version: "0.0.0", input: Mailbox.toStream(input), write, merging: Effect.succeed(merging) }),
           )
-          yield* FiberSet.run(servers, Effect.interruptible(Effect.ensuring(on(destination, serving), Effect.sync(cut))))
+          yield* FiberSet.run(
+            servers,
+            Effect.interruptible(Effect.ensuring(on(destination, serving), Effect.sync(cut))),
+          )
           return {
             write: (text: string) => carry(text, "there", (arriving) => input.unsafeOffer(arriving)),
             ended: Effect.as(ended, { exitCode: SSH_FAILED, stderr: "" }),

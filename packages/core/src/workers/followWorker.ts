@@ -16,7 +16,10 @@ export const followWorker = (
       const workers = yield* Workers
       const conversations = yield* Conversations
       const { id, transcriptPath, machine = null } = yield* workers.get(ref)
-      const later = Stream.map(workers.watch({ all: true, machine }), (all) => all.find((it) => it.id === id)?.transcriptPath)
+      const later = Stream.map(
+        workers.watch({ all: true, machine }),
+        (all) => all.find((it) => it.id === id)?.transcriptPath,
+      )
       const followPath = ([path, turn]: [string, number]): Stream.Stream<Conversation, ConversationError> =>
         conversations
           .follow({ path, machine }, turn === 0 && transcriptPath !== null ? options : {})

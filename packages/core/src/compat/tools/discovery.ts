@@ -88,7 +88,9 @@ export const adoptPane = (
     if (!terminalId) {
       return yield* new TeamError({ message: "Give tmux_pane_id or iterm_session_id.", hint: "See discover_workers." })
     }
-    const existing = (yield* workers.list({ machine: null })).find((worker) => worker.terminalId === terminalId && !hasEnded(worker))
+    const existing = (yield* workers.list({ machine: null })).find(
+      (worker) => worker.terminalId === terminalId && !hasEnded(worker),
+    )
     if (existing !== undefined) {
       return yield* new TeamError({
         message: `${terminalId} is the worker ${existing.name} already.`,

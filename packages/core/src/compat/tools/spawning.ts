@@ -66,7 +66,8 @@ const plan = (config: WorkerConfig, name: string): Effect.Effect<SpawnRequest, T
     const { branch, base } = typeof config.worktree === "object" ? config.worktree : {}
     const inWorktree =
       config.worktree === undefined
-        ? (config.use_worktree ?? defaults.use_worktree) && (machine !== undefined || (yield* (yield* Worktrees).isRepository(dir)))
+        ? (config.use_worktree ?? defaults.use_worktree) &&
+          (machine !== undefined || (yield* (yield* Worktrees).isRepository(dir)))
         : config.worktree !== false
     const tracker = machine ? undefined : yield* detectTracker(dir)
     const issueId = issueOf(config)
@@ -113,7 +114,9 @@ export const spawnTeam = (
         const { key } = config
         const name =
           (key && known.find(hasKey(key))?.name) ||
-          (given(config.name) === undefined ? yield* pickName(taken) : yield* claimName(config.name, config.machine ? [] : known))
+          (given(config.name) === undefined
+            ? yield* pickName(taken)
+            : yield* claimName(config.name, config.machine ? [] : known))
         taken.push(name)
         return { name, key, request: yield* plan(config, name), hasTask: hasTask(config) }
       }),

@@ -1,4 +1,11 @@
-import { type AgentName, fullName, type WaitingFor, type Worker, type WorkerMode, type WorkerState } from "@muster/contracts"
+import {
+  type AgentName,
+  fullName,
+  type WaitingFor,
+  type Worker,
+  type WorkerMode,
+  type WorkerState,
+} from "@muster/contracts"
 import { type OldWords, oldWords } from "../../registry/oldWords.ts"
 
 export type WaitingForView = Omit<WaitingFor, "requestId"> & { readonly request_id: string }
