@@ -68,6 +68,7 @@ const sendOptions = {
   key: text,
   now: flag,
   queue: flag,
+  budget: optional(Number),
   command: flag,
   args: optional(Array(String)),
   newSession: flag,
