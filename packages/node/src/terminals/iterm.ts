@@ -104,6 +104,7 @@ const make = Effect.gen(function* () {
 
   return TerminalBackend.of({
     isAvailable,
+    owns: (id) => id.startsWith(ITERM_PREFIX),
     // Each pane's place depends on those before it.
     open: (request) => oneAtATime(open(request)),
     list: Effect.fnUntraced(function* () {

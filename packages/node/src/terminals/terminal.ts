@@ -21,7 +21,7 @@ const make = Effect.gen(function* () {
       onSuccess: (backend) => backend.isAvailable,
       onFailure: () => Effect.succeed(true),
     }),
-    owns: (id) => id.startsWith("tmux:") || id.startsWith(ITERM_PREFIX),
+    owns: (id) => [tmux, iterm].some(({ owns }) => owns?.(id)),
     open: (request) => Effect.flatMap(configured, (backend) => backend.open(request)),
     list: Effect.fnUntraced(function* (server) {
       if (server === ITERM_SERVER) return yield* iterm.list(server)

@@ -68,6 +68,7 @@ const make = Effect.gen(function* () {
 
   return TerminalBackend.of({
     isAvailable,
+    owns: (id) => id.startsWith("tmux:"),
     open: Effect.fn("Tmux.open")((request) => openPane(tmux, request, withheldNames(host.env))),
     list: Effect.fn("Tmux.list")(function* (server) {
       if (server === null && !(yield* isAvailable)) return []
