@@ -100,6 +100,15 @@ describe("the history commands", () => {
     expect(await box.muster("show", "c4")).toMatchObject({ code: 1, stderr: expect.stringContaining("No session") })
   })
 
+  test("print a long conversation in parts, as one document or in words", async () => {
+    const box = await testSandbox()
+    const turn = (n: number) => [claude.calls(`m${n}`, `t${n}`), claude.result(`t${n}`, "jam ".repeat(2 ** 19))]
+    box.write(claude.path(uuid("c1"), box.home), jsonl(...[1, 2, 3, 4].flatMap(turn), claude.says("m", "Done.")))
+    const { messages, earlier } = await json<Conversation>(box, "show", "c1")
+    expect([earlier, messages.length, messages.at(-1)?.content]).toEqual([0, 5, "Done."])
+    expect((await box.muster("show", "c1")).stdout.match(/▸ Bash|Done\./g)).toHaveLength(5)
+  })
+
   test("have a counting thread that works, which no total would show: its jobs are otherwise done again", async () => {
     const box = await testSandbox()
     const path = box.write(claude.path(uuid("c1"), box.home), jsonl(claude.user("tea"), claude.spends("m1", 9)))

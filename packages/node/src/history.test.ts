@@ -40,14 +40,37 @@ const scanning = <A, E>(home: string, use: (scanner: AgentSessionScanner["Type"]
   )
 const sessionsIn = (home: string) => scanning(home, (scanner) => scanner.sessions())
 
+describe("a session", () => {
+  const said = (text: string, timestamp: string, cwd = scratch) => jsonl(claude.user(text, { timestamp, cwd }))
+
+  it("is as recent as its last message, whatever a copy or bookkeeping did to its file", async () => {
+    const home = newHome()
+    const bookkeeping = jsonl({ type: "attachment", timestamp: "2026-06-01", attachment: { text: "x".repeat(50_000) } })
+    write(claude.path(uuid("c1"), home), said("old", "2025-01-01") + bookkeeping)
+    write(claude.path(uuid("c2"), home), said("new", "2026-01-01"), "2026-01-01")
+    const titles = async (query: object) => (await scanning(home, (it) => it.sessions(query))).sessions.map((it) => it.title)
+    expect([await titles({}), await titles({ limit: 1 }), await titles({ since: Date.parse("2025-06-01") })]).toEqual([["new", "old"], ["new"], ["new"]])
+    expect((await scanning(home, (it) => it.scan())).candidates[0]?.lastActiveAt).toBe("2026-01-01T00:00:00.000Z")
+  })
+
+  it("is the file that holds the conversation, where its id has several", async () => {
+    const home = newHome()
+    const path = claude.path(uuid("c1"), home)
+    write(path, said("real", "2026-01-01"), "2026-01-01")
+    write(path.replace("-shop", "-blog"), jsonl({ type: "attachment", cwd: "/blog", timestamp: "2026-02-01" }))
+    expect((await sessionsIn(home)).sessions.map((it) => it.transcriptPath)).toEqual([path])
+    expect((await scanning(home, (it) => it.find("c1"))).transcriptPath).toBe(path)
+  })
+})
+
 describe("the contracts", () => {
   const root = newHome()
   const { sessions, directories } = sampleHistory(root)
   directories.forEach(folder)
   for (const { agent, id, cwd, title, lastActiveAt } of sessions) {
     if (agent === "claude")
-      write(claude.path(id, root), jsonl({ type: "mode" }, claude.user(title, { cwd })), lastActiveAt)
-    else write(codex.path(id, root), jsonl(codex.meta(id, { cwd }), codex.user(title!)), lastActiveAt)
+      write(claude.path(id, root), jsonl({ type: "mode" }, claude.user(title, { cwd, timestamp: lastActiveAt })), lastActiveAt)
+    else write(codex.path(id, root), jsonl(codex.meta(id, { cwd }), { ...codex.user(title!), timestamp: lastActiveAt }), lastActiveAt)
   }
   const memory = () =>
     layerAgentSessionScannerMemory(sessions).pipe(

@@ -113,6 +113,12 @@ describe("search", () => {
     expect(found).toEqual(["! ls jam", "/fix jam label", "fig jam", "jam first", "jam no", "plum jam"])
   })
 
+  it("offers a command that enters the project where the session's worktree is gone", async () => {
+    const index = indexOf()
+    index.claude(uuid("c1"), claude.user("jam", { cwd: `${index.home}/.worktrees/gone` }))
+    expect((await index.search("jam"))[0]?.resumeCommand).toBe(`cd ${index.home} && claude --resume ${uuid("c1")}`)
+  })
+
   it("never fails on what was typed", () =>
     fc.assert(
       fc.asyncProperty(

@@ -2,7 +2,7 @@ import { fullName, Limit, LogEvent, SwarmMembership } from "@muster/contracts"
 import { type EventQuery, type FleetEventQuery, followWorkerEvents, Json, readWorkerEvents } from "@muster/core"
 import { layerControl } from "@muster/node/control"
 import { Effect, Schema, Stream } from "effect"
-import { type OutputOptions, remark, runCommand, show } from "../output/run.ts"
+import { jsonInParts, type OutputOptions, remark, runCommand, show } from "../output/run.ts"
 import { placeInSwarm } from "../output/swarms.ts"
 import { localTime, oneLine, table } from "../output/text.ts"
 import { limitOf } from "../output/workers.ts"
@@ -65,14 +65,17 @@ export const events = (options: EventsOptions): Promise<void> =>
       const isCapped = (options.limit ?? after ?? since) === undefined
       const include = options.json ? "everything" : options.all ? "updates" : undefined
       const limit = isCapped ? DEFAULT_LIMIT : options.limit || undefined
-      const page = yield* readWorkerEvents({ after, cursors, since, limit, include })
+      const printEach = Effect.forEach((event: LogEvent) => show(options, LogEvent, event, asLine))
+      const parts = options.json && !options.follow ? jsonInParts(EventList, "events", LogEvent) : undefined
+      const onBatch = options.follow ? printEach : parts?.batch
+      const page = yield* readWorkerEvents({ after, cursors, since, limit, include, onBatch })
       if (page.damagedLines > 0) yield* remark(`Torn or damaged lines that were passed over: ${page.damagedLines}.`)
       if (isCapped && page.events.length === DEFAULT_LIMIT) {
         yield* remark(`These are the newest ${DEFAULT_LIMIT} events. --since or --limit gives more.`)
       }
       const far = Object.entries(page.cursors).map(([machine, cursor]) => `,${machine}=${cursor}`)
       const next = far.length > 0 ? `${page.cursor}${far.join("")}` : undefined
-      if (!options.follow) return yield* show(options, EventList, { ...page, next }, asTable)
+      if (!options.follow) return yield* parts?.end({ ...page, next }) ?? show(options, EventList, { ...page, next }, asTable)
       const later = {
         after: page.cursor,
         cursors: next === undefined ? undefined : page.cursors,

@@ -1,5 +1,5 @@
 import { type SearchHit, SearchResult } from "@muster/contracts"
-import { type Agent, Agents, historyOf, type SearchOptions, SessionIndex } from "@muster/core"
+import { type SearchOptions, SessionIndex } from "@muster/core"
 import { layerBase } from "@muster/node/base"
 import { layerSessionIndex } from "@muster/node/sessionIndex"
 import { Effect, Layer } from "effect"
@@ -23,17 +23,15 @@ const highlighted = ({ snippet, highlights }: SearchHit): string => {
 const commandLine = (words: ReadonlyArray<string>): string =>
   oneLine(words.map((word) => (/^[\w@./-]+$/.test(word) ? word : quote([word]))).join(" "))
 
-const hitInWords = (hit: SearchHit, agents: ReadonlyArray<Agent>): string => {
-  const { agent, cwd, timestamp, role, sessionId, parentSessionId, messageId } = hit
-  const source = agents.find(({ name }) => name === agent)
-  const resume = commandLine(source ? historyOf(source).resumeCommand(parentSessionId ?? sessionId) : [])
+const hitInWords = (hit: SearchHit): string => {
+  const { agent, cwd, timestamp, role, sessionId, messageId, resumeCommand } = hit
   return [
     [colour.cyan(shortPath(cwd ?? "?")), agent, ROLES[role], timestamp === null ? "" : ago(timestamp)]
       .join("  ")
       .trim(),
     `  ${highlighted(hit)}`,
     colour.dim(`  open:   ${commandLine(["muster", "show", sessionId, "--from", messageId])}`),
-    colour.dim(`  resume: ${cwd === null ? "" : `${commandLine(["cd", cwd])} && `}${resume}`),
+    ...(resumeCommand === undefined ? [] : [colour.dim(`  resume: ${safe(resumeCommand).replaceAll("\n", " ")}`)]),
   ].join("\n")
 }
 
@@ -53,12 +51,11 @@ export const search = (words: ReadonlyArray<string>, options: OutputOptions & Se
         result = yield* find(loose)
         if (result.hits.length > 0) yield* remark("No message has that very phrase. These have all of its words.")
       }
-      const agents = yield* (yield* Agents).all
       yield* show(
         options,
         SearchResult,
         result,
-        ({ hits }) => hits.map((hit) => hitInWords(hit, agents)).join("\n\n") || "Nothing found.",
+        ({ hits }) => hits.map(hitInWords).join("\n\n") || "Nothing found.",
       )
     }).pipe(Effect.provide(Layer.provideMerge(layerSessionIndex, layerBase()))),
   )

@@ -1,14 +1,12 @@
-import { Conversation } from "@muster/contracts"
-import { type ConversationRef, Conversations, type FollowOptions } from "@muster/core"
+import { Conversation, Message } from "@muster/contracts"
+import { type ConversationRef, Conversations, type ReadOptions } from "@muster/core"
 import { layerHistory } from "@muster/node/history"
 import { Effect, Stream } from "effect"
 import { type ConversationStyle, makeRenderer } from "../output/conversation.ts"
-import { type Failure, type OutputOptions, remark, runCommand, show } from "../output/run.ts"
+import { type Failure, jsonInParts, type OutputOptions, type Parts, print, remark, runCommand } from "../output/run.ts"
 import { plural } from "../output/text.ts"
 
-export interface ShowOptions extends OutputOptions, ConversationStyle, FollowOptions {
-  readonly follow?: boolean
-}
+export interface ShowOptions extends OutputOptions, ConversationStyle, ReadOptions {}
 
 type Updates = Stream.Stream<Conversation, Failure, Conversations>
 
@@ -39,18 +37,31 @@ const updatesOf = (ref: string, options: ShowOptions): Updates => {
     : unless(session, "SessionNotFoundError", (b) => unless(worker, "WorkerNotFoundError", (a) => neither(a, b)))
 }
 
-const remarkOn = ({ messages, earlier, skippedLines }: Conversation, options: ShowOptions): Effect.Effect<void> => {
+const remarkOn = ({ messages, earlier, skippedLines }: Conversation, options: ShowOptions, hadBatch: boolean): Effect.Effect<void> => {
   if (options.json || options.follow) return Effect.void
   if (skippedLines > 0) return remark(`Skipped ${plural(skippedLines, "broken or over-long line")}.`)
-  return messages.length + earlier === 0 ? remark("This conversation has no messages yet.") : Effect.void
+  return !hadBatch && messages.length + earlier === 0 ? remark("This conversation has no messages yet.") : Effect.void
+}
+
+/** Prints a whole conversation in batches, so that its size is no limit. */
+const partsOf = (options: ShowOptions): Parts<Message, Conversation> => {
+  if (options.json) return jsonInParts(Conversation, "messages", Message)
+  const render = makeRenderer(options)
+  const end = (update: Pick<Conversation, "messages" | "reset">): Effect.Effect<void> => {
+    const text = render(update)
+    return text === "" ? Effect.void : print(text)
+  }
+  return { batch: (messages) => end({ messages }), end }
 }
 
 export const showConversation = (ref: string, options: ShowOptions): Promise<void> => {
-  const render = makeRenderer(options)
+  const { batch, end } = partsOf(options)
+  let hadBatch = false
+  const onBatch: typeof batch = (messages) => ((hadBatch = true), batch(messages))
   return runCommand(
     options,
-    Stream.runForEach(updatesOf(ref, options), (update) =>
-      Effect.zipRight(show(options, Conversation, update, render), remarkOn(update, options)),
+    Stream.runForEach(updatesOf(ref, options.follow ? options : { ...options, onBatch }), (update) =>
+      Effect.zipRight(end(update), remarkOn(update, options, hadBatch)),
     ).pipe(Effect.provide(layerHistory())),
   )
 }

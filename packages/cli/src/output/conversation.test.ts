@@ -14,12 +14,12 @@ const call = { id: "t", name: "Bash", input: { description: "List", command: "ls
 
 test("a tool call takes one line, unless it is unfolded", () => {
   const message = update({ content: "Looking.", toolCalls: [{ ...call, result: "a.txt" }] })
-  expect(makeRenderer({})(message)).toBe("Assistant\n  Looking.\n  ▸ Bash ls -l")
+  expect(makeRenderer({ follow: true })(message)).toBe("Assistant\n  Looking.\n  ▸ Bash ls -l")
   expect(makeRenderer({ full: true })(message)).toContain("    │ command: ls\n    │ -l\n    result\n    │ a.txt")
 })
 
 test("of a message that comes again, only what is new is printed", () => {
-  const render = makeRenderer({})
+  const render = makeRenderer({ follow: true })
   render(update({ toolCalls: [call] }))
   const failed = [{ ...call, result: "No such file", isError: true }]
   expect(render(update({ toolCalls: failed }))).toBe("    failed: No such file")

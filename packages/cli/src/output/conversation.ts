@@ -5,6 +5,8 @@ import { colour, localTime, oneLine, safe } from "./text.ts"
 export interface ConversationStyle {
   readonly full?: boolean
   readonly markdown?: boolean
+  /** Messages may come again. */
+  readonly follow?: boolean
 }
 
 /** How the parts of a message look. All texts are `safe` already. */
@@ -95,7 +97,7 @@ const partsOf = (message: Message, { full = false, markdown }: ConversationStyle
 }
 
 /** Renders successive updates of a conversation. Of a message that comes again, it gives only what is new. */
-export const makeRenderer = (style: ConversationStyle): ((update: Conversation) => string) => {
+export const makeRenderer = (style: ConversationStyle): ((update: Pick<Conversation, "messages" | "reset">) => string) => {
   const shown = new Map<string, ReadonlyArray<string>>()
   let isFirst = true
   return ({ messages, reset }) => {
@@ -104,7 +106,7 @@ export const makeRenderer = (style: ConversationStyle): ((update: Conversation) 
       const parts = partsOf(message, style)
       // Under a new heading, all of it comes again.
       const before = shown.get(message.id)?.[0] === parts[0] ? (shown.get(message.id) ?? []) : []
-      shown.set(message.id, parts)
+      if (style.follow) shown.set(message.id, parts)
       return parts.map((part, at) => {
         const old = before[at]
         return part === old ? "" : old && part.startsWith(`${old}\n`) ? part.slice(old.length + 1) : part

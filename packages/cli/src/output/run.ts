@@ -18,8 +18,8 @@ const EXIT_BY_TAG: Readonly<Record<string, number>> = {
 }
 const SIGNALS = { SIGHUP: 129, SIGINT: 130, SIGQUIT: 131, SIGTERM: 143 } as const
 
-const writeTo = (stream: NodeJS.WriteStream, text: string): Effect.Effect<void> =>
-  Effect.async((resume) => void stream.write(`${text}\n`, () => resume(Effect.void)))
+const writeTo = (stream: NodeJS.WriteStream, text: string, end = "\n"): Effect.Effect<void> =>
+  Effect.async((resume) => void stream.write(text + end, () => resume(Effect.void)))
 
 export const print = (text: string): Effect.Effect<void> => writeTo(process.stdout, text)
 
@@ -40,6 +40,37 @@ export const show = <A, I>(
 ): Effect.Effect<void> => {
   const text = options.json ? safeJson(JSON.stringify(Schema.encodeSync(schema)(value))) : inWords(value)
   return text === "" ? Effect.void : print(text)
+}
+
+export interface Parts<Item, A> {
+  /** Prints the list's next items. */
+  readonly batch: (items: ReadonlyArray<Item>) => Effect.Effect<void>
+  /** Prints the result, whose list has the last items. */
+  readonly end: (value: A) => Effect.Effect<void>
+}
+
+/** Prints one JSON document whose list `key` comes in batches, and may be too long to hold. */
+export const jsonInParts = <Key extends string, Item, ItemJson, A extends Record<Key, ReadonlyArray<Item>>, I extends object>(
+  schema: Schema.Schema<A, I>,
+  key: Key,
+  item: Schema.Schema<Item, ItemJson>,
+): Parts<Item, A> => {
+  const encodeItem = Schema.encodeSync(item)
+  let hasBegun = false
+  const batch = (items: ReadonlyArray<Item>): Effect.Effect<void> =>
+    Effect.forEach(items, (one) => {
+      const before = hasBegun ? "," : `{"${key}":[`
+      hasBegun = true
+      return writeTo(process.stdout, before + safeJson(JSON.stringify(encodeItem(one))), "")
+    }, { discard: true })
+  return {
+    batch,
+    end: (value) => {
+      if (!hasBegun) return show({ json: true }, schema, value, String)
+      const rest = { ...Schema.encodeSync(schema)({ ...value, [key]: [] }), [key]: undefined }
+      return Effect.zipRight(batch(value[key]), print(`],${toJson(rest).slice(1)}`))
+    },
+  }
 }
 
 const report = (options: OutputOptions, { _tag, message, timedOut }: Failure): void => {

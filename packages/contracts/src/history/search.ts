@@ -16,6 +16,8 @@ export const SearchHit = Schema.Struct({
   cwd: Schema.NullOr(Schema.String),
   timestamp: Schema.NullOr(Timestamp),
   role: SearchRole,
+  /** A line for a shell that goes on with the session, from a folder that still exists. */
+  resumeCommand: Schema.optional(Schema.String),
   /** Plain text on one line. */
   snippet: Schema.String,
   /** The matches in `snippet`, in order, as arguments for `slice`. */

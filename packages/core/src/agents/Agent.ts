@@ -10,7 +10,12 @@ export interface Agent {
   /** What people call it. */
   readonly label: string
   /** The agent's own folder: the variable that moves it, and where it is without, which may start with `$MUSTER_HOME`. */
-  readonly home: { readonly variable?: string; readonly fallback: string }
+  readonly home: {
+    readonly variable?: string
+    readonly fallback: string
+    /** Where it once was. Old sessions may still lie there. */
+    readonly former?: string
+  }
   /** The command line that starts it, unless `commands.NAME` is set. Default: its name. */
   readonly program?: string
   /** What installs it. */

@@ -8,6 +8,8 @@ export interface EventQuery {
   readonly since?: number
   /** Only the newest so many. */
   readonly limit?: number
+  /** Without a `limit`, `read` may hand older events over in batches, oldest first. Its page then has only the rest. */
+  readonly onBatch?: (events: ReadonlyArray<LogEvent>) => Effect.Effect<void>
 }
 
 export interface EventPage {

@@ -7,7 +7,7 @@ import { FileReader } from "../system/FileReader.ts"
 import { takeLock } from "../system/patience.ts"
 import { stampOf } from "../system/stamp.ts"
 import { withLightSpan } from "../tracing.ts"
-import { LOCK_FILE, LOG_FILE } from "./archives.ts"
+import { listArchives, LOCK_FILE, LOG_FILE } from "./archives.ts"
 import { type LogFailure, toLogError } from "./errors.ts"
 import { EventLog, type EventPage, type EventQuery } from "./EventLog.ts"
 import { followPages, matches, select } from "./query.ts"
@@ -77,6 +77,24 @@ const make = Effect.gen(function* () {
       return page
     })
 
+  /** One archive at a time, and then whatever follows them by now. */
+  const readInBatches = ({ onBatch, ...query }: EventQuery = {}): ReturnType<typeof read> =>
+    Effect.gen(function* () {
+      if (onBatch === undefined || query.limit !== undefined) return yield* read(query)
+      let [rest, damaged] = [query, 0]
+      for (const { name } of yield* onDisk(listArchives(home))) {
+        const isWanted = matches(rest)
+        const lines = yield* onDisk(scanBack(home, (event) => !isWanted(event), name))
+        const { events, cursor, damagedLines } = pageOf(lines, rest)
+        if (events.length === 0) continue
+        yield* prunedAfter(lines, rest) ?? onBatch(events)
+        rest = { ...query, after: cursor }
+        damaged += damagedLines
+      }
+      const page = yield* read(rest)
+      return { ...page, damagedLines: page.damagedLines + damaged }
+    })
+
   const readOrWait = (query: EventQuery): ReturnType<typeof read> =>
     Effect.gen(function* () {
       const changed = yield* Effect.makeLatch()
@@ -90,7 +108,7 @@ const make = Effect.gen(function* () {
     append: (events) => Effect.withSpan(locked(write(events)), "EventLog.append"),
     appendWith: (decide) => Effect.withSpan(locked(Effect.flatMap(decide, write)), "EventLog.appendWith"),
     latest: Effect.map(onDisk(currentLines(home)), (lines) => pageOf(lines, {})).pipe(withLightSpan("EventLog.latest")),
-    read: (query) => read(query).pipe(withLightSpan("EventLog.read")),
+    read: (query) => readInBatches(query).pipe(withLightSpan("EventLog.read")),
     follow: (query = {}) => followPages(query, readOrWait),
     snapshot: Effect.withSpan(Effect.asVoid(locked(write("snapshot"))), "EventLog.snapshot"),
   })

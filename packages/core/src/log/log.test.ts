@@ -260,6 +260,14 @@ describe("damage", () => {
     expect(yield* Effect.flip(append(note("b")))).toMatchObject({ reason: "NewerFormat" })
   })
 
+  test("a long read is handed over an archive at a time, with no gap or repeat", function* () {
+    for (const text of "abc") yield* Effect.zipRight(append(note(text), note(`${text}2`)), TestClock.adjust("1 day"))
+    const [log, batches] = [yield* EventLog, new Array<ReadonlyArray<unknown>>()]
+    const whole = yield* log.read({ after: 2 })
+    const rest = yield* log.read({ after: 2, onBatch: (events) => Effect.sync(() => void batches.push(events)) })
+    expect([batches.length, rest.cursor, [...batches.flat(), ...rest.events]]).toEqual([2, whole.cursor, whole.events])
+  })
+
   test("a disk that fills in mid-write is a typed error with the log intact, in an append and in a rotation", function* () {
     const fs = yield* FileSystem.FileSystem
     const cause = { code: "ENOSPC" }

@@ -76,11 +76,12 @@ const linesBackwards = (
 /**
  * The log's lines, oldest first, back to and with the newest event that `isFarEnough` accepts; all of them if it
  * accepts none. It takes no lock: the archives are listed after the current file is read, so a rotation in between
- * can only show the same events again, and those are passed over.
+ * can only show the same events again, and those are passed over. Given an `archive`, it reads that one alone.
  */
 export const scanBack = (
   home: string,
   isFarEnough: (event: LogEvent) => boolean,
+  archive?: string,
 ): Effect.Effect<ReadonlyArray<Line>, PlatformError.PlatformError | FileError | EventLogError, LogFiles> =>
   Effect.gen(function* () {
     const { join } = yield* Path.Path
@@ -98,7 +99,7 @@ export const scanBack = (
         return event === undefined || !isFarEnough(event)
       })
     }
-    if (yield* scan(LOG_FILE)) {
+    if ((yield* scan(archive ?? LOG_FILE)) && archive === undefined) {
       for (const { name } of (yield* listArchives(home)).toReversed()) if (!(yield* scan(name))) break
     }
     if (lines.some(({ event }) => event?.type === SNAPSHOT && Number(event.data.format) > LOG_FORMAT)) {

@@ -75,7 +75,7 @@ export const subagent: AgentHistory["subagent"] = (ref, sessions) =>
     for (const folder of folders) {
       const nested = yield* subagentPaths(entries, `${folder}/${parent}/subagents`)
       const path = nested.find((it) => it.endsWith(`/agent-${agentId}.jsonl`)) ?? `${folder}/agent-${agentId}.jsonl`
-      if (yield* files.stat(path)) return { agent: "claude", home: sessions[0]?.home ?? "", path, id: ref, parent }
+      if (yield* files.stat(path)) return { agent: "claude", home: (session ?? sessions[0])?.home ?? "", path, id: ref, parent }
     }
     return undefined
   })

@@ -44,6 +44,14 @@ describe("a Claude Code transcript", () => {
     ])
   })
 
+  it("is found under ~/.config/claude too", () =>
+    run(
+      Effect.gen(function* () {
+        yield* write(claude.path(uuid("c1")).replace(".claude", ".config/claude"), jsonl(claude.user("old")))
+        expect(yield* gists("c1")).toEqual(["user: old"])
+      }),
+    ))
+
   it("joins a result that was written before its call", async () => {
     const records = [claude.result("t1", "42"), claude.user("meanwhile"), claude.calls("m1", "t1")]
     expect(await gistsOf(...records)).toEqual(["user: meanwhile", "assistant: [Bash → 42]"])

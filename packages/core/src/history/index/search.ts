@@ -1,17 +1,16 @@
-import type { Path } from "@effect/platform"
 import { type SearchHit, type SearchResult, SearchRole, SessionId } from "@muster/contracts"
 import { Effect } from "effect"
 import { number } from "../../agents/json.ts"
-import type { FileReader } from "../../system/FileReader.ts"
-import type { Host } from "../../system/Host.ts"
 import type { Database, SqlValue } from "../../system/Sqlite.ts"
 import { isoTime } from "../../time.ts"
 import { messageId } from "../conversation/changes.ts"
+import type { HistoryBase } from "../scan/inventory.ts"
 import { projectFilter } from "../scan/projectFilter.ts"
 import type { SearchOptions } from "../SessionIndex.ts"
 import { FILE_COLUMNS, indexedFiles, toIndexedFile } from "./ledger.ts"
 import { PER_FILE, PER_MESSAGE } from "./passages.ts"
 import type { Query } from "./query.ts"
+import { resumeCommand } from "./resumeCommand.ts"
 import { fromIndexed } from "./words.ts"
 
 const BEFORE = 60
@@ -44,7 +43,7 @@ const DEFAULT_LIMIT = 20
 
 type Condition = readonly [sql: string, value: SqlValue | undefined]
 
-const toHit = ([rowid, text, time, ...columns]: ReadonlyArray<unknown>, { finder }: Query): SearchHit => {
+const toHit = ([rowid, text, time, , ...columns]: ReadonlyArray<unknown>, { finder }: Query): SearchHit => {
   const { agent, session, parent, cwd } = toIndexedFile(columns)
   const place = Number(rowid) % PER_FILE
   return {
@@ -63,7 +62,7 @@ export const findPassages = (
   database: Database,
   query: Query,
   { agent, project, since, role, limit = DEFAULT_LIMIT }: SearchOptions,
-): Effect.Effect<SearchResult, never, FileReader | Host | Path.Path> =>
+): Effect.Effect<SearchResult, never, HistoryBase> =>
   Effect.gen(function* () {
     const inProject = yield* projectFilter(project)
     const files =
@@ -79,12 +78,15 @@ export const findPassages = (
     ]
     const conditions = possible.filter(([, value]) => value !== undefined)
     const rows = database.all(
-      `SELECT passages.rowid, text, time, ${FILE_COLUMNS}
+      `SELECT passages.rowid, text, time, path, ${FILE_COLUMNS}
        FROM passages CROSS JOIN files ON files.id = passages.rowid / ${PER_FILE}
        WHERE ${conditions.map(([sql]) => sql).join(" AND ")}
        ORDER BY ${query.match ? "rank" : "time DESC"} LIMIT CAST(? AS INTEGER)`,
       ...conditions.map(([, value]) => value ?? null),
       limit || -1,
     )
-    return { hits: rows.map((row) => toHit(row, query)) }
+    const hits = yield* Effect.forEach(rows, (row) =>
+      Effect.map(resumeCommand(toIndexedFile(row.slice(4)), String(row[3])), (resumeCommand) => ({ ...toHit(row, query), resumeCommand })),
+    )
+    return { hits }
   })

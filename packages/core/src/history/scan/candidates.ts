@@ -1,6 +1,7 @@
 import { Path } from "@effect/platform"
 import { type AgentName, AgentSessionScanError, type ProjectCandidate } from "@muster/contracts"
 import { Effect, Order } from "effect"
+import type { TranscriptFile } from "../../agents/AgentHistory.ts"
 import { FileReader } from "../../system/FileReader.ts"
 import { type Host, makeResolvePath } from "../../system/Host.ts"
 import { isWithin } from "../../system/paths.ts"
@@ -8,13 +9,29 @@ import { isoTime } from "../../time.ts"
 import { ProjectCatalog } from "../ProjectCatalog.ts"
 import { isThrowaway } from "../projectRoot.ts"
 import type { Skips } from "./inventory.ts"
+import { lastActiveAt } from "./recency.ts"
 
 /** One session's stay in a directory. */
 export interface Visit {
   readonly agent: AgentName
   readonly cwd: string | null
   readonly at: number
+  /** Its transcript, if `at` is only the time of that file. */
+  readonly file?: TranscriptFile
 }
+
+/** No message is later than its file, so the newest file or two mostly settle it. */
+const latestOf = (visits: ReadonlyArray<Visit>): Effect.Effect<number, never, FileReader> =>
+  Effect.gen(function* () {
+    const files = yield* FileReader
+    let latest = 0
+    for (const { at, file } of visits.toSorted((a, b) => b.at - a.at)) {
+      if (at <= latest) break
+      const info = file && (yield* Effect.orElseSucceed(files.stat(file.path), () => undefined))
+      latest = Math.max(latest, file && info ? yield* lastActiveAt({ file, info }) : at)
+    }
+    return latest
+  })
 
 const byRecencyThenPath: Order.Order<ProjectCandidate> = Order.combine(
   Order.mapInput(Order.reverse(Order.string), ({ lastActiveAt }: ProjectCandidate) => lastActiveAt),
@@ -53,14 +70,15 @@ export const candidatesOf = (
 
     const candidates = yield* Effect.forEach(spellings, ([path, cwds]) => {
       const own = cwds.flatMap((cwd) => bySpelling.get(cwd) ?? [])
-      return Effect.map(
+      return Effect.zipWith(
         Effect.exists(new Set([path, ...cwds]), (spelling) => catalog.has(spelling)),
-        (alreadyImported) => ({
+        latestOf(own),
+        (alreadyImported, latest) => ({
           path,
           title: basename(path) || path,
           sources: [...new Set(own.map(({ agent }) => agent))].sort(),
           threadCount: own.length,
-          lastActiveAt: isoTime(own.reduce((latest, { at }) => Math.max(latest, at), 0)),
+          lastActiveAt: isoTime(latest),
           alreadyImported,
         }),
       )

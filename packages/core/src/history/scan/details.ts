@@ -14,6 +14,7 @@ import type { Skips, StoredFile } from "./inventory.ts"
 
 export interface FoundSession extends StoredFile {
   readonly head: Head
+  readonly activeAt: number
 }
 
 /** By path. A title can cost a read of the whole file, so a host that asks again pays only for changed files. */
@@ -57,9 +58,11 @@ export const describeSessions = (
       const files = found.map(({ file }) => file).filter((file) => file.agent === agent.name)
       if (files[0] === undefined) continue
       titlesOf.set(agent.name, yield* historyOf(agent).titles)
-      const running = historyOf(agent).running(files[0].home, files)
-      const known = yield* Effect.catchAll(running, ({ message }) => Effect.as(Effect.logWarning(message), []))
-      for (const [id, state] of known) states.set(id, state)
+      for (const home of new Set(files.map((file) => file.home))) {
+        const running = historyOf(agent).running(home, files.filter((file) => file.home === home))
+        const known = yield* Effect.catchAll(running, ({ message }) => Effect.as(Effect.logWarning(message), []))
+        for (const [id, state] of known) states.set(id, state)
+      }
     }
 
     const titleOf = (session: FoundSession): Effect.Effect<string | null, never, FileReader> =>
@@ -75,7 +78,7 @@ export const describeSessions = (
 
     return yield* Effect.forEach(found, (session) =>
       Effect.gen(function* () {
-        const { file, info, head } = session
+        const { file, head, activeAt } = session
         return {
           id: SessionId.make(head.id),
           agent: file.agent,
@@ -83,7 +86,7 @@ export const describeSessions = (
           project: head.cwd === null ? null : yield* rootOf(head.cwd),
           branch: head.branch,
           title: yield* titleOf(session),
-          lastActiveAt: isoTime(info.mtimeMs),
+          lastActiveAt: isoTime(activeAt),
           transcriptPath: file.path,
           state: states.get(head.id) ?? null,
         }

@@ -7,7 +7,8 @@ import { historyOf } from "../../agents/histories.ts"
 import { agentHome, allAgents } from "../../agents/Agents.ts"
 import type { Settings } from "../../settings/Settings.ts"
 import { type FileInfo, FileReader } from "../../system/FileReader.ts"
-import type { Host } from "../../system/Host.ts"
+import { type Host, makeResolvePath } from "../../system/Host.ts"
+import { lastMessageAt } from "./recency.ts"
 
 /** What reading history stands on. */
 export type HistoryBase = FileReader | Host | Path.Path | Settings
@@ -37,22 +38,50 @@ export const settingsFailure = ({ message }: SettingsError): AgentSessionScanErr
 export const homeOf = (agent: Agent): Effect.Effect<string, AgentSessionScanError, HistoryBase> =>
   Effect.mapError(agentHome(agent), settingsFailure)
 
-/** The transcripts of one agent or of all, by name alone. */
+/** Its home and, unless that was moved, the place where it once was. */
+export const homesOf = (agent: Agent): Effect.Effect<ReadonlyArray<string>, AgentSessionScanError, HistoryBase> =>
+  Effect.gen(function* () {
+    const [home, resolve, files] = [yield* homeOf(agent), yield* makeResolvePath, yield* FileReader]
+    const { fallback, former } = agent.home
+    if (former === undefined || home !== resolve(fallback)) return [home]
+    const [own, other] = yield* Effect.forEach([home, resolve(former)], (it) => Effect.orElseSucceed(files.realPath(it), () => undefined))
+    return other === undefined || other === own ? [home] : [home, resolve(former)]
+  })
+
+/** Where one id has several files, such as a stub in another project's folder, the one with the latest message wins. */
+const withoutRivals = (
+  files: ReadonlyArray<TranscriptFile>,
+): Effect.Effect<ReadonlyArray<TranscriptFile>, never, FileReader> =>
+  Effect.gen(function* () {
+    const ids = new Set<string>()
+    const shared = new Set<string>()
+    for (const { id, superseded } of files) if (!superseded) (ids.has(id) ? shared : ids).add(id)
+    if (shared.size === 0) return files
+    const rivals = files.filter(({ id, superseded }) => !superseded && shared.has(id))
+    const ranked = yield* Effect.forEach(yield* withInfo(rivals, makeSkips()), (stored) =>
+      Effect.map(lastMessageAt(stored), (at = 0) => ({ ...stored, at })),
+    )
+    ranked.sort((a, b) => b.at - a.at || b.info.size - a.info.size || newestFirst(a, b))
+    const losers = new Set(ranked.map(({ file }) => file).filter(({ id }) => !shared.delete(id)))
+    return files.map((file) => (losers.has(file) ? { ...file, superseded: true } : file))
+  })
+
+/** The transcripts of one agent or of all, mostly by name alone. */
 export const listTranscripts = (
-  skips: Skips,
+  { skip }: Skips,
   { agent, subagents = false }: { readonly agent?: AgentName; readonly subagents?: boolean } = {},
 ): Effect.Effect<ReadonlyArray<TranscriptFile>, AgentSessionScanError, HistoryBase> =>
-  allAgents.pipe(
-    Effect.map((all) => all.filter(({ name }) => name === (agent ?? name))),
-    Effect.flatMap(
-      Effect.forEach((one) =>
-        Effect.flatMap(homeOf(one), (home) => historyOf(one).list(home, { subagents, skip: skips.skip })),
-      ),
-    ),
-    Effect.map((lists) => lists.flat()),
-  )
+  Effect.gen(function* () {
+    let all: ReadonlyArray<TranscriptFile> = []
+    for (const one of (yield* allAgents).filter(({ name }) => name === (agent ?? name))) {
+      let own: ReadonlyArray<TranscriptFile> = []
+      for (const home of yield* homesOf(one)) own = own.concat(yield* historyOf(one).list(home, { subagents, skip }))
+      all = all.concat(yield* withoutRivals(own))
+    }
+    return all
+  })
 
-/** A resumed session keeps its name and folder, so only its time tells. */
+/** By the files' own times, which no message in them is later than. */
 export const newestFirst = (a: StoredFile, b: StoredFile): number =>
   b.info.mtimeMs - a.info.mtimeMs || Order.string(a.file.path, b.file.path)
 

@@ -28,6 +28,7 @@ import {
 } from "./inventory.ts"
 import { locate } from "./lookup.ts"
 import { projectFilter } from "./projectFilter.ts"
+import { lastActiveAt } from "./recency.ts"
 import { listVisits } from "./visits.ts"
 
 const MAX_SESSIONS = 100_000
@@ -51,7 +52,7 @@ const findSessions = (
     const found: Array<FoundSession> = []
     let truncated = false
     for (const { file, info } of (yield* withInfo(transcripts, skips)).sort(newestFirst)) {
-      if (info.mtimeMs < since || (limit && found.length >= limit)) break
+      if (info.mtimeMs < since || (limit && info.mtimeMs <= (found[limit - 1]?.activeAt ?? -Infinity))) break
       const ids = idsOf.get(file.agent) ?? new Set()
       idsOf.set(file.agent, ids)
       truncated ||= ids.size >= maxSessions
@@ -59,9 +60,13 @@ const findSessions = (
       const head = yield* Effect.catchAll(headOf(file), skips.skip)
       if (head === undefined || head.subagent || ids.has(head.id)) continue
       ids.add(head.id)
-      if (project === undefined || (yield* inProject(head.cwd))) found.push({ file, info, head })
+      if (project !== undefined && !(yield* inProject(head.cwd))) continue
+      const activeAt = yield* lastActiveAt({ file, info })
+      // Its place is nearly always at the end.
+      if (activeAt >= since)
+        found.splice(found.findLastIndex((it) => it.activeAt >= activeAt) + 1, 0, { file, info, head, activeAt })
     }
-    return { found, truncated }
+    return { found: found.slice(0, limit || undefined), truncated }
   })
 
 const sessions = (
@@ -94,8 +99,8 @@ const find = (
 ): Effect.Effect<Session, SessionNotFoundError | AgentSessionScanError, Needs> =>
   Effect.gen(function* () {
     const { file, info } = yield* locate(ref)
-    const head = yield* headOf(file)
-    const [session] = yield* describeSessions(head ? [{ file, info, head }] : [], titles, makeSkips())
+    const [head, activeAt] = [yield* headOf(file), yield* lastActiveAt({ file, info })]
+    const [session] = yield* describeSessions(head ? [{ file, info, head, activeAt }] : [], titles, makeSkips())
     return session ?? (yield* new SessionNotFoundError({ ref, message: `${file.path} holds no conversation yet.` }))
   }).pipe(Effect.catchTag("FileError", ({ message }) => new SessionNotFoundError({ ref, message })))
 

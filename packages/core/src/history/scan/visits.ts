@@ -16,19 +16,19 @@ const visitsOf = (source: Agent, skips: Skips): Effect.Effect<Array<Visit>, Agen
   Effect.gen(function* () {
     const [agent, history] = [source.name, historyOf(source)]
     const visits = new Map<string, Visit>()
-    const note = (head: Head | undefined, at: number): boolean => {
+    const note = (file: TranscriptFile, head: Head | undefined, at: number): boolean => {
       if (head === undefined) return false
       if (!head.subagent && at > (visits.get(head.id)?.at ?? -Infinity))
-        visits.set(head.id, { agent, cwd: head.cwd, at })
+        visits.set(head.id, { agent, cwd: head.cwd, at, file })
       return true
     }
     const files = (yield* listTranscripts(skips, { agent })).filter(({ superseded }) => !superseded)
     const noteBriefly = (file: TranscriptFile, start: Uint8Array, mtimeMs: number): boolean =>
-      note(history.briefHead(file, start), mtimeMs)
+      note(file, history.briefHead(file, start), mtimeMs)
     const noted = yield* (yield* FileReader).peekEach(files, BRIEF_BYTES, noteBriefly)
     const rest = files.filter((_, at) => !noted[at])
     for (const { file, info } of yield* withInfo(rest, skips))
-      note(yield* Effect.catchAll(history.head(file), skips.skip), info.mtimeMs)
+      note(file, yield* Effect.catchAll(history.head(file), skips.skip), info.mtimeMs)
     return [...visits.values()]
   })
 

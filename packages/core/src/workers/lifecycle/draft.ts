@@ -12,6 +12,7 @@ import { Effect } from "effect"
 import { agentHome, agentNamed } from "../../agents/Agents.ts"
 import { AgentSessionScanner } from "../../history/AgentSessionScanner.ts"
 import { projectRoot } from "../../history/projectRoot.ts"
+import { homesOf } from "../../history/scan/inventory.ts"
 import { newRecord } from "../../registry/record.ts"
 import { SessionRegistry } from "../../registry/SessionRegistry.ts"
 import { Settings } from "../../settings/Settings.ts"
@@ -97,6 +98,8 @@ export const draft = (
     const dir = yield* existingDirectory((yield* makeResolvePath)(request.dir ?? session?.cwd ?? "."), advice)
     // A headless agent has no lasting process that would tell which home it was given.
     const ownHome = request.env?.[agent.home.variable ?? ""]
+    const homes = session ? yield* Effect.orElseSucceed(homesOf(agent), () => []) : []
+    const home = homes.find((it) => session?.transcriptPath.startsWith(`${it}/`)) ?? (yield* agentHome(agent))
     const now = yield* nowIso
     const record = newRecord({
       session_id: WorkerId.make(yield* randomHex),
@@ -106,7 +109,7 @@ export const draft = (
       last_activity: now,
       state_since: now,
       agent_type: agent.name,
-      agent_home: ownHome ? (yield* Path.Path).resolve(dir, ownHome) : yield* agentHome(agent),
+      agent_home: ownHome ? (yield* Path.Path).resolve(dir, ownHome) : home,
       mode,
       ...(asks && { asks }),
       worker_state: "starting",
