@@ -1,5 +1,8 @@
 // Compiles the command line's chunks ahead of time, for `useCodeCache`.
-import { readdirSync, writeFileSync } from "node:fs"
+import { execFileSync } from "node:child_process"
+import { mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { resolve } from "node:path"
 import { setFlagsFromString } from "node:v8"
 import { cacheOf, scriptOf } from "../packages/node/src/codeCache.ts"
 
@@ -14,3 +17,11 @@ for (const name of readdirSync(folder).filter((name) => /-.*\.js$/.test(name))) 
   setFlagsFromString("--lazy")
   writeFileSync(cacheOf(`${folder}/${name}`), script.createCachedData())
 }
+
+const home = mkdtempSync(`${tmpdir()}/muster-build-`)
+const main = resolve(folder, readdirSync(folder).find((name) => /^main-.*\.js$/.test(name)) ?? "main.js")
+execFileSync(process.execPath, ["scripts/warmCodeCache.cjs", main], {
+  env: { HOME: home },
+  stdio: ["ignore", "ignore", "inherit"],
+})
+rmSync(home, { recursive: true })

@@ -64,7 +64,7 @@ const read = (path: string, offset: number, length: number, spare?: ArrayBuffer)
 
 const peekEach: Context.Tag.Service<FileReader>["peekEach"] = (files, length, visit) =>
   Effect.suspend(() => {
-    const bytes = new Uint8Array(length)
+    const bytes = Buffer.allocUnsafe(length)
     const peek = (file: number): { size: number; mtimeMs: number } => ({
       size: fs.readSync(file, bytes, 0, length, 0),
       mtimeMs: fs.fstatSync(file).mtimeMs,

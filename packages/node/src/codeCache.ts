@@ -17,16 +17,28 @@ export const cacheOf = (filename: string): string => `${filename}.cache`
  */
 export const useCodeCache = (): void => {
   const folder = dirname(fileURLToPath(import.meta.url))
-  const { extensions } = createRequire(import.meta.url)
-  const usual = extensions[".js"]
-  extensions[".js"] = (module, filename) =>
-    dirname(filename) === folder
-      ? scriptOf(filename, readFileSync(cacheOf(filename))).runInThisContext()(
-          module.exports,
-          createRequire(filename),
-          module,
-          filename,
-          folder,
-        )
-      : usual(module, filename)
+  const usual = createRequire(import.meta.url)
+  const chunks = new Map<string, { exports: unknown }>()
+  const load = (filename: string): unknown => {
+    const known = chunks.get(filename)
+    if (known !== undefined) return known.exports
+    const module = { exports: {} }
+    chunks.set(filename, module)
+    scriptOf(filename, readFileSync(cacheOf(filename))).runInThisContext()(
+      module.exports,
+      requireInChunk,
+      module,
+      filename,
+      folder,
+    )
+    return module.exports
+  }
+  // Chunks lie side by side and have a hash in their names, so they need none of Node's searching.
+  const requireInChunk = Object.assign(
+    (id: string): unknown => (/^\.\/[^/]+-/.test(id) ? load(folder + id.slice(1)) : usual(id)),
+    usual,
+  )
+  const loadScript = usual.extensions[".js"]
+  usual.extensions[".js"] = (module, filename) =>
+    dirname(filename) === folder ? void (module.exports = load(filename)) : loadScript(module, filename)
 }

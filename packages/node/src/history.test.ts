@@ -48,8 +48,13 @@ describe("a session", () => {
     const bookkeeping = jsonl({ type: "attachment", timestamp: "2026-06-01", attachment: { text: "x".repeat(50_000) } })
     write(claude.path(uuid("c1"), home), said("old", "2025-01-01") + bookkeeping)
     write(claude.path(uuid("c2"), home), said("new", "2026-01-01"), "2026-01-01")
-    const titles = async (query: object) => (await scanning(home, (it) => it.sessions(query))).sessions.map((it) => it.title)
-    expect([await titles({}), await titles({ limit: 1 }), await titles({ since: Date.parse("2025-06-01") })]).toEqual([["new", "old"], ["new"], ["new"]])
+    const titles = async (query: object) =>
+      (await scanning(home, (it) => it.sessions(query))).sessions.map((it) => it.title)
+    expect([await titles({}), await titles({ limit: 1 }), await titles({ since: Date.parse("2025-06-01") })]).toEqual([
+      ["new", "old"],
+      ["new"],
+      ["new"],
+    ])
     expect((await scanning(home, (it) => it.scan())).candidates[0]?.lastActiveAt).toBe("2026-01-01T00:00:00.000Z")
   })
 
@@ -69,8 +74,17 @@ describe("the contracts", () => {
   directories.forEach(folder)
   for (const { agent, id, cwd, title, lastActiveAt } of sessions) {
     if (agent === "claude")
-      write(claude.path(id, root), jsonl({ type: "mode" }, claude.user(title, { cwd, timestamp: lastActiveAt })), lastActiveAt)
-    else write(codex.path(id, root), jsonl(codex.meta(id, { cwd }), { ...codex.user(title!), timestamp: lastActiveAt }), lastActiveAt)
+      write(
+        claude.path(id, root),
+        jsonl({ type: "mode" }, claude.user(title, { cwd, timestamp: lastActiveAt })),
+        lastActiveAt,
+      )
+    else
+      write(
+        codex.path(id, root),
+        jsonl(codex.meta(id, { cwd }), { ...codex.user(title!), timestamp: lastActiveAt }),
+        lastActiveAt,
+      )
   }
   const memory = () =>
     layerAgentSessionScannerMemory(sessions).pipe(

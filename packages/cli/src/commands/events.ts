@@ -75,7 +75,8 @@ export const events = (options: EventsOptions): Promise<void> =>
       }
       const far = Object.entries(page.cursors).map(([machine, cursor]) => `,${machine}=${cursor}`)
       const next = far.length > 0 ? `${page.cursor}${far.join("")}` : undefined
-      if (!options.follow) return yield* parts?.end({ ...page, next }) ?? show(options, EventList, { ...page, next }, asTable)
+      if (!options.follow)
+        return yield* parts?.end({ ...page, next }) ?? show(options, EventList, { ...page, next }, asTable)
       const later = {
         after: page.cursor,
         cursors: next === undefined ? undefined : page.cursors,

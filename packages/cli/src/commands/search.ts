@@ -51,11 +51,6 @@ export const search = (words: ReadonlyArray<string>, options: OutputOptions & Se
         result = yield* find(loose)
         if (result.hits.length > 0) yield* remark("No message has that very phrase. These have all of its words.")
       }
-      yield* show(
-        options,
-        SearchResult,
-        result,
-        ({ hits }) => hits.map(hitInWords).join("\n\n") || "Nothing found.",
-      )
+      yield* show(options, SearchResult, result, ({ hits }) => hits.map(hitInWords).join("\n\n") || "Nothing found.")
     }).pipe(Effect.provide(Layer.provideMerge(layerSessionIndex, layerBase()))),
   )

@@ -37,7 +37,11 @@ const updatesOf = (ref: string, options: ShowOptions): Updates => {
     : unless(session, "SessionNotFoundError", (b) => unless(worker, "WorkerNotFoundError", (a) => neither(a, b)))
 }
 
-const remarkOn = ({ messages, earlier, skippedLines }: Conversation, options: ShowOptions, hadBatch: boolean): Effect.Effect<void> => {
+const remarkOn = (
+  { messages, earlier, skippedLines }: Conversation,
+  options: ShowOptions,
+  hadBatch: boolean,
+): Effect.Effect<void> => {
   if (options.json || options.follow) return Effect.void
   if (skippedLines > 0) return remark(`Skipped ${plural(skippedLines, "broken or over-long line")}.`)
   return !hadBatch && messages.length + earlier === 0 ? remark("This conversation has no messages yet.") : Effect.void

@@ -97,7 +97,9 @@ const partsOf = (message: Message, { full = false, markdown }: ConversationStyle
 }
 
 /** Renders successive updates of a conversation. Of a message that comes again, it gives only what is new. */
-export const makeRenderer = (style: ConversationStyle): ((update: Pick<Conversation, "messages" | "reset">) => string) => {
+export const makeRenderer = (
+  style: ConversationStyle,
+): ((update: Pick<Conversation, "messages" | "reset">) => string) => {
   const shown = new Map<string, ReadonlyArray<string>>()
   let isFirst = true
   return ({ messages, reset }) => {

@@ -50,7 +50,13 @@ export interface Parts<Item, A> {
 }
 
 /** Prints one JSON document whose list `key` comes in batches, and may be too long to hold. */
-export const jsonInParts = <Key extends string, Item, ItemJson, A extends Record<Key, ReadonlyArray<Item>>, I extends object>(
+export const jsonInParts = <
+  Key extends string,
+  Item,
+  ItemJson,
+  A extends Record<Key, ReadonlyArray<Item>>,
+  I extends object,
+>(
   schema: Schema.Schema<A, I>,
   key: Key,
   item: Schema.Schema<Item, ItemJson>,
@@ -58,11 +64,15 @@ export const jsonInParts = <Key extends string, Item, ItemJson, A extends Record
   const encodeItem = Schema.encodeSync(item)
   let hasBegun = false
   const batch = (items: ReadonlyArray<Item>): Effect.Effect<void> =>
-    Effect.forEach(items, (one) => {
-      const before = hasBegun ? "," : `{"${key}":[`
-      hasBegun = true
-      return writeTo(process.stdout, before + safeJson(JSON.stringify(encodeItem(one))), "")
-    }, { discard: true })
+    Effect.forEach(
+      items,
+      (one) => {
+        const before = hasBegun ? "," : `{"${key}":[`
+        hasBegun = true
+        return writeTo(process.stdout, before + safeJson(JSON.stringify(encodeItem(one))), "")
+      },
+      { discard: true },
+    )
   return {
     batch,
     end: (value) => {

@@ -133,6 +133,8 @@ export interface AgentHistory {
   ) => Effect.Effect<TranscriptFile | undefined, FileError, FileReader>
   /** Undefined if the file holds no conversation. */
   readonly head: (file: TranscriptFile) => Effect.Effect<Head | undefined, FileError, FileReader>
+  /** `head` as a fold: given the records in order, it tells the head as soon as it is whole. Counting is quicker with it. */
+  readonly headFinder?: (file: TranscriptFile) => (record: JsonObject) => Head | undefined
   /** The `id`, `cwd` and `subagent` that `head` would give, if the file's start is enough to tell. */
   readonly briefHead: (file: TranscriptFile, start: Uint8Array) => Head | undefined
   /** The path of the file that a head's `base` names. */

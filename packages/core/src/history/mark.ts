@@ -5,12 +5,19 @@ import { type FileInfo, FileReader } from "../system/FileReader.ts"
 
 const SAMPLE_BYTES = 256
 
+const markWith = (size: number, identity: string, ends: ReadonlyArray<Uint8Array | undefined>): string =>
+  [size, identity, ...ends.map((bytes) => checksum(bytes ?? new Uint8Array()))].join("/")
+
+/** The mark of a file whose bytes are at hand. */
+export const markIn = (bytes: Uint8Array, { identity, size }: FileInfo): string =>
+  markWith(size, identity, [bytes.subarray(0, SAMPLE_BYTES), bytes.subarray(-SAMPLE_BYTES)])
+
 const markAt = (path: string, identity: string, size: number): Effect.Effect<string, FileError, FileReader> =>
   Effect.gen(function* () {
     const files = yield* FileReader
     const length = Math.min(size, SAMPLE_BYTES)
     const ends = [yield* files.read(path, 0, length), yield* files.read(path, size - length, length)]
-    return [size, identity, ...ends.map((bytes) => checksum(bytes ?? new Uint8Array()))].join("/")
+    return markWith(size, identity, ends)
   })
 
 /** Notes a file as it is now: its identity, its size, and its first and last bytes. */

@@ -57,7 +57,9 @@ export const readWorkerEvents = (
   Effect.gen(function* () {
     // The events of several machines are put in order of time, which takes all of them.
     const onBatch = (yield* covered(query)).length === 0 ? query.onBatch : undefined
-    const [far, own] = yield* Effect.zip(readFarEvents(query), readLoggedEvents({ ...query, onBatch }), { concurrent: true })
+    const [far, own] = yield* Effect.zip(readFarEvents(query), readLoggedEvents({ ...query, onBatch }), {
+      concurrent: true,
+    })
     const pages = [own, ...far]
     return {
       events: inOrderOfTime(pages.map(({ events }) => events)).slice(-(query.limit ?? Infinity)),

@@ -24,7 +24,8 @@ export const readLoggedEvents = (
   Effect.gen(function* () {
     yield* (yield* Workers).list({ machine: null })
     const { after, since, limit } = query
-    const included = (events: ReadonlyArray<LogEvent>): Array<LogEvent> => events.filter((event) => isIncluded(event, query))
+    const included = (events: ReadonlyArray<LogEvent>): Array<LogEvent> =>
+      events.filter((event) => isIncluded(event, query))
     const onBatch = query.onBatch && flow(included, query.onBatch)
     // It reads further back only as long as it lacks some.
     for (let depth = limit; ; depth &&= depth * 4) {

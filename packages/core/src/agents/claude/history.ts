@@ -9,7 +9,7 @@ import { parser } from "./entries.ts"
 import { meter } from "./meter.ts"
 import { makeRewinds } from "./rewinds.ts"
 import { runningStatuses, stateOf } from "./statusFile.ts"
-import { briefHead, fileAt, head, list, subagent } from "./transcripts.ts"
+import { briefHead, fileAt, head, headFinder, list, subagent } from "./transcripts.ts"
 
 /** Title records are short, so longer lines need no look. */
 const TITLE_LINE_BYTES = 2048
@@ -74,6 +74,7 @@ export const claudeHistory: AgentHistory = {
   fileAt,
   subagent,
   head,
+  headFinder,
   briefHead,
   parser,
   rewinds: makeRewinds,

@@ -3,6 +3,8 @@ import type { Meter, RunningCost, Spend } from "../AgentHistory.ts"
 import { array, type JsonObject, number, object, string } from "../json.ts"
 
 const hasUsage = containing('"output_tokens"')
+/** Tools' results are most of the bytes. This early in a line, it can only be the record's own type. */
+const isUser = containing('"type":"user","message":{', 200)
 const isCost = containing('"cost-state"', 100)
 
 const spend = (key: string, model: string | undefined, usage: JsonObject, usd?: number): Spend => ({
@@ -47,7 +49,7 @@ const costsOf = (record: JsonObject): ReadonlyArray<RunningCost> =>
   }))
 
 export const meter: Meter = {
-  only: (line) => hasUsage(line) || isCost(line),
+  only: (line) => !isUser(line) && (hasUsage(line) || isCost(line)),
   read: (record) =>
     record.type === "assistant" ? spendOf(record) : record.type === "cost-state" ? costsOf(record) : [],
 }

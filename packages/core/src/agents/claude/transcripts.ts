@@ -75,7 +75,8 @@ export const subagent: AgentHistory["subagent"] = (ref, sessions) =>
     for (const folder of folders) {
       const nested = yield* subagentPaths(entries, `${folder}/${parent}/subagents`)
       const path = nested.find((it) => it.endsWith(`/agent-${agentId}.jsonl`)) ?? `${folder}/agent-${agentId}.jsonl`
-      if (yield* files.stat(path)) return { agent: "claude", home: (session ?? sessions[0])?.home ?? "", path, id: ref, parent }
+      if (yield* files.stat(path))
+        return { agent: "claude", home: (session ?? sessions[0])?.home ?? "", path, id: ref, parent }
     }
     return undefined
   })
@@ -89,14 +90,16 @@ const headFrom = (file: TranscriptFile, record: JsonObject, began?: number): Hea
   return { id, cwd, branch: string(record.gitBranch) || null, subagent: file.parent !== undefined, parent, began }
 }
 
+export const headFinder = (file: TranscriptFile): ((record: JsonObject) => Head | undefined) => {
+  let began: number | undefined
+  return (record) => headFrom(file, record, (began ??= timeOf(record)))
+}
+
 export const head: AgentHistory["head"] = (file) =>
   Effect.suspend(() => {
+    const find = headFinder(file)
     let found: Head | undefined
-    let began: number | undefined
-    const search = forEachRecord(file.path, { to: HEAD_BYTES }, (record) => {
-      found = headFrom(file, record, (began ??= timeOf(record)))
-      return found === undefined
-    })
+    const search = forEachRecord(file.path, { to: HEAD_BYTES }, (record) => (found = find(record)) === undefined)
     return Effect.map(search, () => found)
   })
 

@@ -145,6 +145,10 @@ export const codexHistory: AgentHistory = {
     return { agent: "codex", home, path, id: rolloutAt(path, name)?.id ?? name.replace(/\.jsonl(\.zst)?$/, "") }
   },
   head,
+  headFinder:
+    (file) =>
+    ({ type, payload }) =>
+      type === "session_meta" && object(payload).cwd ? fromMeta(object(payload), file) : undefined,
   briefHead,
   base: ({ home }, id) =>
     Effect.map(

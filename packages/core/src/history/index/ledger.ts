@@ -1,4 +1,4 @@
-import { AgentName } from "@muster/contracts"
+import type { AgentName } from "@muster/contracts"
 import { Schema } from "effect"
 import type { Head } from "../../agents/AgentHistory.ts"
 import { number, string } from "../../agents/json.ts"
@@ -30,7 +30,6 @@ export const stored = <A, I>(schema: Schema.Schema<A, I>): ((value: unknown) => 
   }
 }
 
-const storedAgent = stored(AgentName)
 const storedRows = stored(Schema.parseJson())
 
 /** One JSON text crosses from SQLite several times faster than its rows would. */
@@ -43,7 +42,7 @@ export const FILE_COLUMNS = "files.id, agent, session, parent, cwd, began"
 
 export const toIndexedFile = ([id, agent, session, parent, cwd, began]: ReadonlyArray<unknown>): IndexedFile => ({
   id: number(id) ?? 0,
-  agent: storedAgent(agent),
+  agent: String(agent),
   session: string(session) ?? "",
   parent: string(parent) ?? null,
   cwd: string(cwd) ?? null,

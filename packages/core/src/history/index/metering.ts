@@ -1,11 +1,14 @@
 import type { FileError } from "@muster/contracts"
 import { Context, Effect, Schema, type Scope } from "effect"
-import type { Head, RunningCost, Spend } from "../../agents/AgentHistory.ts"
-import { readerOf } from "../../agents/histories.ts"
+import type { AgentHistory, Head, Meter } from "../../agents/AgentHistory.ts"
+import { allAgents } from "../../agents/Agents.ts"
+import { historyOf, readerOf } from "../../agents/histories.ts"
+import { type JsonObject, object } from "../../agents/json.ts"
 import { timeOf } from "../../agents/records.ts"
-import type { FileReader } from "../../system/FileReader.ts"
+import { type FileInfo, FileReader } from "../../system/FileReader.ts"
+import { LF, parseLine } from "../../system/lines.ts"
 import { forEachRecordOf, openTranscript } from "../conversation/transcript.ts"
-import { markOf, onlyGrew } from "../mark.ts"
+import { markIn, markOf, onlyGrew } from "../mark.ts"
 import type { StoredFile } from "../scan/inventory.ts"
 
 /** `key` is a hash, negative for a running cost. `model` is a position in the file's list. `usd` is NaN if unknown. */
@@ -76,10 +79,57 @@ const hash = (key: string): number => {
   return (high >>> 11) * 2 ** 32 + (low >>> 0) + 1
 }
 
-const amountsOf = (charge: Spend | RunningCost): ReadonlyArray<number> =>
-  charge.kind === "cost"
-    ? [0, 0, 0, 0, 0, charge.usd]
-    : [charge.input, charge.output, charge.cacheWrite, charge.cacheRead, charge.lasting ?? 0, charge.usd ?? NaN]
+/** Gathers one transcript's charges, going on from `since`. */
+class Tally {
+  private readonly numbers: Array<number> = []
+  private readonly models: Array<string>
+  private readonly memory: Record<string, string>
+  private time: number
+  private lastKey: string | undefined
+
+  constructor(
+    private readonly meter: Meter,
+    private readonly since?: typeof MeterProgress.Type,
+  ) {
+    this.models = [...(since?.models ?? [])]
+    this.memory = { ...since?.memory }
+    this.time = since?.time ?? 0
+  }
+
+  add(record: JsonObject): void {
+    const { numbers, models } = this
+    for (const charge of this.meter.read(record, this.memory)) {
+      // The lines of one response mostly follow each other, so most copies end here.
+      if (charge.kind === "response" && charge.key === this.lastKey) {
+        if (charge.output <= (numbers[numbers.length - WIDTH + FIELD.output] ?? 0)) continue
+        numbers.length -= WIDTH - FIELD.input
+      } else {
+        this.lastKey = charge.key
+        this.time = timeOf(record) ?? this.time
+        const name = charge.model ?? "unknown"
+        const model = models.includes(name) ? models.indexOf(name) : models.push(name) - 1
+        numbers.push(charge.kind === "cost" ? -hash(charge.key) : hash(charge.key), this.time, model)
+      }
+      if (charge.kind === "cost") numbers.push(0, 0, 0, 0, 0, charge.usd)
+      else
+        numbers.push(
+          charge.input,
+          charge.output,
+          charge.cacheWrite,
+          charge.cacheRead,
+          charge.lasting ?? 0,
+          charge.usd ?? NaN,
+        )
+    }
+  }
+
+  close(head: Head | undefined, info: FileInfo, mark: string, offset: number): Metered {
+    const { time, models, memory } = this
+    const numbers = new Float64Array(this.numbers)
+    for (let at = FIELD.time; numbers[at] === 0; at += WIDTH) numbers[at] = head?.began ?? info.mtimeMs
+    return { head, progress: { mark, offset, time, models, memory }, resumed: this.since !== undefined, numbers }
+  }
+}
 
 /** The charges in the part of a transcript that `before` hasn't read. */
 export const meterTranscript = ({ file, info, before }: MeterJob): Effect.Effect<Metered, FileError, FileReader> =>
@@ -87,32 +137,57 @@ export const meterTranscript = ({ file, info, before }: MeterJob): Effect.Effect
     const transcript = yield* openTranscript(file)
     const since = before !== undefined && (yield* onlyGrew(file.path, info, before.mark)) ? before : undefined
     const mark = yield* markOf(file.path, info)
-    const { only, read } = (yield* readerOf(file)).meter
-    const numbers: Array<number> = []
-    const models = [...(since?.models ?? [])]
-    const memory = { ...since?.memory }
-    let time = since?.time ?? 0
-    let lastKey: string | undefined
-
-    const { offset } = yield* forEachRecordOf(transcript, { from: since?.offset, only }, (record) => {
-      for (const charge of read(record, memory)) {
-        // The lines of one response mostly follow each other, so most copies end here.
-        if (charge.kind === "response" && charge.key === lastKey) {
-          const isBetter = charge.output > (numbers.at(FIELD.output - WIDTH) ?? 0)
-          if (isBetter) numbers.splice(FIELD.input - WIDTH, WIDTH, ...amountsOf(charge))
-          continue
-        }
-        lastKey = charge.key
-        time = timeOf(record) ?? time
-        const name = charge.model ?? "unknown"
-        const model = models.includes(name) ? models.indexOf(name) : models.push(name) - 1
-        const key = charge.kind === "cost" ? -hash(charge.key) : hash(charge.key)
-        numbers.push(key, time || (transcript.head?.began ?? info.mtimeMs), model, ...amountsOf(charge))
-      }
-    })
-    const progress = { mark, offset, time, models, memory }
-    return { head: transcript.head, progress, resumed: since !== undefined, numbers: new Float64Array(numbers) }
+    const { meter } = yield* readerOf(file)
+    const tally = new Tally(meter, since)
+    const { offset } = yield* forEachRecordOf(transcript, { from: since?.offset, only: meter.only }, (record) =>
+      tally.add(record),
+    )
+    return tally.close(transcript.head, info, mark, offset)
   })
 
+/** A file up to this size is counted from one read: opening it for its head, its mark and each chunk takes longer. */
+const WHOLE_BYTES = 2 * 2 ** 20
+/** A head that isn't whole by then is of a rare kind. */
+const HEAD_LINES = 32
+
+/** What `meterTranscript` gives for a file with these bytes, if it is of the usual kind. */
+const meterWhole = (
+  { meter, headFinder }: AgentHistory,
+  { file, info }: MeterJob,
+  bytes: Uint8Array,
+): Metered | undefined => {
+  if (headFinder === undefined || bytes.length !== info.size || bytes.at(-1) !== LF) return undefined
+  const [tally, find] = [new Tally(meter), headFinder(file)]
+  let head: Head | undefined
+  for (let start = 0, lines = 0, end = bytes.indexOf(LF); end !== -1; start = end + 1, end = bytes.indexOf(LF, start)) {
+    // A Buffer's own `subarray` costs several times as much.
+    const line = new Uint8Array(bytes.buffer, bytes.byteOffset + start, end - start)
+    const counts = meter.only(line)
+    if (head !== undefined && !counts) continue
+    const record = object(parseLine(line))
+    head ??= find(record)
+    if (head?.base !== undefined || (head === undefined && ++lines > HEAD_LINES)) return undefined
+    if (counts) tally.add(record)
+  }
+  return head && tally.close(head, info, markIn(bytes, info), info.size)
+}
+
 export const meterEach: Metering["meter"] = (jobs) =>
-  Effect.forEach(jobs, (job) => Effect.orElseSucceed(meterTranscript(job), () => undefined))
+  Effect.gen(function* () {
+    const histories = new Map((yield* allAgents).map((agent) => [agent.name, historyOf(agent)]))
+    const small = jobs
+      .filter(({ file, info, before }) => !before && info.size < WHOLE_BYTES && file.path.endsWith(".jsonl"))
+      .map((job) => ({ job, path: job.file.path, history: histories.get(job.file.agent) }))
+      .filter(({ history }) => history?.headFinder)
+    const length = small.reduce((most, { job }) => Math.max(most, job.info.size + 1), 0)
+    const quick = yield* (yield* FileReader).peekEach(
+      small,
+      length,
+      ({ job, history }, bytes) => history && meterWhole(history, job, bytes),
+    )
+    const done = new Map(small.map(({ job }, at) => [job, quick[at]]))
+    for (const job of jobs) {
+      if (!done.get(job)) done.set(job, yield* Effect.orElseSucceed(meterTranscript(job), () => undefined))
+    }
+    return jobs.map((job) => done.get(job))
+  })

@@ -23,9 +23,13 @@ export const resumeCommand = (
     const [files, resolve] = [yield* FileReader, yield* makeResolvePath]
     const exists = (folder: string): Effect.Effect<boolean> =>
       Effect.match(files.stat(folder), { onSuccess: (info) => info?.kind === "directory", onFailure: () => false })
-    const places = cwd === null ? [] : (yield* exists(cwd)) ? [cwd] : yield* Effect.filter([yield* projectRoot(cwd)], exists)
+    const places =
+      cwd === null ? [] : (yield* exists(cwd)) ? [cwd] : yield* Effect.filter([yield* projectRoot(cwd)], exists)
     const { variable, former } = agent.home
     const isInFormer = variable !== undefined && former !== undefined && path.startsWith(`${resolve(former)}/`)
     const resume = line(...historyOf(agent).resumeCommand(parent ?? session))
-    return [...places.map((it) => line("cd", it)), isInFormer ? `${variable}=${line(resolve(former))} ${resume}` : resume].join(" && ")
+    return [
+      ...places.map((it) => line("cd", it)),
+      isInFormer ? `${variable}=${line(resolve(former))} ${resume}` : resume,
+    ].join(" && ")
   })

@@ -86,7 +86,10 @@ export const findPassages = (
       limit || -1,
     )
     const hits = yield* Effect.forEach(rows, (row) =>
-      Effect.map(resumeCommand(toIndexedFile(row.slice(4)), String(row[3])), (resumeCommand) => ({ ...toHit(row, query), resumeCommand })),
+      Effect.map(resumeCommand(toIndexedFile(row.slice(4)), String(row[3])), (resumeCommand) => ({
+        ...toHit(row, query),
+        resumeCommand,
+      })),
     )
     return { hits }
   })

@@ -59,7 +59,10 @@ export const describeSessions = (
       if (files[0] === undefined) continue
       titlesOf.set(agent.name, yield* historyOf(agent).titles)
       for (const home of new Set(files.map((file) => file.home))) {
-        const running = historyOf(agent).running(home, files.filter((file) => file.home === home))
+        const running = historyOf(agent).running(
+          home,
+          files.filter((file) => file.home === home),
+        )
         const known = yield* Effect.catchAll(running, ({ message }) => Effect.as(Effect.logWarning(message), []))
         for (const [id, state] of known) states.set(id, state)
       }

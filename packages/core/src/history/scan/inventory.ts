@@ -44,7 +44,9 @@ export const homesOf = (agent: Agent): Effect.Effect<ReadonlyArray<string>, Agen
     const [home, resolve, files] = [yield* homeOf(agent), yield* makeResolvePath, yield* FileReader]
     const { fallback, former } = agent.home
     if (former === undefined || home !== resolve(fallback)) return [home]
-    const [own, other] = yield* Effect.forEach([home, resolve(former)], (it) => Effect.orElseSucceed(files.realPath(it), () => undefined))
+    const [own, other] = yield* Effect.forEach([home, resolve(former)], (it) =>
+      Effect.orElseSucceed(files.realPath(it), () => undefined),
+    )
     return other === undefined || other === own ? [home] : [home, resolve(former)]
   })
 

@@ -17,23 +17,30 @@ const byOriginality = ({ file: a }: Account, { file: b }: Account): number =>
  */
 const makeFirstPlace = (capacity: number): ((key: number, place: number) => number) => {
   const mask = 2 ** Math.ceil(Math.log2(2 * capacity + 2)) - 1
-  const keys = new Float64Array(mask + 1)
-  const places = new Float64Array(mask + 1)
+  // Small slots keep the table within the processor's cache. 0 is empty.
+  const slots = new Uint32Array(mask + 1)
+  const keys = new Float64Array(capacity + 1)
+  const places = new Float64Array(capacity + 1)
+  let count = 0
   return (key, place) => {
     let slot = key & mask
-    while (keys[slot] !== 0 && keys[slot] !== key) slot = (slot + 1) & mask
-    if (keys[slot] === key) return places[slot] ?? place
-    keys[slot] = key
-    return (places[slot] = place)
+    for (let known = slots[slot]; known; known = slots[(slot = (slot + 1) & mask)]) {
+      if (keys[known] === key) return places[known] ?? place
+    }
+    keys[(slots[slot] = ++count)] = key
+    return (places[count] = place)
   }
 }
 
-/** Keeps each response in the first account that has it, with the counts of its copy that has the most output. */
-const dropCopies = (accounts: ReadonlyArray<Account>): void => {
+/** Keeps each response in the first account that has it, with the counts of its copy that has the most output. Gives those that have running costs. */
+const dropCopies = (accounts: ReadonlyArray<Account>): ReadonlyArray<Account> => {
   const firstPlace = makeFirstPlace(accounts.reduce((sum, { charges }) => sum + charges.numbers.length / WIDTH, 0))
-  accounts.forEach(({ charges: { numbers } }, position) => {
+  const withCosts = new Set<Account>()
+  accounts.forEach((account, position) => {
+    const { numbers } = account.charges
     for (let at = 0; at < numbers.length; at += WIDTH) {
       const key = numbers[at + FIELD.key] ?? 0
+      if (key < 0) withCosts.add(account)
       const here = at * accounts.length + position
       const place = key > 0 ? firstPlace(key, here) : here
       if (place === here) continue
@@ -46,6 +53,7 @@ const dropCopies = (accounts: ReadonlyArray<Account>): void => {
       numbers[at + FIELD.usd] = NaN
     }
   })
+  return [...withCosts]
 }
 
 /** Turns each running cost into what was added since the one before. A fork's first goes on from its parent's last. */
@@ -71,7 +79,6 @@ const toIncrements = (accounts: ReadonlyArray<Account>): void => {
 /** Rewrites the accounts' numbers in place so that they can be added up, with nothing counted twice. */
 export const settle = (accounts: ReadonlyArray<Account>): ReadonlyArray<Account> => {
   const ordered = accounts.toSorted(byOriginality)
-  dropCopies(ordered)
-  toIncrements(ordered)
+  toIncrements(dropCopies(ordered))
   return ordered
 }
