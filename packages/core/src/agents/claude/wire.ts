@@ -1,23 +1,26 @@
+import type { HeadlessOutput } from "../abilities.ts"
 import { questionsOf } from "../dialogs.ts"
 import { array, type JsonObject, object, string } from "../json.ts"
 import { type AgentProtocol, askEach, type Prompt, type Wire } from "../protocol.ts"
-import type { HeadlessOutput } from "../abilities.ts"
+import { textsOf } from "../text.ts"
 import { headlessInput, headlessOutput } from "./headless.ts"
 import { printArguments } from "./launch.ts"
 
 const speak: Wire["speak"] = (_opening, link) => {
   let output: HeadlessOutput = { sessionId: undefined, reply: undefined }
-  /** The messages that it hasn't echoed yet. One that comes too late for a turn gets another, with its own result. */
-  const unheard: Array<Prompt> = []
+  /** Messages that joined the turn, until it echoes them. One that comes too late gets a turn and a result of its own. */
+  let joining: ReadonlyArray<Prompt> = []
+  /** Those that its next turn starts with. Their echo would come only with the model's first output. */
+  let next: ReadonlyArray<Prompt> = []
   let hasSubagents = false
   let isStopping = false
 
-  const send = (message: Prompt): void => {
-    const content = headlessInput?.(message.text, message.command === true)
-    // A slash command is never echoed.
-    if (message.command) link.heard(message.id)
-    else unheard.push(message)
-    link.write({ type: "user", message: { role: "user", content } })
+  const contentOf = ({ text, command = false }: Prompt): string => headlessInput?.(text, command) ?? text
+  const send = (message: Prompt): void =>
+    link.write({ type: "user", message: { role: "user", content: contentOf(message) } })
+  const hear = (messages: ReadonlyArray<Prompt>): void => {
+    joining = joining.filter((message) => !messages.includes(message))
+    for (const { id } of messages) link.heard(id)
   }
 
   const permit = (request_id: unknown, { subtype, tool_name, input }: JsonObject): void => {
@@ -49,20 +52,25 @@ const speak: Wire["speak"] = (_opening, link) => {
     const denials = output.reply?.denials ?? []
     output = headlessOutput(output, record)
     const { sessionId, reply, windows } = output
-    if (record.subtype === "init" && sessionId) link.session(sessionId)
+    if (record.subtype === "init" && sessionId) {
+      link.session(sessionId)
+      hear(next)
+      next = []
+    }
     if (record.subtype === "background_tasks_changed")
       hasSubagents = array(record.tasks).some((task) => object(task).task_type !== "local_bash")
     if (record.type === "control_request") permit(record.request_id, object(record.request))
     if (record.type === "control_cancel_request") link.withdraw(record.request_id)
     if (record.type === "user" && record.isReplay === true) {
-      const heard = unheard.shift()
-      if (heard) link.heard(heard.id)
+      const echo = textsOf(object(record.message).content).join("\n").trim()
+      hear(joining.filter(({ text }) => text.trim() === echo).slice(0, 1))
     }
     if (record.type === "result" && reply) {
       const whole = { ...reply, denials: [...denials, ...reply.denials], ...(windows?.length && { windows }) }
       output = { ...output, reply: whole }
       if (isStopping && reply.outcome === "failed") link.end({ ...whole, text: "", outcome: "interrupted" })
-      else if (isStopping || reply.outcome === "failed" || (unheard.length === 0 && !hasSubagents)) link.end(whole)
+      else if (isStopping || (joining.length === 0 && (!hasSubagents || reply.outcome === "failed"))) link.end(whole)
+      next = joining
     }
     return string(record.type) !== undefined
   }
@@ -77,7 +85,18 @@ const speak: Wire["speak"] = (_opening, link) => {
   }
 
   link.ready(true)
-  return { receive, prompt: send, steer: send, interrupt }
+  return {
+    receive,
+    prompt: (message) => {
+      next = [message]
+      send(message)
+    },
+    steer: (message) => {
+      joining = [...joining, message]
+      send(message)
+    },
+    interrupt,
+  }
 }
 
 /** Claude Code's stream-json in both directions, in which it asks its host for permission. */

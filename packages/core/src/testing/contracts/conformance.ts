@@ -24,6 +24,8 @@ export interface ConformanceSubject {
   readonly mode: "terminal" | "headless" | "ask"
   /** What its requests and its conversation call a shell command. Default: any name will do. */
   readonly shellTool?: string
+  /** The step that calls its shell tool, if the scripted model doesn't know that tool. */
+  readonly shell?: (command: string) => Step
   /** It has a tool that asks the person a question. */
   readonly questions?: boolean
   /** A message can join its running turn. */
@@ -47,6 +49,8 @@ interface Scenario {
 
 const workers = Effect.serviceFunctions(Workers)
 const asks = ({ mode }: ConformanceSubject): boolean => mode !== "headless"
+const shellOf = (subject: ConformanceSubject, command: string, approval = false): Step =>
+  subject.shell?.(command) ?? shell(command, { approval })
 
 /** Scripts a prompt that is this worker's alone. */
 const script = (
@@ -56,24 +60,29 @@ const script = (
   ...steps: ReadonlyArray<Step>
 ): Effect.Effect<string> => Effect.as(director.on(`${words} ${id}`, steps), `${words} ${id}`)
 
-/** Starts a turn that stands still, after some output, until its gate is released. */
+/** Starts a turn that stands still after these steps, until its gate is released. */
 const startHeldTurn = Effect.fnUntraced(function* (
   worker: Worker,
   director: Director,
   words: string,
-  next = say("Held."),
+  before = [remark("On it.")],
 ) {
   const gate = new Gate()
-  const prompt = yield* script(worker, director, words, remark("On it."), hold(gate), next)
+  const prompt = yield* script(worker, director, words, ...before, hold(gate), say("Held."))
   const { messageId } = yield* workers.send(worker.id, prompt)
   yield* Effect.promise(() => gate.reached)
   return { gate, messageId }
 })
 
 /** Starts a turn that asks to make a file, and gives the request. */
-const startAsking = Effect.fnUntraced(function* (worker: Worker, director: Director, word: string) {
+const startAsking = Effect.fnUntraced(function* (
+  worker: Worker,
+  director: Director,
+  subject: ConformanceSubject,
+  word: string,
+) {
   const file = `${word}-${worker.id}.txt`
-  const prompt = yield* script(worker, director, word, shell(`touch ${file}`, { approval: true }))
+  const prompt = yield* script(worker, director, word, shellOf(subject, `touch ${file}`, true))
   const { messageId, reply, worker: asking } = yield* workers.send(worker.id, prompt, { wait: true })
   const hasRun = Effect.flatMap(FileReader, ({ stat }) => Effect.map(stat(`${worker.cwd}/${file}`), Boolean))
   const outcome = Effect.map(workers.awaitReply(worker.id, messageId), (ended) => ended.reply?.outcome)
@@ -91,10 +100,18 @@ const processesOf = ({ id }: Worker): Effect.Effect<ReadonlyArray<unknown>, unkn
 const SCENARIOS: ReadonlyArray<Scenario> = [
   {
     name: "a turn gives its own reply, is logged once, and reads back as a conversation",
-    run: Effect.fnUntraced(function* (worker, director, { shellTool }) {
+    run: Effect.fnUntraced(function* (worker, director, subject) {
+      const { shellTool } = subject
       const log = yield* EventLog
       const { cursor } = yield* log.latest
-      const prompt = yield* script(worker, director, "look around", think("Hm."), shell("echo ok"), say("Seen."))
+      const prompt = yield* script(
+        worker,
+        director,
+        "look around",
+        think("Hm."),
+        shellOf(subject, "echo ok"),
+        say("Seen."),
+      )
       const { delivery, reply, worker: after } = yield* workers.send(worker.id, prompt, { wait: true })
       yield* expectEqual(
         [delivery, reply?.text, reply?.outcome, after.state],
@@ -124,7 +141,7 @@ const SCENARIOS: ReadonlyArray<Scenario> = [
   {
     name: "a message to a busy worker is queued, and goes once when the turn is over",
     run: Effect.fnUntraced(function* (worker, director) {
-      const { gate } = yield* startHeldTurn(worker, director, "take your time")
+      const { gate } = yield* startHeldTurn(worker, director, "take your time", [])
       const next = yield* script(worker, director, "/then this", say("Next."))
       const sent = yield* workers.send(worker.id, next)
       yield* expectEqual([sent.delivery, sent.worker.state], ["queued", "busy"])
@@ -167,9 +184,10 @@ const SCENARIOS: ReadonlyArray<Scenario> = [
   {
     name: "a request names its call and takes no message; approving goes on, and denying ends the turn",
     isFor: asks,
-    run: Effect.fnUntraced(function* (worker, director, { shellTool, pretends }) {
+    run: Effect.fnUntraced(function* (worker, director, subject) {
+      const { shellTool, pretends } = subject
       for (const verb of ["approve", "deny"] as const) {
-        const { file, request, outcome, hasRun } = yield* startAsking(worker, director, verb)
+        const { file, request, outcome, hasRun } = yield* startAsking(worker, director, subject, verb)
         const { kind, tool, summary, answers } = request ?? {}
         yield* expectEqual<unknown>(
           [kind, shellTool && tool, summary?.includes(`touch ${file}`), answers],
@@ -187,10 +205,13 @@ const SCENARIOS: ReadonlyArray<Scenario> = [
   {
     name: "the reason for a refusal reaches the model",
     isFor: asks,
-    run: Effect.fnUntraced(function* (worker, director) {
-      const { prompt, hasRun } = yield* startAsking(worker, director, "refuse")
+    run: Effect.fnUntraced(function* (worker, director, subject) {
+      const { prompt, hasRun } = yield* startAsking(worker, director, subject, "refuse")
       const reason = yield* script(worker, director, "Not on Fridays", say("Understood."))
-      yield* director.on(prompt, [shell("true"), say(({ body }) => (body.includes(reason) ? "Understood." : "Why?"))])
+      yield* director.on(prompt, [
+        shellOf(subject, "true"),
+        say(({ body }) => (body.includes(reason) ? "Understood." : "Why?")),
+      ])
       yield* workers.deny(worker.id, { reason })
       const { replies } = yield* workers.wait([worker.id])
       yield* expectEqual([replies[worker.id]?.text, yield* hasRun], ["Understood.", false])
@@ -199,8 +220,8 @@ const SCENARIOS: ReadonlyArray<Scenario> = [
   {
     name: "an interrupt withdraws an open request",
     isFor: ({ mode }) => mode === "ask",
-    run: Effect.fnUntraced(function* (worker, director) {
-      const { outcome, hasRun } = yield* startAsking(worker, director, "withdraw")
+    run: Effect.fnUntraced(function* (worker, director, subject) {
+      const { outcome, hasRun } = yield* startAsking(worker, director, subject, "withdraw")
       const { state } = yield* workers.interrupt(worker.id)
       yield* expectEqual([state, yield* outcome, yield* hasRun], ["idle", "interrupted", false])
     }),
@@ -222,8 +243,9 @@ const SCENARIOS: ReadonlyArray<Scenario> = [
   {
     name: "a call that needs approval is refused, and the reply says so",
     isFor: (subject) => !asks(subject),
-    run: Effect.fnUntraced(function* (worker, director, { shellTool }) {
-      const { reply, hasRun } = yield* startAsking(worker, director, "try")
+    run: Effect.fnUntraced(function* (worker, director, subject) {
+      const { shellTool } = subject
+      const { reply, hasRun } = yield* startAsking(worker, director, subject, "try")
       yield* expectEqual(
         [reply?.outcome, reply?.denials.map(({ tool }) => shellTool && tool), yield* hasRun],
         ["completed", [shellTool], false],
@@ -232,11 +254,12 @@ const SCENARIOS: ReadonlyArray<Scenario> = [
   },
   {
     name: "a crash in mid-turn stops the worker, and after a resume the model has the conversation",
-    run: Effect.fnUntraced(function* (worker, director, { mode }) {
+    run: Effect.fnUntraced(function* (worker, director, subject) {
+      const { mode } = subject
       const earlier = `remember ${worker.id}`
       const { sessionId } = (yield* workers.send(worker.id, earlier, { wait: true })).worker
       const held = mode === "ask" ? undefined : yield* startHeldTurn(worker, director, "go down")
-      if (held === undefined) yield* startAsking(worker, director, "crash")
+      if (held === undefined) yield* startAsking(worker, director, subject, "crash")
       yield* director.crash(worker.id)
       yield* untilState(worker, "stopped")
       held?.gate.release()

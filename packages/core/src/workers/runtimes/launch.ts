@@ -74,7 +74,7 @@ export const commandOf = ({
     )
     if (!words.every((word) => word !== undefined)) {
       return yield* new LaunchError({
-        message: `commands.${agent} is one program and its arguments. Put pipes, && and redirections in a script, and name that.`,
+        message: `${commands[agent] ? `commands.${agent}` : `The command line of ${label}`} is one program and its arguments. Put pipes, && and redirections in a script, and name that.`,
       })
     }
     // `NAME=value program` is what `env` takes.

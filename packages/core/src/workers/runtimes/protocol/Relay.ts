@@ -14,6 +14,7 @@ export const POLITE_MS = 5000
 /** A banner or a stray warning does no harm. This many lines in a row are no protocol at all. */
 const MAX_STRAY_LINES = 1000
 const KEPT_HEARD = 100
+const INTERRUPTED: Reply = { text: "", outcome: "interrupted", denials: [] }
 
 /** A relay's surroundings. A write that fails throws, which ends the relay. */
 export interface RelayIo {
@@ -95,7 +96,8 @@ export class Relay {
     const record = parseJson(line)
     if (isObject(record) && this.speaker.receive(record)) {
       this.stray = { lines: 0, last: "" }
-      if (this.isStarting) this.awaitStart()
+      // Each answer of the handshake gets the whole limit.
+      if (this.isStarting && !this.ending && "result" in record) this.awaitStart()
       return
     }
     this.stray = { lines: this.stray.lines + 1, last: line }
@@ -222,5 +224,3 @@ export class Relay {
     }
   }
 }
-
-const INTERRUPTED: Reply = { text: "", outcome: "interrupted", denials: [] }
