@@ -1,5 +1,5 @@
 import { dollars, type TokenTotals, UsageReport } from "@muster/contracts"
-import { layerEventLog, layerSessionRegistry, readUsage, usageOfWorker, type UsageOptions } from "@muster/core"
+import { layerEventLog, readUsage, usageOfWorker, type UsageOptions } from "@muster/core"
 import { layerBase } from "@muster/node/base"
 import { layerFileLock } from "@muster/node/NodeFileLock"
 import { layerSessionIndex } from "@muster/node/sessionIndex"
@@ -58,7 +58,10 @@ export const usage = (
       ? withProgress("Counting", (onProgress) => readUsage({ ...options, onProgress })).pipe(
           Effect.provide(Layer.provideMerge(layerSessionIndex, layerLog)),
         )
-      : Effect.provide(usageOfWorker(worker, options), Layer.provideMerge(layerSessionRegistry, layerLog))
+      : Effect.flatMap(
+          Effect.promise(() => import("@muster/node/control")),
+          ({ layerControl }) => Effect.provide(usageOfWorker(worker, options), layerControl()),
+        )
   return runCommand(
     options,
     Effect.flatMap(report, (it) => show(options, UsageReport, it, options.csv ? asCsv : inWords)),

@@ -1,4 +1,12 @@
-import { TaskStore, layerEventLog, layerSessionRegistry, listAgents, SessionRegistry } from "@muster/core"
+import { fullName } from "@muster/contracts"
+import {
+  knownMachines,
+  layerEventLog,
+  layerSessionRegistry,
+  listAgents,
+  SessionRegistry,
+  TaskStore,
+} from "@muster/core"
 import { type BaseServices, layerBase } from "@muster/node/base"
 import { layerFileLock } from "@muster/node/NodeFileLock"
 import { Effect, Layer, Logger } from "effect"
@@ -8,7 +16,13 @@ const layer = layerSessionRegistry.pipe(Layer.provide(layerEventLog), Layer.prov
 
 type Names = Effect.Effect<ReadonlyArray<Candidate>, unknown, BaseServices>
 
-/** From the log alone: pressing Tab starts no program and reaches no machine. */
+const farWorkers: Names = Effect.map(knownMachines, (all) =>
+  all
+    .flatMap(({ workers }) => workers)
+    .map((it) => ({ word: fullName(it), description: `${it.agent} in ${it.project}` })),
+)
+
+/** From what is stored: pressing Tab starts no program and reaches no machine. */
 const workers = (includeClosed: boolean): Names =>
   Effect.flatMap(SessionRegistry, (registry) => registry.list).pipe(
     Effect.map((records) =>
@@ -17,7 +31,15 @@ const workers = (includeClosed: boolean): Names =>
         .map(({ name, agent_type, project_root }) => ({ word: name, description: `${agent_type} in ${project_root}` })),
     ),
     Effect.provide(layer),
+    Effect.zipWith(
+      Effect.orElseSucceed(farWorkers, () => []),
+      (own, far) => [...own, ...far],
+    ),
   )
+
+const machines: Names = Effect.map(knownMachines, (all) =>
+  all.map(({ name, destination }) => ({ word: name, description: destination })),
+)
 
 const tasks: Names = Effect.gen(function* () {
   const { layerTaskStore } = yield* Effect.promise(() => import("@muster/node/tasks/store"))
@@ -34,7 +56,7 @@ const agents: Names = Effect.map(listAgents, (all) =>
 
 /** What can't be read offers nothing: an error would land in the middle of the command line. */
 export const namesOf = (kind: Named, includeClosed: boolean): Promise<ReadonlyArray<Candidate>> =>
-  ({ workers: workers(includeClosed), tasks, machines: Effect.succeed([]), agents })[kind].pipe(
+  ({ workers: workers(includeClosed), tasks, machines, agents })[kind].pipe(
     Effect.orElseSucceed(() => []),
     Effect.provide([layerBase(), Logger.remove(Logger.defaultLogger)]),
     Effect.runPromise,

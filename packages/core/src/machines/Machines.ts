@@ -6,12 +6,15 @@ import type {
   Machine,
   MachineError,
   SettingsError,
+  UsageReport,
   Worker,
 } from "@muster/contracts"
 import { Context, type Effect, type Stream } from "effect"
 import type { Conversations } from "../history/Conversations.ts"
+import type { UsageOptions } from "../history/SessionIndex.ts"
 import type { EventPage } from "../log/EventLog.ts"
 import type { Merging } from "../merging/Merging.ts"
+import type { WorkerUsageError } from "../workers/budget.ts"
 import type { WorkerEventQuery } from "../workers/events.ts"
 import type { ControlError, LookupError, SystemError, Workers } from "../workers/Workers.ts"
 
@@ -53,6 +56,7 @@ export interface Far {
   readonly merging: Merging["Type"]
   readonly conversations: Conversations["Type"]
   readonly events: FarEvents
+  readonly usage: (ref: string, options?: UsageOptions) => Effect.Effect<UsageReport, WorkerUsageError>
   /** Its open workers, without asking it. */
   readonly lastSeen: Effect.Effect<ReadonlyArray<Worker>>
   readonly check: Effect.Effect<Machine>

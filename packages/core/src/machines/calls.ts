@@ -1,6 +1,7 @@
 import * as C from "@muster/contracts"
 import { ConversationQuery } from "@muster/contracts/api/historyGroups"
 import { Schema } from "effect"
+import type { UsageOptions } from "../history/SessionIndex.ts"
 import type { PullRequestOptions } from "../merging/Merging.ts"
 import {
   type AnswerOptions,
@@ -128,6 +129,20 @@ const Transcript = Struct({
 /** A long conversation comes in batches. */
 export const Read = giving(Array(C.Message))("read")("read", Transcript, C.Conversation, Reading)
 export const Follow = giving(C.Conversation)("read")("follow", Transcript, Null, Reading)
+
+const usageOptions = {
+  by: optional(C.UsageGrouping),
+  project: text,
+  agent: text,
+  since: optional(Number),
+  until: optional(Number),
+} satisfies Fields<Omit<UsageOptions, "onProgress" | "workers">>
+export const Usage = read(
+  "usage",
+  Struct({ ref, ...usageOptions }),
+  C.UsageReport,
+  Union(C.AgentSessionScanError, C.EventLogError, C.FileError, C.WorkerNotFoundError),
+)
 
 const EventQuery = Struct({
   after: optional(Int),

@@ -72,8 +72,10 @@ const farMerging = (machine: string, { ask }: Caller): Merging["Type"] => {
   }
 }
 
+/** History's methods can fail with no new kind of error. */
+const unreadable = ({ machine, message }: MachineError): FileError => new FileError({ path: machine, message })
+
 const farConversations = (machine: string, { attempt, persist }: Caller): Conversations["Type"] => {
-  const unreadable = ({ message }: MachineError): FileError => new FileError({ path: machine, message })
   return {
     read: (ref, options = {}) =>
       Effect.suspend(() => {
@@ -164,6 +166,8 @@ export const makeFar = (route: Route): Effect.Effect<Far, never, Reaching | Scop
       merging: farMerging(name, caller),
       conversations: farConversations(name, caller),
       events: farEvents(name, caller),
+      usage: (ref, options) =>
+        Effect.catchIf(caller.ask(Calls.Usage, Effect.succeed({ ...options, ref })), isLinkError, unreadable),
       lastSeen: Effect.provide(lastSeen(name), context),
       check: Effect.match(withDeadline(CONNECT_PATIENCE)(link.connect), {
         onSuccess: ({ version }) => ({ name, destination, reachable: true, version, problem: null }),

@@ -65,13 +65,22 @@ export const makeFarWorkers = ({
           .filter((worker) => project === undefined || `${project}/`.startsWith(`${worker.project}/`))
           .map((worker) => asUnknown(worker, why)),
       )
+    /** A server that lists again and again warns once for each outage. */
+    let warnedOf: string | undefined
     const list = (options: ListOptions, limit: number): Effect.Effect<ReadonlyArray<Worker>> =>
       ask(Calls.List, Effect.succeed(options)).pipe(
         Effect.timeoutFail({ duration: limit, onTimeout: () => noAnswer(machine, Math.round(limit / 1000)) }),
-        Effect.flatMap((workers) => seeAll(workers, options.project === undefined)),
-        Effect.catchAll(({ message }) =>
-          Effect.zipRight(Effect.logWarning(`Warning: ${message}`), unknown(message, options)),
-        ),
+        Effect.matchEffect({
+          onSuccess: (workers) => {
+            warnedOf = undefined
+            return seeAll(workers, options.project === undefined)
+          },
+          onFailure: ({ message }) => {
+            const warn = message === warnedOf ? Effect.void : Effect.logWarning(`Warning: ${message}`)
+            warnedOf = message
+            return Effect.zipRight(warn, unknown(message, options))
+          },
+        }),
       )
 
     const watch = (options: ListOptions): Stream.Stream<ReadonlyArray<Worker>> =>

@@ -2,6 +2,7 @@ import { InvalidInputError } from "@muster/contracts"
 import { Effect, Schema, Stream } from "effect"
 import { Conversations } from "../history/Conversations.ts"
 import { Merging } from "../merging/Merging.ts"
+import { usageOfWorker } from "../workers/budget.ts"
 import { execInWorker, workerDirectory } from "../workers/directory.ts"
 import { followLoggedEvents, readLoggedEvents } from "../workers/events.ts"
 import { withdrawMessages } from "../workers/messages/queue.ts"
@@ -94,6 +95,7 @@ export const makeHandlers = (
 
     handle(Calls.Read, ({ ref, ...options }, onBatch) => conversations.read(ref, { ...options, onBatch })),
     handle(Calls.Follow, ({ ref, ...options }, emit) => each(conversations.follow(ref, options), emit)),
+    handle(Calls.Usage, ({ ref, ...options }) => usageOfWorker(ref, options)),
     handle(Calls.Events, readLoggedEvents),
     handle(Calls.FollowEvents, (query, emit) => each(followLoggedEvents(query), emit)),
   ])

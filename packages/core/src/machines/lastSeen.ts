@@ -1,5 +1,5 @@
 import type { FileSystem } from "@effect/platform"
-import { Worker } from "@muster/contracts"
+import { type SettingsError, Worker } from "@muster/contracts"
 import { Effect, Schema } from "effect"
 import { Settings } from "../settings/Settings.ts"
 import type { FileLock } from "../system/FileLock.ts"
@@ -7,6 +7,7 @@ import type { FileReader } from "../system/FileReader.ts"
 import { takeLock } from "../system/patience.ts"
 import { makePrivateFolder, writePrivate } from "../system/privateFiles.ts"
 import { readJson } from "../system/readJson.ts"
+import { currentRoutes, type Route } from "./routes.ts"
 
 /** Each machine's open workers as they were last seen, for when it doesn't answer. Trouble with the file fails nothing. */
 
@@ -20,6 +21,16 @@ export const lastSeen = (machine: string): Effect.Effect<ReadonlyArray<Worker>, 
     Effect.flatMap((path) => readJson(path, LastSeen)),
     Effect.match({ onFailure: () => [], onSuccess: (workers = []) => workers }),
   )
+
+/** The machines and their workers as last seen. None is asked. */
+export const knownMachines: Effect.Effect<
+  ReadonlyArray<Route & { readonly workers: ReadonlyArray<Worker> }>,
+  SettingsError,
+  FileReader | Settings
+> = Effect.flatMap(
+  currentRoutes,
+  Effect.forEach((route) => Effect.map(lastSeen(route.name), (workers) => ({ ...route, workers }))),
+)
 
 /** With `isEveryone`, those that aren't among `seen` are forgotten. */
 export const remember = (

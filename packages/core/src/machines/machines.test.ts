@@ -50,6 +50,7 @@ describe("name@machine", () => {
     const { messages } = yield* (yield* Core.Conversations).read({ path, machine }, { last: 1 })
     expect(messages.map(({ content }) => content)).toEqual([`Reply to: For ${worker.id}@big`])
     expect(yield* Core.workerDirectory("ada@big")).toBe(worker.cwd)
+    expect(yield* Core.usageOfWorker("ada@big")).toEqual(yield* on("big", Core.usageOfWorker("ada")))
     yield* workers.close("ada@big")
     expect(yield* listed).toEqual(["ada idle"])
   })

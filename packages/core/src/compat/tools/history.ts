@@ -5,8 +5,9 @@ import { type IndexError, SessionIndex } from "../../history/SessionIndex.ts"
 import { readUsage } from "../../history/index/workerSessions.ts"
 import type { EventLog } from "../../log/EventLog.ts"
 import type { HistoryBase } from "../../history/scan/inventory.ts"
+import { usageOfWorker } from "../../machines/usage.ts"
 import type { SessionRegistry } from "../../registry/SessionRegistry.ts"
-import { usageOfWorker, type WorkerUsageError } from "../../workers/budget.ts"
+import type { WorkerUsageError } from "../../workers/budget.ts"
 import { parseTime } from "./times.ts"
 
 export const searchHistory = ({
