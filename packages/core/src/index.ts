@@ -12,6 +12,7 @@ export {
   listAgents,
   type LoadAgent,
 } from "./agents/Agents.ts"
+/** Readers for JSON of an unknown shape, such as an agent's records. */
 export * as Json from "./agents/json.ts"
 export { historyOf } from "./agents/histories.ts"
 

@@ -27,6 +27,7 @@ const argvOf = ({ ssh, destination, command }: SshCommand, ...options: Array<str
   command,
 ]
 
+/** Runs the user's own `ssh`. */
 export const layerSsh: Layer.Layer<Ssh, never, Host | ProcessLauncher> = Layer.effect(
   Ssh,
   Effect.map(Effect.all([Host, ProcessLauncher]), ([host, launcher]) => {

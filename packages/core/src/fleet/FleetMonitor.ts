@@ -62,6 +62,7 @@ const makeWatch = (
 type Outside = AgentSessionScanner | Conversations | SessionEvents | Workers
 type Machine = FileSystem.FileSystem | FileLock | FileReader | Host | Settings
 
+/** Watches for as long as someone subscribes. */
 export const layerFleetMonitor: Layer.Layer<FleetMonitor, never, Outside | Machine> = Layer.scoped(
   FleetMonitor,
   Effect.gen(function* () {

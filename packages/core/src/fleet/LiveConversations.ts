@@ -34,6 +34,7 @@ export class LiveConversations extends Context.Tag("muster/LiveConversations")<
   }
 >() {}
 
+/** Follows transcripts on behalf of a server's readers. */
 export const layerLiveConversations: Layer.Layer<LiveConversations, never, Conversations | SessionRegistry> =
   Layer.scoped(
     LiveConversations,

@@ -127,6 +127,7 @@ const openViewer = (ref: string, viewer: string): Effect.Effect<Viewer, ControlE
     return { frames, take, release, type }
   })
 
+/** Shows workers' panes through a `TerminalStream`. */
 export const layerLiveTerminals: Layer.Layer<LiveTerminals, never, Needs> = Layer.effect(
   LiveTerminals,
   Effect.map(dependencies<Needs>(), (services) => {

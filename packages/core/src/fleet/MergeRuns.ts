@@ -29,6 +29,7 @@ const end = (run: MergeRun, exit: Exit.Exit<ReadonlyArray<MergeResult>, MergingE
     ? { ...run, result: exit.value[0] ?? null }
     : { ...run, error: Option.getOrUndefined(Cause.failureOption(exit.cause))?.message ?? "It was cut short." }
 
+/** Runs merges for a server, and keeps their progress for its readers. */
 export const layerMergeRuns: Layer.Layer<MergeRuns, never, Merging | Workers> = Layer.effect(
   MergeRuns,
   Effect.gen(function* () {

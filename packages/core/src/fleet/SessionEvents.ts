@@ -33,6 +33,7 @@ export class SessionEvents extends Context.Tag("muster/SessionEvents")<
   }
 >() {}
 
+/** Finds a worker's or a session's events in the log. */
 export const layerSessionEvents: Layer.Layer<SessionEvents, never, EventLog | FileReader> = Layer.effect(
   SessionEvents,
   Effect.gen(function* () {

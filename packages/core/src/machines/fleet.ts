@@ -137,6 +137,7 @@ const fleetConversations = Effect.map(Effect.all([Conversations, Machines]), ([h
   })
 })
 
+/** `Workers` and `Conversations` for every machine, on top of this machine's own. */
 export const layerFleet: Layer.Layer<
   Conversations | Workers,
   never,

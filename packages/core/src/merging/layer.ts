@@ -46,6 +46,7 @@ const files = Effect.fnUntraced(function* (ref: string) {
   return yield* (yield* Branches).filesOf(yield* (yield* Workers).diff(ref))
 })
 
+/** Merges through whichever repository layer it is given. */
 export const layerMerging: Layer.Layer<Merging, never, Needs> = Layer.effect(
   Merging,
   Effect.map(dependencies<Needs>(), (context) => {

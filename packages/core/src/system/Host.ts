@@ -21,6 +21,7 @@ export class Host extends Context.Tag("muster/Host")<
 /** Makes a path that a user typed absolute: `~` is the home directory, and relative paths start at `from`. */
 export type ResolvePath = (path: string, from?: string) => string
 
+/** Makes paths absolute as the host's user means them, `~` included. */
 export const makeResolvePath: Effect.Effect<ResolvePath, never, Host | Path.Path> = Effect.gen(function* () {
   const host = yield* Host
   const { resolve } = yield* Path.Path

@@ -70,6 +70,7 @@ export const FURTHER_KEYS = [
 ] as const
 export type AnyKey = Key | (typeof FURTHER_KEYS)[number]
 
+/** Whether every `TerminalBackend` can press it. */
 export const isKey = (key: AnyKey): key is Key => !FURTHER_KEYS.some((further) => further === key)
 
 /** Panes that outlive the process that opened them. Input reaches the program even while a person scrolls the pane. */

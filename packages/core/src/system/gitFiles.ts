@@ -29,6 +29,8 @@ const repositoryAt = (folder: string): Effect.Effect<string | undefined, FileErr
   Effect.gen(function* () {
     const files = yield* FileReader
     if ((yield* files.stat(`${folder}/.git`)) === undefined) return undefined
+    // An agent's sandbox can leave an empty `.git` there, which would make one project of all that lies below.
+    if (/^(\/private)?\/tmp$/.test(folder) && (yield* files.stat(`${folder}/.git/HEAD`)) === undefined) return undefined
     const own = yield* linkedGitDir(folder)
     if (own === undefined) return folder
     // Only a worktree's git folder names a shared one. One that git has pruned leaves just its path to go by.

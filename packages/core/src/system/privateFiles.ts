@@ -32,6 +32,7 @@ export const replaceFile = (path: string, text: string, mode?: number): Writing 
     }),
   )
 
+/** Replaces a file whole, readable by its owner alone. */
 export const writePrivate = (path: string, text: string): Writing => replaceFile(path, text, 0o600)
 
 export const appendPrivate = (path: string, text: string): Writing =>

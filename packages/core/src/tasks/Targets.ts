@@ -70,6 +70,7 @@ const tip = Effect.fnUntraced(function* ({ repo, into, isShared }: Target) {
 
 type Needs = GitServices | FileReader | Path.Path
 
+/** Finds tasks' repositories and targets through git. */
 export const layerTargets: Layer.Layer<Targets, never, Needs> = Layer.effect(
   Targets,
   Effect.map(dependencies<Needs>(), (context) => ({

@@ -18,7 +18,9 @@ import type { SystemError } from "../workers/Workers.ts"
 export type TasksError = SystemError | TaskStoreError | InvalidInputError | WorktreeError
 export type TaskControlError = TasksError | TaskNotFoundError | TaskStateError
 
+/** A backlog takes no more tasks while it has this many open. */
 export const MAX_OPEN_TASKS = 10_000
+/** A longer task file is refused. */
 export const MAX_TASK_FILE_BYTES = 5_000_000
 
 /** YAML or a Markdown list. */

@@ -57,6 +57,7 @@ export interface Polled {
   readonly poll_ts: string
 }
 
+/** The tool `poll_worker_changes`. */
 export const pollChanges = (input: typeof PollWorkerChangesInput.Type): Changes<Polled> =>
   Effect.map(observe(input), ({ now, workers, stuck, events }) => {
     const shown = events.filter(({ type }) => input.include_snapshots || type !== "snapshot").slice(-POLL_LIMIT)
@@ -78,6 +79,7 @@ export interface EventsView {
   readonly snapshot?: Pick<LogEvent, "ts" | "data"> | null
 }
 
+/** The tool `worker_events`. */
 export const queryEvents = (input: typeof WorkerEventsInput.Type): Changes<EventsView> =>
   Effect.gen(function* () {
     const { project_filter: part, limit } = input

@@ -79,6 +79,7 @@ export interface Adopted {
 const prefixed = (prefix: string, id: string | undefined): string | undefined =>
   id && (id.startsWith(prefix) ? id : prefix + id)
 
+/** The tool `adopt_worker`. */
 export const adoptPane = (
   input: typeof AdoptWorkerInput.Type,
 ): Effect.Effect<Adopted, TeamError | SpawnError, Workers> =>

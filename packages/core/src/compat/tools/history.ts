@@ -10,6 +10,7 @@ import type { SessionRegistry } from "../../registry/SessionRegistry.ts"
 import type { WorkerUsageError } from "../../workers/budget.ts"
 import { parseTime } from "./times.ts"
 
+/** The tool `search`. */
 export const searchHistory = ({
   query,
   ...options
@@ -19,6 +20,7 @@ export const searchHistory = ({
     return yield* (yield* SessionIndex).search(query, { ...options, since })
   })
 
+/** The tool `usage`. */
 export const usageOfHistory = ({
   worker,
   ...options

@@ -21,6 +21,7 @@ export const mergeTeam = Effect.fnUntraced(function* (input: typeof MergeWorkers
   return report(yield* (yield* Merging).merge(session_ids, { into, strategy, commit, fix, keep, push }))
 })
 
+/** The tool `sync_workers`. */
 export const syncTeam = Effect.fnUntraced(function* ({ session_ids, ...options }: typeof SyncWorkersInput.Type) {
   return report(yield* (yield* Merging).sync(session_ids, options))
 })

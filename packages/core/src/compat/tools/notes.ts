@@ -11,6 +11,7 @@ export interface Annotated {
   readonly message: string
 }
 
+/** The tool `annotate_worker`. */
 export const annotateWorker = ({
   session_id,
   badge,

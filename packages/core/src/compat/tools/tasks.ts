@@ -16,6 +16,7 @@ const brief = (tasks: ReadonlyArray<Task>): { readonly tasks: ReadonlyArray<obje
   ),
 })
 
+/** The tool `add_tasks`. */
 export const addTeamTasks = Effect.fnUntraced(function* ({ tasks }: typeof AddTasksInput.Type) {
   if (tasks.some((task) => task.auto_merge)) yield* requireMerging
   if (tasks.some((task) => task.skip_permissions) && !(yield* currentSettings).defaults.skip_permissions)
@@ -28,6 +29,7 @@ export const addTeamTasks = Effect.fnUntraced(function* ({ tasks }: typeof AddTa
   return brief(yield* (yield* Tasks).add(requests))
 })
 
+/** The tool `list_tasks`. */
 export const listTeamTasks = Effect.fnUntraced(function* ({ names }: typeof ListTasksInput.Type) {
   const tasks = yield* Tasks
   const running = yield* tasks.isRunning
@@ -37,6 +39,7 @@ export const listTeamTasks = Effect.fnUntraced(function* ({ names }: typeof List
   }
 })
 
+/** The tool `run_tasks`. */
 export const runTeamTasks = Effect.fnUntraced(function* ({ jobs, budget, timeout = 0 }: typeof RunTasksInput.Type) {
   const tasks = yield* Tasks
   yield* tasks.start({ jobs, budget })
@@ -45,10 +48,12 @@ export const runTeamTasks = Effect.fnUntraced(function* ({ jobs, budget, timeout
   return yield* listTeamTasks({})
 })
 
+/** The tool `retry_tasks`. */
 export const retryTeamTasks = Effect.fnUntraced(function* ({ names }: typeof TaskNamesInput.Type) {
   return brief(yield* (yield* Tasks).retry(names))
 })
 
+/** The tool `cancel_tasks`. */
 export const cancelTeamTasks = Effect.fnUntraced(function* ({ names }: typeof TaskNamesInput.Type) {
   return brief(yield* (yield* Tasks).cancel(names))
 })

@@ -41,6 +41,7 @@ export interface ExaminedWorker extends WorkerView {
   } | null
 }
 
+/** The tool `examine_worker`. */
 export const examineWorker = (ref: string): Effect.Effect<ExaminedWorker, ReadError, Workers | Conversations> =>
   Effect.gen(function* () {
     const worker = yield* (yield* Workers).get(ref)
@@ -111,6 +112,7 @@ export const pageOf = ({ messages, earlier }: Tail, pages: number, offset: numbe
   }
 }
 
+/** The tool `read_worker_logs`. */
 export const readLogs = ({
   session_id,
   pages,
@@ -135,6 +137,7 @@ export interface ScreenView {
 
 const PREVIEW_LINES = 15
 
+/** A worker's screen, as its MCP resource gives it. */
 export const screenView = (session_id: string, screen: string): ScreenView => {
   const lines = screen.split("\n").filter((line) => line.trim() !== "")
   return {

@@ -48,6 +48,7 @@ export const isDone = ({ state, queued }: Worker): boolean => state === "idle" &
 export const isInProject = ({ cwd, project }: Worker, part: string = ""): boolean =>
   cwd.includes(part) || project.includes(part)
 
+/** A worker in the words of claude-team's tools. */
 export const workerView = (worker: Worker): WorkerView => ({
   session_id: worker.id,
   terminal_id: worker.terminalId,

@@ -33,6 +33,7 @@ export interface IdleCheck {
   readonly waiting_for: Readonly<Record<string, WaitingForView>>
 }
 
+/** The tool `check_idle_workers`. */
 export const checkIdle = ({
   session_ids,
 }: typeof WorkersInput.Type): Effect.Effect<IdleCheck, TeamError | LookupError, Workers> =>

@@ -14,6 +14,7 @@ const FIND_BRANCH =
 const CHECK_COMMITTED = "If its worktree has uncommitted changes, have the worker commit them, or ask me."
 const FIND_PARENT = "Find the branch that it was cut from, with `git reflog` and `git merge-base`. Ask me if in doubt."
 
+/** The prompts that the MCP server offers. */
 export const WORKFLOWS: ReadonlyArray<Workflow> = [
   {
     name: "spawn-workers",

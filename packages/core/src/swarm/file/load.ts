@@ -10,6 +10,7 @@ import { instancePath, type WrittenInstance } from "./instance.ts"
 import { parseSource } from "../../system/yaml/Source.ts"
 import { readSwarm } from "./swarm.ts"
 
+/** The swarm file that is read when none is named. */
 export const DEFAULT_SWARM_FILE = "claude-swarm.yml"
 /** For a swarm file, and for each prompt file. */
 const MAX_BYTES = 1024 * 1024

@@ -16,6 +16,7 @@ import { folderOf, forgetOldest, type JsonFiles, jsonFiles, makeFolder } from ".
 import { notePurpose } from "./purpose.ts"
 import { timeKey } from "./turns.ts"
 
+/** A longer message is refused. */
 export const MAX_MESSAGE_BYTES = 1_000_000
 /** A key is known for as long as its receipt is kept. */
 const KEPT_RECEIPTS = 10_000
