@@ -23,7 +23,7 @@ await inSandbox(
     reportMeasurement("node -e 0", node)
     reportMeasurement(`muster ls, ${workers} live workers`, listing)
     report("workers not listed as idle", workers - (listing.stdout.match(/\bidle\b/g)?.length ?? 0), "", { atMost: 0 })
-    report("ls against node -e 0", listing.wallMs / node.wallMs, "×", { atMost: 8 })
+    report("ls against node -e 0", listing.wallMs / node.wallMs, "×", { atMost: 6 })
     report("subprocesses with 1 worker", withOne)
     report(`subprocesses with ${workers} workers`, await subprocessesOfLs(box), "", { atMost: withOne })
   },

@@ -19,7 +19,7 @@ async function compare(sessions: number, rounds: number): Promise<readonly [Meas
 }
 
 const [bare, scan] = await compare(5000, 21)
-report("scan / bare loop", scan.wallMs / bare.wallMs, "×", { atMost: 2.5 })
+report("scan / bare loop", scan.wallMs / bare.wallMs, "×", { atMost: 2.2 })
 report("scan's memory", scan.peakMb, "MB", { atMost: 150 })
 const [, large] = await compare(50_000, 3)
 report("ten times the sessions", large.wallMs / scan.wallMs, "×", { atMost: 10 })

@@ -46,13 +46,13 @@ async function compare(
   return ours
 }
 
-await compare("first usage", "ccusage", ccusage, 1, 5)
-const { totals }: UsageReport = JSON.parse((await compare("later usage", "ccusage", ccusage, 0.2, 9)).stdout)
+await compare("first usage", "ccusage", ccusage, 0.8, 5)
+const { totals }: UsageReport = JSON.parse((await compare("later usage", "ccusage", ccusage, 0.15, 9)).stdout)
 strictEqual(totals.total, world.tokens)
 
 const build = await compare("first search", "JSON.parse of every line", baseline("parse", ...agentFolders(home)), 3, 3)
 report("  its memory", build.peakMb, "MB", { atMost: 400 })
-const { hits }: SearchResult = JSON.parse((await compare("later search", "rg -l", ripgrep, 2, 15)).stdout)
+const { hits }: SearchResult = JSON.parse((await compare("later search", "rg -l", ripgrep, 1.5, 15)).stdout)
 strictEqual(new Set(hits.map(({ sessionId }) => sessionId)).size, world.needles)
 
 const server = spawn(process.execPath, musterIn(home, "serve", "--port", "0", "--no-open", "--json").args, {

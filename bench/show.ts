@@ -7,7 +7,7 @@ import { createInterface } from "node:readline"
 import { setTimeout as pause } from "node:timers/promises"
 import { baseline, musterIn } from "./support/history.ts"
 import { writeClaude } from "./support/home/claude.ts"
-import { p95, report, reportMeasurement, sideBySide } from "./support/index.ts"
+import { measure, p95, report, reportMeasurement, sideBySide } from "./support/index.ts"
 import { emptyWorld } from "./support/makeHome.ts"
 
 const world = emptyWorld()
@@ -20,6 +20,10 @@ reportMeasurement("JSON.parse of each line", parse)
 reportMeasurement("show --last 20", show)
 report("show / JSON.parse", show.wallMs / parse.wallMs, "×", { atMost: 1.2 })
 report("show's memory", show.peakMb, "MB", { atMost: 200 })
+
+const whole = writeClaude(world, "/code/shop", Date.UTC(2026, 0, 1), 300e6, { version: "2.0.55" })
+const all = await measure(musterIn(world.home, "show", whole, "--json"))
+report("show --json of 300 MB, its memory", all.peakMb, "MB", { atMost: 250 })
 
 const follower = spawn(process.execPath, [...last.args, "--follow"], {
   env: last.env,

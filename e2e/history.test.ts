@@ -77,6 +77,23 @@ for (const agent of AGENTS) {
         return rows.length === 1 && rows[0]!.key === worker.name && rows[0]!.total === answered * 120
       })
     })
+
+    test("marks a prompt that the agent took back, and only that, and costs what its worker's sessions took", async () => {
+      const { prompt } = await worker.holdTurn()
+      await worker.act("interrupt")
+      await worker.reply("instead")
+      const { messages } = await json<Conversation>(box, "show", worker.name)
+      // Codex keeps an interrupted prompt in the conversation.
+      const takenBack = agent === "claude" ? [prompt] : []
+      expect(messages.filter(({ withdrawn }) => withdrawn).map(({ content }) => content)).toEqual(takenBack)
+
+      const { rows } = await json<UsageReport>(box, "usage", "--by", "model")
+      for (const { key } of rows) succeeded(await box.muster("config", "set", `prices.${key}`, '{"input":1e4,"output":0}'))
+      const { totals } = await json<UsageReport>(box, "usage", worker.name)
+      expect(totals).toMatchObject({ total: rows.reduce((sum, { total }) => sum + total, 0), costUsd: totals.input / 100 })
+      const refused = await worker.run("send", "more", "--budget", "1")
+      expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining("budget of $1.00 is spent") })
+    })
   })
 }
 

@@ -13,7 +13,7 @@ export const oneLine = (text: string, width: number = Infinity): string => {
   return truncated ? `${line.slice(0, index)}…` : line
 }
 
-const stringWidth = (text: string): number => measure(text).width
+const stringWidth = (text: string): number => (/^[ -~]*$/.test(text) ? text.length : measure(text).width)
 
 /** Aligned columns. Cells may be coloured, and must be `oneLine` already. */
 export const table = (header: ReadonlyArray<string>, rows: ReadonlyArray<ReadonlyArray<string>>): string => {

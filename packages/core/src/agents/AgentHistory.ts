@@ -109,6 +109,8 @@ export interface RunningCost {
 export interface Meter {
   /** False for lines that can't matter, which are most of the bytes. */
   readonly only: (line: Uint8Array) => boolean
+  /** A record with just what `read` takes from this line, where that is quicker than parsing it. */
+  readonly brief?: (line: Uint8Array) => JsonObject | undefined
   /** `memory` is the meter's own, for one transcript, and is kept between readings. */
   readonly read: (record: JsonObject, memory: Record<string, string>) => ReadonlyArray<Spend | RunningCost>
 }

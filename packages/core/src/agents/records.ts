@@ -12,6 +12,8 @@ export interface RecordOptions {
   readonly to?: number
   /** Lines that fail this test are not parsed. */
   readonly only?: (line: Uint8Array) => boolean
+  /** Tried before parsing a line. */
+  readonly brief?: (line: Uint8Array) => JsonObject | undefined
   /** Told of each line that is neither blank nor a record. */
   readonly onBroken?: () => void
 }
@@ -28,13 +30,13 @@ const isSpace = (byte: number): boolean => byte === 0x20 || byte === 0x0d || byt
  */
 export const forEachRecord = (
   path: string,
-  { from = 0, to = Infinity, only, onBroken }: RecordOptions,
+  { from = 0, to = Infinity, only, brief, onBroken }: RecordOptions,
   visit: RecordVisitor,
 ): Effect.Effect<LinesRead, FileError, FileReader> => {
   const visitLine: LineVisitor = (line, start) => {
     if (start >= to) return false
     if (only !== undefined && !only(line)) return true
-    const record = parseLine(line)
+    const record = brief?.(line) ?? parseLine(line)
     if (isObject(record)) return visit(record, start)
     if (!line.every(isSpace)) onBroken?.()
     return true

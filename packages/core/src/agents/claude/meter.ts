@@ -1,6 +1,7 @@
 import { containing } from "../../system/bytes.ts"
 import type { Meter, RunningCost, Spend } from "../AgentHistory.ts"
 import { array, type JsonObject, number, object, string } from "../json.ts"
+import { briefResponse } from "./brief.ts"
 
 const hasUsage = containing('"output_tokens"')
 /** Tools' results are most of the bytes. This early in a line, it can only be the record's own type. */
@@ -50,6 +51,7 @@ const costsOf = (record: JsonObject): ReadonlyArray<RunningCost> =>
 
 export const meter: Meter = {
   only: (line) => !isUser(line) && (hasUsage(line) || isCost(line)),
+  brief: briefResponse,
   read: (record) =>
     record.type === "assistant" ? spendOf(record) : record.type === "cost-state" ? costsOf(record) : [],
 }

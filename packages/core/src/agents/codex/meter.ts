@@ -37,8 +37,31 @@ const spendOf = (info: JsonObject, memory: Record<string, string>): ReadonlyArra
   return [spend]
 }
 
+const TOKENS = String.raw`\{"input_tokens":(\d+),"cached_input_tokens":(\d+),(?:"cache_write_input_tokens":(\d+),)?"output_tokens":(\d+),"reasoning_output_tokens":\d+,"total_tokens":(\d+)\}`
+const TOKEN_COUNT = new RegExp(
+  String.raw`^\{"timestamp":"([^"]+)",(?:"ordinal":(\d+),)?"type":"event_msg","payload":\{"type":"token_count",` +
+    `"info":\\{"total_token_usage":${TOKENS},"last_token_usage":${TOKENS}`,
+)
+const decoder = new TextDecoder()
+
+/** The usual event, in less than half the time that parsing it takes. */
+const brief = (line: Uint8Array): JsonObject | undefined => {
+  const found = line.length < 2 * COUNT_BYTES ? TOKEN_COUNT.exec(decoder.decode(line)) : null
+  if (found === null) return undefined
+  const tokensAt = (at: number): JsonObject => ({
+    input_tokens: Number(found[at]),
+    cached_input_tokens: Number(found[at + 1]),
+    cache_write_input_tokens: Number(found[at + 2] ?? 0),
+    output_tokens: Number(found[at + 3]),
+    total_tokens: Number(found[at + 4]),
+  })
+  const payload = { info: { total_token_usage: tokensAt(3), last_token_usage: tokensAt(8) } }
+  return { type: "event_msg", timestamp: found[1], ordinal: found[2] && Number(found[2]), payload }
+}
+
 export const meter: Meter = {
   only: (line) => WANTED.some((holds) => holds(line)),
+  brief,
   read: ({ type, payload, ordinal }, memory) => {
     const { id, turn_id, model, info, subagent_history_start_ordinal: ownFrom } = object(payload)
     if (typeof ownFrom === "number") memory.ownFrom ??= String(ownFrom)

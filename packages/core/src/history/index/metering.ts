@@ -139,7 +139,7 @@ export const meterTranscript = ({ file, info, before }: MeterJob): Effect.Effect
     const mark = yield* markOf(file.path, info)
     const { meter } = yield* readerOf(file)
     const tally = new Tally(meter, since)
-    const { offset } = yield* forEachRecordOf(transcript, { from: since?.offset, only: meter.only }, (record) =>
+    const { offset } = yield* forEachRecordOf(transcript, { from: since?.offset, only: meter.only, brief: meter.brief }, (record) =>
       tally.add(record),
     )
     return tally.close(transcript.head, info, mark, offset)
@@ -164,7 +164,7 @@ const meterWhole = (
     const line = new Uint8Array(bytes.buffer, bytes.byteOffset + start, end - start)
     const counts = meter.only(line)
     if (head !== undefined && !counts) continue
-    const record = object(parseLine(line))
+    const record = (head && meter.brief?.(line)) ?? object(parseLine(line))
     head ??= find(record)
     if (head?.base !== undefined || (head === undefined && ++lines > HEAD_LINES)) return undefined
     if (counts) tally.add(record)
