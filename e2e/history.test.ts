@@ -88,9 +88,13 @@ for (const agent of AGENTS) {
       expect(messages.filter(({ withdrawn }) => withdrawn).map(({ content }) => content)).toEqual(takenBack)
 
       const { rows } = await json<UsageReport>(box, "usage", "--by", "model")
-      for (const { key } of rows) succeeded(await box.muster("config", "set", `prices.${key}`, '{"input":1e4,"output":0}'))
+      for (const { key } of rows)
+        succeeded(await box.muster("config", "set", `prices.${key}`, '{"input":1e4,"output":0}'))
       const { totals } = await json<UsageReport>(box, "usage", worker.name)
-      expect(totals).toMatchObject({ total: rows.reduce((sum, { total }) => sum + total, 0), costUsd: totals.input / 100 })
+      expect(totals).toMatchObject({
+        total: rows.reduce((sum, { total }) => sum + total, 0),
+        costUsd: totals.input / 100,
+      })
       const refused = await worker.run("send", "more", "--budget", "1")
       expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining("budget of $1.00 is spent") })
     })

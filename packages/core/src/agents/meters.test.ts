@@ -12,7 +12,14 @@ const response = (input: unknown, more = {}) => ({
   uuid: "u1",
   timestamp: "2026-03-01T12:00:00Z",
 })
-const tokens = (n: number) => ({ input_tokens: 9 * n, cached_input_tokens: 2 * n, cache_write_input_tokens: n, output_tokens: 3 * n, reasoning_output_tokens: n, total_tokens: 12 * n })
+const tokens = (n: number) => ({
+  input_tokens: 9 * n,
+  cached_input_tokens: 2 * n,
+  cache_write_input_tokens: n,
+  output_tokens: 3 * n,
+  reasoning_output_tokens: n,
+  total_tokens: 12 * n,
+})
 const info = { total_token_usage: tokens(5), last_token_usage: tokens(1) }
 
 it.each([

@@ -7,7 +7,9 @@ import type { JsonObject } from "../json.ts"
 
 const PLAIN = String.raw`"(?!costUSD)\w+":(?:"[^"\\]*"|\w+)`
 const NAMED = String.raw`"(id|model)":"([^"\\]+)",`
-const OPENING = new RegExp(String.raw`^\{"parentUuid":[^,]*,(?:${PLAIN},)*"message":\{${NAMED}(?:"type":"message","role":"assistant",)?${NAMED}`)
+const OPENING = new RegExp(
+  String.raw`^\{"parentUuid":[^,]*,(?:${PLAIN},)*"message":\{${NAMED}(?:"type":"message","role":"assistant",)?${NAMED}`,
+)
 /** One iteration of the plain kind adds nothing to the response's own counts. */
 const ITERATION = String.raw`\{(?:"\w+":(?:\d+|\{[^{}]*\}),)*"type":"message"\}`
 const FLAT = String.raw`,"(?!cache_creation")\w+":(?:"[^"\\]*"|\w+|\{[^{}]*\}|\[(?:${ITERATION})?\])`

@@ -139,8 +139,10 @@ export const meterTranscript = ({ file, info, before }: MeterJob): Effect.Effect
     const mark = yield* markOf(file.path, info)
     const { meter } = yield* readerOf(file)
     const tally = new Tally(meter, since)
-    const { offset } = yield* forEachRecordOf(transcript, { from: since?.offset, only: meter.only, brief: meter.brief }, (record) =>
-      tally.add(record),
+    const { offset } = yield* forEachRecordOf(
+      transcript,
+      { from: since?.offset, only: meter.only, brief: meter.brief },
+      (record) => tally.add(record),
     )
     return tally.close(transcript.head, info, mark, offset)
   })
