@@ -11,6 +11,8 @@ import { describeWithTmux, sharedSandbox } from "./support/suite.ts"
 
 const claude = { agent: "claude", shellTool: "Bash", questions: true }
 const codex = { agent: "codex", shellTool: "exec_command", questions: true }
+const opencode = { agent: "opencode" }
+const copilot = { agent: "copilot" }
 
 const SUBJECTS: ReadonlyArray<ConformanceSubject> = [
   { ...claude, mode: "terminal" },
@@ -19,6 +21,12 @@ const SUBJECTS: ReadonlyArray<ConformanceSubject> = [
   { ...codex, mode: "terminal" },
   { ...codex, mode: "headless" },
   { ...codex, mode: "ask", steers: true },
+  { ...opencode, mode: "terminal", shellTool: "bash", questions: true, steers: true },
+  { ...opencode, mode: "headless" },
+  { ...opencode, mode: "ask" },
+  { ...copilot, mode: "terminal", shellTool: "bash", questions: true },
+  { ...copilot, mode: "headless", shellTool: "bash" },
+  { ...copilot, mode: "ask", args: ["--allow-tool", "shell(echo:*)"] },
   { agent: "gemini", shellTool: "execute", mode: "ask" },
 ]
 
@@ -30,7 +38,7 @@ const layerIn = ({ env, home, project }: Sandbox) =>
     ),
     Layer.provideMerge(Layer.merge(Core.layerSessionRegistry, Core.layerProjectCatalog)),
     Layer.provideMerge(Layer.mergeAll(Core.layerEventLog, Node.layerProcessLauncher, Node.layerProcessTracker)),
-    Layer.provideMerge(Core.layerSettings()),
+    Layer.provideMerge(Layer.merge(Core.layerSettings(), Node.layerLocalHttp)),
     Layer.provideMerge(Layer.mergeAll(NodeFileSystem.layer, NodePath.layer, Node.layerFileReader, Node.layerFileLock)),
     Layer.provideMerge(Core.Host.layerMemory({ env, home, cwd: project, pid: process.pid })),
   )

@@ -22,6 +22,13 @@ export function agentEnvironment(modelUrl: string): Record<string, string> {
     CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: "1",
     DISABLE_AUTOUPDATER: "1",
     SCRIPTED_API_KEY: "scripted",
+    OPENCODE_DISABLE_MODELS_FETCH: "1",
+    OPENCODE_DISABLE_AUTOUPDATE: "1",
+    COPILOT_OFFLINE: "true",
+    COPILOT_PROVIDER_TYPE: "anthropic",
+    COPILOT_PROVIDER_BASE_URL: modelUrl,
+    COPILOT_PROVIDER_API_KEY: "scripted",
+    COPILOT_MODEL: "claude-sonnet-4.5",
     GEMINI_API_KEY: "scripted",
     GOOGLE_GEMINI_BASE_URL: modelUrl,
     GEMINI_CLI_TRUST_WORKSPACE: "true",
@@ -53,6 +60,22 @@ export function configureAgents(home: string, modelUrl: string, trusted: Readonl
       general: { enableAutoUpdate: false },
     }),
   )
+  writeFile(join(home, ".copilot/config.json"), JSON.stringify({ trustedFolders: trusted }))
+  const scripted = { npm: "@ai-sdk/anthropic", options: { baseURL: `${modelUrl}/v1`, apiKey: "scripted" } }
+  writeFile(
+    join(home, ".config/opencode/opencode.json"),
+    JSON.stringify({
+      model: "scripted/small",
+      enabled_providers: ["scripted"],
+      provider: { scripted: { ...scripted, models: { small: {}, large: { cost: { input: 10, output: 50 } } } } },
+      // OpenCode knows no command to be harmless, as the others do.
+      permission: { bash: { "echo *": "allow" } },
+    }),
+  )
+  // Without these, OpenCode fetches its kit for plugins.
+  const kit = { packages: { "": { dependencies: { "@opencode-ai/plugin": "*" } } } }
+  writeFile(join(home, ".config/opencode/package-lock.json"), JSON.stringify(kit))
+  mkdirSync(join(home, ".config/opencode/node_modules"), { recursive: true })
   writeFile(
     join(home, ".codex/config.toml"),
     `model = "gpt-5.5"

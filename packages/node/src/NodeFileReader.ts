@@ -3,7 +3,10 @@ import { setImmediate } from "node:timers/promises"
 import { FileError } from "@muster/contracts"
 import { type FileInfo, FileReader } from "@muster/core"
 import { type Context, Effect, Layer } from "effect"
+import type { DatabaseFile } from "./databaseFiles.ts"
 import { hasCode, reasonOf } from "./systemErrors.ts"
+
+type Reader = Context.Tag.Service<FileReader>
 
 /** About 5 ms of work. */
 const FILES_PER_TURN = 500
@@ -62,7 +65,7 @@ const read = (path: string, offset: number, length: number, spare?: ArrayBuffer)
   )
 }
 
-const peekEach: Context.Tag.Service<FileReader>["peekEach"] = (files, length, visit) =>
+const peekEach: Reader["peekEach"] = (files, length, visit) =>
   Effect.suspend(() => {
     const bytes = Buffer.allocUnsafe(length)
     const peek = (file: number): { size: number; mtimeMs: number } => ({
@@ -76,8 +79,7 @@ const peekEach: Context.Tag.Service<FileReader>["peekEach"] = (files, length, vi
     })
   })
 
-/** Reads through `node:fs`, synchronously. */
-export const layerFileReader: Layer.Layer<FileReader> = Layer.succeed(FileReader, {
+const plain: Reader = {
   stat: (path) => attempt(path, undefined, () => stat(path)),
   statEach: (paths) => inSlices(paths, (path) => outcomeOf(path, undefined, () => stat(path))),
   mtimeNs: (path) => attempt(path, undefined, () => fs.statSync(path, { bigint: true }).mtimeNs),
@@ -101,4 +103,63 @@ export const layerFileReader: Layer.Layer<FileReader> = Layer.succeed(FileReader
         ).pipe(Effect.ignoreLogged),
       { discard: true },
     ),
+}
+
+const mayBeInDatabase = (path: string): boolean => path.includes(".db/")
+
+/** SQLite and the agents' code load only once such a path comes up. */
+const databaseFiles: Effect.Effect<(path: string) => DatabaseFile | undefined> = Effect.map(
+  Effect.promise(() => import("./databaseFiles.ts")),
+  ({ databaseFile }) => databaseFile,
+)
+
+const either = <A>(
+  path: string,
+  onDisk: Effect.Effect<A, FileError>,
+  whenMissing: A,
+  inDatabase: (file: DatabaseFile) => A,
+): Effect.Effect<A, FileError> =>
+  mayBeInDatabase(path)
+    ? Effect.flatMap(databaseFiles, (fileAt) => {
+        const file = fileAt(path)
+        return file ? attempt(path, whenMissing, () => inDatabase(file)) : onDisk
+      })
+    : onDisk
+
+/** Reads through `node:fs`, synchronously. An agent's database reads as a folder of transcripts. */
+export const layerFileReader: Layer.Layer<FileReader> = Layer.succeed(FileReader, {
+  ...plain,
+  stat: (path) => either(path, plain.stat(path), undefined, (file) => file.stat()),
+  statEach: (paths) =>
+    paths.some(mayBeInDatabase)
+      ? Effect.flatMap(databaseFiles, (fileAt) =>
+          inSlices(paths, (path) =>
+            outcomeOf(path, undefined, (mayBeInDatabase(path) && fileAt(path)?.estimate) || (() => stat(path))),
+          ),
+        )
+      : plain.statEach(paths),
+  mtimeNs: (path) =>
+    either(path, plain.mtimeNs(path), undefined, (file) => {
+      const found = file.estimate()
+      return found && BigInt(found.mtimeMs) * 1_000_000n
+    }),
+  list: (path) => either(path, plain.list(path), [], (file) => file.list()),
+  read: (path, offset, length, spare) =>
+    either(path, plain.read(path, offset, length, spare), undefined, (file) =>
+      file.bytes()?.subarray(offset, offset + length),
+    ),
+  readText: (path) =>
+    either(path, plain.readText(path), undefined, (file) => {
+      const bytes = file.bytes()
+      return bytes && new TextDecoder().decode(bytes)
+    }),
+  watch: (paths, onChange) =>
+    paths.some(mayBeInDatabase)
+      ? Effect.flatMap(databaseFiles, (fileAt) =>
+          plain.watch(
+            paths.map((path) => fileAt(path)?.log ?? path),
+            onChange,
+          ),
+        )
+      : plain.watch(paths, onChange),
 })

@@ -17,7 +17,8 @@ const attempt = <A>(body: () => A): A => {
 const columnsOf = (row: unknown): ReadonlyArray<unknown> =>
   Array.isArray(row) ? row.map((value) => (value instanceof ArrayBuffer ? new Uint8Array(value) : value)) : []
 
-const open = (path: string): Database => {
+/** Takes a `file:` URI too, and throws where it fails. */
+export const openDatabase = (path: string): Database => {
   const Connection: typeof Libsql = createRequire(import.meta.url)("libsql")
   const connection = new Connection(path)
   const statements = new Map<string, Libsql.Statement>()
@@ -36,5 +37,5 @@ const open = (path: string): Database => {
 
 /** The native module loads when the first database is opened. */
 export const layerSqlite: Layer.Layer<Sqlite> = Layer.succeed(Sqlite, {
-  open: (path) => Effect.try({ try: () => open(path), catch: failure }),
+  open: (path) => Effect.try({ try: () => openDatabase(path), catch: failure }),
 })

@@ -1,6 +1,7 @@
 import { type Agent, layerConfiguredAgents, type SettingsOptions } from "@muster/core"
 import { Layer } from "effect"
 import { loadAgent } from "./agentModules.ts"
+import { layerLocalHttp } from "./NodeLocalHttp.ts"
 import { type BaseServices, layerFilesAndSettings } from "./settings.ts"
 
 export type { BaseServices }
@@ -12,4 +13,7 @@ export interface BaseOptions extends SettingsOptions {
 
 /** What every other layer stands on. It loads no native module and starts no process. */
 export const layerBase = (options: BaseOptions = {}): Layer.Layer<BaseServices> =>
-  Layer.provideMerge(layerConfiguredAgents(loadAgent, options.agents), layerFilesAndSettings(options))
+  Layer.provideMerge(
+    layerConfiguredAgents(loadAgent, options.agents),
+    Layer.merge(layerFilesAndSettings(options), layerLocalHttp),
+  )

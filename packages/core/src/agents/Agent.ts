@@ -1,5 +1,8 @@
-import type { AgentName, WorkerMode } from "@muster/contracts"
-import type { AgentHeadless, AgentTerminal, AgentTurns, Arguments } from "./abilities.ts"
+import type { AgentName, FileError, LaunchError, WorkerMode } from "@muster/contracts"
+import type { Effect } from "effect"
+import type { FileReader } from "../system/FileReader.ts"
+import type { Environment } from "../system/Host.ts"
+import type { AgentHeadless, AgentTerminal, AgentTurns, Arguments, LaunchSpec } from "./abilities.ts"
 import type { AgentHistory } from "./AgentHistory.ts"
 import type { AgentProtocol } from "./protocol.ts"
 import type { SwarmAgent } from "./SwarmAgent.ts"
@@ -26,6 +29,11 @@ export interface Agent {
   readonly sessionVariables?: RegExp
   /** Variables that turn off, for a worker's process alone, what would take its session out of muster's reach. */
   readonly launchVariables?: (mode: WorkerMode) => Readonly<Record<string, string>>
+  /** Variables that are worked out for one launch, from all the others. They override those, and are never stored. */
+  readonly launchEnvironment?: (
+    spec: LaunchSpec,
+    env: Environment,
+  ) => Effect.Effect<Environment, LaunchError | FileError, FileReader>
   /** The command line of a service that holds sessions for all of the user's terminals. No worker owns it. */
   readonly sharedService?: RegExp
   /** The arguments that load a plugin folder, if the agent has plugins. */

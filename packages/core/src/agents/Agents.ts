@@ -120,7 +120,7 @@ export const abilitiesOf = ({ history, terminal, headless, protocol, swarm }: Ag
     terminal,
     headless: headless ?? protocol,
     ask: protocol,
-    steer: terminal ?? (protocol && WIRES[protocol.wire].steers),
+    steer: (terminal && terminal.steers !== false) || (protocol && WIRES[protocol.wire].steers),
     swarm,
   }).flatMap(([name, ability]) => (ability ? [name] : []))
 

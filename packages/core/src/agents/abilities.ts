@@ -89,6 +89,8 @@ export interface Probe {
   readonly record: WorkerRecord
   readonly process: ProcessIdentity
   readonly home: string
+  /** The worker's own folder. */
+  readonly folder: string
   /** The pane's title, if there is a pane. */
   readonly title: string | undefined
   /** Spend more to be sure of the session: someone is about to act on the worker. */
@@ -104,13 +106,18 @@ export interface Live {
   readonly session?: SessionLocation
   /** The pane shows another conversation than the worker's, so nothing on its screen is the worker's. */
   readonly elsewhere?: string
+  /** What it waits for, from an agent that tells it whole. No screen is then read for it. */
+  readonly dialog?: Dialog
   /** Files that change with this state. */
   readonly watch?: ReadonlyArray<string>
 }
 
 /** `steer` gives the next key for where the menu's cursor is, until it gives none. Each is seen to take before the next. */
 export type Step =
-  { readonly steer: (cursor: Row) => Key | undefined } | { readonly paste?: string; readonly keys: ReadonlyArray<Key> }
+  | { readonly steer: (cursor: Row) => Key | undefined }
+  | { readonly paste?: string; readonly keys: ReadonlyArray<Key> }
+  /** An answer that takes no key. */
+  | { readonly act: Effect.Effect<unknown, FileError | ProcessError, FileSystem.FileSystem> }
 
 export interface Dialog extends Omit<WaitingFor, "requestId" | "answers" | "takesWords"> {
   /** Tells this dialog from the next. */
@@ -147,6 +154,8 @@ export interface Controls {
   readonly interrupt: ReadonlyArray<AnyKey> | undefined
   /** Moves a draft out of the box, and back. */
   readonly stash?: ReadonlyArray<AnyKey>
+  /** Escape closes the open dialog, and the turn goes on. */
+  readonly outlastsDialog?: boolean
   /** Any key would now go to another conversation, or to a view of this one. */
   readonly elsewhere?: string
   /** Keys reach the conversation, but a message can't be typed. */
@@ -178,6 +187,8 @@ export interface Keystrokes {
 
 export interface HeadlessOutput {
   readonly sessionId: string | undefined
+  /** The model's latest words, for an agent whose verdict doesn't repeat them. */
+  readonly said?: string
   /** Undefined if the output has no verdict on the turn. */
   readonly reply: Reply | undefined
   readonly windows?: ReadonlyArray<UsageWindow>
@@ -207,13 +218,29 @@ export interface AgentTurns {
   readonly enteredWorktree?: (transcriptPath: string, from: number) => Reading<string | null | undefined>
 }
 
+/** Working a terminal UI through a channel of the agent's own, so that no key is ever pressed. */
+export interface Remote {
+  /** Finds or makes the session that a message goes to. Nothing is sent until `send` is run. */
+  readonly prepare: (
+    probe: Probe,
+    text: string,
+  ) => Effect.Effect<
+    { readonly session: SessionLocation; readonly send: Effect.Effect<unknown, ProcessError> },
+    LaunchError | FileError | ProcessError,
+    FileReader | ProcessTracker | Path.Path
+  >
+  readonly interrupt: (probe: Probe) => Reading<void>
+}
+
 /** Running the agent's own terminal UI, in a pane or in the foreground. */
 export interface AgentTerminal {
   readonly launchArguments: LaunchArguments
+  /** What follows those arguments to start it with a prompt. Default: `--` and the prompt. */
+  readonly promptArguments?: (prompt: string) => ReadonlyArray<string>
   /** Those options of a command line that a resume should repeat: its model, permissions and tools, not its prompt. */
   readonly lastingOptions: (argv: ReadonlyArray<string>) => ReadonlyArray<string>
-  /** Undefined until the agent is past its start-up dialogs. `tree` has parents first. */
-  readonly locate: (tree: ReadonlyArray<ProcessInfo>, home: string) => Reading<Located | undefined>
+  /** Undefined until the agent is past its start-up dialogs. `tree` has parents first. `title` is that of a pane to adopt. */
+  readonly locate: (tree: ReadonlyArray<ProcessInfo>, home: string, title?: string) => Reading<Located | undefined>
   readonly sense: (probe: Probe) => Reading<Live>
   /** The sessions that the worker moved to after its recorded one, oldest first. Works after a crash too. */
   readonly laterSessions: (
@@ -223,6 +250,12 @@ export interface AgentTerminal {
   ) => Reading<ReadonlyArray<SessionLocation>>
   /** Whether subagents that `sense` doesn't see are still at work. */
   readonly hasBackgroundWork?: (probe: Probe) => Reading<boolean>
+  /** For an agent that says it is idle before it can take a message: whether the screen shows it still starting. */
+  readonly isLoading?: (screen: Screen) => boolean
+  /** False if no message can safely join a running turn. */
+  readonly steers?: boolean
+  /** With this, muster types nothing: `inputBox`, `dialog` and `compose` need find nothing. */
+  readonly remote?: Remote
   /** Undefined when a dialog or another view has taken its place. */
   readonly inputBox: (screen: Screen) => InputBox | undefined
   readonly dialog: (view: DialogView) => Reading<Dialog | undefined>

@@ -12,6 +12,8 @@ export interface AgentProtocol {
   readonly launchArguments: LaunchArguments
   /** The arguments name the model, so the protocol need not. */
   readonly namesModel?: boolean
+  /** It reports a failed turn as a reply that holds this text. Its transcript then says whether it did fail. */
+  readonly errorMark?: string
   /** muster writes the conversation down, in `sessions/` of the agent's home. */
   readonly isTranscribed?: boolean
   /** How long it may stay silent as it starts, unless `agents.NAME.start_seconds` is set. Default: 15. */

@@ -24,7 +24,10 @@ export class FileReader extends Context.Tag("muster/FileReader")<
   {
     /** Follows symlinks. */
     readonly stat: (path: string) => Effect.Effect<FileInfo | undefined, FileError>
-    /** `stat` of thousands of paths, each with its own failure. Other work gets its turns meanwhile. */
+    /**
+     * `stat` of thousands of paths, each with its own failure. Other work gets its turns meanwhile. For a file of a
+     * `DatabaseFolder` the size is a guess, and the identity changes whenever the file does.
+     */
     readonly statEach: (paths: ReadonlyArray<string>) => Effect.Effect<ReadonlyArray<FileInfo | FileError | undefined>>
     /** The modification time in nanoseconds, which a number can't hold. */
     readonly mtimeNs: (path: string) => Effect.Effect<bigint | undefined, FileError>

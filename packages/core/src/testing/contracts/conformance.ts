@@ -30,6 +30,8 @@ export interface ConformanceSubject {
   readonly questions?: boolean
   /** A message can join its running turn. */
   readonly steers?: boolean
+  /** The agent's own arguments, such as those that let it run `echo` unasked. */
+  readonly args?: ReadonlyArray<string>
   /** It only pretends to run commands, as the in-memory agents do. */
   readonly pretends?: boolean
 }
@@ -289,11 +291,11 @@ export const agentConformance = <R = never>(
   subject: ConformanceSubject,
   director: Effect.Effect<Director, never, R>,
 ): ReadonlyArray<ContractCase<ConformanceServices | R>> => {
-  const { agent, mode } = subject
+  const { agent, mode, args } = subject
   const name = `conformance-${agent}-${mode}`
   const shared = Effect.gen(function* () {
     const open = (yield* workers.list()).find((worker) => worker.name === name)
-    const request = { name, agent, headless: mode !== "terminal", ask: mode === "ask", worktree: false }
+    const request = { name, agent, args, headless: mode !== "terminal", ask: mode === "ask", worktree: false }
     return open ?? (yield* workers.spawn(request)).worker
   })
   return SCENARIOS.filter(({ isFor = () => true }) => isFor(subject)).map((scenario) => ({

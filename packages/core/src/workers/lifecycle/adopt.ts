@@ -42,7 +42,7 @@ const agentIn = (
       if (ours.has(process.identity.pid)) return []
       for (const agent of yield* allAgents) {
         const ui = agent.terminal
-        const located = ui && (yield* ui.locate([process], yield* agentHome(agent)))
+        const located = ui && (yield* ui.locate([process], yield* agentHome(agent), pane.title))
         if (!ui || located === undefined) continue
         const options = process.isArgvGuessed ? [] : ui.lastingOptions(process.argv)
         return [{ ...located, agent, pane, root, options }]

@@ -26,7 +26,10 @@ export const runInForeground = (
     const { terminal } = yield* agentOf(record)
     const { program, sessionId } = yield* prepareLaunch(record, terminal?.launchArguments ?? (() => []))
     const own = Record.filter((yield* Host).env, (_, name) => name.startsWith("TMUX") || name === "TERM")
-    const argv = prompt === undefined ? program.argv : [...program.argv, "--", prompt]
+    const argv =
+      prompt === undefined
+        ? program.argv
+        : [...program.argv, ...(terminal?.promptArguments?.(prompt) ?? ["--", prompt])]
     const process = yield* (yield* ProcessLauncher).foreground({ ...program, argv, env: { ...own, ...program.env } })
     yield* amend(record.session_id, { process: process.identity, agent_session_id: sessionId })
     return process

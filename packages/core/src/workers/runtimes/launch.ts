@@ -153,7 +153,7 @@ export const prepareLaunch = (
         ? (record.agent_session_id ?? (yield* randomUuid))
         : null
     const { variable, fallback } = agent.home
-    const given = launchArguments({
+    const spec = {
       mode,
       cwd,
       folder,
@@ -163,7 +163,8 @@ export const prepareLaunch = (
       model: saved.model,
       skipPermissions: saved.skipPermissions,
       args,
-    })
+    }
+    const given = launchArguments(spec)
     const namesHome = saved.namesHome || home !== (yield* makeResolvePath)(fallback)
     const env = {
       ...Record.filter(yield* inheritedEnvironment, (_, name) => name !== variable),
@@ -174,8 +175,13 @@ export const prepareLaunch = (
       [WORKER_VARIABLE]: id,
       [FOLDER_VARIABLE]: folder,
     }
+    const own = agent.launchEnvironment && (yield* agent.launchEnvironment(spec, env))
     return {
-      program: { argv: [...(yield* commandOf(agent)), ...(Effect.isEffect(given) ? yield* given : given)], cwd, env },
+      program: {
+        argv: [...(yield* commandOf(agent)), ...(Effect.isEffect(given) ? yield* given : given)],
+        cwd,
+        env: { ...env, ...own },
+      },
       sessionId,
       saved,
     }

@@ -68,6 +68,8 @@ export async function startScriptedModel(): Promise<ScriptedModel> {
   const arrivals = new EventEmitter().setMaxListeners(0)
 
   const scriptFor = (request: ModelRequest): ReadonlyArray<Step> => {
+    // OpenCode takes the whole answer for the title.
+    if (request.kind === "title" && request.agent === "opencode") return [say("Scripted session")]
     const housekeeping = HOUSEKEEPING[request.kind]
     if (housekeeping !== undefined) return [say(housekeeping)]
     const script = scripts.findLast(({ matcher }) => matches(matcher, request))?.script ?? []

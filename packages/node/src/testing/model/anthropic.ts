@@ -3,6 +3,8 @@ import type { IncomingHttpHeaders } from "node:http"
 import { newId, type Protocol, type ResponseWriter, type ServerEvent, USAGE } from "./protocol.ts"
 import { type Entry, type ModelRequest, summarize } from "@muster/core/testing/script/request"
 import { toolUse } from "@muster/core/agents/claude/scriptedCalls"
+import { toolUse as copilotToolUse } from "@muster/core/agents/copilot/scriptedCalls"
+import { toolUse as opencodeToolUse } from "@muster/core/agents/opencode/scriptedCalls"
 
 const Text = Schema.Struct({ text: Schema.optional(Schema.String) })
 const Texts = Schema.Union(Schema.String, Schema.Array(Text))
@@ -17,8 +19,9 @@ const Body = Schema.parseJson(
   }),
 )
 
-const INJECTED = /^(<system-reminder>|<local-command-|<command-name>|\[Request interrupted by user)/
-const PASTE_TAG = /<\/?pasted_content id="\w+">/g
+const INJECTED =
+  /^(<system-reminder>|<local-command-|<command-name>|<system_(notification|reminder)>|\[Request interrupted by user)/
+const PASTE_TAG = /<\/?pasted_content id="\w+">|^<current_datetime>.*\n\n/g
 
 const join = (texts: typeof Texts.Type = ""): string =>
   typeof texts === "string" ? texts : texts.map((part) => part.text ?? "").join("\n")
@@ -41,13 +44,21 @@ function parse(headers: IncomingHttpHeaders, body: string): ModelRequest {
   const kind = (): ModelRequest["kind"] => {
     if (summary.prompt.startsWith("CRITICAL: Respond with TEXT ONLY")) return "compaction"
     if (tools.length === 0) return "title"
-    return "x-claude-code-agent-id" in headers ? "subagent" : "turn"
+    const isSubagent =
+      "x-claude-code-agent-id" in headers ||
+      "x-parent-session-id" in headers ||
+      join(system).startsWith("As a sub-agent")
+    return isSubagent ? "subagent" : "turn"
   }
-  const sessionId = String(headers["x-claude-code-session-id"])
-  return { agent: "claude", kind: kind(), sessionId, model, tools: tools.map((tool) => tool.name), body, ...summary }
+  const opencodeSession = headers["x-opencode-session-id"]
+  // Copilot CLI names neither itself nor its session, but dates each prompt.
+  const isCopilot = !("x-claude-code-session-id" in headers) && body.includes("<current_datetime>")
+  const agent = opencodeSession ? "opencode" : isCopilot ? "copilot" : "claude"
+  const sessionId = String(opencodeSession ?? headers["x-claude-code-session-id"] ?? "")
+  return { agent, kind: kind(), sessionId, model, tools: tools.map((tool) => tool.name), body, ...summary }
 }
 
-function respond({ model }: ModelRequest): ResponseWriter {
+function respond({ agent, model }: ModelRequest): ResponseWriter {
   let blocks = 0
   let stopReason = "end_turn"
   const block = (start: object, ...deltas: Array<object>): Array<ServerEvent> => {
@@ -82,7 +93,9 @@ function respond({ model }: ModelRequest): ResponseWriter {
             { type: "signature_delta", signature: "scripted" },
           ),
     call: (call) => {
-      const { name, input } = toolUse(call)
+      const { name, input } = (agent === "opencode" ? opencodeToolUse : agent === "copilot" ? copilotToolUse : toolUse)(
+        call,
+      )
       stopReason = "tool_use"
       return block(
         { type: "tool_use", id: newId("toolu"), name, input: {} },
@@ -93,7 +106,7 @@ function respond({ model }: ModelRequest): ResponseWriter {
   }
 }
 
-/** Anthropic Messages, as Claude Code 2.1.358 speaks it. */
+/** Anthropic Messages, as Claude Code, OpenCode and Copilot CLI speak it. */
 export const anthropic: Protocol = {
   path: "/v1/messages",
   parse,

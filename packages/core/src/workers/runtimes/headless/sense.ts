@@ -66,8 +66,12 @@ const findSession = (
     const { record } = ledger
     // An agent that enters a worktree of its own may move its transcript.
     if (record.transcript_path !== null && (yield* (yield* FileReader).stat(record.transcript_path))) return
-    const { sessionId } = yield* readOutput(ability, files, (output) => output.sessionId !== undefined)
-    if (sessionId !== undefined) yield* learnSession(ledger, sessionId)
+    const { sessionId = record.agent_session_id } = yield* readOutput(
+      ability,
+      files,
+      (output) => output.sessionId !== undefined,
+    )
+    if (sessionId !== null) yield* learnSession(ledger, sessionId)
   })
 
 /** Logs the session that the agent has named, and its transcript once there is one. */

@@ -131,7 +131,7 @@ export const protocolRuntime = (agent: Agent, protocol: AgentProtocol): WorkerRu
       lingers
         ? Effect.uninterruptible(Effect.flatten(prepareRelay(agent, protocol, record)))
         : Effect.flatMap(nowIso, (now) => amend(record.session_id, { worker_state: "idle", state_since: now })),
-    sense: (ledger) => Effect.map(senseProtocol(ledger), found),
+    sense: (ledger) => Effect.map(senseProtocol(ledger, protocol), found),
     objectionTo: ({ command, args, newSession }) => {
       if (args || newSession) return `This ${agent.label} takes no arguments and no new session with a message.`
       const takesCommands = agent.headless === undefined || agent.headless.takesCommands

@@ -2,8 +2,9 @@ import { type FileError, type Reply, SessionId, type WorkerId } from "@muster/co
 import { Effect } from "effect"
 import type { Dialog } from "../../../agents/abilities.ts"
 import { questionDialog, requestDialog } from "../../../agents/dialogs.ts"
+import type { AgentProtocol } from "../../../agents/protocol.ts"
 import type { Settings } from "../../../settings/Settings.ts"
-import type { FileReader } from "../../../system/FileReader.ts"
+import { FileReader } from "../../../system/FileReader.ts"
 import { readJson } from "../../../system/readJson.ts"
 import type { Sensing } from "../../needs.ts"
 import { isLockHeld } from "../../store/folder.ts"
@@ -13,6 +14,7 @@ import { limitsOf, turnsOf } from "../../store/turns.ts"
 import type { SystemError } from "../../Workers.ts"
 import { isRunning, learnSession } from "../headless/sense.ts"
 import { describe } from "../terminal/request.ts"
+import { FLUSH_GRACE_MS } from "../terminal/state.ts"
 import { type Finding, lastWords } from "../WorkerRuntime.ts"
 import { relayFilesOf, Status } from "./files.ts"
 
@@ -81,7 +83,25 @@ const afterRelay = (ledger: Ledger, status: Status, stderr: string): Finding => 
   return finding("idle", "process", "no turn is running")
 }
 
-export const senseProtocol = (ledger: Ledger): Effect.Effect<Finding, SystemError, Sensing> =>
+/** A reply that may be an error in disguise. Undefined while the agent's transcript is about to tell. */
+const checked = (
+  ledger: Ledger,
+  reply: Reply,
+  mark: string | undefined,
+): Effect.Effect<Reply | undefined, SystemError, Sensing> =>
+  Effect.gen(function* () {
+    if (mark === undefined || reply.outcome !== "completed" || !reply.text.includes(mark)) return reply
+    const { open, ended } = yield* unloggedTurns(ledger.record)
+    const own = open ? undefined : ended.at(-1)?.reply
+    if (own) return own.outcome === "failed" ? { ...own, denials: reply.denials } : reply
+    const status = yield* (yield* FileReader).stat((yield* relayFilesOf(ledger.record.session_id)).status)
+    return ledger.now - (status?.mtimeMs ?? 0) < FLUSH_GRACE_MS ? undefined : reply
+  })
+
+export const senseProtocol = (
+  ledger: Ledger,
+  { errorMark }: AgentProtocol,
+): Effect.Effect<Finding, SystemError, Sensing> =>
   Effect.gen(function* () {
     const { session_id: id, process, open_turn, worker_state: logged } = ledger.record
     if (logged === "stopped" || (process === null && open_turn === null && logged !== "starting"))
@@ -97,7 +117,9 @@ export const senseProtocol = (ledger: Ledger): Effect.Effect<Finding, SystemErro
     if (turn && (turn.id === open_turn || turn.id !== ledger.record.last_turn)) {
       ledger.startTurn(turn.id, turn.at, {})
       const transcript_offset = yield* sizeOf(ledger.record.transcript_path)
-      if (turn.reply) ledger.endTurn(turn.id, turn.at, yield* withTranscript(ledger, turn.reply), { transcript_offset })
+      const reply =
+        turn.reply && ((yield* checked(ledger, turn.reply, errorMark)) ?? (isAlive ? undefined : turn.reply))
+      if (reply) ledger.endTurn(turn.id, turn.at, yield* withTranscript(ledger, reply), { transcript_offset })
     }
     if (!isAlive || phase === "over") return afterRelay(ledger, status, yield* lastWords(files.stderr))
 

@@ -1,9 +1,10 @@
-import type { TerminalError } from "@muster/contracts"
+import type { TerminalError, WorkerRecord } from "@muster/contracts"
 import { Effect } from "effect"
 import type { AgentTerminal, Controls, Probe } from "../../../agents/abilities.ts"
 import type { Screen } from "../../../agents/screen.ts"
 import { type AnyKey, isKey, type Pane, TerminalBackend } from "../../../system/TerminalBackend.ts"
 import type { Sensing } from "../../needs.ts"
+import { folderOf } from "../../store/folder.ts"
 import { queuedMessages } from "../../store/outbox.ts"
 import { homeOf } from "../../store/records.ts"
 import type { SystemError } from "../../Workers.ts"
@@ -32,15 +33,32 @@ const read = (
     return { ...rest, submit: pressable(submit), interrupt: pressable(interrupt), stash: pressable(stash) }
   })
 
+/** Undefined until the agent's process has been found. */
+export const probeOf = (
+  record: WorkerRecord,
+  pane: Pane | undefined,
+  closely: boolean,
+): Effect.Effect<Probe | undefined, SystemError, Sensing> =>
+  Effect.gen(function* () {
+    const { agent_process: process, session_id } = record
+    if (process === null) return undefined
+    return {
+      record,
+      process,
+      home: yield* homeOf(record),
+      folder: yield* folderOf(session_id),
+      title: pane?.title,
+      closely,
+    }
+  })
+
 export const controlsOf = (
   ui: AgentTerminal,
   { record, pane }: Observation,
   screen: Screen | undefined,
 ): Effect.Effect<Controls, SystemError, Sensing | TerminalBackend> =>
-  Effect.flatMap(homeOf(record), (home) =>
-    screen && record.agent_process
-      ? read(ui, { record, process: record.agent_process, home, title: pane?.title, closely: true }, screen)
-      : Effect.succeed(USUAL),
+  Effect.flatMap(probeOf(record, pane, true), (probe) =>
+    screen && probe ? read(ui, probe, screen) : Effect.succeed(USUAL),
   )
 
 /** Pastes the text, if there is any, and presses keys that `controlsOf` gave. */

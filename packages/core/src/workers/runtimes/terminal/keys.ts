@@ -45,12 +45,14 @@ const steer = (
     })
   })
 
-export const perform = (pane: Pane, step: Step): Effect.Effect<void, DeliveryError | TerminalError, TerminalBackend> =>
-  "steer" in step
-    ? steer(pane, step.steer)
-    : Effect.flatMap(TerminalBackend, (terminal) =>
-        step.paste === undefined ? terminal.press(pane, step.keys) : terminal.paste(pane, step.paste, step.keys),
-      )
+export const perform = (pane: Pane, step: Step): Effect.Effect<unknown, DeliveryError | SystemError, Observing> =>
+  "act" in step
+    ? step.act
+    : "steer" in step
+      ? steer(pane, step.steer)
+      : Effect.flatMap(TerminalBackend, (terminal) =>
+          step.paste === undefined ? terminal.press(pane, step.keys) : terminal.paste(pane, step.paste, step.keys),
+        )
 
 /** Escape before any output puts the prompt back in the box, where it would pass for a person's draft from then on. */
 const clearReturnedPrompt = (
@@ -77,13 +79,19 @@ export const interruptTurn = (
     const { record } = seen
     const prompt = (yield* unloggedTurns(record)).open?.prompts.at(-1)?.text ?? ""
     const pane = yield* paneOf(seen)
-    const { interrupt, elsewhere } = yield* controlsOf(ui, seen, seen.screen)
+    const { interrupt, elsewhere, outlastsDialog } = yield* controlsOf(ui, seen, seen.screen)
     const keys = seen.state === "waiting" ? ESCAPE : interrupt
     if (elsewhere || !keys) {
       const message = `${record.name} was not interrupted. ${elsewhere ?? unbound("ending a turn")}`
       return yield* new DeliveryError({ message })
     }
     yield* enter(pane, "", keys)
+    if (
+      outlastsDialog &&
+      interrupt &&
+      (yield* until(({ state }) => state !== "waiting", TAKES_EFFECT)).state === "busy"
+    )
+      yield* enter(pane, "", interrupt)
     const soon = yield* until(hasLeft(record.open_turn), IGNORED_AFTER)
     // In vim mode the first Escape only leaves insert mode, and a dialog that has just opened takes no other key.
     // At an agent that says it is idle, a second would open the rewind browser.

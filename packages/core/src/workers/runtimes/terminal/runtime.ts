@@ -13,6 +13,7 @@ import type { SystemError } from "../../Workers.ts"
 import { prepareLaunch } from "../launch.ts"
 import { endProcesses, type WorkerRuntime } from "../WorkerRuntime.ts"
 import { interruptTurn, perform } from "./keys.ts"
+import { withRemote } from "./remote.ts"
 import { senseTerminal } from "./sense.ts"
 import { clearBox, submitAgain, trailOf, typeMessage } from "./typing.ts"
 
@@ -63,13 +64,12 @@ const stop = (
     if (pane) yield* terminal.close(pane)
   })
 
-/** The agent's own terminal UI in a pane, which muster types into as a person would. */
-export const terminalRuntime = (ui: AgentTerminal): WorkerRuntime => ({
+const typedRuntime = (ui: AgentTerminal): WorkerRuntime => ({
   launch: (record, layout) => launch(ui, record, layout),
   sense: (ledger, panes, closely) => senseTerminal(ui, ledger, panes, closely),
   objectionTo: ({ args, newSession }) =>
     args || newSession ? "Only a headless worker takes arguments or a new session with a message." : undefined,
-  steers: true,
+  steers: ui.steers ?? true,
   deliver: (seen, message) => typeMessage(ui, seen, message),
   trail: (seen, message, attempt) => trailOf(ui, seen, message, attempt),
   emptyBox: (seen, how) =>
@@ -79,3 +79,7 @@ export const terminalRuntime = (ui: AgentTerminal): WorkerRuntime => ({
   interrupt: (seen, until) => interruptTurn(ui, seen, until),
   stop,
 })
+
+/** The agent's own terminal UI in a pane. Unless it has a remote, muster types into it as a person would. */
+export const terminalRuntime = (ui: AgentTerminal): WorkerRuntime =>
+  ui.remote ? withRemote(typedRuntime(ui), ui.remote) : typedRuntime(ui)

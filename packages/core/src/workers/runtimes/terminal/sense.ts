@@ -15,7 +15,7 @@ import type { SystemError } from "../../Workers.ts"
 import { type Finding, foreign, found, lastWords, type Reading } from "../WorkerRuntime.ts"
 import { describe, unreadable, viewOf } from "./request.ts"
 import { followRewrite, followSessions } from "./sessions.ts"
-import { obstacleOf } from "./controls.ts"
+import { obstacleOf, probeOf } from "./controls.ts"
 import { decideState, FLUSH_GRACE_MS, type Verdict } from "./state.ts"
 
 /** Workers with a terminal UI: in a pane, or in the foreground. */
@@ -71,17 +71,20 @@ const locate = (ui: AgentTerminal, ledger: Ledger): Effect.Effect<void, SystemEr
 const judge = (
   ui: AgentTerminal,
   ledger: Ledger,
-  live: Live,
+  said: Live,
   probe: Probe | undefined,
   screen: Screen | undefined,
 ): Effect.Effect<Finding, SystemError, Sensing | TerminalBackend> =>
   Effect.gen(function* () {
     const { record, now } = ledger
+    const isNew = record.worker_state === "starting" || record.waiting_for?.kind === "trust"
+    const live = isNew && said.state === "idle" && screen && ui.isLoading?.(screen) ? STARTING : said
     const trace = yield* unloggedTurns(record)
     const turn = trace.open
     const box = screen && ui.inputBox(screen)
     const mayAsk = screen && (box === undefined || live.state === "waiting")
-    const shown = mayAsk ? yield* ui.dialog(yield* viewOf(record, turn, { live, screen, box })) : undefined
+    const shown =
+      live.dialog ?? (mayAsk ? yield* ui.dialog(yield* viewOf(record, turn, { live, screen, box })) : undefined)
     const changedAt =
       live.since ?? turn?.lastSignalAt ?? trace.ended.at(-1)?.endedAt ?? Date.parse(record.last_activity)
     const isPassing =
@@ -109,7 +112,7 @@ const judge = (
       now,
     })
     ledger.catchUp(verdict.endsTurn ? endUnmarked(trace, trace.offset, live.since ?? now) : trace)
-    const mayType = verdict.state === "idle" && probe && screen
+    const mayType = verdict.state === "idle" && !ui.remote && probe && screen
     const obstacle = mayType ? yield* obstacleOf(ui, probe, screen, now) : verdict.state === "waiting" && live.elsewhere
     const { state, evidence } = obstacle ? IN_THE_WAY : verdict
     const asked: Dialog | undefined = obstacle ? { kind: "setup", identity: obstacle, summary: obstacle } : read
@@ -147,13 +150,7 @@ export const senseTerminal = (
 
     yield* locate(ui, ledger)
     const { record } = ledger
-    const probe = record.agent_process && {
-      record,
-      process: record.agent_process,
-      home: yield* homeOf(record),
-      title: pane?.title,
-      closely,
-    }
+    const probe = yield* probeOf(record, pane, closely)
     const live = probe ? yield* ui.sense(probe) : STARTING
     if (live.session) yield* followSessions(ui, ledger, live.session)
     yield* followRewrite(ledger)
@@ -163,7 +160,6 @@ export const senseTerminal = (
       closely || isSilent || [live.state, worker_state].some((state) => state === "starting" || state === "waiting")
     return {
       capture: mayShowDialog ? pane : undefined,
-      finish: (screen) =>
-        Effect.map(judge(ui, ledger, live, probe ?? undefined, screen), (finding) => ({ ...finding, pane })),
+      finish: (screen) => Effect.map(judge(ui, ledger, live, probe, screen), (finding) => ({ ...finding, pane })),
     }
   })

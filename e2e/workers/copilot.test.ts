@@ -1,0 +1,85 @@
+import { callTool, Gate, hold, say, shell, together } from "@muster/node/testing/model/index"
+import { readdirSync } from "node:fs"
+import { expect, test } from "vitest"
+import { eventually } from "../support/eventually.ts"
+import { describeWithTmux, testSandbox } from "../support/suite.ts"
+import { scripted, succeeded, WorkerHandle } from "../support/WorkerHandle.ts"
+
+describeWithTmux("Copilot CLI, beyond the conformance suite", () => {
+  test("no message approves a request or runs a command, forms are answered, and its history is read", async () => {
+    const box = await testSandbox({ agents: ["copilot"], trust: false })
+    const json = async (...args: Array<string>) => succeeded(await box.muster(...args, "--json")).json
+    const made = () => readdirSync(box.project).filter((name) => name.startsWith("ran"))
+    const worker = new WorkerHandle(box, "c")
+    const { json: spawned } = await box.muster(
+      "spawn",
+      " !touch ran",
+      "--name",
+      "c",
+      "--agent",
+      "copilot",
+      "--no-worktree",
+      "--json",
+    )
+    expect(spawned.worker.waitingFor.kind).toBe("trust")
+    await worker.act("approve")
+    await box.model.request("!touch ran")
+
+    await worker.until("idle")
+    await worker.type("my draft")
+    expect(await worker.reply("exit")).toContain("exit")
+    await worker.sees("❯ my draft")
+
+    // The dialogs open while a message is waiting to go at once.
+    const { release } = await worker.holdTurn([], [together(shell("touch ran-1"), shell("touch ran-2"))])
+    expect((await worker.run("send", "urgent", "--now")).json.delivery).toBe("queued")
+    release()
+    const first = (await worker.until("waiting")).waitingFor!
+    expect(first).toMatchObject({ tool: "bash", input: { command: expect.stringMatching(/^touch ran-[12]$/) } })
+    expect(made()).toEqual([])
+    await worker.act("approve")
+    await eventually(() => made().length > 0)
+    expect((await worker.until("waiting")).waitingFor!.summary).not.toBe(first.summary)
+    await worker.act("deny")
+    await box.model.request("urgent")
+    expect(made().map((name) => `bash: touch ${name}`)).toEqual([first.summary])
+
+    await worker.until("idle")
+    const properties = {
+      sizes: { type: "array", items: { type: "string", enum: ["S", "M", "L"] } },
+      name: { type: "string", title: "Name" },
+      colour: { type: "string", enum: ["Red", "Blue"] },
+    }
+    const form = callTool("ask_user", { message: "Tell me", requestedSchema: { properties } })
+    const prompt = scripted(
+      box,
+      form,
+      say(({ toolResults }) => toolResults.join()),
+    )
+    const { waitingFor } = (await worker.run("send", prompt, "--wait")).json.worker
+    expect(waitingFor).toMatchObject({ question: "Tell me\nsizes", options: ["S", "M", "L"], multiple: true })
+    for (const answer of ["S,L", "marzipan", "!touch ran-3"]) {
+      await eventually(async () => (await worker.status()).waitingFor?.answers.includes("answer"))
+      await worker.act("answer", answer)
+    }
+    const { replies } = await json("wait", "c")
+    expect(JSON.stringify(replies)).toMatch(/S, ?L.*marzipan.*!touch ran-3/)
+    expect(made()).toHaveLength(1)
+
+    await worker.run("send", scripted(box, form, hold(new Gate())), "--wait")
+    expect((await worker.act("interrupt")).state).toBe("idle")
+
+    const { sessionId } = await worker.status()
+    expect((await json("sessions")).sessions).toMatchObject([{ id: sessionId, state: "idle", branch: "main" }])
+    expect((await json("scan")).candidates).toMatchObject([{ path: box.project, sources: ["copilot"] }])
+    expect((await json("show", sessionId!)).messages[0].content.trim()).toBe("!touch ran")
+    expect((await json("search", "urgent", "--role", "user")).hits).toMatchObject([{ sessionId, agent: "copilot" }])
+    const { totals } = await json("usage", "--agent", "copilot")
+    expect(totals.input).toBeGreaterThanOrEqual(700)
+    expect(totals.input).toBe(5 * totals.output)
+
+    await worker.act("send", "/new", "--command")
+    expect(await worker.reply("afresh")).toBe("Reply to: afresh")
+    expect((await worker.status()).sessionId).not.toBe(sessionId)
+  })
+})

@@ -1,0 +1,26 @@
+import type { AgentTurns } from "../abilities.ts"
+import { string } from "../json.ts"
+
+const REFUSED = /^The user (rejected permission|has specified a rule)/
+
+export const signals: AgentTurns["signals"] = (record) => {
+  const [text, id, error] = [string(record.text) ?? "", String(record.id), string(record.error)]
+  switch (record.type) {
+    case "prompt":
+      return [{ kind: "prompt", text }]
+    case "text":
+      return [{ kind: "output", text, response: string(record.message) }]
+    case "call":
+      return [{ kind: "call", call: { id, tool: String(record.tool), input: record.input } }]
+    case "result":
+      return [{ kind: "result", id, denied: REFUSED.test(error ?? "") }]
+    case "response": {
+      const { outcome, status, joined } = record
+      if (outcome === "failed")
+        return [{ kind: "ended", outcome, text: error, ...(status === 429 && { limit: { resetsAt: null } }) }]
+      return (outcome === "completed" && !joined) || outcome === "interrupted" ? [{ kind: "ended", outcome }] : []
+    }
+    default:
+      return []
+  }
+}
