@@ -5,7 +5,7 @@ import { Effect, Random } from "effect"
 import { GO_ON, writingTask } from "../e2e/support/backlog.ts"
 import {
   AGENTS,
-  eventually,
+  eventually, Gate, hold,
   inSandbox,
   type ModelRequest,
   type Sandbox,
@@ -16,6 +16,7 @@ import {
 import { numberOption, report } from "./support/index.ts"
 
 const [total, kills, limits] = [numberOption("tasks", 100), numberOption("kills", 30), numberOption("limits", 6)]
+const TURN_MS = 3000
 const random = Random.make(numberOption("seed", 1))
 const below = (limit: number): number => Effect.runSync(random.nextIntBetween(0, limit))
 
@@ -58,7 +59,10 @@ await inSandbox(
       let reset: number | undefined
       box.model.on(isFor, () => {
         reset ??= limited.has(name) ? Math.ceil(Date.now() / 1000) * 1000 + 10_000 : 0
-        return [Date.now() < reset ? usageLimit(reset) : shell(`echo done > ${name}`)]
+        // Long enough for kills to fall into turns.
+const thinking = new Gate()
+setTimeout(() => thinking.release(), TURN_MS)
+return Date.now() < reset ? [usageLimit(reset)] : [hold(thinking), shell(`echo done > ${name}`)]
       })
     }
     const entries = tasks.map(({ name, agent, ...more }) => {

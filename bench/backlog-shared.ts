@@ -39,14 +39,16 @@ try {
       env: {},
     }),
   )
-  await eventually(() => children.every((child) => child.stdout().includes("ready")), 300_000)
+  const failed = (): (typeof children)[number] | undefined => children.find(({ child }) => child.exitCode !== null)
+  await eventually(() => failed() ?? children.every((child) => child.stdout().includes("ready")), 300_000)
+  if (failed()) throw new Error(failed()?.stderr())
   const pids = children.map(({ child }) => child.pid)
   const [began, cpuBefore] = [performance.now(), cpuMsOf(pids)]
   for (const { child } of children) child.stdin.write("go\n")
   const lines = (verb: string): Array<string> =>
     children.flatMap((child) => child.stdout().match(new RegExp(`^${verb} .*`, "gm")) ?? [])
   const ask = (sql: string): number => Number(postgres.query(database, sql))
-  while (lines("merged").length < total && children.every(({ child }) => child.exitCode === null)) await pause(250)
+  while (lines("merged").length < total && !failed()) await pause(250)
   await eventually(() => ask("SELECT count(*) FROM muster_tasks WHERE state <> 'merged'") === 0).catch(() => {})
   const seconds = (performance.now() - began) / 1000
   const backends = postgres.query(database, "SELECT pid FROM pg_stat_activity WHERE application_name = 'muster'")

@@ -109,3 +109,29 @@ it("two machines share a backlog on PostgreSQL, and a task that was moved merges
   expect(JSON.stringify(outputs)).not.toContain(PASSWORD)
   expect((await one.run("grep", "-rl", PASSWORD, one.musterHome)).stdout).toBe(`${one.musterHome}/config.json\n`)
 })
+
+it("the backlog is kept and run over HTTP", async () => {
+  const box = await testSandbox()
+  const server = box.startMuster("serve", "--port", "0", "--no-open", "--json")
+  const { url, token } = await eventually(() => JSON.parse(server.stdout()))
+  const call = async (path: string, body?: object) => {
+    const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" }
+    const request = { headers, ...(body && { method: "POST", body: JSON.stringify(body) }) }
+    const response = await fetch(new URL(`/api/tasks${path}`, url), request)
+    return { status: response.status, ...(await response.json()) }
+  }
+  expect(await call("", { tasks: [{ prompt: "x", afer: ["y"] }] })).toMatchObject({ status: 400 })
+  await call("", { tasks: [{ prompt: "x", name: "a/b", env: { TOKEN: "secret" } }] })
+  await call("/file", { text: "- Then this", defaults: { after: ["a/b"] } })
+  expect((await call("/a%2Fb/cancel", {})).tasks).toMatchObject([{ state: "cancelled" }])
+  expect(await call("/run", { follow: true })).toMatchObject({ started: true })
+  const backlog = await call("")
+  expect(backlog).toMatchObject({ running: true, tasks: [{ name: "a/b" }, { name: "then-this", waitsFor: ["a/b"] }] })
+  expect(JSON.stringify(backlog)).not.toContain("secret")
+  succeeded(await box.muster("doctor", "--fix"))
+  expect(await call("/stop", {})).toMatchObject({ stopped: true })
+  expect((await call("/a%2Fb/retry", {})).tasks).toMatchObject([{ state: "queued" }])
+  expect(await call("/nobody")).toMatchObject({ status: 404, _tag: "TaskNotFoundError" })
+  const added = await box.muster("task", "add", "More", "--auto-merge")
+  expect(added.stderr).toMatch(/Nothing checks.*No run is at work/s)
+})

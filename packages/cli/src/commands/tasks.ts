@@ -8,18 +8,18 @@ import {
   type TaskRunRequest,
   TaskRunStart,
 } from "@muster/contracts"
-import { MAX_TASK_FILE_BYTES, type TaskListOptions, Tasks } from "@muster/core"
-import { layerBacklog } from "@muster/node/tasks/backlog"
+import { getRepositoryConfig, MAX_TASK_FILE_BYTES, type TaskListOptions, Tasks } from "@muster/core"
+import { type BacklogServices, layerBacklog } from "@muster/node/tasks/backlog"
 import { type Context, Effect, Schema } from "effect"
 import { createReadStream } from "node:fs"
-import { exitWith, type Failure, type OutputOptions, remark, runCommand, show } from "../output/run.ts"
+import { exitWith, type Failure, type OutputOptions, remark, runCommand, show, warnOf } from "../output/run.ts"
 import { exitCodeOfRun, progressLine, reportText, taskDetails, taskTable } from "../output/tasks.ts"
 import { oneLine, plural, shortPath } from "../output/text.ts"
 import { readUpTo, textOrStdin, timeoutOf, type TimeoutOptions } from "./withWorkers.ts"
 
 type Service = Context.Tag.Service<Tasks>
 
-const withTasks = (options: OutputOptions, command: (tasks: Service) => Effect.Effect<void, Failure>): Promise<void> =>
+const withTasks = (options: OutputOptions, command: (tasks: Service) => Effect.Effect<void, Failure, BacklogServices>): Promise<void> =>
   runCommand(options, Effect.provide(Effect.flatMap(Tasks, command), layerBacklog()))
 
 const invalid = (message: string): InvalidInputError => new InvalidInputError({ message })
@@ -57,6 +57,9 @@ export const add = (prompt: string | undefined, args: ReadonlyArray<string>, opt
           ? invalid(`Give a prompt${after ? ", before --after" : ""}, or --file.`)
           : service.add([{ ...defaults, name, prompt: yield* textOrStdin(prompt) }])
       yield* show(options, TaskList, { tasks }, () => named("Added", tasks))
+      const isUnchecked = tasks.some(({ autoMerge, check }) => autoMerge && check === null)
+      if (isUnchecked && (yield* getRepositoryConfig("worktrees.check", options.dir ?? ".")) === null)
+        yield* warnOf(["Nothing checks what is merged. Give --check, or set worktrees.check before the run."])
       yield* remindToRun(service, options, tasks)
     }),
   )
