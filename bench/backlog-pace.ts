@@ -27,7 +27,7 @@ async function schedule(box: Sandbox): Promise<void> {
   })
   succeeded(await box.with({ input: JSON.stringify({ tasks }) }).muster("task", "add", "--file", "-"))
   const began = performance.now()
-  succeeded(await box.muster("task", "run", "--jobs", `${JOBS}`))
+  succeeded(await box.muster("task", "run", "--jobs", `${JOBS}`, "--timeout", `${IDEAL_TURNS * seconds + 150}`))
   const took = (performance.now() - began) / 1000
   const commits = Number(await box.git("rev-list", "--count", "main")) - 1
   report("tasks not merged", tasks.length - commits, "", { atMost: 0 })
@@ -59,6 +59,6 @@ async function listing(box: Sandbox): Promise<void> {
 }
 
 await inSandbox(async (box) => {
-  await listing(box)
   if (seconds > 0) await schedule(box)
+  await listing(box)
 })

@@ -67,7 +67,7 @@ it("two machines share a backlog on PostgreSQL, and a task that was moved merges
   await two.git("reset", "--hard", "origin/main")
   const pushed = () => one.git("--git-dir", remote, "log", "--format=%s", "main")
 
-  // The first machine is held up just before its push, by when the database has allowed it.
+  // The first machine falls asleep just before its push, by when the database has allowed it.
   const [pushing, mayPush] = [`${one.root}/pushing`, `${one.root}/may-push`]
   one.write(".git/hooks/pre-push", `#!/bin/sh\ntouch ${pushing}\nuntil [ -e ${mayPush} ]; do sleep 0.1; done\n`, 0o755)
   const midTurn = new Gate()
@@ -76,6 +76,7 @@ it("two machines share a backlog on PostgreSQL, and a task that was moved merges
   await addAll(two, writingTask("prices", "Add prices", "codex", { headless: true }))
   const early = one.startMuster("task", "run", "--follow")
   await eventually(() => existsSync(pushing))
+  early.child.kill("SIGSTOP")
   const { machine } = (await listed(two)).prices
   succeeded(await two.muster("task", "retry", "prices"))
   const late = two.startMuster("task", "run", "--json")
@@ -95,6 +96,7 @@ it("two machines share a backlog on PostgreSQL, and a task that was moved merges
   expect(succeeded(await late.exited).json.tasks).toMatchObject([{ state: "merged" }])
 
   one.write(mayPush, "")
+  early.child.kill("SIGCONT")
   await eventually(async () => (await one.muster("ls", "--json")).json.workers.length === 0)
   succeeded(await one.muster("task", "stop"))
   expect([await pushed(), await one.git("--git-dir", remote, "ls-tree", "--name-only", "main")]).toEqual([
