@@ -82,7 +82,7 @@ return Date.now() < reset ? [usageLimit(reset)] : [hold(thinking), shell(`echo d
       [...run.stderr().matchAll(/limited +(t\d+)/g)].forEach(([, name = ""]) => wereLimited.add(name))
     for (let done = 0; done < kills && !hasEnded();) {
       await eventually(async () => hasEnded() || (await merged()) >= (done * total * 0.9) / kills, 20 * 60_000)
-      await pause(below(3000))
+      await pause(below(4 * TURN_MS))
       const kind = (["the run", "the run", "tmux", "an agent", "everything"] as const)[below(5)] ?? "the run"
       const pids =
         kind === "everything" ? box.processes() : kind === "an agent" ? await someAgent(box) : [run.child.pid ?? NaN]
@@ -125,6 +125,8 @@ return Date.now() < reset ? [usageLimit(reset)] : [hold(thinking), shell(`echo d
       after.some((other) => placeOf(other) > placeOf(name)),
     )
     count("tasks in more than one conversation", ({ name }) => sessionsOf(name) > 1)
+    const left = await box.muster("worktrees")
+    if (left.stdout.includes("\n", left.stdout.indexOf("\n") + 1)) console.error(left.stdout)
     report("worktrees left", (await box.git("worktree", "list")).split("\n").length - 1, "", { atMost: 0 })
     report("branches left", (await box.git("branch")).split("\n").length - 1, "", { atMost: 0 })
     await eventually(() => box.processes().length === 0, 20_000).catch(() => {})
