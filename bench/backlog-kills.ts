@@ -5,7 +5,9 @@ import { Effect, Random } from "effect"
 import { GO_ON, writingTask } from "../e2e/support/backlog.ts"
 import {
   AGENTS,
-  eventually, Gate, hold,
+  eventually,
+  Gate,
+  hold,
   inSandbox,
   type ModelRequest,
   type Sandbox,
@@ -60,9 +62,9 @@ await inSandbox(
       box.model.on(isFor, () => {
         reset ??= limited.has(name) ? Math.ceil(Date.now() / 1000) * 1000 + 10_000 : 0
         // Long enough for kills to fall into turns.
-const thinking = new Gate()
-setTimeout(() => thinking.release(), TURN_MS)
-return Date.now() < reset ? [usageLimit(reset)] : [hold(thinking), shell(`echo done > ${name}`)]
+        const thinking = new Gate()
+        setTimeout(() => thinking.release(), TURN_MS)
+        return Date.now() < reset ? [usageLimit(reset)] : [hold(thinking), shell(`echo done > ${name}`)]
       })
     }
     const entries = tasks.map(({ name, agent, ...more }) => {

@@ -19,8 +19,10 @@ import { readUpTo, textOrStdin, timeoutOf, type TimeoutOptions } from "./withWor
 
 type Service = Context.Tag.Service<Tasks>
 
-const withTasks = (options: OutputOptions, command: (tasks: Service) => Effect.Effect<void, Failure, BacklogServices>): Promise<void> =>
-  runCommand(options, Effect.provide(Effect.flatMap(Tasks, command), layerBacklog()))
+const withTasks = (
+  options: OutputOptions,
+  command: (tasks: Service) => Effect.Effect<void, Failure, BacklogServices>,
+): Promise<void> => runCommand(options, Effect.provide(Effect.flatMap(Tasks, command), layerBacklog()))
 
 const invalid = (message: string): InvalidInputError => new InvalidInputError({ message })
 
