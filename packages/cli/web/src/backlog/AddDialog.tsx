@@ -130,7 +130,7 @@ export const AddDialog = ({ open, dir, onAdded }: AddDialogProps): ReactNode => 
         <label className="field">
           Check
           <input
-            placeholder="The setting worktrees.check, if there is one"
+            placeholder="Default: worktrees.check"
             spellCheck={false}
             autoCapitalize="off"
             onChange={({ target }) => change({ check: target.value.trim() || undefined })}

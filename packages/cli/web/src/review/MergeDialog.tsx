@@ -10,9 +10,9 @@ export type Way = "merge" | "sync" | "pullRequest"
 export type Choices = MergeRequest & { readonly draft?: boolean }
 
 const STRATEGIES: Readonly<Record<MergeStrategy, string>> = {
-  merge: "Keep its commits",
-  squash: "Squash into one commit",
-  rebase: "Rebase its commits",
+  merge: "Keep them",
+  squash: "Squash them",
+  rebase: "Rebase them",
 }
 
 interface MergeDialogProps {
@@ -32,7 +32,11 @@ export const MergeDialog = ({ way, worker, changes, onStart }: MergeDialogProps)
   )
   const into = choices.into ?? "its target"
   const words: Record<Way, readonly [string, string, string]> = {
-    merge: [`Merge ${name} into ${into}?`, "Merge", `${into} moves only if the check passes on the merged result.`],
+    merge: [
+      `Merge ${name} into ${into}?`,
+      "Merge",
+      `If there is a check, ${into} moves only when that passes on the merged result.`,
+    ],
     sync: [`Bring ${into} into ${name}?`, "Sync", `Only the branch of ${name} changes.`],
     pullRequest: [`Open a pull request for ${name}?`, "Open pull request", "Its branch is pushed to the remote."],
   }
@@ -73,7 +77,7 @@ export const MergeDialog = ({ way, worker, changes, onStart }: MergeDialogProps)
         <label className="field">
           Check
           <input
-            placeholder="The setting worktrees.check, if there is one"
+            placeholder="Default: worktrees.check"
             spellCheck={false}
             autoCapitalize="off"
             onChange={({ target }) => change({ check: target.value.trim() || undefined })}

@@ -1,5 +1,5 @@
 import type { Worker } from "@muster/contracts"
-import { FileDiff, GitMerge, GitPullRequest, MessageSquare, RefreshCw } from "lucide-react"
+import { FileDiff, GitMerge, GitPullRequest, MessageSquare, RefreshCw, X } from "lucide-react"
 import { type ReactNode, useMemo } from "react"
 import { api } from "../api/client.ts"
 import { useQuery } from "../api/useQuery.ts"
@@ -24,7 +24,7 @@ const NONE: ReadonlyArray<string> = []
 /** A worker's changes, comments on them, and the ways to its target. */
 export const ReviewTab = ({ worker }: { readonly worker: Worker }): ReactNode => {
   const { id, state, worktree } = worker
-  const { run, pullRequest, error, isBusy, start, fix } = useMerging(id)
+  const { run, hide, pullRequest, error, isBusy, start, fix } = useMerging(id)
   const pace = {
     version: `${state} ${worker.stateSince} ${isBusy}`,
     every: state === "busy" ? "3 seconds" : "30 seconds",
@@ -66,7 +66,12 @@ export const ReviewTab = ({ worker }: { readonly worker: Worker }): ReactNode =>
           </Loaded>
         </>
       )}
-      {run && <RunPanel run={run}>{fix && <Button label="Have the agent fix it" onClick={fix} />}</RunPanel>}
+      {run && (
+        <RunPanel run={run}>
+          {fix && <Button label="Have the agent fix it" onClick={fix} />}
+          {!isBusy && !isDone && <Button label="Hide" icon={X} iconOnly tone="quiet" onClick={hide} />}
+        </RunPanel>
+      )}
       {compared.error && !query.error && <Problem message={`Conflicts are not known. ${compared.error}`} />}
       {error && <Problem message={error} />}
       {pullRequest && (

@@ -25,7 +25,7 @@ export const SendDialog = ({ worker }: { readonly worker: Worker }): ReactNode =
     )
     if (isShown) closeOverlay()
   }
-  const payload = { text: reviewMessage(written, summary), key }
+  const payload = { text: reviewMessage(written, summary), key, queue: true }
   return (
     <Dialog
       title={`Send your review to ${fullName(worker)}`}

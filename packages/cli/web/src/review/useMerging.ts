@@ -9,6 +9,8 @@ import { isUnderWay } from "./RunPanel.tsx"
 export interface MergingState {
   /** The server keeps it, so a reload or another device shows the same. */
   readonly run: MergeRun | undefined
+  /** Until the next one. */
+  readonly hide: () => void
   readonly pullRequest: PullRequest | undefined
   readonly error: string | undefined
   readonly isBusy: boolean
@@ -22,24 +24,32 @@ export const useMerging = (id: string): MergingState => {
   const [last, setLast] = useState<{ way: Way; choices: Choices }>()
   const [pullRequest, setPullRequest] = useState<PullRequest>()
   const [goesOn, setGoesOn] = useState(false)
+  const [wasSeen, setSeen] = useState(false)
+  const [hidden, setHidden] = useState("")
   const isBusy = pending || goesOn
   const run = useQuery(id, () => api.merging.latest({ path: { id } }), {
     version: `${pending} ${goesOn}`,
     every: isBusy ? "300 millis" : "5 seconds",
   }).value?.run
-  useEffect(() => setGoesOn(isUnderWay(run)), [run])
+  useEffect(() => {
+    setGoesOn(isUnderWay(run))
+    if (isUnderWay(run)) setSeen(true)
+  }, [run])
 
   const start = (way: Way, payload: Choices): void => {
     setLast({ way, choices: payload })
+    setSeen(false)
+    setHidden("")
     if (way === "pullRequest") act(api.merging.pullRequest({ path: { id }, payload }), setPullRequest)
     else act(api.merging[way]({ path: { id }, payload }))
   }
   const canBeFixed = !isBusy && (run?.result?.status === "conflict" || run?.result?.status === "check-failed")
   return {
-    run: run ?? undefined,
+    run: run && JSON.stringify(run) !== hidden ? run : undefined,
+    hide: () => setHidden(JSON.stringify(run)),
     pullRequest,
     // A merge goes on when its request is cut off, and then tells its own end.
-    error: error === run?.error || (last?.way !== "pullRequest" && goesOn) ? undefined : error,
+    error: error === run?.error || wasSeen ? undefined : error,
     isBusy,
     start,
     fix: canBeFixed && last?.way === run.action ? () => start(last.way, { ...last.choices, fix: true }) : undefined,

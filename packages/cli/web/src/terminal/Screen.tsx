@@ -28,8 +28,8 @@ const styleOf = ({ fg, bg, decorations }: Anser.AnserJsonEntry): CSSProperties =
 /** A pane as text, at the pane's own size. It can be selected, and read aloud. */
 export const Screen = memo(({ screen: { text, cursor } }: { readonly screen: TerminalScreen }): ReactNode => (
   <>
-    <pre>
-      {Anser.ansiToJson(text, { remove_empty: true }).map((run, at) => (
+    <pre style={{ minHeight: `${(cursor?.row ?? 0) + 1}lh` }}>
+      {Anser.ansiToJson(text.trimEnd(), { remove_empty: true }).map((run, at) => (
         <span key={at} style={styleOf(run)}>
           {run.content}
         </span>

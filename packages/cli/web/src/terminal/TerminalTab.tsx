@@ -32,7 +32,12 @@ const Terminal = ({ frame, isLinked }: { readonly frame: TerminalFrame; readonly
   const [pane, field] = [useRef<HTMLDivElement>(null), useRef<HTMLTextAreaElement>(null)]
   const path = { id: viewer }
   const release = (): void => run(api.terminal.release({ path }))
+  const handBack = (): void => {
+    pane.current?.focus()
+    release()
+  }
   const take = (): void => {
+    if (field.current) field.current.value = ""
     // A phone shows its keyboard only for a focus that a tap has just given.
     field.current?.focus()
     run(api.terminal.take({ path }))
@@ -40,28 +45,28 @@ const Terminal = ({ frame, isLinked }: { readonly frame: TerminalFrame; readonly
   const type = useMemo(
     () =>
       makeTypist(viewer, (message) => {
-        field.current?.blur()
         toast(message)
+        release()
       }),
-    [viewer],
+    [viewer, isHeld],
   )
-  useKeys({ r: keyboard === "free" ? take : () => field.current?.focus() })
-  useEffect(() => {
-    if (!isHeld && document.activeElement === field.current) pane.current?.focus()
-    pane.current?.querySelector(".cursor")?.scrollIntoView({ block: "center" })
-  }, [isHeld])
-
-  const flush = (from: HTMLTextAreaElement): void => {
-    if (from.value !== "") type({ text: from.value })
-    from.value = ""
+  // Text waits in the field until the keyboard is ours. If that is lost, the field keeps the focus: the rest of a
+  // sentence would otherwise act as the page's shortcuts.
+  const flush = (): void => {
+    if (!isHeld || !field.current?.value) return
+    type({ text: field.current.value })
+    field.current.value = ""
   }
+  useEffect(flush, [isHeld])
+  useKeys({ r: keyboard === "free" ? take : () => field.current?.focus() })
+
   const onKeyDown = (event: KeyboardEvent): void => {
     if (event.nativeEvent.isComposing) return
-    const handsBack = event.ctrlKey && (event.key === "]" || event.code === "BracketRight")
-    const key = isHeld ? keyOf(event) : undefined
-    if (handsBack) release()
-    else if (key !== undefined) type({ key })
-    else return
+    const key = keyOf(event)
+    if (event.ctrlKey && (event.key === "]" || event.code === "BracketRight")) handBack()
+    else if (isHeld && key !== undefined) type({ key })
+    else if (key === "Escape") pane.current?.focus()
+    else if (key !== "Enter") return
     event.preventDefault()
   }
   return (
@@ -75,7 +80,7 @@ const Terminal = ({ frame, isLinked }: { readonly frame: TerminalFrame; readonly
         data-held={isHeld}
         onClick={() => isHeld && getSelection()?.isCollapsed && field.current?.focus()}
       >
-        <div style={{ fontSize: `clamp(9px, 100cqw / ${screen.columns * CHARACTER_WIDTH}, 13px)` }}>
+        <div style={{ fontSize: `clamp(10px, 100cqw / ${screen.columns * CHARACTER_WIDTH}, 13px)` }}>
           <Screen screen={screen} />
         </div>
       </div>
@@ -89,11 +94,11 @@ const Terminal = ({ frame, isLinked }: { readonly frame: TerminalFrame; readonly
           autoCorrect="off"
           spellCheck={false}
           onKeyDown={onKeyDown}
-          onInput={({ nativeEvent, currentTarget }) => nativeEvent.isComposing || flush(currentTarget)}
-          onCompositionEnd={({ currentTarget }) => flush(currentTarget)}
+          onInput={({ nativeEvent }) => nativeEvent.isComposing || flush()}
+          onCompositionEnd={flush}
           onPaste={(event) => {
             event.preventDefault()
-            type({ paste: event.clipboardData.getData("text") })
+            if (isHeld) type({ paste: event.clipboardData.getData("text") })
           }}
         />
         <p role="status" className="muted">
@@ -113,7 +118,7 @@ const Terminal = ({ frame, isLinked }: { readonly frame: TerminalFrame; readonly
             tone={isHeld ? "plain" : "primary"}
             pending={pending}
             disabled={!isLinked}
-            onClick={isHeld ? release : take}
+            onClick={isHeld ? handBack : take}
           />
         )}
       </footer>

@@ -22,8 +22,8 @@ export const keyOf = ({ key, ctrlKey, altKey, shiftKey, metaKey }: KeyboardEvent
 }
 
 /**
- * Sends input in order: what is typed during one request goes with the next. After a failure that is dropped, as half
- * of a line followed by its Enter would do harm.
+ * Sends input in order: what is typed during one request goes with the next. After a failure nothing more goes, as
+ * half of a line followed by its Enter would do harm.
  */
 export const makeTypist = (viewer: string, onFailure: (message: string) => void): ((input: TerminalInput) => void) => {
   const waiting: Array<TerminalInput> = []
@@ -32,9 +32,7 @@ export const makeTypist = (viewer: string, onFailure: (message: string) => void)
     isSending = true
     while (waiting.length > 0) {
       const outcome = await call(api.terminal.type({ path: { id: viewer }, payload: { input: waiting.splice(0) } }))
-      if (Either.isRight(outcome)) continue
-      waiting.length = 0
-      onFailure(outcome.left)
+      if (Either.isLeft(outcome)) return onFailure(outcome.left)
     }
     isSending = false
   }

@@ -4,8 +4,9 @@ import { api } from "../api/client.ts"
 import { useQuery } from "../api/useQuery.ts"
 
 /** What a worker has cost so far, beside its budget. Nothing where that isn't known. */
-export const Cost = ({ worker: { id, stateSince, budgetUsd } }: { readonly worker: Worker }): ReactNode => {
-  const usage = useQuery(id, () => api.index.usage({ urlParams: { worker: id } }), { version: stateSince })
+export const Cost = ({ worker: { id, createdAt, stateSince, budgetUsd } }: { readonly worker: Worker }): ReactNode => {
+  const since = Date.parse(createdAt)
+  const usage = useQuery(id, () => api.index.usage({ urlParams: { worker: id, since } }), { version: stateSince })
   const { costUsd, unpriced = [] } = usage.value?.totals ?? {}
   if (costUsd === undefined) return null
   return (
