@@ -32,6 +32,7 @@ export interface Runner {
   readonly project: string
 }
 
+/** What a `TaskStore` does. */
 export interface TaskStoreService {
   /** Other machines use it too: a project is then known by its remote, and merging is pushing. */
   readonly isShared: Effect.Effect<boolean, TaskStoreError>

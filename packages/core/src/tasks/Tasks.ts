@@ -16,6 +16,7 @@ import type { SystemError } from "../workers/Workers.ts"
 
 /** Bad input, or a machine or database that let muster down. A task that fails is a result, not an error. */
 export type TasksError = SystemError | TaskStoreError | InvalidInputError | WorktreeError
+/** What `retry` and `cancel` can fail with. */
 export type TaskControlError = TasksError | TaskNotFoundError | TaskStateError
 
 /** A backlog takes no more tasks while it has this many open. */
@@ -32,6 +33,7 @@ export interface TaskFile {
   readonly defaults?: TaskOptions
 }
 
+/** Which tasks `list` gives. */
 export interface TaskListOptions {
   /** Every finished task, not just the last 100. */
   readonly all?: boolean
@@ -39,10 +41,12 @@ export interface TaskListOptions {
   readonly project?: string
 }
 
+/** How a run works, and for how long. */
 export interface TaskStartOptions extends TaskRunRequest {
   readonly timeout?: Duration.DurationInput
 }
 
+/** For a run in this process. */
 export interface TaskRunOptions extends TaskStartOptions {
   /** Called when one of this machine's tasks is first seen, and at each change of its state or detail. */
   readonly onChange?: (task: Task) => Effect.Effect<void>

@@ -39,6 +39,7 @@ export type TasksDependencies =
   | TaskStore
   | Workers
 
+/** For `layerTasks`. */
 export interface TasksOptions {
   /** What other machines call this one. */
   readonly hostName?: string
