@@ -6,18 +6,11 @@ import { setTimeout as sleep } from "node:timers/promises"
 import { fileURLToPath } from "node:url"
 import { eventually, inSandbox, succeeded } from "../e2e/support/index.ts"
 import { openTop } from "../e2e/support/top.ts"
-import { median, numberOption, p95, report } from "./support/index.ts"
+import { cpuSeconds, median, numberOption, p95, report } from "./support/index.ts"
 
 const workers = numberOption("workers", 200)
 const KEYS = 200
 const REST_SECONDS = 40
-
-/** Its own time and that of the programs that it ran. Linux counts in hundredths of a second. */
-const cpuSeconds = (pid: string): number =>
-  (readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1] ?? "")
-    .split(" ")
-    .slice(11, 15)
-    .reduce((sum, ticks) => sum + Number(ticks) / 100, 0)
 
 await inSandbox(
   async (box) => {

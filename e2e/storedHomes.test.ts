@@ -44,6 +44,19 @@ describe("the home that 0.1.0 wrote", async () => {
     expect([...dismissals.keys()]).toEqual(["6b1f0c52-8d3e-4a77-9c10-2e5d7a4b9f31"])
   })
 
+  test("has an index that follows the sessions as they are now", async () => {
+    const record = {
+      type: "user",
+      sessionId: "s1",
+      uuid: "u1",
+      cwd: box.project,
+      timestamp: "2026-12-25T13:00:00.000Z",
+    }
+    const line = JSON.stringify({ ...record, message: { role: "user", content: "Another zanzibar" } })
+    box.write(`${box.home}/.claude/projects/shop/s1.jsonl`, `${line}\n`)
+    expect((await json("search", "zanzibar")).hits).toMatchObject([{ sessionId: "s1" }])
+  })
+
   test("has its swarm run, with the call tree", async () => {
     expect(await json("swarm", "show", "20261225_135956_5acd0d7b")).toMatchObject({
       name: "Pair",

@@ -3,3 +3,4 @@ export { measure, type Measurement, type Program, sideBySide } from "./measure.t
 export { report, reportMeasurement } from "./report.ts"
 export { median, p95 } from "./statistics.ts"
 export { numberOption } from "./options.ts"
+export { cpuSeconds } from "./cpu.ts"
