@@ -18,6 +18,7 @@ import type { WorkerUsageError } from "../workers/budget.ts"
 import type { WorkerEventQuery } from "../workers/events.ts"
 import type { ControlError, LookupError, SystemError, Workers } from "../workers/Workers.ts"
 
+/** A machine to add, and how to reach it. */
 export interface NewMachine {
   readonly name: string
   /** As `ssh` takes it: a host of its config, `user@host` or `ssh://user@host:port`. */

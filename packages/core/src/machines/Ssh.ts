@@ -9,6 +9,7 @@ export interface SshCommand {
   readonly command: string
 }
 
+/** A command that runs on another machine. */
 export interface SshSession {
   /** To the command's standard input. After the end it does nothing. */
   readonly write: (text: string) => void

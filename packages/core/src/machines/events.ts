@@ -10,11 +10,13 @@ import type { Far } from "./Machines.ts"
 
 type Cursors = Readonly<Record<string, number>>
 
+/** Which events to read, on this machine and the others. */
 export interface FleetEventQuery extends Omit<WorkerEventQuery, "workerId"> {
   /** What `after` is for this machine. Without these, an `after` above 0 leaves the other machines out. */
   readonly cursors?: Cursors
 }
 
+/** Events of all machines, in order of time, and where to go on from on each. */
 export interface FleetEventPage extends EventPage {
   /** By machine. That of one which didn't answer stays where it was. */
   readonly cursors: Cursors

@@ -15,6 +15,7 @@ import {
 import { failed, makeHandlers } from "./handlers.ts"
 import { forgetOldCalls, once } from "./once.ts"
 
+/** The two streams of a link, and what `serveRpc` needs besides. */
 export interface RpcOptions {
   readonly version: string
   readonly input: Stream.Stream<string>
