@@ -91,7 +91,9 @@ const reports = [
   { path: "api/mcp.txt", text: `${tools().sort().join("\n")}\n` },
 ]
 mkdirSync("api", { recursive: true })
-for (const { path, text } of reports) {
+for (const { path, text: full } of reports) {
+  // A type that has no name is printed by its file.
+  const text = full.replaceAll(`${process.cwd()}/`, "")
   if (!process.argv.includes("--check")) writeFileSync(path, text)
   else if (!existsSync(path) || readFileSync(path, "utf8") !== text) {
     console.error(`${path} is out of date. Run \`npm run api\`, and check that the difference breaks no host.`)
