@@ -9,15 +9,16 @@ const Listing = Schema.Struct({ ...Batch.fields, candidates: Schema.Array(Adopta
 
 const inWords = (candidates: ReadonlyArray<Adoptable>): string => {
   if (candidates.length === 0) return "No pane holds an agent that isn't a worker."
-  const rows = candidates.map(({ terminalId, agent, sessionId, cwd }) => [
+  const rows = candidates.map(({ terminalId, agent, sessionId, cwd, waitingFor }) => [
     terminalId,
     agent,
     oneLine(sessionId ?? "unknown"),
     shortPath(cwd),
+    waitingFor ? `waiting: ${oneLine(waitingFor.summary, 80)}` : "",
   ])
   const obstacles = candidates.flatMap(({ terminalId, obstacle }) => (obstacle ? `${terminalId}: ${obstacle}` : []))
   return [
-    table(["TERMINAL", "AGENT", "SESSION", "DIRECTORY"], rows),
+    table(["TERMINAL", "AGENT", "SESSION", "DIRECTORY", ""], rows),
     "",
     ...obstacles,
     "Run `muster adopt TERMINAL` to make one a worker.",

@@ -62,13 +62,13 @@ const unfolded = (input: unknown): string =>
     .join("\n")
 
 const callParts = (
-  { name, input, result = "", isError, subagent }: ToolCall,
+  { name, input, result = "", isError, denied, subagent }: ToolCall,
   look: Look,
   full: boolean,
 ): Array<string> => [
   look.call(oneLine(name), oneLine(gistOf(input), FOLDED_WIDTH)),
   full ? look.block(safe(unfolded(input))) : "",
-  isError ? look.outcome(`failed${full ? "" : `: ${oneLine(result, FOLDED_WIDTH)}`}`, true) : "",
+  isError ? look.outcome(`${denied ? "denied" : "failed"}${full ? "" : `: ${oneLine(result, FOLDED_WIDTH)}`}`, true) : "",
   full && result !== "" ? `${look.outcome("result", false)}\n${look.block(safe(result).trimEnd())}` : "",
   subagent === undefined ? "" : look.outcome(`muster show ${oneLine(subagent)}`, false),
 ]

@@ -46,6 +46,7 @@ export const sessionHandlers = HttpApiBuilder.group(MusterApi, "sessions", (hand
         }),
       )
       .handle("dismiss", ({ path }) => monitor.dismiss(path.id))
+      .handle("undismiss", ({ path }) => monitor.dismiss(path.id, { undo: true }))
   }),
 )
 
@@ -56,6 +57,7 @@ export const projectHandlers = HttpApiBuilder.group(MusterApi, "projects", (hand
     const list = Effect.bindTo(catalog.list, "projects")
     return handlers
       .handle("scan", () => scanner.scan())
+      .handle("found", () => scanner.scan({ byProject: true }))
       .handle("list", () => list)
       .handle("add", ({ payload }) => Effect.zipRight(addProjects(payload.paths), list))
       .handle("remove", ({ payload }) => Effect.zipRight(removeProjects(payload.paths), list))

@@ -1,6 +1,6 @@
 import { HttpApiBuilder, type HttpServerRequest } from "@effect/platform"
 import { MusterApi, type Worker } from "@muster/contracts"
-import { readUsageLimits, retryWorker, withdrawMessages, SessionEvents, Workers } from "@muster/core"
+import { readReplaced, readUsageLimits, retryWorker, withdrawMessages, SessionEvents, Workers } from "@muster/core"
 import { Effect, Fiber } from "effect"
 
 /** An action belongs to the server, not to its request: closing a tab must not leave it half done. */
@@ -38,6 +38,7 @@ export const workerHandlers = HttpApiBuilder.group(MusterApi, "workers", (handle
       .handle("send", ({ path, payload, request }) =>
         act(workers.send(path.id, payload.text, { ...payload, key: keyOf(request, payload) })),
       )
+      .handle("replaced", ({ path, urlParams }) => Effect.bindTo(readReplaced(path.id, urlParams.request), "files"))
       .handle("approve", ({ path, payload }) => change(workers.approve(path.id, payload)))
       .handle("deny", ({ path, payload }) => change(workers.deny(path.id, payload)))
       .handle("answer", ({ path, payload: { text, ...options } }) => change(workers.answer(path.id, text, options)))

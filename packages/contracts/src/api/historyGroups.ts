@@ -51,11 +51,13 @@ export const SessionsGroup = HttpApiGroup.make("sessions")
       .addSuccess(Struct({ sessionId: SessionId, events: Schema.Array(LogEvent) })),
   )
   .add(post("dismiss", "/sessions/:id/dismiss").setPath(ById))
+  .add(post("undismiss", "/sessions/:id/undismiss").setPath(ById))
 
 const Paths = Struct({ paths: Schema.Array(String) })
 
 export const ProjectsGroup = HttpApiGroup.make("projects")
   .add(get("scan", "/scan").addSuccess(ScanResult))
+  .add(get("found", "/projects/found").addSuccess(ScanResult))
   .add(get("list", "/projects").addSuccess(ProjectList))
   .add(post("add", "/projects/add").setPayload(Paths).addSuccess(ProjectList))
   .add(post("remove", "/projects/remove").setPayload(Paths).addSuccess(ProjectList))
@@ -69,7 +71,7 @@ export const IndexGroup = HttpApiGroup.make("index")
   .add(
     get("usage", "/usage")
       .setUrlParams(
-        Struct({ worker: optional(String), by: optional(UsageGrouping), ...filter, until: optional(EpochMs) }),
+        Struct({ worker: optional(String), by: optional(UsageGrouping), ...filter, until: optional(EpochMs), timeZone: optional(Schema.TimeZoneNamed) }),
       )
       .addSuccess(UsageReport),
   )

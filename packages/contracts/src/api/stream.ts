@@ -2,6 +2,9 @@ import { Schema } from "effect"
 import { LogEvent } from "../workers/events.ts"
 import { Fleet } from "./fleet.ts"
 
+/** The stream has a comment this often, so that a reader can tell a quiet server from one that has stopped. */
+export const HEARTBEAT_MS = 5000
+
 /** The `data` of a server-sent event, whose name is its `type`. */
 export const StreamEvent = Schema.Union(
   /** First on every connection, then at each change. A slow reader misses all but the newest. */

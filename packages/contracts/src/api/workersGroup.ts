@@ -2,7 +2,7 @@ import { HttpApiEndpoint, HttpApiGroup } from "@effect/platform"
 import { Schema } from "effect"
 import { IdempotencyKey } from "../common.ts"
 import { LogEvent } from "../workers/events.ts"
-import { CloseResult, SendResult, SpawnRequest, SpawnResult } from "../workers/requests.ts"
+import { CloseResult, ReplacedFile, SendResult, SpawnRequest, SpawnResult } from "../workers/requests.ts"
 import { AnswerAs, UsageLimits, Worker } from "../workers/worker.ts"
 import { ById } from "./params.ts"
 
@@ -63,6 +63,12 @@ export const WorkersGroup = HttpApiGroup.make("workers")
         }),
       )
       .addSuccess(SendResult),
+  )
+  .add(
+    get("replaced", "/workers/:id/replaced")
+      .setPath(ById)
+      .setUrlParams(Answer)
+      .addSuccess(Struct({ files: Schema.Array(ReplacedFile) })),
   )
   .add(post("approve", "/workers/:id/approve").setPath(ById).setPayload(Answer).addSuccess(OneWorker))
   .add(

@@ -8,6 +8,8 @@ export const ToolCall = Schema.Struct({
   input: Schema.Unknown,
   result: Schema.optional(Schema.String),
   isError: Schema.optional(Schema.Boolean),
+  /** It didn't run, for lack of permission. It is an error too. */
+  denied: Schema.optional(Schema.Boolean),
   /** Set when the call started a subagent: read it like a session. */
   subagent: Schema.optional(Schema.String),
 })

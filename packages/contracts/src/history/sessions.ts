@@ -15,6 +15,8 @@ export const Session = Schema.Struct({
   transcriptPath: Schema.String,
   /** Null unless the session is running now. */
   state: Schema.NullOr(Schema.Literal("busy", "waiting", "idle", "unknown")),
+  /** It can be read, but not resumed. No list has these. */
+  subagent: Schema.optional(Schema.Boolean),
 })
 export type Session = typeof Session.Type
 

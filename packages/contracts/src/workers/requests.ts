@@ -93,6 +93,10 @@ export const CloseResult = Schema.Struct({
 })
 export type CloseResult = typeof CloseResult.Type
 
+/** A file that an open request would write over or delete. `text` is null if it can't be shown. */
+export const ReplacedFile = Schema.Struct({ path: Schema.String, text: Schema.NullOr(Schema.String) })
+export type ReplacedFile = typeof ReplacedFile.Type
+
 /** An agent in a terminal pane that muster didn't start. */
 export const Adoptable = Schema.Struct({
   terminalId: Schema.String,
@@ -102,5 +106,7 @@ export const Adoptable = Schema.Struct({
   sessionId: Schema.NullOr(SessionId),
   /** Why it can't become a worker, and what to do instead. */
   obstacle: Schema.NullOr(Schema.String),
+  /** Set while its pane shows a dialog: what that asks, in one line and as it is drawn. */
+  waitingFor: optional(Schema.Struct({ summary: Schema.String, screen: Schema.String })),
 })
 export type Adoptable = typeof Adoptable.Type

@@ -21,10 +21,10 @@ import type { FileLock } from "../system/FileLock.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { Host } from "../system/Host.ts"
 import { Workers } from "../workers/Workers.ts"
-import { addDismissal, type Dismissals, readDismissals } from "./dismissals.ts"
+import { addDismissal, type Dismissals, readDismissals, removeDismissal } from "./dismissals.ts"
 import { makeLastWords } from "./lastWords.ts"
 import { latest } from "./latest.ts"
-import { likelyFolders, type OutsideActivity, outsideSessions, readOutside } from "./outsideSessions.ts"
+import { likelyFolders, type OutsideActivity, outsidePanes, outsideSessions, readOutside } from "./outsideSessions.ts"
 import { paced } from "./pace.ts"
 import { type Owner, SessionEvents } from "./SessionEvents.ts"
 
@@ -34,8 +34,8 @@ export class FleetMonitor extends Context.Tag("muster/FleetMonitor")<
   {
     /** The fleet as soon as its workers are known, then at each change. It never fails: trouble is in `problems`. */
     readonly changes: Stream.Stream<Fleet>
-    /** Hides an outside session until it is active again. */
-    readonly dismiss: (ref: string) => Effect.Effect<void, SessionNotFoundError | AgentSessionScanError | FileError>
+    /** Hides an outside session, with its pane, until it is active again. `undo` shows it again. */
+    readonly dismiss: (ref: string, options?: { readonly undo?: boolean }) => Effect.Effect<void, SessionNotFoundError | AgentSessionScanError | FileError>
   }
 >() {}
 
@@ -97,7 +97,7 @@ export const layerFleetMonitor: Layer.Layer<FleetMonitor, never, Outside | Machi
         ...session,
         lastWords: lastWords.of(session.transcriptPath),
       })),
-      panes: activity.panes.filter(
+      panes: outsidePanes(activity, dismissals).filter(
         (pane) => !workers.some((w) => w.state !== "closed" && !w.machine && w.terminalId === pane.terminalId),
       ),
       problems: [...new Set(problems.values())],
@@ -165,9 +165,9 @@ export const layerFleetMonitor: Layer.Layer<FleetMonitor, never, Outside | Machi
 
     return FleetMonitor.of({
       changes: Stream.filterMap(latest(published), (fleet) => fleet),
-      dismiss: (ref) =>
+      dismiss: (ref, { undo } = {}) =>
         Effect.flatMap(AgentSessionScanner, (scanner) => scanner.find(ref)).pipe(
-          Effect.flatMap(addDismissal),
+          Effect.flatMap(undo ? removeDismissal : addDismissal),
           Effect.zipRight(Effect.sync(markStale)),
           Effect.provide(context),
         ),

@@ -29,15 +29,20 @@ export const readDismissals: Effect.Effect<Dismissals, FileError, FileReader | S
   return new Map(yield* Effect.mapError(Schema.decode(DismissalsFile)(text ?? "[]"), damaged))
 })
 
-/** Remembers the session across restarts, and forgets the oldest dismissal past the limit. Safe across processes. */
-export const addDismissal = (
-  session: Dismissable,
-): Effect.Effect<void, FileError, FileSystem.FileSystem | FileLock | FileReader | Settings> =>
+type Change = Effect.Effect<void, FileError, FileSystem.FileSystem | FileLock | FileReader | Settings>
+
+/** Safe across processes. */
+const setDismissal = (session: Dismissable, isOn: boolean): Change =>
   Effect.gen(function* () {
     const path = yield* dismissalsPath
     yield* makePrivateFolder((yield* Settings).home)
     yield* takeLock(`${path}.lock`)
     const others = [...(yield* readDismissals)].filter(([id]) => id !== session.id)
-    const kept = [...others, [session.id, session.lastActiveAt]].slice(-MAX_DISMISSALS)
+    const kept = isOn ? [...others, [session.id, session.lastActiveAt]].slice(-MAX_DISMISSALS) : others
     yield* writePrivate(path, JSON.stringify(kept))
   }).pipe(Effect.scoped)
+
+/** Remembers the session across restarts, and forgets the oldest dismissal past the limit. */
+export const addDismissal = (session: Dismissable): Change => setDismissal(session, true)
+
+export const removeDismissal = (session: Dismissable): Change => setDismissal(session, false)

@@ -33,7 +33,9 @@ export const readOutside: Effect.Effect<
     const found = yield* Effect.catchTag(scanner.find(sessionId), "SessionNotFoundError", () => Effect.succeed(null))
     if (found !== null) all.push(found)
   }
-  return { sessions: all, panes }
+  // An agent's files may not tell that it waits, where its pane does.
+  const asking = new Set(panes.flatMap(({ sessionId, waitingFor }) => (waitingFor && sessionId) ?? []))
+  return { sessions: all.map((one): Session => (asking.has(one.id) ? { ...one, state: "waiting" } : one)), panes }
 })
 
 const parentOf = (path: string): string => path.slice(0, path.lastIndexOf("/"))
@@ -46,6 +48,10 @@ export const likelyFolders = ({ sessions }: OutsideActivity): ReadonlyArray<stri
 
 /** Sessions that have ended are history: the fleet shows only the newest few, and the rest are under their projects. */
 export const MAX_ENDED = 30
+
+/** The panes, less those whose session was dismissed. */
+export const outsidePanes = ({ sessions, panes }: OutsideActivity, dismissals: Dismissals): ReadonlyArray<Adoptable> =>
+  panes.filter(({ sessionId }) => !sessions.some((one) => one.id === sessionId && isDismissed(dismissals, one)))
 
 export interface Claims {
   readonly workers: ReadonlyArray<Worker>

@@ -24,6 +24,8 @@ export interface SessionQuery extends SessionFilter {
 export interface ScanOptions {
   /** The host's own folders of disposable worktrees, which are left out. */
   readonly worktreeDirs?: ReadonlyArray<string>
+  /** Count as `sessions({ project })` lists: a subfolder's or a worktree's sessions are its repository's. */
+  readonly byProject?: boolean
 }
 
 /** The sessions and projects on this machine. It writes nothing; what it can't read is skipped and counted. */

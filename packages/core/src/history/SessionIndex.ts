@@ -7,7 +7,7 @@ import type {
   UsageGrouping,
   UsageReport,
 } from "@muster/contracts"
-import { Context, type Effect } from "effect"
+import { Context, type DateTime, type Effect } from "effect"
 import type { SessionFilter } from "./AgentSessionScanner.ts"
 
 export type IndexError = SessionIndexError | AgentSessionScanError | InvalidInputError
@@ -28,6 +28,8 @@ export interface UsageOptions extends SessionFilter, IndexOptions {
   readonly by?: UsageGrouping
   /** Epoch milliseconds, exclusive. */
   readonly until?: number
+  /** Whose days they are. Default: this machine's. */
+  readonly timeZone?: DateTime.TimeZone
   /** Needed for `by: "worker"`: worker names by session id, as `workerSessions` gives them. */
   readonly workers?: ReadonlyMap<string, string>
 }

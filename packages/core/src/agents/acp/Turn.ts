@@ -49,6 +49,12 @@ export class Turn {
     return call
   }
 
+  /** The agent will report the call as failed, or never mention it again. */
+  deny(id: unknown, request: ToolRequest): void {
+    this.denials.push(request)
+    this.note({ type: "denied", id })
+  }
+
   flush(): void {
     const { text, thinking } = this.pending
     if (text || thinking) this.note({ type: "reply", text, thinking })

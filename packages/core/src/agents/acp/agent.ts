@@ -20,6 +20,8 @@ const entries = (record: JsonObject): ReadonlyArray<Entry> => {
       return [{ kind: "reply", key: "", call: { id: callId, ...called } }]
     case "input":
       return [{ kind: "outcome", callId, update: (call) => ({ ...call, ...called }) }]
+    case "denied":
+      return [{ kind: "outcome", callId, update: (call) => ({ ...call, isError: true, denied: true }) }]
     case "result": {
       const result = { result: text, ...(record.failed === true && { isError: true }) }
       return [{ kind: "outcome", callId, done: true, update: (call) => ({ ...call, ...result }) }, { kind: "end" }]

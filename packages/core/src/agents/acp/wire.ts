@@ -41,7 +41,7 @@ const speak: Wire["speak"] = (opening, link) => {
       rpc.respond(id, option ? { outcome: { outcome: "selected", optionId: option.optionId } } : CANCELLED)
     }
     const refuse = (): void => {
-      asking.denials.push(request)
+      asking.deny(object(toolCall).toolCallId, request)
       select(ofKind("reject_once")[0])
     }
     if (opening.permissions === "allow") return select(allows[0] ?? ofKind("allow_always")[0])

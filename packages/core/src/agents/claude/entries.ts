@@ -33,6 +33,14 @@ const typedIn = ({ toolUseResult }: JsonObject, block: JsonObject): string | und
   return questions === undefined ? undefined : textsOf(Object.values(object(answers))).join("\n")
 }
 
+const DENIAL = /^(The user doesn't want to proceed with this tool use|Permission (to use|for this)\b.* denied|Claude requested permissions)/s
+
+/** By a person, by a rule, or for want of anyone to ask. Claude Code 2.1 calls an interrupt a rejection too. */
+const isDenied = ({ toolDenialKind, toolCallEnded }: JsonObject, block: JsonObject): boolean =>
+  block.is_error === true &&
+  toolCallEnded !== "stopped_during_run" &&
+  (toolDenialKind !== undefined || DENIAL.test(textsOf(block.content).join("\n")))
+
 const resultEntry = (record: JsonObject, block: JsonObject): Entry => ({
   kind: "outcome",
   typed: typedIn(record, block),
@@ -44,6 +52,7 @@ const resultEntry = (record: JsonObject, block: JsonObject): Entry => ({
     input: call.input,
     result: string(block.content) ?? textsOf(block.content).join("\n"),
     isError: block.is_error === true || undefined,
+    denied: isDenied(record, block) || undefined,
     subagent: subagentOf(record, call),
   }),
 })

@@ -3,6 +3,7 @@ import { parseJson } from "../../system/lines.ts"
 import type { Entry } from "../AgentHistory.ts"
 import { array, isObject, type JsonObject, number, object, string } from "../json.ts"
 import { textsOf } from "../text.ts"
+import { REFUSED } from "./signals.ts"
 
 /** Calls gather in one message, which the next assistant text joins and ends. */
 export const GATHERING = "calls"
@@ -41,6 +42,7 @@ const withOutput = (call: ToolCall, item: JsonObject): ToolCall => {
     ...call,
     result: exitCode === undefined ? text : (string(wrapped.output) ?? text),
     ...((exitCode || FAILED.test(text)) && { isError: true }),
+    ...(REFUSED.test(text) && { isError: true, denied: true }),
     ...(subagent && { subagent }),
   }
 }
@@ -87,6 +89,7 @@ export const completionEntries = (item: JsonObject): ReadonlyArray<Entry> => {
       ...(command !== undefined && { input: { commands: [...array(commands), command], ...input } }),
       ...(subagent && { subagent }),
       ...(failed && { isError: true }),
+      ...(item.status === "declined" && { denied: true }),
     }
   }
   return [{ kind: "outcome", callId: inScript ? undefined : (string(item.id) ?? ""), update }]

@@ -7,7 +7,7 @@ import { textsOf } from "../text.ts"
 import { isSummary, promptOf } from "./prompts.ts"
 
 /** How Codex 0.177 answers a call that would need an approval which nobody can give. */
-const REFUSED =
+export const REFUSED =
   /^(approval policy is \w+; reject|.{0,80}(rejected by user|approval request failed|approval is not supported|requires approval|user cancelled MCP))/is
 
 /** Codex 0.177 passes on the body of an HTTP 400 as it is. */

@@ -92,6 +92,7 @@ export const describeSessions = (
           lastActiveAt: isoTime(activeAt),
           transcriptPath: file.path,
           state: states.get(head.id) ?? null,
+          ...((head.subagent || file.parent !== undefined) && { subagent: true }),
         }
       }),
     )

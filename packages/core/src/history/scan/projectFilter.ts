@@ -1,9 +1,12 @@
 import type { Path } from "@effect/platform"
+import { AgentSessionScanError } from "@muster/contracts"
 import { Effect } from "effect"
 import type { FileReader } from "../../system/FileReader.ts"
 import { type Host, makeResolvePath } from "../../system/Host.ts"
 import { isWithin } from "../../system/paths.ts"
+import { ProjectCatalog } from "../ProjectCatalog.ts"
 import { projectRoot } from "../projectRoot.ts"
+import type { Visit } from "./candidates.ts"
 
 type InProject = (cwd: string | null) => Effect.Effect<boolean, never, FileReader | Path.Path>
 
@@ -18,4 +21,27 @@ export const projectFilter = (
     // Outside a repository nothing marks a project's top, so all that lies below the given folder counts.
     const isWanted = (root: string): boolean => isWithin(root, wanted)
     return (cwd: string | null) => (cwd === null ? Effect.succeed(false) : Effect.map(rootOf(cwd), isWanted))
+  })
+
+/** Moves each visit to every project, found or imported, whose `projectFilter` it passes. */
+export const inProjects = (
+  visits: ReadonlyArray<Visit>,
+): Effect.Effect<Array<Visit>, AgentSessionScanError, FileReader | Path.Path | ProjectCatalog> =>
+  Effect.gen(function* () {
+    const imported = yield* Effect.mapError(
+      (yield* ProjectCatalog).list,
+      ({ message }) => new AgentSessionScanError({ operation: "read-projects", message }),
+    )
+    const roots = new Map<string | null, string>()
+    for (const path of new Set([...visits.flatMap(({ cwd }) => cwd ?? []), ...imported]))
+      roots.set(path, yield* projectRoot(path))
+    const found = new Set(roots.values())
+    const subfolders = imported.filter((path) => !found.has(path))
+    const projects = new Map<string | undefined, ReadonlyArray<string>>()
+    for (const root of found) {
+      const above = root.split("/").map((_, at, names) => names.slice(0, at + 1).join("/") || "/")
+      const own = subfolders.filter((path) => above.includes(roots.get(path) ?? path))
+      projects.set(root, [...new Set(above.filter((path) => found.has(path))), ...own])
+    }
+    return visits.flatMap((visit) => projects.get(roots.get(visit.cwd))?.map((cwd) => ({ ...visit, cwd })) ?? [])
   })

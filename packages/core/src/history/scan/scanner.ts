@@ -27,7 +27,7 @@ import {
   withInfo,
 } from "./inventory.ts"
 import { locate } from "./lookup.ts"
-import { projectFilter } from "./projectFilter.ts"
+import { inProjects, projectFilter } from "./projectFilter.ts"
 import { lastActiveAt } from "./recency.ts"
 import { listVisits } from "./visits.ts"
 
@@ -81,6 +81,7 @@ const sessions = (
 
 const scan = ({
   worktreeDirs = [],
+  byProject,
   maxSessions = MAX_SESSIONS,
 }: ScanOptions & ScannerOptions): Effect.Effect<ScanResult, AgentSessionScanError, Needs> =>
   Effect.gen(function* () {
@@ -88,7 +89,8 @@ const scan = ({
     const { home, current } = yield* Settings
     const { worktrees } = yield* Effect.mapError(current, settingsFailure)
     const { visits, truncated } = yield* listVisits(maxSessions, skips)
-    const candidates = yield* candidatesOf(visits, [...worktreeDirs, ...worktrees.dirs, swarmWorktreesIn(home)], skips)
+    const grouped = byProject ? yield* inProjects(visits) : visits
+    const candidates = yield* candidatesOf(grouped, [...worktreeDirs, ...worktrees.dirs, swarmWorktreesIn(home)], skips)
     const scannedAt = yield* nowIso
     return { candidates, scannedAt, truncated, skipped: skips.count }
   })

@@ -1,5 +1,5 @@
 import type { AgentSessionScanError, TokenTotals, UsageReport, UsageRow } from "@muster/contracts"
-import { Effect, Order } from "effect"
+import { DateTime, Effect, Order } from "effect"
 import { currentSettings } from "../../settings/Settings.ts"
 import { isoTime } from "../../time.ts"
 import type { IndexedFile } from "../index/ledger.ts"
@@ -64,11 +64,18 @@ const totalOf = (sums: ReadonlyArray<Sum>): TokenTotals => {
 }
 
 /** Names the local day of a quarter of an hour since the epoch. */
-const makeLocalDay = (): ((quarter: number) => string) => {
+const makeLocalDay = (timeZone: DateTime.TimeZone | undefined): ((quarter: number) => string) => {
+  const offsets = new Map<number, number>()
+  const offsetAt = (time: number): number => {
+    if (timeZone === undefined) return -new Date(time).getTimezoneOffset() * 60_000
+    const offset = offsets.get(time) ?? DateTime.zonedOffset(DateTime.unsafeMakeZoned(time, { timeZone }))
+    offsets.set(time, offset)
+    return offset
+  }
   const names = new Map<number, string>()
   return (quarter) => {
     const time = quarter * QUARTER_HOUR
-    const day = Math.floor((time - new Date(time).getTimezoneOffset() * 60_000) / DAY)
+    const day = Math.floor((time + offsetAt(time)) / DAY)
     const name = names.get(day) ?? isoTime(day * DAY).slice(0, 10)
     names.set(day, name)
     return name
@@ -92,14 +99,14 @@ const makeOwnerOf = (
 /** Adds up and prices the accounts, whose numbers it rewrites. */
 export const usageReport = (
   accounts: ReadonlyArray<Account>,
-  { by = "day", agent, project, since = -Infinity, until = Infinity, workers }: UsageOptions,
+  { by = "day", agent, project, since = -Infinity, until = Infinity, workers, timeZone }: UsageOptions,
 ): Effect.Effect<UsageReport, AgentSessionScanError, HistoryBase> =>
   Effect.gen(function* () {
     const inProject = yield* projectFilter(project)
     const rootOf = yield* Effect.cachedFunction(projectRoot)
     const { prices: own } = yield* Effect.mapError(currentSettings, settingsFailure)
     const ownerOf = makeOwnerOf(accounts.map(({ file }) => file))
-    const localDay = makeLocalDay()
+    const localDay = makeLocalDay(timeZone)
     const known = new Map<string, Price | undefined>()
     const priced = (model: string): Price | undefined =>
       (known.has(model) ? known : known.set(model, priceOf(model, own))).get(model)

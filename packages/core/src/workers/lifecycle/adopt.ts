@@ -4,11 +4,12 @@ import type { Located } from "../../agents/abilities.ts"
 import type { Agent } from "../../agents/Agent.ts"
 import { agentHome, allAgents } from "../../agents/Agents.ts"
 import { followerOf } from "../../agents/histories.ts"
+import { parseScreen } from "../../agents/screen.ts"
 import { projectRoot } from "../../history/projectRoot.ts"
 import { newRecord } from "../../registry/record.ts"
 import { SessionRegistry } from "../../registry/SessionRegistry.ts"
 import { hasEnded, isOpen } from "../../registry/states.ts"
-import { ProcessTracker } from "../../system/ProcessTracker.ts"
+import { type ProcessInfo, ProcessTracker } from "../../system/ProcessTracker.ts"
 import { type Pane, TerminalBackend } from "../../system/TerminalBackend.ts"
 import { nowIso } from "../../time.ts"
 import { ensureRunner, type Sending } from "../messages/runner.ts"
@@ -19,6 +20,7 @@ import { saveLaunch } from "../runtimes/launch.ts"
 import { withWorkerLock } from "../store/folder.ts"
 import { extendTrace, traceFrom } from "../store/trace.ts"
 import type { SpawnError, SystemError } from "../Workers.ts"
+import { askedOn } from "./asking.ts"
 import { register } from "./register.ts"
 
 interface Stranger extends Located {
@@ -26,7 +28,32 @@ interface Stranger extends Located {
   readonly pane: Pane
   readonly root: ProcessIdentity
   readonly options: ReadonlyArray<string>
+  /** It is known only by its program's name, and counts only while it shows a dialog. */
+  readonly isStarting?: boolean
 }
+
+const NOT_STARTED = "It has no session yet. Answer what it asks in its pane, and then adopt it."
+
+/** The second word counts too, since a script comes after its interpreter. */
+const isNamed = ({ argv }: ProcessInfo, { name, program = name }: Agent): boolean =>
+  argv.slice(0, 2).some((word) => word.split("/").at(-1) === program)
+
+/** Before its start-up dialogs are answered, an agent writes nothing by which `locate` would know it. */
+const startingIn = (
+  tree: ReadonlyArray<ProcessInfo>,
+  place: Pick<Stranger, "pane" | "root">,
+): Effect.Effect<ReadonlyArray<Stranger>, SystemError, Sensing> =>
+  Effect.gen(function* () {
+    const agents = (yield* allAgents).filter(({ terminal }) => terminal)
+    for (const process of tree) {
+      const agent = agents.find((one) => isNamed(process, one))
+      if (agent === undefined) continue
+      const { cwd = "" } = yield* (yield* ProcessTracker).inspect(process.identity.pid)
+      const located = { process: process.identity, home: yield* agentHome(agent), cwd, sessionId: null }
+      return [{ ...located, ...place, agent, options: [], obstacle: NOT_STARTED, isStarting: true }]
+    }
+    return []
+  })
 
 /** An agent can run the other as a tool: the pane's own is the one nearest to its shell. */
 const agentIn = (
@@ -38,7 +65,8 @@ const agentIn = (
     // A tree takes a look at every process, which for each of many workers would add up.
     const root = ours.has(pane.pid) ? undefined : yield* processes.identify(pane.pid)
     if (root === undefined) return []
-    for (const process of yield* processes.tree(root)) {
+    const tree = yield* processes.tree(root)
+    for (const process of tree) {
       if (ours.has(process.identity.pid)) return []
       for (const agent of yield* allAgents) {
         const ui = agent.terminal
@@ -48,7 +76,7 @@ const agentIn = (
         return [{ ...located, agent, pane, root, options }]
       }
     }
-    return []
+    return yield* startingIn(tree, { pane, root })
   })
 
 const strangers: Effect.Effect<ReadonlyArray<Stranger>, SystemError, Observing> = Effect.gen(function* () {
@@ -59,16 +87,26 @@ const strangers: Effect.Effect<ReadonlyArray<Stranger>, SystemError, Observing> 
   return (yield* Effect.forEach(yield* terminal.list(null), (pane) => agentIn(pane, ours))).flat()
 })
 
-export const discover: Effect.Effect<ReadonlyArray<Adoptable>, SystemError, Observing> = Effect.map(strangers, (all) =>
-  all.map(({ pane, agent, process, cwd, sessionId, obstacle }) => ({
-    terminalId: pane.id,
-    agent: agent.name,
-    pid: process.pid,
-    cwd,
-    sessionId: sessionId === null ? null : SessionId.make(sessionId),
-    obstacle: obstacle ?? null,
-  })),
-)
+export const discover: Effect.Effect<ReadonlyArray<Adoptable>, SystemError, Observing> = Effect.gen(function* () {
+  const terminal = yield* TerminalBackend
+  const found: Array<Adoptable> = []
+  for (const { pane, agent, process, cwd, sessionId, obstacle, isStarting = false } of yield* strangers) {
+    // Its pane may have closed since it was listed.
+    const [capture = ""] = yield* Effect.orElseSucceed(terminal.capture([pane]), () => [])
+    const waitingFor = agent.terminal && (yield* askedOn(agent.terminal, parseScreen(capture), isStarting))
+    if (isStarting && waitingFor === undefined) continue
+    found.push({
+      terminalId: pane.id,
+      agent: agent.name,
+      pid: process.pid,
+      cwd,
+      sessionId: sessionId === null ? null : SessionId.make(sessionId),
+      obstacle: obstacle ?? null,
+      ...(waitingFor && { waitingFor }),
+    })
+  }
+  return found
+})
 
 /** A stopped worker whose session the pane holds comes back, under its own id and name. */
 export const adopt = (

@@ -49,6 +49,8 @@ const sessionToResume = ({
       (yield* AgentSessionScanner).find(resume),
       ({ message }) => new LaunchError({ message }),
     )
+    if (session.subagent)
+      return yield* invalid(`${session.id} is a subagent, which can't run by itself. Resume the session that started it.`)
     if (agent !== undefined && agent !== session.agent)
       return yield* invalid(`Session ${session.id} belongs to ${session.agent}, not ${agent}.`)
     return session
