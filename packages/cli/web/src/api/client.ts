@@ -21,6 +21,9 @@ export const api = Effect.runSync(
 
 const UNREACHABLE = "The server can't be reached. Start it again with `muster serve`."
 
+/** The server's answer didn't come, or something in between gave one, so the request may or may not have run. */
+export const isUnanswered = ({ _tag }: Failure): boolean => ["RequestError", "ResponseError", "ParseError"].includes(_tag)
+
 export type Outcome<A> = Either.Either<A, string>
 
 /** A request's answer, or why there is none in words for the reader. */

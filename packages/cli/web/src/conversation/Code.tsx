@@ -1,7 +1,8 @@
 import { toJsxRuntime } from "hast-util-to-jsx-runtime"
 import { common, createLowlight } from "lowlight"
-import { memo, type ReactNode, useState } from "react"
+import { memo, type ReactNode, use, useState } from "react"
 import { Fragment, jsx, jsxs } from "react/jsx-runtime"
+import { Unabridged } from "./match.ts"
 
 const lowlight = createLowlight(common)
 
@@ -18,7 +19,7 @@ const highlight = (text: string, language: string | undefined): ReactNode =>
     : text
 
 export const Code = memo(({ text, language }: { readonly text: string; readonly language?: string }): ReactNode => {
-  const [whole, setWhole] = useState(false)
+  const [whole, setWhole] = useState(use(Unabridged))
   const cut = !whole && text.length > MAX_SHOWN
   return (
     <pre className="code">

@@ -1,7 +1,8 @@
-import { type ReactNode, useState } from "react"
+import { type ReactNode, use, useState } from "react"
 import { plural } from "../lib/format.ts"
 import type { ChangeLine } from "./changes.ts"
 import { inWrittenOrder } from "./Code.tsx"
+import { Unabridged } from "./match.ts"
 
 const LINES_AT_ONCE = 500
 
@@ -13,7 +14,7 @@ export const DiffStat = ({ lines }: { readonly lines: ReadonlyArray<ChangeLine> 
 )
 
 export const Diff = ({ lines }: { readonly lines: ReadonlyArray<ChangeLine> }): ReactNode => {
-  const [shown, setShown] = useState(LINES_AT_ONCE)
+  const [shown, setShown] = useState(use(Unabridged) ? Infinity : LINES_AT_ONCE)
   return (
     <div className="diff">
       {lines.slice(0, shown).map(({ kind, text }, at) => (

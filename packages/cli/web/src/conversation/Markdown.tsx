@@ -1,5 +1,6 @@
 import type { ReactNode } from "react"
 import ReactMarkdown, { type Components } from "react-markdown"
+import remarkBreaks from "remark-breaks"
 import remarkGfm from "remark-gfm"
 import { Boundary } from "../ui/Boundary.tsx"
 import { Code } from "./Code.tsx"
@@ -10,7 +11,7 @@ const MAX_MARKDOWN = 30_000
 /** So it does over a short line of quotes or lists nested thousands deep. */
 const DEEP_NESTING = /^(?:[ \t]*(?:>|[-*+][ \t]|\d+[.)][ \t])){30}/m
 
-const PLUGINS = [remarkGfm]
+const PLUGINS = [remarkGfm, remarkBreaks]
 
 /** Anything else could run script, or reach this server's own routes. */
 const webAddress = (url: string): string | undefined => (/^(https?:\/\/|mailto:)/i.test(url) ? url : undefined)

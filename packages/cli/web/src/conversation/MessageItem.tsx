@@ -3,6 +3,7 @@ import { memo, type ReactNode } from "react"
 import { clockTime } from "../lib/format.ts"
 import { Fold } from "../ui/Fold.tsx"
 import { Markdown } from "./Markdown.tsx"
+import { Unabridged } from "./match.ts"
 import { ToolCallItem } from "./ToolCallItem.tsx"
 
 /** Longer than this, a notice (a compaction's summary, a command's output) is folded. */
@@ -21,7 +22,7 @@ const Body = ({ message, open }: { readonly message: Message; readonly open: boo
     case "notice":
       if (content.length <= SHORT_NOTICE) return <p className="notice verbatim">{content}</p>
       return (
-        <Fold className="aside" summary={<span className="clip">{content.slice(0, SHORT_NOTICE)}</span>}>
+        <Fold className="aside" startOpen={open} summary={<span className="clip">{content.slice(0, SHORT_NOTICE)}</span>}>
           <p className="verbatim">{content}</p>
         </Fold>
       )
@@ -46,9 +47,11 @@ const Body = ({ message, open }: { readonly message: Message; readonly open: boo
 export const MessageItem = memo(
   ({ message, isTarget = false }: { readonly message: Message; readonly isTarget?: boolean }): ReactNode => (
     <article className="message" data-role={message.role} data-target={isTarget || undefined}>
+      <Unabridged value={isTarget}>
       {message.withdrawn ? (
         <Fold
           className="aside"
+          startOpen={isTarget}
           summary={<span className="clip">Rewound or taken back: {message.content.slice(0, SHORT_NOTICE)}</span>}
         >
           <Body message={message} open={isTarget} />
@@ -56,6 +59,7 @@ export const MessageItem = memo(
       ) : (
         <Body message={message} open={isTarget} />
       )}
+    </Unabridged>
     </article>
   ),
 )

@@ -1,6 +1,7 @@
-import { ArrowDown } from "lucide-react"
+import { ArrowDown, ArrowUpToLine } from "lucide-react"
 import { type ReactNode, useEffect, useLayoutEffect, useRef, useState } from "react"
 import { plural } from "../lib/format.ts"
+import { useKeys } from "../lib/useKeys.ts"
 import { Button } from "../ui/Button.tsx"
 import type { Excerpt } from "./excerpt.ts"
 import { MessageItem } from "./MessageItem.tsx"
@@ -29,17 +30,23 @@ interface MessageListProps {
   readonly excerpt: Excerpt
   readonly reader: Reader
   readonly target: string | undefined
+  readonly match: string
   readonly children: ReactNode
 }
 
-export const MessageList = ({ excerpt, reader, target, children }: MessageListProps): ReactNode => {
+export const MessageList = ({ excerpt, reader, target, match, children }: MessageListProps): ReactNode => {
   const { messages, earlier, cursor, skippedLines } = excerpt
   const viewport = useRef<HTMLDivElement>(null)
   const keeper = useRef<ScrollKeeper>(null)
   const [atEnd, setAtEnd] = useState(target === undefined)
+  const [atTop, setAtTop] = useState(true)
 
   useLayoutEffect(() => {
-    keeper.current = viewport.current && keepScroll(viewport.current, setAtEnd)
+    const onMove = (end: boolean, top: boolean): void => {
+      setAtEnd(end)
+      setAtTop(top)
+    }
+    keeper.current = viewport.current && keepScroll(viewport.current, match, onMove)
     return keeper.current?.stop
   }, [reader])
   useLayoutEffect(() => keeper.current?.restore(), [excerpt])
@@ -47,8 +54,13 @@ export const MessageList = ({ excerpt, reader, target, children }: MessageListPr
 
   const jumpToEnd = (): void => {
     if (cursor === null) reader.showEnd()
-    keeper.current?.toEnd()
+    keeper.current?.toEdge("end")
   }
+  const jumpToStart = (): void => {
+    if (earlier > 0) reader.showStart()
+    keeper.current?.toEdge("start")
+  }
+  useKeys({ g: jumpToStart, G: jumpToEnd })
   return (
     <div className="transcript">
       <div
@@ -77,6 +89,7 @@ export const MessageList = ({ excerpt, reader, target, children }: MessageListPr
           )}
         </div>
       </div>
+      {(!atTop || earlier > 0) && <Button label="Start" icon={ArrowUpToLine} iconOnly onClick={jumpToStart} />}
       {!atEnd && <Button label="Latest" icon={ArrowDown} onClick={jumpToEnd} />}
     </div>
   )

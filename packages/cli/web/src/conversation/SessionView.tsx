@@ -3,25 +3,29 @@ import type { ReactNode } from "react"
 import { api } from "../api/client.ts"
 import { useQuery } from "../api/useQuery.ts"
 import { lookOfSession } from "../fleet/arrange.ts"
-import { Adopt, ResumeAsWorker } from "../fleet/SessionActions.tsx"
+import { Adopt, Resume } from "../fleet/SessionActions.tsx"
 import { shortPath } from "../lib/format.ts"
 import { paths } from "../lib/router.ts"
 import { Agent } from "../ui/Chips.tsx"
 import { Link } from "../ui/Link.tsx"
 import { Page } from "../ui/Page.tsx"
 import { LABELS, StateIcon } from "../ui/StateIcon.tsx"
+import { OutsideRequest } from "./OutsideRequest.tsx"
 import { Transcript } from "./Transcript.tsx"
 
 interface SessionViewProps {
   readonly fleet: Fleet
   readonly id: string
   readonly message: string | undefined
+  /** The words to show in that message. */
+  readonly match: string | undefined
 }
 
-/** Any conversation, to read. A subagent's has no session to describe it, and shows bare. */
-export const SessionView = ({ fleet, id, message }: SessionViewProps): ReactNode => {
-  const found = useQuery(id, () => api.sessions.get({ path: { id } })).value?.session
-  const session = fleet.sessions.find((one) => one.id === id) ?? found
+/** Any conversation, to read. */
+export const SessionView = ({ fleet, id, message, match }: SessionViewProps): ReactNode => {
+  const listed = fleet.sessions.find((one) => one.id === id)
+  const found = useQuery(id, () => api.sessions.get({ path: { id } }), { version: listed === undefined })
+  const session = listed ?? found.value?.session
   const worker = fleet.workers.find(({ sessionId, state }) => sessionId === id && state !== "closed")
   const pane = fleet.panes.find(({ sessionId }) => sessionId === id)
   const actions = worker ? (
@@ -31,7 +35,7 @@ export const SessionView = ({ fleet, id, message }: SessionViewProps): ReactNode
   ) : pane ? (
     <Adopt pane={pane} />
   ) : (
-    session?.state === null && <ResumeAsWorker id={session.id} />
+    session && <Resume session={session} />
   )
   return (
     <Page title={session?.title ?? "Conversation"} parent={{ label: "Fleet", to: paths.fleet }} actions={actions}>
@@ -42,10 +46,12 @@ export const SessionView = ({ fleet, id, message }: SessionViewProps): ReactNode
             {LABELS[lookOfSession(session)]}
           </span>
           <Agent name={session.agent} />
+          {session.subagent && <span className="chip">subagent</span>}
           <span className="clip">{shortPath(session.cwd ?? "", fleet.home)}</span>
         </div>
       )}
-      <Transcript key={message} id={id} target={message} />
+      <Transcript key={message} id={id} target={message} match={match} />
+      {session?.state === "waiting" && !worker && <OutsideRequest session={session} pane={pane} />}
     </Page>
   )
 }

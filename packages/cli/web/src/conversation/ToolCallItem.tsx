@@ -20,7 +20,7 @@ export const ToolCallItem = ({
   readonly call: ToolCall
   readonly startOpen: boolean
 }): ReactNode => {
-  const { name, input, result, isError, subagent } = call
+  const { name, input, result, isError, denied, subagent } = call
   const changes = changesOf(input)
   const summary = (
     <>
@@ -28,7 +28,7 @@ export const ToolCallItem = ({
       <span className="subject clip">{changes.map(({ path }) => baseName(path)).join(", ") || brief(input)}</span>
       {changes.length > 0 && <DiffStat lines={changes.flatMap(({ lines }) => lines)} />}
       {subagent && <span className="chip">subagent</span>}
-      {isError && <span className="chip alarm">failed</span>}
+      {denied ? <span className="chip">denied</span> : isError && <span className="chip alarm">failed</span>}
     </>
   )
   return (

@@ -1,6 +1,7 @@
+import type { ReplacedFile } from "@muster/contracts"
 import { Predicate } from "effect"
 import type { ReactNode } from "react"
-import { changesOf } from "./changes.ts"
+import { againstNow, changesOf } from "./changes.ts"
 import { Code, inWrittenOrder } from "./Code.tsx"
 import { Diff } from "./Diff.tsx"
 
@@ -11,10 +12,16 @@ const EDIT_KEYS = ["file_path", "old_string", "new_string", "content", "edits"]
 /** The keys whose text is the point of a call. */
 const TEXT_KEYS = ["command", "cmd", "plan"]
 
+interface ToolInputProps {
+  readonly input: unknown
+  /** For a call that is yet to run. */
+  readonly replaced?: ReadonlyArray<ReplacedFile>
+}
+
 /** All of a tool's input, since a person may approve it by this: edits as diffs, a command or plan as code, or else JSON. */
-export const ToolInput = ({ input }: { readonly input: unknown }): ReactNode => {
+export const ToolInput = ({ input, replaced = [] }: ToolInputProps): ReactNode => {
   const fields = Predicate.isRecord(input) ? input : {}
-  const changes = changesOf(input)
+  const changes = changesOf(input).map((change) => againstNow(change, replaced))
   const commandKey = TEXT_KEYS.find((key) => key in fields) ?? ""
   const command = fields[commandKey]
   if (changes.length === 0 && !Predicate.isString(command)) {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest"
-import { changesOf, type FileChange } from "./changes.ts"
+import { againstNow, changesOf, type FileChange } from "./changes.ts"
 
 const MARKS = { added: "+", removed: "-", same: " ", gap: "" }
 const inBrief = (files: ReadonlyArray<FileChange>) =>
@@ -17,6 +17,15 @@ test("a patch is split by file", () => {
     ["a b.txt", "+hi"],
     ["c.txt", "@@", "-old", "+new"],
   ])
+})
+
+test("a file that is written whole, emptied or deleted shows what it loses", () => {
+  const against = (input: unknown, text: string | null) =>
+    inBrief(changesOf(input).map((change) => againstNow(change, [{ path: "a", text }])))
+  expect(against({ file_path: "a", content: "one\nnew" }, "one\nold\n")).toEqual([["a", " one", "-old", "+new"]])
+  expect(against({ file_path: "a", content: "" }, "old\n")).toEqual([["a", "-old"]])
+  expect(against("*** Begin Patch\n*** Delete File: a\n*** End Patch", "old\n")).toEqual([["a", "-old"]])
+  expect(against({ file_path: "a", content: "new" }, null)).toEqual([["a", expect.stringMatching(/replaces/), "+new"]])
 })
 
 test("a read, or a command that merely holds a patch, is no edit", () => {

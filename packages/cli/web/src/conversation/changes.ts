@@ -1,3 +1,4 @@
+import type { ReplacedFile } from "@muster/contracts"
 import { diffLines } from "diff"
 import { Predicate } from "effect"
 
@@ -57,5 +58,17 @@ export const changesOf = (input: unknown): ReadonlyArray<FileChange> => {
   const edits: ReadonlyArray<unknown> = Array.isArray(input.edits) ? input.edits : [input]
   const gap: ChangeLine = { kind: "gap", text: "@@" }
   const lines = edits.flatMap((edit, at) => (at === 0 ? editOf(edit) : [gap, ...editOf(edit)]))
-  return lines.length === 0 ? [] : [{ path: input.file_path, lines }]
+  // Writing nothing to a file empties it.
+  return lines.length === 0 && input.content !== "" ? [] : [{ path: input.file_path, lines }]
+}
+
+const UNREAD: ChangeLine = { kind: "gap", text: "This replaces whatever the file holds, which can't be shown here." }
+
+/** A change that gives a whole file, against what that file holds now. */
+export const againstNow = (change: FileChange, replaced: ReadonlyArray<ReplacedFile>): FileChange => {
+  const now = replaced.find(({ path }) => path === change.path)
+  if (now === undefined) return change
+  if (now.text === null) return { ...change, lines: [UNREAD, ...change.lines] }
+  const after = change.lines.map(({ kind, text }) => (kind === "added" ? `${text}\n` : "")).join("")
+  return { ...change, lines: replacement(now.text, after) }
 }

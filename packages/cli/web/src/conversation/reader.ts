@@ -15,6 +15,7 @@ export interface Reader {
   readonly follow: () => () => void
   readonly showEarlier: () => void
   readonly showLater: () => void
+  readonly showStart: () => void
   readonly showEnd: () => void
   /** Old messages make way for new ones only while nobody is reading them. */
   readonly setAtEnd: (atEnd: boolean) => void
@@ -29,6 +30,7 @@ export const makeReader = (id: string, target: string | undefined): Reader => {
     api.sessions.conversation({ path: { id }, urlParams })
   let atEnd = true
 
+  const start: Step = () => Effect.map(read({ first: PAGE }), startingAt)
   const end: Step = () => read({ last: PAGE })
   const open = (): Request<Excerpt> =>
     target === undefined
@@ -101,6 +103,7 @@ export const makeReader = (id: string, target: string | undefined): Reader => {
     follow,
     showEarlier: () => take(earlier),
     showLater: () => take(later),
+    showStart: () => take(start),
     showEnd: () => take(end),
     setAtEnd: (value) => void (atEnd = value),
   }

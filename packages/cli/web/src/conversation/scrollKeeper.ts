@@ -1,11 +1,15 @@
+import { revealMatch } from "./match.ts"
+
 /** Closer to the end than this, the reader is following it. */
 const END_SLACK_PX = 24
+
+export type Edge = "start" | "end"
 
 export interface ScrollKeeper {
   /** Puts the reader's place back after the content has changed. */
   readonly restore: () => void
-  /** Follows the end from now on. */
-  readonly toEnd: () => void
+  /** Holds that edge from now on. */
+  readonly toEdge: (edge: Edge) => void
   readonly stop: () => void
 }
 
@@ -18,10 +22,10 @@ interface Place {
  * Holds the reader's place while messages come, go and change size: the end if they are there, or else the first
  * message in view. Browsers' own anchoring does neither at the very top, and Safari has none.
  */
-export const keepScroll = (viewport: HTMLElement, onMove: (atEnd: boolean) => void): ScrollKeeper => {
+export const keepScroll = (viewport: HTMLElement, match: string, onMove: (atEnd: boolean, atTop: boolean) => void): ScrollKeeper => {
   const topOf = (element: Element): number => element.getBoundingClientRect().top - viewport.getBoundingClientRect().top
   const target = viewport.querySelector("[data-target]")
-  let place: Place | "end" = target ? { element: target, top: viewport.clientHeight / 4 } : "end"
+  let place: Place | Edge = target ? { element: target, top: viewport.clientHeight / 4 - revealMatch(target, match) } : "end"
   let settled = viewport.scrollTop
 
   const firstInView = (): Place | "end" => {
@@ -39,7 +43,8 @@ export const keepScroll = (viewport: HTMLElement, onMove: (atEnd: boolean) => vo
     const furthest = viewport.scrollHeight - viewport.clientHeight
     const unseen = viewport.scrollTop < furthest - 1 ? viewport.scrollTop - settled : 0
     if (place === "end" && unseen < -END_SLACK_PX) return moved()
-    if (place === "end") viewport.scrollTop = furthest
+    if (place === "start" && unseen > 0) return moved()
+    if (place === "start" || place === "end") viewport.scrollTop = place === "end" ? furthest : 0
     else if (place.element.isConnected) {
       place = { element: place.element, top: place.top - unseen }
       const shift = topOf(place.element) - place.top
@@ -47,14 +52,14 @@ export const keepScroll = (viewport: HTMLElement, onMove: (atEnd: boolean) => vo
     }
     settled = viewport.scrollTop
     if (isAtEnd()) place = "end"
-    onMove(place === "end")
+    onMove(place === "end", settled === 0)
   }
 
   const moved = (): void => {
     if (viewport.scrollTop === settled) return
     settled = viewport.scrollTop
     place = isAtEnd() ? "end" : firstInView()
-    onMove(place === "end")
+    onMove(place === "end", settled === 0)
   }
 
   /** What a reader unfolds opens downwards, and stays where they clicked. */
@@ -70,8 +75,8 @@ export const keepScroll = (viewport: HTMLElement, onMove: (atEnd: boolean) => vo
 
   return {
     restore,
-    toEnd: () => {
-      place = "end"
+    toEdge: (edge) => {
+      place = edge
       settled = viewport.scrollTop
       restore()
     },

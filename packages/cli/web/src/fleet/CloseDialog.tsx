@@ -2,35 +2,37 @@ import type { CloseResult, Worker } from "@muster/contracts"
 import { type ReactNode, useState } from "react"
 import { api } from "../api/client.ts"
 import { useAction } from "../api/useAction.ts"
+import { closeOverlay, overlay } from "../shell/overlay.ts"
 import { Button } from "../ui/Button.tsx"
 import { Check } from "../ui/Check.tsx"
 import { Dialog } from "../ui/Dialog.tsx"
-import { toast } from "../ui/Toasts.tsx"
+import { offer, toast } from "../ui/Toasts.tsx"
 
 /** `worker` is as it was when the person chose to close it: a turn that began since is not cut short unseen. */
-export const CloseDialog = ({
-  worker,
-  onClose,
-}: {
-  readonly worker: Worker
-  readonly onClose: () => void
-}): ReactNode => {
+const CloseDialog = ({ worker }: { readonly worker: Worker }): ReactNode => {
   const [discard, setDiscard] = useState(false)
   const { pending, error, run } = useAction()
   const force = worker.state === "busy" || worker.state === "waiting" || worker.queued.length > 0
 
-  const closed = ({ worktree, warnings }: CloseResult, isShown: boolean): void => {
+  const closed = ({ worker: now, worktree, warnings }: CloseResult, isShown: boolean): void => {
     warnings.forEach(toast)
-    if (worktree?.removed === false) toast(`Kept \`${worktree.path}\`: ${worktree.keptBecause.join("; ")}.`)
-    if (isShown) onClose()
+    if (worktree?.removed === false) {
+      const kept = `Kept \`${worktree.path}\`: ${worktree.keptBecause.join("; ")}.`
+      if (discard) toast(kept)
+      else offer(kept, { label: "Discard it…", run: () => showClose(now) })
+    }
+    if (isShown) closeOverlay()
   }
+  const close = (anyway: boolean): void =>
+    run(api.workers.close({ path: { id: worker.id }, payload: { force: anyway, discard } }), closed)
   return (
     <Dialog
       title={`Close ${worker.name}?`}
       pending={pending}
       error={error}
-      onClose={onClose}
-      onSubmit={() => run(api.workers.close({ path: { id: worker.id }, payload: { force, discard } }), closed)}
+      onClose={closeOverlay}
+      remedies={[{ flag: "--force", label: "Close it anyway", run: () => close(true) }]}
+      onSubmit={() => close(force)}
       action={<Button type="submit" label="Close worker" tone="danger" pending={pending} data-autofocus />}
     >
       <p>
@@ -42,3 +44,5 @@ export const CloseDialog = ({
     </Dialog>
   )
 }
+
+export const showClose = (worker: Worker): void => overlay.set(<CloseDialog worker={worker} />)

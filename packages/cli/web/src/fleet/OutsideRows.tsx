@@ -2,9 +2,9 @@ import type { Adoptable, OutsideSession } from "@muster/contracts"
 import type { ReactNode } from "react"
 import { paths } from "../lib/router.ts"
 import { Branch } from "../ui/Chips.tsx"
-import { lookOfSession } from "./arrange.ts"
+import { lookOfPane, lookOfSession } from "./arrange.ts"
 import { Row } from "./Row.tsx"
-import { Adopt, Dismiss, ResumeAsWorker } from "./SessionActions.tsx"
+import { Adopt, Dismiss, Resume } from "./SessionActions.tsx"
 
 const outside = (
   <span className="chip" title="Not started by muster">
@@ -23,7 +23,7 @@ export const OutsideRow = ({ session, pane }: OutsideRowProps): ReactNode => (
     name={session.title ?? session.id}
     agent={session.agent}
     to={paths.session(session.id)}
-    words={session.lastWords}
+    words={pane?.waitingFor?.summary ?? session.lastWords}
     marks={
       <>
         {outside}
@@ -32,14 +32,14 @@ export const OutsideRow = ({ session, pane }: OutsideRowProps): ReactNode => (
     }
     since={session.lastActiveAt}
   >
-    {pane ? <Adopt pane={pane} inRow /> : session.state === null && <ResumeAsWorker id={session.id} inRow />}
-    <Dismiss id={session.id} />
+    {pane ? <Adopt pane={pane} inRow /> : <Resume session={session} inRow />}
+    <Dismiss session={session} />
   </Row>
 )
 
 /** An agent in a terminal pane, with no conversation to show. */
 export const PaneRow = ({ pane }: { readonly pane: Adoptable }): ReactNode => (
-  <Row look="unknown" name={`Pane ${pane.terminalId}`} agent={pane.agent} words={pane.obstacle} marks={outside}>
+  <Row look={lookOfPane(pane)} name={`Pane ${pane.terminalId}`} agent={pane.agent} words={[pane.waitingFor?.summary, pane.obstacle].filter(Boolean).join(" ")} marks={outside}>
     <Adopt pane={pane} inRow />
   </Row>
 )

@@ -48,7 +48,7 @@ export const Row = ({
       <Agent name={agent} />
     </div>
     <div className="words">
-      <span className="clip">{words}</span>
+      <span className="clip" title={words ?? undefined}>{words}</span>
       {marks}
     </div>
     <div className="state clip" title={evidence?.detail}>

@@ -1,27 +1,78 @@
-import type { Adoptable } from "@muster/contracts"
+import type { Adoptable, Session } from "@muster/contracts"
 import { EyeOff, Play, UserPlus } from "lucide-react"
-import type { ReactNode } from "react"
+import { type ReactNode, useState } from "react"
 import { api } from "../api/client.ts"
 import { useAction } from "../api/useAction.ts"
-import { whenItComes } from "../shell/follow.ts"
+import { useStore } from "../lib/store.ts"
+import { fleet } from "../live/state.ts"
+import { announce, showWorker, whenItComes } from "../shell/follow.ts"
+import { closeOverlay, overlay } from "../shell/overlay.ts"
 import { Button } from "../ui/Button.tsx"
-import { toast } from "../ui/Toasts.tsx"
+import { Dialog } from "../ui/Dialog.tsx"
+import { offer, toast } from "../ui/Toasts.tsx"
 import { actionLook } from "./WorkerActions.tsx"
 
 export const Adopt = ({ pane, inRow }: { readonly pane: Adoptable; readonly inRow?: boolean }): ReactNode => {
   const { pending, run } = useAction(toast)
   const adopt = (): void => run(api.workers.adopt({ payload: { terminalId: pane.terminalId } }), whenItComes())
+  if (pane.obstacle !== null) return null
   return <Button label="Adopt" icon={UserPlus} pending={pending} onClick={adopt} {...actionLook(inRow)} />
 }
 
-export const ResumeAsWorker = ({ id, inRow }: { readonly id: string; readonly inRow?: boolean }): ReactNode => {
-  const { pending, run } = useAction(toast)
-  const resume = (): void => run(api.workers.spawn({ payload: { resume: id } }), whenItComes())
-  return <Button label="Resume as a worker" icon={Play} pending={pending} onClick={resume} {...actionLook(inRow)} />
+/** A session as a new worker, in a folder of the person's choice. */
+const ResumeDialog = ({ session }: { readonly session: Session }): ReactNode => {
+  const [dir, setDir] = useState(session.project ?? "")
+  const { pending, error, run } = useAction()
+  const resume = (): void =>
+    run(api.workers.spawn({ payload: { resume: session.id, dir: dir.trim() } }), ({ worker }, isShown) => {
+      if (!isShown) return announce(worker)
+      closeOverlay()
+      showWorker(worker)
+    })
+  return (
+    <Dialog
+      title="Resume as a new worker"
+      pending={pending}
+      error={error}
+      onClose={closeOverlay}
+      onSubmit={resume}
+      action={<Button type="submit" label="Resume" tone="primary" pending={pending} />}
+    >
+      <label className="field">
+        Folder
+        <input required data-autofocus spellCheck={false} value={dir} onChange={({ target }) => setDir(target.value)} />
+      </label>
+    </Dialog>
+  )
 }
 
-export const Dismiss = ({ id }: { readonly id: string }): ReactNode => {
+/** Brings back the closed worker whose session it is, with its name and worktree, or else makes a new one. */
+export const Resume = ({ session, inRow }: { readonly session: Session; readonly inRow?: boolean }): ReactNode => {
+  const former = useStore(fleet)
+    ?.workers.filter(({ sessionId, mode, machine }) => sessionId === session.id && mode !== "foreground" && !machine)
+    .toSorted((a, b) => a.stateSince.localeCompare(b.stateSince))
+    .at(-1)
+  const choose = (): void => overlay.set(<ResumeDialog session={session} />)
+  const { pending, run } = useAction((message) =>
+    offer(
+      message,
+      former
+        ? { label: "Resume as a new worker", run: choose }
+        : { flag: "--dir", label: "Choose another folder", run: choose },
+    ),
+  )
+  const resume = (): void =>
+    former
+      ? run(api.workers.resume({ path: { id: former.id } }), whenItComes())
+      : run(api.workers.spawn({ payload: { resume: session.id } }), whenItComes())
+  if (session.state !== null || session.subagent) return null
+  const label = former ? `Resume ${former.name}` : "Resume as a worker"
+  return <Button label={label} icon={Play} pending={pending} onClick={resume} {...actionLook(inRow)} />
+}
+
+export const Dismiss = ({ session: { id, title } }: { readonly session: Session }): ReactNode => {
   const { pending, run } = useAction(toast)
-  const dismiss = (): void => run(api.sessions.dismiss({ path: { id } }))
+  const undo = { label: "Undo", run: () => run(api.sessions.undismiss({ path: { id } })) }
+  const dismiss = (): void => run(api.sessions.dismiss({ path: { id } }), () => offer(`Dismissed: ${title ?? id}`, undo))
   return <Button label="Dismiss" icon={EyeOff} pending={pending} onClick={dismiss} {...actionLook(true)} />
 }

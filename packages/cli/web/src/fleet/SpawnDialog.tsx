@@ -1,4 +1,5 @@
 import type { SpawnRequest, SpawnResult } from "@muster/contracts"
+import { Hash } from "effect"
 import { type ReactNode, useState } from "react"
 import { api } from "../api/client.ts"
 import { useAction } from "../api/useAction.ts"
@@ -24,6 +25,7 @@ const started = ({ worker, warnings }: SpawnResult, isShown: boolean): void => {
 /** What is left empty is left to the user's settings. */
 const SpawnDialog = ({ dir }: { readonly dir: string | undefined }): ReactNode => {
   const [request, setRequest] = useState<SpawnRequest>({ dir })
+  const [opening] = useState(() => crypto.randomUUID())
   const { pending, error, run } = useAction()
   const imported = useQuery("projects", () => api.projects.list()).value?.projects ?? []
   const projects = new Set([...(fleet.get()?.workers ?? []).map(({ project }) => project), ...imported])
@@ -38,6 +40,13 @@ const SpawnDialog = ({ dir }: { readonly dir: string | undefined }): ReactNode =
   const canAsk = headless && (agents.find(({ name }) => name === request.agent)?.abilities.includes("ask") ?? true)
   const ask = canAsk && (request.ask ?? modes.length === 1)
   const change = (part: SpawnRequest): void => setRequest({ ...request, ...part })
+  const start = (part: SpawnRequest): void => {
+    change(part)
+    const payload = { ...request, headless: headless || undefined, ask: ask || undefined, ...part }
+    // The same request again, after a lost answer, gives the first one's worker.
+    const key = `${opening} ${Hash.string(JSON.stringify(payload))}`
+    run(api.workers.spawn({ payload: { ...payload, key } }), started)
+  }
 
   return (
     <Dialog
@@ -45,12 +54,12 @@ const SpawnDialog = ({ dir }: { readonly dir: string | undefined }): ReactNode =
       pending={pending}
       error={error}
       onClose={closeOverlay}
-      onSubmit={() =>
-        run(
-          api.workers.spawn({ payload: { ...request, headless: headless || undefined, ask: ask || undefined } }),
-          started,
-        )
-      }
+      remedies={[
+        { flag: "--no-worktree", label: "Start without a worktree", run: () => start({ worktree: false }) },
+        { flag: "--headless", label: "Start it headless", run: () => start({ headless: true }) },
+        { flag: "--ask", label: "Start without asking", run: () => start({ ask: false }) },
+      ]}
+      onSubmit={() => start({})}
       action={<Button type="submit" label="Start worker" tone="primary" pending={pending} />}
     >
       <label className="field">

@@ -3,10 +3,9 @@ import { Pause, Play, Power, RotateCcw } from "lucide-react"
 import type { ReactNode } from "react"
 import { api } from "../api/client.ts"
 import { useAction } from "../api/useAction.ts"
-import { closeOverlay, overlay } from "../shell/overlay.ts"
 import { Button, type ButtonProps } from "../ui/Button.tsx"
-import { toast } from "../ui/Toasts.tsx"
-import { CloseDialog } from "./CloseDialog.tsx"
+import { offer, toast } from "../ui/Toasts.tsx"
+import { showClose } from "./CloseDialog.tsx"
 
 /** How an action's button looks in a row, and in a view's bar. */
 export const actionLook = (inRow: boolean | undefined): Pick<ButtonProps, "tone" | "iconOnly"> =>
@@ -14,7 +13,7 @@ export const actionLook = (inRow: boolean | undefined): Pick<ButtonProps, "tone"
 
 /** What the worker's state allows. A foreground worker belongs to the terminal that it runs in. */
 export const WorkerActions = ({ worker, inRow }: { readonly worker: Worker; readonly inRow?: boolean }): ReactNode => {
-  const { pending, run } = useAction(toast)
+  const { pending, run } = useAction((message) => offer(message, { flag: "--discard", label: "Close it…", run: () => showClose(worker) }))
   const { state, mode, id } = worker
   const look = actionLook(inRow)
   if (mode === "foreground") return null
@@ -55,7 +54,7 @@ export const WorkerActions = ({ worker, inRow }: { readonly worker: Worker; read
         <Button
           label="Close"
           icon={Power}
-          onClick={() => overlay.set(<CloseDialog worker={worker} onClose={closeOverlay} />)}
+          onClick={() => showClose(worker)}
           {...look}
         />
       )}

@@ -6,8 +6,15 @@ export const lookOf = ({ state, lastError }: Worker): Look => (state === "idle" 
 
 export const lookOfSession = ({ state }: Session): Look => state ?? "ended"
 
-export const countWaiting = ({ workers, sessions }: Fleet): number =>
-  [...workers, ...sessions].filter(({ state }) => state === "waiting").length
+export const lookOfPane = ({ waitingFor }: Adoptable): Look => (waitingFor ? "waiting" : "unknown")
+
+/** Those that have no conversation to show. */
+const barePanes = ({ panes, sessions }: Fleet): ReadonlyArray<Adoptable> =>
+  panes.filter((pane) => !sessions.some(({ id }) => id === pane.sessionId))
+
+export const countWaiting = (fleet: Fleet): number =>
+  [...fleet.workers, ...fleet.sessions].filter(({ state }) => state === "waiting").length +
+  barePanes(fleet).filter(({ waitingFor }) => waitingFor).length
 
 /** A worker with the swarm instances that it called. */
 export interface Branch {
@@ -25,7 +32,7 @@ export type Entry = { readonly key: string; readonly project: string; readonly u
 export interface Group {
   readonly project: string
   readonly current: ReadonlyArray<Entry>
-  /** Closed workers, and sessions that aren't running. */
+  /** Closed workers, and sessions that aren't running, newest first. */
   readonly past: ReadonlyArray<Entry>
 }
 
@@ -57,7 +64,8 @@ const swarmEntry = (key: string, members: Arr.NonEmptyReadonlyArray<FleetWorker>
   return { kind: "swarm", key, project, name: swarm?.name ?? key, roots, urgency: Math.min(...members.map(urgencyOf)) }
 }
 
-const entriesOf = ({ workers, sessions, panes }: Fleet): ReadonlyArray<Entry> => {
+const entriesOf = (fleet: Fleet): ReadonlyArray<Entry> => {
+  const { workers, sessions, panes } = fleet
   const byBirth = workers.toSorted((a, b) => a.createdAt.localeCompare(b.createdAt))
   const swarms = Arr.groupBy(
     byBirth.filter(({ swarm }) => swarm !== null),
@@ -79,13 +87,18 @@ const entriesOf = ({ workers, sessions, panes }: Fleet): ReadonlyArray<Entry> =>
       const urgency = Math.min(URGENCY[lookOfSession(session)], pane ? RUNNING : PAST)
       return { kind: "session", key: session.id, project: session.project ?? "", urgency, session, pane }
     }),
-    ...panes
-      .filter((pane) => !sessions.some(({ id }) => id === pane.sessionId))
-      .map((pane): Entry => ({ kind: "pane", key: pane.terminalId, project: pane.cwd, urgency: RUNNING, pane })),
+    ...barePanes(fleet).map((pane): Entry => ({ kind: "pane", key: pane.terminalId, project: pane.cwd, urgency: URGENCY[lookOfPane(pane)], pane })),
   ]
 }
 
 const byUrgency = Order.mapInput(Order.number, ({ urgency }: Entry) => urgency)
+
+const endsOf = ({ worker, called }: Branch): ReadonlyArray<string> => [worker.stateSince, ...called.flatMap(endsOf)]
+
+const endOf = (entry: Entry): string => {
+  if (entry.kind === "swarm") return entry.roots.flatMap(endsOf).sort().at(-1) ?? ""
+  return entry.kind === "worker" ? entry.worker.stateSince : entry.kind === "session" ? entry.session.lastActiveAt : ""
+}
 
 /** The fleet by project. Projects, and the rows in each, that need a person come first. */
 export const arrange = (fleet: Fleet): ReadonlyArray<Group> =>
@@ -94,5 +107,5 @@ export const arrange = (fleet: Fleet): ReadonlyArray<Group> =>
     .map(([project, entries]) => ({
       project,
       current: entries.filter(({ urgency }) => urgency !== PAST),
-      past: entries.filter(({ urgency }) => urgency === PAST),
+      past: entries.filter(({ urgency }) => urgency === PAST).sort(Order.mapInput(Order.reverse(Order.string), endOf)),
     }))

@@ -30,9 +30,13 @@ export const makeSavedStore = (key: string): Store<string | null> => {
   return {
     ...store,
     set: (value) => {
-      if (value === null) localStorage.removeItem(key)
-      else localStorage.setItem(key, value)
       store.set(value)
+      try {
+        if (value === null) localStorage.removeItem(key)
+        else localStorage.setItem(key, value)
+      } catch (error) {
+        console.warn(`${key} lasts only until a reload.`, error)
+      }
     },
   }
 }

@@ -21,7 +21,7 @@ const apply = (news: News, id?: string): void => {
     case "log":
       return lastEvents.set({ ...lastEvents.get(), [news.event.worker_id ?? ""]: news.event.seq })
     case "status": {
-      const wasDown = status.get() === "disconnected" || status.get() === "unauthorized"
+      const wasDown = status.get() !== "live" && status.get() !== "connecting"
       if (news.status === "live" && wasDown) connections.set(connections.get() + 1)
       return status.set(news.status)
     }
@@ -53,7 +53,7 @@ const lead = async (channel: BroadcastChannel): Promise<never> => {
     const ended = await readStream(lastEventId, (event, id) => {
       share(event, id)
       if (status.get() !== "live") share({ type: "status", status: "live" })
-      if (event.type === "log") notify(event.event)
+      notify(event)
     })
     share({ type: "status", status: ended })
     if (ended === "unauthorized" && token.get() === offered) await newToken()

@@ -1,8 +1,9 @@
-import { type LogEvent, WorkerRecord } from "@muster/contracts"
+import { type LogEvent, type StreamEvent, type Worker, WorkerRecord } from "@muster/contracts"
 import { Schema } from "effect"
 import { navigate, paths } from "../lib/router.ts"
 import { makeSavedStore } from "../lib/store.ts"
-import { toast } from "../ui/Toasts.tsx"
+import { offer, toast } from "../ui/Toasts.tsx"
+import { fleet } from "./state.ts"
 
 export const notifications = makeSavedStore("muster.notifications")
 
@@ -14,19 +15,56 @@ export const toggleNotifications = async (): Promise<void> => {
 
 const isRecord = Schema.is(WorkerRecord)
 
-/** Tells a person who asked for it that a worker has finished or needs them. */
-export const notify = ({ type, data }: LogEvent): void => {
-  const { outcome } = data
-  if (notifications.get() === null || !isRecord(data)) return
-  const show = (what: string, body: string | null | undefined): void => {
-    const notification = new Notification(`${data.name} ${what}`, { body: body ?? "", icon: "/icon.svg" })
-    notification.onclick = () => {
+/** The end of a turn that is longer ago than this is no news. */
+const NEWS_MS = 5 * 60_000
+
+interface Notice {
+  readonly what: string
+  readonly body: string | null | undefined
+  readonly record: WorkerRecord
+}
+
+const noticeOf = ({ type, data: record }: LogEvent): Notice | undefined => {
+  const { outcome } = record
+  if (!isRecord(record)) return undefined
+  if (type === "worker_waiting") return { what: "needs you", body: record.waiting_for?.summary, record }
+  if (type === "worker_stopped") return { what: "stopped", body: record.last_error, record }
+  if (type !== "worker_idle") return undefined
+  if (outcome === "failed") return { what: "failed", body: record.last_error, record }
+  const isNews = outcome === "completed" && Date.now() - Date.parse(record.state_since) < NEWS_MS
+  return isNews ? { what: "finished", body: record.project_root, record } : undefined
+}
+
+const holds = ({ record }: Notice, { state, stateSince, waitingFor }: Worker): boolean =>
+  state === record.worker_state &&
+  stateSince === record.state_since &&
+  waitingFor?.requestId === record.waiting_for?.requestId
+
+const show = ({ id, name }: Worker, { what, body }: Notice): void => {
+  const open = (): void => navigate(paths.worker(id))
+  try {
+    new Notification(`${name} ${what}`, { body: body ?? "", icon: "/icon.svg" }).onclick = () => {
       focus()
-      navigate(paths.worker(data.session_id))
+      open()
     }
+  } catch {
+    // Chrome on Android lets only a service worker notify.
+    offer(`${name} ${what}.`, { label: "Open", run: open })
   }
-  if (type === "worker_waiting") show("needs you", data.waiting_for?.summary)
-  else if (type === "worker_stopped") show("stopped", data.last_error)
-  else if (type === "worker_idle" && outcome === "failed") show("failed", data.last_error)
-  else if (type === "worker_idle" && outcome === "completed") show("finished", data.project_root)
+}
+
+/** Each worker's newest notice, until the fleet bears it out. The log and the fleet come in either order. */
+const untold = new Map<string, Notice>()
+
+/** Tells a person who asked for it that a worker has finished or needs them, unless that is over already. */
+export const notify = (news: StreamEvent): void => {
+  if (notifications.get() === null) return untold.clear()
+  const latest = news.type === "log" ? noticeOf(news.event) : undefined
+  if (latest) untold.set(latest.record.session_id, latest)
+  for (const worker of fleet.get()?.workers ?? []) {
+    const notice = untold.get(worker.id)
+    if (notice === undefined || !holds(notice, worker)) continue
+    untold.delete(worker.id)
+    show(worker, notice)
+  }
 }

@@ -1,7 +1,7 @@
 import type { Fleet } from "@muster/contracts"
 import { makeStore } from "../lib/store.ts"
 
-export type Status = "connecting" | "live" | "disconnected" | "unauthorized"
+export type Status = "connecting" | "live" | "behind" | "disconnected" | "unauthorized"
 
 export const status = makeStore<Status>("connecting")
 

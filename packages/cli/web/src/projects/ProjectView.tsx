@@ -4,7 +4,7 @@ import { type ReactNode, useState } from "react"
 import { api } from "../api/client.ts"
 import { useQuery } from "../api/useQuery.ts"
 import { lookOfSession } from "../fleet/arrange.ts"
-import { ResumeAsWorker } from "../fleet/SessionActions.tsx"
+import { Resume } from "../fleet/SessionActions.tsx"
 import { showSpawn } from "../fleet/SpawnDialog.tsx"
 import { baseName, shortPath } from "../lib/format.ts"
 import { paths } from "../lib/router.ts"
@@ -14,6 +14,7 @@ import { Agent } from "../ui/Chips.tsx"
 import { Empty } from "../ui/Empty.tsx"
 import { Link } from "../ui/Link.tsx"
 import { Loaded } from "../ui/Loaded.tsx"
+import { keptLimit, LongList } from "../ui/LongList.tsx"
 import { Page } from "../ui/Page.tsx"
 import { StateIcon } from "../ui/StateIcon.tsx"
 
@@ -32,14 +33,14 @@ const SessionRow = ({ session, fleet }: { readonly session: Session; readonly fl
       <div className="since">
         <Age since={session.lastActiveAt} />
       </div>
-      <div className="row-actions">{!worker && session.state === null && <ResumeAsWorker id={session.id} inRow />}</div>
+      <div className="row-actions">{!worker && <Resume session={session} inRow />}</div>
     </div>
   )
 }
 
 /** A project's sessions, newest first. */
 export const ProjectView = ({ fleet, path }: { readonly fleet: Fleet; readonly path: string }): ReactNode => {
-  const [limit, setLimit] = useState(PAGE)
+  const [limit, setLimit] = useState(keptLimit() ?? PAGE)
   const query = useQuery(path, () => api.sessions.list({ urlParams: { project: path, limit } }), { version: limit })
   return (
     <Page
@@ -52,7 +53,7 @@ export const ProjectView = ({ fleet, path }: { readonly fleet: Fleet; readonly p
     >
       <Loaded query={query} label="Listing sessions…">
         {({ sessions }) => (
-          <div className="scroll">
+          <LongList limit={limit}>
             {sessions.length === 0 && (
               <Empty icon={MessageSquare} title="No sessions yet" hint="Start a worker in this project." />
             )}
@@ -64,7 +65,7 @@ export const ProjectView = ({ fleet, path }: { readonly fleet: Fleet; readonly p
                 Show older sessions
               </button>
             )}
-          </div>
+          </LongList>
         )}
       </Loaded>
     </Page>

@@ -91,7 +91,7 @@ const Lists = ({ candidates, imported, home, onChange }: ListsProps): ReactNode 
 }
 
 export const ProjectsView = ({ home }: { readonly home: string }): ReactNode => {
-  const query = useQuery("projects", () => Effect.all([api.projects.scan(), api.projects.list()]))
+  const query = useQuery("projects", () => Effect.all([api.projects.found(), api.projects.list()]))
   return (
     <Page
       title="Projects"

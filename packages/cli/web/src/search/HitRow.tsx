@@ -10,6 +10,7 @@ const ROLES: Readonly<Record<SearchRole, string>> = { user: "Prompt", assistant:
 
 export const HitRow = ({ hit }: { readonly hit: SearchHit }): ReactNode => {
   const { snippet, highlights } = hit
+  const words = new Set(highlights.map(({ start, end }) => snippet.slice(start, end)))
   return (
     <div className="row hit">
       <header>
@@ -18,7 +19,7 @@ export const HitRow = ({ hit }: { readonly hit: SearchHit }): ReactNode => {
         <Agent name={hit.agent} />
         {hit.timestamp && <Age since={hit.timestamp} />}
       </header>
-      <Link to={paths.session(hit.sessionId, hit.messageId)} className="row-link">
+      <Link to={paths.session(hit.sessionId, hit.messageId, [...words].join(" "))} className="row-link">
         {highlights.map(({ start, end }, at) => (
           <Fragment key={start}>
             {snippet.slice(highlights[at - 1]?.end ?? 0, start)}

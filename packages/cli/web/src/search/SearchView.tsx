@@ -6,6 +6,7 @@ import { navigate, paths } from "../lib/router.ts"
 import { useKeys } from "../lib/useKeys.ts"
 import { Empty } from "../ui/Empty.tsx"
 import { Loaded } from "../ui/Loaded.tsx"
+import { keptLimit, LongList } from "../ui/LongList.tsx"
 import { Page } from "../ui/Page.tsx"
 import { HitRow } from "./HitRow.tsx"
 
@@ -13,14 +14,14 @@ const TYPING_PAUSE_MS = 250
 const PAGE = 50
 
 const Results = ({ words }: { readonly words: string }): ReactNode => {
-  const [limit, setLimit] = useState(PAGE)
+  const [limit, setLimit] = useState(keptLimit() ?? PAGE)
   const query = useQuery("hits", () => api.index.search({ urlParams: { q: words, limit } }), {
     version: `${limit} ${words}`,
   })
   return (
     <Loaded query={query} label="Searching… The first search reads all of your history, which can take a minute.">
       {({ hits }) => (
-        <div className="scroll">
+        <LongList limit={limit}>
           {hits.length === 0 && (
             <Empty icon={SearchX} title="Nothing found" hint="Every word has to be in one message. Try fewer." />
           )}
@@ -32,7 +33,7 @@ const Results = ({ words }: { readonly words: string }): ReactNode => {
               Show more
             </button>
           )}
-        </div>
+        </LongList>
       )}
     </Loaded>
   )
@@ -44,9 +45,10 @@ export const SearchView = ({ words }: { readonly words: string }): ReactNode => 
   useKeys({ "/": () => field.current?.select() }, { first: true })
   useEffect(() => setTyped(words), [words])
   useEffect(() => {
+    if (typed === words) return
     const timer = setTimeout(() => navigate(paths.search(typed), { replace: true }), TYPING_PAUSE_MS)
     return () => clearTimeout(timer)
-  }, [typed])
+  }, [typed, words])
 
   return (
     <Page title="Search">

@@ -17,6 +17,8 @@ import { View } from "./View.tsx"
 
 const DISCONNECTED = "Disconnected. Your agents keep running. Start `muster serve`, and this page catches up by itself."
 
+const BEHIND = "This page is behind: the server has stopped answering. Your agents keep running, and the page keeps trying."
+
 const BROKEN = "That is a bug in muster, and the browser's console shows where. Reload the page to try again."
 
 export const App = (): ReactNode => {
@@ -34,15 +36,16 @@ export const App = (): ReactNode => {
   }
   if (current === undefined) {
     if (connection === "disconnected") return <Empty icon={Unplug} title="No server" hint={DISCONNECTED} />
+    if (connection === "behind") return <Empty icon={Unplug} title="No answer" hint={BEHIND} />
     return <Loading label="Looking for agents…" />
   }
   return (
     <div className="app">
       <Sidebar fleet={current} />
       <main>
-        {connection === "disconnected" && (
+        {(connection === "disconnected" || connection === "behind") && (
           <p className="banner" role="alert">
-            <Sentence text={DISCONNECTED} />
+            <Sentence text={connection === "behind" ? BEHIND : DISCONNECTED} />
           </p>
         )}
         {current.problems.map((problem) => (

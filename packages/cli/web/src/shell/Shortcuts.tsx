@@ -9,12 +9,13 @@ import { closeOverlay, overlay } from "./overlay.ts"
 const HELP = [
   ["Next or previous row", "j", "k"],
   ["Open the row", "Enter"],
-  ["Next worker that needs you", "w"],
+  ["Next agent that needs you", "w"],
   ["New worker, or task", "n"],
   ["Fleet, backlog, projects, usage", "f", "b", "p", "u"],
   ["Search", "/"],
   ["A worker's tabs", "1", "2", "3", "4"],
   ["Write to the worker", "r"],
+  ["Start or end of the conversation", "g", "G"],
   ["Review: previous or next file", "[", "]"],
   ["Review: comment on the line", "Enter"],
   ["Review: merge", "m"],
@@ -48,8 +49,11 @@ const moveFocus = (step: number): void => {
 }
 
 const openNextWaiting = (): void => {
-  const waiting = (fleet.get()?.workers ?? []).filter(({ state }) => state === "waiting")
-  const addresses = waiting.map(({ id }) => paths.worker(id))
+  const { workers = [], sessions = [] } = fleet.get() ?? {}
+  const addresses = [
+    ...workers.flatMap(({ id, state }) => (state === "waiting" ? paths.worker(id) : [])),
+    ...sessions.flatMap(({ id, state }) => (state === "waiting" ? paths.session(id) : [])),
+  ]
   const next = addresses[(addresses.indexOf(location.pathname) + 1) % addresses.length]
   if (next !== undefined) navigate(next)
 }

@@ -1,6 +1,7 @@
 import { type ReactNode, useEffect, useRef } from "react"
 import { Button } from "./Button.tsx"
 import { Problem } from "./Problem.tsx"
+import type { Remedy } from "./Remedies.tsx"
 
 interface DialogProps {
   readonly title: string
@@ -11,11 +12,12 @@ interface DialogProps {
   /** Its request is under way, which nothing can take back. */
   readonly pending?: boolean
   readonly error?: string
+  readonly remedies?: ReadonlyArray<Remedy>
   readonly children: ReactNode
 }
 
 /** A modal form. The field marked `data-autofocus` gets the keyboard. */
-export const Dialog = ({ title, onClose, onSubmit, action, pending, error, children }: DialogProps): ReactNode => {
+export const Dialog = ({ title, onClose, onSubmit, action, pending, error, remedies, children }: DialogProps): ReactNode => {
   const dialog = useRef<HTMLDialogElement>(null)
   useEffect(() => {
     dialog.current?.showModal()
@@ -34,7 +36,7 @@ export const Dialog = ({ title, onClose, onSubmit, action, pending, error, child
       >
         <h2>{title}</h2>
         {children}
-        {error && <Problem message={error} />}
+        {error && <Problem message={error} remedies={remedies} />}
         <footer>
           <Button
             label={pending ? "Continue in the background" : action ? "Cancel" : "Done"}

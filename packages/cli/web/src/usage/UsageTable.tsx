@@ -1,23 +1,24 @@
 import type { UsageReport } from "@muster/contracts"
-import type { ReactNode } from "react"
-import { compact, shortPath } from "../lib/format.ts"
+import { type ReactNode, useState } from "react"
+import { compact, plural, shortPath } from "../lib/format.ts"
 import { paths } from "../lib/router.ts"
 import { Link } from "../ui/Link.tsx"
 import { KINDS } from "./days.ts"
 
-const MAX_ROWS = 100
+const FIRST_ROWS = 100
 
 const dollars = (amount: number): string => (amount > 0 && amount < 0.01 ? "<$0.01" : `$${amount.toFixed(2)}`)
 
 export const UsageTable = ({ report, home }: { readonly report: UsageReport; readonly home: string }): ReactNode => {
   const { by, rows, totals } = report
   const hasCost = totals.costUsd !== undefined
-  const shown = (by === "day" ? rows.toReversed() : rows).slice(0, MAX_ROWS)
+  const [limit, setLimit] = useState(FIRST_ROWS)
+  const shown = (by === "day" ? rows.toReversed() : rows).slice(0, limit)
   return (
     <table className="usage-table">
-      {rows.length > MAX_ROWS && (
+      {rows.length > limit && (
         <caption>
-          The largest {MAX_ROWS}. <code>muster usage --by {by}</code> lists all.
+          <button type="button" className="more" onClick={() => setLimit(limit * 4)}>{plural(rows.length - limit, "more row")}</button>
         </caption>
       )}
       <thead>
@@ -35,7 +36,7 @@ export const UsageTable = ({ report, home }: { readonly report: UsageReport; rea
       <tbody>
         {shown.map((row) => (
           <tr key={row.key}>
-            <td className="clip">
+            <td>
               {by === "session" || by === "project" ? (
                 <Link to={by === "session" ? paths.session(row.key) : paths.projects(row.key)}>
                   {shortPath(row.key, home)}

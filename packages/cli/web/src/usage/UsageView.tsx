@@ -1,4 +1,5 @@
 import { type TokenTotals, UsageGrouping } from "@muster/contracts"
+import { DateTime } from "effect"
 import { ChartColumn } from "lucide-react"
 import type { ReactNode } from "react"
 import { api } from "../api/client.ts"
@@ -42,8 +43,9 @@ export const UsageView = (props: UsageViewProps): ReactNode => {
   const period = PERIODS.find((one) => one === props.days) ?? "30"
   const days = lastDays(Number(period))
   const since = days[0]?.getTime()
-  const daily = useQuery(period, () => api.index.usage({ urlParams: { by: "day", since } }), { every: "1 minute" })
-  const grouped = useQuery(`${period} ${by}`, () => api.index.usage({ urlParams: { by, since } }), {
+  const timeZone = DateTime.zoneMakeLocal()
+  const daily = useQuery(period, () => api.index.usage({ urlParams: { by: "day", since, timeZone } }), { every: "1 minute" })
+  const grouped = useQuery(`${period} ${by}`, () => api.index.usage({ urlParams: { by, since, timeZone } }), {
     every: "1 minute",
   })
 
@@ -70,7 +72,7 @@ export const UsageView = (props: UsageViewProps): ReactNode => {
               <UsageChart days={days} rows={rows} />
               <Tabs label="Group by" tabs={groupings} />
               <Loaded query={grouped} label="Counting…">
-                {(report) => <UsageTable report={report} home={props.home} />}
+                {(report) => <UsageTable key={by} report={report} home={props.home} />}
               </Loaded>
             </div>
           )

@@ -1,50 +1,49 @@
-import type { SendResult, Worker } from "@muster/contracts"
+import type { Worker } from "@muster/contracts"
 import { ArrowUp } from "lucide-react"
-import { type KeyboardEvent, type ReactNode, useEffect, useRef, useState } from "react"
-import { api } from "../api/client.ts"
-import { useAction } from "../api/useAction.ts"
+import { type KeyboardEvent, type ReactNode, useRef } from "react"
+import { useStore } from "../lib/store.ts"
 import { useKeys } from "../lib/useKeys.ts"
+import { overlay } from "../shell/overlay.ts"
 import { Button } from "../ui/Button.tsx"
 import { Problem } from "../ui/Problem.tsx"
+import type { Remedy } from "../ui/Remedies.tsx"
+import { BudgetDialog } from "./BudgetDialog.tsx"
+import { draftFor, type How, type Progress } from "./draft.ts"
 
-/** Unsent text, by worker id. It stays while the reader looks at other views. */
-const drafts = new Map<string, string>()
-
-const receiptOf = (sent: SendResult | undefined, worker: Worker): string => {
-  if (sent === undefined) return ""
-  if (sent.delivery === "recorded") return "Delivered"
-  return worker.queued.some(({ id }) => id === sent.messageId) ? "Queued: it goes when the agent is ready" : ""
+const receiptOf = (progress: Progress, worker: Worker): string => {
+  if (progress.kind === "sending") return "Sending…"
+  if (progress.kind === "unknown") return "Not known yet if it arrived. It can't go twice."
+  if (progress.kind !== "sent") return ""
+  const { delivery, messageId } = progress.result
+  if (delivery === "recorded") return "Delivered"
+  return worker.queued.some(({ id }) => id === messageId) ? "Queued: it goes when the agent is ready" : ""
 }
 
 export const Composer = ({ worker }: { readonly worker: Worker }): ReactNode => {
-  const [text, setText] = useState(drafts.get(worker.id) ?? "")
-  const [sent, setSent] = useState<SendResult>()
-  const { pending, error, run } = useAction()
+  const draft = draftFor(worker.id)
+  const [text, progress] = [useStore(draft.text) ?? "", useStore(draft.progress)]
   const field = useRef<HTMLTextAreaElement>(null)
   useKeys({ r: () => field.current?.focus() })
-  useEffect(() => void drafts.set(worker.id, text), [worker.id, text])
 
-  const empty = text.trim() === ""
-  const send = (now: boolean): void => {
-    if (empty || pending) return
-    setSent(undefined)
-    run(api.workers.send({ path: { id: worker.id }, payload: { text, now } }), (result) => {
-      drafts.delete(worker.id)
-      setText("")
-      setSent(result)
-    })
+  const [empty, pending] = [text.trim() === "", progress.kind === "sending"]
+  const send = (how: How): void => void (empty || pending || draft.send(how))
+  const queue: Remedy = { label: "Queue it", run: () => send({ queue: true }) }
+  const raise: Remedy = {
+    flag: "--budget",
+    label: "Set another budget",
+    run: () => overlay.set(<BudgetDialog onChosen={(budget) => send({ budget })} />),
   }
   const onKeyDown = (event: KeyboardEvent<HTMLTextAreaElement>): void => {
     if (event.nativeEvent.isComposing) return
     if (event.key === "Escape") event.currentTarget.blur()
     if (event.key !== "Enter" || event.shiftKey) return
     event.preventDefault()
-    send(false)
+    send({})
   }
 
   return (
     <>
-      {error && <Problem message={`Not delivered. ${error}`} />}
+      {progress.kind === "refused" && <Problem message={`Not delivered. ${progress.needsPerson ? "It needs your answer first." : progress.message}`} remedies={[progress.needsPerson ? queue : raise]} />}
       <div className="composer">
         <textarea
           ref={field}
@@ -54,14 +53,11 @@ export const Composer = ({ worker }: { readonly worker: Worker }): ReactNode => 
           value={text}
           readOnly={pending}
           onKeyDown={onKeyDown}
-          onChange={({ target }) => {
-            setText(target.value)
-            setSent(undefined)
-          }}
+          onChange={({ target }) => draft.write(target.value)}
         />
         <footer>
-          <span role="status" className="clip">
-            {pending ? "Sending…" : receiptOf(sent, worker)}
+          <span role="status">
+            {receiptOf(progress, worker)}
           </span>
           {worker.state === "busy" && worker.mode === "terminal" && (
             <Button
@@ -69,7 +65,7 @@ export const Composer = ({ worker }: { readonly worker: Worker }): ReactNode => 
               title="Add it to the running turn"
               tone="quiet"
               disabled={empty || pending}
-              onClick={() => send(true)}
+              onClick={() => send({ now: true })}
             />
           )}
           <Button
@@ -79,7 +75,7 @@ export const Composer = ({ worker }: { readonly worker: Worker }): ReactNode => 
             tone="primary"
             disabled={empty}
             pending={pending}
-            onClick={() => send(false)}
+            onClick={() => send({})}
           />
         </footer>
       </div>

@@ -1,11 +1,17 @@
-import type { AnswerAs, WaitingFor, Worker } from "@muster/contracts"
+import type { AnswerAs, ReplacedFile, WaitingFor, Worker } from "@muster/contracts"
+import { Effect } from "effect"
 import { type ReactNode, useEffect, useState } from "react"
 import { api } from "../api/client.ts"
 import { useAction } from "../api/useAction.ts"
+import { useQuery } from "../api/useQuery.ts"
+import { changesOf } from "../conversation/changes.ts"
 import { Code } from "../conversation/Code.tsx"
 import { ToolInput } from "../conversation/ToolInput.tsx"
+import { paths } from "../lib/router.ts"
 import { Button } from "../ui/Button.tsx"
-import { Problem, Sentence } from "../ui/Problem.tsx"
+import { Clipped } from "../ui/Clipped.tsx"
+import { Link } from "../ui/Link.tsx"
+import { Problem } from "../ui/Problem.tsx"
 import { StateIcon } from "../ui/StateIcon.tsx"
 import { Answers } from "./Answers.tsx"
 
@@ -21,17 +27,22 @@ const TITLES: Readonly<Record<WaitingFor["kind"], string>> = {
 
 const APPROVALS: Readonly<Partial<Record<WaitingFor["kind"], string>>> = { trust: "Trust", setup: "Enable all" }
 
-const Asked = ({ request }: { readonly request: WaitingFor }): ReactNode => {
+interface AskedProps {
+  readonly request: WaitingFor
+  readonly replaced: ReadonlyArray<ReplacedFile> | undefined
+}
+
+const Asked = ({ request, replaced }: AskedProps): ReactNode => {
   const { summary, question, input, options = [], descriptions = [], screen } = request
   const described = descriptions.flatMap((text, at) => (text === "" ? [] : `${options[at]}: ${text}`))
   return (
-    <div className="request-body">
+    <Clipped className="request-body" label="What it asks">
       {screen !== undefined && <p className="verbatim">{summary}</p>}
-      {input !== undefined && <ToolInput input={input} />}
+      {input !== undefined && <ToolInput input={input} replaced={replaced} />}
       {input === undefined && screen === undefined && <p className="verbatim">{question ?? summary}</p>}
       {described.length > 0 && <p className="muted verbatim">{described.join("\n")}</p>}
       {screen !== undefined && <Code text={screen} />}
-    </div>
+    </Clipped>
   )
 }
 
@@ -53,6 +64,11 @@ export const RequestCard = ({
   }, [])
 
   const shown = { path: { id: worker.id }, payload: { request: request.requestId } }
+  const { value: replaced, error: unread } = useQuery(request.requestId, () =>
+    changesOf(request.input).length === 0
+      ? Effect.succeed({ files: [] })
+      : api.workers.replaced({ path: shown.path, urlParams: shown.payload }),
+  )
   const answer = (text: string, as: AnswerAs): void =>
     run(api.workers.answer({ ...shown, payload: { ...shown.payload, text, as } }))
   return (
@@ -62,7 +78,8 @@ export const RequestCard = ({
         {TITLES[kind]}
         {kind === "permission" && tool && <span className="chip">{tool}</span>}
       </h2>
-      <Asked request={request} />
+      <Asked request={request} replaced={replaced?.files} />
+      {unread && <Problem message={`What this would replace can't be shown. ${unread}`} />}
       {error && <Problem message={error} />}
       <fieldset disabled={!armed || pending}>
         {answers.includes("answer") && <Answers request={request} onAnswer={answer} />}
@@ -70,6 +87,7 @@ export const RequestCard = ({
           <Button
             label={APPROVALS[kind] ?? "Approve once"}
             tone="primary"
+            disabled={replaced === undefined && unread === undefined}
             onClick={() => run(api.workers.approve(shown))}
           />
         )}
@@ -89,7 +107,15 @@ export const RequestCard = ({
         )}
         {answers.length === 0 && (
           <p className="muted">
-            <Sentence text={`This has to be answered in its terminal: \`muster attach ${worker.name}\``} />
+            This has to be answered in{" "}
+            {worker.mode === "terminal" ? (
+              <Link to={paths.worker(worker.id, "terminal")} className="text-link">
+                its terminal
+              </Link>
+            ) : (
+              "its own terminal"
+            )}
+            .
           </p>
         )}
       </fieldset>
