@@ -68,7 +68,9 @@ const callParts = (
 ): Array<string> => [
   look.call(oneLine(name), oneLine(gistOf(input), FOLDED_WIDTH)),
   full ? look.block(safe(unfolded(input))) : "",
-  isError ? look.outcome(`${denied ? "denied" : "failed"}${full ? "" : `: ${oneLine(result, FOLDED_WIDTH)}`}`, true) : "",
+  isError
+    ? look.outcome(`${denied ? "denied" : "failed"}${full ? "" : `: ${oneLine(result, FOLDED_WIDTH)}`}`, true)
+    : "",
   full && result !== "" ? `${look.outcome("result", false)}\n${look.block(safe(result).trimEnd())}` : "",
   subagent === undefined ? "" : look.outcome(`muster show ${oneLine(subagent)}`, false),
 ]

@@ -1,5 +1,12 @@
 import { HttpApiBuilder, HttpServerResponse } from "@effect/platform"
-import { type CursorPrunedError, type EventLogError, HEARTBEAT_MS, type LogEvent, MusterApi, StreamEvent } from "@muster/contracts"
+import {
+  type CursorPrunedError,
+  type EventLogError,
+  HEARTBEAT_MS,
+  type LogEvent,
+  MusterApi,
+  StreamEvent,
+} from "@muster/contracts"
 import { EventLog, FleetMonitor, listAgents, LiveConversations, Machines } from "@muster/core"
 import { Effect, Option, Schedule, Schema, Stream } from "effect"
 import { safeJson } from "../output/safe.ts"

@@ -71,7 +71,13 @@ export const IndexGroup = HttpApiGroup.make("index")
   .add(
     get("usage", "/usage")
       .setUrlParams(
-        Struct({ worker: optional(String), by: optional(UsageGrouping), ...filter, until: optional(EpochMs), timeZone: optional(Schema.TimeZoneNamed) }),
+        Struct({
+          worker: optional(String),
+          by: optional(UsageGrouping),
+          ...filter,
+          until: optional(EpochMs),
+          timeZone: optional(Schema.TimeZoneNamed),
+        }),
       )
       .addSuccess(UsageReport),
   )

@@ -35,7 +35,10 @@ export class FleetMonitor extends Context.Tag("muster/FleetMonitor")<
     /** The fleet as soon as its workers are known, then at each change. It never fails: trouble is in `problems`. */
     readonly changes: Stream.Stream<Fleet>
     /** Hides an outside session, with its pane, until it is active again. `undo` shows it again. */
-    readonly dismiss: (ref: string, options?: { readonly undo?: boolean }) => Effect.Effect<void, SessionNotFoundError | AgentSessionScanError | FileError>
+    readonly dismiss: (
+      ref: string,
+      options?: { readonly undo?: boolean },
+    ) => Effect.Effect<void, SessionNotFoundError | AgentSessionScanError | FileError>
   }
 >() {}
 

@@ -18,13 +18,22 @@ it.effect("it gives the text that a request would do away with, and says where i
     const files = { old: "was here", edited: "stays", image: "a\0b", huge: "x".repeat(1_000_001) }
     for (const [name, text] of Object.entries(files)) yield* fs.writeFileString(`/shop/${name}`, text)
 
-    const steps = ["Add File: old", "Add File: new", "Update File: edited", "Delete File: image", "Add File: huge", "Delete File: folder"]
+    const steps = [
+      "Add File: old",
+      "Add File: new",
+      "Update File: edited",
+      "Delete File: image",
+      "Add File: huge",
+      "Delete File: folder",
+    ]
     expect(yield* replacedBy(["Begin Patch", ...steps].map((step) => `*** ${step}`).join("\n"))).toEqual([
       { path: "old", text: "was here" },
       ...["image", "huge", "folder"].map((path) => ({ path, text: null })),
     ])
     expect(yield* replacedBy({ file_path: "/shop/old" })).toEqual([])
     // The file of that name here is not the one on the worker's machine.
-    expect(yield* replacedBy({ file_path: "/shop/old", content: "" }, "box")).toEqual([{ path: "/shop/old", text: null }])
+    expect(yield* replacedBy({ file_path: "/shop/old", content: "" }, "box")).toEqual([
+      { path: "/shop/old", text: null },
+    ])
   }).pipe(Effect.provide([layerFilesMemory, Path.layer])),
 )

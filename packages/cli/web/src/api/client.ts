@@ -22,7 +22,8 @@ export const api = Effect.runSync(
 const UNREACHABLE = "The server can't be reached. Start it again with `muster serve`."
 
 /** The server's answer didn't come, or something in between gave one, so the request may or may not have run. */
-export const isUnanswered = ({ _tag }: Failure): boolean => ["RequestError", "ResponseError", "ParseError"].includes(_tag)
+export const isUnanswered = ({ _tag }: Failure): boolean =>
+  ["RequestError", "ResponseError", "ParseError"].includes(_tag)
 
 export type Outcome<A> = Either.Either<A, string>
 

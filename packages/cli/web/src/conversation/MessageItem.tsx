@@ -22,7 +22,11 @@ const Body = ({ message, open }: { readonly message: Message; readonly open: boo
     case "notice":
       if (content.length <= SHORT_NOTICE) return <p className="notice verbatim">{content}</p>
       return (
-        <Fold className="aside" startOpen={open} summary={<span className="clip">{content.slice(0, SHORT_NOTICE)}</span>}>
+        <Fold
+          className="aside"
+          startOpen={open}
+          summary={<span className="clip">{content.slice(0, SHORT_NOTICE)}</span>}
+        >
           <p className="verbatim">{content}</p>
         </Fold>
       )
@@ -48,18 +52,18 @@ export const MessageItem = memo(
   ({ message, isTarget = false }: { readonly message: Message; readonly isTarget?: boolean }): ReactNode => (
     <article className="message" data-role={message.role} data-target={isTarget || undefined}>
       <Unabridged value={isTarget}>
-      {message.withdrawn ? (
-        <Fold
-          className="aside"
-          startOpen={isTarget}
-          summary={<span className="clip">Rewound or taken back: {message.content.slice(0, SHORT_NOTICE)}</span>}
-        >
+        {message.withdrawn ? (
+          <Fold
+            className="aside"
+            startOpen={isTarget}
+            summary={<span className="clip">Rewound or taken back: {message.content.slice(0, SHORT_NOTICE)}</span>}
+          >
+            <Body message={message} open={isTarget} />
+          </Fold>
+        ) : (
           <Body message={message} open={isTarget} />
-        </Fold>
-      ) : (
-        <Body message={message} open={isTarget} />
-      )}
-    </Unabridged>
+        )}
+      </Unabridged>
     </article>
   ),
 )

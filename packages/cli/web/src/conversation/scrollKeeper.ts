@@ -22,10 +22,16 @@ interface Place {
  * Holds the reader's place while messages come, go and change size: the end if they are there, or else the first
  * message in view. Browsers' own anchoring does neither at the very top, and Safari has none.
  */
-export const keepScroll = (viewport: HTMLElement, match: string, onMove: (atEnd: boolean, atTop: boolean) => void): ScrollKeeper => {
+export const keepScroll = (
+  viewport: HTMLElement,
+  match: string,
+  onMove: (atEnd: boolean, atTop: boolean) => void,
+): ScrollKeeper => {
   const topOf = (element: Element): number => element.getBoundingClientRect().top - viewport.getBoundingClientRect().top
   const target = viewport.querySelector("[data-target]")
-  let place: Place | Edge = target ? { element: target, top: viewport.clientHeight / 4 - revealMatch(target, match) } : "end"
+  let place: Place | Edge = target
+    ? { element: target, top: viewport.clientHeight / 4 - revealMatch(target, match) }
+    : "end"
   let settled = viewport.scrollTop
 
   const firstInView = (): Place | "end" => {

@@ -39,7 +39,13 @@ export const OutsideRow = ({ session, pane }: OutsideRowProps): ReactNode => (
 
 /** An agent in a terminal pane, with no conversation to show. */
 export const PaneRow = ({ pane }: { readonly pane: Adoptable }): ReactNode => (
-  <Row look={lookOfPane(pane)} name={`Pane ${pane.terminalId}`} agent={pane.agent} words={[pane.waitingFor?.summary, pane.obstacle].filter(Boolean).join(" ")} marks={outside}>
+  <Row
+    look={lookOfPane(pane)}
+    name={`Pane ${pane.terminalId}`}
+    agent={pane.agent}
+    words={[pane.waitingFor?.summary, pane.obstacle].filter(Boolean).join(" ")}
+    marks={outside}
+  >
     <Adopt pane={pane} inRow />
   </Row>
 )

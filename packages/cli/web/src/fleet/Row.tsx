@@ -48,7 +48,9 @@ export const Row = ({
       <Agent name={agent} />
     </div>
     <div className="words">
-      <span className="clip" title={words ?? undefined}>{words}</span>
+      <span className="clip" title={words ?? undefined}>
+        {words}
+      </span>
       {marks}
     </div>
     <div className="state clip" title={evidence?.detail}>

@@ -73,6 +73,7 @@ export const Resume = ({ session, inRow }: { readonly session: Session; readonly
 export const Dismiss = ({ session: { id, title } }: { readonly session: Session }): ReactNode => {
   const { pending, run } = useAction(toast)
   const undo = { label: "Undo", run: () => run(api.sessions.undismiss({ path: { id } })) }
-  const dismiss = (): void => run(api.sessions.dismiss({ path: { id } }), () => offer(`Dismissed: ${title ?? id}`, undo))
+  const dismiss = (): void =>
+    run(api.sessions.dismiss({ path: { id } }), () => offer(`Dismissed: ${title ?? id}`, undo))
   return <Button label="Dismiss" icon={EyeOff} pending={pending} onClick={dismiss} {...actionLook(true)} />
 }

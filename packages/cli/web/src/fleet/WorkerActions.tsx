@@ -13,7 +13,9 @@ export const actionLook = (inRow: boolean | undefined): Pick<ButtonProps, "tone"
 
 /** What the worker's state allows. A foreground worker belongs to the terminal that it runs in. */
 export const WorkerActions = ({ worker, inRow }: { readonly worker: Worker; readonly inRow?: boolean }): ReactNode => {
-  const { pending, run } = useAction((message) => offer(message, { flag: "--discard", label: "Close it…", run: () => showClose(worker) }))
+  const { pending, run } = useAction((message) =>
+    offer(message, { flag: "--discard", label: "Close it…", run: () => showClose(worker) }),
+  )
   const { state, mode, id } = worker
   const look = actionLook(inRow)
   if (mode === "foreground") return null
@@ -50,14 +52,7 @@ export const WorkerActions = ({ worker, inRow }: { readonly worker: Worker; read
           {...look}
         />
       )}
-      {state !== "closed" && (
-        <Button
-          label="Close"
-          icon={Power}
-          onClick={() => showClose(worker)}
-          {...look}
-        />
-      )}
+      {state !== "closed" && <Button label="Close" icon={Power} onClick={() => showClose(worker)} {...look} />}
     </>
   )
 }

@@ -87,7 +87,13 @@ const entriesOf = (fleet: Fleet): ReadonlyArray<Entry> => {
       const urgency = Math.min(URGENCY[lookOfSession(session)], pane ? RUNNING : PAST)
       return { kind: "session", key: session.id, project: session.project ?? "", urgency, session, pane }
     }),
-    ...barePanes(fleet).map((pane): Entry => ({ kind: "pane", key: pane.terminalId, project: pane.cwd, urgency: URGENCY[lookOfPane(pane)], pane })),
+    ...barePanes(fleet).map((pane): Entry => ({
+      kind: "pane",
+      key: pane.terminalId,
+      project: pane.cwd,
+      urgency: URGENCY[lookOfPane(pane)],
+      pane,
+    })),
   ]
 }
 

@@ -38,7 +38,8 @@ export const paths = {
   backlog: "/backlog",
   devices: "/devices",
   worker: (id: string, tab?: string): string => `/workers/${encodeURIComponent(id)}${tab ? `/${tab}` : ""}`,
-  session: (id: string, message?: string, match?: string): string => withQuery(`/sessions/${encodeURIComponent(id)}`, { message, match }),
+  session: (id: string, message?: string, match?: string): string =>
+    withQuery(`/sessions/${encodeURIComponent(id)}`, { message, match }),
   projects: (path?: string): string => withQuery("/projects", { path }),
   search: (q?: string): string => withQuery("/search", { q }),
   usage: (by?: string, days?: string): string => withQuery("/usage", { by, days }),

@@ -17,7 +17,8 @@ import { View } from "./View.tsx"
 
 const DISCONNECTED = "Disconnected. Your agents keep running. Start `muster serve`, and this page catches up by itself."
 
-const BEHIND = "This page is behind: the server has stopped answering. Your agents keep running, and the page keeps trying."
+const BEHIND =
+  "This page is behind: the server has stopped answering. Your agents keep running, and the page keeps trying."
 
 const BROKEN = "That is a bug in muster, and the browser's console shows where. Reload the page to try again."
 

@@ -24,7 +24,15 @@ export const View = ({ fleet }: { readonly fleet: Fleet }): ReactNode => {
   if (section === "devices") return <DevicesView />
   if (section === "workers" && id) return <WorkerView key={id} fleet={fleet} id={id} tab={tab} />
   if (section === "sessions" && id) {
-    return <SessionView key={id} fleet={fleet} id={id} message={query.get("message") ?? undefined} match={query.get("match") ?? undefined} />
+    return (
+      <SessionView
+        key={id}
+        fleet={fleet}
+        id={id}
+        message={query.get("message") ?? undefined}
+        match={query.get("match") ?? undefined}
+      />
+    )
   }
   if (section === "projects" && project) return <ProjectView key={project} fleet={fleet} path={project} />
   if (section === "projects") return <ProjectsView home={fleet.home} />

@@ -17,7 +17,16 @@ interface DialogProps {
 }
 
 /** A modal form. The field marked `data-autofocus` gets the keyboard. */
-export const Dialog = ({ title, onClose, onSubmit, action, pending, error, remedies, children }: DialogProps): ReactNode => {
+export const Dialog = ({
+  title,
+  onClose,
+  onSubmit,
+  action,
+  pending,
+  error,
+  remedies,
+  children,
+}: DialogProps): ReactNode => {
   const dialog = useRef<HTMLDialogElement>(null)
   useEffect(() => {
     dialog.current?.showModal()

@@ -3,7 +3,8 @@ import { type ReactNode, useLayoutEffect, useRef } from "react"
 
 /** Kept in the browser's history, so that Back finds it. `row` is the one that was opened. */
 const Place = Schema.Struct({ limit: Schema.Number, top: Schema.Number, row: Schema.Number })
-const keptPlace = (): typeof Place.Type | undefined => Option.getOrUndefined(Schema.decodeUnknownOption(Place)(history.state))
+const keptPlace = (): typeof Place.Type | undefined =>
+  Option.getOrUndefined(Schema.decodeUnknownOption(Place)(history.state))
 
 /** How many rows the list had when the reader left it. */
 export const keptLimit = (): number | undefined => keptPlace()?.limit
@@ -18,9 +19,21 @@ export const LongList = ({ limit, children }: { readonly limit: number; readonly
     links()[row]?.focus({ preventScroll: true })
   }, [])
   const keep = (chosen: EventTarget | null): void =>
-    history.replaceState({ limit, top: list.current?.scrollTop, row: links().findIndex((link) => chosen instanceof Node && link.contains(chosen)) }, "")
+    history.replaceState(
+      {
+        limit,
+        top: list.current?.scrollTop,
+        row: links().findIndex((link) => chosen instanceof Node && link.contains(chosen)),
+      },
+      "",
+    )
   return (
-    <div ref={list} className="scroll" onClickCapture={({ target }) => keep(target)} onScrollEnd={() => keep(document.activeElement)}>
+    <div
+      ref={list}
+      className="scroll"
+      onClickCapture={({ target }) => keep(target)}
+      onScrollEnd={() => keep(document.activeElement)}
+    >
       {children}
     </div>
   )

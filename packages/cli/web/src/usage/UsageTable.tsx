@@ -18,7 +18,9 @@ export const UsageTable = ({ report, home }: { readonly report: UsageReport; rea
     <table className="usage-table">
       {rows.length > limit && (
         <caption>
-          <button type="button" className="more" onClick={() => setLimit(limit * 4)}>{plural(rows.length - limit, "more row")}</button>
+          <button type="button" className="more" onClick={() => setLimit(limit * 4)}>
+            {plural(rows.length - limit, "more row")}
+          </button>
         </caption>
       )}
       <thead>

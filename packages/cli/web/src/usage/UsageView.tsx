@@ -44,7 +44,9 @@ export const UsageView = (props: UsageViewProps): ReactNode => {
   const days = lastDays(Number(period))
   const since = days[0]?.getTime()
   const timeZone = DateTime.zoneMakeLocal()
-  const daily = useQuery(period, () => api.index.usage({ urlParams: { by: "day", since, timeZone } }), { every: "1 minute" })
+  const daily = useQuery(period, () => api.index.usage({ urlParams: { by: "day", since, timeZone } }), {
+    every: "1 minute",
+  })
   const grouped = useQuery(`${period} ${by}`, () => api.index.usage({ urlParams: { by, since, timeZone } }), {
     every: "1 minute",
   })

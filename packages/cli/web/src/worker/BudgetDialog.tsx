@@ -18,7 +18,14 @@ export const BudgetDialog = ({ onChosen }: { readonly onChosen: (dollars: number
       <p>What the worker has spent so far counts towards it.</p>
       <label className="field">
         Budget in dollars
-        <input type="number" step="any" min={0} required data-autofocus onChange={({ target }) => setAmount(target.value)} />
+        <input
+          type="number"
+          step="any"
+          min={0}
+          required
+          data-autofocus
+          onChange={({ target }) => setAmount(target.value)}
+        />
       </label>
     </Dialog>
   )

@@ -43,7 +43,12 @@ export const Composer = ({ worker }: { readonly worker: Worker }): ReactNode => 
 
   return (
     <>
-      {progress.kind === "refused" && <Problem message={`Not delivered. ${progress.needsPerson ? "It needs your answer first." : progress.message}`} remedies={[progress.needsPerson ? queue : raise]} />}
+      {progress.kind === "refused" && (
+        <Problem
+          message={`Not delivered. ${progress.needsPerson ? "It needs your answer first." : progress.message}`}
+          remedies={[progress.needsPerson ? queue : raise]}
+        />
+      )}
       <div className="composer">
         <textarea
           ref={field}
@@ -56,9 +61,7 @@ export const Composer = ({ worker }: { readonly worker: Worker }): ReactNode => 
           onChange={({ target }) => draft.write(target.value)}
         />
         <footer>
-          <span role="status">
-            {receiptOf(progress, worker)}
-          </span>
+          <span role="status">{receiptOf(progress, worker)}</span>
           {worker.state === "busy" && worker.mode === "terminal" && (
             <Button
               label="Steer now"

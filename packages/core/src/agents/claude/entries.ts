@@ -33,7 +33,8 @@ const typedIn = ({ toolUseResult }: JsonObject, block: JsonObject): string | und
   return questions === undefined ? undefined : textsOf(Object.values(object(answers))).join("\n")
 }
 
-const DENIAL = /^(The user doesn't want to proceed with this tool use|Permission (to use|for this)\b.* denied|Claude requested permissions)/s
+const DENIAL =
+  /^(The user doesn't want to proceed with this tool use|Permission (to use|for this)\b.* denied|Claude requested permissions)/s
 
 /** By a person, by a rule, or for want of anyone to ask. Claude Code 2.1 calls an interrupt a rejection too. */
 const isDenied = ({ toolDenialKind, toolCallEnded }: JsonObject, block: JsonObject): boolean =>

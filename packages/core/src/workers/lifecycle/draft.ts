@@ -50,7 +50,9 @@ const sessionToResume = ({
       ({ message }) => new LaunchError({ message }),
     )
     if (session.subagent)
-      return yield* invalid(`${session.id} is a subagent, which can't run by itself. Resume the session that started it.`)
+      return yield* invalid(
+        `${session.id} is a subagent, which can't run by itself. Resume the session that started it.`,
+      )
     if (agent !== undefined && agent !== session.agent)
       return yield* invalid(`Session ${session.id} belongs to ${session.agent}, not ${agent}.`)
     return session

@@ -1,0 +1,49 @@
+import { expect, test } from "vitest"
+import { eventually, scripted, shell, succeeded, WorkerHandle } from "../../support/index.ts"
+import { button, type Stage } from "../stage.ts"
+
+export function connectionTests({ box, server, token, onBoth, visit, reader }: Stage): void {
+  test("a link with a wrong token leaves the good one", async () => {
+    await visit("/projects#token=wrong")
+    await onBoth(async (page) => {
+      await page.getByText(/key in that link is wrong/).waitFor()
+      expect(await page.evaluate("localStorage['muster.token']")).toBe(token)
+      await page.reload()
+      await page.getByRole("heading", { name: "Projects", exact: true }).waitFor()
+    })
+  })
+
+  test("a suspended server leaves the page behind, which then tells only of what still holds", async () => {
+    const page = await reader({ permissions: ["notifications"] })
+    await page.clock.install()
+    await page.goto("/")
+    await page.evaluate(`window.told = []
+      window.Notification = class extends Notification { constructor(title) { super(title); told.push(title) } }`)
+    await button(page, "Turn notifications on").click()
+    const worker = new WorkerHandle(box, "owl")
+    const behind = page.getByRole("alert").getByText(/This page is behind/)
+    server.child.kill("SIGSTOP")
+    try {
+      await eventually(() => page.clock.fastForward(20_000).then(() => behind.isVisible()))
+    } finally {
+      // Suspended, it might hold a lock that the commands below need.
+      await page.route("**/api/stream", (route) => route.abort())
+      await page.clock.fastForward(20_000)
+      server.child.kill("SIGCONT")
+    }
+    await eventually(() => page.clock.fastForward(20_000).then(() => page.getByText("Disconnected.").isVisible()))
+    const asks = (file: string) => scripted(box, shell(`touch ${file}`))
+    succeeded(await box.muster("spawn", "--name", "owl", "--no-worktree", "--headless", "--ask", asks("over")))
+    await worker.until("waiting")
+    await worker.act("approve")
+    await worker.until("idle")
+    await worker.act("send", asks("still"))
+    await worker.until("waiting")
+    await page.unrouteAll()
+    await eventually(() => page.evaluate("told.length > 0"))
+    await page.getByRole("alert").waitFor({ state: "hidden" })
+    expect(await page.evaluate("told")).toEqual(["owl needs you"])
+    await worker.act("close", "--force")
+    await page.context().close()
+  })
+}

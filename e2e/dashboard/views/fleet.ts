@@ -1,0 +1,117 @@
+import { mkdirSync, rmSync } from "node:fs"
+import { join } from "node:path"
+import { expect, test } from "vitest"
+import { eventually, scripted, shell, succeeded, WorkerHandle } from "../../support/index.ts"
+import { button, row, type Stage } from "../stage.ts"
+import { writeSession } from "../support.ts"
+import { expectAccessible } from "../visit.ts"
+
+export function fleetTests({ box, desk, phone, onBoth, visit }: Stage): void {
+  const env = Object.entries(box.env).map(([name, value]) => `${name}=${value}`)
+  const startByHand = (name: string, dir: string, ...args: Array<string>) =>
+    box.tmux("new-session", "-d", "-s", name, "-c", dir, "env", ...env, "claude", ...args)
+
+  test("an outside session says what it asks, and an agent that asks for trust is listed as waiting", async () => {
+    const prompt = scripted(box, shell("touch by-hand.txt"))
+    await startByHand("asking", box.project, prompt)
+    await startByHand("untrusting", await box.repository("unknown-land"))
+    await eventually(async () => {
+      const { stdout } = await box.muster("adopt")
+      return /unknown-land +waiting: Trust/.test(stdout) && /shop +waiting: .*by-hand/.test(stdout)
+    })
+    // A write beside a recent session brings the server's next look forward.
+    writeSession(box, "A nudge").reply("Done")
+    await visit("/")
+    await onBoth(async (page) => {
+      const untrusted = page.getByRole("region", { name: "unknown-land" })
+      await untrusted.getByRole("img", { name: "Needs you" }).waitFor()
+      await untrusted.getByText("Trust this folder?").waitFor()
+      expect(await button(untrusted, "Adopt").count()).toBe(0)
+      await eventually(async () => (await page.title()) === "(2) muster")
+      await row(page, prompt).getByText("by-hand.txt").waitFor()
+      await page.keyboard.press("w")
+      const request = page.getByRole("region", { name: "Needs you" })
+      await request.getByText("touch by-hand.txt").waitFor()
+      await request.getByText(/tmux:%\d+/).waitFor()
+      await expectAccessible(page)
+    })
+    await box.tmux("kill-session", "-t", "untrusting")
+  })
+
+  test("a double click dismisses one row, which can be undone, and a session's pane goes with it", async () => {
+    for (const title of ["Errand one", "Errand two"]) writeSession(box, title).reply("Done")
+    await visit("/")
+    const inPane = desk.locator(".row", { has: desk.getByRole("button", { name: "Adopt" }), hasText: "by-hand.txt" })
+    await button(inPane, "Dismiss").click()
+    await onBoth((page) => row(page, "by-hand.txt").waitFor({ state: "hidden" }))
+    expect(
+      await desk
+        .getByRole("region", { name: "shop" })
+        .getByText(/^Pane /)
+        .count(),
+    ).toBe(0)
+    await box.tmux("kill-session", "-t", "asking")
+
+    await row(phone, "Errand one").waitFor()
+    const sent: Array<string> = []
+    phone.on("request", (request) => void (request.url().endsWith("/dismiss") && sent.push(request.url())))
+    const errands = row(phone, "Errand")
+    const [first, second] = await errands.getByRole("link").allTextContents()
+    await button(errands.first(), "Dismiss").click()
+    await row(phone, first!).waitFor({ state: "hidden" })
+    await phone.mouse.down({ clickCount: 2 })
+    await phone.mouse.up({ clickCount: 2 })
+    await expectAccessible(phone)
+    await button(phone, "Undo").click()
+    await onBoth(async (page) => {
+      for (const title of [first!, second!]) await row(page, title).waitFor()
+    })
+    expect(sent).toHaveLength(1)
+  })
+
+  test("the workers that were closed last are shown, and one comes back from its session", async () => {
+    const dir = await box.repository("mill")
+    const names = ["early", "middle", "late"]
+    for (const name of names) {
+      const prompt = name === "late" ? ["--wait", "Grind the corn"] : []
+      succeeded(await box.muster("spawn", "--name", name, "--headless", "--dir", dir, ...prompt))
+    }
+    for (const name of names) await new WorkerHandle(box, name).act("close")
+    await visit("/")
+    await onBoth(async (page) => {
+      const shown = page.getByRole("region", { name: "mill" }).getByRole("link")
+      await eventually(async () => (await shown.allTextContents()).join() === "late,middle")
+    })
+
+    // Only a worktree was ever used there, and that is gone.
+    await phone.goto("/projects")
+    await row(phone, "mill").getByText("1 session").waitFor()
+    await row(phone, "mill").getByRole("link").click()
+    await button(row(phone, "Grind the corn"), "Resume late").click()
+    await phone.getByRole("heading", { name: "late", exact: true }).waitFor()
+    await new WorkerHandle(box, "late").act("close")
+  })
+
+  test("a refusal that names a flag offers a control that does the same", async () => {
+    const empty = join(box.home, "empty")
+    succeeded(await box.run("git", "init", "-q", empty))
+    await desk.goto("/")
+    await button(desk, "New worker").click()
+    await desk.getByRole("combobox", { name: "Folder" }).fill(empty)
+    await desk.getByLabel("Headless").check()
+    await button(desk, "Start worker").click()
+    await button(desk, "Start without a worktree").click()
+    await desk.waitForURL("**/workers/*")
+
+    const gone = join(box.home, "gone")
+    mkdirSync(gone)
+    const run = await box.with({ cwd: gone }).run("claude", "-p", "Homeless", "--output-format", "json")
+    rmSync(gone, { recursive: true })
+    await phone.goto(`/sessions/${succeeded(run).json.session_id}`)
+    await button(phone, "Resume as a worker").click()
+    await button(phone, "Choose another folder").click()
+    await phone.getByLabel("Folder").fill(box.project)
+    await button(phone.getByRole("dialog"), "Resume").click()
+    await phone.waitForURL("**/workers/*")
+  })
+}
