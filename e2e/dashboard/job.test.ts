@@ -1,7 +1,8 @@
 import { chmodSync, existsSync, readFileSync } from "node:fs"
-import { afterAll, afterEach, expect, test } from "vitest"
+import { afterAll, afterEach, expect, onTestFinished, test } from "vitest"
 import { ask, eventually, fail, say, scripted, shell, succeeded, usageLimit, WorkerHandle } from "../support/index.ts"
-import { describeWithTmux, sharedSandbox } from "../support/suite.ts"
+import { startSshd } from "../support/sshd.ts"
+import { describeWithTmux, sharedSandbox, testSandbox } from "../support/suite.ts"
 import { launchBrowser, serve } from "./support.ts"
 import { startTunnel } from "./tunnel.ts"
 import { DESKTOP, expectAccessible, PHONE, tapWithThumb, visit } from "./visit.ts"
@@ -225,6 +226,28 @@ describeWithTmux("the whole job in the dashboard", async () => {
     await tapWithThumb(phone.button("Stop the run"))
     await phone.page.getByRole("button", { name: "Stop the run" }).waitFor({ state: "hidden" })
     expect(readFileSync(`${box.project}/prices`, "utf8")).toBe("5\n")
+  })
+
+  test("a worker is started on another machine, whose pane is shown, and whose silence is explained", async () => {
+    const big = await testSandbox()
+    const host = await startSshd(big, "big-host")
+    onTestFinished(host.dispose)
+    succeeded(await box.muster("machine", "add", "big", host.destination, "--ssh", host.ssh))
+    await page.goto(dashboard.origin)
+    await button("New worker").press("Enter")
+    await page.getByRole("textbox", { name: "Task" }).fill("Hello from afar")
+    await page.getByRole("combobox", { name: "Machine" }).selectOption("big")
+    await page.getByRole("combobox", { name: "Folder" }).fill(big.project)
+    await page.getByLabel("Name").fill("far")
+    await keys("Control+Enter")
+    await page.getByRole("heading", { name: "far@big" }).waitFor()
+    await page.getByRole("log").getByText("Reply to: Hello from afar").waitFor()
+    await keys("3")
+    await page.getByRole("region", { name: "Screen" }).getByText("Reply to: Hello from afar").waitFor()
+    expect(await button("Take the keyboard").count()).toBe(0)
+    await host.set("down")
+    await show("/")
+    await bothShow(/Can't reach big/)
   })
 
   test("a phone can't pair others, and one that is revoked is cut off", async () => {
