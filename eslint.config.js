@@ -35,7 +35,10 @@ export default defineConfig(
       "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }],
     },
   },
-  { files: ["**/*.test.ts", "**/*.test.tsx"], rules: { "@typescript-eslint/no-non-null-assertion": "off" } },
+  {
+    files: ["**/*.test.ts", "**/*.test.tsx", "e2e/dashboard/stage.ts", "e2e/dashboard/views/*.ts"],
+    rules: { "@typescript-eslint/no-non-null-assertion": "off" },
+  },
   layer("contracts", [...nodeOnly, "@muster/core"]),
   layer("core", nodeOnly),
   layer("node", ["@muster/cli"]),

@@ -54,7 +54,7 @@ try {
   })
   if (!reply.ok) throw new Error(await reply.text())
   let bytes = 0
-  for await (const chunk of reply.body ?? []) bytes += chunk.length
+  await reply.body?.pipeTo(new WritableStream({ write: (chunk) => void (bytes += chunk.length) }))
   report("the whole conversation over HTTP", bytes / 1e6, "MB")
   const peakKb = /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${server.pid}/status`, "utf8"))?.[1]
   report("the server's memory, at its peak", Number(peakKb) / 1000, "MB", { atMost: 300 })

@@ -45,6 +45,8 @@ const describe = (name: string, symbol: ts.Symbol): string => {
   if ((symbol.flags & ts.SymbolFlags.Value) === 0)
     return `type ${name}${shape(checker.getDeclaredTypeOfSymbol(symbol))}`
   const value = checker.getTypeOfSymbol(symbol)
+  if (symbol.flags & ts.SymbolFlags.ValueModule && symbol.declarations?.every(ts.isSourceFile))
+    return `namespace ${name}${shape(value)}`
   const [service, decoded] = [memberOf(value, "Service"), memberOf(value, "Type")]
   if (service) return `service ${name}${shape(service)}`
   if (decoded) return `${symbol.flags & ts.SymbolFlags.Class ? "error" : "schema"} ${name}${shape(decoded)}`
@@ -64,8 +66,13 @@ const exportsOf = (file: string): string => {
     .sort((a, b) => (a.name < b.name ? -1 : 1))
     .map((exported) => {
       const symbol = exported.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(exported) : exported
-      if (symbol.flags & ts.SymbolFlags.Value && symbol.getDocumentationComment(checker).length === 0)
-        uncommented.push(exported.name)
+      const isCommented =
+        symbol.getDocumentationComment(checker).length > 0 ||
+        // `export * as Name` has its comment on the statement.
+        exported.declarations?.some(
+          (node) => ts.isNamespaceExport(node) && ts.getJSDocCommentsAndTags(node.parent).length > 0,
+        )
+      if (symbol.flags & ts.SymbolFlags.Value && !isCommented) uncommented.push(exported.name)
       return describe(exported.name, symbol)
     })
     .join("\n")

@@ -136,6 +136,7 @@ const usageOptions = {
   agent: text,
   since: optional(Number),
   until: optional(Number),
+  timeZone: optional(Schema.TimeZone),
 } satisfies Fields<Omit<UsageOptions, "onProgress" | "workers">>
 export const Usage = read(
   "usage",
