@@ -58,7 +58,8 @@ describeWithTmux("a worker's state", async () => {
       expect([code, json.reply.outcome]).toEqual([1, "failed"])
       expect(json.worker).toMatchObject({ state: "idle", lastError: expect.stringMatching(reason) })
       expect((await worker.run("wait")).code).toBe(1)
-      expect((await box.muster("ls")).stdout).toContain(json.worker.lastError.slice(0, 15))
+      const shown = json.worker.limit ? "usage limit" : json.worker.lastError.slice(0, 15)
+      expect((await box.muster("ls")).stdout).toContain(shown)
       expect((await worker.act("send", "better now?", "--wait")).lastError).toBeNull()
     })
 

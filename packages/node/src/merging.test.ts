@@ -7,12 +7,12 @@ import { eventually, textOf } from "@muster/core/testing/contracts/probes"
 import * as Testing from "@muster/core/testing/index"
 import { Effect, Fiber, Layer } from "effect"
 import { type Box, makeBox, write } from "./fixtures/repository.ts"
-import { layerGitMerging } from "./merging.ts"
+import { layerLocalMerging } from "./merging.ts"
 import { layerProcessTracker } from "./processes/tracker.ts"
 
 /** Real git and processes. The workers are headless and get no prompt, so no agent runs. */
 const layerOf = (box: Box, env: Core.Environment = {}) =>
-  layerGitMerging.pipe(
+  layerLocalMerging.pipe(
     Layer.provideMerge(Core.layerWorkers()),
     Layer.provideMerge(Layer.mergeAll(Core.layerConversations, Core.layerAgentSessionScanner())),
     Layer.provideMerge(

@@ -168,6 +168,8 @@ export interface Composing {
   readonly isCommand: boolean
   /** A turn is running, so a dialog may open at any moment. */
   readonly steers: boolean
+  /** How long the agent has been idle, or busy if it `steers`. */
+  readonly stateMs?: number
   readonly submit: ReadonlyArray<AnyKey>
   readonly stash: ReadonlyArray<AnyKey> | undefined
   readonly box: InputBox

@@ -15,7 +15,7 @@ test("the table in the docs has each agent, with its tested version and just its
       line
         .split("|")
         .slice(1, -1)
-        .map((cell) => cell.trim().replaceAll("`", "")),
+        .map((cell) => cell.trim().replace(/[`[]|\]\(.*\)/g, "")),
     )
   const agents = [...BUILT_IN, acpAgent({ name: "any ACP", label: "yours" })]
   expect(rows.map((row) => [...row.slice(0, 3), head.filter((_, at) => row[at] === "yes")])).toEqual(

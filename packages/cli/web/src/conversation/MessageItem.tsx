@@ -1,6 +1,7 @@
 import type { Message } from "@muster/contracts"
 import { memo, type ReactNode } from "react"
 import { clockTime } from "../lib/format.ts"
+import { Clipped } from "../ui/Clipped.tsx"
 import { Fold } from "../ui/Fold.tsx"
 import { Markdown } from "./Markdown.tsx"
 import { Unabridged } from "./match.ts"
@@ -16,7 +17,9 @@ const Body = ({ message, open }: { readonly message: Message; readonly open: boo
       return (
         <div className="prompt">
           <header>Prompt {timestamp && <time dateTime={timestamp}>{clockTime(timestamp)}</time>}</header>
-          <p className="verbatim">{content}</p>
+          <Clipped className="prompt-text" label="Prompt">
+            <p className="verbatim">{content}</p>
+          </Clipped>
         </div>
       )
     case "notice":

@@ -3,6 +3,7 @@ import { subjectOf } from "@muster/contracts"
 import { Predicate } from "effect"
 import type { ReactNode } from "react"
 import { baseName } from "../lib/format.ts"
+import { Clipped } from "../ui/Clipped.tsx"
 import { Fold } from "../ui/Fold.tsx"
 import { changesOf } from "./changes.ts"
 import { Code } from "./Code.tsx"
@@ -35,9 +36,9 @@ export const ToolCallItem = ({
     <Fold className="tool" summary={summary} startOpen={startOpen}>
       {subagent ? <Subagent id={subagent} /> : <ToolInput input={input} />}
       {result && (
-        <div className="result">
+        <Clipped className="result" label="Result">
           <Code text={result} />
-        </div>
+        </Clipped>
       )}
     </Fold>
   )

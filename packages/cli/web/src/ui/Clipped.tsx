@@ -13,8 +13,10 @@ interface ClippedProps {
 export const Clipped = ({ className, label, children }: ClippedProps): ReactNode => {
   const box = useRef<HTMLDivElement>(null)
   const [hasMore, setHasMore] = useState(false)
+  const [scrolls, setScrolls] = useState(false)
   const measure = (): void => {
     const { scrollHeight = 0, scrollTop = 0, clientHeight = 0 } = box.current ?? {}
+    setScrolls(scrollHeight - clientHeight > 2)
     setHasMore(scrollHeight - scrollTop - clientHeight > 2)
   }
   useLayoutEffect(() => {
@@ -24,7 +26,14 @@ export const Clipped = ({ className, label, children }: ClippedProps): ReactNode
   }, [])
   return (
     <div className="clipped" data-more={hasMore}>
-      <div ref={box} className={className} role="group" aria-label={label} tabIndex={0} onScroll={measure}>
+      <div
+        ref={box}
+        className={className}
+        role="group"
+        aria-label={label}
+        tabIndex={scrolls ? 0 : undefined}
+        onScroll={measure}
+      >
         <div>{children}</div>
       </div>
       {hasMore && (

@@ -30,9 +30,20 @@ export const controls: AgentTerminal["controls"] = (_probe, screen) => {
   })
 }
 
-export const compose: AgentTerminal["compose"] = ({ text, isCommand, submit, stash = [], box, screen }) => {
-  // A stashed draft returns by itself, a moment after the turn's end is recorded.
-  if (hasStash(screen) && (box.draft !== "" || footerIn(screen).includes("Working"))) return undefined
+/** A stashed draft returns by itself, a moment after the turn's end is recorded. One that stays was stashed since. */
+const STASH_RETURNS_MS = 5000
+
+export const compose: AgentTerminal["compose"] = ({
+  text,
+  isCommand,
+  submit,
+  stash = [],
+  box,
+  screen,
+  stateMs = 0,
+}) => {
+  const mayReturn = stateMs < STASH_RETURNS_MS || footerIn(screen).includes("Working")
+  if (hasStash(screen) && (box.draft !== "" || mayReturn)) return undefined
   const setAside = box.draft !== "" ? stash : box.marker === "!" ? (["BSpace"] as const) : []
   return { setAside, paste: isCommand ? `${text} ` : asText(text), submit }
 }

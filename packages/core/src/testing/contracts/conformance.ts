@@ -267,7 +267,7 @@ const SCENARIOS: ReadonlyArray<Scenario> = [
       held?.gate.release()
       yield* expectEqual((yield* Effect.flip(workers.send(worker.id, "hello")))._tag, "WorkerStateError")
       const resumed = yield* workers.resume(worker.id)
-      yield* expectEqual([resumed.state, resumed.sessionId], ["idle", sessionId])
+      yield* expectEqual([resumed.state, resumed.waitingFor, resumed.sessionId], ["idle", null, sessionId])
       yield* workers.send(worker.id, `recall ${worker.id}`, { wait: true })
       const [request] = yield* director.turns(`recall ${worker.id}`)
       yield* expectTrue(request?.history.includes(earlier) === true, "the earlier prompt in the model's request")

@@ -1,5 +1,5 @@
 import type { FileError, ProcessIdentity, SettingsError, TerminalError, WorkerRecord } from "@muster/contracts"
-import { Effect, Schedule } from "effect"
+import { Clock, Effect, Schedule } from "effect"
 import type { AgentTerminal } from "../../../agents/abilities.ts"
 import { type InputBox, parseScreen, type Screen, squeeze } from "../../../agents/screen.ts"
 import type { FileReader } from "../../../system/FileReader.ts"
@@ -68,7 +68,9 @@ export const typeMessage = (
     if (!submit || elsewhere || (obstacle && !setAside)) return
     const steers = seen.state === "busy"
     const text = printable(message.text)
-    const keys = ui.compose({ text, isCommand: message.command === true, steers, submit, stash, box, setAside, screen })
+    const stateMs = (yield* Clock.currentTimeMillis) - Date.parse(seen.worker.stateSince)
+    const isCommand = message.command === true
+    const keys = ui.compose({ text, isCommand, steers, stateMs, submit, stash, box, setAside, screen })
     if (keys === undefined) return
     const emptied = screenThat(pane, (screen) => seemsEmpty(ui.inputBox(screen)))
     const id = record.session_id
