@@ -1,9 +1,10 @@
 import { callTool, Gate, hold, say, shell, together } from "@muster/node/testing/model/index"
-import { readdirSync } from "node:fs"
+import { readdirSync, utimesSync, writeFileSync } from "node:fs"
+import { dirname } from "node:path"
 import { expect, test } from "vitest"
 import { eventually } from "../support/eventually.ts"
 import { describeWithTmux, testSandbox } from "../support/suite.ts"
-import { scripted, succeeded, WorkerHandle } from "../support/WorkerHandle.ts"
+import { scripted, spawnWorker, succeeded, WorkerHandle } from "../support/WorkerHandle.ts"
 
 describeWithTmux("Copilot CLI, beyond the conformance suite", () => {
   test("no message approves a request or runs a command, forms are answered, and its history is read", async () => {
@@ -81,5 +82,19 @@ describeWithTmux("Copilot CLI, beyond the conformance suite", () => {
     await worker.act("send", "/new", "--command")
     expect(await worker.reply("afresh")).toBe("Reply to: afresh")
     expect((await worker.status()).sessionId).not.toBe(sessionId)
+  })
+
+  test("a resume gets past a killed agent's lock, whose pid is another process's by now", async () => {
+    const box = await testSandbox({ agents: ["copilot"] })
+    const worker = await spawnWorker(box, "copilot", "remember this", "--wait")
+    const { transcriptPath } = await worker.status()
+    await box.tmux("kill-server")
+    await worker.until("stopped")
+    const lock = `${dirname(transcriptPath!)}/inuse.${process.pid}.lock`
+    writeFileSync(lock, `${process.pid}\n`)
+    utimesSync(lock, 1000, 1000)
+    expect(await worker.act("resume")).toMatchObject({ state: "idle", waitingFor: null })
+    expect(await worker.reply("recall it")).toBe("Reply to: recall it")
+    expect((await box.model.request("recall it")).history).toContain("remember this")
   })
 })

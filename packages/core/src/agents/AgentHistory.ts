@@ -54,7 +54,7 @@ export type Entry =
     }
   /** The latest assistant message takes no more parts. */
   | { readonly kind: "end" }
-  /** News of a call that awaits its result; without `callId`, of the latest such call. */
+  /** News of a call whose message is still open; without `callId`, of the latest call that awaits its result. */
   | {
       readonly kind: "outcome"
       readonly callId?: string

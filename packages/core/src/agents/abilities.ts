@@ -124,6 +124,8 @@ export interface Dialog extends Omit<WaitingFor, "requestId" | "answers" | "take
   readonly identity: string
   /** Records that are about to be written may show it to be another request, so it is reported only if it lasts. */
   readonly isDoubtful?: boolean
+  /** It asks only whether the session is open elsewhere. A launch approves it once muster has seen that it isn't. */
+  readonly doubtsSession?: boolean
   /** Epoch milliseconds, where the agent says. It didn't open before then. */
   readonly openedAt?: number
   readonly approve?: ReadonlyArray<Step>

@@ -54,6 +54,15 @@ export const dialog: AgentTerminal["dialog"] = ({ screen: whole, live, box, tran
         approve: press("1"),
         deny: press("Escape"),
       }
+    // It takes any process with the pid of a lock for that lock's holder: a zombie, or a stranger after a reboot.
+    if (frame.lines[0]?.trim() === "Session in use" && menu.rows[0]?.label === "Resume anyway")
+      return {
+        kind: "setup",
+        identity: "in use",
+        summary: "This session seems to be open in another Copilot CLI. Resume it anyway?",
+        doubtsSession: true,
+        approve: press("1"),
+      }
     const isCut = menu.scrolled === "above"
     if (live.state !== "starting" && (isCut || menu.rows[0]?.label === "Yes")) {
       // A request stays on the screen for a moment after its turn has ended.

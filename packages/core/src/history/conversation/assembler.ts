@@ -144,7 +144,9 @@ export class Assembler {
   private update(outcome: Outcome, here: Checkpoint): void {
     const { callId, update, done, typed } = outcome
     for (const draft of this.open.toReversed()) {
-      const at = draft.awaited.findLast((position) => callId === undefined || draft.calls[position]?.id === callId)
+      // News of a call may be written a moment after its result.
+      const positions = done || callId === undefined ? draft.awaited : [...draft.calls.keys()]
+      const at = positions.findLast((position) => callId === undefined || draft.calls[position]?.id === callId)
       const call = at === undefined ? undefined : draft.calls[at]
       if (at === undefined || call === undefined) continue
       draft.calls[at] = update(call)

@@ -162,6 +162,16 @@ describe("a Codex rollout", () => {
     ])
   })
 
+  it("marks a denied call, whichever of its two records came first", async () => {
+    const declined = codex.event({
+      type: "item_completed",
+      item: { type: "CommandExecution", id: "1", status: "declined" },
+    })
+    const records = [declined, codex.result("1", "aborted by user")]
+    for (const ending of [records, records.toReversed()])
+      expect(await gistsOf(meta, codex.calls("1"), ...ending)).toEqual(["assistant: [shell ⊘ aborted by user]"])
+  })
+
   it("gives every kind of call, with arguments that aren't JSON as raw", async () => {
     const [message] = await messagesOf(
       jsonl(

@@ -13,21 +13,27 @@ import { checkNoHolder } from "./register.ts"
 
 /** What `spawn` and `resume` share. */
 
+const isOpenElsewhere = (record: WorkerRecord): Effect.Effect<boolean, SystemError, Observing> =>
+  Effect.gen(function* () {
+    const { agent_session_id: session } = record
+    return session !== null && (yield* followerOf(yield* agentOf(record)).isOpen(yield* homeOf(record), session))
+  })
+
 /** Neither a worker nor any other agent may have the record's session. */
 export const checkSessionFree = (record: WorkerRecord): Effect.Effect<void, LaunchError | SystemError, Observing> =>
   Effect.gen(function* () {
     const { agent_session_id: session } = record
     if (session === null) return
     yield* checkNoHolder(record, (yield* (yield* SessionRegistry).list).filter(isOpen))
-    const agent = yield* agentOf(record)
-    if (yield* followerOf(agent).isOpen(yield* homeOf(record), session)) {
+    if (yield* isOpenElsewhere(record)) {
+      const agent = yield* agentOf(record)
       return yield* new LaunchError({
         message: `Session ${session} is open elsewhere, in a running ${agent.label}. Quit that first, or take its pane over with \`muster adopt\`.`,
       })
     }
   })
 
-/** Waits until the agent is ready or needs a person. With `trust`, it accepts the trust dialog and no other. */
+/** Waits until the agent is ready or needs a person. With `trust`, it accepts the trust dialog. */
 export const untilReady = (
   id: WorkerId,
   options: { readonly timeLeft?: Effect.Effect<number>; readonly trust?: boolean },
@@ -46,7 +52,10 @@ export const untilReady = (
         message: `${(yield* agentOf(seen.record)).label} exited as it started${lastError ? `: ${lastError}` : ", and said nothing."}`,
       })
     }
-    if (!options.trust || waitingFor?.kind !== "trust") return seen
+    const isSettled = seen.dialog?.doubtsSession
+      ? !(yield* isOpenElsewhere(seen.record))
+      : options.trust && waitingFor?.kind === "trust"
+    if (!waitingFor || !isSettled) return seen
     yield* approve(id, { request: waitingFor.requestId })
     return yield* untilReady(id, options)
   })
