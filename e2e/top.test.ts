@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs"
 import { expect, test } from "vitest"
-import { ask, eventually, say, scripted, shell, spawnWorker, succeeded } from "./support/index.ts"
+import { ask, eventually, fail, say, scripted, shell, spawnWorker, succeeded, WorkerHandle } from "./support/index.ts"
 import { describeWithTmux, testSandbox } from "./support/suite.ts"
 import { openTop } from "./support/top.ts"
 
@@ -60,5 +60,50 @@ describeWithTmux("top", () => {
     await top.keys("q")
     await top.shows("ended 0")
     expect(await box.tmux("display", "-p", "-t", "top:", "#{alternate_on} #{cursor_flag} #{wrap_flag}")).toBe("0 1 1")
+  })
+
+  test("spawns, interrupts, retries, denies with a reason, attaches and comes back, and survives a signal", async () => {
+    const box = await testSandbox()
+    const top = await openTop(box)
+    await top.keys("n")
+    await top.type("Say hello")
+    await top.keys("Enter")
+    await top.shows("Started ")
+    const worker = new WorkerHandle(box, (await box.muster("ls", "--json")).json.workers[0].name)
+    await top.shows("Reply to: Say hello")
+
+    await worker.holdTurn()
+    await top.keys("i")
+    await top.shows(`${worker.name} is idle.`)
+    await worker.run("send", scripted(box, fail(400)), "--wait")
+    await top.keys("r")
+    await top.shows(`${worker.name} goes on.`)
+    await eventually(async () => (await worker.status()).lastError === null)
+
+    await worker.run("send", scripted(box, shell("touch no.txt", { approval: true })), "--wait")
+    await top.shows("touch no.txt")
+    // A key that comes too soon after its request is refused.
+    await eventually(async () => (await top.screen()).includes("why not") || void (await top.keys("D")))
+    await top.keys("C-u")
+    await top.type("Not that file")
+    await top.keys("Enter")
+    await box.model.request("Not that file")
+
+    // A second server is the person's terminal, with a client of the first in it.
+    const terminal = (...args: Array<string>) => box.tmux("-L", "terminal", ...args)
+    await terminal("new-session", "-d", "env -u TMUX tmux -L default attach -t top")
+    const shown = () => box.tmux("list-clients", "-F", "#{window_name} #{session_name}")
+    await eventually(async () => (await shown()).endsWith(" top"))
+    await top.keys("Enter")
+    await eventually(async () => (await shown()).startsWith(`${worker.name} `))
+    await terminal("send-keys", "C-b", "L")
+    await eventually(async () => (await shown()).endsWith(" top"))
+    await top.shows("1 listed")
+
+    const pane = await box.tmux("display", "-p", "-t", "top:", "#{pane_pid}")
+    process.kill(Number((await box.run("ps", "-o", "pid=", "--ppid", pane)).stdout), "SIGTERM")
+    await top.shows("ended ")
+    expect(await box.tmux("display", "-p", "-t", "top:", "#{alternate_on} #{cursor_flag} #{wrap_flag}")).toBe("0 1 1")
+    await terminal("kill-server")
   })
 })

@@ -25,6 +25,8 @@ export interface SyncOptions extends SyncRequest {
 }
 
 export interface MergeOptions extends MergeRequest, SyncOptions {
+  /** `check` becomes the worker's own: a later merge that names none runs it, in place of the settings'. */
+  readonly keepsCheck?: boolean
   /** Runs after each check, just before the target moves to `commit`. A failure is `blocked`, with its message. */
   readonly guard?: (commit: string) => Effect.Effect<void, { readonly message: string }>
 }

@@ -55,7 +55,8 @@ const buildAndAdvance = Effect.fnUntraced(function* (job: Job, work: SettledWork
   if ("conflicts" in built) return conflictIn(job, built.conflicts)
   const { commit } = built
   if (commit === onto) return { status: "nothing", commit } satisfies Outcome
-  const { failure, output = null } = (yield* built.check(options.check, report)) ?? {}
+  const check = options.check ?? (yield* readReceipt(job.id))?.check
+  const { failure, output = null } = (yield* built.check(check, report)) ?? {}
   if (failure !== undefined) return { status: "check-failed", output, reason: failure } satisfies Outcome
 
   yield* options.guard?.(commit) ?? Effect.void
@@ -114,6 +115,7 @@ export const merge = Effect.fnUntraced(function* (refs: ReadonlyArray<string>, o
   return yield* runJobs(refs, options, (job) =>
     withFixes(job, options, (mayCommit) =>
       Effect.gen(function* () {
+        if (options.keepsCheck) yield* amendReceipt(job, { check: options.check })
         const work = yield* settle(job, mayCommit)
         if (work.unresolved.length > 0) return unresolvedIn(job, work.unresolved)
         return yield* finish(job, work, yield* land(job, work, options), options)

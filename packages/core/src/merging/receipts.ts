@@ -14,6 +14,8 @@ const Receipt = Schema.Struct({
   tip: optional(Schema.String),
   /** Where a sync took a branch that had no commits of its own. */
   start: optional(Schema.String),
+  /** Its task's check. */
+  check: optional(Schema.String),
   /** Written before the target moves, so it counts only once the target holds `commit`. */
   merge: optional(
     Schema.Struct({

@@ -153,6 +153,7 @@ const merge = Effect.fnUntraced(function* (task: TaskRecord, worker: Worker, wor
     .merge([worker.id], {
       ...{ into: task.into, check: task.check, strategy: task.strategy, commit: true, fix, push: isShared },
       key: `${work.key}:${task.attempts}`,
+      keepsCheck: task.check !== undefined,
       guard: (commit) => Effect.tapError(guard(commit), () => Effect.sync(() => (wasRefused = true))),
       onProgress: ({ step }) => Effect.sync(() => void (wasFixing ||= step === "fixing")),
     })

@@ -167,6 +167,7 @@ describe("running", () => {
       expect.stringMatching(/handed back 2 times.\nno tests$/),
       expect.stringMatching(/Overloaded/),
     ])
+    expect(yield* merging.merge(["a"])).toMatchObject([{ status: "check-failed", output: "no tests\n" }])
     yield* agents.on("did not pass", [shell("tests=pass")])
     yield* tasks.retry(["a", "b"])
     expect((yield* tasks.run()).tasks.slice(0, 3)).toMatchObject([

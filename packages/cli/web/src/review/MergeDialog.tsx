@@ -77,7 +77,7 @@ export const MergeDialog = ({ way, worker, changes, onStart }: MergeDialogProps)
         <label className="field">
           Check
           <input
-            placeholder="Default: worktrees.check"
+            placeholder="Default: its task's, or worktrees.check"
             spellCheck={false}
             autoCapitalize="off"
             onChange={({ target }) => change({ check: target.value.trim() || undefined })}
