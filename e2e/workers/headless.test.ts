@@ -78,6 +78,15 @@ describe.each(AGENTS)("a headless %s worker", (agent) => {
     expect((await box.model.request(next)).sessionId).toBe((await box.model.request(prompt)).sessionId)
   })
 
+  test("has its turn cut off when the agent alone is killed, as by the kernel for its memory", async () => {
+    await worker.holdTurn()
+    const { stdout } = await box.run("ps", "-o", "pid=,args=", "-p", box.processes().join())
+    process.kill(parseInt(new RegExp(String.raw`^ *\d+ \S*/${agent}(\.exe)? `, "m").exec(stdout)![0]), "SIGKILL")
+    expect(await worker.until("stopped")).toMatchObject({ cutOff: true })
+    await worker.act("resume")
+    expect(await worker.reply("back again")).toBe(defaultReply("back again"))
+  })
+
   test("has no screen, and says so", async () => {
     expect(await worker.run("screen")).toMatchObject({ code: 1, stderr: expect.stringContaining("muster show") })
   })

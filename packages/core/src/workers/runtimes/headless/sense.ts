@@ -150,7 +150,9 @@ export const senseHeadless = (ability: AgentHeadless, ledger: Ledger): Effect.Ef
     }
     const reply = yield* replyOf(ability, ledger, files, exitCode ?? "")
     const over = { process: null, transcript_offset: yield* sizeOf(ledger.record.transcript_path) }
-    if (!exitCode && reply.outcome === "failed") {
+    // Where the agent alone was killed, the shell around it lives to write 128 plus the signal.
+    const wasKilled = !exitCode || Number(exitCode) > 128
+    if (wasKilled && reply.outcome === "failed") {
       ledger.stop("its process is gone", over)
       return { state: "stopped", evidence: { source: "process", detail: "its turn's process is gone" } }
     }
