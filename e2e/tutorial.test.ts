@@ -6,6 +6,20 @@ import { describeWithTmux, testSandbox } from "./support/suite.ts"
 
 const page = readFileSync(join(import.meta.dirname, "../docs/tutorial.md"), "utf8")
 
+const readme = readFileSync(join(import.meta.dirname, "../README.md"), "utf8")
+
+test("the README's first backlog merges with nobody there to answer", async () => {
+  const box = await testSandbox({ trust: false })
+  box.model.on(/^(Add prices|Show the total)/, ({ prompt }) => [
+    callTool("Write", { file_path: `${prompt.split(" ")[0]}.js`, content: "export {}\n" }),
+    say("Written."),
+  ])
+  box.write(join(box.bin, "npm"), "#!/bin/sh\n", 0o755)
+  const commands = /^cd ~\/shop.*?(?=^```)/ms.exec(readme)![0]
+  expect(await box.with({ cwd: box.home }).run("bash", "-ec", commands)).toMatchObject({ code: 0 })
+  expect(await box.git("ls-files")).toBe("Add.js\nREADME.md\nShow.js")
+})
+
 describeWithTmux("the tutorial", () => {
   test("ends with a merged backlog when its commands are run as they stand", async () => {
     const box = await testSandbox({ trust: false })

@@ -2,8 +2,9 @@ import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from "no
 import { isBuiltin } from "node:module"
 import { join } from "node:path"
 import ts from "typescript"
-import { expect, it } from "vitest"
+import { expect, it, onTestFinished } from "vitest"
 import { REPOSITORY } from "../support/index.ts"
+import { startPostgres } from "../support/postgres.ts"
 import { testSandbox } from "../support/suite.ts"
 import { COMMANDS, HOST } from "./installs.ts"
 
@@ -58,6 +59,20 @@ it("the host runs a headless worker through the package's own runner", async () 
     stdout: "Reply to: hello\nunknown workers fail with the contracts' class: true\n",
     stderr: "",
   })
+})
+
+it("the host keeps a backlog in PostgreSQL, with no driver of its own", async () => {
+  const [box, postgres] = [await testSandbox(), await startPostgres()]
+  onTestFinished(postgres.dispose)
+  const url = postgres.database()
+  await box.git("clone", "--bare", ".", "../origin.git")
+  await box.git("remote", "add", "origin", join(box.home, "origin.git"))
+  expect(await box.run("node", join(HOST, "out/backlog.js"), url)).toMatchObject({
+    code: 0,
+    stdout: "prices queued\n",
+    stderr: "",
+  })
+  expect(postgres.query(url, "SELECT count(*) FROM muster_tasks")).toBe("1")
 })
 
 it.each(sources)("examples/%s runs", async (source) => {
