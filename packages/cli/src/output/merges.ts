@@ -60,7 +60,7 @@ export const withMergeProgress = <A, E, R>(
       Effect.sync(() => {
         if (step !== "output") now = { worker, since: Date.now(), words: text }
         else if (now !== undefined) now.words = plain(text.trimEnd().split("\n").at(-1) ?? "") || now.words
-        if (step !== "output" && (step !== "building" || stderr.isTTY)) draw()
+        if (step !== "output" && ((step !== "building" && step !== "closing") || stderr.isTTY)) draw()
       })
     const ticks = Effect.schedule(Effect.sync(draw), Schedule.spaced(stderr.isTTY ? "200 millis" : "10 seconds"))
     return Effect.raceFirst(work(onProgress), Effect.zipRight(ticks, Effect.never)).pipe(

@@ -59,7 +59,7 @@ export type MergeReport = typeof MergeReport.Type
 /** A step that has begun, in words; or with `output`, more of what the check has written. */
 export const MergeProgress = Schema.Struct({
   worker: Schema.String,
-  step: Schema.Literal("waiting", "building", "checking", "output", "fixing"),
+  step: Schema.Literal("waiting", "building", "checking", "output", "fixing", "closing"),
   text: Schema.String,
 })
 export type MergeProgress = typeof MergeProgress.Type

@@ -83,6 +83,7 @@ const retire = Effect.fnUntraced(function* (job: Job, { branch, tip, hasWorktree
   if (hasWorktree && (yield* job.branch.read).tip !== tip)
     return yield* new Blocked({ message: `${job.name} has made more commits meanwhile, so it stays open.` })
   yield* amendReceipt(job, { isRetiring: true })
+  yield* job.report("closing", `Closing ${job.name}.`)
   const { worker, worktree } = yield* (yield* Workers).close(job.id)
   if (worktree?.removed === false)
     return yield* new Blocked({ message: `${worktree.path} stays: ${worktree.keptBecause.join("; ")}.` })

@@ -72,7 +72,7 @@ describe("fix", () => {
       expect((yield* agents.turns(HANDED_BACK))[0]!.prompt).toContain("- src/app.txt")
       expect((yield* agents.turns(/did not pass/))[0]!.prompt).toContain("test.txt")
       expect(steps.filter((step) => step !== "output").join(" ")).toBe(
-        "building fixing building checking fixing building checking",
+        "building fixing building checking fixing building checking closing",
       )
     }))
 

@@ -138,6 +138,7 @@ const merge = Effect.fnUntraced(function* (task: TaskRecord, worker: Worker, wor
   const { isShared } = yield* ThisMachine
   const context = yield* Effect.context<Targets | TaskStore | ThisMachine>()
   let latest = task
+  let allowed: string | undefined
   // An attempt that passes this has its commit on record. So of two attempts, the later one to push has built on
   // a target that holds the other's commit, and sees that here.
   const guard = Effect.fnUntraced(function* (commit: string) {
@@ -146,7 +147,12 @@ const merge = Effect.fnUntraced(function* (task: TaskRecord, worker: Worker, wor
     if (stored === undefined || (yield* heldOf(task, work.repo, others)))
       return yield* Effect.fail({ message: NOT_OURS })
     latest = stored
+    allowed = commit
   }, Effect.provide(context))
+  // The tasks after it needn't wait until its worker is closed.
+  const recordEarly = Effect.gen(function* () {
+    if (allowed && (yield* heldOf(task, work.repo, [allowed]))) yield* recordMerged(latest, allowed, false)
+  }).pipe(Effect.provide(context), Effect.ignoreLogged)
 
   let [wasRefused, wasFixing] = [false, false]
   const [result] = yield* (yield* Merging)
@@ -155,11 +161,15 @@ const merge = Effect.fnUntraced(function* (task: TaskRecord, worker: Worker, wor
       key: `${work.key}:${task.attempts}`,
       keepsCheck: task.check !== undefined,
       guard: (commit) => Effect.tapError(guard(commit), () => Effect.sync(() => (wasRefused = true))),
-      onProgress: ({ step }) => Effect.sync(() => void (wasFixing ||= step === "fixing")),
+      onProgress: ({ step }) =>
+        step === "closing" ? recordEarly : Effect.sync(() => void (wasFixing ||= step === "fixing")),
     })
     .pipe(Effect.mapError(orAway(isShared)))
   if (result === undefined || wasRefused) return undefined
-  if (result.status === "merged" || result.status === "nothing") return yield* recordMerged(latest, result.commit, true)
+  if (result.status === "merged" || result.status === "nothing") {
+    yield* recordMerged(latest, result.commit, true)
+    return yield* forgetLeftovers(latest, [work.key])
+  }
 
   // A turn that was to mend it may have been cut off or limited, or be asking something: then the task goes on.
   const after = yield* (yield* Workers).get(worker.id)
