@@ -30,6 +30,9 @@ export const promptOf = (event: JsonObject): string | undefined => {
   return text?.startsWith(AS_TEXT) ? text.slice(AS_TEXT.length) : text
 }
 
+/** Of a `tool.execution_complete`: by a person, or for want of anyone to ask. */
+export const isDenied = ({ error }: JsonObject): boolean => /^(rejected|denied)$/.test(String(object(error).code))
+
 export const callsOf = ({ toolRequests }: JsonObject): ReadonlyArray<PendingCall> =>
   array(toolRequests)
     .map(object)

@@ -5,7 +5,7 @@ import type { Entry, Head, LiveState, Meter, TranscriptFile } from "../AgentHist
 import { type JsonObject, number, object, string } from "../json.ts"
 import { forEachRecord, timeOf } from "../records.ts"
 import { readActivity } from "./activity.ts"
-import { callsOf, folderOf, isSubagents, ofType, promptOf } from "./events.ts"
+import { callsOf, folderOf, isDenied, isSubagents, ofType, promptOf } from "./events.ts"
 import { holderOf } from "./live.ts"
 
 const fileAt = (path: string, home: string): TranscriptFile => ({
@@ -14,6 +14,8 @@ const fileAt = (path: string, home: string): TranscriptFile => ({
   path,
   id: path.replace(/(\/events)?\.jsonl$/, "").replace(/^.*\//, ""),
 })
+
+const DENIED = { isError: true, denied: true }
 
 const notice = (text: string): ReadonlyArray<Entry> => [{ kind: "end" }, { kind: "notice", text }]
 
@@ -35,7 +37,7 @@ const entries = (event: JsonObject): ReadonlyArray<Entry> => {
     }
     case "tool.execution_complete": {
       const result = string(object(data.result).content) ?? string(object(data.error).message) ?? ""
-      const outcome = { result, isError: data.success === false || undefined }
+      const outcome = { result, isError: data.success === false || undefined, ...(isDenied(data) && DENIED) }
       const typed = /^User responded: (.*)/s.exec(result)?.[1]
       if (data.isUserRequested === true) return []
       return [
@@ -48,6 +50,11 @@ const entries = (event: JsonObject): ReadonlyArray<Entry> => {
         },
       ]
     }
+    // A refusal that ends the turn leaves its call without a result, and in a terminal 1.0.102 calls it `cancelled`.
+    case "permission.completed":
+      return /^(denied|cancelled)/.test(String(object(data.result).kind))
+        ? [{ kind: "outcome", callId: String(data.toolCallId), update: (call) => ({ ...call, ...DENIED }) }]
+        : []
     case "tool.user_requested":
       return [{ kind: "notice", text: `! ${String(object(data.arguments).command)}`, typed: true }]
     case "abort":

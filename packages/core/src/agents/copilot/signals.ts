@@ -1,6 +1,6 @@
 import type { AgentTurns, Signal } from "../abilities.ts"
 import { type JsonObject, number, object, string } from "../json.ts"
-import { callsOf, isSubagents, promptOf } from "./events.ts"
+import { callsOf, isDenied, isSubagents, promptOf } from "./events.ts"
 
 /** Nothing marks a turn's end: `assistant.turn_end` follows every response. It ends with one that calls no tool. */
 const ofMessage = (data: JsonObject): ReadonlyArray<Signal> => {
@@ -26,13 +26,7 @@ export const signals: AgentTurns["signals"] = (event) => {
     case "assistant.message":
       return ofMessage(data)
     case "tool.execution_complete":
-      return [
-        {
-          kind: "result",
-          id: String(data.toolCallId),
-          denied: /^(rejected|denied)$/.test(String(object(data.error).code)),
-        },
-      ]
+      return [{ kind: "result", id: String(data.toolCallId), denied: isDenied(data) }]
     case "session.task_complete":
       return data.success === false ? [] : [{ kind: "output", text: string(data.summary) || undefined, final: true }]
     case "abort":

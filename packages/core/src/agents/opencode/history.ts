@@ -5,6 +5,7 @@ import type { Agent } from "../Agent.ts"
 import type { Entry, Meter, TranscriptFile } from "../AgentHistory.ts"
 import { type JsonObject, number, object, string } from "../json.ts"
 import { sessionAt, sessionFolders } from "./sessions.ts"
+import { REFUSED } from "./signals.ts"
 
 /** What a session is called until the model or a person names it. */
 const UNTITLED = /^(New|Child) session - \d{4}-/
@@ -38,6 +39,7 @@ const entries = (record: JsonObject): ReadonlyArray<Entry> => {
       const outcome = {
         result: error ?? string(record.output),
         isError: error !== undefined || undefined,
+        denied: REFUSED.test(error ?? "") || undefined,
         subagent: string(record.subagent),
       }
       const typed = record.tool === "question" ? string(record.output) : undefined

@@ -1,7 +1,7 @@
 import type { AgentTurns } from "../abilities.ts"
 import { string } from "../json.ts"
 
-const REFUSED = /^The user (rejected permission|has specified a rule)/
+export const REFUSED = /^The user (rejected permission|has specified a rule)/
 
 export const signals: AgentTurns["signals"] = (record) => {
   const [text, id, error] = [string(record.text) ?? "", String(record.id), string(record.error)]

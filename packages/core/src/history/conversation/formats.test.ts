@@ -22,6 +22,16 @@ const recorded = (name: string) =>
   messagesOf(readFileSync(new URL(`../fixtures/recorded/${name}.jsonl`, import.meta.url), "utf8"))
 const text = (text: string) => ({ type: "text", text })
 
+it("a call that OpenCode was refused is denied, and one that failed is not", async () => {
+  const errors = ["The user rejected permission to use this specific tool call.", "No such file"]
+  const records = errors.flatMap((error, id) => [
+    { type: "call", message: "m", id, tool: "write" },
+    { type: "result", id, error },
+  ])
+  const [message] = await messagesOf(jsonl({ type: "opencode.session", id: "ses_1" }, ...records))
+  expect(message?.toolCalls?.map(({ denied }) => denied)).toEqual([true, undefined])
+})
+
 describe("a Claude Code transcript", () => {
   it("gives every prompt, without the context that was injected around it", async () => {
     expect(
