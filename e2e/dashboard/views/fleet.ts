@@ -1,10 +1,13 @@
 import { mkdirSync, rmSync } from "node:fs"
 import { join } from "node:path"
+import type { Request } from "playwright-core"
 import { expect, test } from "vitest"
 import { eventually, scripted, shell, succeeded, WorkerHandle } from "../../support/index.ts"
 import { button, row, type Stage } from "../stage.ts"
 import { writeSession } from "../support.ts"
 import { expectAccessible } from "../visit.ts"
+
+const isPost = (request: Request) => request.method() === "POST"
 
 export function fleetTests({ box, desk, phone, onBoth, visit }: Stage): void {
   const env = Object.entries(box.env).map(([name, value]) => `${name}=${value}`)
@@ -90,6 +93,24 @@ export function fleetTests({ box, desk, phone, onBoth, visit }: Stage): void {
     await button(row(phone, "Grind the corn"), "Resume late").click()
     await phone.getByRole("heading", { name: "late", exact: true }).waitFor()
     await new WorkerHandle(box, "late").act("close")
+  })
+
+  test("a task that is refused for want of a target can be given one, and can be made to ask", async () => {
+    const dir = await box.repository("adrift")
+    await box.with({ cwd: dir }).git("checkout", "--detach")
+    await phone.goto("/backlog")
+    await button(phone, "Add tasks").first().click()
+    await phone.getByRole("textbox", { name: "Task" }).fill("Drop anchor")
+    await phone.getByLabel("Repository").fill(dir)
+    await phone.getByLabel("Headless, asking for approval").check()
+    await button(phone, "Add").click()
+    await phone.getByText(/No branch is checked out/).waitFor()
+    await phone.getByRole("textbox", { name: "Target" }).fill("main")
+    await expectAccessible(phone)
+    const [sent] = await Promise.all([phone.waitForRequest(isPost), button(phone, "Add").click()])
+    expect(sent.postDataJSON().tasks).toMatchObject([{ headless: true, ask: true }])
+    await phone.getByRole("region", { name: "Queued" }).waitFor()
+    expect((await box.muster("task", "ls", "--json")).json.tasks).toMatchObject([{ into: "main" }])
   })
 
   test("a refusal that names a flag offers a control that does the same", async () => {

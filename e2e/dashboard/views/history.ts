@@ -79,7 +79,7 @@ export function historyTests({ box, onBoth, visit }: Stage): void {
     })
   })
 
-  test("usage is counted in the reader's days, and no name in its table is cut off", async () => {
+  test("usage is counted in the reader's days, says what has no price, and cuts off no name in its table", async () => {
     const [sessionId, timestamp] = [
       "10000000-0000-4000-8000-000000000000",
       new Date(Date.now() - 5 * 864e5).toISOString(),
@@ -99,6 +99,8 @@ export function historyTests({ box, onBoth, visit }: Stage): void {
     await onBoth(async (page) => {
       const day = await page.evaluate((time) => new Date(time).toLocaleDateString("sv-SE"), timestamp)
       expect(await page.locator("tr", { hasText: "777M" }).locator("td").first().textContent()).toBe(day)
+      expect(await page.locator("tr", { hasText: "777M" }).locator("td").last().textContent()).toBe("no price")
+      await page.getByText(/No price for (.*, )?m,/).waitFor()
       await page.getByRole("link", { name: "project", exact: true }).click()
       const name = page.getByRole("cell", { name: "orchard" })
       await name.scrollIntoViewIfNeeded()

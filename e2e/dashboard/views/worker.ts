@@ -104,6 +104,24 @@ export function workerTests({ box, desk, phone, onBoth, visit }: Stage): void {
     await new WorkerHandle(box, "coder").act("close", "--force")
   })
 
+  test("a headless Codex shows what its patch would replace, and is steered", async () => {
+    box.write("menu.txt", "soup\nthe dish of the day\n")
+    const patch = callTool("apply_patch", { raw: "*** Begin Patch\n*** Add File: menu.txt\n+soup\n*** End Patch" })
+    await spawn("cook", "--agent", "codex", "--headless", "--ask", scripted(box, patch), "--", "--sandbox", "read-only")
+    await visit("/workers/cook")
+    await onBoth((page) => page.locator(".request [data-kind=removed]").getByText("the dish of the day").waitFor())
+    await button(desk, "Deny").click()
+    const cook = new WorkerHandle(box, "cook")
+    await cook.until("idle")
+    const { release } = await cook.holdTurn()
+    await desk.getByLabel("Message").fill("Less salt")
+    await button(desk, "Steer now").click()
+    await isEmptied()
+    release()
+    await desk.getByRole("log").getByText("Reply to: Less salt").waitFor()
+    await cook.act("close", "--force")
+  })
+
   test("a spent budget can be raised from the composer", async () => {
     await spawn("thrifty", "--headless", "--model", "claude-opus-5-6", "--budget", "0.000001", "--wait", "Spend it all")
     await phone.goto("/workers/thrifty")

@@ -31,6 +31,12 @@ it.effect("it gives the text that a request would do away with, and says where i
       ...["image", "huge", "folder"].map((path) => ({ path, text: null })),
     ])
     expect(yield* replacedBy({ file_path: "/shop/old" })).toEqual([])
+    const changes = [
+      { path: "old", kind: { type: "add" }, diff: "" },
+      { path: "edited", kind: { type: "update" }, diff: "" },
+    ]
+    for (const input of [{ filePath: "old", content: "" }, { changes }])
+      expect(yield* replacedBy(input)).toEqual([{ path: "old", text: "was here" }])
     // The file of that name here is not the one on the worker's machine.
     expect(yield* replacedBy({ file_path: "/shop/old", content: "" }, "box")).toEqual([
       { path: "/shop/old", text: null },

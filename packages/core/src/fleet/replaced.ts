@@ -1,7 +1,7 @@
 import { Path } from "@effect/platform"
 import type { ReplacedFile, WorkerStateError } from "@muster/contracts"
 import { Effect } from "effect"
-import { object, string } from "../agents/json.ts"
+import { array, object, string } from "../agents/json.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { refuse } from "../workers/refusals.ts"
 import { type LookupError, Workers } from "../workers/Workers.ts"
@@ -15,8 +15,13 @@ const WHOLE_FILE = /^\*\*\* (?:Add|Delete) File: (.*)$/gm
 const wholeFilesIn = (input: unknown): ReadonlyArray<string> => {
   const patch = string(input)
   if (patch?.startsWith("*** Begin Patch")) return [...patch.matchAll(WHOLE_FILE)].map(([, path = ""]) => path)
-  const { file_path, content } = object(input)
-  return typeof file_path === "string" && typeof content === "string" ? [file_path] : []
+  const { file_path, filePath, content, changes } = object(input)
+  const written = string(content) === undefined ? [] : [file_path ?? filePath]
+  // `codex app-server` 0.177 calls it an addition even if the file exists.
+  const added = array(changes)
+    .map(object)
+    .filter(({ kind }) => object(kind).type === "add")
+  return [...written, ...added.map(({ path }) => path)].flatMap((path) => string(path) ?? [])
 }
 
 /** Undefined if there is no such file. */

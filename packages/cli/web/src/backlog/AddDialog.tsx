@@ -100,6 +100,15 @@ export const AddDialog = ({ open, dir, onAdded }: AddDialogProps): ReactNode => 
             onChange={({ target }) => setName(target.value.trim() || undefined)}
           />
         </label>
+        <label className="field">
+          Target
+          <input
+            placeholder="Its branch"
+            spellCheck={false}
+            autoCapitalize="off"
+            onChange={({ target }) => change({ into: target.value.trim() || undefined })}
+          />
+        </label>
       </div>
       {open.length > 0 && (
         <fieldset className="checks after">
@@ -119,6 +128,11 @@ export const AddDialog = ({ open, dir, onAdded }: AddDialogProps): ReactNode => 
           label="Merge without review"
           checked={!!options.autoMerge}
           onChange={(on) => change({ autoMerge: on || undefined, check: undefined })}
+        />
+        <Check
+          label="Headless, asking for approval"
+          checked={!!options.ask}
+          onChange={(on) => change({ headless: on || undefined, ask: on || undefined })}
         />
         <Check
           label="Trust this folder"

@@ -1,9 +1,9 @@
-import { dollars, type Task, type TaskState } from "@muster/contracts"
+import type { Task, TaskState } from "@muster/contracts"
 import { Ban, RotateCcw } from "lucide-react"
 import type { ReactNode } from "react"
 import { api } from "../api/client.ts"
 import { useAction } from "../api/useAction.ts"
-import { baseName, clockTime } from "../lib/format.ts"
+import { baseName, clockTime, costOf } from "../lib/format.ts"
 import { paths } from "../lib/router.ts"
 import { closeOverlay, overlay } from "../shell/overlay.ts"
 import { Age } from "../ui/Age.tsx"
@@ -84,7 +84,8 @@ interface TaskRowProps extends TaskProps {
 }
 
 export const TaskRow = ({ task, hasWorker, showsProject, onChange }: TaskRowProps): ReactNode => {
-  const { id, name, state, workerId, machine, silent, attempts, costUsd } = task
+  const { id, name, state, workerId, machine, silent, attempts } = task
+  const cost = costOf(task)
   const { pending, run } = useAction(toast)
   const to = hasWorker && workerId !== null && !isFinished(task) ? workerId : undefined
   return (
@@ -104,7 +105,7 @@ export const TaskRow = ({ task, hasWorker, showsProject, onChange }: TaskRowProp
         </span>
         {silent && <span className="chip alarm">silent</span>}
         {attempts > 1 && <span className="chip">attempt {attempts}</span>}
-        {typeof costUsd === "number" && <span className="chip">{dollars(costUsd)}</span>}
+        {cost && <span className="chip">{cost}</span>}
         {machine && <span className="chip">{machine}</span>}
         {showsProject && <span className="chip">{baseName(task.project)}</span>}
       </div>

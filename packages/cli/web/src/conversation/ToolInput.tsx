@@ -1,14 +1,12 @@
 import type { ReplacedFile } from "@muster/contracts"
 import { Predicate } from "effect"
 import type { ReactNode } from "react"
-import { againstNow, changesOf } from "./changes.ts"
+import { againstNow, editsOf } from "./changes.ts"
 import { Code, inWrittenOrder } from "./Code.tsx"
 import { Diff } from "./Diff.tsx"
 
 const asText = (value: unknown): string => (Predicate.isString(value) ? value : JSON.stringify(value, null, 2))
 
-/** The keys that a diff shows. */
-const EDIT_KEYS = ["file_path", "old_string", "new_string", "content", "edits"]
 /** The keys whose text is the point of a call. */
 const TEXT_KEYS = ["command", "cmd", "plan"]
 
@@ -21,7 +19,8 @@ interface ToolInputProps {
 /** All of a tool's input, since a person may approve it by this: edits as diffs, a command or plan as code, or else JSON. */
 export const ToolInput = ({ input, replaced = [] }: ToolInputProps): ReactNode => {
   const fields = Predicate.isRecord(input) ? input : {}
-  const changes = changesOf(input).map((change) => againstNow(change, replaced))
+  const edits = editsOf(input)
+  const changes = edits.changes.map((change) => againstNow(change, replaced))
   const commandKey = TEXT_KEYS.find((key) => key in fields) ?? ""
   const command = fields[commandKey]
   if (changes.length === 0 && !Predicate.isString(command)) {
@@ -29,7 +28,7 @@ export const ToolInput = ({ input, replaced = [] }: ToolInputProps): ReactNode =
       <Code text={asText(input)} language={Predicate.isString(input) ? undefined : "json"} />
     )
   }
-  const shown = [...(changes.length > 0 ? EDIT_KEYS : []), ...(Predicate.isString(command) ? [commandKey] : [])]
+  const shown = [...edits.keys, ...(Predicate.isString(command) ? [commandKey] : [])]
   const rest = Object.entries(fields).filter(([key]) => !shown.includes(key))
   return (
     <>

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest"
-import { againstNow, changesOf, type FileChange } from "./changes.ts"
+import { againstNow, changesOf, editsOf, type FileChange } from "./changes.ts"
 
 const MARKS = { added: "+", removed: "-", same: " ", gap: "" }
 const inBrief = (files: ReadonlyArray<FileChange>) =>
@@ -26,6 +26,28 @@ test("a file that is written whole, emptied or deleted shows what it loses", () 
   expect(against({ file_path: "a", content: "" }, "old\n")).toEqual([["a", "-old"]])
   expect(against("*** Begin Patch\n*** Delete File: a\n*** End Patch", "old\n")).toEqual([["a", "-old"]])
   expect(against({ file_path: "a", content: "new" }, null)).toEqual([["a", expect.stringMatching(/replaces/), "+new"]])
+})
+
+test("the edits of OpenCode, of Codex's server and of an ACP agent are diffs too", () => {
+  expect(inBrief(changesOf({ filePath: "a", oldString: "old", newString: "new" }))).toEqual([["a", "-old", "+new"]])
+  const changes = [
+    { path: "a", kind: { type: "add" }, diff: "-1\n" },
+    { path: "b", kind: { type: "delete" }, diff: "gone\n" },
+    { path: "c", kind: { type: "update", move_path: "d" }, diff: "@@ -1 +1 @@\n-old\n+new\n" },
+  ]
+  expect(inBrief(changesOf({ changes }))).toEqual([
+    ["a", "+-1"],
+    ["b", "-gone"],
+    ["c", "Move to: d", "@@ -1 +1 @@", "-old", "+new"],
+  ])
+  const diff = { type: "diff", path: "a", oldText: "old\n", newText: "new\n" }
+  expect(inBrief(changesOf({ content: [diff] }))).toEqual([["a", "-old", "+new"]])
+})
+
+test("a diff stands in for no key that holds more than it shows", () => {
+  const diff = { type: "diff", path: "a", newText: "new" }
+  expect(editsOf({ content: [diff, { type: "terminal" }] })).toEqual({ changes: [], keys: [] })
+  expect(editsOf({ file_path: "a", content: "new", filePath: "b" }).keys).not.toContain("filePath")
 })
 
 test("a read, or a command that merely holds a patch, is no edit", () => {

@@ -45,22 +45,73 @@ const parsePatch = (patch: string): ReadonlyArray<FileChange> => {
   return files
 }
 
-const editOf = (edit: unknown): Array<ChangeLine> => {
-  const { old_string: before = "", new_string, content } = Predicate.isRecord(edit) ? edit : {}
-  const after = new_string ?? content
-  return Predicate.isString(before) && Predicate.isString(after) ? replacement(before, after) : []
+type Fields = Readonly<Record<string, unknown>>
+
+/** The edits in a tool's input, and the keys of which they show all. */
+export interface Edits {
+  readonly changes: ReadonlyArray<FileChange>
+  readonly keys: ReadonlyArray<string>
 }
 
-/** The edits that a tool's input describes, known by its shape. None if it is anything more, such as a command. */
-export const changesOf = (input: unknown): ReadonlyArray<FileChange> => {
-  if (Predicate.isString(input)) return input.startsWith("*** Begin Patch") ? parsePatch(input) : []
-  if (!Predicate.isRecord(input) || !Predicate.isString(input.file_path)) return []
-  const edits: ReadonlyArray<unknown> = Array.isArray(input.edits) ? input.edits : [input]
+const NONE: Edits = { changes: [], keys: [] }
+const fieldsOf = (value: unknown): Fields => (Predicate.isRecord(value) ? value : {})
+
+const ofOneFile = (input: Fields, pathKey: string, beforeKey: string, afterKey: string): Edits | undefined => {
+  const path = input[pathKey]
+  if (!Predicate.isString(path)) return undefined
+  const editOf = (edit: Fields): Array<ChangeLine> => {
+    const [before, after] = [edit[beforeKey] ?? "", edit[afterKey] ?? edit.content]
+    return Predicate.isString(before) && Predicate.isString(after) ? replacement(before, after) : []
+  }
+  const edits = Array.isArray(input.edits) ? input.edits.map(fieldsOf) : [input]
   const gap: ChangeLine = { kind: "gap", text: "@@" }
   const lines = edits.flatMap((edit, at) => (at === 0 ? editOf(edit) : [gap, ...editOf(edit)]))
   // Writing nothing to a file empties it.
-  return lines.length === 0 && input.content !== "" ? [] : [{ path: input.file_path, lines }]
+  if (lines.length === 0 && input.content !== "") return undefined
+  return { changes: [{ path, lines }], keys: [pathKey, beforeKey, afterKey, "content", "edits"] }
 }
+
+/** As `codex app-server` gives a file: whole if it is added or deleted, and otherwise as hunks. */
+const listedChange = ({ path, kind, diff }: Fields): FileChange | undefined => {
+  const { type, move_path: moved } = fieldsOf(kind)
+  if (!Predicate.isString(path) || !Predicate.isString(diff)) return undefined
+  if (type === "add") return { path, lines: linesOf("added", diff) }
+  if (type === "delete") return { path, lines: linesOf("removed", diff) }
+  if (type !== "update") return undefined
+  const lines = linesOf("gap", diff).map((line): ChangeLine => {
+    const kind = KINDS[line.text.charAt(0)]
+    return kind === undefined ? line : { kind, text: line.text.slice(1) }
+  })
+  return { path, lines: [...linesOf("gap", Predicate.isString(moved) ? `Move to: ${moved}` : ""), ...lines] }
+}
+
+const acpChange = ({ type, path, oldText, newText }: Fields): FileChange | undefined =>
+  type === "diff" && Predicate.isString(path) && Predicate.isString(newText)
+    ? { path, lines: replacement(Predicate.isString(oldText) ? oldText : "", newText) }
+    : undefined
+
+/** A list that holds anything else is left to be shown as it is. */
+const ofList = (input: Fields, key: string, read: (item: Fields) => FileChange | undefined): Edits | undefined => {
+  const list = input[key]
+  const changes = Array.isArray(list) ? list.map((item) => read(fieldsOf(item))) : []
+  return changes.length > 0 && changes.every(Predicate.isNotUndefined) ? { changes, keys: [key] } : undefined
+}
+
+/** The edits that a tool's input describes, known by its shape. None if it is anything more, such as a command. */
+export const editsOf = (input: unknown): Edits => {
+  if (Predicate.isString(input))
+    return input.startsWith("*** Begin Patch") ? { ...NONE, changes: parsePatch(input) } : NONE
+  const fields = fieldsOf(input)
+  return (
+    ofOneFile(fields, "file_path", "old_string", "new_string") ??
+    ofOneFile(fields, "filePath", "oldString", "newString") ??
+    ofList(fields, "changes", listedChange) ??
+    ofList(fields, "content", acpChange) ??
+    NONE
+  )
+}
+
+export const changesOf = (input: unknown): ReadonlyArray<FileChange> => editsOf(input).changes
 
 const UNREAD: ChangeLine = { kind: "gap", text: "This replaces whatever the file holds, which can't be shown here." }
 

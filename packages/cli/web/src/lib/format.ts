@@ -1,3 +1,5 @@
+import { dollars } from "@muster/contracts"
+
 const UNITS = [
   ["d", 864e5],
   ["h", 36e5],
@@ -29,4 +31,15 @@ export const clockTime = (timestamp: string): string => {
   const date = new Date(timestamp)
   if (Number.isNaN(date.getTime())) return timestamp
   return (date.toDateString() === new Date().toDateString() ? timeFormat : dateTimeFormat).format(date)
+}
+
+interface Cost {
+  readonly costUsd?: number | null
+  readonly unpriced?: ReadonlyArray<string>
+}
+
+/** As the command line says it: a plus after a sum that lacks some model. Empty if nothing was spent. */
+export const costOf = ({ costUsd, unpriced = [] }: Cost, format = dollars): string => {
+  if (typeof costUsd !== "number") return unpriced.length > 0 ? "no price" : ""
+  return format(costUsd) + (unpriced.length > 0 ? "+" : "")
 }

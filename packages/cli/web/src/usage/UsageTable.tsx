@@ -1,6 +1,6 @@
 import type { UsageReport } from "@muster/contracts"
 import { type ReactNode, useState } from "react"
-import { compact, plural, shortPath } from "../lib/format.ts"
+import { compact, costOf, plural, shortPath } from "../lib/format.ts"
 import { paths } from "../lib/router.ts"
 import { Link } from "../ui/Link.tsx"
 import { KINDS } from "./days.ts"
@@ -11,18 +11,22 @@ const dollars = (amount: number): string => (amount > 0 && amount < 0.01 ? "<$0.
 
 export const UsageTable = ({ report, home }: { readonly report: UsageReport; readonly home: string }): ReactNode => {
   const { by, rows, totals } = report
-  const hasCost = totals.costUsd !== undefined
+  const unpriced = totals.unpriced?.join(", ")
   const [limit, setLimit] = useState(FIRST_ROWS)
   const shown = (by === "day" ? rows.toReversed() : rows).slice(0, limit)
   return (
     <table className="usage-table">
-      {rows.length > limit && (
-        <caption>
+      <caption>
+        {rows.length > limit && (
           <button type="button" className="more" onClick={() => setLimit(limit * 4)}>
             {plural(rows.length - limit, "more row")}
           </button>
-        </caption>
-      )}
+        )}
+        <p>
+          Cost is at list prices, whatever your subscription.
+          {unpriced && ` No price for ${unpriced}, so the true cost is higher.`}
+        </p>
+      </caption>
       <thead>
         <tr>
           <th>{by}</th>
@@ -32,7 +36,7 @@ export const UsageTable = ({ report, home }: { readonly report: UsageReport; rea
             </th>
           ))}
           <th>Total</th>
-          {hasCost && <th title="At list prices, whatever your subscription">Cost</th>}
+          <th>Cost</th>
         </tr>
       </thead>
       <tbody>
@@ -53,7 +57,7 @@ export const UsageTable = ({ report, home }: { readonly report: UsageReport; rea
               </td>
             ))}
             <td title={row.total.toLocaleString()}>{compact(row.total)}</td>
-            {hasCost && <td>{row.costUsd !== undefined && dollars(row.costUsd)}</td>}
+            <td>{costOf(row, dollars)}</td>
           </tr>
         ))}
       </tbody>

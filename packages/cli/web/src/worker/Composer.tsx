@@ -1,6 +1,8 @@
 import type { Worker } from "@muster/contracts"
 import { ArrowUp } from "lucide-react"
 import { type KeyboardEvent, type ReactNode, useRef } from "react"
+import { api } from "../api/client.ts"
+import { useQuery } from "../api/useQuery.ts"
 import { useStore } from "../lib/store.ts"
 import { useKeys } from "../lib/useKeys.ts"
 import { overlay } from "../shell/overlay.ts"
@@ -23,6 +25,8 @@ export const Composer = ({ worker }: { readonly worker: Worker }): ReactNode => 
   const draft = draftFor(worker.id)
   const [text, progress] = [useStore(draft.text) ?? "", useStore(draft.progress)]
   const field = useRef<HTMLTextAreaElement>(null)
+  const agent = useQuery("agents", () => api.live.agents()).value?.agents.find(({ name }) => name === worker.agent)
+  const steers = (worker.mode === "terminal" || worker.asks) && agent?.abilities.includes("steer")
   useKeys({ r: () => field.current?.focus() })
 
   const [empty, pending] = [text.trim() === "", progress.kind === "sending"]
@@ -62,7 +66,7 @@ export const Composer = ({ worker }: { readonly worker: Worker }): ReactNode => 
         />
         <footer>
           <span role="status">{receiptOf(progress, worker)}</span>
-          {worker.state === "busy" && worker.mode === "terminal" && (
+          {worker.state === "busy" && steers && (
             <Button
               label="Steer now"
               title="Add it to the running turn"
