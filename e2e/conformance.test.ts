@@ -27,6 +27,7 @@ const SUBJECTS: ReadonlyArray<ConformanceSubject> = [
   { ...copilot, mode: "terminal", shellTool: "bash", questions: true },
   { ...copilot, mode: "headless", shellTool: "bash" },
   { ...copilot, mode: "ask", args: ["--allow-tool", "shell(echo:*)"] },
+  { agent: "gemini", shellTool: "execute", mode: "headless" },
   { agent: "gemini", shellTool: "execute", mode: "ask" },
 ]
 

@@ -130,6 +130,24 @@ describe("the history commands", () => {
     expect((await box.muster("show", "c1")).stdout.match(/▸ Bash|Done\./g)).toHaveLength(5)
   })
 
+  test("name a model that has no price, in the table and in CSV, where its name is no formula", async () => {
+    const box = await testSandbox()
+    const message = {
+      id: "m",
+      role: "assistant",
+      model: "=1+1",
+      content: [],
+      usage: { input_tokens: 7, output_tokens: 2 },
+    }
+    box.write(claude.path(uuid("c1"), box.home), jsonl(claude.user("tea"), { ...claude.says("m", "Yes."), message }))
+    const usage = async (...args: Array<string>) =>
+      succeeded(await box.muster("usage", "--by", "model", ...args)).stdout
+    expect(await usage()).toMatch(/=1\+1 .* no price\n.*list prices.*No price for =1\+1/s)
+    expect(await usage("--csv")).toBe(
+      "model,input,output,cacheWrite,cacheRead,total,costUsd,unpriced\n'=1+1,7,2,0,0,9,,'=1+1\n",
+    )
+  })
+
   test("have a counting thread that works, which no total would show: its jobs are otherwise done again", async () => {
     const box = await testSandbox()
     const path = box.write(claude.path(uuid("c1"), box.home), jsonl(claude.user("tea"), claude.spends("m1", 9)))

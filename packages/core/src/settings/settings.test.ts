@@ -52,6 +52,13 @@ describe("Settings", () => {
     }),
   )
 
+  it.effect("takes the backlog's database from MUSTER_TASKS_DATABASE", () =>
+    Effect.gen(function* () {
+      const url = "postgres://me@db.example.com/muster"
+      expect((yield* load("{}", { MUSTER_TASKS_DATABASE: url })).tasks.database).toBe(url)
+    }),
+  )
+
   it.effect("reads a file with a byte order mark and CRLF like a clean one", () =>
     Effect.gen(function* () {
       expect((yield* load('\uFEFF{\r\n"max_workers": 3\r\n}\r\n')).max_workers).toBe(3)
