@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the unit tests on the current Node LTS: the one in $NODE_LTS_BIN, or else conda-forge's.
+# Runs the tests of the code that calls Node on its current LTS: the one in $NODE_LTS_BIN, or else conda-forge's.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -19,4 +19,4 @@ fi
 
 export PATH="$NODE_LTS_BIN:$PWD/node_modules/.bin:$PATH"
 echo "Unit tests on Node $(node --version)"
-node scripts/offline.mjs vitest run --project unit "$@"
+node scripts/offline.mjs vitest run --project unit packages/node packages/cli/src "$@"
