@@ -1,5 +1,5 @@
 import type { WorkerId } from "@muster/contracts"
-import { Array, Clock, type Duration, Effect, Exit, Option, Scope } from "effect"
+import { Array, Clock, type Duration, Effect, Exit, Number, Option, Scope } from "effect"
 import { Settings } from "../../settings/Settings.ts"
 import { FileReader } from "../../system/FileReader.ts"
 import { countdown, type Observing } from "../needs.ts"
@@ -10,8 +10,8 @@ import { observe } from "./reconcile.ts"
 /** Pane titles, screens and exits raise no file event, but follow one closely: look often at first, then seldom. */
 const FIRST_PAUSE_MS = 30
 const LONGEST_PAUSE_MS = 2000
-/** A look takes about a millisecond for each worker, so a large fleet at rest costs 1% of a core. */
-const PAUSE_MS_PER_WORKER = 100
+/** A look takes about a millisecond for each pane and less without one, so a large fleet at rest costs 1% of a core. */
+const PAUSE_MS_PER_WORKER = { inPane: 100, headless: 30 }
 const BACKOFF = 1.4
 /** A write that fails raises file events too, and would wake the next attempt at once. */
 const UNLOGGED_PAUSE_MS = 500
@@ -49,7 +49,7 @@ export const makePause = (): Effect.Effect<Pause, never, FileReader | Settings |
         yield* changed.close
         const longestMs = Math.max(
           LONGEST_PAUSE_MS,
-          observations.filter(({ pane }) => pane).length * PAUSE_MS_PER_WORKER,
+          Number.sumAll(observations.map(({ pane }) => PAUSE_MS_PER_WORKER[pane ? "inPane" : "headless"])),
         )
         pauseMs = Option.isSome(woken) ? FIRST_PAUSE_MS : Math.min(pauseMs * BACKOFF, longestMs)
         wokeAt = yield* Clock.currentTimeMillis
