@@ -2,7 +2,7 @@ import { once } from "node:events"
 import { existsSync, readFileSync, writeFileSync } from "node:fs"
 import { createInterface } from "node:readline"
 import { afterAll, expect, it } from "vitest"
-import { eventually, Gate, hold, say, shell, succeeded } from "./support/index.ts"
+import { ask, eventually, Gate, hold, say, shell, succeeded } from "./support/index.ts"
 import { connectMcp } from "./support/mcp.ts"
 import { makeKey, startSshd } from "./support/sshd.ts"
 import { describeWithTmux, sharedSandbox } from "./support/suite.ts"
@@ -93,6 +93,23 @@ describeWithTmux("another machine, behind a real sshd", async () => {
     await follower.stop()
     // Every `muster rpc` has gone with its link.
     await eventually(() => big.processes().length === 0)
+  })
+
+  it("has its worker's question answered, and its request denied with a reason", async () => {
+    const steps = [ask("Round how?", ["Up", "Down"]), shell("touch denied", { approval: true })]
+    big.model.on("Round it", steps)
+    const flags = ["--name", "bob", "--machine", "big", "--dir", "shop", "--wait", "--json"]
+    const asking = (await laptop.muster("spawn", "Round it", ...flags)).json.worker
+    expect(asking.waitingFor).toMatchObject({ question: "Round how?", options: ["Up", "Down"] })
+    await json("answer", "bob@big", "Down")
+    const { requestId, input } = (await laptop.muster("wait", "bob@big", "--json")).json.workers[0].waitingFor
+    expect(input.command).toBe("touch denied")
+    expect((await laptop.muster("deny", "bob@big", "--request", asking.waitingFor.requestId)).code).toBe(1)
+    await json("deny", "bob@big", "Not on Fridays", "--request", requestId)
+    await json("wait", "bob@big")
+    expect(JSON.stringify(big.model.requests)).toMatch(/Round how\?\W+Down.*Not on Fridays/)
+    expect(existsSync(`${asking.cwd}/denied`)).toBe(false)
+    await json("close", "bob@big")
   })
 
   it("is the same to MCP and HTTP, and is forgotten without harm to its workers", async () => {

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs"
+import { existsSync, mkdtempSync, readdirSync, readFileSync } from "node:fs"
 import { expect, it, onTestFinished } from "vitest"
 import { GO_ON, writingTask } from "../support/backlog.ts"
 import { eventually, Gate, hold, remark, type Sandbox, shell, succeeded } from "../support/index.ts"
@@ -52,6 +52,18 @@ describeWithTmux("a backlog", () => {
     expect([readFileSync(`${box.project}/total`, "utf8"), await box.git("branch")]).toEqual(["5\n", "* main"])
     await eventually(() => box.processes().length === 0)
   })
+})
+
+it("loads PostgreSQL's driver only when a database is set", async () => {
+  const box = await testSandbox()
+  const loadsDriver = async (MUSTER_TASKS_DATABASE?: string) => {
+    // Node's coverage report names each script that was run.
+    const NODE_V8_COVERAGE = mkdtempSync(`${box.root}/loaded-`)
+    await box.with({ env: { NODE_V8_COVERAGE, MUSTER_TASKS_DATABASE } }).muster("task", "ls")
+    const reports = readdirSync(NODE_V8_COVERAGE).map((name) => readFileSync(`${NODE_V8_COVERAGE}/${name}`, "utf8"))
+    return reports.join().includes("dist/cli/postgres-")
+  }
+  expect([await loadsDriver(), await loadsDriver("postgres:no-such-url@")]).toEqual([false, true])
 })
 
 it("two machines share a backlog on PostgreSQL, and a task that was moved merges once", async () => {
