@@ -6,7 +6,7 @@ import * as Core from "@muster/core"
 import { eventually, textOf } from "@muster/core/testing/contracts/probes"
 import * as Testing from "@muster/core/testing/index"
 import { Effect, Fiber, Layer } from "effect"
-import { type Box, makeBox, write } from "./fixtures/repository.ts"
+import { type Box, FIXED_DATES, makeBox, write } from "./fixtures/repository.ts"
 import { layerLocalMerging } from "./merging.ts"
 import { layerProcessTracker } from "./processes/tracker.ts"
 
@@ -243,6 +243,14 @@ describe("changes", () => {
         { files: 1, ahead: 2, behind: 1, conflicts: [] },
       ])
     }))
+
+  test("are none after a squash in the very second of the worker's only commit, which gives that commit again", (box) =>
+    Effect.gen(function* () {
+      const tip = box.git(yield* hire(box), "rev-parse", "HEAD")
+      expect(yield* merge({ strategy: "squash", keep: true })).toMatchObject({ status: "merged", commit: tip })
+      const changes = yield* merging.changes(yield* workers.list())
+      expect([...changes.values()]).toMatchObject([{ files: 0, ahead: 0, behind: 0, conflicts: [] }])
+    }).pipe(Effect.provide(layerOf(box, FIXED_DATES))))
 })
 
 describe("a worktree", () => {
