@@ -18,7 +18,8 @@ const stateOf = ({ state, silent }: Task): string => (silent ? colour.yellow(`${
 
 /** The one thing most worth knowing about a task, if its state doesn't say all. */
 const remarkOn = ({ state, commit, into, error, detail, resetsAt }: Task): string => {
-  if (state === "merged") return commit === null ? "It changed nothing." : `${commit.slice(0, 8)} on ${into}`
+  if (state === "merged")
+    return commit === null ? "It changed nothing." : `${commit.slice(0, 8)} on ${into}${detail ? `. ${detail}` : ""}`
   return error ?? detail ?? (resetsAt === null ? "" : `A usage limit holds it until ${localTime(resetsAt)}.`)
 }
 

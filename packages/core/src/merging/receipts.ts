@@ -56,6 +56,13 @@ export const readReceipt = (id: string): Effect.Effect<Receipt | undefined, File
     return Option.getOrUndefined(Schema.decodeUnknownOption(Json)(text))
   })
 
+/** The worker's work was merged as `commit`, and its worktree or branch is still to be removed. */
+export const awaitsRemoval = (
+  id: string,
+  commit: string | null,
+): Effect.Effect<boolean, FileError, Settings | FileReader> =>
+  Effect.map(readReceipt(id), (receipt) => receipt?.merge?.commit === commit && receipt.removedAt === undefined)
+
 /** The caller holds the worktree's lock. */
 export const amendReceipt = (
   { id, worktree }: { readonly id: string; readonly worktree: Receipt["worktree"] },

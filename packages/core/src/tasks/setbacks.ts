@@ -1,4 +1,5 @@
 import { Effect } from "effect"
+import { change } from "./change.ts"
 import { noteCost } from "./cost.ts"
 import { ThisMachine } from "./machine.ts"
 import { becomes } from "./record.ts"
@@ -32,7 +33,9 @@ export const tryStep = Effect.fnUntraced(
       setbacks.set(task.id, tries)
       yield* Effect.sleep(FIRST_PAUSE_MS * 2 ** (tries - 1))
     } else if (step === "tidy") {
-      yield* Effect.logWarning(`A worker of ${task.name} could not be closed: ${message}`)
+      const detail = `A worker of ${task.name} could not be cleared away: ${message}`
+      yield* Effect.logWarning(detail)
+      yield* change(task, ({ state }) => Effect.succeed(state === "merged" ? { detail } : undefined))
       yield* forgetLeftovers(task, leftoversOn((yield* ThisMachine).id, task))
     } else yield* advance(task, becomes("failed", { error: message }))
   },

@@ -1,8 +1,16 @@
 import { Path } from "@effect/platform"
-import type { MergeResult, Reply, Worker } from "@muster/contracts"
+import {
+  type MergeProgress,
+  type MergeResult,
+  type Reply,
+  type Worker,
+  type WorkerId,
+  WorktreeError,
+} from "@muster/contracts"
 import { Clock, Data, Effect } from "effect"
 import { quote } from "shell-quote"
 import { Merging } from "../merging/Merging.ts"
+import { awaitsRemoval } from "../merging/receipts.ts"
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import { isOpen } from "../registry/states.ts"
 import { retryWorker } from "../workers/messages/queue.ts"
@@ -154,28 +162,30 @@ const merge = Effect.fnUntraced(function* (task: TaskRecord, worker: Worker, wor
     if (allowed && (yield* heldOf(task, work.repo, [allowed]))) yield* recordMerged(latest, allowed, false)
   }).pipe(Effect.provide(context), Effect.ignoreLogged)
 
-  let [wasRefused, wasFixing] = [false, false]
+  let wasRefused = false
+  const steps = new Set<MergeProgress["step"]>()
   const [result] = yield* (yield* Merging)
     .merge([worker.id], {
       ...{ into: task.into, check: task.check, strategy: task.strategy, commit: true, fix, push: isShared },
       key: `${work.key}:${task.attempts}`,
       keepsCheck: task.check !== undefined,
       guard: (commit) => Effect.tapError(guard(commit), () => Effect.sync(() => (wasRefused = true))),
-      onProgress: ({ step }) =>
-        step === "closing" ? recordEarly : Effect.sync(() => void (wasFixing ||= step === "fixing")),
+      onProgress: ({ step }) => Effect.suspend(() => (steps.add(step), step === "closing" ? recordEarly : Effect.void)),
     })
     .pipe(Effect.mapError(orAway(isShared)))
   if (result === undefined || wasRefused) return undefined
   if (result.status === "merged" || result.status === "nothing") {
-    yield* recordMerged(latest, result.commit, true)
-    return yield* forgetLeftovers(latest, [work.key])
+    // A close that failed is left to `tidy`, which tries again.
+    const isTidy = !steps.has("closing") || !(yield* awaitsRemoval(worker.id, result.commit))
+    const recorded = yield* recordMerged(latest, result.commit, isTidy)
+    return isTidy ? yield* forgetLeftovers(latest, [work.key]) : recorded
   }
 
   // A turn that was to mend it may have been cut off or limited, or be asking something: then the task goes on.
   const after = yield* (yield* Workers).get(worker.id)
   if (after.state !== "idle" || after.queued.length > 0 || after.cutOff || after.limit) return undefined
   if (result.status !== "blocked") return yield* advance(task, becomes("failed", { error: failureOf(result) }))
-  return !wasFixing && after.stateSince === worker.stateSince
+  return !steps.has("fixing") && after.stateSince === worker.stateSince
     ? yield* rest(task, after, "blocked", failureOf(result))
     : undefined
 })
@@ -200,19 +210,28 @@ export const forgetLeftovers = (task: TaskRecord, keys: ReadonlyArray<string>): 
 export const leftoversOn = (machine: string, { leftovers }: TaskRecord): ReadonlyArray<string> =>
   leftovers.flatMap(({ holder, key }) => (holder === machine ? key : []))
 
+/** A repeated merge closes the worker and takes its branch away. Gives the reason if that is still to be done. */
+const retire = Effect.fnUntraced(function* ({ into, strategy, commit }: TaskRecord, id: WorkerId) {
+  // The guard keeps it from doing more.
+  const guard = (): Effect.Effect<void, { message: string }> => Effect.fail({ message: NOT_OURS })
+  const options = { into, strategy, check: "", push: (yield* ThisMachine).isShared, guard }
+  const reason = yield* Effect.match((yield* Merging).merge([id], options), {
+    onSuccess: ([result]) => result?.reason ?? undefined,
+    onFailure: ({ message }) => message,
+  })
+  return (yield* awaitsRemoval(id, commit)) ? reason : undefined
+})
+
 /** Closes this machine's workers that the task no longer needs. Their work is kept. */
 export const tidy = Effect.fnUntraced(function* (task: TaskRecord) {
   const [workers, machine] = [yield* Workers, yield* ThisMachine]
   const keys = leftoversOn(machine.id, task)
   for (const record of yield* (yield* SessionRegistry).list) {
     if (record.spawn_key === undefined || !keys.includes(record.spawn_key)) continue
-    if (task.state === "merged" && task.work?.key === record.spawn_key) {
-      // A repeated merge takes the branch away too. The guard keeps it from doing more.
-      const guard = (): Effect.Effect<void, { message: string }> => Effect.fail({ message: NOT_OURS })
-      const options = { into: task.into, strategy: task.strategy, check: "", push: machine.isShared, guard }
-      yield* Effect.ignoreLogged((yield* Merging).merge([record.session_id], options))
-    }
+    const isMerged = task.state === "merged" && task.work?.key === record.spawn_key && !record.abandoned
+    const trouble = isMerged ? yield* retire(task, record.session_id) : undefined
     if (isOpen(record)) yield* workers.close(record.session_id, { force: true })
+    if (trouble !== undefined) return yield* new WorktreeError({ message: trouble })
   }
   return yield* forgetLeftovers(task, keys)
 })

@@ -1,8 +1,9 @@
 import { FileSystem } from "@effect/platform"
 import { describe, expect, it } from "@effect/vitest"
 import { TaskStoreError } from "@muster/contracts"
-import { Clock, Effect, Fiber, Layer, Logger, LogLevel, Random } from "effect"
+import { Clock, type Duration, Effect, Fiber, Layer, Logger, LogLevel, Random } from "effect"
 import { Merging } from "../merging/Merging.ts"
+import { takeLock } from "../system/patience.ts"
 import * as Testing from "../testing/index.ts"
 import { ask, fail, say, shell, usageLimit } from "../testing/script/steps.ts"
 import { Workers } from "../workers/Workers.ts"
@@ -222,6 +223,29 @@ describe("running", () => {
     yield* writeFileString(`${REPO}/b`, "mine")
     yield* Effect.zipRight(git.commit(REPO, "Mine"), Effect.sleep(1000))
     expect(yield* run({ timeout: "1 minute" })).toEqual({ a: "merged" })
+  })
+
+  /** Keeps the worker's lock from the middle of its check, as a starved or suspended command would. */
+  const runWithLockKept = Effect.fnUntraced(function* (duration: Duration.DurationInput) {
+    yield* tasks.add([task("a", { check: "has a" })])
+    const running = yield* Effect.fork(tasks.run())
+    yield* Effect.sleep("66 seconds")
+    const { id, cwd } = yield* workers.get("a")
+    yield* Effect.fork(
+      Effect.scoped(Effect.zipRight(takeLock(`/home/dev/.muster/workers/${id}/lock`), Effect.sleep(duration))),
+    )
+    const [report] = (yield* Fiber.join(running)).tasks
+    return { ...report, hasWorktree: yield* (yield* FileSystem.FileSystem).exists(cwd) }
+  })
+
+  test("a merged task's worker that can't be closed at first is closed later, and its branch goes", function* () {
+    expect(yield* runWithLockKept("1 minute")).toMatchObject({ state: "merged", detail: null, hasWorktree: false })
+    expect([yield* workers.list(), yield* git.log(REPO, "a"), yield* merged()]).toEqual([[], [], ["Write a"]])
+  })
+
+  test("a merged task says what stays of it, and why", function* () {
+    const detail = expect.stringMatching(/lock did not come free/)
+    expect(yield* runWithLockKept("1 hour")).toMatchObject({ state: "merged", detail, hasWorktree: true })
   })
 
   test("cancelling closes the worker and keeps its work, and a retry starts afresh", function* () {

@@ -30,7 +30,8 @@ export const isFinished = ({ state }: Task): boolean => state === "merged" || st
 
 /** What it waits for, or how it ended. */
 const remarkOn = ({ state, commit, into, error, detail, resetsAt, waitsFor }: Task): string | null => {
-  if (state === "merged") return commit === null ? "It changed nothing." : `${commit.slice(0, 8)} on ${into}`
+  if (state === "merged")
+    return commit === null ? "It changed nothing." : `${commit.slice(0, 8)} on ${into}${detail ? `. ${detail}` : ""}`
   if (state === "limited" && resetsAt !== null) return `A usage limit holds it until ${clockTime(resetsAt)}.`
   return error ?? detail ?? (state === "queued" && waitsFor.length > 0 ? `Waits for ${waitsFor.join(", ")}.` : null)
 }

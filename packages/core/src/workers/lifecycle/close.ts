@@ -153,7 +153,7 @@ export const close = (
     )
   })
 
-/** Undoes a spawn that failed. */
+/** Undoes a spawn that failed. The worker's folder goes last, so while that is there, there may be more to undo. */
 export const abandon = (id: WorkerId): Effect.Effect<void, WorktreeError | SystemError, Observing> =>
   withWorkerLock(
     id,
@@ -161,7 +161,8 @@ export const abandon = (id: WorkerId): Effect.Effect<void, WorktreeError | Syste
       const isLogged = (yield* (yield* SessionRegistry).list).some(({ session_id }) => session_id === id)
       if (isLogged) {
         const seen = yield* readWorker(id)
-        yield* Effect.tapError(logClosed(seen, { abandoned: true }, "spawn_failed"), () => stop(seen.record))
+        if (!seen.record.abandoned)
+          yield* Effect.tapError(logClosed(seen, { abandoned: true }, "spawn_failed"), () => stop(seen.record))
         yield* stop(seen.record)
         yield* releaseWorktree(seen.record, { dropEmptyBranch: true })
       }

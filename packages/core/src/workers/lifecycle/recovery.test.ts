@@ -1,7 +1,7 @@
 import { describe, expect } from "@effect/vitest"
-import { AgentName, EventLogError, type SpawnRequest, TerminalError } from "@muster/contracts"
-import { Effect, Fiber, Stream, TestClock } from "effect"
-import { Agents, EventLog, FileReader, TerminalBackend, Workers } from "../../index.ts"
+import { AgentName, EventLogError, type SpawnRequest, TerminalError, WorktreeError } from "@muster/contracts"
+import { Context, Effect, Fiber, Stream, TestClock } from "effect"
+import { Agents, EventLog, FileReader, TerminalBackend, Workers, Worktrees } from "../../index.ts"
 import { work } from "../../testing/index.ts"
 import {
   agents,
@@ -79,6 +79,19 @@ test("closing a spawn that failed spares a retry of the same name", function* ()
   yield* workers.close(failed, { discard: true })
   expect(yield* files.exists(worktree!.path)).toBe(true)
   expect(yield* tagOf(workers.resume(failed))).toBe("WorkerStateError")
+})
+
+test("a spawn that is repeated by its key finishes undoing the one that failed", function* () {
+  const [worktrees, terminal] = [yield* Worktrees, yield* TerminalBackend]
+  const failing = Context.make(TerminalBackend, {
+    ...terminal,
+    open: () => new TerminalError({ message: "gone" }),
+  }).pipe(Context.add(Worktrees, { ...worktrees, release: () => new WorktreeError({ message: "git was killed" }) }))
+  yield* Effect.flip(Effect.provide(elsewhere(workers.spawn({ name: "ada" }, { key: "k" })), failing))
+  expect(yield* worktrees.list()).toMatchObject([{ branch: "ada" }])
+  const { worker } = yield* workers.spawn({ name: "ada" }, { key: "k" })
+  expect(yield* worktrees.list()).toMatchObject([{ branch: "ada", worker: { id: worker.id } }])
+  expect((yield* events).filter(({ type }) => type === "worker_closed")).toHaveLength(1)
 })
 
 test("closing a worker a second time spares a later one in the same folder", function* () {

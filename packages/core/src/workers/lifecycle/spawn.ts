@@ -12,6 +12,7 @@ import type { AgentSessionScanner } from "../../history/AgentSessionScanner.ts"
 import { SessionRegistry } from "../../registry/SessionRegistry.ts"
 import { hasEnded } from "../../registry/states.ts"
 import { Settings } from "../../settings/Settings.ts"
+import { FileReader } from "../../system/FileReader.ts"
 import { Host } from "../../system/Host.ts"
 import { type BasedWorktree, Worktrees } from "../../worktrees/Worktrees.ts"
 import type { Sending } from "../messages/runner.ts"
@@ -21,7 +22,7 @@ import { observe } from "../observe/reconcile.ts"
 import { runtimeOf } from "../runtimes/choose.ts"
 import { runInForeground } from "../runtimes/foreground.ts"
 import { saveLaunch } from "../runtimes/launch.ts"
-import { withWorkerLock } from "../store/folder.ts"
+import { folderOf, withWorkerLock } from "../store/folder.ts"
 import { causeIn, enqueue, messageWithKey } from "../store/outbox.ts"
 import { agentOf, amend } from "../store/records.ts"
 import type { ForegroundWorker, SpawnError, SpawnOptions } from "../Workers.ts"
@@ -88,13 +89,14 @@ const enrol = (
     return yield* register("worker_started", record, request.name)
   })
 
+const undo = (id: WorkerId): Effect.Effect<void, never, Observing | Worktrees> =>
+  Effect.catchAll(abandon(id), ({ message }) => Effect.logWarning(`${message} Run \`muster doctor --fix\`.`))
+
 const undoneOnFailure = <A, R>(
   id: WorkerId,
   work: Effect.Effect<A, SpawnError, R>,
 ): Effect.Effect<A, SpawnError, R | Observing | Worktrees> =>
-  Effect.onError(work, () =>
-    Effect.catchAll(abandon(id), ({ message }) => Effect.logWarning(`${message} Run \`muster doctor --fix\`.`)),
-  ).pipe(
+  Effect.onError(work, () => undo(id)).pipe(
     // The folder that kept the prompt has gone with the rest.
     Effect.catchTag("DeliveryError", ({ message }) => new DeliveryError({ message: causeIn(message) })),
   )
@@ -152,15 +154,23 @@ const start = (
     ),
   )
 
-/** What the spawn with this key gave, finishing it if it was killed. Undefined if there is none, or it came to nothing. */
+/**
+ * What the spawn with this key gave. Undefined if there is none, or it came to nothing. One that was killed is
+ * finished, and so is the undoing of one that failed.
+ */
 const earlier = (
   key: string,
   trust: boolean | undefined,
   timeLeft: Effect.Effect<number>,
 ): Effect.Effect<SpawnResult | undefined, SpawnError, Sending | Worktrees> =>
   Effect.gen(function* () {
-    const id = (yield* (yield* SessionRegistry).list).find(hasKey(key))?.session_id
-    if (id === undefined) return undefined
+    const records = yield* (yield* SessionRegistry).list
+    const id = records.find(hasKey(key))?.session_id
+    if (id === undefined) {
+      for (const { session_id, spawn_key } of records)
+        if (spawn_key === key && (yield* (yield* FileReader).stat(yield* folderOf(session_id)))) yield* undo(session_id)
+      return undefined
+    }
     // It holds the lock until its agent is launched.
     yield* withWorkerLock(id, Effect.void)
     const { worker, record } = yield* observe(id)
