@@ -149,12 +149,13 @@ const EventQuery = Struct({
   after: optional(Int),
   since: optional(Number),
   limit: optional(Int),
+  inParts: optional(Boolean),
   include: optional(Schema.Literal("updates", "everything")),
   /** Only this worker's. */
   workerId: text,
 })
 export type EventQuery = typeof EventQuery.Type
-const EventPage = Struct({ events: Array(C.LogEvent), cursor: Int, damagedLines: Int })
+const EventPage = Struct({ events: Array(C.LogEvent), cursor: Int, damagedLines: Int, hasMore: optional(Boolean) })
 export const Events = read("events", EventQuery, EventPage, Logging)
 export const FollowEvents = giving(C.LogEvent)("read")("followEvents", EventQuery, Null, Logging)
 

@@ -233,6 +233,19 @@ describe("all machines", () => {
     expect([first, second, yield* after(second)].map(started)).toEqual([["ada", "bob@big"], ["di@small"], ["cy@big"]])
     expect(started(yield* Core.readWorkerEvents({ after: first.cursor }))).toEqual([])
   })
+
+  test("are handed over part by part in order of time, each once, though a link breaks on the way", function* () {
+    const note = (n) =>
+      Effect.flatMap(Core.EventLog, (log) => log.append([{ type: "note", worker_id: null, data: { n } }]))
+    const numbers = Array.from({ length: 700 }, (_, n) => n)
+    for (const n of numbers)
+      yield* Effect.zipRight(n % 3 === 0 ? note(n) : on(n < 50 ? "small" : "big", note(n)), TestClock.adjust(1))
+    const [wasCut, batches] = [yield* cutAt("back", /"n":400\b/), []]
+    const page = yield* Core.readWorkerEvents({ onBatch: (batch) => Effect.sync(() => void batches.push(batch)) })
+    expect([...batches.flat(), ...page.events].map(({ data }) => data.n)).toEqual(numbers)
+    expect(Math.max(...[...batches, page.events].map(({ length }) => length))).toBeLessThan(250)
+    expect([wasCut(), page.cursor, page.cursors]).toEqual([true, 234, { big: 433, small: 33 }])
+  })
 })
 
 describe("what a machine sends", () => {

@@ -5,6 +5,8 @@ import { emptyLedger, replay, SNAPSHOT, snapshotOf } from "../log/ledger.ts"
 import { followPages, select } from "../log/query.ts"
 import { nowIso } from "../time.ts"
 
+const PART_LENGTH = 100
+
 /** The log as an array. It takes a snapshot only when asked, and never prunes or forgets a closed worker. */
 export const layerEventLogMemory: Layer.Layer<EventLog> = Layer.effect(
   EventLog,
@@ -24,11 +26,13 @@ export const layerEventLogMemory: Layer.Layer<EventLog> = Layer.effect(
         return added
       }).pipe(Effect.uninterruptible)
 
-    const page = (query: EventQuery = {}): EventPage => ({
-      events: select(events, query),
-      cursor: events.length,
-      damagedLines: 0,
-    })
+    const page = (query: EventQuery = {}): EventPage => {
+      const selected = select(events, query)
+      const end = query.inParts && query.limit === undefined ? selected[PART_LENGTH - 1] : undefined
+      return end === undefined
+        ? { events: selected, cursor: events.length, damagedLines: 0 }
+        : { events: selected.slice(0, PART_LENGTH), cursor: end.seq, damagedLines: 0, hasMore: true }
+    }
 
     return EventLog.of({
       append: (batch) => locked(write(batch)),

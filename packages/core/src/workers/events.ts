@@ -1,5 +1,5 @@
 import type { CursorPrunedError, LogEvent } from "@muster/contracts"
-import { Effect, flow, Stream } from "effect"
+import { Effect, Stream } from "effect"
 import { EventLog, type EventPage, type EventQuery } from "../log/EventLog.ts"
 import { SNAPSHOT } from "../log/ledger.ts"
 import { type SystemError, Workers } from "./Workers.ts"
@@ -23,14 +23,11 @@ export const readLoggedEvents = (
 ): Effect.Effect<EventPage, SystemError | CursorPrunedError, EventLog | Workers> =>
   Effect.gen(function* () {
     yield* (yield* Workers).list({ machine: null })
-    const { after, since, limit } = query
-    const included = (events: ReadonlyArray<LogEvent>): Array<LogEvent> =>
-      events.filter((event) => isIncluded(event, query))
-    const onBatch = query.onBatch && flow(included, query.onBatch)
+    const { after, since, limit, inParts } = query
     // It reads further back only as long as it lacks some.
     for (let depth = limit; ; depth &&= depth * 4) {
-      const page = yield* (yield* EventLog).read({ after, since, limit: depth, onBatch })
-      const events = included(page.events)
+      const page = yield* (yield* EventLog).read({ after, since, limit: depth, inParts })
+      const events = page.events.filter((event) => isIncluded(event, query))
       if (limit === undefined) return { ...page, events }
       if (events.length >= limit || page.events.length !== depth) return { ...page, events: events.slice(-limit) }
     }
