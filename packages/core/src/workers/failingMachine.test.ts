@@ -1,8 +1,8 @@
 import { Error as PlatformError, FileSystem } from "@effect/platform"
 import { describe, expect } from "@effect/vitest"
-import { EventLogError, TerminalError } from "@muster/contracts"
+import { EventLogError, SettingsError, TerminalError } from "@muster/contracts"
 import { Clock, Context, Effect, TestClock } from "effect"
-import { SessionRegistry, TerminalBackend } from "../index.ts"
+import { SessionRegistry, Settings, TerminalBackend } from "../index.ts"
 import { bounded, takeLock } from "../system/patience.ts"
 import { work } from "../testing/index.ts"
 import { agents, elsewhere, eventTypes, files, processes, stateOf, test, workers } from "./fixtures/inMemory.ts"
@@ -54,6 +54,16 @@ for (const agent of ["claude", "codex"] as const)
       yield* close("bob", true)
       expect(yield* processes).toEqual([])
       expect((yield* workers.close("ada")).worker.state).toBe("closed")
+    })
+
+    test("with broken settings, only force ends an agent, and the others go on", function* () {
+      yield* Effect.all([spawn("ada"), spawn("bob")])
+      const broken = { ...(yield* Settings), current: new SettingsError({ message: "config.json is no JSON." }) }
+      const close = (force: boolean) =>
+        Effect.flip(Effect.provideService(elsewhere(workers.close("ada", { force })), Settings, broken))
+      expect([(yield* close(false)).message, yield* stateOf("ada")]).toEqual(["config.json is no JSON.", "idle"])
+      expect((yield* close(true)).message).toMatch(/^ada's processes were ended.*config.json is no JSON/)
+      expect([yield* stateOf("ada"), yield* stateOf("bob")]).toEqual(["stopped", "idle"])
     })
 
     test("a worker's lock that someone keeps is named, and only force ends the agent without it", function* () {

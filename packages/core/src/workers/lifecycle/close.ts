@@ -2,6 +2,7 @@ import {
   type CloseResult,
   EventLogError,
   FileError,
+  SettingsError,
   type WorkerId,
   type WorkerRecord,
   type WorktreeError,
@@ -10,6 +11,7 @@ import {
 import { Effect } from "effect"
 import { SessionRegistry } from "../../registry/SessionRegistry.ts"
 import { isOpen } from "../../registry/states.ts"
+import { Settings } from "../../settings/Settings.ts"
 import { withDeadline, withoutDeadline } from "../../system/patience.ts"
 import { removePrivate } from "../../system/privateFiles.ts"
 import { ProcessTracker } from "../../system/ProcessTracker.ts"
@@ -28,7 +30,7 @@ import { interrupted } from "../store/Ledger.ts"
 import { giveUpAll, settle } from "../store/outbox.ts"
 import { amend } from "../store/records.ts"
 import { worktreeOf } from "../view.ts"
-import type { CloseOptions, ControlError, SystemError } from "../Workers.ts"
+import type { CloseOptions, ControlError, LookupError, SystemError } from "../Workers.ts"
 
 /** How long a close by force waits for locks, before it ends the agent without them. */
 const FORCE_PATIENCE = "15 seconds"
@@ -109,6 +111,9 @@ const closeLocked = (
     return { worker: (yield* readWorker(id)).worker, worktree, warnings: [...warnings, ...own] }
   }).pipe(Effect.uninterruptible)
 
+const unfinished = (record: WorkerRecord, cause: { readonly message: string }): string =>
+  `${record.name}'s processes were ended, but its close isn't finished. ${cause.message} Once that is mended, run ${commandFor("close", { name: isOpen(record) ? record.name : record.session_id })} again.`
+
 /** Ending an agent doesn't depend on writing. The worker then shows as it is, and keeps its worktree and its queue. */
 const endUnlogged = (
   id: WorkerId,
@@ -124,11 +129,20 @@ const endUnlogged = (
     const ends = force || !(isInUse || objectionTo(seen))
     if (ends) yield* stop(seen.record)
     const message = ends
-      ? `${seen.worker.name}'s processes were ended, but its close isn't finished. ${cause.message} Once that is mended, run ${commandFor("close", { name: isOpen(seen.record) ? seen.worker.name : id })} again.`
+      ? unfinished(seen.record, cause)
       : `${cause.message} ${commandFor("close", seen.worker, "--force")} ends its processes all the same.`
     return yield* cause._tag === "FileError"
       ? new FileError({ path: cause.path, message })
       : new EventLogError({ reason: cause.reason, message })
+  })
+
+/** A slip in the settings must not keep an agent running. Nothing is logged, as that would go by guessed settings. */
+const endDespite = (ref: string, cause: SettingsError): Effect.Effect<never, LookupError, Observing> =>
+  Effect.gen(function* () {
+    const record = yield* (yield* SessionRegistry).resolve(ref)
+    if (!isOpen(record)) return yield* cause
+    yield* stop(record)
+    return yield* new SettingsError({ message: unfinished(record, cause) })
   })
 
 /** A spawn holds the worker's lock while its worktree is set up, and undoes itself once that fails. */
@@ -144,6 +158,7 @@ export const close = (
   options: CloseOptions = {},
 ): Effect.Effect<CloseResult, ControlError | WorktreeError, Observing> =>
   Effect.gen(function* () {
+    if (options.force) yield* Effect.catchAll((yield* Settings).current, (cause) => endDespite(ref, cause))
     const id = yield* settledId(ref)
     // A runner that hangs may hold the worker's lock.
     if (options.force) yield* Effect.andThen(endRunner(id), endSetUp(id))
