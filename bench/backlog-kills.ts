@@ -2,7 +2,7 @@
 // tmux, of an agent or of everything, and through usage limits (`--limits=N`). Git and the model are the judges.
 import { setTimeout as pause } from "node:timers/promises"
 import { Effect, Random } from "effect"
-import { GO_ON, writingTask } from "../e2e/support/backlog.ts"
+import { GO_ON, SUBSCRIPTION, writingTask } from "../e2e/support/backlog.ts"
 import {
   AGENTS,
   eventually,
@@ -31,9 +31,6 @@ const tasks = Array.from({ length: total }, (_, at) => ({
 const limited = new Set(
   Effect.runSync(random.shuffle(tasks.map(({ name }) => name))).pipe((all) => [...all].slice(0, limits)),
 )
-
-/** Claude Code tells of limits only with a subscription. */
-const SUBSCRIPTION = { ANTHROPIC_AUTH_TOKEN: "", CLAUDE_CODE_OAUTH_TOKEN: "sk-ant-oat01-scripted" }
 
 const kill = (pids: ReadonlyArray<number>): void => {
   for (const pid of pids) {

@@ -8,3 +8,6 @@ export function writingTask(name: string, prompt: string, agent: Agent, more: ob
 
 /** What `task run` says to a worker whose turn was cut off or limited. */
 export const GO_ON = "Your last turn ended before you had finished"
+
+/** Claude Code tells of limits only with a subscription. */
+export const SUBSCRIPTION = { ANTHROPIC_AUTH_TOKEN: "", CLAUDE_CODE_OAUTH_TOKEN: "sk-ant-oat01-scripted" }

@@ -2,6 +2,7 @@ import { describe, expect, it } from "@effect/vitest"
 import { TaskStore } from "@muster/core"
 import { sampleTask, taskStoreContract } from "@muster/core/testing/contracts/taskStore"
 import { layerBase, layerTaskStore } from "@muster/node"
+import { migration } from "@muster/node/tasks/postgres"
 import { Effect, Layer } from "effect"
 import { existsSync, mkdtempSync, rmSync, statSync, writeFileSync } from "node:fs"
 import { afterAll } from "vitest"
@@ -55,6 +56,22 @@ describe("the PostgreSQL store", () => {
       expect([taken.length, new Set(taken).size]).toEqual([160, 160])
       postgres.query(url, "INSERT INTO muster_version VALUES (99)")
       expect(yield* failureIn(layerOf(url))).toMatch(/a later version of muster/)
+    }),
+  )
+
+  it.live("takes tables that hold tasks to a later version once, and not at all if a step fails", () =>
+    Effect.gen(function* () {
+      const url = postgres.database()
+      yield* Effect.provide(store.add([sampleTask("a")]), layerOf(url))
+      const versions = () => Number(postgres.query(url, "SELECT max(version) FROM muster_version"))
+      const today = versions()
+      const migrate = (...later: Array<string>) =>
+        postgres.query(url, migration([...Array(today).fill("RAISE EXCEPTION 'done before'"), ...later]))
+      const addColumn = "ALTER TABLE muster_tasks ADD later integer DEFAULT 7"
+      expect(() => migrate(addColumn, "DROP TABLE none")).toThrow(/does not exist/)
+      expect(versions()).toBe(today)
+      for (const _ of [1, 2]) migrate(addColumn)
+      expect([versions(), postgres.query(url, "SELECT later FROM muster_tasks").trim()]).toEqual([today + 1, "7"])
     }),
   )
 

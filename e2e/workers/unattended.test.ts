@@ -1,10 +1,9 @@
 import { existsSync, readFileSync } from "node:fs"
 import { expect, test } from "vitest"
+import { SUBSCRIPTION } from "../support/backlog.ts"
 import { AGENTS, eventually, scripted, spawnWorker, usageLimit } from "../support/index.ts"
 import { describeWithTmux, testSandbox } from "../support/suite.ts"
 
-/** Claude Code tells of limits only with a subscription. */
-const SUBSCRIPTION = { ANTHROPIC_AUTH_TOKEN: "", CLAUDE_CODE_OAUTH_TOKEN: "sk-ant-oat01-scripted" }
 const GO_ON = "Go on from where you stopped"
 
 describeWithTmux("with no command running", () => {

@@ -8,6 +8,7 @@ const TeamTask = Schema.Struct({
   ...TaskRequest.pick("prompt", "name", "after", "dir", "into", "agent", "model", "headless", "budget", "ask").fields,
   auto_merge: optional(Schema.Boolean).annotations({ description: "Needs mcp.allow_merge. Default: rest in review" }),
   skip_permissions: optional(Schema.Boolean),
+  trust: optional(Schema.Boolean),
 })
 
 export const AddTasksInput = Schema.Struct({ tasks: Schema.Array(TeamTask) })

@@ -35,7 +35,7 @@ const causeOf = (error: unknown): string => {
 }
 
 /** Makes or migrates the tables in one statement, which is one transaction. Any number of machines may run it at once. */
-const migration = (scripts: ReadonlyArray<string>): string => `DO $muster$ DECLARE at integer; BEGIN
+export const migration = (scripts: ReadonlyArray<string>): string => `DO $muster$ DECLARE at integer; BEGIN
   PERFORM pg_advisory_xact_lock(hashtext('muster_version'));
   CREATE TABLE IF NOT EXISTS muster_version (version integer NOT NULL);
   SELECT coalesce(max(version), 0) INTO at FROM muster_version;

@@ -21,6 +21,7 @@ export const addTeamTasks = Effect.fnUntraced(function* ({ tasks }: typeof AddTa
   if (tasks.some((task) => task.auto_merge)) yield* requireMerging
   if (tasks.some((task) => task.skip_permissions) && !(yield* currentSettings).defaults.skip_permissions)
     yield* requirePermissionChanges("skip_permissions")
+  if (tasks.some((task) => task.trust)) yield* requirePermissionChanges("Trusting a folder")
   const requests = tasks.map(({ auto_merge, skip_permissions, ...task }) => ({
     ...task,
     autoMerge: auto_merge,
