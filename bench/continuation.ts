@@ -17,6 +17,8 @@ import { report } from "./support/index.ts"
 const WATCH_MS = 6 * 60_000
 
 const [JOB, TASK, QUEUED] = ["Big job", "Big task", "Then this"]
+/** What Claude Code 2.1 says to the model as it goes on. */
+const OWN_WORDS = "usage limit has reset. Continue the task"
 
 const isAbout =
   (job: string) =>
@@ -40,8 +42,8 @@ await inSandbox(
 
     const promptsOf = (job: string): ReadonlyArray<string> => box.model.turns(isAbout(job)).map(({ prompt }) => prompt)
     const expected = [
-      [JOB, [JOB, /reset/i, QUEUED]],
-      [TASK, [TASK, /reset/i]],
+      [JOB, [JOB, OWN_WORDS, QUEUED]],
+      [TASK, [TASK, OWN_WORDS]],
     ] as const
     for (const [job, patterns] of expected) {
       const prompts = promptsOf(job)
