@@ -70,7 +70,8 @@ describe("the PostgreSQL store", () => {
       const addColumn = "ALTER TABLE muster_tasks ADD later integer DEFAULT 7"
       expect(() => migrate(addColumn, "DROP TABLE none")).toThrow(/does not exist/)
       expect(versions()).toBe(today)
-      for (const _ of [1, 2]) migrate(addColumn)
+      migrate(addColumn)
+      migrate(addColumn)
       expect([versions(), postgres.query(url, "SELECT later FROM muster_tasks").trim()]).toEqual([today + 1, "7"])
     }),
   )
