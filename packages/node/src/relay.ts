@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process"
 import { randomBytes } from "node:crypto"
 import * as fs from "node:fs"
+import { Writable } from "node:stream"
 import { MAX_LINE_BYTES } from "@muster/core/system/lines"
 import { type Job, relayFilesIn } from "@muster/core/workers/runtimes/protocol/files"
 import { Relay } from "@muster/core/workers/runtimes/protocol/Relay"
@@ -9,8 +10,11 @@ import { endOf } from "@muster/core/workers/runtimes/WorkerRuntime"
 /**
  * Leaves a watcher in the agent's process group, which ends the group if the relay is killed. It also keeps the
  * group's id from being given to another.
+ *
+ * The agent's input comes by descriptor 4, as Node closes a child's standard input when the child dies. Behind a killed
+ * wrapper, Copilot CLI 1.0 would then give its request up and end the turn, as if nothing had happened.
  */
-const WATCHED = `(trap '' TERM; read _ <&3; kill 0; sleep 2; kill -9 0) </dev/null >/dev/null 2>&1 & exec "$@" 3<&-`
+const WATCHED = `(trap '' TERM; read _ <&3; kill 0; sleep 2; kill -9 0) </dev/null >/dev/null 2>&1 4<&- & exec "$@" <&4 3<&- 4<&-`
 const GRACE_MS = 2000
 /** What the agent left running may hold its output open for good. */
 const DRAIN_MS = 200
@@ -39,9 +43,10 @@ export const runRelay = (folder: string): void => {
   const files = relayFilesIn(folder)
   const job: Job = JSON.parse(fs.readFileSync(files.job, "utf8"))
   const agent = spawn("/bin/sh", ["-c", WATCHED, "sh", ...job.argv], {
-    stdio: ["pipe", "pipe", "inherit", "pipe"],
+    stdio: ["ignore", "pipe", "inherit", "pipe", "pipe"],
     detached: true,
   })
+  const input = agent.stdio[4] instanceof Writable ? agent.stdio[4] : undefined
   const signal = (name: NodeJS.Signals): void => {
     try {
       if (agent.pid !== undefined) process.kill(-agent.pid, name)
@@ -50,10 +55,10 @@ export const runRelay = (folder: string): void => {
     }
   }
   // An agent that stops reading has exited, or will be found silent.
-  agent.stdin?.on("error", () => {})
+  input?.on("error", () => {})
 
   const relay = new Relay(job, JSON.parse(fs.readFileSync(files.status, "utf8")), {
-    write: (line) => agent.stdin?.write(`${line}\n`),
+    write: (line) => input?.write(`${line}\n`),
     save: (status) => {
       fs.writeFileSync(`${files.status}.tmp`, JSON.stringify(status), PRIVATE)
       fs.renameSync(`${files.status}.tmp`, files.status)
@@ -61,7 +66,7 @@ export const runRelay = (folder: string): void => {
     create: createTranscript,
     append: (path, line) => fs.appendFileSync(path, `${line}\n`, PRIVATE),
     stop: (gently) => {
-      agent.stdin?.end()
+      input?.end()
       setTimeout(signal, gently ? GRACE_MS : 0, "SIGTERM")
       setTimeout(signal, gently ? 2 * GRACE_MS : GRACE_MS, "SIGKILL")
     },
