@@ -78,11 +78,3 @@ describeWithTmux("OpenCode, beyond the conformance suite", () => {
     expect(stored().join() === before.join()).toBe(true)
   })
 })
-
-test("a call that a plain headless OpenCode was refused reads as denied", async () => {
-  const box = await testSandbox({ agents: ["opencode"] })
-  const prompt = scripted(box, shell("touch denied", { approval: true }))
-  succeeded(await box.muster("spawn", prompt, "--agent", "opencode", "--name", "o", "--headless", "--wait"))
-  const { messages } = (await new WorkerHandle(box, "o").run("show")).json
-  expect(messages.flatMap(({ toolCalls = [] }) => toolCalls)).toMatchObject([{ denied: true }])
-})

@@ -128,6 +128,8 @@ export interface Dialog extends Omit<WaitingFor, "requestId" | "answers" | "take
   readonly doubtsSession?: boolean
   /** Epoch milliseconds, where the agent says. It didn't open before then. */
   readonly openedAt?: number
+  /** The id of the call that it asks about. With it, a denial reads as one even if the agent records only an abort. */
+  readonly callId?: string
   readonly approve?: ReadonlyArray<Step>
   readonly deny?: ReadonlyArray<Step>
   /** Picks options by index. Undefined if the dialog can't take that many. */

@@ -33,6 +33,10 @@ export type Request =
       readonly kind: "permission"
       readonly approves: boolean
       readonly options?: ReadonlyArray<string>
+      /** As in a `Dialog`. */
+      readonly callId?: string
+      /** It comes from a call in the worker's own transcript, and doesn't say which. */
+      readonly isOfOpenCall?: boolean
     })
   | (Question & { readonly kind: "question" })
 

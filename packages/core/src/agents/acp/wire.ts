@@ -48,7 +48,8 @@ const speak: Wire["speak"] = (opening, link) => {
     if (opening.permissions === "refuse") return refuse()
     unanswered.add(id)
     const choice = allows.length > 1 ? { options: allows.map(({ name }) => string(name) ?? "") } : {}
-    link.ask(id, { kind: "permission", ...request, approves: allows.length === 1, ...choice }, (decision: Decision) => {
+    const asked = { ...request, ...choice, approves: allows.length === 1, callId: string(object(toolCall).toolCallId) }
+    link.ask(id, { kind: "permission", ...asked }, (decision: Decision) => {
       if (decision.kind === "approve") return select(allows[0])
       if (decision.kind === "choose") return select(allows[decision.indexes[0] ?? -1])
       refuse()

@@ -62,6 +62,9 @@ export const outputEntry = (item: JsonObject): Entry => ({
   update: (call) => withOutput(call, item),
 })
 
+/** Of an item's id: it is something that a script did in code mode, and no call of the model's. */
+export const isScriptStep = (id: unknown): boolean => string(id)?.startsWith("exec-") === true
+
 /** What a finished item did, in a line. */
 const commandOf = (item: JsonObject): string | undefined => {
   const words = array(item.command).map(String)
@@ -76,7 +79,7 @@ const commandOf = (item: JsonObject): string | undefined => {
  * of their own, tell which commands it really ran.
  */
 export const completionEntries = (item: JsonObject): ReadonlyArray<Entry> => {
-  const inScript = string(item.id)?.startsWith("exec-") === true
+  const inScript = isScriptStep(item.id)
   const command = inScript ? commandOf(item) : undefined
   const subagent =
     item.tool === "spawn_agent" ? string(array(item.receiver_thread_ids)[0]) : string(item.agent_thread_id)

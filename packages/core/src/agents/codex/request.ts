@@ -70,5 +70,10 @@ export const permissionDialog = (
   const dialog = request ? requestDialog(request, approveOnce(menu)) : unknownRequest(screen, heading, menu, isWhole)
   // The same command asked twice is two requests.
   const { id } = request ?? calls.at(-1) ?? {}
-  return { ...dialog, identity: `${id}:${dialog.identity}`, isDoubtful: dialog.isDoubtful ?? !isWhole }
+  return {
+    ...dialog,
+    callId: request?.id,
+    identity: `${id}:${dialog.identity}`,
+    isDoubtful: dialog.isDoubtful ?? !isWhole,
+  }
 }

@@ -4,6 +4,7 @@ import { questionsOf } from "../dialogs.ts"
 import { array, type JsonObject, number, object, string } from "../json.ts"
 import { type AgentProtocol, askEach, type Prompt, type Wire } from "../protocol.ts"
 import { Rpc, rpcErrorText } from "../Rpc.ts"
+import { isScriptStep } from "./calls.ts"
 import { serverArguments } from "./launch.ts"
 import { errorText } from "./signals.ts"
 
@@ -87,7 +88,9 @@ const speak: Wire["speak"] = ({ cwd, resume }, link) => {
     const approval = approvalOf(method, params, items.get(params.itemId) ?? {})
     if (approval === undefined) return false
     const { tool, input, allow, refuse } = approval
-    link.ask(id, { kind: "permission", tool, input, approves: true }, (decision) => {
+    const callId = isScriptStep(params.itemId) ? undefined : string(params.itemId)
+    const call = callId === undefined ? { isOfOpenCall: params.threadId === threadId } : { callId }
+    link.ask(id, { kind: "permission", tool, input, approves: true, ...call }, (decision) => {
       if (decision.kind !== "deny") return rpc.respond(id, allow)
       reply = { ...reply, denials: [...reply.denials, { tool, input }] }
       deny(id, params, refuse, decision.reason)

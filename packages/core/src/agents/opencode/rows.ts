@@ -48,7 +48,7 @@ const resultOf = ({ callID: id, tool, state }: JsonObject): JsonObject => {
   return { type: "result", timestamp: timestamp(object(time).end), id, tool, output, error, subagent }
 }
 
-/** How the turn ends with this response. Undefined if it goes on. */
+/** How the turn ends with this response. Undefined if it goes on. After `refused`, that depends on a setting. */
 const outcomeOf = (
   { finish, error, summary, time }: JsonObject,
   tools: ReadonlyArray<JsonObject>,
@@ -56,7 +56,7 @@ const outcomeOf = (
   const states = tools.map(({ state }) => object(state))
   if (object(time).completed === undefined || object(error).name === "MessageAbortedError") return "interrupted"
   if (error !== undefined || finish === "error") return "failed"
-  if (states.some((state) => STOPS.test(string(state.error) ?? ""))) return "interrupted"
+  if (states.some((state) => STOPS.test(string(state.error) ?? ""))) return "refused"
   // No finish: a person's own shell command, or a turn that was aborted between retries.
   if (finish === undefined) return states.some(({ status }) => status === "completed") ? "completed" : "interrupted"
   return summary === true || tools.length > 0 || finish === "tool-calls" || finish === "unknown"

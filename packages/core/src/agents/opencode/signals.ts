@@ -18,6 +18,7 @@ export const signals: AgentTurns["signals"] = (record) => {
       const { outcome, status, joined } = record
       if (outcome === "failed")
         return [{ kind: "ended", outcome, text: error, ...(status === 429 && { limit: { resetsAt: null } }) }]
+      if (outcome === "refused") return [{ kind: "ended", outcome: "interrupted" }]
       return (outcome === "completed" && !joined) || outcome === "interrupted" ? [{ kind: "ended", outcome }] : []
     }
     default:

@@ -25,6 +25,8 @@ export interface Draft {
   readonly awaited: Array<number>
   /** The offset of the last line that changed it. */
   changedAt: number
+  /** That line's `timestamp`. */
+  lastTimestamp: unknown
   /** Reading from here gives this message, and all after it, as reading from the start does. */
   checkpoint: Checkpoint
 }
@@ -64,7 +66,7 @@ export class Assembler {
     const here = { offset, index: this.next }
     for (const entry of entries) {
       if (entry.kind === "end") this.joinable = undefined
-      else if (entry.kind === "outcome") this.update(entry, here)
+      else if (entry.kind === "outcome") this.update(entry, here, timestamp)
       else if (entry.kind === "reply") this.reply(entry, here, timestamp)
       else
         Object.assign(this.begin(entry.kind, here, timestamp), {
@@ -91,8 +93,9 @@ export class Assembler {
   }
 
   /** A reader that started at a later message would not know this one, which the present line changes. */
-  private change(draft: Draft, offset: number): void {
+  private change(draft: Draft, offset: number, timestamp: unknown): void {
     draft.changedAt = offset
+    draft.lastTimestamp = timestamp
     for (const other of this.open) {
       if (other.index > draft.index && other.checkpoint.offset > draft.checkpoint.offset)
         other.checkpoint = draft.checkpoint
@@ -119,6 +122,7 @@ export class Assembler {
       calls: [],
       awaited: [],
       changedAt: offset,
+      lastTimestamp: timestamp,
       checkpoint,
     }
     this.open.push(draft)
@@ -130,7 +134,7 @@ export class Assembler {
     const earlier = this.joinable?.key === key ? this.joinable?.draft : undefined
     const draft = earlier ?? this.begin("assistant", here, timestamp)
     this.joinable = key === undefined ? undefined : { key, draft }
-    this.change(draft, here.offset)
+    this.change(draft, here.offset, timestamp)
     if (text && draft.content === "" && draft.calls.length > 0) draft.callsFirst = true
     draft.content = joined(draft.content, text, "\n")
     draft.thinking = joined(draft.thinking, thinking, "\n\n")
@@ -138,10 +142,10 @@ export class Assembler {
     if (!done) draft.awaited.push(draft.calls.length)
     draft.calls.push(call.id === "" ? { ...call, id: `call-${draft.index}-${draft.calls.length}` } : call)
     const found = done ? -1 : this.early.findIndex(({ outcome }) => outcome.callId === call.id)
-    if (found !== -1) for (const { outcome } of this.early.splice(found, 1)) this.update(outcome, here)
+    if (found !== -1) for (const { outcome } of this.early.splice(found, 1)) this.update(outcome, here, timestamp)
   }
 
-  private update(outcome: Outcome, here: Checkpoint): void {
+  private update(outcome: Outcome, here: Checkpoint, timestamp: unknown): void {
     const { callId, update, done, typed } = outcome
     for (const draft of this.open.toReversed()) {
       // News of a call may be written a moment after its result.
@@ -151,7 +155,7 @@ export class Assembler {
       if (at === undefined || call === undefined) continue
       draft.calls[at] = update(call)
       draft.typed = joined(draft.typed, typed, "\n")
-      this.change(draft, here.offset)
+      this.change(draft, here.offset, timestamp)
       if (done) draft.awaited.splice(draft.awaited.indexOf(at), 1)
       return
     }

@@ -21,21 +21,21 @@ export interface Changes {
   readonly mayHaveWithdrawn: boolean
 }
 
-export interface ChangeOptions {
+export interface ChangeOptions<R> {
   /** Runs after each stretch of a long file. */
-  readonly rest?: Effect.Effect<void>
+  readonly rest?: Effect.Effect<void, never, R>
   /** Messages that count as changed too, by the offsets at which they begin. */
   readonly also?: ReadonlySet<number>
 }
 
 /** Gives `emit`, in order, each message that is new or has changed since `since`. */
-export const readChanges = (
+export const readChanges = <R = never>(
   transcript: Transcript,
   info: FileInfo,
   since: Position | undefined,
   emit: (draft: Draft) => void,
-  { rest, also }: ChangeOptions = {},
-): Effect.Effect<Changes, FileError, FileReader> =>
+  { rest, also }: ChangeOptions<R> = {},
+): Effect.Effect<Changes, FileError, FileReader | R> =>
   Effect.gen(function* () {
     const { file, head } = transcript
     const reset = since !== undefined && !(yield* onlyGrew(file.path, info, since.mark))

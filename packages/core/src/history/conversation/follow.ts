@@ -49,7 +49,7 @@ const nextPath = (
 const readFrom = (
   transcript: Transcript,
   options: FollowOptions,
-): Effect.Effect<Followed, ConversationError, FileReader> =>
+): Effect.Effect<Followed, ConversationError, HistoryBase> =>
   Effect.all({
     transcript: Effect.succeed(transcript),
     info: infoOf(transcript.file.path),

@@ -12,6 +12,7 @@ import type { TranscriptFile } from "../../agents/AgentHistory.ts"
 import { allAgents } from "../../agents/Agents.ts"
 import { historyOf } from "../../agents/histories.ts"
 import { forEachRecord } from "../../agents/records.ts"
+import type { Settings } from "../../settings/Settings.ts"
 import { containing } from "../../system/bytes.ts"
 import { type FileInfo, FileReader } from "../../system/FileReader.ts"
 import { makeResolvePath } from "../../system/Host.ts"
@@ -21,6 +22,7 @@ import { type HistoryBase, homeOf } from "../scan/inventory.ts"
 import { locate } from "../scan/lookup.ts"
 import type { Draft } from "./assembler.ts"
 import { messageId, readChanges, STRETCH_BYTES, toMessage } from "./changes.ts"
+import { markDenied } from "./denials.ts"
 import { decodeCursor, encodeCursor } from "./position.ts"
 import { openTranscript, type Transcript } from "./transcript.ts"
 import { findWithdrawn, type Withdrawn } from "./withdrawn.ts"
@@ -80,7 +82,7 @@ const indexOf = (id: string | undefined, otherwise: number): Effect.Effect<numbe
 export const readTranscript = (
   transcript: Transcript,
   { cursor, first = Infinity, last = Infinity, onBatch, ...range }: ReadOptions,
-): Effect.Effect<Conversation, ConversationError, FileReader> =>
+): Effect.Effect<Conversation, ConversationError, FileReader | Settings> =>
   Effect.gen(function* () {
     const since = cursor === undefined ? undefined : yield* decodeCursor(cursor)
     const from = yield* indexOf(range.from, 0)
@@ -95,14 +97,14 @@ export const readTranscript = (
     let firstIndex: number | undefined
     let withdrawn: Withdrawn | undefined
     const sessionId = SessionId.make(head?.id ?? file.id)
-    const takeKept = (): ReadonlyArray<Message> => {
+    const takeKept: Effect.Effect<ReadonlyArray<Message>, never, FileReader | Settings> = Effect.gen(function* () {
       firstIndex ??= kept[0]?.index
-      return kept
-        .splice(0)
-        .map((draft) =>
-          toMessage(messageId(file.agent, sessionId, draft.index), draft, withdrawn?.now.has(draft.offset) === true),
-        )
-    }
+      const drafts = kept.splice(0)
+      yield* markDenied(file.agent, drafts)
+      return drafts.map((draft) =>
+        toMessage(messageId(file.agent, sessionId, draft.index), draft, withdrawn?.now.has(draft.offset) === true),
+      )
+    })
     const keep = (draft: Draft): void => {
       count = draft.index + 1
       if (draft.index < from || draft.index >= before || taken++ >= first) return
@@ -110,7 +112,9 @@ export const readTranscript = (
     }
     // What is handed over can't be marked afterwards, so a long read looks for rewinds first.
     const isLong = onBatch !== undefined && last === Infinity && info.size - (since?.seen ?? 0) > STRETCH_BYTES
-    const rest = isLong ? Effect.suspend(() => (kept.length > 0 ? onBatch(takeKept()) : Effect.void)) : undefined
+    const rest = isLong
+      ? Effect.suspend(() => (kept.length > 0 ? Effect.flatMap(takeKept, onBatch) : Effect.void))
+      : undefined
     const find = Effect.flatMap(since ? onlyGrew(file.path, info, since.mark) : Effect.succeed(false), (goesOn) =>
       findWithdrawn(transcript, goesOn && since ? since.seen : 0),
     )
@@ -131,7 +135,7 @@ export const readTranscript = (
       }
     }
     const { position, reset } = changes
-    const messages = takeKept()
+    const messages = yield* takeKept
     return {
       sessionId,
       messages,

@@ -2,6 +2,7 @@ import { type AnswerAs, DeliveryError, InvalidInputError, type Worker, type Work
 import { Clock, Effect } from "effect"
 import type { Dialog, Step } from "../../agents/abilities.ts"
 import type { Decision } from "../../agents/protocol.ts"
+import { noteDenial } from "../../history/conversation/denials.ts"
 import { SessionRegistry } from "../../registry/SessionRegistry.ts"
 import { ensureRunner, type Sending } from "../messages/runner.ts"
 import type { Folders, Launching } from "../needs.ts"
@@ -104,6 +105,9 @@ const respond = (
         )
       const runtime = yield* runtimeOf(seen.record)
       const reason = decision.kind === "deny" && !runtime.takesReason ? decision.reason : undefined
+      // A full disk must not stand in a denial's way.
+      if (decision.kind === "deny" && dialog.callId !== undefined)
+        yield* Effect.ignoreLogged(noteDenial(worker.agent, dialog.callId))
       yield* withReasonNext(id, reason, runtime.answer(seen, steps, reason === undefined ? decision : { kind: "deny" }))
       const hasClosed = ({ worker }: Observation): boolean => worker.waitingFor?.requestId !== asked
       const after = yield* observeUntil(id, hasClosed, TAKES_EFFECT)

@@ -63,6 +63,8 @@ const Request = Schema.Union(
     input: Schema.Unknown,
     approves: Schema.Boolean,
     options: optional(Texts),
+    callId: optional(Schema.String),
+    isOfOpenCall: optional(Schema.Boolean),
   }),
   Schema.Struct({
     kind: Schema.Literal("question"),

@@ -39,6 +39,18 @@ const dialogOf = ({ id, at, request }: NonNullable<Status["asked"]>): Dialog => 
   }
 }
 
+/** Of several calls that are open, none is known to be the one. */
+const callAsking = (
+  { record }: Ledger,
+  { request }: NonNullable<Status["asked"]>,
+): Effect.Effect<string | undefined, SystemError, FileReader> =>
+  Effect.gen(function* () {
+    if (request.kind !== "permission") return undefined
+    if (!request.isOfOpenCall) return request.callId
+    const [call, other] = (yield* unloggedTurns(record)).open?.pending ?? []
+    return other === undefined ? call?.id : undefined
+  })
+
 const followSession = (ledger: Ledger, status: Status): Effect.Effect<void, SystemError, Sensing> =>
   Effect.gen(function* () {
     const { session, transcript, turn } = status
@@ -125,7 +137,7 @@ export const senseProtocol = (
 
     const watch = [files.folder]
     if (asked && ledger.record.open_turn !== null) {
-      const dialog = dialogOf(asked)
+      const dialog = { ...dialogOf(asked), callId: yield* callAsking(ledger, asked) }
       const waitingFor = describe(dialog, ledger.record)
       ledger.settle("waiting", waitingFor)
       return { ...finding("waiting", "output", "its agent has sent a request"), dialog, waitingFor, watch }

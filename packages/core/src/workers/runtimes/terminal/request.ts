@@ -1,5 +1,5 @@
 import type { SettingsError, WaitingFor, WorkerRecord } from "@muster/contracts"
-import { Effect, Hash } from "effect"
+import { Effect, Hash, Struct } from "effect"
 import type { Dialog, DialogView, Live } from "../../../agents/abilities.ts"
 import { textOf } from "../../../agents/dialogs.ts"
 import type { InputBox, Screen } from "../../../agents/screen.ts"
@@ -43,7 +43,8 @@ export const unreadable = (screen: Screen | undefined): Dialog => ({
 })
 
 export const describe = (dialog: Dialog, { process }: WorkerRecord): WaitingFor => {
-  const { identity, isDoubtful: _isDoubtful, openedAt: _openedAt, approve, deny, choose, write, ...asked } = dialog
+  const { identity, approve, deny, choose, write, ...rest } = dialog
+  const asked = Struct.omit(rest, "isDoubtful", "openedAt", "callId")
   return {
     ...asked,
     ...(write && { takesWords: true }),
