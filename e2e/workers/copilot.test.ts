@@ -1,4 +1,4 @@
-import { callTool, Gate, hold, say, shell, together } from "@muster/node/testing/model/index"
+import { callTool, Gate, hold, say, shell, subagent, together } from "@muster/node/testing/model/index"
 import { readdirSync, utimesSync, writeFileSync } from "node:fs"
 import { dirname } from "node:path"
 import { expect, test } from "vitest"
@@ -100,4 +100,34 @@ describeWithTmux("Copilot CLI, beyond the conformance suite", () => {
     expect(await worker.reply("recall it")).toBe("Reply to: recall it")
     expect((await box.model.request("recall it")).history).toContain("remember this")
   })
+})
+
+test("each of Copilot CLI's subagents is a conversation of its own, which starts with its task", async () => {
+  const box = await testSandbox({ agents: ["copilot"] })
+  const json = async (...args: Array<string>) => succeeded(await box.muster(...args, "--json")).json
+  const read = async (ref: string) => {
+    const { messages } = await json("show", ref)
+    const subagents = messages.flatMap(({ toolCalls = [] }) => toolCalls.flatMap(({ subagent }) => subagent ?? []))
+    return { texts: messages.map(({ content }) => content).filter(Boolean), subagents }
+  }
+  const deep = scripted(box, say("Found nougat."))
+  const first = scripted(box, shell("echo marzipan"), subagent(deep), say("First."))
+  const second = scripted(box, say("Second."))
+  const prompt = scripted(box, together(subagent(first), subagent(second)), say("Both."))
+  const worker = await spawnWorker(box, "copilot", prompt, "--headless", "--skip-permissions", "--wait")
+  const { sessionId } = await worker.status()
+
+  const session = await read(worker.name)
+  const [one, two] = await Promise.all(session.subagents.map(read))
+  expect([session.texts, one.texts, two.texts, (await read(one.subagents[0])).texts]).toEqual([
+    [prompt, "Both."],
+    [first, "First."],
+    [second, "Second."],
+    [deep, "Found nougat."],
+  ])
+  const [hit, ...others] = (await json("search", "marzipan")).hits
+  expect([hit, others]).toMatchObject([{ sessionId: session.subagents[0], parentSessionId: sessionId }, []])
+  const { messages } = await json("show", hit.sessionId, "--from", hit.messageId)
+  expect(messages[0].toolCalls).toMatchObject([{ result: expect.stringContaining("marzipan") }])
+  expect((await json("usage", "--agent", "copilot")).totals.output).toBe(20 * box.model.requests.length)
 })

@@ -19,7 +19,7 @@ afterAll(async () => {
 
 /** An index of a home, which stays open as a server's does. */
 const indexOf = (home = fs.mkdtempSync(`${scratch}/home-`), cache = "muster") => {
-  const overrides = { homes: { claude: `${home}/.claude`, codex: `${home}/.codex` } }
+  const overrides = { homes: { claude: `${home}/.claude`, codex: `${home}/.codex`, copilot: `${home}/.copilot` } }
   const runtime = ManagedRuntime.make(
     Layer.provide(layerSessionIndex, layerBase({ home: `${home}/${cache}`, overrides })),
   )
@@ -45,6 +45,27 @@ const indexOf = (home = fs.mkdtempSync(`${scratch}/home-`), cache = "muster") =>
       (await usage(options)).rows.map(({ key, total }) => [key.replace(/0{6}-.*/, ""), total]),
   }
 }
+
+it("finds subagents within their session's file once each, as the file grows, rests, is cut short and goes", async () => {
+  const { home, append, search } = indexOf()
+  const path = `${home}/.copilot/session-state/s/events.jsonl`
+  const start = jsonl({ type: "session.start", data: { sessionId: "s" } })
+  const helper = (agentId: string) =>
+    jsonl(
+      { type: "subagent.started", data: {}, agentId },
+      { type: "user.message", data: { content: "fudge" }, agentId },
+    )
+  const found = async () => (await search("fudge")).map(({ sessionId }) => sessionId).sort()
+  append(path, start + helper("a"))
+  expect(await found()).toEqual(["a@s"])
+  append(path, helper("b"))
+  expect(await found()).toEqual(["a@s", "b@s"])
+  expect(await found()).toEqual(["a@s", "b@s"])
+  fs.writeFileSync(path, start + helper("b"))
+  expect(await found()).toEqual(["b@s"])
+  fs.rmSync(path)
+  expect(await found()).toEqual([])
+})
 
 describe("search", () => {
   const index = indexOf()

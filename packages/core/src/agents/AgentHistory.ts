@@ -70,6 +70,8 @@ export interface Parser {
   readonly entries: (record: JsonObject) => ReadonlyArray<Entry>
   /** It remembers earlier records, so it can't start in the middle of a file. */
   readonly stateful?: boolean
+  /** False for lines that can't matter, which are then not parsed. */
+  readonly only?: (line: Uint8Array) => boolean
 }
 
 /** Finds the records that the agent took back or was rewound past. One serves for one reading. */
@@ -133,6 +135,8 @@ export interface AgentHistory {
     ref: string,
     files: ReadonlyArray<TranscriptFile>,
   ) => Effect.Effect<TranscriptFile | undefined, FileError, FileReader>
+  /** The `subagent` of each call whose subagent writes to this session's own file. Search reads each apart. */
+  readonly innerSubagents?: (file: TranscriptFile) => Effect.Effect<ReadonlyArray<string>, FileError, FileReader>
   /** Undefined if the file holds no conversation. */
   readonly head: (file: TranscriptFile) => Effect.Effect<Head | undefined, FileError, FileReader>
   /** `head` as a fold: given the records in order, it tells the head as soon as it is whole. Counting is quicker with it. */

@@ -1,12 +1,14 @@
 import { Effect } from "effect"
+import { containing } from "../../system/bytes.ts"
 import { FileReader } from "../../system/FileReader.ts"
 import type { Agent } from "../Agent.ts"
-import type { Entry, Head, LiveState, Meter, TranscriptFile } from "../AgentHistory.ts"
+import type { Entry, Head, LiveState, Meter, Parser, TranscriptFile } from "../AgentHistory.ts"
 import { type JsonObject, number, object, string } from "../json.ts"
 import { forEachRecord, timeOf } from "../records.ts"
 import { readActivity } from "./activity.ts"
 import { callsOf, folderOf, isDenied, isSubagents, ofType, promptOf } from "./events.ts"
 import { holderOf } from "./live.ts"
+import { agentIdOf, innerSubagents, subagent, subagentRef } from "./subagents.ts"
 
 const fileAt = (path: string, home: string): TranscriptFile => ({
   agent: "copilot",
@@ -21,10 +23,9 @@ const notice = (text: string): ReadonlyArray<Entry> => [{ kind: "end" }, { kind:
 
 const entries = (event: JsonObject): ReadonlyArray<Entry> => {
   const data = object(event.data)
-  if (isSubagents(event)) return []
   switch (event.type) {
     case "user.message": {
-      const text = promptOf(event)
+      const text = isSubagents(event) ? string(data.content) : promptOf(event)
       return text === undefined ? [] : [{ kind: "user", text }]
     }
     case "assistant.message": {
@@ -68,6 +69,23 @@ const entries = (event: JsonObject): ReadonlyArray<Entry> => {
   }
 }
 
+const parser = (file: TranscriptFile): Parser => {
+  const own = agentIdOf(file)
+  return {
+    only: own === undefined ? undefined : containing(own),
+    entries: (event) => {
+      const started = string(event.agentId)
+      if (event.type === "subagent.started" && started && started !== own) {
+        const subagent = subagentRef(started, file.parent ?? file.id)
+        return [
+          { kind: "outcome", callId: String(object(event.data).toolCallId), update: (call) => ({ ...call, subagent }) },
+        ]
+      }
+      return (own === undefined ? !isSubagents(event) : event.agentId === own) ? entries(event) : []
+    },
+  }
+}
+
 const meter: Meter = {
   only: ofType("session.usage_record"),
   read: ({ type, id, data }) => {
@@ -101,20 +119,30 @@ export const copilotHistory: Agent["history"] = {
     ),
   recognises: ({ type, data }) => type === "session.start" && "sessionId" in object(data),
   fileAt,
-  head: ({ id, path }) =>
+  subagent,
+  innerSubagents,
+  head: ({ id, path, parent }) =>
     Effect.gen(function* () {
       let head: Head | undefined
       yield* forEachRecord(path, {}, (event) => {
         const { cwd, branch } = object(object(event.data).context)
-        head = { id, cwd: string(cwd) ?? null, branch: string(branch) ?? null, subagent: false, began: timeOf(event) }
+        head = {
+          id,
+          cwd: string(cwd) ?? null,
+          branch: string(branch) ?? null,
+          subagent: parent !== undefined,
+          parent,
+          began: timeOf(event),
+        }
         return false
       })
       return head
     }),
-  parser: () => ({ entries }),
+  parser,
   meter,
-  titles: Effect.succeed(({ path }) =>
+  titles: Effect.succeed(({ path, parent }) =>
     Effect.gen(function* () {
+      if (parent !== undefined) return undefined
       const text = yield* (yield* FileReader).readText(path.replace(/[^/]*$/, "workspace.yaml"))
       return text && (yield* Effect.promise(() => import("./workspace.ts"))).nameIn(text)
     }),

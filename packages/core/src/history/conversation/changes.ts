@@ -41,7 +41,7 @@ export const readChanges = <R = never>(
     const reset = since !== undefined && !(yield* onlyGrew(file.path, info, since.mark))
     const mark = yield* markOf(file.path, info)
     const history = yield* readerOf(file)
-    const { entries, stateful } = history.parser(file, head)
+    const { entries, stateful, only } = history.parser(file, head)
     const rewinds = history.rewinds?.()
     const before = since === undefined || reset ? START : since
     const start = stateful || also ? START.checkpoint : before.checkpoint
@@ -56,18 +56,22 @@ export const readChanges = <R = never>(
     }
     // First restore the messages that were open, then read what is new: only there do skipped lines count.
     if (start.offset < before.seen) {
-      yield* forEachRecordOf(transcript, { from: start.offset, to: before.seen }, assemble)
+      yield* forEachRecordOf(transcript, { from: start.offset, to: before.seen, only }, assemble)
     }
     let { seen, skipped } = before
     for (let hasMore = true; hasMore;) {
       const end = rest === undefined ? Infinity : seen + STRETCH_BYTES
       let broken = 0
       hasMore = false
-      const read = yield* forEachRecordOf(transcript, { from: seen, onBroken: () => broken++ }, (record, offset) => {
-        assemble(record, offset)
-        hasMore = offset >= end
-        return !hasMore
-      })
+      const read = yield* forEachRecordOf(
+        transcript,
+        { from: seen, only, onBroken: () => broken++ },
+        (record, offset) => {
+          assemble(record, offset)
+          hasMore = offset >= end
+          return !hasMore
+        },
+      )
       seen = read.offset
       skipped += broken + read.skipped
       if (hasMore && rest !== undefined) yield* rest

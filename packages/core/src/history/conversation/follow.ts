@@ -6,7 +6,7 @@ import { stampOf } from "../../system/stamp.ts"
 import type { ConversationError, ConversationRef, FollowOptions } from "../Conversations.ts"
 import type { HistoryBase } from "../scan/inventory.ts"
 import { infoOf, open, readTranscript } from "./read.ts"
-import type { Transcript } from "./transcript.ts"
+import { openTranscript, type Transcript } from "./transcript.ts"
 
 /** For file systems that report no changes. */
 const POLL = "500 millis"
@@ -66,7 +66,10 @@ const advance = (followed: Followed, mayMove: boolean): Effect.Effect<Followed, 
       if (!next.last.reset) return next
     }
     // What was known of the file's head no longer holds, or it had none yet.
-    return yield* readFrom(yield* open({ path }), { cursor })
+    const { file } = transcript
+    // A subagent may share its path with its session.
+    const reopened = path === file.path && file.parent !== undefined ? openTranscript(file) : open({ path })
+    return yield* readFrom(yield* reopened, { cursor })
   })
 
 const hasNews = (before: Conversation, after: Conversation): boolean =>

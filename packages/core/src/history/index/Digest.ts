@@ -31,6 +31,8 @@ export interface Reader {
 /** What one database keeps of each transcript. */
 export interface Digest {
   readonly wants: (file: TranscriptFile) => boolean
+  /** It takes a subagent within a session's file as a transcript of its own. Its reader's `concurrency` must be 1. */
+  readonly wantsInner?: boolean
   /** Gets ready to read about so many bytes. */
   readonly begin: (bytes: number) => Effect.Effect<Reader, never, Scope.Scope>
   readonly forget: (id: number) => void

@@ -5,7 +5,8 @@ import { stampOf } from "../../system/stamp.ts"
 import { type HistoryBase, listTranscripts, makeSkips, type StoredFile, withInfo } from "../scan/inventory.ts"
 import type { IndexOptions } from "../SessionIndex.ts"
 import type { Digest, Job, Take } from "./Digest.ts"
-import { deleteFile, lastId, progressOf, putFile, readStamps, type Stamps } from "./ledger.ts"
+import { innerSubagentsOf } from "./innerSubagents.ts"
+import { deleteFile, keyOf, lastId, progressOf, putFile, readStamps, type Stamps } from "./ledger.ts"
 
 /** Taking up a file costs as much as reading so many of its bytes. */
 const BYTES_PER_FILE = 32 * 2 ** 10
@@ -42,18 +43,18 @@ const plan = (
   present: ReadonlyArray<StoredFile>,
 ): { jobs: Array<Job>; gone: Array<readonly [string, { readonly id: number }]> } => {
   const changed = present
-    .filter(({ file, info }) => stamps.get(file.path)?.stamp !== stampOf(info))
-    .map(({ file, info }) => {
-      const { id, stamp = "0" } = stamps.get(file.path) ?? {}
-      return { file, info, id, bytes: Math.abs(info.size - parseInt(stamp)) }
+    .filter((stored) => stamps.get(keyOf(stored))?.stamp !== stampOf(stored.info))
+    .map((stored) => {
+      const { id, stamp = "0" } = stamps.get(keyOf(stored)) ?? {}
+      return { ...stored, id, bytes: Math.abs(stored.info.size - parseInt(stamp)) }
     })
   const isAnyGone = present.length - changed.filter(({ id }) => id === undefined).length < stamps.size
-  const paths = new Set(isAnyGone ? present.map(({ file }) => file.path) : [])
+  const paths = new Set(isAnyGone ? present.map(keyOf) : [])
   let last = lastId(database)
   return {
-    // The largest go first, so that threads end together. FTS5 is fastest with rising ids.
+    // Inner subagents go before their sessions, and then the largest, so that threads end together. FTS5 is fastest with rising ids.
     jobs: changed
-      .sort((a, b) => b.bytes - a.bytes)
+      .sort((a, b) => Number(b.isInner ?? false) - Number(a.isInner ?? false) || b.bytes - a.bytes)
       .map(({ id, ...job }) => ({
         ...job,
         id: id ?? ++last,
@@ -71,11 +72,12 @@ export const catchUp = (
 ): Effect.Effect<void, AgentSessionScanError, HistoryBase> =>
   Effect.gen(function* () {
     const skips = makeSkips()
-    const present = yield* withInfo((yield* listTranscripts(skips, { subagents: true })).filter(digest.wants), skips)
-    if (skips.count > 0) yield* Effect.logWarning(`Left out ${skips.count} files or folders that can't be read.`)
+    const files = yield* withInfo((yield* listTranscripts(skips, { subagents: true })).filter(digest.wants), skips)
     const version = database.all("PRAGMA data_version")[0]?.[0]
     const last = remembered.get(database)
     const stamps = last !== undefined && last.version === version ? last.stamps : readStamps(database)
+    const present = digest.wantsInner ? files.concat(yield* innerSubagentsOf(files, stamps, skips)) : files
+    if (skips.count > 0) yield* Effect.logWarning(`Left out ${skips.count} files or folders that can't be read.`)
     // If what follows is cut short, the database goes back and the stamps don't.
     remembered.delete(database)
     const drop = (path: string, id: number): void => {
@@ -95,10 +97,10 @@ export const catchUp = (
       take(job, at).pipe(
         Effect.map(({ head, progress }) => {
           putFile(database, job.id, job, head, progress)
-          stamps.set(job.file.path, { id: job.id, stamp: stampOf(job.info) })
+          stamps.set(keyOf(job), { id: job.id, stamp: stampOf(job.info) })
         }),
         Effect.catchAll(({ message }) =>
-          Effect.map(Effect.logWarning(`${message} It is left out.`), () => drop(job.file.path, job.id)),
+          Effect.map(Effect.logWarning(`${message} It is left out.`), () => drop(keyOf(job), job.id)),
         ),
         Effect.map(() => onProgress?.((done += job.bytes), total)),
       )

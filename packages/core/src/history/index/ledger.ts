@@ -52,7 +52,12 @@ export const toIndexedFile = ([id, agent, session, parent, cwd, began]: Readonly
 export const indexedFiles = (database: Database): ReadonlyArray<IndexedFile> =>
   rowsOf(database, FILE_COLUMNS).map(toIndexedFile)
 
-/** The version of each transcript that was read, by path. */
+export const INNER_MARK = "\n"
+
+/** What the column `path` holds. A subagent that shares its session's path adds its id. */
+export const keyOf = ({ file, isInner }: StoredFile): string => (isInner ? file.path + INNER_MARK + file.id : file.path)
+
+/** The version of each transcript that was read, by its key. */
 export type Stamps = Map<string, { readonly id: number; readonly stamp: string }>
 
 export const readStamps = (database: Database): Stamps =>
@@ -81,7 +86,7 @@ export const putFile = (
   progress: string,
 ): void => {
   const { agent, session, parent, cwd, began } = indexedFileOf(id, stored, head)
-  const row = [id, stored.file.path, stampOf(stored.info), agent, session, parent, cwd, began, progress]
+  const row = [id, keyOf(stored), stampOf(stored.info), agent, session, parent, cwd, began, progress]
   database.run("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", ...row)
 }
 

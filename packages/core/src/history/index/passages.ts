@@ -58,5 +58,5 @@ export const passageDigest = (database: Database): Digest => {
       return { head: transcript.head, progress: JSON.stringify(position) }
     })
   const reader = { concurrency: 1, bytesPerBatch: BYTES_PER_BATCH, prepare: () => Effect.succeed(take) }
-  return { wants: ({ superseded }) => !superseded, begin: () => Effect.succeed(reader), forget }
+  return { wants: ({ superseded }) => !superseded, wantsInner: true, begin: () => Effect.succeed(reader), forget }
 }

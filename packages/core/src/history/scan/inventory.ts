@@ -16,6 +16,8 @@ export type HistoryBase = FileReader | Host | Path.Path | Settings
 export interface StoredFile {
   readonly file: TranscriptFile
   readonly info: FileInfo
+  /** It is a subagent within its session's file. */
+  readonly isInner?: boolean
 }
 
 /** Counts what could not be read, where that must not end the work. */
