@@ -18,11 +18,18 @@ const highlight = (text: string, language: string | undefined): ReactNode =>
     ? toJsxRuntime(lowlight.highlight(language, text), { Fragment, jsx, jsxs })
     : text
 
-export const Code = memo(({ text, language }: { readonly text: string; readonly language?: string }): ReactNode => {
+interface CodeProps {
+  readonly text: string
+  readonly language?: string
+  /** Its lines don't wrap, so the keyboard has to be able to scroll it. */
+  readonly scrolls?: boolean
+}
+
+export const Code = memo(({ text, language, scrolls }: CodeProps): ReactNode => {
   const [whole, setWhole] = useState(use(Unabridged))
   const cut = !whole && text.length > MAX_SHOWN
   return (
-    <pre className="code">
+    <pre className="code" tabIndex={scrolls ? 0 : undefined}>
       <code>{highlight(inWrittenOrder(cut ? text.slice(0, MAX_SHOWN) : text), language)}</code>
       {cut && (
         <button type="button" className="more" onClick={() => setWhole(true)}>

@@ -29,11 +29,15 @@ const COMPONENTS: Components = {
   a: ({ href, children }) => <OutLink href={href}>{children}</OutLink>,
   // Loading an image would tell its host what the address holds.
   img: ({ src, alt }) => <OutLink href={src}>[image{alt && `: ${alt}`}]</OutLink>,
+  input: ({ checked }) => <input type="checkbox" aria-label="Done" checked={checked} disabled />,
+  table: ({ children }) => <table tabIndex={0}>{children}</table>,
   pre: ({ node }) => {
     const [code] = node?.children ?? []
     if (code?.type !== "element") return null
     const text = code.children.map((child) => (child.type === "text" ? child.value : "")).join("")
-    return <Code text={text.trimEnd()} language={/language-(\S+)/.exec(String(code.properties.className))?.[1]} />
+    return (
+      <Code text={text.trimEnd()} language={/language-(\S+)/.exec(String(code.properties.className))?.[1]} scrolls />
+    )
   },
 }
 

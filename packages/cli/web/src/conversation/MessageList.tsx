@@ -8,7 +8,7 @@ import { MessageItem } from "./MessageItem.tsx"
 import type { Reader } from "./reader.ts"
 import { keepScroll, type ScrollKeeper } from "./scrollKeeper.ts"
 
-/** Asks for more as it nears the view, so that a reader seldom sees it. */
+/** Asks for more as it nears the view, so that a reader seldom sees it. Tab would never get past it. */
 const More = ({ label, onNear }: { readonly label: string; readonly onNear: () => void }): ReactNode => {
   const button = useRef<HTMLButtonElement>(null)
   useEffect(() => {
@@ -20,7 +20,7 @@ const More = ({ label, onNear }: { readonly label: string; readonly onNear: () =
     return () => observer.disconnect()
   }, [onNear])
   return (
-    <button ref={button} type="button" className="more" onClick={onNear}>
+    <button ref={button} type="button" className="more" tabIndex={-1} onClick={onNear}>
       {label}
     </button>
   )
@@ -60,6 +60,11 @@ export const MessageList = ({ excerpt, reader, target, match, children }: Messag
     if (earlier > 0) reader.showStart()
     keeper.current?.toEdge("start")
   }
+  /** The button goes when its edge is reached, and would take the focus with it. */
+  const byButton = (jump: () => void) => (): void => {
+    viewport.current?.focus({ preventScroll: true })
+    jump()
+  }
   useKeys({ g: jumpToStart, G: jumpToEnd })
   return (
     <div className="transcript">
@@ -89,8 +94,10 @@ export const MessageList = ({ excerpt, reader, target, match, children }: Messag
           )}
         </div>
       </div>
-      {(!atTop || earlier > 0) && <Button label="Start" icon={ArrowUpToLine} iconOnly onClick={jumpToStart} />}
-      {!atEnd && <Button label="Latest" icon={ArrowDown} onClick={jumpToEnd} />}
+      {(!atTop || earlier > 0) && (
+        <Button label="Start" icon={ArrowUpToLine} iconOnly onClick={byButton(jumpToStart)} />
+      )}
+      {!atEnd && <Button label="Latest" icon={ArrowDown} onClick={byButton(jumpToEnd)} />}
     </div>
   )
 }

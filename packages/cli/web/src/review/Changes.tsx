@@ -1,6 +1,7 @@
 import { useVirtualizer } from "@tanstack/react-virtual"
 import { ChevronDown } from "lucide-react"
 import { type ReactNode, useCallback, useMemo, useRef, useState } from "react"
+import { flushSync } from "react-dom"
 import { inWrittenOrder } from "../conversation/Code.tsx"
 import { plural } from "../lib/format.ts"
 import { useKeys } from "../lib/useKeys.ts"
@@ -53,7 +54,8 @@ export const Changes = ({ files, conflicts, draft }: ChangesProps): ReactNode =>
   const show = useCallback(
     (file: ChangedFile | undefined): void => {
       if (file === undefined) return
-      setListing(false)
+      // On a phone the diff is hidden behind the list, and can't take the focus until it is shown.
+      flushSync(() => setListing(false))
       setChosen(file)
       diff.scrollToIndex(
         pieces.findIndex((piece) => piece.file === file),

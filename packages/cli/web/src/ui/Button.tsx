@@ -10,7 +10,17 @@ export interface ButtonProps extends ComponentProps<"button"> {
   readonly pending?: boolean
 }
 
-export const Button = ({ label, icon, tone = "plain", iconOnly, pending, ...props }: ButtonProps): ReactNode => {
+/** One that is disabled or pending keeps the focus, which a browser takes from a `disabled` button. */
+export const Button = ({
+  label,
+  icon,
+  tone = "plain",
+  iconOnly,
+  pending,
+  disabled,
+  ...props
+}: ButtonProps): ReactNode => {
+  const rests = pending || disabled
   const Icon = pending ? LoaderCircle : icon
   return (
     <button
@@ -20,7 +30,7 @@ export const Button = ({ label, icon, tone = "plain", iconOnly, pending, ...prop
       aria-label={label}
       title={iconOnly ? label : undefined}
       {...props}
-      disabled={pending || props.disabled}
+      {...(rests && { "aria-disabled": true, tabIndex: -1, onClick: (event) => event.preventDefault() })}
     >
       {Icon && <Icon size={14} className={pending ? "spin" : undefined} />}
       <span>{label}</span>

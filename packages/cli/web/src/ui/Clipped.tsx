@@ -9,15 +9,23 @@ interface ClippedProps {
   readonly children: ReactNode
 }
 
+const goesOn = (box: HTMLElement | null): boolean =>
+  box !== null && box.scrollHeight - box.scrollTop - box.clientHeight > 2
+
 /** A box that scrolls, and says so while there is more below: a phone draws no scroll bar. */
 export const Clipped = ({ className, label, children }: ClippedProps): ReactNode => {
   const box = useRef<HTMLDivElement>(null)
   const [hasMore, setHasMore] = useState(false)
   const [scrolls, setScrolls] = useState(false)
   const measure = (): void => {
-    const { scrollHeight = 0, scrollTop = 0, clientHeight = 0 } = box.current ?? {}
+    const { scrollHeight = 0, clientHeight = 0 } = box.current ?? {}
     setScrolls(scrollHeight - clientHeight > 2)
-    setHasMore(scrollHeight - scrollTop - clientHeight > 2)
+    setHasMore(goesOn(box.current))
+  }
+  const showMore = (): void => {
+    box.current?.scrollBy({ top: box.current.clientHeight * 0.7 })
+    // At the end the button goes, and would take the focus with it.
+    if (!goesOn(box.current)) box.current?.focus({ preventScroll: true })
   }
   useLayoutEffect(() => {
     const sizes = new ResizeObserver(measure)
@@ -36,13 +44,7 @@ export const Clipped = ({ className, label, children }: ClippedProps): ReactNode
       >
         <div>{children}</div>
       </div>
-      {hasMore && (
-        <Button
-          label="More below"
-          icon={ArrowDown}
-          onClick={() => box.current?.scrollBy({ top: box.current.clientHeight * 0.7 })}
-        />
-      )}
+      {hasMore && <Button label="More below" icon={ArrowDown} onClick={showMore} />}
     </div>
   )
 }

@@ -1,4 +1,4 @@
-import { type ReactNode, useEffect, useRef } from "react"
+import { type ReactNode, useEffect, useRef, useState } from "react"
 import { Button } from "./Button.tsx"
 import { Problem } from "./Problem.tsx"
 import type { Remedy } from "./Remedies.tsx"
@@ -16,7 +16,7 @@ interface DialogProps {
   readonly children: ReactNode
 }
 
-/** A modal form. The field marked `data-autofocus` gets the keyboard. */
+/** A modal form. The field marked `data-autofocus` gets the keyboard, and what opened it gets it back. */
 export const Dialog = ({
   title,
   onClose,
@@ -28,9 +28,15 @@ export const Dialog = ({
   children,
 }: DialogProps): ReactNode => {
   const dialog = useRef<HTMLDialogElement>(null)
+  const [opener] = useState(document.activeElement)
   useEffect(() => {
     dialog.current?.showModal()
     dialog.current?.querySelector<HTMLElement>("[data-autofocus]")?.focus()
+    // A browser does this for a dialog that is closed, but not for one that is removed.
+    return () => {
+      if (document.activeElement === document.body && opener instanceof HTMLElement)
+        opener.focus({ preventScroll: true })
+    }
   }, [])
   return (
     <dialog ref={dialog} className="dialog" aria-label={title} onClose={onClose}>

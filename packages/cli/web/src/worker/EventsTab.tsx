@@ -59,7 +59,7 @@ export const EventsTab = ({ worker: { id, state } }: { readonly worker: Worker }
         events.length === 0 ? (
           <Empty icon={History} title="No events" hint="The log no longer reaches back to this worker's last event." />
         ) : (
-          <div className="scroll">
+          <div className="scroll" role="region" aria-label="Timeline" tabIndex={0}>
             <ol className="timeline column" aria-label="Events, newest first">
               {events
                 .filter((event, at) => isNews(event, events[at - 1]))

@@ -71,6 +71,7 @@ export const RequestCard = ({
   )
   const answer = (text: string, as: AnswerAs): void =>
     run(api.workers.answer({ ...shown, payload: { ...shown.payload, text, as } }))
+  const deny = (): void => run(api.workers.deny({ ...shown, payload: { ...shown.payload, reason } }))
   return (
     <section className="request" aria-label={TITLES[kind]}>
       <h2>
@@ -91,18 +92,14 @@ export const RequestCard = ({
             onClick={() => run(api.workers.approve(shown))}
           />
         )}
-        {answers.includes("deny") && (
-          <Button
-            label="Deny"
-            onClick={() => run(api.workers.deny({ ...shown, payload: { ...shown.payload, reason } }))}
-          />
-        )}
+        {answers.includes("deny") && <Button label="Deny" onClick={deny} />}
         {answers.includes("deny") && kind === "permission" && (
           <input
             aria-label="Reason for denying"
             placeholder="Why not? (optional)"
             value={reason}
             onChange={({ target }) => setReason(target.value)}
+            onKeyDown={({ key, nativeEvent }) => key === "Enter" && !nativeEvent.isComposing && deny()}
           />
         )}
         {answers.length === 0 && (
