@@ -38,6 +38,7 @@ export const Dialog = ({
         opener.focus({ preventScroll: true })
     }
   }, [])
+  useEffect(() => void dialog.current?.querySelector(".problem")?.scrollIntoView({ block: "nearest" }), [error])
   return (
     <dialog ref={dialog} className="dialog" aria-label={title} onClose={onClose}>
       <form
