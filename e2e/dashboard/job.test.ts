@@ -1,17 +1,23 @@
 import { chmodSync, existsSync, readFileSync } from "node:fs"
 import { afterAll, afterEach, expect, onTestFinished, test } from "vitest"
 import { ask, eventually, fail, say, scripted, shell, succeeded, usageLimit, WorkerHandle } from "../support/index.ts"
+import { startGitHub } from "../support/github.ts"
 import { startSshd } from "../support/sshd.ts"
 import { describeWithTmux, sharedSandbox, testSandbox } from "../support/suite.ts"
+import { hasFocus, press } from "./keyboard.ts"
+import { seeWords } from "./stage.ts"
 import { launchBrowser, serve } from "./support.ts"
 import { startTunnel } from "./tunnel.ts"
-import { DESKTOP, expectAccessible, PHONE, tapWithThumb, visit } from "./visit.ts"
+import { expectReadable, expectUsable, expectUsableAtBothWidths } from "./usable.ts"
+import { DESKTOP, PHONE, tapWithThumb, visit } from "./visit.ts"
 
 // One day's work, from a desk and from a phone. Each test goes on where the last one stopped.
 describeWithTmux("the whole job in the dashboard", async () => {
   const box = await sharedSandbox()
   const tunnel = await startTunnel(box)
-  const dashboard = await serve(box, "0", "--public-url", tunnel.url)
+  const github = await startGitHub()
+  afterAll(github.close)
+  const dashboard = await serve({ ...box, ...box.with({ env: github.env }) }, "0", "--public-url", tunnel.url)
   tunnel.leadTo(dashboard.origin)
   const browser = await launchBrowser(box)
   afterAll(() => browser.close().finally(tunnel.close))
@@ -27,7 +33,7 @@ describeWithTmux("the whole job in the dashboard", async () => {
   const bothShow = async (text: string | RegExp) => {
     for (const one of [page, phone.page]) {
       await one.getByText(text).locator("visible=true").first().waitFor()
-      await expectAccessible(one)
+      await expectUsable(one)
     }
   }
   const [ada, bob] = [new WorkerHandle(box, "ada"), new WorkerHandle(box, "bob")]
@@ -37,7 +43,7 @@ describeWithTmux("the whole job in the dashboard", async () => {
     await button("Devices").press("Enter")
     await button("Pair a device").press("Enter")
     const link = await page.getByLabel("The same, as a link").inputValue()
-    await expectAccessible(page)
+    await expectUsableAtBothWidths(page)
     await phone.page.goto(link)
     await phone.page.getByText("No agents are running").waitFor()
     expect(phone.page.url()).toBe(`${tunnel.url}/`)
@@ -85,7 +91,7 @@ describeWithTmux("the whole job in the dashboard", async () => {
     await phone.page.keyboard.insertText("by thumb")
     const { y } = (await phone.page.locator(".pane").getByText("by thumb").boundingBox())!
     expect(y).toBeLessThan((await phone.page.locator(".terminal-bar").boundingBox())!.y)
-    await expectAccessible(phone.page)
+    await expectReadable(phone.page)
     await tapWithThumb(phone.button("^C"))
     await ada.hasEmptyBox("claude")
   })
@@ -97,15 +103,19 @@ describeWithTmux("the whole job in the dashboard", async () => {
     await ada.run("send", scripted(box, ...steps))
     await phone.page.getByRole("region", { name: "Permission request" }).waitFor()
     await ada.act("send", "never mind this", "--queue")
-    await phone.page.getByText("never mind this").waitFor()
-    await expectAccessible(phone.page)
+    await ada.act("send", "never mind that", "--queue")
+    await page.getByRole("link", { name: "Conversation" }).press("Enter")
+    await bothShow("never mind that")
+    await press(button("Withdraw").last())
+    await phone.page.getByText("never mind that").waitFor({ state: "hidden" })
     await phone.button("Withdraw").tap()
     await phone.page.getByText("never mind this").waitFor({ state: "hidden" })
     await tapWithThumb(phone.button("Approve once"))
     await tapWithThumb(phone.button("Down"))
+    await bothShow(/No luck/)
     await phone.button("Retry").tap()
     await phone.page.getByText("Reply to: Your last turn ended").waitFor()
-    await phone.page.locator(".facts").getByText(/^\$\d/).waitFor()
+    for (const one of [page, phone.page]) await one.locator(".facts").getByText(/^\$\d/).waitFor()
     expect(box.model.turns("never mind")).toEqual([])
   })
 
@@ -118,6 +128,17 @@ describeWithTmux("the whole job in the dashboard", async () => {
     await tapWithThumb(phone.button("Deny"))
     await bothShow(/^limited until .*\d:\d\d/)
     expect(existsSync(`${(await bob.status()).cwd}/denied`)).toBe(false)
+  })
+
+  test("the usage view shows how much of a limit is spent, and when it resets", async () => {
+    const chip = await page.getByText(/^limited until/).textContent()
+    await show("/usage")
+    for (const one of [page, phone.page]) {
+      const limit = one.getByRole("list", { name: "Usage limits" }).getByRole("listitem")
+      expect(await limit.textContent()).toBe(`codex 5h100%${chip!.replace("limited until", "resets")}`)
+      expect(await limit.getByRole("meter").getAttribute("value")).toBe("100")
+    }
+    await bothShow("Cost is at list prices")
   })
 
   test("a review names files as git does, warns beforehand, and sends its comments as one message", async () => {
@@ -141,44 +162,84 @@ describeWithTmux("the whole job in the dashboard", async () => {
     await page.keyboard.type("Too long")
     await page.reload()
     expect(await page.getByLabel("Your comment on line 3").inputValue()).toBe("Too long")
-    await expectAccessible(page)
-    await page.getByRole("navigation", { name: "Changed files" }).evaluate((list) => list.scrollTo(0, 1e6))
-    await page.getByTitle("run.sh").click()
-    await page.getByText("mode 100644 → 100755").waitFor()
-    await page.getByRole("heading", { name: 'say "grüß".txt' }).waitFor()
+    await expectUsableAtBothWidths(page)
+    // The list is one stop of Tab's, however many files it has.
+    await press(page.getByTitle("approved"), "Tab")
+    expect(await hasFocus(page.getByRole("region", { name: "Diff" }))).toBe(true)
+    await keys("Shift+Tab", "End")
+    await eventually(() => hasFocus(page.getByTitle('say "grüß".txt')))
+    await keys("ArrowUp")
+    await eventually(() => hasFocus(page.getByTitle("run.sh")))
+    await keys("Enter")
     await phone.button(/of 204 files/).tap()
-    await expectAccessible(phone.page)
+    await expectUsable(phone.page)
     await phone.page.getByTitle("made/10.txt").tap()
     await phone.page.getByText("made 10", { exact: true }).waitFor()
+    await phone.button(/of 204 files/).tap()
+    await phone.page.getByRole("navigation", { name: "Changed files" }).evaluate((list) => list.scrollTo(0, 1e6))
+    await phone.page.getByTitle("run.sh").tap()
+    for (const one of [page, phone.page]) {
+      await one.getByText("mode 100644 → 100755").waitFor()
+      await one.getByRole("heading", { name: 'say "grüß".txt' }).waitFor()
+    }
 
     await keys("r")
     await page.getByLabel("Summary").fill("Nearly.")
-    await expectAccessible(page)
+    await expectUsableAtBothWidths(page)
     await keys("Control+Enter")
     await page.getByText("ada has your review.").waitFor()
+    await expectReadable(page)
     expect((await eventually(() => box.model.turns("Nearly.")[0])).prompt).toMatch(
       /Nearly\.\n\ncart\.js:3 \(a line that you removed\)\n> const item3 = 3\nKeep this\n\ncart\.js:3\n> .*…\nToo long/,
     )
     expect(await page.getByLabel(/Your comment/).count()).toBe(0)
   })
 
-  test("a sync and a pull request say how they end, and a merge shows its check live on every page", async () => {
+  test("a sync says that it conflicts, and without the conflict brings the target in", async () => {
     await ada.until("idle")
-    await button("Sync").press("Enter")
+    await press(button("Sync"))
     await keys("Enter")
     await page.getByRole("region", { name: "Sync" }).getByText("Conflict.").waitFor()
     await button("Have the agent fix it").waitFor()
+    expect(await hasFocus(button("Sync"))).toBe(true)
     await box.git("reset", "--hard", "HEAD^")
-    await button("Pull request").press("Enter")
+    box.write("news.txt", "From main\n")
+    await box.git("add", "news.txt")
+    await box.git("commit", "-m", "Add the news")
+
+    await tapWithThumb(phone.button("Sync"))
+    await tapWithThumb(phone.button("Sync", phone.page.getByRole("dialog")))
+    await bothShow("It now has all of main.")
+    expect(readFileSync(`${(await ada.status()).cwd}/news.txt`, "utf8")).toBe("From main\n")
+    expect(await box.git("log", "-1", "--format=%s")).toBe("Add the news")
+  })
+
+  test("a pull request needs a remote, and is then opened once and linked", async () => {
+    await press(button("Pull request"))
     await keys("Enter")
     await page.getByRole("alert").getByText("has no remote").waitFor()
+    const remote = await github.addRemotes(box)
 
+    await press(button("Pull request"))
+    await press(page.getByLabel("As a draft"), "Space")
+    await keys("Control+Enter")
+    expect(await page.getByRole("link", { name: github.url }).getAttribute("href")).toBe(github.url)
+    expect(await page.getByRole("alert").count()).toBe(0)
+    await tapWithThumb(phone.button("Pull request"))
+    await tapWithThumb(phone.button("Open pull request"))
+    await bothShow(github.url)
+    expect(github.opened).toMatchObject([{ headRefName: "ada", baseRefName: "main", draft: true }])
+    expect(await box.git("-C", remote, "rev-parse", "ada")).toBe(await box.git("rev-parse", "ada"))
+    for (const name of ["origin", "github"]) await box.git("remote", "remove", name)
+  })
+
+  test("a merge shows its check live on every page", async () => {
     const goOn = `${box.root}/go-on`
     await keys("m")
     await page
       .getByLabel("Check", { exact: true })
       .fill(`echo 'Test 1 of 2'; until [ -e ${goOn} ]; do sleep .1; done; exit 1`)
-    await expectAccessible(page)
+    await expectUsable(page)
     await keys("Enter")
     await bothShow(/^Test 1 of 2/)
     box.write(goOn, "")
@@ -186,7 +247,7 @@ describeWithTmux("the whole job in the dashboard", async () => {
     expect(existsSync(`${box.project}/approved`)).toBe(false)
 
     await tapWithThumb(phone.button("Merge"))
-    await expectAccessible(phone.page)
+    await expectUsable(phone.page)
     await tapWithThumb(phone.button("Merge", phone.page.getByRole("dialog")))
     await bothShow(/Merged into main as/)
     expect(readFileSync(`${box.project}/say "grüß".txt`, "utf8")).toBe("<b>hi</b>\n")
@@ -203,18 +264,24 @@ describeWithTmux("the whole job in the dashboard", async () => {
     await keys("Control+Enter")
     await phone.page.getByRole("region", { name: "Queued" }).waitFor()
     await phone.button("Add tasks").tap()
-    await phone.page.getByRole("textbox", { name: "Task" }).fill(`Add a total. ${"It is a long story. ".repeat(30)}`)
+    await phone.page.getByRole("textbox", { name: "Task" }).fill(`Add a total. ${"It is a long story. ".repeat(200)}`)
     await phone.page.getByLabel("Name").fill("total")
     await phone.page.getByLabel("prices").check()
     await phone.page.getByLabel("Merge without review").check()
-    await expectAccessible(phone.page)
+    await expectUsable(phone.page)
     await tapWithThumb(phone.button("Add"))
 
     const total = page.getByRole("listitem").filter({ has: button("total") })
-    await button("Cancel task", total).press("Enter")
+    await press(button("total"))
+    await page.getByRole("dialog").getByText("After prices.").waitFor()
+    await seeWords(page.getByRole("dialog"), "Add a total.")
+    await expectUsableAtBothWidths(page)
+    await keys("Escape")
+    await press(button("Cancel task", total))
     await keys("Enter")
     await button("Retry", page.getByRole("region", { name: "Cancelled" })).press("Enter")
     await total.getByText(/waits for prices/i).waitFor()
+    await bothShow("No run is at work")
     await tapWithThumb(phone.button("Start the run"))
     await bothShow("Ready for review")
     await page.getByRole("link", { name: "Review" }).press("Enter")
@@ -243,8 +310,11 @@ describeWithTmux("the whole job in the dashboard", async () => {
     await page.getByRole("heading", { name: "far@big" }).waitFor()
     await page.getByRole("log").getByText("Reply to: Hello from afar").waitFor()
     await keys("3")
-    await page.getByRole("region", { name: "Screen" }).getByText("Reply to: Hello from afar").waitFor()
-    expect(await button("Take the keyboard").count()).toBe(0)
+    await phone.page.goto(tunnel.url + new URL(page.url()).pathname)
+    for (const one of [desk, phone]) {
+      await one.page.getByRole("region", { name: "Screen" }).getByText("Reply to: Hello from afar").waitFor()
+      expect(await one.button("Take the keyboard").count()).toBe(0)
+    }
     await host.set("down")
     await show("/")
     await bothShow(/Can't reach big/)
@@ -255,5 +325,6 @@ describeWithTmux("the whole job in the dashboard", async () => {
     await bothShow(/^(paired |A paired device can't pair)/)
     await button("Revoke").press("Enter")
     await phone.page.getByText("This device is not paired.").waitFor()
+    await expectUsable(phone.page)
   })
 })

@@ -18,7 +18,9 @@ import {
   WorkerHandle,
 } from "../support/index.ts"
 import { describeWithTmux, sharedSandbox } from "../support/suite.ts"
+import { press } from "./keyboard.ts"
 import { launchBrowser, serve, writeSession } from "./support.ts"
+import { expectUsableAtBothWidths } from "./usable.ts"
 
 describeWithTmux("the dashboard", async () => {
   const box = await sharedSandbox()
@@ -100,7 +102,7 @@ describeWithTmux("the dashboard", async () => {
       const request = page.getByRole("region", { name: "Permission request" })
       await request.getByText("hello > greeting.txt").waitFor()
       await eventually(async () => (await page.title()) === "(1) muster")
-      await button("Approve once", request).click()
+      await press(button("Approve once", request))
       await log.getByText("Greeted").waitFor()
       await eventually(async () => (await page.title()) === "muster")
     })
@@ -156,7 +158,7 @@ describeWithTmux("the dashboard", async () => {
           say(({ toolResults }) => `Heard ${toolResults[0]}`),
         ),
       )
-      await button("3").click()
+      await press(button("3"))
       await log.getByText(/Heard .*=.3./).waitFor()
       await eventually(() => page.evaluate("told.length >= 2"))
       expect(await page.evaluate("told")).toEqual(["my-claude needs you", "my-claude finished"])
@@ -170,9 +172,10 @@ describeWithTmux("the dashboard", async () => {
         scripted(box, ask("Which colour?", ["Red", "Blue"]), callTool("AskUserQuestion", { questions }), heard),
       )
       await page.getByLabel("Your own answer").fill("2")
-      await button("Answer").click()
-      for (const name of ["3", "2"]) await page.getByRole("checkbox", { name }).check()
-      await button("Choose these").click()
+      await press(button("Answer"))
+      for (const name of ["3", "2"]) await press(page.getByRole("checkbox", { name }), "Space")
+      await expectUsableAtBothWidths(page)
+      await press(button("Choose these"))
       await log.getByText(/Told .*colour\?.=.2.*shards\?.=.3, 2/).waitFor()
     })
 
@@ -187,7 +190,7 @@ describeWithTmux("the dashboard", async () => {
       await button("Start worker").click()
       await button("Continue in the background").waitFor()
       expect(await button("Cancel").count()).toBe(0)
-      await button("Continue in the background").click()
+      await press(button("Continue in the background"))
       await page.getByLabel("Message").fill("for the first")
       release()
       await page.getByText("late is now a worker.").waitFor()
@@ -210,13 +213,13 @@ describeWithTmux("the dashboard", async () => {
       await worker.holdTurn([remark("Still at it"), shell("ls")])
       await showFleet()
       await row(worker.name).getByText("Still at it").waitFor()
-      await button("Interrupt", row(worker.name)).click()
+      await press(button("Interrupt", row(worker.name)))
       await row(worker.name).getByRole("img", { name: "Idle" }).waitFor()
-      await button("Close", row(worker.name)).click()
-      await button("Close worker").click()
+      await press(button("Close", row(worker.name)))
+      await press(button("Close worker"))
       await page.getByText(/^Kept .*my-claude/).waitFor()
       expect((await worker.status()).state).toBe("closed")
-      await button("Resume", row(worker.name)).click()
+      await press(button("Resume", row(worker.name)))
       await row(worker.name).getByRole("img", { name: "Idle" }).waitFor()
     })
   })
@@ -236,11 +239,11 @@ describeWithTmux("the dashboard", async () => {
 
   test("a project is imported, and one of its past sessions is resumed as a worker", async () => {
     await page.keyboard.press("p")
-    await page.getByLabel("Import shop").check()
-    await button("Import 1 project").click()
+    await press(page.getByLabel("Import shop"), "Space")
+    await press(button("Import 1 project"))
     await page.getByRole("region", { name: "Imported" }).getByRole("link", { name: "shop" }).click()
     expect((await box.muster("projects", "list", "--json")).json.projects).toEqual([box.project])
-    await button("Resume as a worker", row("An outside job")).click()
+    await press(button("Resume as a worker", row("An outside job")))
     await page.waitForURL("**/workers/*")
     await log.getByText("Reply to: Once more").waitFor()
   })
@@ -249,7 +252,7 @@ describeWithTmux("the dashboard", async () => {
     const env = Object.entries(box.env).map(([name, value]) => `${name}=${value}`)
     await box.tmux("new-session", "-d", "-s", "mine", "-c", box.project, "env", ...env, "claude", "Started by hand")
     await showFleet()
-    await button("Adopt", page.locator(".row", { hasText: "Reply to: Started by hand" })).click()
+    await press(button("Adopt", page.locator(".row", { hasText: "Reply to: Started by hand" })))
     await page.waitForURL("**/workers/*")
     await send("Now from the page")
     await log.getByText("Reply to: Now from the page").waitFor()
@@ -266,10 +269,11 @@ describeWithTmux("the dashboard", async () => {
     )
     const run = await box.run("claude", "-p", prompt, "--permission-mode", "acceptEdits", "--output-format", "json")
     await page.goto(`${origin}/sessions/${succeeded(run).json.session_id}`)
-    await log.locator("summary", { hasText: "Edit" }).click()
+    await press(log.locator("summary", { hasText: "Edit" }))
     await log.locator(".diff [data-kind=added]").getByText("new line").waitFor()
-    await log.locator("summary", { hasText: "subagent" }).click()
+    await press(log.locator("summary", { hasText: "subagent" }))
     await log.locator(".subagent .markdown").getByText("The helper's finding").waitFor()
+    await expectUsableAtBothWidths(page)
   })
 
   test("hostile Markdown stays inert", async () => {
@@ -346,22 +350,5 @@ describeWithTmux("the dashboard", async () => {
     const { totals } = (await box.muster("usage", "--json")).json
     expect(await page.locator(".totals dd").first().getAttribute("title")).toBe(totals.total.toLocaleString("en-US"))
     expect((await page.locator(".chart-bars [data-kind=input]").last().boundingBox())!.height).toBeGreaterThan(0)
-  })
-
-  test("no view is wider than a phone", async () => {
-    await page.setViewportSize({ width: 390, height: 800 })
-    for (const [path, ready] of [
-      ["/", ".row"],
-      ["/workers/my-claude", ".message"],
-      ["/projects", ".row"],
-      ["/usage", "td"],
-    ]) {
-      await page.goto(origin + path)
-      await page.locator(ready!).first().waitFor()
-      const overflowing = await page
-        .locator("html, main, .scroll")
-        .evaluateAll((all) => all.filter((one) => one.scrollWidth > one.clientWidth).length)
-      expect(overflowing, path).toBe(0)
-    }
   })
 })

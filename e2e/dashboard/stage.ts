@@ -12,6 +12,8 @@ export interface Stage extends Dashboard {
   readonly phone: Page
   /** Does the same on both pages, at once. */
   readonly onBoth: (act: (page: Page) => Promise<unknown>) => Promise<unknown>
+  /** Does it on one page and then on the other, for what changes something that they share. */
+  readonly inTurn: (act: (page: Page, where: "desk" | "phone") => Promise<unknown>) => Promise<void>
   readonly visit: (path: string) => Promise<unknown>
   /** One more signed-in reader, who is yet to open a view. */
   readonly reader: (options?: BrowserContextOptions) => Promise<Page>
@@ -35,7 +37,11 @@ export async function setStage(): Promise<Stage> {
   const desk = await reader({ ...DESKTOP, timezoneId: "Pacific/Kiritimati" })
   const phone = await reader({ ...PHONE, timezoneId: "Pacific/Pago_Pago" })
   const onBoth: Stage["onBoth"] = (act) => Promise.all([desk, phone].map(act))
-  return { ...dashboard, box, desk, phone, onBoth, reader, visit: (path) => onBoth((page) => page.goto(path)) }
+  const inTurn: Stage["inTurn"] = async (act) => {
+    await act(desk, "desk")
+    await act(phone, "phone")
+  }
+  return { ...dashboard, box, desk, phone, onBoth, inTurn, reader, visit: (path) => onBoth((page) => page.goto(path)) }
 }
 
 export const button = (within: Page | Locator, name: string): Locator =>

@@ -1,6 +1,6 @@
-import axe from "axe-core"
 import type { Browser, BrowserContextOptions, Locator, Page } from "playwright-core"
 import { expect } from "vitest"
+import { press } from "./keyboard.ts"
 
 export const DESKTOP = { viewport: { width: 1280, height: 800 } } satisfies BrowserContextOptions
 export const PHONE = {
@@ -27,19 +27,9 @@ export async function visit(browser: Browser, options: BrowserContextOptions): P
   return { page, faults, button: (name, within) => (within ?? page).getByRole("button", { name, exact: true }) }
 }
 
-/** axe finds nothing serious, and the page is no wider than its window. A pane's colours are its agent's choice. */
-export async function expectAccessible(page: Page): Promise<void> {
-  await page.evaluate(`if (!window.axe) { ${axe.source} }`)
-  const { violations }: axe.AxeResults = await page.evaluate(
-    `axe.run({ exclude: [".pane pre"] }, { resultTypes: ["violations"], preload: false })`,
-  )
-  const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical")
-  expect(serious.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`))).toEqual(
-    [],
-  )
-  expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(page.viewportSize()?.width)
-  if (process.env.SHOTS) await page.screenshot({ path: `${process.env.SHOTS}/${Date.now() % 1e7}.png` })
-}
+/** Works a control as that page's reader would: with a finger on the phone, and by keyboard alone at the desk. */
+export const use = (control: Locator, key?: string): Promise<void> =>
+  control.page().viewportSize()?.width === PHONE.viewport.width ? control.tap() : press(control, key)
 
 /** Taps a button that a thumb reaches: in the lower half of the screen, and at least 44 pixels high. */
 export async function tapWithThumb(button: Locator): Promise<void> {

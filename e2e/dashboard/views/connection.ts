@@ -1,6 +1,9 @@
+import type { Page } from "playwright-core"
 import { expect, test } from "vitest"
 import { eventually, scripted, shell, succeeded, WorkerHandle } from "../../support/index.ts"
 import { button, type Stage } from "../stage.ts"
+import { expectUsable } from "../usable.ts"
+import { DESKTOP, PHONE, use } from "../visit.ts"
 
 export function connectionTests({ box, server, token, onBoth, visit, reader }: Stage): void {
   test("a link with a wrong token leaves the good one", async () => {
@@ -14,24 +17,32 @@ export function connectionTests({ box, server, token, onBoth, visit, reader }: S
   })
 
   test("a suspended server leaves the page behind, which then tells only of what still holds", async () => {
-    const page = await reader({ permissions: ["notifications"] })
-    await page.clock.install()
-    await page.goto("/")
-    await page.evaluate(`window.told = []
-      window.Notification = class extends Notification { constructor(title) { super(title); told.push(title) } }`)
-    await button(page, "Turn notifications on").click()
+    const pages = await Promise.all([DESKTOP, PHONE].map((size) => reader({ ...size, permissions: ["notifications"] })))
+    const onEach = (act: (page: Page) => Promise<unknown>) => Promise.all(pages.map(act))
+    const comesToSay = (text: string) =>
+      onEach((page) => eventually(() => page.clock.fastForward(20_000).then(() => page.getByText(text).isVisible())))
+    await onEach(async (page) => {
+      await page.clock.install()
+      await page.goto("/")
+      await page.evaluate(`window.told = []
+        window.Notification = class extends Notification { constructor(title) { super(title); told.push(title) } }`)
+      await use(button(page, "Turn notifications on"))
+      await button(page, "Turn notifications off").waitFor()
+    })
     const worker = new WorkerHandle(box, "owl")
-    const behind = page.getByRole("alert").getByText(/This page is behind/)
     server.child.kill("SIGSTOP")
     try {
-      await eventually(() => page.clock.fastForward(20_000).then(() => behind.isVisible()))
+      await comesToSay("This page is behind")
+      await onEach(expectUsable)
     } finally {
       // Suspended, it might hold a lock that the commands below need.
-      await page.route("**/api/stream", (route) => route.abort())
-      await page.clock.fastForward(20_000)
+      await onEach(async (page) => {
+        await page.route("**/api/stream", (route) => route.abort())
+        await page.clock.fastForward(20_000)
+      })
       server.child.kill("SIGCONT")
     }
-    await eventually(() => page.clock.fastForward(20_000).then(() => page.getByText("Disconnected.").isVisible()))
+    await comesToSay("Disconnected.")
     const asks = (file: string) => scripted(box, shell(`touch ${file}`))
     succeeded(await box.muster("spawn", "--name", "owl", "--no-worktree", "--headless", "--ask", asks("over")))
     await worker.until("waiting")
@@ -39,11 +50,13 @@ export function connectionTests({ box, server, token, onBoth, visit, reader }: S
     await worker.until("idle")
     await worker.act("send", asks("still"))
     await worker.until("waiting")
-    await page.unrouteAll()
-    await eventually(() => page.evaluate("told.length > 0"))
-    await page.getByRole("alert").waitFor({ state: "hidden" })
-    expect(await page.evaluate("told")).toEqual(["owl needs you"])
+    await onEach(async (page) => {
+      await page.unrouteAll()
+      await eventually(() => page.evaluate("told.length > 0"))
+      await page.getByRole("alert").waitFor({ state: "hidden" })
+      expect(await page.evaluate("told")).toEqual(["owl needs you"])
+      await page.context().close()
+    })
     await worker.act("close", "--force")
-    await page.context().close()
   })
 }

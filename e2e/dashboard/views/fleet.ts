@@ -3,13 +3,15 @@ import { join } from "node:path"
 import type { Request } from "playwright-core"
 import { expect, test } from "vitest"
 import { eventually, scripted, shell, succeeded, WorkerHandle } from "../../support/index.ts"
-import { button, row, type Stage } from "../stage.ts"
+import { press } from "../keyboard.ts"
+import { button, row, seeWords, type Stage } from "../stage.ts"
 import { writeSession } from "../support.ts"
-import { expectAccessible } from "../visit.ts"
+import { expectUsable, expectUsableAtBothWidths } from "../usable.ts"
+import { use } from "../visit.ts"
 
 const isPost = (request: Request) => request.method() === "POST"
 
-export function fleetTests({ box, desk, phone, onBoth, visit }: Stage): void {
+export function fleetTests({ box, desk, phone, onBoth, inTurn, visit }: Stage): void {
   const env = Object.entries(box.env).map(([name, value]) => `${name}=${value}`)
   const startByHand = (name: string, dir: string, ...args: Array<string>) =>
     box.tmux("new-session", "-d", "-s", name, "-c", dir, "env", ...env, "claude", ...args)
@@ -32,11 +34,12 @@ export function fleetTests({ box, desk, phone, onBoth, visit }: Stage): void {
       expect(await button(untrusted, "Adopt").count()).toBe(0)
       await eventually(async () => (await page.title()) === "(2) muster")
       await row(page, prompt).getByText("by-hand.txt").waitFor()
+      await expectUsable(page)
       await page.keyboard.press("w")
       const request = page.getByRole("region", { name: "Needs you" })
       await request.getByText("touch by-hand.txt").waitFor()
       await request.getByText(/tmux:%\d+/).waitFor()
-      await expectAccessible(page)
+      await expectUsable(page)
     })
     await box.tmux("kill-session", "-t", "untrusting")
   })
@@ -45,7 +48,7 @@ export function fleetTests({ box, desk, phone, onBoth, visit }: Stage): void {
     for (const title of ["Errand one", "Errand two"]) writeSession(box, title).reply("Done")
     await visit("/")
     const inPane = desk.locator(".row", { has: desk.getByRole("button", { name: "Adopt" }), hasText: "by-hand.txt" })
-    await button(inPane, "Dismiss").click()
+    await press(button(inPane, "Dismiss"))
     await onBoth((page) => row(page, "by-hand.txt").waitFor({ state: "hidden" }))
     expect(
       await desk
@@ -55,21 +58,22 @@ export function fleetTests({ box, desk, phone, onBoth, visit }: Stage): void {
     ).toBe(0)
     await box.tmux("kill-session", "-t", "asking")
 
-    await row(phone, "Errand one").waitFor()
-    const sent: Array<string> = []
-    phone.on("request", (request) => void (request.url().endsWith("/dismiss") && sent.push(request.url())))
-    const errands = row(phone, "Errand")
-    const [first, second] = await errands.getByRole("link").allTextContents()
-    await button(errands.first(), "Dismiss").click()
-    await row(phone, first!).waitFor({ state: "hidden" })
-    await phone.mouse.down({ clickCount: 2 })
-    await phone.mouse.up({ clickCount: 2 })
-    await expectAccessible(phone)
-    await button(phone, "Undo").click()
-    await onBoth(async (page) => {
-      for (const title of [first!, second!]) await row(page, title).waitFor()
+    await inTurn(async (page) => {
+      for (const title of ["Errand one", "Errand two"]) await row(page, title).waitFor()
+      const sent: Array<string> = []
+      page.on("request", (request) => void (request.url().endsWith("/dismiss") && sent.push(request.url())))
+      const errands = row(page, "Errand")
+      const [first, second] = await errands.getByRole("link").allTextContents()
+      await button(errands.first(), "Dismiss").click()
+      await row(page, first!).waitFor({ state: "hidden" })
+      await page.mouse.down({ clickCount: 2 })
+      await page.mouse.up({ clickCount: 2 })
+      await use(button(page.locator(".toast", { hasText: first }), "Undo"))
+      await onBoth(async (each) => {
+        for (const title of [first!, second!]) await row(each, title).waitFor()
+      })
+      expect(sent).toHaveLength(1)
     })
-    expect(sent).toHaveLength(1)
   })
 
   test("the workers that were closed last are shown, and one comes back from its session", async () => {
@@ -87,12 +91,14 @@ export function fleetTests({ box, desk, phone, onBoth, visit }: Stage): void {
     })
 
     // Only a worktree was ever used there, and that is gone.
-    await phone.goto("/projects")
-    await row(phone, "mill").getByText("1 session").waitFor()
-    await row(phone, "mill").getByRole("link").click()
-    await button(row(phone, "Grind the corn"), "Resume late").click()
-    await phone.getByRole("heading", { name: "late", exact: true }).waitFor()
-    await new WorkerHandle(box, "late").act("close")
+    await inTurn(async (page) => {
+      await page.goto("/projects")
+      await row(page, "mill").getByText("1 session").waitFor()
+      await use(row(page, "mill").getByRole("link"))
+      await use(button(row(page, "Grind the corn"), "Resume late"))
+      await page.getByRole("heading", { name: "late", exact: true }).waitFor()
+      await new WorkerHandle(box, "late").act("close")
+    })
   })
 
   test("a task that is refused for want of a target can be given one, and can be made to ask", async () => {
@@ -103,10 +109,13 @@ export function fleetTests({ box, desk, phone, onBoth, visit }: Stage): void {
     await phone.getByRole("textbox", { name: "Task" }).fill("Drop anchor")
     await phone.getByLabel("Repository").fill(dir)
     await phone.getByLabel("Headless, asking for approval").check()
-    await button(phone, "Add").click()
+    // With one more field, the dialog is taller than the phone.
+    await phone.getByLabel("Merge without review").check()
+    await use(button(phone, "Add"))
+    await seeWords(phone.getByRole("dialog").getByRole("alert"), "No task was added")
     await phone.getByText(/No branch is checked out/).waitFor()
     await phone.getByRole("textbox", { name: "Target" }).fill("main")
-    await expectAccessible(phone)
+    await expectUsableAtBothWidths(phone)
     const [sent] = await Promise.all([phone.waitForRequest(isPost), button(phone, "Add").click()])
     expect(sent.postDataJSON().tasks).toMatchObject([{ headless: true, ask: true }])
     await phone.getByRole("region", { name: "Queued" }).waitFor()
@@ -117,11 +126,13 @@ export function fleetTests({ box, desk, phone, onBoth, visit }: Stage): void {
     const empty = join(box.home, "empty")
     succeeded(await box.run("git", "init", "-q", empty))
     await desk.goto("/")
-    await button(desk, "New worker").click()
+    await press(button(desk, "New worker"))
     await desk.getByRole("combobox", { name: "Folder" }).fill(empty)
-    await desk.getByLabel("Headless").check()
-    await button(desk, "Start worker").click()
-    await button(desk, "Start without a worktree").click()
+    await press(desk.getByLabel("Headless"), "Space")
+    await press(button(desk, "Start worker"))
+    await button(desk, "Start without a worktree").waitFor()
+    await expectUsableAtBothWidths(desk)
+    await press(button(desk, "Start without a worktree"))
     await desk.waitForURL("**/workers/*")
 
     const gone = join(box.home, "gone")
@@ -129,10 +140,11 @@ export function fleetTests({ box, desk, phone, onBoth, visit }: Stage): void {
     const run = await box.with({ cwd: gone }).run("claude", "-p", "Homeless", "--output-format", "json")
     rmSync(gone, { recursive: true })
     await phone.goto(`/sessions/${succeeded(run).json.session_id}`)
-    await button(phone, "Resume as a worker").click()
-    await button(phone, "Choose another folder").click()
+    await use(button(phone, "Resume as a worker"))
+    await press(button(phone, "Choose another folder"))
     await phone.getByLabel("Folder").fill(box.project)
-    await button(phone.getByRole("dialog"), "Resume").click()
+    await expectUsableAtBothWidths(phone)
+    await use(button(phone.getByRole("dialog"), "Resume"))
     await phone.waitForURL("**/workers/*")
   })
 }

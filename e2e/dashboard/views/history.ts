@@ -3,7 +3,8 @@ import { expect, test } from "vitest"
 import { eventually, say, scripted, subagent, succeeded } from "../../support/index.ts"
 import { button, row, seeWords, type Stage } from "../stage.ts"
 import { writeSession } from "../support.ts"
-import { expectAccessible } from "../visit.ts"
+import { expectUsable } from "../usable.ts"
+import { use } from "../visit.ts"
 
 const lines = (count: number, label: string) => Array.from({ length: count }, (_, at) => `${label} ${at}`)
 
@@ -15,10 +16,15 @@ export function historyTests({ box, onBoth, visit }: Stage): void {
     await onBoth(async (page) => {
       const log = page.getByRole("log")
       expect(await log.getByText("Roses").innerText()).toBe("Roses are red\nViolets are blue")
-      await button(page, "Start").click()
+      await use(button(page, "Start"))
       await seeWords(log, "In the beginning")
       await page.keyboard.press("G")
       await seeWords(log, "Violets")
+      // Tab passes over the earlier messages, of which it would load one page after another. Scrolling loads them.
+      await log.press("Tab")
+      expect(await page.locator(":focus").getAttribute("aria-label")).toBe("Start")
+      const shown = await log.getByRole("article").count()
+      await eventually(() => log.press("Home").then(async () => (await log.getByRole("article").count()) > shown))
     })
   })
 
@@ -29,20 +35,22 @@ export function historyTests({ box, onBoth, visit }: Stage): void {
     writeSession(box, `${"a long prompt\n".repeat(200)}with a wombat`).reply(...lines(100, "Later"))
     await visit("/search?q=quokka")
     await onBoth(async (page) => {
-      await button(page, "Show more").click()
+      await use(button(page, "Show more"))
       const hit = page.locator(".hit").nth(60)
       await hit.scrollIntoViewIfNeeded()
       const [before, text] = [await hit.boundingBox(), await hit.getByRole("link").textContent()]
-      await hit.getByRole("link").click()
+      await use(hit.getByRole("link"))
       await seeWords(page.locator("[data-target]"), /quokka of pen \d+/.exec(text!)![0])
       await page.goBack()
       await eventually(async () => Math.abs((await hit.boundingBox())!.y - before!.y) < 2)
       expect(await page.locator(":focus").textContent()).toBe(text)
 
       await page.getByRole("searchbox").fill("wombat")
-      await row(page, "wombat").getByRole("link").click()
+      await row(page, "wombat").waitFor()
+      await expectUsable(page)
+      await use(row(page, "wombat").getByRole("link"))
       await seeWords(page.locator("[data-target]"), "wombat")
-      await expectAccessible(page)
+      await expectUsable(page)
     })
   })
 
@@ -73,9 +81,11 @@ export function historyTests({ box, onBoth, visit }: Stage): void {
     await visit("/projects")
     await onBoth(async (page) => {
       expect(await row(page, "farm").locator(".state").textContent()).toBe("3 sessions")
-      await row(page, "farm").getByRole("link").click()
+      await expectUsable(page)
+      await use(row(page, "farm").getByRole("link"))
       await row(page, "Chore 0").waitFor()
       expect(await page.locator(".row").count()).toBe(3)
+      await expectUsable(page)
     })
   })
 
@@ -101,14 +111,14 @@ export function historyTests({ box, onBoth, visit }: Stage): void {
       expect(await page.locator("tr", { hasText: "777M" }).locator("td").first().textContent()).toBe(day)
       expect(await page.locator("tr", { hasText: "777M" }).locator("td").last().textContent()).toBe("no price")
       await page.getByText(/No price for (.*, )?m,/).waitFor()
-      await page.getByRole("link", { name: "project", exact: true }).click()
+      await use(page.getByRole("link", { name: "project", exact: true }))
       const name = page.getByRole("cell", { name: "orchard" })
       await name.scrollIntoViewIfNeeded()
       await seeWords(name, "orchard")
       const cut = (all: Array<{ scrollWidth: number; clientWidth: number }>) =>
         all.filter((one) => one.scrollWidth > one.clientWidth).length
       expect(await page.locator("td, .scroll").evaluateAll(cut)).toBe(0)
-      await expectAccessible(page)
+      await expectUsable(page)
     })
   })
 }

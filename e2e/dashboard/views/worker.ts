@@ -1,10 +1,20 @@
 import { readFileSync } from "node:fs"
 import { beforeAll, expect, test } from "vitest"
 import { callTool, eventually, say, scripted, shell, succeeded, WorkerHandle } from "../../support/index.ts"
+import { hasFocus, press } from "../keyboard.ts"
 import { button, seeWords, type Stage } from "../stage.ts"
-import { expectAccessible } from "../visit.ts"
+import { expectUsable, expectUsableAtBothWidths } from "../usable.ts"
+import { use } from "../visit.ts"
 
-export function workerTests({ box, desk, phone, onBoth, visit }: Stage): void {
+const UNTIDY = [
+  `See [the notes](https://example.com/notes) on ${"an-unbroken-name-".repeat(20)}, in 日本語 and עברית.`,
+  "- [x] Weigh the flour\n- [ ] Bake",
+  `\`\`\`js\n// Far too wide\nconst total = ${'price("loaf", 2) + '.repeat(20)}0\n\`\`\``,
+  ["| Ingredient ", "| --- ", "| wholemeal "].map((cell) => `${cell.repeat(14)}|`).join("\n"),
+  "That is all.",
+].join("\n\n")
+
+export function workerTests({ box, desk, phone, onBoth, inTurn, visit }: Stage): void {
   const worker = new WorkerHandle(box, "scribe")
   const spawn = async (name: string, ...args: Array<string>) =>
     succeeded(await box.muster("spawn", "--name", name, "--no-worktree", ...args))
@@ -21,31 +31,35 @@ export function workerTests({ box, desk, phone, onBoth, visit }: Stage): void {
       expect(await page.getByLabel("Message").inputValue()).toBe("Half a thought\nover two lines")
       await page.getByLabel("Message").fill("")
     })
-    let confirm = () => {}
-    const left = new Promise<void>((resolve) => (confirm = resolve))
-    await desk.route("**/send", (route) => left.then(() => route.continue()), { times: 1 })
-    await desk.getByLabel("Message").fill("Sent in passing")
-    await button(desk, "Send").click()
-    for (const name of ["Events", "Conversation"]) await desk.getByRole("link", { name, exact: true }).click()
-    confirm()
-    await desk.getByText("Reply to: Sent in passing").waitFor()
-    await isEmptied()
+    await inTurn(async (page, where) => {
+      let confirm = () => {}
+      const left = new Promise<void>((resolve) => (confirm = resolve))
+      await page.route("**/send", (route) => left.then(() => route.continue()), { times: 1 })
+      await page.getByLabel("Message").fill(`Sent in passing the ${where}`)
+      await use(button(page, "Send"))
+      for (const name of ["Events", "Conversation"]) await use(page.getByRole("link", { name, exact: true }))
+      confirm()
+      await page.getByText(`Reply to: Sent in passing the ${where}`).waitFor()
+      await isEmptied(page)
+    })
   })
 
   test("a message whose answer is lost is not known yet, and arrives once however often it is sent", async () => {
-    await worker.until("idle")
-    await phone.route("**/send", (route) => route.fetch().then(() => route.abort()))
-    await phone.getByLabel("Message").fill("Only once")
-    await button(phone, "Send").click()
-    await phone.getByText(/Not known yet/).waitFor()
-    await Promise.all([phone.waitForEvent("requestfailed"), button(phone, "Send").click()])
-    await phone.reload()
-    await phone.getByText(/Not known yet/).waitFor()
-    await phone.unrouteAll({ behavior: "wait" })
-    await phone.getByRole("status").getByText("Delivered").waitFor()
-    await isEmptied(phone)
+    await inTurn(async (page, where) => {
+      await worker.until("idle")
+      await page.route("**/send", (route) => route.fetch().then(() => route.abort()))
+      await page.getByLabel("Message").fill(`Only once from the ${where}`)
+      await use(button(page, "Send"))
+      await page.getByText(/Not known yet/).waitFor()
+      await Promise.all([page.waitForEvent("requestfailed"), use(button(page, "Send"))])
+      await page.reload()
+      await page.getByText(/Not known yet/).waitFor()
+      await page.unrouteAll({ behavior: "wait" })
+      await page.getByRole("status").getByText("Delivered").waitFor()
+      await isEmptied(page)
+    })
     expect((await worker.until("idle")).queued).toEqual([])
-    expect(await timesSent("Only once")).toBe(1)
+    expect([await timesSent("Only once from the desk"), await timesSent("Only once from the phone")]).toEqual([1, 1])
   })
 
   test("a request to overwrite shows what would go and that there is more, and is then called denied", async () => {
@@ -59,11 +73,13 @@ export function workerTests({ box, desk, phone, onBoth, visit }: Stage): void {
       const more = button(request, "More below")
       await more.waitFor()
       await eventually(() => button(request, "Approve once").isEnabled())
-      await expectAccessible(page)
-      while (await more.isVisible()) await more.evaluateAll((all) => all.forEach((one) => one.click()))
+      await expectUsable(page)
+      await more.focus()
+      while (await more.isVisible()) await page.keyboard.press("Enter")
+      expect(await hasFocus(request.getByRole("group", { name: "What it asks" }))).toBe(true)
       await seeWords(request, "serve cold")
     })
-    await button(phone, "Deny").click()
+    await use(button(phone, "Deny"))
     await onBoth(async (page) => {
       const call = page.locator("summary", { hasText: "Write" })
       await call.getByText("denied").waitFor()
@@ -79,28 +95,49 @@ export function workerTests({ box, desk, phone, onBoth, visit }: Stage): void {
     await worker.act("send", scripted(box, callTool("AskUserQuestion", { questions }), say("Noted")))
     await onBoth((page) => seeWords(page.getByRole("region", { name: "Question" }), "SQLite would hold the orders"))
     await desk.getByLabel("Message").fill("And afterwards")
-    await button(desk, "Send").click()
-    await button(desk, "Queue it").click()
+    await press(button(desk, "Send"))
+    await button(desk, "Queue it").waitFor()
+    await expectUsableAtBothWidths(desk)
+    await press(button(desk, "Queue it"))
     await isEmptied()
-    await button(phone, "SQLite").click()
+    await press(button(desk, "SQLite"))
     await desk.getByRole("log").getByText("Reply to: And afterwards").waitFor()
+  })
+
+  test("an untidy reply fits, and so do the worker's events and the list of keys", async () => {
+    await worker.until("idle")
+    await worker.act("send", scripted(box, say(UNTIDY)))
+    await onBoth(async (page) => {
+      await page.getByRole("log").getByText("That is all.").waitFor()
+      await expectUsable(page)
+      await use(page.getByRole("link", { name: "Events" }))
+      await page.getByText("Asked for a person").first().waitFor()
+      await expectUsable(page)
+      await page.keyboard.press("?")
+      await page.getByRole("dialog").waitFor()
+      await expectUsable(page)
+      await use(button(page, "Done"))
+    })
   })
 
   test("a close that a new turn refuses can be forced from the dialog", async () => {
     await worker.until("idle")
     await desk.locator(".facts").getByRole("img", { name: "Idle" }).waitFor()
-    await button(desk, "Close").click()
+    await press(button(desk, "Close"))
     await worker.holdTurn()
-    await button(desk, "Close worker").click()
-    await button(desk, "Close it anyway").click()
+    await press(button(desk, "Close worker"))
+    await button(desk, "Close it anyway").waitFor()
+    expect(await hasFocus(button(desk, "Close worker"))).toBe(true)
+    await expectUsableAtBothWidths(desk)
+    await press(button(desk, "Close it anyway"))
     await worker.until("closed")
   })
 
   test("a call that Codex was denied is called denied", async () => {
     await spawn("coder", "--agent", "codex", scripted(box, shell("touch forbidden", { approval: true })))
-    await desk.goto("/workers/coder")
-    await button(desk, "Deny").click()
-    await desk.locator("summary", { hasText: "forbidden" }).getByText("denied").waitFor()
+    await visit("/workers/coder")
+    await press(button(desk, "Deny"))
+    await onBoth((page) => page.locator("summary", { hasText: "forbidden" }).getByText("denied").waitFor())
     await new WorkerHandle(box, "coder").act("close", "--force")
   })
 
@@ -110,12 +147,14 @@ export function workerTests({ box, desk, phone, onBoth, visit }: Stage): void {
     await spawn("cook", "--agent", "codex", "--headless", "--ask", scripted(box, patch), "--", "--sandbox", "read-only")
     await visit("/workers/cook")
     await onBoth((page) => page.locator(".request [data-kind=removed]").getByText("the dish of the day").waitFor())
-    await button(desk, "Deny").click()
+    await desk.getByLabel("Reason for denying").fill("Keep the dish")
+    await desk.keyboard.press("Enter")
+    await eventually(() => box.model.turns("Keep the dish").length > 0)
     const cook = new WorkerHandle(box, "cook")
     await cook.until("idle")
     const { release } = await cook.holdTurn()
     await desk.getByLabel("Message").fill("Less salt")
-    await button(desk, "Steer now").click()
+    await press(button(desk, "Steer now"))
     await isEmptied()
     release()
     await desk.getByRole("log").getByText("Reply to: Less salt").waitFor()
@@ -126,10 +165,11 @@ export function workerTests({ box, desk, phone, onBoth, visit }: Stage): void {
     await spawn("thrifty", "--headless", "--model", "claude-opus-5-6", "--budget", "0.000001", "--wait", "Spend it all")
     await phone.goto("/workers/thrifty")
     await phone.getByLabel("Message").fill("A little more")
-    await button(phone, "Send").click()
-    await button(phone, "Set another budget").click()
+    await use(button(phone, "Send"))
+    await use(button(phone, "Set another budget"))
     await phone.getByLabel("Budget in dollars").fill("50")
-    await button(phone, "Send with this budget").click()
+    await expectUsableAtBothWidths(phone)
+    await press(button(phone, "Send with this budget"))
     await phone.getByRole("log").getByText("Reply to: A little more").waitFor()
     await new WorkerHandle(box, "thrifty").act("close", "--force")
   })
