@@ -1,10 +1,8 @@
 import { once } from "node:events"
 import { existsSync, readFileSync } from "node:fs"
-import { createServer } from "node:http"
-import type { AddressInfo } from "node:net"
 import { createInterface } from "node:readline"
-import { json } from "node:stream/consumers"
 import { expect, onTestFinished, test } from "vitest"
+import { startGitHub } from "./support/github.ts"
 import { eventually, type Sandbox, shell, succeeded } from "./support/index.ts"
 import { connectMcp } from "./support/mcp.ts"
 import { testSandbox } from "./support/suite.ts"
@@ -95,51 +93,12 @@ test("a coordinator merges only where the user allows it and under the user's ch
 })
 
 test("pr pushes the branch and opens one pull request through gh", async () => {
-  const opened: Array<Record<string, unknown>> = []
-  const url = "http://github.localhost/dev/shop/pull/1"
-  const github = createServer(async (request, response) => {
-    const { query, variables } = (await json(request)) as {
-      query: string
-      variables: { input: Record<string, unknown> }
-    }
-    const shop = {
-      id: "R1",
-      name: "shop",
-      owner: { login: "dev" },
-      viewerPermission: "WRITE",
-      defaultBranchRef: { name: "main" },
-    }
-    const nodes = opened.map((one) => ({ ...one, url, state: "OPEN", isCrossRepository: false }))
-    const repository = { ...shop, pullRequests: { nodes } }
-    if (query.includes("createPullRequest")) opened.push(variables.input)
-    const data = {
-      repository,
-      repo_000: shop,
-      viewer: { login: "dev" },
-      createPullRequest: { pullRequest: { id: "P1", url } },
-    }
-    response.setHeader("content-type", "application/json").end(JSON.stringify({ data }))
-  }).listen(0, "127.0.0.1")
-  onTestFinished(() => void github.close())
-  await once(github, "listening")
-  // gh speaks plain HTTP to this one host, and the proxy is the stand-in.
-  const proxy = `http://127.0.0.1:${(github.address() as AddressInfo).port}`
-  const box = await testSandbox({
-    env: {
-      GH_HOST: "github.localhost",
-      GH_TOKEN: "none",
-      HTTP_PROXY: proxy,
-      HTTPS_PROXY: proxy,
-      NO_PROXY: "",
-      no_proxy: "",
-    },
-  })
+  const { env, url, opened, addRemotes, close } = await startGitHub()
+  onTestFinished(close)
+  const box = await testSandbox({ env })
   await hire(box, "ada")
   expect((await box.muster("pr", "ada", "--commit")).stderr).toContain("has no remote")
-  const remote = `${box.home}/remote.git`
-  await box.git("clone", "--bare", "--single-branch", ".", remote)
-  await box.git("remote", "add", "origin", remote)
-  await box.git("remote", "add", "github", "http://github.localhost/dev/shop.git")
+  const remote = await addRemotes(box)
   expect((await box.muster("pr", "ada")).stderr).toContain("uncommitted work")
 
   expect(succeeded(await box.muster("pr", "ada", "--commit", "--draft")).stdout).toBe(`${url}\n`)
