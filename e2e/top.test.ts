@@ -102,7 +102,7 @@ describeWithTmux("top", () => {
 
     const pane = await box.tmux("display", "-p", "-t", "top:", "#{pane_pid}")
     process.kill(Number((await box.run("ps", "-o", "pid=", "--ppid", pane)).stdout), "SIGTERM")
-    await top.shows("ended ")
+    await top.shows("ended 143")
     expect(await box.tmux("display", "-p", "-t", "top:", "#{alternate_on} #{cursor_flag} #{wrap_flag}")).toBe("0 1 1")
     await terminal("kill-server")
   })

@@ -184,6 +184,7 @@ for (const via of TRANSPORTS) {
       expect((await call("add_tasks", { tasks: [{ ...tasks[0], auto_merge: true }] })).error).toContain(
         "mcp.allow_merge",
       )
+      await box.muster("config", "set", "mcp.allow_permission_changes", "false")
       expect((await call("add_tasks", { tasks: [{ ...tasks[0], trust: true }] })).error).toContain("Trusting a folder")
       const withCheck = await client.callTool({
         name: "add_tasks",
