@@ -1,9 +1,13 @@
 import { execFileSync } from "node:child_process"
 import { existsSync } from "node:fs"
 import { join } from "node:path"
+import { FileReader, Workers } from "@muster/core"
+import { layerFileReader } from "@muster/node"
+import { Effect, Layer } from "effect"
 import { expect, onTestFinished, test } from "vitest"
 import { launchBrowser, serve } from "../dashboard/support.ts"
 import { callTool, eventually, say, scripted, shell, spawnWorker, usageLimit } from "../support/index.ts"
+import { layerIn } from "../support/layers.ts"
 import { testSandbox } from "../support/suite.ts"
 
 const ASKING = ["--headless", "--ask"]
@@ -63,4 +67,25 @@ test("`muster agents` gives each agent's version, or why it can't be run", async
     { installed: true, version: null, problem: null },
     { installed: false, problem: expect.stringContaining("didn't load") },
   ])
+})
+
+test("a prompt isn't called queued when its turn asks before the agent has written its transcript", async () => {
+  const box = await testSandbox()
+  const prompt = scripted(box, shell("touch made"))
+  let writtenAt = Infinity
+  void box.model.request(prompt).then(() => (writtenAt = Date.now() + 1500))
+  const unlessLate = <A, E>(path: string, read: Effect.Effect<A, E>) =>
+    Effect.suspend(() =>
+      path.includes("/.claude/projects/") && Date.now() < writtenAt ? Effect.succeed(undefined) : read,
+    )
+  const late = Effect.map(FileReader, (files) =>
+    FileReader.of({
+      ...files,
+      stat: (path) => unlessLate(path, files.stat(path)),
+      read: (path, ...rest) => unlessLate(path, files.read(path, ...rest)),
+    }),
+  )
+  const spawn = Effect.flatMap(Workers, ({ spawn }) => spawn({ prompt, headless: true, ask: true, worktree: false }))
+  const layer = layerIn(box, Layer.provide(Layer.effect(FileReader, late), layerFileReader))
+  expect((await Effect.runPromise(Effect.provide(spawn, layer))).delivery).toBe("recorded")
 })

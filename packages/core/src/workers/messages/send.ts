@@ -17,6 +17,7 @@ import { repeatUntil } from "../observe/changes.ts"
 import { inspect, observe, readWorker, replyOf, settledId } from "../observe/reconcile.ts"
 import { checkControllable, checkRuns, commandFor, needsPerson } from "../refusals.ts"
 import { runtimeOf } from "../runtimes/choose.ts"
+import { FLUSH_GRACE_MS } from "../runtimes/terminal/state.ts"
 import type { Observation } from "../runtimes/WorkerRuntime.ts"
 import { withWorkerLock } from "../store/folder.ts"
 import {
@@ -63,8 +64,10 @@ const deliverNow = (
     if (attempt === undefined) return typed
     const isOver = (seen: Observation): boolean => !attemptOf(seen, messageId) || isHeldUp(seen)
     const seen = yield* repeatUntil(step, isOver, Math.min(yield* timeLeft, attempt.steers ? STEERING_MS : Infinity))
-    // A dialog or a crash can follow the prompt at once, before any step has confirmed it.
-    return attemptOf(seen, messageId) ? yield* step : seen
+    if (!attemptOf(seen, messageId)) return seen
+    // A dialog or a crash can follow the prompt at once: before any step has confirmed it, or the agent has written it down.
+    const isKnown = (seen: Observation): boolean => !attemptOf(seen, messageId) || seen.state !== "waiting"
+    return yield* repeatUntil(step, isKnown, Math.min(yield* timeLeft, FLUSH_GRACE_MS))
   })
 
 const replyTo = (

@@ -1,0 +1,23 @@
+import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
+import * as NodePath from "@effect/platform-node/NodePath"
+import * as Core from "@muster/core"
+import * as Node from "@muster/node"
+import type { ConformanceServices } from "@muster/node/testing/index"
+import { Layer } from "effect"
+import { MUSTER, type Sandbox } from "./sandbox.ts"
+
+/** The real layers, with the sandbox in place of this process's own environment. */
+export const layerIn = (
+  { env, home, project }: Sandbox,
+  reader: Layer.Layer<Core.FileReader> = Node.layerFileReader,
+): Layer.Layer<ConformanceServices, unknown> =>
+  Core.layerWorkers({ relay: [process.execPath, MUSTER.replace(/muster\.js$/, "runner.js"), "--relay"] }).pipe(
+    Layer.provideMerge(
+      Layer.mergeAll(Core.layerWorktrees, Core.layerConversations, Core.layerAgentSessionScanner(), Node.layerTmux),
+    ),
+    Layer.provideMerge(Layer.merge(Core.layerSessionRegistry, Core.layerProjectCatalog)),
+    Layer.provideMerge(Layer.mergeAll(Core.layerEventLog, Node.layerProcessLauncher, Node.layerProcessTracker)),
+    Layer.provideMerge(Layer.merge(Core.layerSettings(), Node.layerLocalHttp)),
+    Layer.provideMerge(Layer.mergeAll(NodeFileSystem.layer, NodePath.layer, reader, Node.layerFileLock)),
+    Layer.provideMerge(Core.Host.layerMemory({ env, home, cwd: project, pid: process.pid })),
+  )
