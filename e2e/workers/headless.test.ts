@@ -87,6 +87,19 @@ describe.each(AGENTS)("a headless %s worker", (agent) => {
     expect(await worker.reply("back again")).toBe(defaultReply("back again"))
   })
 
+  test("is resumed without the agent that outlived its killed shell", async () => {
+    await worker.holdTurn()
+    const { stdout } = await box.run("ps", "-ww", "-o", "pid=,args=", "-p", box.processes().join())
+    const wrapper = parseInt(/^ *\d+ \/bin\/sh -c trap /m.exec(stdout)![0])
+    const orphan = Number((await box.run("ps", "-o", "pid=", "--ppid", String(wrapper))).stdout)
+    process.kill(wrapper, "SIGKILL")
+    expect(await worker.until("stopped")).toMatchObject({ cutOff: true })
+    expect(box.processes()).toContain(orphan)
+    await worker.act("resume")
+    expect(box.processes()).not.toContain(orphan)
+    expect(await worker.reply("on my own")).toBe(defaultReply("on my own"))
+  })
+
   test("has no screen, and says so", async () => {
     expect(await worker.run("screen")).toMatchObject({ code: 1, stderr: expect.stringContaining("muster show") })
   })

@@ -295,6 +295,25 @@ describe("other processes", () => {
     expect(Object.values((yield* Fiber.join(waiting)).replies)).toMatchObject([{ text: "Reply to: two" }])
   })
 
+  test("a resume waits for an agent that was killed to be gone", function* () {
+    yield* agents.on("long", [work("1 hour")])
+    const { id } = (yield* workers.spawn({ name: "ada", prompt: "long", headless: true })).worker
+    const tracker = yield* ProcessTracker
+    const dying = yield* tracker.owned({ workerId: id, roots: [] })
+    yield* agents.crash("ada")
+    const gone = (yield* Clock.currentTimeMillis) + 300
+    const identify: typeof tracker.identify = (pid) =>
+      Effect.flatMap(Clock.currentTimeMillis, (now) => {
+        const process = now < gone && dying.find(({ identity }) => identity.pid === pid)
+        return process ? Effect.succeed(process.identity) : tracker.identify(pid)
+      })
+    const resumed = yield* Effect.provideService(elsewhere(workers.resume("ada")), ProcessTracker, {
+      ...tracker,
+      identify,
+    })
+    expect(resumed.state).toBe("idle")
+  })
+
   test("a send whose terminal fails reports its message as queued, since it will still go", function* () {
     yield* workers.spawn({ name: "ada" })
     const failing = { ...(yield* TerminalBackend), paste: () => new TerminalError({ message: "No server." }) }

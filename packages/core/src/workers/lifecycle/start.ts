@@ -1,5 +1,5 @@
 import { LaunchError, type WorkerId, type WorkerRecord } from "@muster/contracts"
-import { Effect } from "effect"
+import { Effect, Schedule } from "effect"
 import { followerOf } from "../../agents/histories.ts"
 import { SessionRegistry } from "../../registry/SessionRegistry.ts"
 import { hasEnded, isOpen } from "../../registry/states.ts"
@@ -13,6 +13,9 @@ import { checkNoHolder } from "./register.ts"
 
 /** What `spawn` and `resume` share. */
 
+/** An agent that was just killed is listed until the kernel has freed its memory. */
+const WHILE_DYING = Schedule.passthrough(Schedule.upTo(Schedule.spaced("100 millis"), "1 second"))
+
 const isOpenElsewhere = (record: WorkerRecord): Effect.Effect<boolean, SystemError, Observing> =>
   Effect.gen(function* () {
     const { agent_session_id: session } = record
@@ -25,7 +28,7 @@ export const checkSessionFree = (record: WorkerRecord): Effect.Effect<void, Laun
     const { agent_session_id: session } = record
     if (session === null) return
     yield* checkNoHolder(record, (yield* (yield* SessionRegistry).list).filter(isOpen))
-    if (yield* isOpenElsewhere(record)) {
+    if (yield* Effect.repeat(isOpenElsewhere(record), { while: Boolean, schedule: WHILE_DYING })) {
       const agent = yield* agentOf(record)
       return yield* new LaunchError({
         message: `Session ${session} is open elsewhere, in a running ${agent.label}. Quit that first, or take its pane over with \`muster adopt\`.`,

@@ -103,7 +103,7 @@ const replyOf = (
   })
 
 /** Those of a worker's processes that have this file open. */
-export const writersOf = (
+const writersOf = (
   id: WorkerId,
   path: string,
 ): Effect.Effect<ReadonlyArray<ProcessInfo>, ProcessError, ProcessTracker> =>
@@ -112,6 +112,13 @@ export const writersOf = (
     const [holders = []] = yield* processes.holders([path])
     const owned = yield* processes.owned(yield* ownership(id))
     return owned.filter(({ identity }) => holders.some(({ pid }) => pid === identity.pid))
+  })
+
+/** An agent can outlive the shell or relay that was killed above it. It still holds its session, and this file. */
+export const endWriters = (id: WorkerId, path: string): Effect.Effect<void, ProcessError, ProcessTracker> =>
+  Effect.gen(function* () {
+    const roots = (yield* writersOf(id, path)).map(({ identity }) => identity)
+    if (roots.length > 0) yield* (yield* ProcessTracker).terminate({ workerId: "", roots })
   })
 
 /** Whoever started the turn's process may have been killed before logging it. It holds its output open. */

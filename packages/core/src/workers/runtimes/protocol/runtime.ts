@@ -8,7 +8,6 @@ import { currentSettings, type Settings } from "../../../settings/Settings.ts"
 import { FileReader } from "../../../system/FileReader.ts"
 import { makePrivateFolder, removePrivate, writePrivate } from "../../../system/privateFiles.ts"
 import { ProcessLauncher } from "../../../system/ProcessLauncher.ts"
-import { ProcessTracker } from "../../../system/ProcessTracker.ts"
 import { nowIso } from "../../../time.ts"
 import { randomHex } from "../../names.ts"
 import type { Folders, Launching, Sensing } from "../../needs.ts"
@@ -18,7 +17,7 @@ import { type Attempt, outbox, type Outgoing } from "../../store/outbox.ts"
 import { amend, homeOf } from "../../store/records.ts"
 import { attemptAt, turnHolding } from "../../store/trace.ts"
 import type { SystemError } from "../../Workers.ts"
-import { writersOf } from "../headless/sense.ts"
+import { endWriters } from "../headless/sense.ts"
 import { prepareLaunch } from "../launch.ts"
 import { endProcesses, found, hasLeft, type Observation, type Trail, type WorkerRuntime } from "../WorkerRuntime.ts"
 import { type Job, type Order, relayFilesOf, RelayProgram, type Status } from "./files.ts"
@@ -38,13 +37,10 @@ const give = (
 ): Effect.Effect<void, FileError, FileSystem.FileSystem | Settings> =>
   Effect.flatMap(relayFilesOf(id), ({ orders }) => writePrivate(`${orders}/${name}.json`, JSON.stringify(order)))
 
-/** An agent outlives a relay that was killed by a moment, in which it still holds its session. */
 const endRemains = ({ session_id: id }: WorkerRecord): Effect.Effect<void, SystemError, Sensing> =>
   Effect.gen(function* () {
     const { phase } = yield* statusOf(id)
-    if (phase === "new" || phase === "over") return
-    const roots = (yield* writersOf(id, (yield* relayFilesOf(id)).stderr)).map(({ identity }) => identity)
-    if (roots.length > 0) yield* (yield* ProcessTracker).terminate({ workerId: "", roots })
+    if (phase !== "new" && phase !== "over") yield* endWriters(id, (yield* relayFilesOf(id)).stderr)
   })
 
 /** Lays a new relay's files out, and gives what starts it. */
