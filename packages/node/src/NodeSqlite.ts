@@ -1,10 +1,16 @@
 import { createRequire } from "node:module"
 import { type Database, Sqlite, SqliteError } from "@muster/core/system/Sqlite"
-import { Effect, Layer } from "effect"
+import { Effect, Layer, Predicate } from "effect"
 import type Libsql from "libsql"
 import { reasonOf } from "./systemErrors.ts"
 
-const failure = (cause: unknown): SqliteError => new SqliteError({ message: reasonOf(cause) })
+/** SQLite's primary result codes. A write past a quota or a limit on a file's size is an `IOERR`. */
+const PASSING = { BUSY: 5, LOCKED: 6, NOMEM: 7, INTERRUPT: 9, IOERR: 10, FULL: 13, PROTOCOL: 15 }
+
+const failure = (cause: unknown): SqliteError => {
+  const code = Predicate.hasProperty(cause, "rawCode") ? Number(cause.rawCode) & 0xff : 0
+  return new SqliteError({ message: reasonOf(cause), isPassing: Object.values(PASSING).includes(code) })
+}
 
 const attempt = <A>(body: () => A): A => {
   try {

@@ -135,4 +135,8 @@ export class TaskNotFoundError extends Schema.TaggedError<TaskNotFoundError>()("
 export class TaskStateError extends Schema.TaggedError<TaskStateError>()("TaskStateError", { message }) {}
 
 /** The backlog can't be read or written. A write that fails so may have been made all the same. */
-export class TaskStoreError extends Schema.TaggedError<TaskStoreError>()("TaskStoreError", { message }) {}
+export class TaskStoreError extends Schema.TaggedError<TaskStoreError>()("TaskStoreError", {
+  message,
+  /** Waiting may cure it, as with a lock, a lost connection or a full disk. A lasting fault needs a person. */
+  isPassing: Schema.Boolean,
+}) {}

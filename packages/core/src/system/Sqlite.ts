@@ -2,7 +2,11 @@ import { Context, Data, type Effect } from "effect"
 
 export type SqlValue = string | number | Uint8Array | null
 
-export class SqliteError extends Data.TaggedError("SqliteError")<{ readonly message: string }> {}
+export class SqliteError extends Data.TaggedError("SqliteError")<{
+  readonly message: string
+  /** Another process has the database, or the machine lacks room or memory. The file itself may be sound. */
+  readonly isPassing?: boolean
+}> {}
 
 /** An open database. Its methods are synchronous, since a build runs millions of them, and throw `SqliteError`. */
 export interface Database {

@@ -337,7 +337,7 @@ describe("a shared backlog", () => {
     const link =
       (method) =>
       (...args) =>
-        Effect.suspend(() => (isAway ? new TaskStoreError({ message: "away" }) : method(...args)))
+        Effect.suspend(() => (isAway ? new TaskStoreError({ message: "away", isPassing: true }) : method(...args)))
     const { list, update, claim, beat } = own
     const taskStore = { ...own, list: link(list), update: link(update), claim: link(claim), beat: link(beat) }
     return { taskStore: Layer.succeed(TaskStore, taskStore) }

@@ -23,7 +23,8 @@ export const makeTaskStoreMemory = ({ isShared = false } = {}): TaskStoreService
     Effect.suspend(() => {
       const next = new Map([...records, ...changed.map((record) => [record.id, record] as const)])
       const names = [...next.values()].filter((record) => !isFinished(record)).map(({ name }) => nameKey(name))
-      if (new Set(names).size < names.length) return new TaskStoreError({ message: "Two open tasks have one name." })
+      if (new Set(names).size < names.length)
+        return new TaskStoreError({ message: "Two open tasks have one name.", isPassing: false })
       records = next
       return Effect.void
     })

@@ -10,6 +10,8 @@ const NANOS_PER_MS = 1_000_000n
 /** A clock, and the scheduler through which it knows that no fiber can run. */
 const make = (start: number): readonly [TestClock.TestClock, Scheduler.Scheduler] => {
   let now = start
+  /** How far the wall clock has been set back. Timers and the monotonic clock don't follow that. */
+  let setBack = 0
   let isPumping = false
   const tasks: Array<() => void> = []
   /** Soonest first. */
@@ -46,20 +48,22 @@ const make = (start: number): readonly [TestClock.TestClock, Scheduler.Scheduler
   // The second sleep comes after all that is due at the same moment.
   const adjust = (duration: Duration.DurationInput): Effect.Effect<void> => Effect.zipRight(sleep(duration), sleep(0))
   const setTime = (time: number): Effect.Effect<void> =>
-    Effect.suspend(() => (time < now ? Effect.sync(() => void (now = time)) : adjust(time - now)))
+    Effect.suspend(() =>
+      time < now - setBack ? Effect.sync(() => void (setBack = now - time)) : adjust(time - now + setBack),
+    )
 
   const clock: TestClock.TestClock = {
     [Clock.ClockTypeId]: Clock.ClockTypeId,
-    unsafeCurrentTimeMillis: () => now,
+    unsafeCurrentTimeMillis: () => now - setBack,
     unsafeCurrentTimeNanos: () => BigInt(now) * NANOS_PER_MS,
-    currentTimeMillis: Effect.sync(() => now),
+    currentTimeMillis: Effect.sync(() => now - setBack),
     currentTimeNanos: Effect.sync(() => BigInt(now) * NANOS_PER_MS),
     sleep,
     adjust,
     adjustWith: (duration) => Effect.zipLeft(adjust(duration), { concurrent: true }),
     setTime,
-    save: Effect.sync(() => setTime(now)),
-    sleeps: Effect.sync(() => Chunk.fromIterable(timers.map(({ at }) => at))),
+    save: Effect.sync(() => setTime(now - setBack)),
+    sleeps: Effect.sync(() => Chunk.fromIterable(timers.map(({ at }) => at - setBack))),
   }
   const scheduler = Scheduler.make((task) => {
     if (tasks.push(task) === 1 && !isPumping) queueMicrotask(pump)

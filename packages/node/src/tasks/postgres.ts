@@ -4,6 +4,7 @@ import { type Dialect, makeSqlStore, migrations, TOO_NEW } from "@muster/core/ta
 import type { TaskStoreService } from "@muster/core/tasks/TaskStore"
 import { Context, Effect, Layer, Predicate, Redacted, type Scope } from "effect"
 import { Socket } from "node:net"
+import { reasonOf } from "../systemErrors.ts"
 
 const POSTGRES: Dialect = {
   counter: "bigserial PRIMARY KEY",
@@ -27,11 +28,19 @@ const socket = (): Socket => {
   return made.setTimeout(SILENCE_MS, () => made.destroy(new Error(`no answer in ${SILENCE_MS / 1000} s`)))
 }
 
-/** The driver's words, under the wrappers that only say that something failed. */
-const causeOf = (error: unknown): string => {
+/** SQLSTATEs: a lost connection, a deadlock, a lack of resources, a lock, a server that starts or stops, its disk. */
+const PASSING = /^(08|40|53|55P03|57|58030)/
+
+const isPassing = (error: unknown): boolean =>
+  Predicate.hasProperty(error, "code")
+    ? Predicate.hasProperty(error, "syscall") || PASSING.test(String(error.code))
+    : error instanceof Error
+
+/** The driver's error, under the wrappers that only say that something failed. */
+const causeOf = (error: unknown): unknown => {
   if (error instanceof AggregateError) return causeOf(error.errors[0])
   if (Predicate.isTagged(error, "SqlError") && "cause" in error) return causeOf(error.cause)
-  return error instanceof Error ? error.message : String(error)
+  return error
 }
 
 /** Makes or migrates the tables in one statement, which is one transaction. Any number of machines may run it at once. */
@@ -46,10 +55,13 @@ END $muster$`
 export const makePostgresStore = (url: string): Effect.Effect<TaskStoreService, TaskStoreError, Scope.Scope> =>
   Effect.gen(function* () {
     if (!/^postgres(ql)?:/.test(url) || !URL.canParse(url) || /@/.test(url.replace(/^[^/]*\/\/[^/?#]*/, "")))
-      return yield* new TaskStoreError({ message: NO_URL })
+      return yield* new TaskStoreError({ message: NO_URL, isPassing: false })
     const { host, pathname } = new URL(url)
     const failure = (cause: unknown): TaskStoreError =>
-      new TaskStoreError({ message: `Can't use the backlog's database at ${host}${pathname} (${causeOf(cause)}).` })
+      new TaskStoreError({
+        message: `Can't use the backlog's database at ${host}${pathname} (${reasonOf(causeOf(cause))}).`,
+        isPassing: isPassing(causeOf(cause)),
+      })
     const config = { url: Redacted.make(url), applicationName: "muster", stream: socket }
     const layer = PgClient.layer({ ...config, connectTimeout: CONNECT_MS, maxConnections: CONNECTIONS })
     const sql = Context.get(yield* Effect.mapError(Layer.build(layer), failure), PgClient.PgClient)

@@ -29,7 +29,8 @@ export const layerTaskStore: Layer.Layer<TaskStore, never, BaseServices> = Layer
     const [embedded, scope] = [yield* makeEmbeddedStore, yield* Effect.scope]
     const database = currentSettings.pipe(
       Effect.map(({ tasks }) => tasks.database),
-      Effect.mapError(({ message }) => new TaskStoreError({ message })),
+      // The settings may be in the middle of an edit.
+      Effect.mapError(({ message }) => new TaskStoreError({ message, isPassing: true })),
       Effect.provide(yield* Effect.context<Settings>()),
       untilItWorks,
     )

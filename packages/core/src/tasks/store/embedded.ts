@@ -44,7 +44,10 @@ export const makeEmbeddedStore: Effect.Effect<TaskStoreService, never, EmbeddedS
     const folder = `${(yield* Settings).home}/tasks`
     const path = `${folder}/tasks.db`
     const failure = (cause: unknown): TaskStoreError =>
-      new TaskStoreError({ message: `Can't use ${path} (${cause instanceof Error ? cause.message : cause}).` })
+      new TaskStoreError({
+        message: `Can't use ${path} (${cause instanceof Error ? cause.message : cause}).`,
+        isPassing: cause instanceof SqliteError && cause.isPassing === true,
+      })
     const attempt = <A>(body: () => A): Effect.Effect<A, TaskStoreError> => Effect.try({ try: body, catch: failure })
 
     let held: Database | undefined

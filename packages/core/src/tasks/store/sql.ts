@@ -76,7 +76,10 @@ const recordsOf = (rows: ReadonlyArray<SqlRow>): Effect.Effect<ReadonlyArray<Tas
         decodeRecord({ ...JSON.parse(String(json)), version, state, stateSince, holder, attempts }),
       ),
     catch: () =>
-      new TaskStoreError({ message: "A task in the backlog is damaged, or was written by a later version of muster." }),
+      new TaskStoreError({
+        message: "A task in the backlog is damaged, or was written by a later version of muster.",
+        isPassing: false,
+      }),
   })
 
 /** Takes a value as a parameter, and gives its place in the statement. */
