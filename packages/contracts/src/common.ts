@@ -1,18 +1,11 @@
 import { Schema } from "effect"
 
-/** The agents of 0.1.0, which have members of their own in released types. */
-export const FirstAgent = Schema.Literal("claude", "codex")
-export type FirstAgent = typeof FirstAgent.Type
+/** Any agent's name: one that ships with muster, or that a host or the settings add. */
+export const AgentName = Schema.String.pipe(Schema.minLength(1))
+export type AgentName = typeof AgentName.Type
 
 /** The agent of a worker for which none is named. */
-export const DEFAULT_AGENT: FirstAgent = "claude"
-
-/** Any agent's name: one that ships with muster, or that a host or the settings add. `literals` are the first two. */
-export const AgentName: Schema.Schema<AgentName> & Pick<typeof FirstAgent, "literals"> = Object.assign(
-  Schema.String.pipe(Schema.minLength(1)),
-  { literals: FirstAgent.literals },
-)
-export type AgentName = FirstAgent | (string & {})
+export const DEFAULT_AGENT: AgentName = "claude"
 
 /** Makes a `spawn` or `send` safe to repeat: a second call with it does nothing again, and gives the first one's result. */
 export const IdempotencyKey = Schema.String.pipe(Schema.minLength(1), Schema.maxLength(255))

@@ -1,5 +1,5 @@
-import { Option, Schema, SchemaAST } from "effect"
-import { AgentName, DEFAULT_AGENT, FirstAgent } from "../common.ts"
+import { Schema } from "effect"
+import { AgentName, DEFAULT_AGENT } from "../common.ts"
 
 /** A setting's `description` is what it allows, in the words of an error message. */
 const setting = <A>(schema: Schema.Schema<A>, fallback: NoInfer<A>, allowed: string): Schema.Schema<A> =>
@@ -11,20 +11,9 @@ const flag = (fallback: boolean): Schema.Schema<boolean> => setting(Schema.Boole
 const whole = (least: number, fallback: number): Schema.Schema<number> =>
   setting(Schema.Int.pipe(Schema.greaterThanOrEqualTo(least)), fallback, `a whole number, ${least} or more`)
 
-/** For a setting or section that 0.1.0 lacked, and so a host's own `Settings` layer may lack. */
-const added = <A, I>(schema: Schema.Schema<A, I>): Schema.optionalWith<Schema.Schema<A, I>, { default: () => A }> =>
-  Schema.optionalWith(schema, {
-    default: () =>
-      Schema.decodeUnknownSync(schema)(Option.getOrElse(SchemaAST.getDefaultAnnotation(schema.ast), () => ({}))),
-  })
-
 /** A section whose keys the user names. */
 const byName = <A, I>(value: Schema.Schema<A, I>): Schema.Record$<typeof Schema.String, Schema.Schema<A, I>> =>
   Schema.Record({ key: Schema.String, value })
-
-type ByAgent = Readonly<Record<FirstAgent, string | null> & Record<string, string | null>>
-const byAgent = (allowed: string): Schema.Schema<ByAgent> =>
-  Schema.extend(Schema.Record({ key: FirstAgent, value: text(allowed) }), byName(text(allowed)))
 
 const byRepository = (example: string): Schema.Schema<Readonly<Record<string, string>>> =>
   setting(byName(NotBlank), {}, `an object of repository paths and shell commands, such as {"~/shop": "${example}"}`)
@@ -43,25 +32,21 @@ export type ModelPrice = typeof ModelPrice.Type
 /** Every setting, with its default filled in. A line here is all that the file, the variables and `config` need. */
 export const SettingsValues = Schema.Struct({
   /** More agents: each is the default export of a module, or a command line that speaks ACP. */
-  agents: added(
-    byName(
-      Schema.Struct({
-        module: added(text("a file's path")),
-        acp: added(text("a command line")),
-        start_seconds: added(
-          setting(
-            Schema.NullOr(Schema.Int.pipe(Schema.between(1, 86_400))),
-            null,
-            "a whole number of seconds, 1 to 86400",
-          ),
-        ),
-      }),
-    ),
+  agents: byName(
+    Schema.Struct({
+      module: text("a file's path"),
+      acp: text("a command line"),
+      start_seconds: setting(
+        Schema.NullOr(Schema.Int.pipe(Schema.between(1, 86_400))),
+        null,
+        "a whole number of seconds, 1 to 86400",
+      ),
+    }),
   ),
   /** A command line to run instead of the agent, split into words as a shell would. */
-  commands: byAgent("a command line"),
+  commands: byName(text("a command line")),
   /** Comes before the agent's own variable and default. `~` is not yet expanded. */
-  homes: byAgent("a folder's path"),
+  homes: byName(text("a folder's path")),
   defaults: Schema.Struct({
     agent_type: setting(AgentName, DEFAULT_AGENT, "an agent's name"),
     skip_permissions: flag(false),
@@ -78,49 +63,42 @@ export const SettingsValues = Schema.Struct({
     override: setting(Schema.Literal("beads", "pebbles", null), null, "beads or pebbles"),
   }),
   /** Other computers with muster. `muster machine add` writes these. */
-  machines: added(
-    byName(
-      Schema.Struct({
-        destination: added(text("what ssh takes, such as me@big.example.com")),
-        ssh: added(text("a command line")),
-        muster: added(text("a shell command")),
-      }),
-    ),
+  machines: byName(
+    Schema.Struct({
+      destination: text("what ssh takes, such as me@big.example.com"),
+      ssh: text("a command line"),
+      muster: text("a shell command"),
+    }),
   ),
   max_workers: whole(1, 32),
   /** A shell command that runs when a worker finishes, fails or needs a person. */
   notify: text("a shell command"),
-  limits: added(Schema.Struct({ auto_continue: added(flag(false)) })),
-  mcp: Schema.Struct({ allow_permission_changes: flag(false), allow_merge: added(flag(false)) }),
+  limits: Schema.Struct({ auto_continue: flag(false) }),
+  mcp: Schema.Struct({ allow_permission_changes: flag(false), allow_merge: flag(false) }),
   /** By model. They come before the prices that ship with muster. */
-  prices: added(
-    byName(
-      setting(
-        Schema.NullOr(ModelPrice),
-        null,
-        'dollars for a million tokens, such as {"input": 3, "output": 15, "cache_read": 0.3, "cache_write": 3.75}',
-      ),
+  prices: byName(
+    setting(
+      Schema.NullOr(ModelPrice),
+      null,
+      'dollars for a million tokens, such as {"input": 3, "output": 15, "cache_read": 0.3, "cache_write": 3.75}',
     ),
   ),
   /** A PostgreSQL database that holds the backlog, for several machines. */
-  tasks: added(Schema.Struct({ database: added(text("a URL, such as postgres://me@db.example.com/muster")) })),
+  tasks: Schema.Struct({ database: text("a URL, such as postgres://me@db.example.com/muster") }),
   worktrees: Schema.Struct({
     /** By repository path: a shell command to run in each new worktree. */
     setup: byRepository("npm ci"),
     /** By repository path: a shell command that must pass on a merged result. */
-    check: added(byRepository("npm test")),
+    check: byRepository("npm test"),
     /** By repository path: a shell command to run in a worktree before it is removed. */
-    teardown: added(byRepository("docker compose down")),
+    teardown: byRepository("docker compose down"),
     /** How long one of those commands may run. */
-    timeout_minutes: added(whole(1, 30)),
+    timeout_minutes: whole(1, 30),
     /** More folders of disposable worktrees, which the scan leaves out. */
     dirs: setting(Schema.Array(NotBlank), [], 'a list of folders, such as ["~/worktrees"]'),
   }),
 })
-export type AllSettings = typeof SettingsValues.Type
-
-/** What a `Settings` layer gives: `AllSettings`, of which the later ones may be left out. */
-export type SettingsValues = typeof SettingsValues.Encoded
+export type SettingsValues = typeof SettingsValues.Type
 
 /** One setting's value, and where it came from. */
 export const ResolvedSetting = Schema.Struct({

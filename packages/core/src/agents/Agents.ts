@@ -2,14 +2,14 @@ import type { Path } from "@effect/platform"
 import {
   type AgentName,
   type AgentSummary,
-  type AllSettings,
   InvalidInputError,
   type ProcessIdentity,
   type SettingsError,
+  type SettingsValues,
 } from "@muster/contracts"
 import { Clock, Context, Effect, Layer } from "effect"
 import { didYouMean } from "../nearest.ts"
-import { currentSettings, Settings } from "../settings/Settings.ts"
+import { Settings } from "../settings/Settings.ts"
 import { Host, makeResolvePath } from "../system/Host.ts"
 import type { Ownership } from "../system/ProcessTracker.ts"
 import { dependencies } from "../tracing.ts"
@@ -57,7 +57,7 @@ export const layerAgents = (added: ReadonlyArray<Agent> = []): Layer.Layer<never
 /** Makes the agent that the setting `agents.NAME` describes. */
 export type LoadAgent<R = never> = (
   name: AgentName,
-  setting: AllSettings["agents"][string],
+  setting: SettingsValues["agents"][string],
 ) => Effect.Effect<Agent, InvalidInputError, R>
 
 /** A scan asks for an agent at every transcript, which is too often to read the settings. */
@@ -79,7 +79,7 @@ export const layerConfiguredAgents = <R>(
       let table: Table = new Map([...first, ...tableOf(added)])
       let readAt = -Infinity
       const refresh = Effect.gen(function* () {
-        const named = Object.entries((yield* currentSettings).agents).filter(([, { module, acp }]) => module ?? acp)
+        const named = Object.entries((yield* Settings.current).agents).filter(([, { module, acp }]) => module ?? acp)
         const loads = yield* Effect.forEach(named, ([name, setting]) =>
           Effect.map(Effect.cached(Effect.provide(load(name, setting), services)), (agent) => [name, agent] as const),
         )

@@ -4,7 +4,7 @@ import { agentNamed } from "../agents/Agents.ts"
 import { listArchives, LOCK_FILE } from "../log/archives.ts"
 import { EventLog } from "../log/EventLog.ts"
 import { configPath, explainSettings } from "../settings/config.ts"
-import { currentSettings, Settings } from "../settings/Settings.ts"
+import { Settings } from "../settings/Settings.ts"
 import { FileLock } from "../system/FileLock.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { type Check, ok, problem, warning } from "./diagnosis.ts"
@@ -14,7 +14,7 @@ const CHECKED_EVENTS = 10_000
 
 export const checkConfig: Check = Effect.gen(function* () {
   const { home } = yield* Settings
-  const { agents, defaults } = yield* currentSettings
+  const { agents, defaults } = yield* Settings.current
   const [unusable] = yield* Effect.partition(new Set([...Object.keys(agents), defaults.agent_type]), agentNamed)
   const path = yield* configPath
   const exists = (yield* (yield* FileReader).stat(path)) !== undefined

@@ -1,9 +1,10 @@
 import type { Path } from "@effect/platform"
-import { FirstAgent, type InstalledAgent, type ProcessError, type SettingsError } from "@muster/contracts"
-import { Effect, Either, Option, Schema } from "effect"
+import type { InstalledAgent, ProcessError, SettingsError } from "@muster/contracts"
+import { Effect, Either, Option } from "effect"
 import type { Agent } from "../agents/Agent.ts"
 import { abilitiesOf, agentNamed, allAgents } from "../agents/Agents.ts"
-import { currentSettings, Settings } from "../settings/Settings.ts"
+import { MAIN_AGENTS } from "../settings/keys.ts"
+import { Settings } from "../settings/Settings.ts"
 import type { Host } from "../system/Host.ts"
 import { ProcessLauncher } from "../system/ProcessLauncher.ts"
 import { TerminalBackend } from "../system/TerminalBackend.ts"
@@ -47,7 +48,7 @@ const examineAgent = (agent: Agent): Examining<InstalledAgent> =>
 
 /** Every agent, with what this machine has of it. One whose module doesn't load is there too. */
 export const examineAgents: Examining<ReadonlyArray<InstalledAgent>> = Effect.gen(function* () {
-  const added = Object.entries((yield* currentSettings).agents).flatMap(([name, { module }]) => (module ? [name] : []))
+  const added = Object.entries((yield* Settings.current).agents).flatMap(([name, { module }]) => (module ? [name] : []))
   const examine = (name: string): Examining<InstalledAgent> =>
     Effect.matchEffect(agentNamed(name), {
       onSuccess: examineAgent,
@@ -63,8 +64,8 @@ export const checkAgent = (agent: Agent): Check =>
     const { label, testedVersion, npmPackage } = agent
     const command = yield* Effect.either(commandOf(agent))
     if (Either.isLeft(command)) {
-      const { commands, defaults } = yield* (yield* Settings).current
-      const isOptional = npmPackage !== undefined && !Schema.is(FirstAgent)(agent.name)
+      const { commands, defaults } = yield* Settings.current
+      const isOptional = npmPackage !== undefined && !MAIN_AGENTS.includes(agent.name)
       if (isOptional && !commands[agent.name] && defaults.agent_type !== agent.name) return []
       const hasAny = yield* Effect.exists(yield* allAgents, (other) => Effect.isSuccess(commandOf(other)))
       return [(hasAny && !commands[agent.name] ? warning : problem)(command.left.message)]
@@ -92,7 +93,7 @@ const checkTool = (name: string, flag: string, without: string, isRequired: bool
 export const checkGit: Check = checkTool("git", "--version", "workers get no worktrees", false)
 
 export const checkTmux: Check = Effect.gen(function* () {
-  const { backend } = (yield* (yield* Settings).current).terminal
+  const { backend } = (yield* Settings.current).terminal
   if (backend === "iterm") return [ok("Not needed: terminal.backend is iterm.")]
   // Fails if a server runs and doesn't answer.
   yield* (yield* TerminalBackend).list(null)

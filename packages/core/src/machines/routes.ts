@@ -1,7 +1,7 @@
 import { InvalidInputError, type SettingsError } from "@muster/contracts"
 import { Effect } from "effect"
 import { didYouMean } from "../nearest.ts"
-import { currentSettings, type Settings } from "../settings/Settings.ts"
+import { Settings } from "../settings/Settings.ts"
 
 /** How to reach a machine, as the settings say it. */
 export interface Route {
@@ -22,7 +22,7 @@ export const noMachine = (name: string, known: ReadonlyArray<string>): InvalidIn
 
 /** By name. */
 export const currentRoutes: Effect.Effect<ReadonlyArray<Route>, SettingsError, Settings> = Effect.map(
-  currentSettings,
+  Settings.current,
   ({ machines }) =>
     Object.entries(machines)
       .flatMap(([name, { destination, ssh, muster }]) =>

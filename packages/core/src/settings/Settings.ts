@@ -1,7 +1,5 @@
-import { type AllSettings, type SettingsError, SettingsValues } from "@muster/contracts"
-import { Context, Effect, Schema } from "effect"
-
-export type { SettingsValues }
+import type { SettingsError, SettingsValues } from "@muster/contracts"
+import { Context, Effect } from "effect"
 
 /** One order for every host: argument, `MUSTER_*`, the old variables, `config.json`, default. */
 export class Settings extends Context.Tag("muster/Settings")<
@@ -12,23 +10,19 @@ export class Settings extends Context.Tag("muster/Settings")<
     /** Follows changes to the file, so long-running hosts need no restart. Fails while a value is invalid. */
     readonly current: Effect.Effect<SettingsValues, SettingsError>
   }
->() {}
+>() {
+  static readonly current: Effect.Effect<SettingsValues, SettingsError, Settings> = Effect.flatMap(
+    Settings,
+    ({ current }) => current,
+  )
+}
 
-const filled = new WeakMap<SettingsValues, AllSettings>()
+type Some<A> = A extends ReadonlyArray<unknown> ? A : { readonly [Key in keyof A]?: Some<A[Key]> }
 
-/** `current`, with the default of each setting that a host's own layer leaves out. */
-export const currentSettings: Effect.Effect<AllSettings, SettingsError, Settings> = Effect.map(
-  Effect.flatMap(Settings, ({ current }) => current),
-  (values) => {
-    const all = filled.get(values) ?? Schema.decodeSync(SettingsValues)(values)
-    filled.set(values, all)
-    return all
-  },
-)
-
+/** Where the settings are, and what a host puts before them. */
 export interface SettingsOptions {
   /** Instead of `$MUSTER_HOME` or `~/.muster`. */
   readonly home?: string
   /** Comes before the environment and the file. */
-  readonly overrides?: { readonly [Key in keyof SettingsValues]?: Partial<SettingsValues[Key]> }
+  readonly overrides?: Some<SettingsValues>
 }

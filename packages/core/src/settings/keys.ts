@@ -1,5 +1,5 @@
 import { SettingsValues } from "@muster/contracts"
-import { Option, Predicate, Schema, SchemaAST } from "effect"
+import { Option, Predicate, Record, Schema, SchemaAST } from "effect"
 
 /** One setting, as people name it: `events.max_size_mb`. In `SETTING_KEYS`, `NAME` stands for a name of the user's. */
 export interface SettingKey {
@@ -10,6 +10,10 @@ export interface SettingKey {
   readonly choices: ReadonlyArray<string>
   readonly accepts: (value: unknown) => boolean
 }
+
+/** The agents that most people have. Their keys are listed while unset, and a slip in one of their names is refused. */
+// eslint-disable-next-line muster/agent-names -- claude-team's file has a key for each
+export const MAIN_AGENTS: ReadonlyArray<string> = ["claude", "codex"]
 
 /** claude-team's variables, which kept these endings under each of its two names. */
 const OLD_ENDINGS: Readonly<Record<string, string>> = {
@@ -61,7 +65,11 @@ const keysOf = (ast: SchemaAST.AST, path: ReadonlyArray<string>): ReadonlyArray<
   ]
 }
 
-export const SETTING_KEYS: ReadonlyArray<SettingKey> = keysOf(SchemaAST.typeAST(SettingsValues.ast), [])
+export const SETTING_KEYS: ReadonlyArray<SettingKey> = keysOf(SettingsValues.ast, []).flatMap((key) =>
+  /^(commands|homes)\./.test(key.name)
+    ? [...MAIN_AGENTS, FREE].map((agent) => ({ ...key, name: key.name.replace(FREE, agent) }))
+    : [key],
+)
 
 /** Those that exist whatever the user names. */
 export const FIXED_KEYS: ReadonlyArray<SettingKey> = SETTING_KEYS.filter(({ name }) => !name.includes(FREE))
@@ -123,3 +131,14 @@ const put = (into: unknown, [first, ...rest]: ReadonlyArray<string>, value: unkn
 /** Turns values by dotted name into the nested shape of the file. */
 export const nest = (values: Iterable<readonly [name: string, value: unknown]>): unknown =>
   [...values].reduce<unknown>((nested, [name, value]) => put(nested, locate(name).path, value), {})
+
+/** Fills in what a nested value lacks, such as the other keys of a section that the user has named. */
+export const withDefaults = (value: unknown, ast: SchemaAST.AST = SettingsValues.ast): unknown => {
+  const fallback = SchemaAST.getDefaultAnnotation(ast)
+  if (Option.isSome(fallback) || !SchemaAST.isTypeLiteral(ast)) return value ?? Option.getOrThrow(fallback)
+  const given = Predicate.isRecord(value) ? value : {}
+  return Object.fromEntries([
+    ...ast.propertySignatures.map(({ name, type }) => [name, withDefaults(given[String(name)], type)]),
+    ...ast.indexSignatures.flatMap(({ type }) => Object.entries(Record.map(given, (one) => withDefaults(one, type)))),
+  ])
+}

@@ -1,7 +1,7 @@
-import { FirstAgent, SettingsError } from "@muster/contracts"
+import { SettingsError } from "@muster/contracts"
 import { Either, Option, Predicate, Schema } from "effect"
 import { didYouMean, isOneSlip, nearest } from "../nearest.ts"
-import { FIXED_KEYS, locate, type SettingKey } from "./keys.ts"
+import { FIXED_KEYS, locate, MAIN_AGENTS, type SettingKey } from "./keys.ts"
 
 export const CONFIG_VERSION = 1
 
@@ -59,8 +59,7 @@ export const findKey = (name: string, where: string = ""): Either.Either<Setting
 const check = (key: SettingKey, value: unknown, where: string): Either.Either<unknown, SettingsError> => {
   // Any name may be a host's agent, so only a slip from a built-in one can be refused here.
   const meant =
-    key.name === "defaults.agent_type" &&
-    FirstAgent.literals.find((name) => name !== value && isOneSlip(String(value), name))
+    key.name === "defaults.agent_type" && MAIN_AGENTS.find((name) => name !== value && isOneSlip(String(value), name))
   if (meant) return refuse(`${key.name}${where} names no agent: ${quoted(value)}. Did you mean "${meant}"?`)
   if (value === null || key.accepts(value)) return Either.right(value)
   const isQuoted = Predicate.isString(value) && Option.exists(parseJson(value), key.accepts)

@@ -1,7 +1,7 @@
-import { type AllSettings, type ResolvedSetting, type SettingsError, SettingsValues } from "@muster/contracts"
+import { type ResolvedSetting, type SettingsError, SettingsValues } from "@muster/contracts"
 import { Array, Either, Schema } from "effect"
 import type { Environment } from "../system/Host.ts"
-import { FIXED_KEYS, locate, namesInVariables, nest, type SettingKey, variablesOf } from "./keys.ts"
+import { FIXED_KEYS, locate, namesInVariables, nest, type SettingKey, variablesOf, withDefaults } from "./keys.ts"
 import { checkEntries, flatten, parseEntries, parseValue } from "./parse.ts"
 import type { SettingsOptions } from "./Settings.ts"
 
@@ -14,7 +14,7 @@ export interface SettingsSources {
 export interface Resolved {
   /** Each with the source that decides it. */
   readonly settings: ReadonlyArray<ResolvedSetting>
-  readonly values: AllSettings
+  readonly values: SettingsValues
   readonly warnings: ReadonlyArray<string>
 }
 
@@ -46,6 +46,7 @@ export const resolveSettings = ({
     const settings = yield* Either.all(
       [...named, ...fromVariables].flatMap((name) => locate(name).key ?? []).map(resolve),
     )
-    const values = Schema.decodeUnknownSync(SettingsValues)(nest(settings.map(({ key, value }) => [key, value])))
+    const found = nest(settings.map(({ key, value }) => [key, value]))
+    const values = Schema.decodeUnknownSync(SettingsValues)(withDefaults(found))
     return { settings, values, warnings: [...given.warnings, ...saved.warnings] }
   })

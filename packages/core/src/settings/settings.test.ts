@@ -4,7 +4,7 @@ import { Effect, Layer, Logger } from "effect"
 import { type Environment, Host } from "../system/Host.ts"
 import { layerFilesMemory } from "../testing/files.ts"
 import { layerSettings } from "./layer.ts"
-import { currentSettings, Settings, type SettingsOptions } from "./Settings.ts"
+import { Settings, type SettingsOptions } from "./Settings.ts"
 
 const FILE = "/home/dev/.muster/config.json"
 
@@ -14,7 +14,7 @@ const save = (text: string) =>
     yield* fs.makeDirectory("/home/dev/.muster", { recursive: true })
     yield* fs.writeFileString(FILE, text)
   })
-const current = Effect.flatMap(Settings, (settings) => settings.current)
+const { current } = Settings
 const layer = (env: Environment = {}, options?: SettingsOptions) =>
   Layer.provideMerge(layerSettings(options), Layer.merge(layerFilesMemory, Host.layerMemory({ env })))
 const load = (text: string, env?: Environment, options?: SettingsOptions) =>
@@ -113,25 +113,6 @@ describe("Settings", () => {
       const { agents, homes } = yield* load('{"homes": {"a_b": "/old"}}', env)
       expect(agents).toEqual({ "my-echo": { module: "/a.js", acp: null, start_seconds: null } })
       expect(homes).toEqual({ claude: null, codex: null, a_b: "/new" })
-    }),
-  )
-
-  it.effect("fills in what a host's layer for 0.1.0 lacks: a later setting must be marked `added`", () =>
-    Effect.gen(function* () {
-      const released = {
-        commands: { claude: null, codex: null },
-        homes: { claude: null, codex: null },
-        defaults: { agent_type: "claude", skip_permissions: false, use_worktree: true, layout: "auto" },
-        terminal: { backend: null },
-        events: { max_size_mb: 1, recent_hours: 24, stale_threshold_minutes: 10 },
-        issue_tracker: { override: null },
-        max_workers: 32,
-        notify: null,
-        mcp: { allow_permission_changes: false },
-        worktrees: { setup: {}, dirs: [] },
-      } as const
-      const filled = Effect.provideService(currentSettings, Settings, { home: "/", current: Effect.succeed(released) })
-      expect(yield* filled).toEqual(yield* load("{}"))
     }),
   )
 

@@ -2,7 +2,7 @@ import { Path } from "@effect/platform"
 import { InvalidInputError, TaskSpawnOptions } from "@muster/contracts"
 import { Effect, Schema } from "effect"
 import { agentNamed } from "../agents/Agents.ts"
-import { currentSettings } from "../settings/Settings.ts"
+import { Settings } from "../settings/Settings.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { makeResolvePath } from "../system/Host.ts"
 import { nowIso } from "../time.ts"
@@ -45,7 +45,7 @@ export const add = Effect.fnUntraced(function* (drafts: ReadonlyArray<Draft>, fi
   const withIds = yield* Effect.forEach(drafts, (draft) => Effect.map(newId, (id) => ({ ...draft, id })))
   const ordered = order(withIds, [...awaited, ...open])
 
-  const [{ defaults }, resolvePath, now] = [yield* currentSettings, yield* makeResolvePath, yield* nowIso]
+  const [{ defaults }, resolvePath, now] = [yield* Settings.current, yield* makeResolvePath, yield* nowIso]
   const places = new Map<string, ReturnType<typeof placeOf>>()
   const recordOf = Effect.fnUntraced(function* (
     { id, name, after, priority, request, lineOf }: Ordered,

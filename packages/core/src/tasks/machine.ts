@@ -3,7 +3,7 @@ import type { FileError, TaskStoreError } from "@muster/contracts"
 import { Context, Effect } from "effect"
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import { isGone } from "../registry/states.ts"
-import { currentSettings, Settings } from "../settings/Settings.ts"
+import { Settings } from "../settings/Settings.ts"
 import type { FileLock } from "../system/FileLock.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { takeLock } from "../system/patience.ts"
@@ -22,7 +22,7 @@ export const tasksFolder: Effect.Effect<string, never, Settings> = Effect.map(Se
 /** How many more workers `max_workers` allows. */
 export const roomForWorkers = Effect.gen(function* () {
   const running = (yield* (yield* SessionRegistry).list).filter((record) => !isGone(record) && record.swarm === null)
-  return (yield* currentSettings).max_workers - running.length
+  return (yield* Settings.current).max_workers - running.length
 })
 
 type Files = FileLock | FileReader | FileSystem.FileSystem | Settings

@@ -1,6 +1,6 @@
 import type { Task, TaskReport } from "@muster/contracts"
 import { Clock, Duration, Effect, Exit, FiberMap, Option, Schedule, Scope, Stream } from "effect"
-import { currentSettings } from "../settings/Settings.ts"
+import { Settings } from "../settings/Settings.ts"
 import { FileLock } from "../system/FileLock.ts"
 import { isoTime } from "../time.ts"
 import { Workers } from "../workers/Workers.ts"
@@ -97,7 +97,7 @@ const work = Effect.fnUntraced(function* ({ jobs, project, clone, lock }: RunSco
       now,
       since: lead ? since : 0,
       underWay,
-      autoContinue: (yield* currentSettings).limits.auto_continue,
+      autoContinue: (yield* Settings.current).limits.auto_continue,
     }
     const { seen, unsure } = yield* look(yield* store.list({ heldBy: machine.id, project }), { ...moment, isThorough })
     for (const { id } of unsure) underWay.add(id)

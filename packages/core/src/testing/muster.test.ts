@@ -1,11 +1,10 @@
 import { describe, expect, it } from "@effect/vitest"
-import { AgentName } from "@muster/contracts"
 import { Clock, Effect, Fiber, ManagedRuntime, TestClock } from "effect"
 import { AgentSessionScanner, EventLog, Workers } from "../index.ts"
 import { DOUBLES } from "./agents/doubles.ts"
 import { agentConformance, crash, layerMusterMemory, MemoryMachine, ScriptedAgents, work } from "./index.ts"
 
-for (const agent of AgentName.literals)
+for (const agent of ["claude", "codex"])
   for (const mode of ["terminal", "headless"] as const)
     describe(`the scripted ${agent}, ${mode}`, () => {
       const subject = { agent, mode, shellTool: DOUBLES.get(agent)?.shellTool, questions: true, pretends: true }
@@ -54,7 +53,7 @@ it("a host without Effect sees no time pass between its calls", async () => {
 
 it.effect("the real scanner finds the scripted agents' sessions", () =>
   Effect.gen(function* () {
-    for (const agent of AgentName.literals)
+    for (const agent of ["claude", "codex"])
       yield* (yield* Workers).spawn({ agent, prompt: `hello ${agent}`, worktree: false }, { wait: true })
     const { candidates } = yield* (yield* AgentSessionScanner).scan()
     expect(candidates).toMatchObject([{ path: "/home/dev/shop", sources: ["claude", "codex"], threadCount: 2 }])

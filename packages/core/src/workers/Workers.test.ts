@@ -1,5 +1,5 @@
 import { describe, expect } from "@effect/vitest"
-import { AgentName, type SpawnRequest, TerminalError } from "@muster/contracts"
+import { type SpawnRequest, TerminalError } from "@muster/contracts"
 import { Array, Clock, Effect, Fiber, Stream, TestClock } from "effect"
 import { SessionRegistry, TerminalBackend, Workers, Worktrees } from "../index.ts"
 import { crash, MemoryMachine, work } from "../testing/index.ts"
@@ -27,7 +27,7 @@ const expectNothingLeft = Effect.gen(function* () {
   expect(yield* Effect.orElseSucceed(files.readDirectory("/home/dev/.muster/workers"), () => [])).toEqual([])
 })
 
-for (const agent of AgentName.literals) {
+for (const agent of ["claude", "codex"]) {
   for (const headless of [false, true]) {
     const spawn = (request: SpawnRequest = {}) => workers.spawn({ name: "ada", agent, headless, ...request })
 

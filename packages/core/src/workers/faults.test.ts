@@ -1,5 +1,5 @@
 import { describe, expect } from "@effect/vitest"
-import { AgentName, FileError, type SpawnRequest, TerminalError } from "@muster/contracts"
+import { FileError, type SpawnRequest, TerminalError } from "@muster/contracts"
 import { Array, Clock, Effect, Fiber, TestClock } from "effect"
 import { FileLock, FileReader, ProcessTracker, TerminalBackend } from "../index.ts"
 import { work } from "../testing/index.ts"
@@ -21,7 +21,7 @@ import { atEachPoint, killedAfter } from "./fixtures/kills.ts"
 
 const folderOf = (name: string) => Effect.map(workers.get(name), ({ id }) => `/home/dev/.muster/workers/${id}`)
 
-for (const agent of AgentName.literals) {
+for (const agent of ["claude", "codex"]) {
   const spawn = (request: SpawnRequest = {}) => workers.spawn({ name: "ada", agent, worktree: false, ...request })
 
   /** A person resumes the session in a pane of their own, in another directory. */

@@ -43,7 +43,7 @@ const notify = (
 ): Effect.Effect<boolean, ProcessError | SettingsError, Host | ProcessLauncher | Settings> =>
   Effect.gen(function* () {
     const notice = noticeOf(event)
-    const { notify: command } = yield* (yield* Settings).current
+    const { notify: command } = yield* Settings.current
     const record = Option.getOrUndefined(Schema.decodeUnknownOption(WorkerRecord)(event.data))
     if (notice === undefined || command === null || record === undefined) return command !== null
     const evidence = { source: "log", detail: event.type } as const

@@ -1,5 +1,4 @@
 import { describe, expect } from "@effect/vitest"
-import { AgentName } from "@muster/contracts"
 import { Clock, Effect, TestClock } from "effect"
 import { FileLock, readUsageLimits, retryWorker, withdrawMessages } from "../index.ts"
 import { work } from "../testing/index.ts"
@@ -13,7 +12,7 @@ const isWatched = Effect.scoped(
 )
 
 /** Ada hits a limit that resets in five minutes, with a message queued behind that turn. */
-const limited = Effect.fnUntraced(function* (agent: AgentName, headless = false) {
+const limited = Effect.fnUntraced(function* (agent: string, headless = false) {
   const reset = (yield* Clock.currentTimeMillis) + 300_000
   yield* agents.on("big job", [work("10 seconds"), usageLimit(reset)])
   yield* workers.spawn({ name: "ada", agent, headless, prompt: "big job" })
@@ -25,7 +24,7 @@ const limited = Effect.fnUntraced(function* (agent: AgentName, headless = false)
   ])
 })
 
-for (const agent of AgentName.literals)
+for (const agent of ["claude", "codex"])
   for (const headless of [false, true])
     test(
       `a limited ${agent}${headless ? ", headless," : ""} goes on once after the reset, and then its queue`,

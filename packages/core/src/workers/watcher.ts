@@ -3,7 +3,7 @@ import { Clock, Effect, Option, Schedule, type Scope } from "effect"
 import type { EventLog } from "../log/EventLog.ts"
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import { isOpen } from "../registry/states.ts"
-import { currentSettings, Settings } from "../settings/Settings.ts"
+import { Settings } from "../settings/Settings.ts"
 import { FileLock } from "../system/FileLock.ts"
 import { makePrivateFolder } from "../system/privateFiles.ts"
 import { goOn, isGoingOn } from "./messages/queue.ts"
@@ -34,7 +34,7 @@ const NOTICES_PATIENCE = "5 minutes"
 const lockPath = Effect.map(Settings, ({ home }) => `${home}/watcher.lock`)
 
 const isWanted: Effect.Effect<boolean, SettingsError, Settings> = Effect.map(
-  currentSettings,
+  Settings.current,
   ({ notify, limits }) => notify !== null || limits.auto_continue,
 )
 
@@ -49,7 +49,7 @@ const awaitsContinuation = ({
   session_id,
 }: WorkerRecord): Effect.Effect<boolean, SystemError, Folders> =>
   Effect.gen(function* () {
-    if (worker_state !== "idle" || !limit || !(yield* currentSettings).limits.auto_continue) return false
+    if (worker_state !== "idle" || !limit || !(yield* Settings.current).limits.auto_continue) return false
     return (yield* messageWithKey(session_id, `limit ${limit.at}`)) === undefined
   })
 

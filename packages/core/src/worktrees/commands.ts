@@ -1,6 +1,6 @@
 import { WorktreeError } from "@muster/contracts"
 import { Effect } from "effect"
-import { currentSettings } from "../settings/Settings.ts"
+import { Settings } from "../settings/Settings.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { Host, makeResolvePath } from "../system/Host.ts"
 import { bounded } from "../system/patience.ts"
@@ -21,7 +21,7 @@ export const CHECK_PORT = 20000
 /** The commands that the settings have for a repository, which they may name by any of `paths`. */
 export const commandsFor = Effect.fnUntraced(function* (kind: keyof typeof LABELS, paths: ReadonlyArray<string>) {
   const [{ home }, reader, resolvePath] = [yield* Host, yield* FileReader, yield* makeResolvePath]
-  const matching = yield* Effect.filter(Object.entries((yield* currentSettings).worktrees[kind]), ([repo]) =>
+  const matching = yield* Effect.filter(Object.entries((yield* Settings.current).worktrees[kind]), ([repo]) =>
     Effect.map(reader.realPath(resolvePath(repo, home)), (real) => real !== undefined && paths.includes(real)),
   )
   return matching.map(([, command]) => command)
@@ -57,7 +57,7 @@ export const runCommands = Effect.fnUntraced(function* (
   path: string,
   { workerId, port, source = root }: Pick<Note, "workerId" | "port" | "source">,
 ) {
-  const minutes = (yield* currentSettings).worktrees.timeout_minutes
+  const minutes = (yield* Settings.current).worktrees.timeout_minutes
   const subject = `The ${LABELS[kind]} command of ${root}`
   const late = (seconds: number): WorktreeError => {
     const limit = seconds < minutes * 60 ? "--timeout" : "worktrees.timeout_minutes"

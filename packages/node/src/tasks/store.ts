@@ -1,5 +1,5 @@
 import { TaskStoreError } from "@muster/contracts"
-import { currentSettings, type Settings, TaskStore, type TaskStoreService } from "@muster/core"
+import { Settings, TaskStore, type TaskStoreService } from "@muster/core"
 import { makeEmbeddedStore } from "@muster/core/tasks/store/embedded"
 import { Effect, Exit, Layer, Scope } from "effect"
 import type { BaseServices } from "../base.ts"
@@ -27,7 +27,7 @@ export const layerTaskStore: Layer.Layer<TaskStore, never, BaseServices> = Layer
   TaskStore,
   Effect.gen(function* () {
     const [embedded, scope] = [yield* makeEmbeddedStore, yield* Effect.scope]
-    const database = currentSettings.pipe(
+    const database = Settings.current.pipe(
       Effect.map(({ tasks }) => tasks.database),
       // The settings may be in the middle of an edit.
       Effect.mapError(({ message }) => new TaskStoreError({ message, isPassing: true })),

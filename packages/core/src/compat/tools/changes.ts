@@ -35,7 +35,7 @@ const EVENTS_READ = 10_000
 const observe = (input: { readonly since?: string; readonly stale_threshold_minutes?: number }): Changes<Observed> =>
   Effect.gen(function* () {
     const since = yield* parseTime("since", input.since)
-    const threshold = input.stale_threshold_minutes ?? (yield* (yield* Settings).current).events.stale_threshold_minutes
+    const threshold = input.stale_threshold_minutes ?? (yield* Settings.current).events.stale_threshold_minutes
     const workers = yield* (yield* Workers).list()
     const now = yield* Clock.currentTimeMillis
     const log = yield* EventLog

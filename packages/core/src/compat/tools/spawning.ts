@@ -52,7 +52,7 @@ const directoryOf = (path: string): Effect.Effect<string, TeamError, Host | Path
 /** Turns a coordinator's wish into a request, refusing whatever would lift the worker's limits. */
 const plan = (config: WorkerConfig, name: string): Effect.Effect<SpawnRequest, TeamError | SpawnError, Planning> =>
   Effect.gen(function* () {
-    const { defaults } = yield* (yield* Settings).current
+    const { defaults } = yield* Settings.current
     const plugins = Array.ensure(config.plugin_dir ?? []).filter(given)
     if (config.skip_permissions && !defaults.skip_permissions) yield* requirePermissionChanges("skip_permissions")
     if (config.trust) yield* requirePermissionChanges("Trusting a folder")
@@ -99,7 +99,7 @@ export const spawnTeam = (
 ): Effect.Effect<SpawnedTeam, TeamError | SpawnError, Planning | Workers | SessionRegistry> =>
   Effect.gen(function* () {
     const workers = yield* Workers
-    const { defaults, max_workers } = yield* (yield* Settings).current
+    const { defaults, max_workers } = yield* Settings.current
     if (input.workers.length > max_workers) {
       const message = `${input.workers.length} workers were asked for, and max_workers is ${max_workers}.`
       return yield* new TeamError({ message, hint: "Start fewer, or ask the user to raise max_workers." })

@@ -1,7 +1,7 @@
 import type { Task } from "@muster/contracts"
 import type { AddTasksInput, ListTasksInput, RunTasksInput, TaskNamesInput } from "@muster/contracts/team/taskInputs"
 import { Duration, Effect, Record, Schedule, Struct } from "effect"
-import { currentSettings } from "../../settings/Settings.ts"
+import { Settings } from "../../settings/Settings.ts"
 import { Tasks } from "../../tasks/Tasks.ts"
 import { requireMerging, requirePermissionChanges } from "./permissions.ts"
 
@@ -19,7 +19,7 @@ const brief = (tasks: ReadonlyArray<Task>): { readonly tasks: ReadonlyArray<obje
 /** The tool `add_tasks`. */
 export const addTeamTasks = Effect.fnUntraced(function* ({ tasks }: typeof AddTasksInput.Type) {
   if (tasks.some((task) => task.auto_merge)) yield* requireMerging
-  if (tasks.some((task) => task.skip_permissions) && !(yield* currentSettings).defaults.skip_permissions)
+  if (tasks.some((task) => task.skip_permissions) && !(yield* Settings.current).defaults.skip_permissions)
     yield* requirePermissionChanges("skip_permissions")
   if (tasks.some((task) => task.trust)) yield* requirePermissionChanges("Trusting a folder")
   const requests = tasks.map(({ auto_merge, skip_permissions, ...task }) => ({

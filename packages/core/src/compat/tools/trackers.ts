@@ -50,7 +50,7 @@ export const detectTracker = (
   directory: string,
 ): Effect.Effect<ProjectTracker | undefined, FileError | SettingsError, TrackerServices> =>
   Effect.gen(function* () {
-    const { override } = (yield* (yield* Settings).current).issue_tracker
+    const { override } = (yield* Settings.current).issue_tracker
     const root = yield* projectRoot(directory)
     for (const tracker of TRACKERS.filter(({ name }) => override === null || name === override)) {
       const folder = (yield* Path.Path).join(root, tracker.folder)

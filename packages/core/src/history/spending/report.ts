@@ -1,6 +1,6 @@
 import type { AgentSessionScanError, TokenTotals, UsageReport, UsageRow } from "@muster/contracts"
 import { DateTime, Effect, Order } from "effect"
-import { currentSettings } from "../../settings/Settings.ts"
+import { Settings } from "../../settings/Settings.ts"
 import { isoTime } from "../../time.ts"
 import type { IndexedFile } from "../index/ledger.ts"
 import { type Charges, FIELD, WIDTH } from "../index/metering.ts"
@@ -104,7 +104,7 @@ export const usageReport = (
   Effect.gen(function* () {
     const inProject = yield* projectFilter(project)
     const rootOf = yield* Effect.cachedFunction(projectRoot)
-    const { prices: own } = yield* Effect.mapError(currentSettings, settingsFailure)
+    const { prices: own } = yield* Effect.mapError(Settings.current, settingsFailure)
     const ownerOf = makeOwnerOf(accounts.map(({ file }) => file))
     const localDay = makeLocalDay(timeZone)
     const known = new Map<string, Price | undefined>()

@@ -1,5 +1,5 @@
 import { Clock, Effect } from "effect"
-import { currentSettings } from "../../settings/Settings.ts"
+import { Settings } from "../../settings/Settings.ts"
 import { FileReader } from "../../system/FileReader.ts"
 import { ProcessLauncher } from "../../system/ProcessLauncher.ts"
 import { ProcessTracker } from "../../system/ProcessTracker.ts"
@@ -25,7 +25,7 @@ const runLogged = Effect.fnUntraced(function* (
   report: Report,
 ) {
   const [reader, tracker] = [yield* FileReader, yield* ProcessTracker]
-  const minutes = (yield* currentSettings).worktrees.timeout_minutes
+  const minutes = (yield* Settings.current).worktrees.timeout_minutes
   const startedAt = yield* Clock.currentTimeMillis
   const [log, exitFile] = [`${gitDir}/${label}-${startedAt}.log`, `${gitDir}/exit-code`]
   const owner = commandMark(path)

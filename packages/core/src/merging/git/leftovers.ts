@@ -1,5 +1,5 @@
 import { Effect, Option, Schedule, type Scope } from "effect"
-import { currentSettings } from "../../settings/Settings.ts"
+import { Settings } from "../../settings/Settings.ts"
 import { FileLock } from "../../system/FileLock.ts"
 import { Host } from "../../system/Host.ts"
 import { takeLock } from "../../system/patience.ts"
@@ -28,7 +28,7 @@ export const acquireLock = Effect.fnUntraced(function* (path: string, place: str
   const [locks, tracker] = [yield* FileLock, yield* ProcessTracker]
   if (!(yield* locks.tryAcquire(path))) {
     yield* onWait
-    const minutes = LONGEST_QUEUE * (yield* currentSettings).worktrees.timeout_minutes
+    const minutes = LONGEST_QUEUE * (yield* Settings.current).worktrees.timeout_minutes
     yield* takeLock(path, `${minutes} minutes`)
   }
   // A daemon that git or a hook started carries the mark too, and is none of our business.

@@ -4,7 +4,7 @@ import { quote } from "shell-quote"
 import { agentHome, agentNamed } from "../../agents/Agents.ts"
 import { type LaunchInput, type OwnServer, slug } from "../../agents/SwarmAgent.ts"
 import { AgentSessionScanner } from "../../history/AgentSessionScanner.ts"
-import { currentSettings, Settings } from "../../settings/Settings.ts"
+import { Settings } from "../../settings/Settings.ts"
 import { Host } from "../../system/Host.ts"
 import { makePrivateFolder, writePrivate } from "../../system/privateFiles.ts"
 import { SwarmCommand } from "../SwarmCommand.ts"
@@ -38,7 +38,7 @@ export const prepareLaunch = Effect.fnUntraced(function* (run: Run, member: Memb
   )
   // The gem names these files after the instance, which leaves room for only one of its call paths.
   const isFirst = (yield* readMembers(run)).find(({ name }) => name === member.name)?.id === member.id
-  const { homes, commands } = yield* currentSettings
+  const { homes, commands } = yield* Settings.current
   const input: LaunchInput = {
     instance,
     instanceId: member.id,

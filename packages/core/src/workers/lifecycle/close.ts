@@ -158,7 +158,7 @@ export const close = (
   options: CloseOptions = {},
 ): Effect.Effect<CloseResult, ControlError | WorktreeError, Observing> =>
   Effect.gen(function* () {
-    if (options.force) yield* Effect.catchAll((yield* Settings).current, (cause) => endDespite(ref, cause))
+    if (options.force) yield* Effect.catchAll(Settings.current, (cause) => endDespite(ref, cause))
     const id = yield* settledId(ref)
     // A runner that hangs may hold the worker's lock.
     if (options.force) yield* Effect.andThen(endRunner(id), endSetUp(id))

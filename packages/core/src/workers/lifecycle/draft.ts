@@ -89,9 +89,7 @@ export const draft = (
     if (request.args?.[0]?.startsWith("-") === false)
       return yield* invalid("The agent's arguments must start with an option. A prompt goes before the `--`.")
     const session = yield* sessionToResume(request)
-    const agent = yield* agentNamed(
-      session?.agent ?? request.agent ?? (yield* (yield* Settings).current).defaults.agent_type,
-    )
+    const agent = yield* agentNamed(session?.agent ?? request.agent ?? (yield* Settings.current).defaults.agent_type)
     const mode = wanted ?? (agent.terminal && (yield* (yield* TerminalBackend).isAvailable) ? "terminal" : "headless")
     // Where nobody said headless, an agent that has no other way asks as it would in a terminal.
     const asks = mode === "headless" && (request.ask ?? (wanted === undefined && !agent.terminal && !agent.headless))
@@ -144,5 +142,5 @@ export const wantsWorktree = (
     const { isRepository } = yield* Worktrees
     if (isAsked) return (yield* isRepository(dir)) || (yield* notARepository(dir))
     if (request.worktree === false || request.resume !== undefined || request.swarm !== undefined) return false
-    return (yield* (yield* Settings).current).defaults.use_worktree && (yield* isRepository(dir))
+    return (yield* Settings.current).defaults.use_worktree && (yield* isRepository(dir))
   })

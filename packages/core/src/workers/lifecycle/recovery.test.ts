@@ -1,5 +1,5 @@
 import { describe, expect } from "@effect/vitest"
-import { AgentName, EventLogError, type SpawnRequest, TerminalError, WorktreeError } from "@muster/contracts"
+import { EventLogError, type SpawnRequest, TerminalError, WorktreeError } from "@muster/contracts"
 import { Context, Effect, Fiber, Stream, TestClock } from "effect"
 import { Agents, EventLog, FileReader, TerminalBackend, Workers, Worktrees } from "../../index.ts"
 import { work } from "../../testing/index.ts"
@@ -24,7 +24,7 @@ const waitFor = (name: string) =>
     reply: replies[worker!.id],
   }))
 
-for (const agent of AgentName.literals)
+for (const agent of ["claude", "codex"])
   for (const headless of [false, true])
     describe(`${agent}, ${headless ? "headless" : "in a terminal"}, after a crash in mid-turn`, () => {
       const inSecondTurn = Effect.gen(function* () {

@@ -60,7 +60,7 @@ export const register = (
   SessionRegistry | Settings
 > =>
   Effect.gen(function* () {
-    const { max_workers } = yield* (yield* Settings).current
+    const { max_workers } = yield* Settings.current
     const [change] = yield* (yield* SessionRegistry).update((records) =>
       Effect.gen(function* () {
         const others = records.filter(({ session_id }) => session_id !== record.session_id)

@@ -83,7 +83,7 @@ const enrol = (
     const { home, pluginArguments = () => [] } = yield* agentOf(record)
     const args = [...plugins.flatMap(pluginArguments), ...(request.args ?? [])]
     const skipPermissions =
-      request.skipPermissions ?? (!request.ask && (yield* (yield* Settings).current).defaults.skip_permissions)
+      request.skipPermissions ?? (!request.ask && (yield* Settings.current).defaults.skip_permissions)
     const namesHome = Boolean((yield* Host).env[home.variable ?? ""])
     yield* saveLaunch(record.session_id, { args, env, model, skipPermissions, namesHome })
     return yield* register("worker_started", record, request.name)
@@ -133,10 +133,7 @@ const start = (
       const inTime = Effect.timeoutFail({ duration: (yield* timeLeft) + NAMING_MS, onTimeout: worktreeTooSlow })
       const [record, warnings] = isolated ? yield* inTime(withWorktree(enrolled, request)) : [enrolled, []]
       if (text !== undefined) yield* enqueue(id, { text }, PROMPT_KEY)
-      yield* (yield* runtimeOf(record)).launch(
-        record,
-        request.layout ?? (yield* (yield* Settings).current).defaults.layout,
-      )
+      yield* (yield* runtimeOf(record)).launch(record, request.layout ?? (yield* Settings.current).defaults.layout)
       const { label, pluginArguments } = yield* agentOf(record)
       const isIgnored = request.plugins?.length && !pluginArguments
       return isIgnored ? [...warnings, `${label} takes no plugin folders, so they were left out.`] : warnings

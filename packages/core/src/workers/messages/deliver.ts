@@ -1,7 +1,7 @@
 import type { EventLogError, FileError, Worker, WorkerId } from "@muster/contracts"
 import { Clock, Effect } from "effect"
 import type { SessionRegistry } from "../../registry/SessionRegistry.ts"
-import { currentSettings } from "../../settings/Settings.ts"
+import { Settings } from "../../settings/Settings.ts"
 import { budgetRefusal } from "../budget.ts"
 import type { Folders, Launching, Observing } from "../needs.ts"
 import { observe, settledId } from "../observe/reconcile.ts"
@@ -29,7 +29,7 @@ export const deliveryStateOf = (
     )
     const [since, now] = [Date.parse(seen.record.state_since), yield* Clock.currentTimeMillis]
     const { limit } = seen.record
-    const autoContinue = (yield* currentSettings).limits.auto_continue
+    const autoContinue = (yield* Settings.current).limits.auto_continue
     return { state: seen.state, limit, autoContinue, since, now, steers: runtime.steers, outbox }
   })
 

@@ -1,5 +1,4 @@
 import { describe, expect } from "@effect/vitest"
-import { AgentName } from "@muster/contracts"
 import { Array, Effect, Random, TestClock } from "effect"
 import { work } from "../../testing/index.ts"
 import { shell } from "../../testing/script/steps.ts"
@@ -57,7 +56,7 @@ for (const seed of Array.range(1, 24))
     const roll = (sides: number) => dice.nextIntBetween(0, sides)
     yield* agents.on("slow", [work("20 seconds")])
     yield* agents.on("asks", [shell("touch x", { approval: true })])
-    yield* workers.spawn({ name: "ada", agent: AgentName.literals[seed % 2], headless: seed % 3 === 0 })
+    yield* workers.spawn({ name: "ada", agent: ["claude", "codex"][seed % 2], headless: seed % 3 === 0 })
     const unblock = Effect.gen(function* () {
       const state = yield* stateOf("ada")
       if (state === "stopped") yield* workers.resume("ada")

@@ -77,7 +77,7 @@ export const reconcile = (
   options: ObserveOptions = {},
 ): Effect.Effect<ReadonlyArray<Observation>, SystemError, Observing> =>
   Effect.gen(function* () {
-    const { events } = yield* (yield* Settings).current
+    const { events } = yield* Settings.current
     const terminal = yield* TerminalBackend
     const chosen = Effect.map((yield* SessionRegistry).list, (records) => records.filter(choose))
     // Outboxes come first: a message that has left one has begun a turn, which the rest of the reading then sees.

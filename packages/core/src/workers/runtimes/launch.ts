@@ -67,7 +67,7 @@ export const commandOf = ({
   Host | Path.Path | ProcessLauncher | Settings
 > =>
   Effect.gen(function* () {
-    const { commands } = yield* (yield* Settings).current
+    const { commands } = yield* Settings.current
     const resolve = yield* makeResolvePath
     const words = parse(commands[agent] ?? program, (yield* Host).env).map((word) =>
       typeof word === "string" ? word.replace(/^~(?=\/)/, resolve) : "pattern" in word ? word.pattern : undefined,

@@ -4,7 +4,7 @@ import { Clock, Effect } from "effect"
 import type { Agent } from "../../../agents/Agent.ts"
 import type { AgentProtocol } from "../../../agents/protocol.ts"
 import { WIRES } from "../../../agents/wires.ts"
-import { currentSettings, type Settings } from "../../../settings/Settings.ts"
+import { Settings } from "../../../settings/Settings.ts"
 import { FileReader } from "../../../system/FileReader.ts"
 import { makePrivateFolder, removePrivate, writePrivate } from "../../../system/privateFiles.ts"
 import { ProcessLauncher } from "../../../system/ProcessLauncher.ts"
@@ -61,7 +61,7 @@ const prepareRelay = (agent: Agent, protocol: AgentProtocol, record: WorkerRecor
       model: protocol.namesModel ? undefined : saved.model,
       permissions: saved.skipPermissions ? "allow" : record.asks ? "ask" : "refuse",
       startSeconds:
-        (yield* currentSettings).agents[agent.name]?.start_seconds ?? protocol.startSeconds ?? START_SECONDS,
+        (yield* Settings.current).agents[agent.name]?.start_seconds ?? protocol.startSeconds ?? START_SECONDS,
       nonce: yield* randomHex,
       transcripts: protocol.isTranscribed ? { folder: `${yield* homeOf(record)}/sessions`, path } : undefined,
     }
