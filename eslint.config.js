@@ -48,7 +48,7 @@ export default defineConfig(
     ignores: [
       "**/*.test.ts",
       "packages/core/src/agents/*/*",
-      "**/compat/**",
+      "**/team/**",
       // The lists of the agents that ship, and the tests' stand-ins for each.
       "packages/core/src/{agents/builtIn,agents/wires,testing/agents/doubles}.ts",
       "packages/contracts/src/common.ts",
@@ -72,8 +72,8 @@ export default defineConfig(
       "no-restricted-syntax": [
         "error",
         {
-          selector: String.raw`[source.value=/^@muster.core(?!$|.compat$)|core.src/]`,
-          message: "Import from @muster/core or @muster/core/compat: the CLI is a host like any other.",
+          selector: String.raw`[source.value=/^@muster.core(?!$|.team$)|core.src/]`,
+          message: "Import from @muster/core or @muster/core/team: the CLI is a host like any other.",
         },
       ],
     },

@@ -41,7 +41,7 @@ export default defineConfig([
     ...shared,
     name: "lib",
     entry: {
-      compat: "packages/core/src/compat/index.ts",
+      compat: "packages/core/src/team/index.ts",
       contracts: "packages/contracts/src/index.ts",
       core: "packages/core/src/index.ts",
       node: "packages/node/src/index.ts",

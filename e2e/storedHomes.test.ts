@@ -1,6 +1,6 @@
 import { cpSync, readFileSync } from "node:fs"
 import { join } from "node:path"
-import { readDismissals } from "@muster/core/fleet/dismissals"
+import { readDismissals } from "@muster/core/dashboard/dismissals"
 import { layerBase } from "@muster/node/base"
 import { Effect } from "effect"
 import { describe, expect, test } from "vitest"

@@ -6,8 +6,8 @@ const CORE = resolve(import.meta.dirname, "../packages/core/src")
 /** A folder imports only from those after it: later in its own row, or in a row below. So there is no cycle. */
 const ROWS = [
   ["testing"],
-  ["doctor", "compat"],
-  ["fleet", "tasks", "swarm"],
+  ["doctor", "team"],
+  ["dashboard", "tasks", "swarm"],
   ["machines", "merging"],
   ["workers"],
   ["history", "worktrees", "registry"],
@@ -51,7 +51,7 @@ const agentNames = {
     "Identifier, Literal, TemplateElement, JSXText": (node) => {
       const [name] = AGENT.exec(node.name ?? context.sourceCode.getText(node)) ?? []
       if (name)
-        context.report({ node, message: `Only its own folder and compat/ may name ${name}. Ask the Agents service.` })
+        context.report({ node, message: `Only its own folder and team/ may name ${name}. Ask the Agents service.` })
     },
   }),
 }

@@ -2,7 +2,7 @@
 import { OpenApi } from "@effect/platform"
 import { MusterApi } from "@muster/contracts"
 import { array, type JsonObject, object } from "@muster/core/agents/json"
-import { WORKFLOWS } from "@muster/core/compat/tools/workflows"
+import { WORKFLOWS } from "@muster/core/team/tools/workflows"
 import { Effect } from "effect"
 import { teamTools } from "../packages/cli/src/mcp/team/index.ts"
 

@@ -14,7 +14,7 @@ import {
   spawnTeam,
   syncTeam,
   workerView,
-} from "@muster/core/compat"
+} from "@muster/core/team"
 import { Effect } from "effect"
 import { type Tool, withProgress } from "../tool.ts"
 import { teamTool } from "./define.ts"

@@ -1,4 +1,4 @@
-import { failureView, type TaggedFailure } from "@muster/core/compat"
+import { failureView, type TaggedFailure } from "@muster/core/team"
 import { Effect } from "effect"
 import { type Tool, tool, type ToolCall, type ToolDefinition } from "../tool.ts"
 

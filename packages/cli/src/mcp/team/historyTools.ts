@@ -1,6 +1,6 @@
 import { SearchInput, UsageInput } from "@muster/contracts/team/inputs"
 import type { SessionIndex } from "@muster/core"
-import { searchHistory, type TaggedFailure, usageOfHistory } from "@muster/core/compat"
+import { searchHistory, type TaggedFailure, usageOfHistory } from "@muster/core/team"
 import { type Context, Effect } from "effect"
 import { type Tool, withProgress } from "../tool.ts"
 import { teamTool } from "./define.ts"

@@ -1,4 +1,4 @@
-import { type ListTeam, makeListTeam } from "@muster/core/compat"
+import { type ListTeam, makeListTeam } from "@muster/core/team"
 import { Effect } from "effect"
 import type { ServerDefinition } from "../server.ts"
 import type { Tool } from "../tool.ts"

@@ -1,6 +1,6 @@
 import type { McpServer } from "@modelcontextprotocol/server"
 import { Json } from "@muster/core"
-import { workflowPrompt, WORKFLOWS } from "@muster/core/compat"
+import { workflowPrompt, WORKFLOWS } from "@muster/core/team"
 import { described } from "../server.ts"
 
 /** Claude Code shows each as a slash command. */

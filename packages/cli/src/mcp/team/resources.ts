@@ -1,6 +1,6 @@
 import { type McpServer, type ReadResourceResult, ResourceTemplate } from "@modelcontextprotocol/server"
 import { Workers } from "@muster/core"
-import { examineWorker, failureView, type ListTeam, screenView, type TaggedFailure } from "@muster/core/compat"
+import { examineWorker, failureView, type ListTeam, screenView, type TaggedFailure } from "@muster/core/team"
 import { Effect } from "effect"
 import type { RunRequest } from "../server.ts"
 import type { TeamServices } from "./services.ts"

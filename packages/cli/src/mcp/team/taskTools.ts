@@ -1,5 +1,5 @@
 import { AddTasksInput, ListTasksInput, RunTasksInput, TaskNamesInput } from "@muster/contracts/team/taskInputs"
-import { addTeamTasks, cancelTeamTasks, listTeamTasks, retryTeamTasks, runTeamTasks } from "@muster/core/compat"
+import { addTeamTasks, cancelTeamTasks, listTeamTasks, retryTeamTasks, runTeamTasks } from "@muster/core/team"
 import { type Tool, withProgress } from "../tool.ts"
 import { teamTool } from "./define.ts"
 import type { TeamServices } from "./services.ts"

@@ -9,7 +9,7 @@ import {
   readLogs,
   trackerHelp,
   waitIdle,
-} from "@muster/core/compat"
+} from "@muster/core/team"
 import { Effect } from "effect"
 import { type Tool, withProgress } from "../tool.ts"
 import { teamTool } from "./define.ts"
