@@ -73,7 +73,7 @@ export default defineConfig(
         "error",
         {
           selector: String.raw`[source.value=/^@muster.core(?!$|.team$)|core.src/]`,
-          message: "Import from @muster/core or @muster/core/team: the CLI is a host like any other.",
+          message: "Import from @muster/core, which is core's internal.ts, or from @muster/core/team.",
         },
       ],
     },

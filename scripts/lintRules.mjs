@@ -14,13 +14,13 @@ const ROWS = [
   ["log", "agents"],
   ["settings", "processes", "system"],
 ]
-const ORDER = ["index.ts", ...ROWS.flat(), "."]
+const ORDER = ["internal.ts", "index.ts", ...ROWS.flat(), "."]
 
 /** The loose files come last. An agent's stand-in for tests lies in the agent's folder, but is part of `testing`. */
 const folderOf = (file) => {
   const path = relative(CORE, file)
   if (/^agents\/[^/]+\/(double|scriptedCalls)\.ts$/.test(path)) return "testing"
-  return path === "index.ts" || path.includes("/") ? path.split("/")[0] : "."
+  return ORDER.includes(path) || path.includes("/") ? path.split("/")[0] : "."
 }
 
 const rows = {
@@ -28,7 +28,9 @@ const rows = {
     const from = folderOf(context.filename)
     const check = ({ source }) => {
       if (!/^(\.|@muster\/core)/.test(source?.value ?? "")) return
-      const to = source.value.startsWith(".") ? folderOf(resolve(dirname(context.filename), source.value)) : "index.ts"
+      const to = source.value.startsWith(".")
+        ? folderOf(resolve(dirname(context.filename), source.value))
+        : "internal.ts"
       if (ORDER.indexOf(to) >= ORDER.indexOf(from)) return
       context.report({ node: source, message: `${from} may not import from ${to}. See ROWS in scripts/lintRules.mjs.` })
     }

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "@effect/vitest"
 import { Clock, Effect, Fiber, ManagedRuntime, TestClock } from "effect"
-import { AgentSessionScanner, EventLog, Workers } from "../index.ts"
+import { AgentSessionScanner, EventLog, Workers } from "../internal.ts"
 import { DOUBLES } from "./agents/doubles.ts"
 import { agentConformance, crash, layerMusterMemory, MemoryMachine, ScriptedAgents, work } from "./index.ts"
 

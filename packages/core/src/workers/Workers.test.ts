@@ -1,7 +1,7 @@
 import { describe, expect } from "@effect/vitest"
 import { type SpawnRequest, TerminalError } from "@muster/contracts"
 import { Array, Clock, Effect, Fiber, Stream, TestClock } from "effect"
-import { SessionRegistry, TerminalBackend, Workers, Worktrees } from "../index.ts"
+import { SessionRegistry, TerminalBackend, Workers, Worktrees } from "../internal.ts"
 import { crash, MemoryMachine, work } from "../testing/index.ts"
 import { ask, fail, remark, say, shell } from "../testing/script/steps.ts"
 import {

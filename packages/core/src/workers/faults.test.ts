@@ -1,7 +1,7 @@
 import { describe, expect } from "@effect/vitest"
 import { FileError, type SpawnRequest, TerminalError } from "@muster/contracts"
 import { Array, Clock, Effect, Fiber, TestClock } from "effect"
-import { FileLock, FileReader, ProcessTracker, TerminalBackend } from "../index.ts"
+import { FileLock, FileReader, ProcessTracker, TerminalBackend } from "../internal.ts"
 import { work } from "../testing/index.ts"
 import {
   agents,

@@ -1,7 +1,7 @@
 import { expect } from "@effect/vitest"
 import { EventLogError } from "@muster/contracts"
 import { Effect, TestClock } from "effect"
-import { SessionRegistry } from "../index.ts"
+import { SessionRegistry } from "../internal.ts"
 import { work } from "../testing/index.ts"
 import { agents, elsewhere, events, files, prompts, test, workers } from "./fixtures/inMemory.ts"
 import { amend } from "./store/records.ts"

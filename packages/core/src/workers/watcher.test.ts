@@ -1,6 +1,6 @@
 import { describe, expect } from "@effect/vitest"
 import { Clock, Effect, TestClock } from "effect"
-import { FileLock, readUsageLimits, retryWorker, withdrawMessages } from "../index.ts"
+import { FileLock, readUsageLimits, retryWorker, withdrawMessages } from "../internal.ts"
 import { work } from "../testing/index.ts"
 import { fail, shell, usageLimit } from "../testing/script/steps.ts"
 import { agents, elsewhere, files, machine, prompts, tagOf, test, workers } from "./fixtures/inMemory.ts"

@@ -1,7 +1,7 @@
 import { describe, expect } from "@effect/vitest"
 import { EventLogError, type SpawnRequest, TerminalError, WorktreeError } from "@muster/contracts"
 import { Context, Effect, Fiber, Stream, TestClock } from "effect"
-import { Agents, EventLog, FileReader, TerminalBackend, Workers, Worktrees } from "../../index.ts"
+import { Agents, EventLog, FileReader, TerminalBackend, Workers, Worktrees } from "../../internal.ts"
 import { work } from "../../testing/index.ts"
 import {
   agents,
