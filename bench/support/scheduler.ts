@@ -1,7 +1,16 @@
 // Runs several schedulers, each a machine with its own connection, and prints the name of each task that one merges.
 // `Tasks` and its store are the real ones. The agents and git are simulated: a turn and a merge take no time.
 import { type Worker, WorkerId } from "@muster/contracts"
-import { layerTasks, Merging, ProcessLauncher, ProcessTracker, Targets, Tasks, Workers } from "@muster/core"
+import {
+  layerAgents,
+  layerTasks,
+  Merging,
+  ProcessLauncher,
+  ProcessTracker,
+  Targets,
+  Tasks,
+  Workers,
+} from "@muster/core"
 import * as Testing from "@muster/core/testing/index"
 import { layerTaskStore } from "@muster/node"
 import { Effect, Layer, Stream } from "effect"
@@ -58,6 +67,7 @@ const machine = (): Layer.Layer<Tasks> =>
     Layer.provide([simulated(), layerTaskStore, Layer.mock(ProcessLauncher, {}), Layer.mock(ProcessTracker, {})]),
     Layer.provide([Testing.layerSessionRegistryMemory, Testing.layerFileLockMemory]),
     Layer.provide([
+      layerAgents(),
       Testing.layerFilesMemory,
       Testing.layerSettingsMemory({ overrides: { tasks: { database } } }),
       Testing.Host.layerMemory(),

@@ -17,7 +17,7 @@ export const layerIn = (
     ),
     Layer.provideMerge(Layer.merge(Core.layerSessionRegistry, Core.layerProjectCatalog)),
     Layer.provideMerge(Layer.mergeAll(Core.layerEventLog, Node.layerProcessLauncher, Node.layerProcessTracker)),
-    Layer.provideMerge(Layer.merge(Core.layerSettings(), Node.layerLocalHttp)),
+    Layer.provideMerge(Layer.mergeAll(Core.layerSettings(), Core.layerAgents(), Node.layerLocalHttp)),
     Layer.provideMerge(Layer.mergeAll(NodeFileSystem.layer, NodePath.layer, reader, Node.layerFileLock)),
     Layer.provideMerge(Core.Host.layerMemory({ env, home, cwd: project, pid: process.pid })),
   )

@@ -70,7 +70,6 @@ export { parseJson } from "./system/lines.ts"
 export { writePrivate } from "./system/privateFiles.ts"
 export type { ProgramOutput } from "./system/ProcessLauncher.ts"
 export { WORKER_VARIABLE, type ProcessInfo } from "./system/ProcessTracker.ts"
-export type { AnyKey } from "./system/TerminalBackend.ts"
 export type { PaneLink } from "./system/TerminalStream.ts"
 
 export { layerTargets, Targets } from "./tasks/Targets.ts"

@@ -1,10 +1,11 @@
-import { type Agent, layerConfiguredAgents, type SettingsOptions } from "@muster/core"
+import { type Agent, type Agents, layerConfiguredAgents, type SettingsOptions } from "@muster/core"
 import { Layer } from "effect"
 import { loadAgent } from "./agentModules.ts"
 import { layerLocalHttp } from "./NodeLocalHttp.ts"
-import { type BaseServices, layerFilesAndSettings } from "./settings.ts"
+import { type FilesAndSettings, layerFilesAndSettings } from "./settings.ts"
 
-export type { BaseServices }
+/** What `layerBase` gives. */
+export type BaseServices = Agents | FilesAndSettings
 
 export interface BaseOptions extends SettingsOptions {
   /** More agents. Only this process has them; the setting `agents.NAME.module` gives one to every process. */

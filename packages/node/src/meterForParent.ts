@@ -1,3 +1,4 @@
+import { layerAgents } from "@muster/core"
 import { on } from "node:events"
 import { parentPort } from "node:worker_threads"
 import { meterEach } from "@muster/core/history/index/metering"
@@ -8,6 +9,6 @@ import { layerFileReader } from "./NodeFileReader.ts"
 export const meterForParent = async (): Promise<void> => {
   if (parentPort === null) return
   for await (const [jobs] of on(parentPort, "message")) {
-    parentPort.postMessage(await Effect.runPromise(Effect.provide(meterEach(jobs), layerFileReader)))
+    parentPort.postMessage(await Effect.runPromise(Effect.provide(meterEach(jobs), [layerFileReader, layerAgents()])))
   }
 }

@@ -6,10 +6,10 @@ import { Layer } from "effect"
 import { layerFileReader } from "./NodeFileReader.ts"
 import { layerHost } from "./NodeHost.ts"
 
-export type BaseServices = Host | FileSystem.FileSystem | Path.Path | FileReader | Settings
+export type FilesAndSettings = Host | FileSystem.FileSystem | Path.Path | FileReader | Settings
 
 /** `layerBase` without the agents, for a command that would load their code for nothing. */
-export const layerFilesAndSettings = (options?: SettingsOptions): Layer.Layer<BaseServices> =>
+export const layerFilesAndSettings = (options?: SettingsOptions): Layer.Layer<FilesAndSettings> =>
   Layer.provideMerge(
     layerSettings(options),
     Layer.mergeAll(layerHost, NodeFileSystem.layer, NodePath.layer, layerFileReader),

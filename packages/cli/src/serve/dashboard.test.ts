@@ -3,13 +3,14 @@ import { expect, it } from "@effect/vitest"
 import { MusterApi, SessionId, TerminalError, type Worker, WorkerId } from "@muster/contracts"
 import {
   EventLog,
+  layerAgents,
   layerAgentSessionScanner,
   layerConversations,
   LiveTerminals,
   Machines,
+  Merging,
   newRecord,
   ProcessTracker,
-  Merging,
   SessionIndex,
   SessionRegistry,
   Tasks,
@@ -45,6 +46,7 @@ const layerWith = (watch: Stream.Stream<ReadonlyArray<Worker>, TerminalError>) =
         layerFilesMemory,
         layerFileLockMemory,
         layerSettingsMemory(),
+        layerAgents(),
         Host.layerMemory(),
       ),
     ),

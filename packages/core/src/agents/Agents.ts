@@ -45,13 +45,11 @@ const serviceOf = (table: Table): AgentsService => ({
   get: (name) => lookUp(table, name),
 })
 
-/** The agents that muster can read and run. No layer has to provide it: without one, they are the built-in ones. */
-export class Agents extends Context.Reference<Agents>()("muster/Agents", {
-  defaultValue: (): AgentsService => serviceOf(tableOf(BUILT_IN)),
-}) {}
+/** The agents that muster can read and run. */
+export class Agents extends Context.Tag("muster/Agents")<Agents, AgentsService>() {}
 
 /** The built-in agents and these. One that has a built-in agent's name takes its place. */
-export const layerAgents = (added: ReadonlyArray<Agent> = []): Layer.Layer<never> =>
+export const layerAgents = (added: ReadonlyArray<Agent> = []): Layer.Layer<Agents> =>
   Layer.sync(Agents, () => serviceOf(tableOf([...BUILT_IN, ...added])))
 
 /** Makes the agent that the setting `agents.NAME` describes. */
@@ -64,18 +62,18 @@ export type LoadAgent<R = never> = (
 const FRESH_MS = 1000
 
 /**
- * The agents so far, then those of the settings, then `added`: of two with one name, the later counts. While the
+ * The built-in agents, then those of the settings, then `added`: of two with one name, the later counts. While the
  * settings are broken, those that they last named stay.
  */
 export const layerConfiguredAgents = <R>(
   load: LoadAgent<R>,
   added: ReadonlyArray<Agent> = [],
-): Layer.Layer<never, never, Settings | R> =>
+): Layer.Layer<Agents, never, Settings | R> =>
   Layer.effect(
     Agents,
     Effect.gen(function* () {
       const services = yield* dependencies<Settings | R>()
-      const first = tableOf(yield* allAgents)
+      const first = tableOf(BUILT_IN)
       let table: Table = new Map([...first, ...tableOf(added)])
       let readAt = -Infinity
       const refresh = Effect.gen(function* () {
@@ -99,17 +97,24 @@ export const layerConfiguredAgents = <R>(
     }),
   )
 
-export const allAgents: Effect.Effect<ReadonlyArray<Agent>> = Effect.flatMap(Agents, ({ all }) => all)
+export const allAgents: Effect.Effect<ReadonlyArray<Agent>, never, Agents> = Effect.flatMap(Agents, ({ all }) => all)
 
 /** A worker's processes, less the agents' shared services: ending one would end sessions that are not the worker's. */
-export const ownership = (workerId: string, roots: ReadonlyArray<ProcessIdentity> = []): Effect.Effect<Ownership> =>
+export const ownership = (
+  workerId: string,
+  roots: ReadonlyArray<ProcessIdentity> = [],
+): Effect.Effect<Ownership, never, Agents> =>
   Effect.map(allAgents, (all) => ({ workerId, roots, shared: all.flatMap(({ sharedService }) => sharedService ?? []) }))
 
-export const agentNamed = (name: AgentName): Effect.Effect<Agent, InvalidInputError> =>
+export const agentNamed = (name: AgentName): Effect.Effect<Agent, InvalidInputError, Agents> =>
   Effect.flatMap(Agents, ({ get }) => get(name))
 
 /** A filter by a name that no agent has is a mistake, not an empty result. */
-export const checkAgentFilter = ({ agent }: { readonly agent?: AgentName }): Effect.Effect<void, InvalidInputError> =>
+export const checkAgentFilter = ({
+  agent,
+}: {
+  readonly agent?: AgentName
+}): Effect.Effect<void, InvalidInputError, Agents> =>
   agent === undefined ? Effect.void : Effect.asVoid(agentNamed(agent))
 
 /** The names of what an agent can do. */
@@ -125,7 +130,7 @@ export const abilitiesOf = ({ history, terminal, headless, protocol, swarm }: Ag
   }).flatMap(([name, ability]) => (ability ? [name] : []))
 
 /** The agents as plain data, for a client. */
-export const listAgents: Effect.Effect<ReadonlyArray<AgentSummary>> = Effect.map(allAgents, (agents) =>
+export const listAgents: Effect.Effect<ReadonlyArray<AgentSummary>, never, Agents> = Effect.map(allAgents, (agents) =>
   agents.map((agent) => ({
     name: agent.name,
     label: agent.label,

@@ -16,7 +16,7 @@ import type {
 import type { Effect } from "effect"
 import type { FileReader } from "../system/FileReader.ts"
 import type { ProcessInfo, ProcessTracker } from "../system/ProcessTracker.ts"
-import type { AnyKey, Key } from "../system/TerminalBackend.ts"
+import type { Key } from "../system/TerminalBackend.ts"
 import type { JsonObject } from "./json.ts"
 import type { Row } from "./menus.ts"
 import type { InputBox, Screen } from "./screen.ts"
@@ -154,10 +154,10 @@ export interface DialogView {
 /** How one agent process is worked, as its user has set it up and left it. The texts say what a person should do. */
 export interface Controls {
   /** Undefined if no key that muster can press is bound to it. */
-  readonly submit: ReadonlyArray<AnyKey> | undefined
-  readonly interrupt: ReadonlyArray<AnyKey> | undefined
+  readonly submit: ReadonlyArray<Key> | undefined
+  readonly interrupt: ReadonlyArray<Key> | undefined
   /** Moves a draft out of the box, and back. */
-  readonly stash?: ReadonlyArray<AnyKey>
+  readonly stash?: ReadonlyArray<Key>
   /** Escape closes the open dialog, and the turn goes on. */
   readonly outlastsDialog?: boolean
   /** Any key would now go to another conversation, or to a view of this one. */
@@ -174,8 +174,8 @@ export interface Composing {
   readonly steers: boolean
   /** How long the agent has been idle, or busy if it `steers`. */
   readonly stateMs?: number
-  readonly submit: ReadonlyArray<AnyKey>
-  readonly stash: ReadonlyArray<AnyKey> | undefined
+  readonly submit: ReadonlyArray<Key>
+  readonly stash: ReadonlyArray<Key> | undefined
   readonly box: InputBox
   /** The marker of a draft that was set aside for this message, by a process that got no further. */
   readonly setAside: string | undefined
@@ -184,11 +184,11 @@ export interface Composing {
 
 export interface Keystrokes {
   /** Moves a person's draft out of the box. */
-  readonly setAside: ReadonlyArray<AnyKey>
+  readonly setAside: ReadonlyArray<Key>
   readonly paste: string
-  readonly submit: ReadonlyArray<AnyKey>
+  readonly submit: ReadonlyArray<Key>
   /** Brings the draft back, once the box is empty again. */
-  readonly bringBack?: ReadonlyArray<AnyKey>
+  readonly bringBack?: ReadonlyArray<Key>
 }
 
 export interface HeadlessOutput {

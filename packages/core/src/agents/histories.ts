@@ -4,7 +4,7 @@ import { FileReader } from "../system/FileReader.ts"
 import type { AgentTurns } from "./abilities.ts"
 import type { Agent } from "./Agent.ts"
 import type { AgentHistory, Head, TranscriptFile } from "./AgentHistory.ts"
-import { agentNamed } from "./Agents.ts"
+import { agentNamed, type Agents } from "./Agents.ts"
 import { string } from "./json.ts"
 import { forEachRecord, timeOf } from "./records.ts"
 
@@ -70,11 +70,11 @@ export const followerOf = ({ turns }: Agent): AgentTurns => ({ ...PLAIN_TURNS, .
 export const readerOf = ({
   agent,
   path,
-}: Pick<TranscriptFile, "agent" | "path">): Effect.Effect<AgentHistory, FileError> =>
+}: Pick<TranscriptFile, "agent" | "path">): Effect.Effect<AgentHistory, FileError, Agents> =>
   Effect.mapBoth(agentNamed(agent), {
     onSuccess: historyOf,
     onFailure: ({ message }) => new FileError({ path, message }),
   })
 
-export const headOf = (file: TranscriptFile): Effect.Effect<Head | undefined, FileError, FileReader> =>
+export const headOf = (file: TranscriptFile): Effect.Effect<Head | undefined, FileError, Agents | FileReader> =>
   Effect.flatMap(readerOf(file), ({ head }) => head(file))

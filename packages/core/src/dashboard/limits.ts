@@ -1,7 +1,7 @@
 import type { AgentName, AgentSessionScanError, FileError, UsageLimits } from "@muster/contracts"
 import { Effect } from "effect"
 import type { Agent } from "../agents/Agent.ts"
-import { allAgents } from "../agents/Agents.ts"
+import { type Agents, allAgents } from "../agents/Agents.ts"
 import { followerOf } from "../agents/histories.ts"
 import { object, string } from "../agents/json.ts"
 import { AgentSessionScanner } from "../history/AgentSessionScanner.ts"
@@ -37,7 +37,7 @@ export const readUsageLimits = (
 ): Effect.Effect<
   UsageLimits,
   SystemError | AgentSessionScanError,
-  AgentSessionScanner | FileReader | SessionRegistry | Workers
+  Agents | AgentSessionScanner | FileReader | SessionRegistry | Workers
 > =>
   Effect.gen(function* () {
     yield* (yield* Workers).list({ machine: null })

@@ -2,6 +2,7 @@ import { FileSystem } from "@effect/platform"
 import { describe, expect, it } from "@effect/vitest"
 import { type DoctorReport, WorkerId, type WorkerRecord } from "@muster/contracts"
 import { Effect, Layer } from "effect"
+import { layerAgents } from "../agents/Agents.ts"
 import { claude } from "../agents/claude/agent.ts"
 import { codex } from "../agents/codex/agent.ts"
 import { EventLog } from "../log/EventLog.ts"
@@ -56,6 +57,7 @@ const machine = (options?: SettingsOptions) =>
       Layer.mergeAll(
         Testing.layerSessionRegistryMemory,
         Testing.layerSettingsMemory(options),
+        layerAgents(),
         Testing.layerFileLockMemory,
         Testing.layerMemoryMachine,
         Testing.layerFilesMemory,

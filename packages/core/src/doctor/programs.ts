@@ -2,7 +2,7 @@ import type { Path } from "@effect/platform"
 import type { InstalledAgent, ProcessError, SettingsError } from "@muster/contracts"
 import { Effect, Either, Option } from "effect"
 import type { Agent } from "../agents/Agent.ts"
-import { abilitiesOf, agentNamed, allAgents } from "../agents/Agents.ts"
+import { abilitiesOf, agentNamed, type Agents, allAgents } from "../agents/Agents.ts"
 import { MAIN_AGENTS } from "../settings/keys.ts"
 import { Settings } from "../settings/Settings.ts"
 import type { Host } from "../system/Host.ts"
@@ -27,7 +27,7 @@ const versionOf = (
     return Either.right(/\d+(\.\w+)+/.exec(stdout)?.[0] ?? "of an unknown version")
   })
 
-type Examining<A> = Effect.Effect<A, SettingsError, Host | Path.Path | ProcessLauncher | Settings>
+type Examining<A> = Effect.Effect<A, SettingsError, Agents | Host | Path.Path | ProcessLauncher | Settings>
 
 const UNKNOWN = { installed: false, version: null, testedVersion: null, problem: null }
 

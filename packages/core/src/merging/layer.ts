@@ -1,6 +1,7 @@
 import type { FileSystem, Path } from "@effect/platform"
 import type { Worker, WorkerChanges, WorkerId } from "@muster/contracts"
 import { Array, Effect, Layer, Number } from "effect"
+import type { Agents } from "../agents/Agents.ts"
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import type { Settings } from "../settings/Settings.ts"
 import type { FileReader } from "../system/FileReader.ts"
@@ -13,7 +14,8 @@ import { commit, landed, pullRequest, sync } from "./branchWork.ts"
 import { merge } from "./merge.ts"
 import { Merging } from "./Merging.ts"
 
-type Needs = Host | Path.Path | Branches | Workers | SessionRegistry | Settings | FileReader | FileSystem.FileSystem
+type Needs =
+  Agents | Host | Path.Path | Branches | Workers | SessionRegistry | Settings | FileReader | FileSystem.FileSystem
 
 const changes = Effect.fnUntraced(function* (workers: ReadonlyArray<Worker>) {
   const wanted = new Set(workers.map(({ id }) => id))

@@ -6,6 +6,7 @@ import type {
   SwarmRunNotFoundError,
   SwarmTaskError,
 } from "@muster/contracts"
+import type { Agents } from "../agents/Agents.ts"
 import type { AgentSessionScanner } from "../history/AgentSessionScanner.ts"
 import type { Settings } from "../settings/Settings.ts"
 import type { FileLock } from "../system/FileLock.ts"
@@ -24,6 +25,7 @@ export type SwarmReadServices = FileReader | Host | Path.Path | ProcessTracker |
 /** What it takes to run one. */
 export type SwarmServices =
   | SwarmReadServices
+  | Agents
   | AgentSessionScanner
   | FileLock
   | FileSystem.FileSystem

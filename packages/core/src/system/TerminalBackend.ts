@@ -30,48 +30,26 @@ export interface OpenRequest {
   readonly stderr: string
 }
 
+/** Keys that a person may have bound to what muster does. Those that a terminal keeps for itself are left out. */
+// prettier-ignore
+export const BINDABLE_KEYS = [
+  "Enter", "Escape", "Tab", "F5", "F6", "F9", "F10", "F11", "F12",
+  "C-a", "C-b", "C-e", "C-f", "C-g", "C-j", "C-k", "C-l", "C-n", "C-o",
+  "C-p", "C-q", "C-r", "C-s", "C-t", "C-u", "C-v", "C-w", "C-x", "C-y",
+] as const
+
 /** Named as tmux names them. */
 export type Key =
-  | "Enter"
-  | "Escape"
-  | "Tab"
-  | "F12"
   | "BSpace"
   | "Space"
   | "Up"
   | "Down"
   | "Left"
   | "Right"
-  | `C-${"a" | "c" | "e" | "k" | "s" | "u" | "y"}`
+  | "C-c"
+  | (typeof BINDABLE_KEYS)[number]
   | `${1 | 2 | 3 | 4 | 5 | 6 | 7 | 8 | 9}`
   | "y"
-
-/** Keys that a person may have given to what muster does. Those that a terminal keeps for itself are left out. */
-export const FURTHER_KEYS = [
-  "F5",
-  "F6",
-  "F9",
-  "F10",
-  "F11",
-  "C-b",
-  "C-f",
-  "C-g",
-  "C-j",
-  "C-l",
-  "C-n",
-  "C-o",
-  "C-p",
-  "C-q",
-  "C-r",
-  "C-t",
-  "C-v",
-  "C-w",
-  "C-x",
-] as const
-export type AnyKey = Key | (typeof FURTHER_KEYS)[number]
-
-/** Whether every `TerminalBackend` can press it. */
-export const isKey = (key: AnyKey): key is Key => !FURTHER_KEYS.some((further) => further === key)
 
 /** Panes that outlive the process that opened them. Input reaches the program even while a person scrolls the pane. */
 export class TerminalBackend extends Context.Tag("muster/TerminalBackend")<
@@ -79,8 +57,8 @@ export class TerminalBackend extends Context.Tag("muster/TerminalBackend")<
   {
     /** Whether the terminal is installed. It starts nothing. */
     readonly isAvailable: Effect.Effect<boolean>
-    /** Whether a pane's id is of this terminal. Without it, every id is, but for those of tmux and iTerm2 that it doesn't list. */
-    readonly owns?: (id: string) => boolean
+    /** Whether a pane's id is of this terminal. A worker in another terminal's pane is `unknown`, and is left alone. */
+    readonly owns: (id: string) => boolean
     /** Starts the program in a new pane. Fails, with nothing started, if the program or its directory is missing. */
     readonly open: (request: OpenRequest) => Effect.Effect<Pane, TerminalError>
     /** Every live pane of a server, in one call. Empty if the server isn't running. */
@@ -89,8 +67,6 @@ export class TerminalBackend extends Context.Tag("muster/TerminalBackend")<
     readonly paste: (pane: TerminalRef, text: string, keys?: ReadonlyArray<Key>) => Effect.Effect<void, TerminalError>
     /** Presses the keys in order. Fails if the pane is gone. */
     readonly press: (pane: TerminalRef, keys: ReadonlyArray<Key>) => Effect.Effect<void, TerminalError>
-    /** `press`, for more keys. Without it, an agent whose user has bound one of those can't be typed into. */
-    readonly pressAny?: (pane: TerminalRef, keys: ReadonlyArray<AnyKey>) => Effect.Effect<void, TerminalError>
     /** The visible screens, in one call, with SGR sequences where the terminal gives them. "" for a pane that is gone. */
     readonly capture: (panes: ReadonlyArray<TerminalRef>) => Effect.Effect<ReadonlyArray<string>, TerminalError>
     /** Shows the pane to the person at the caller's terminal: switches to it, or attaches until they detach. */

@@ -1,4 +1,4 @@
-import type { AnyKey } from "./TerminalBackend.ts"
+import type { Key } from "./TerminalBackend.ts"
 
 const NAMED: Readonly<Record<string, string>> = {
   Enter: "\r",
@@ -20,9 +20,9 @@ const NAMED: Readonly<Record<string, string>> = {
 
 const CONTROL_MASK = 0x1f
 
-const keyBytes = (key: AnyKey): string =>
+const keyBytes = (key: Key): string =>
   NAMED[key] ?? (key.startsWith("C-") ? String.fromCharCode(key.charCodeAt("C-".length) & CONTROL_MASK) : key)
 
 /** What a program reads from its terminal for a bracketed paste, if there is text, and then the keys. */
-export const inputBytes = (text: string, keys: ReadonlyArray<AnyKey>): string =>
+export const inputBytes = (text: string, keys: ReadonlyArray<Key>): string =>
   (text === "" ? "" : `\x1b[200~${text}\x1b[201~`) + keys.map(keyBytes).join("")

@@ -1,6 +1,7 @@
 import type { FileSystem, Path } from "@effect/platform"
 import { ProcessError, type TaskRequest, type TaskRunStart } from "@muster/contracts"
 import { Array, Duration, Effect, FiberSet, Layer, Schedule } from "effect"
+import type { Agents } from "../agents/Agents.ts"
 import type { Merging } from "../merging/Merging.ts"
 import type { SessionRegistry } from "../registry/SessionRegistry.ts"
 import type { Settings } from "../settings/Settings.ts"
@@ -25,6 +26,7 @@ import { find, list, refreshed, viewsOf } from "./view.ts"
 
 /** What `layerTasks` is built on. */
 export type TasksDependencies =
+  | Agents
   | FileLock
   | FileReader
   | FileSystem.FileSystem

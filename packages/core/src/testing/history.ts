@@ -1,6 +1,7 @@
 import type { Path } from "@effect/platform"
 import type { Session } from "@muster/contracts"
 import { Effect, Layer } from "effect"
+import { type Agents, layerAgents } from "../agents/Agents.ts"
 import { AgentSessionScanner } from "../history/AgentSessionScanner.ts"
 import { ProjectCatalog } from "../history/ProjectCatalog.ts"
 import { candidatesOf } from "../history/scan/candidates.ts"
@@ -24,12 +25,12 @@ export const layerProjectCatalogMemory = (known: Iterable<string> = []): Layer.L
     }
   })
 
-type Needs = FileReader | Host | Path.Path | ProjectCatalog
+type Needs = Agents | FileReader | Host | Path.Path | ProjectCatalog
 
 /** A machine that has these sessions. Their directories count as deleted unless the `FileReader` has them. */
 export const layerAgentSessionScannerMemory = (
   given: ReadonlyArray<Session> = [],
-): Layer.Layer<AgentSessionScanner, never, FileReader | Host | Path.Path | ProjectCatalog> =>
+): Layer.Layer<AgentSessionScanner, never, Exclude<Needs, Agents>> =>
   Layer.effect(
     AgentSessionScanner,
     Effect.map(dependencies<Needs>(), (context) => {
@@ -56,4 +57,4 @@ export const layerAgentSessionScannerMemory = (
         find: (ref) => pickById(ref, all, ({ id }) => id),
       }
     }),
-  )
+  ).pipe(Layer.provide(layerAgents()))

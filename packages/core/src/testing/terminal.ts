@@ -40,6 +40,7 @@ const make = Effect.gen(function* () {
 
   return TerminalBackend.of({
     isAvailable: Effect.succeed(true),
+    owns: (id) => id.startsWith("tmux:"),
     open: Effect.fnUntraced(
       function* ({ program, stderr }) {
         const boot = yield* machine.boot

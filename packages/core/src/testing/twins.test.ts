@@ -1,6 +1,7 @@
 import { FileSystem } from "@effect/platform"
 import { describe, it } from "@effect/vitest"
 import { Effect, Layer } from "effect"
+import { layerAgents } from "../agents/Agents.ts"
 import { layerProbesMemory } from "./contracts/probes.ts"
 import * as Testing from "./index.ts"
 
@@ -14,7 +15,7 @@ const twins = Layer.mergeAll(
   layerProbesMemory,
 ).pipe(
   Layer.provideMerge(Testing.layerSessionRegistryMemory),
-  Layer.provideMerge(Testing.layerSettingsMemory()),
+  Layer.provideMerge(Layer.merge(Testing.layerSettingsMemory(), layerAgents())),
   Layer.provideMerge(
     Layer.mergeAll(Testing.layerMemoryMachine, Testing.layerFilesMemory, Testing.Host.layerMemory({ cwd: REPO })),
   ),

@@ -1,5 +1,6 @@
 import { type AgentName, InvalidInputError, type ProcessError, type WorkerId } from "@muster/contracts"
 import { Context, Effect, FiberSet, Layer, type Scope, Stream } from "effect"
+import type { Agents } from "../agents/Agents.ts"
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import { Settings } from "../settings/Settings.ts"
 import type { Host } from "../system/Host.ts"
@@ -52,7 +53,7 @@ const STARTS_WORK = ["spawn", "send", "resume"]
 const detachedRunner = (
   runner: NonNullable<WorkersOptions["runner"]>,
   id: WorkerId,
-): Effect.Effect<void, ProcessError, Host | ProcessLauncher | Settings> =>
+): Effect.Effect<void, ProcessError, Agents | Host | ProcessLauncher | Settings> =>
   Effect.gen(function* () {
     const env = { ...(yield* inheritedEnvironment), ...runner.env, [WORKER_VARIABLE]: runnerMark(id) }
     yield* (yield* ProcessLauncher).detach(

@@ -1,5 +1,6 @@
 import type { FileSystem, Path } from "@effect/platform"
 import { Clock, Duration, Effect } from "effect"
+import type { Agents } from "../agents/Agents.ts"
 import type { AgentSessionScanner } from "../history/AgentSessionScanner.ts"
 import type { EventLog } from "../log/EventLog.ts"
 import type { SessionRegistry } from "../registry/SessionRegistry.ts"
@@ -17,7 +18,7 @@ import type { Worktrees } from "../worktrees/Worktrees.ts"
 /** A worker's own folder. */
 export type Folders = FileLock | FileReader | FileSystem.FileSystem | Settings
 /** An agent's files and processes. */
-export type Sensing = Folders | Host | Path.Path | ProcessTracker
+export type Sensing = Folders | Agents | Host | Path.Path | ProcessTracker
 /** Comparing the log with the machine. */
 export type Observing = Sensing | SessionRegistry | TerminalBackend | Worktrees
 /** Starting an agent. */

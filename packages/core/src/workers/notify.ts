@@ -8,6 +8,7 @@ import {
   WorkerRecord,
 } from "@muster/contracts"
 import { Effect, Option, Schema, type Scope, Stream } from "effect"
+import type { Agents } from "../agents/Agents.ts"
 import { string } from "../agents/json.ts"
 import { EventLog } from "../log/EventLog.ts"
 import { Settings } from "../settings/Settings.ts"
@@ -40,7 +41,7 @@ const noticeOf = ({ type, data }: LogEvent): "finished" | "failed" | "waiting" |
 /** False if there is no command to run. */
 const notify = (
   event: LogEvent,
-): Effect.Effect<boolean, ProcessError | SettingsError, Host | ProcessLauncher | Settings> =>
+): Effect.Effect<boolean, ProcessError | SettingsError, Agents | Host | ProcessLauncher | Settings> =>
   Effect.gen(function* () {
     const notice = noticeOf(event)
     const { notify: command } = yield* Settings.current
@@ -104,32 +105,35 @@ export const hasNoticesDue: Effect.Effect<boolean, SystemError, Folders | EventL
 })
 
 /** Runs the `notify` command until the scope closes. Of all the watchers of a home, the one with the lock does. */
-export const startNotifying: Effect.Effect<void, never, Folders | EventLog | Host | ProcessLauncher | Scope.Scope> =
-  Effect.gen(function* () {
-    const { home } = yield* Settings
-    const [locks, log] = [yield* FileLock, yield* EventLog]
-    const warn = ({ message }: { readonly message: string }): Effect.Effect<void> =>
-      Effect.logWarning(`Can't notify: ${message}`)
-    const follow = Effect.gen(function* () {
-      yield* Effect.andThen(makePrivateFolder(home), locks.acquire(`${home}/notify.lock`))
-      const start = (yield* noticed) ?? { seq: (yield* log.latest).cursor, since: yield* nowIso }
-      // Noted after the command has run: a kill in between repeats a notice, and loses none.
-      const give = (event: LogEvent): Effect.Effect<void, FileError, Folders | Host | ProcessLauncher> =>
-        Effect.matchEffect(notify(event), {
-          onFailure: (error) => Effect.as(warn(error), true),
-          onSuccess: Effect.succeed,
-        }).pipe(Effect.flatMap((isSet) => (isSet ? save({ ...start, seq: event.seq }) : Effect.void)))
-      yield* log.follow({ after: start.seq }).pipe(
-        Stream.filter((event) => isNews(event, start)),
-        Stream.runForEach(give),
-        Effect.catchTag("CursorPrunedError", ({ oldest }) => save({ ...start, seq: oldest - 1 })),
-      )
-    })
-    yield* Effect.ignore(noticed)
-    // The lock is given up after a failure, so that another watcher can take over.
-    yield* Effect.scoped(follow).pipe(
-      Effect.catchAll((error) => Effect.andThen(warn(error), Effect.sleep(AFTER_AN_ERROR))),
-      Effect.forever,
-      Effect.forkScoped,
+export const startNotifying: Effect.Effect<
+  void,
+  never,
+  Agents | Folders | EventLog | Host | ProcessLauncher | Scope.Scope
+> = Effect.gen(function* () {
+  const { home } = yield* Settings
+  const [locks, log] = [yield* FileLock, yield* EventLog]
+  const warn = ({ message }: { readonly message: string }): Effect.Effect<void> =>
+    Effect.logWarning(`Can't notify: ${message}`)
+  const follow = Effect.gen(function* () {
+    yield* Effect.andThen(makePrivateFolder(home), locks.acquire(`${home}/notify.lock`))
+    const start = (yield* noticed) ?? { seq: (yield* log.latest).cursor, since: yield* nowIso }
+    // Noted after the command has run: a kill in between repeats a notice, and loses none.
+    const give = (event: LogEvent): Effect.Effect<void, FileError, Agents | Folders | Host | ProcessLauncher> =>
+      Effect.matchEffect(notify(event), {
+        onFailure: (error) => Effect.as(warn(error), true),
+        onSuccess: Effect.succeed,
+      }).pipe(Effect.flatMap((isSet) => (isSet ? save({ ...start, seq: event.seq }) : Effect.void)))
+    yield* log.follow({ after: start.seq }).pipe(
+      Stream.filter((event) => isNews(event, start)),
+      Stream.runForEach(give),
+      Effect.catchTag("CursorPrunedError", ({ oldest }) => save({ ...start, seq: oldest - 1 })),
     )
   })
+  yield* Effect.ignore(noticed)
+  // The lock is given up after a failure, so that another watcher can take over.
+  yield* Effect.scoped(follow).pipe(
+    Effect.catchAll((error) => Effect.andThen(warn(error), Effect.sleep(AFTER_AN_ERROR))),
+    Effect.forever,
+    Effect.forkScoped,
+  )
+})

@@ -1,5 +1,6 @@
 import { type SettingsError, WorkerId, type WorkerRecord } from "@muster/contracts"
 import { Clock, Effect, Option, Schedule, type Scope } from "effect"
+import type { Agents } from "../agents/Agents.ts"
 import type { EventLog } from "../log/EventLog.ts"
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import { isOpen } from "../registry/states.ts"
@@ -73,7 +74,11 @@ export const ensureWatcher = (isComing: boolean): Effect.Effect<void, never, Obs
     yield* start(WATCHER)
   }).pipe(Effect.ignoreLogged)
 
-const continueIfDue = ({ record, worker, state }: Observation): Effect.Effect<void, never, Folders | Workers> =>
+const continueIfDue = ({
+  record,
+  worker,
+  state,
+}: Observation): Effect.Effect<void, never, Agents | Folders | Workers> =>
   Effect.gen(function* () {
     const { limit } = record
     const lateMs = limit ? (yield* Clock.currentTimeMillis) - resetOf(limit) : -1

@@ -113,7 +113,6 @@ const make = Effect.gen(function* () {
     }),
     paste: (pane, text, keys = []) => actOn(pane, "write", { text: inputBytes(text, keys) }),
     press: (pane, keys) => actOn(pane, "write", { text: inputBytes("", keys) }),
-    pressAny: (pane, keys) => actOn(pane, "write", { text: inputBytes("", keys) }),
     capture: (panes) =>
       panes.length === 0
         ? Effect.succeed([])

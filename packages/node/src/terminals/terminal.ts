@@ -21,7 +21,7 @@ const make = Effect.gen(function* () {
       onSuccess: (backend) => backend.isAvailable,
       onFailure: () => Effect.succeed(true),
     }),
-    owns: (id) => [tmux, iterm].some(({ owns }) => owns?.(id)),
+    owns: (id) => [tmux, iterm].some(({ owns }) => owns(id)),
     open: (request) => Effect.flatMap(configured, (backend) => backend.open(request)),
     list: Effect.fnUntraced(function* (server) {
       if (server === ITERM_SERVER) return yield* iterm.list(server)
@@ -30,7 +30,6 @@ const make = Effect.gen(function* () {
     }),
     paste: (pane, text, keys) => owning(pane).paste(pane, text, keys),
     press: (pane, keys) => owning(pane).press(pane, keys),
-    pressAny: (pane, keys) => owning(pane).pressAny?.(pane, keys) ?? Effect.void,
     capture: Effect.fnUntraced(function* (panes) {
       const screens = new Map<TerminalRef | undefined, string>()
       for (const backend of new Set(panes.map(owning))) {

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto"
 import { TerminalError } from "@muster/contracts"
-import { Host, type AnyKey, ProcessLauncher, TerminalBackend, type TerminalRef } from "@muster/core"
+import { Host, type Key, ProcessLauncher, TerminalBackend, type TerminalRef } from "@muster/core"
 import { Array, Effect, Layer, Record } from "effect"
 import {
   isPaneGone,
@@ -26,7 +26,7 @@ const make = Effect.gen(function* () {
   const tmux = yield* makeTmux
   const isAvailable = Effect.map(launcher.which("tmux"), (found) => found !== undefined)
 
-  const type = Effect.fnUntraced(function* (pane: TerminalRef, text: string, keys: ReadonlyArray<AnyKey>) {
+  const type = Effect.fnUntraced(function* (pane: TerminalRef, text: string, keys: ReadonlyArray<Key>) {
     const target = yield* targetOf(pane)
     const buffer = `muster-${randomUUID()}`
     // Only ids and key names enter this script. The text travels on stdin.
@@ -77,7 +77,6 @@ const make = Effect.gen(function* () {
     }),
     paste: Effect.fn("Tmux.paste")((pane, text, keys = []) => type(pane, text, keys)),
     press: Effect.fn("Tmux.press")((pane, keys) => type(pane, "", keys)),
-    pressAny: Effect.fn("Tmux.pressAny")((pane, keys) => type(pane, "", keys)),
     capture: Effect.fn("Tmux.capture")(function* (panes) {
       const screens = new Map<TerminalRef, string>()
       for (const server of new Set(panes.map((pane) => pane.server))) {

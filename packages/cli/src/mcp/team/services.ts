@@ -1,5 +1,6 @@
 import type { Path } from "@effect/platform"
 import type {
+  Agents,
   Conversations,
   EventLog,
   FileReader,
@@ -13,6 +14,7 @@ import type {
 } from "@muster/core"
 
 export type TeamServices =
+  | Agents
   | Workers
   | Merging
   | Tasks

@@ -1,7 +1,7 @@
 import { Effect } from "effect"
 import { FileReader } from "../../system/FileReader.ts"
 import { parseJson } from "../../system/lines.ts"
-import type { AnyKey } from "../../system/TerminalBackend.ts"
+import type { Key } from "../../system/TerminalBackend.ts"
 import type { Reading } from "../abilities.ts"
 import { array, object } from "../json.ts"
 import { chordOf } from "../keys.ts"
@@ -15,9 +15,9 @@ const DEFAULTS = {
 }
 
 export interface Bindings {
-  readonly submit: ReadonlyArray<AnyKey> | undefined
-  readonly cancel: ReadonlyArray<AnyKey> | undefined
-  readonly stash: ReadonlyArray<AnyKey> | undefined
+  readonly submit: ReadonlyArray<Key> | undefined
+  readonly cancel: ReadonlyArray<Key> | undefined
+  readonly stash: ReadonlyArray<Key> | undefined
 }
 
 /** A default that still holds comes first: it works whether or not Claude Code has accepted the file. */
@@ -26,12 +26,12 @@ export const bindingsIn = (text: string | undefined): Bindings => {
     .map(object)
     .filter(({ context }) => context === "Chat" || context === "Global")
     .flatMap(({ bindings }) => Object.entries(object(bindings)))
-  const actions = new Map<string, readonly [ReadonlyArray<AnyKey>, unknown]>()
+  const actions = new Map<string, readonly [ReadonlyArray<Key>, unknown]>()
   for (const [name, action] of [...Object.entries(DEFAULTS), ...own]) {
     const keys = chordOf(name)
     if (keys) actions.set(keys.join(" "), [keys, action])
   }
-  const boundTo = (pattern: RegExp): ReadonlyArray<AnyKey> | undefined =>
+  const boundTo = (pattern: RegExp): ReadonlyArray<Key> | undefined =>
     [...actions.values()].find(
       ([keys, action]) => pattern.test(String(action)) && (keys.length === 1 || !actions.get(keys[0] ?? "")?.[1]),
     )?.[0]

@@ -1,7 +1,7 @@
 import { Effect } from "effect"
 import { parse } from "smol-toml"
 import { FileReader } from "../../system/FileReader.ts"
-import type { AnyKey } from "../../system/TerminalBackend.ts"
+import type { Key } from "../../system/TerminalBackend.ts"
 import { type JsonObject, object, string } from "../json.ts"
 import { chordOf } from "../keys.ts"
 
@@ -60,7 +60,7 @@ export const readKeymap = (
     return yield* keymapIn([...texts.map((text) => text ?? ""), ...valuesOf(argv, "-c", "--config")])
   })
 
-const pressable = (bindings: ReadonlyArray<string>): ReadonlyArray<ReadonlyArray<AnyKey>> =>
+const pressable = (bindings: ReadonlyArray<string>): ReadonlyArray<ReadonlyArray<Key>> =>
   bindings.map(chordOf).filter((keys) => keys !== undefined)
 
 /** Options that add a spare key to submit and, if muster can't press the person's own, to interrupt. Theirs go on working. */
@@ -73,8 +73,8 @@ export const withSpareKeys = ({ submit, interrupt, free: [first, second] }: Keym
   ]
 }
 
-export const isSpare = (keys: ReadonlyArray<AnyKey>): boolean => keys.every((key) => SPARE.includes(key.toLowerCase()))
+export const isSpare = (keys: ReadonlyArray<Key>): boolean => keys.every((key) => SPARE.includes(key.toLowerCase()))
 
 /** Of an action's bindings, a spare key, or else the first that muster can press. */
-export const keysFor = (bindings: ReadonlyArray<string>): ReadonlyArray<AnyKey> | undefined =>
+export const keysFor = (bindings: ReadonlyArray<string>): ReadonlyArray<Key> | undefined =>
   pressable(bindings).findLast(isSpare) ?? pressable(bindings)[0]

@@ -1,5 +1,6 @@
 import type { FileError, Message } from "@muster/contracts"
 import { Effect } from "effect"
+import type { Agents } from "../../agents/Agents.ts"
 import { readerOf } from "../../agents/histories.ts"
 import type { JsonObject } from "../../agents/json.ts"
 import { timeOf } from "../../agents/records.ts"
@@ -35,7 +36,7 @@ export const readChanges = <R = never>(
   since: Position | undefined,
   emit: (draft: Draft) => void,
   { rest, also }: ChangeOptions<R> = {},
-): Effect.Effect<Changes, FileError, FileReader | R> =>
+): Effect.Effect<Changes, FileError, Agents | FileReader | R> =>
   Effect.gen(function* () {
     const { file, head } = transcript
     const reset = since !== undefined && !(yield* onlyGrew(file.path, info, since.mark))

@@ -1,5 +1,6 @@
 import type { Conversation, FileError } from "@muster/contracts"
 import { Deferred, Effect, Exit, Option, Stream } from "effect"
+import type { Agents } from "../../agents/Agents.ts"
 import { readerOf } from "../../agents/histories.ts"
 import { type FileInfo, FileReader } from "../../system/FileReader.ts"
 import { stampOf } from "../../system/stamp.ts"
@@ -36,7 +37,7 @@ const changes = (path: string, info: FileInfo): Effect.Effect<boolean, FileError
 const nextPath = (
   { transcript: { file }, info }: Followed,
   mayMove: boolean,
-): Effect.Effect<string, FileError, FileReader> =>
+): Effect.Effect<string, FileError, Agents | FileReader> =>
   Effect.gen(function* () {
     const { current } = yield* readerOf(file)
     for (let polls = 1; !(yield* changes(file.path, info)); polls++) {

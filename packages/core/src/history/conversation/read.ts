@@ -9,7 +9,7 @@ import {
 import { Effect } from "effect"
 import type { Agent } from "../../agents/Agent.ts"
 import type { TranscriptFile } from "../../agents/AgentHistory.ts"
-import { allAgents } from "../../agents/Agents.ts"
+import { type Agents, allAgents } from "../../agents/Agents.ts"
 import { historyOf } from "../../agents/histories.ts"
 import { forEachRecord } from "../../agents/records.ts"
 import type { Settings } from "../../settings/Settings.ts"
@@ -82,7 +82,7 @@ const indexOf = (id: string | undefined, otherwise: number): Effect.Effect<numbe
 export const readTranscript = (
   transcript: Transcript,
   { cursor, first = Infinity, last = Infinity, onBatch, ...range }: ReadOptions,
-): Effect.Effect<Conversation, ConversationError, FileReader | Settings> =>
+): Effect.Effect<Conversation, ConversationError, Agents | FileReader | Settings> =>
   Effect.gen(function* () {
     const since = cursor === undefined ? undefined : yield* decodeCursor(cursor)
     const from = yield* indexOf(range.from, 0)

@@ -1,6 +1,7 @@
 import type { FileError } from "@muster/contracts"
 import { Effect } from "effect"
 import type { Head, TranscriptFile } from "../../agents/AgentHistory.ts"
+import type { Agents } from "../../agents/Agents.ts"
 import { readerOf } from "../../agents/histories.ts"
 import { forEachRecord, type RecordOptions, type RecordVisitor } from "../../agents/records.ts"
 import type { FileReader } from "../../system/FileReader.ts"
@@ -17,7 +18,7 @@ export interface Transcript {
 export const openTranscript = (
   file: TranscriptFile,
   knownHead?: Head,
-): Effect.Effect<Transcript, FileError, FileReader> =>
+): Effect.Effect<Transcript, FileError, Agents | FileReader> =>
   Effect.gen(function* () {
     const history = yield* readerOf(file)
     const head = knownHead ?? (yield* history.head(file))

@@ -1,5 +1,6 @@
 import type { FileError } from "@muster/contracts"
 import { Effect } from "effect"
+import type { Agents } from "../../agents/Agents.ts"
 import { readerOf } from "../../agents/histories.ts"
 import type { FileReader } from "../../system/FileReader.ts"
 import { forEachRecordOf, type Transcript } from "./transcript.ts"
@@ -12,7 +13,10 @@ export interface Withdrawn {
 }
 
 /** It takes a reading of the whole transcript, so ask only where a record gave cause. */
-export const findWithdrawn = (transcript: Transcript, seen: number): Effect.Effect<Withdrawn, FileError, FileReader> =>
+export const findWithdrawn = (
+  transcript: Transcript,
+  seen: number,
+): Effect.Effect<Withdrawn, FileError, Agents | FileReader> =>
   Effect.gen(function* () {
     const rewinds = (yield* readerOf(transcript.file)).rewinds?.()
     if (rewinds === undefined) return { now: new Set<number>(), changed: new Set<number>() }

@@ -1,6 +1,7 @@
 import type { FileError } from "@muster/contracts"
 import type { Effect, Scope } from "effect"
 import type { Head, TranscriptFile } from "../../agents/AgentHistory.ts"
+import type { Agents } from "../../agents/Agents.ts"
 import type { FileReader } from "../../system/FileReader.ts"
 import type { StoredFile } from "../scan/inventory.ts"
 
@@ -17,7 +18,7 @@ export interface Job extends StoredFile {
 export type Take = (
   job: Job,
   at: number,
-) => Effect.Effect<{ readonly head: Head | undefined; readonly progress: string }, FileError, FileReader>
+) => Effect.Effect<{ readonly head: Head | undefined; readonly progress: string }, FileError, Agents | FileReader>
 
 export interface Reader {
   /** How many batches it prepares at a time. */
@@ -25,7 +26,7 @@ export interface Reader {
   /** A batch is one transaction, so a killed build loses no more reading than this. */
   readonly bytesPerBatch: number
   /** Does the work that needs no database. */
-  readonly prepare: (batch: ReadonlyArray<Job>) => Effect.Effect<Take, never, FileReader>
+  readonly prepare: (batch: ReadonlyArray<Job>) => Effect.Effect<Take, never, Agents | FileReader>
 }
 
 /** What one database keeps of each transcript. */

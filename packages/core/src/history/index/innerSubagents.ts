@@ -1,5 +1,5 @@
 import { Effect } from "effect"
-import { allAgents } from "../../agents/Agents.ts"
+import { type Agents, allAgents } from "../../agents/Agents.ts"
 import type { FileReader } from "../../system/FileReader.ts"
 import { stampOf } from "../../system/stamp.ts"
 import type { Skips, StoredFile } from "../scan/inventory.ts"
@@ -22,7 +22,7 @@ export const innerSubagentsOf = (
   sessions: ReadonlyArray<StoredFile>,
   stamps: Stamps,
   { skip }: Skips,
-): Effect.Effect<ReadonlyArray<StoredFile>, never, FileReader> =>
+): Effect.Effect<ReadonlyArray<StoredFile>, never, Agents | FileReader> =>
   Effect.gen(function* () {
     const known = idsByPath(stamps)
     const found: Array<StoredFile> = []

@@ -1,7 +1,7 @@
 import type { FileError } from "@muster/contracts"
 import { Context, Effect, Schema, type Scope } from "effect"
 import type { AgentHistory, Head, Meter } from "../../agents/AgentHistory.ts"
-import { allAgents } from "../../agents/Agents.ts"
+import { type Agents, allAgents } from "../../agents/Agents.ts"
 import { historyOf, readerOf } from "../../agents/histories.ts"
 import { type JsonObject, object } from "../../agents/json.ts"
 import { timeOf } from "../../agents/records.ts"
@@ -59,7 +59,7 @@ export type MeterResults = ReadonlyArray<Metered | undefined>
 export interface Metering {
   /** How many batches keep it busy. */
   readonly concurrency: number
-  readonly meter: (jobs: ReadonlyArray<MeterJob>) => Effect.Effect<MeterResults, never, FileReader>
+  readonly meter: (jobs: ReadonlyArray<MeterJob>) => Effect.Effect<MeterResults, never, Agents | FileReader>
 }
 
 /** Where `meterTranscript` runs: a first count parses hundreds of megabytes, which is worth other threads. */
@@ -132,7 +132,11 @@ class Tally {
 }
 
 /** The charges in the part of a transcript that `before` hasn't read. */
-export const meterTranscript = ({ file, info, before }: MeterJob): Effect.Effect<Metered, FileError, FileReader> =>
+export const meterTranscript = ({
+  file,
+  info,
+  before,
+}: MeterJob): Effect.Effect<Metered, FileError, Agents | FileReader> =>
   Effect.gen(function* () {
     const transcript = yield* openTranscript(file)
     const since = before !== undefined && (yield* onlyGrew(file.path, info, before.mark)) ? before : undefined

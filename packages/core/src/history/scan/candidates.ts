@@ -2,6 +2,7 @@ import { Path } from "@effect/platform"
 import { type AgentName, AgentSessionScanError, type ProjectCandidate } from "@muster/contracts"
 import { Effect, Order } from "effect"
 import type { TranscriptFile } from "../../agents/AgentHistory.ts"
+import type { Agents } from "../../agents/Agents.ts"
 import { FileReader } from "../../system/FileReader.ts"
 import { type Host, makeResolvePath } from "../../system/Host.ts"
 import { isWithin } from "../../system/paths.ts"
@@ -21,7 +22,7 @@ export interface Visit {
 }
 
 /** No message is later than its file, so the newest file or two mostly settle it. */
-const latestOf = (visits: ReadonlyArray<Visit>): Effect.Effect<number, never, FileReader> =>
+const latestOf = (visits: ReadonlyArray<Visit>): Effect.Effect<number, never, Agents | FileReader> =>
   Effect.gen(function* () {
     const files = yield* FileReader
     let latest = 0
@@ -46,7 +47,11 @@ export const candidatesOf = (
   visits: ReadonlyArray<Visit>,
   worktreeDirs: ReadonlyArray<string>,
   { skip }: Skips,
-): Effect.Effect<Array<ProjectCandidate>, AgentSessionScanError, FileReader | Host | Path.Path | ProjectCatalog> =>
+): Effect.Effect<
+  Array<ProjectCandidate>,
+  AgentSessionScanError,
+  Agents | FileReader | Host | Path.Path | ProjectCatalog
+> =>
   Effect.gen(function* () {
     const files = yield* FileReader
     const catalog = yield* ProjectCatalog

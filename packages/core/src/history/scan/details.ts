@@ -2,7 +2,7 @@ import type { Path } from "@effect/platform"
 import { type AgentName, type FileError, type Session, SessionId } from "@muster/contracts"
 import { Effect } from "effect"
 import type { AgentHistory, Head, LiveState } from "../../agents/AgentHistory.ts"
-import { allAgents } from "../../agents/Agents.ts"
+import { type Agents, allAgents } from "../../agents/Agents.ts"
 import { historyOf, readerOf } from "../../agents/histories.ts"
 import type { FileReader } from "../../system/FileReader.ts"
 import type { ProcessTracker } from "../../system/ProcessTracker.ts"
@@ -22,7 +22,7 @@ export type TitleCache = Map<string, { readonly stamp: string; readonly title: s
 
 const TITLE_LENGTH = 200
 
-const firstPrompt = ({ file, head }: FoundSession): Effect.Effect<string | undefined, FileError, FileReader> =>
+const firstPrompt = ({ file, head }: FoundSession): Effect.Effect<string | undefined, FileError, Agents | FileReader> =>
   Effect.gen(function* () {
     const { entries } = (yield* readerOf(file)).parser(file, head)
     let prompt: string | undefined
@@ -49,7 +49,7 @@ export const describeSessions = (
   found: ReadonlyArray<FoundSession>,
   cache: TitleCache,
   { skip }: Skips,
-): Effect.Effect<Array<Session>, never, FileReader | Path.Path | ProcessTracker> =>
+): Effect.Effect<Array<Session>, never, Agents | FileReader | Path.Path | ProcessTracker> =>
   Effect.gen(function* () {
     const rootOf = yield* Effect.cachedFunction(projectRoot)
     const titlesOf = new Map<AgentName, Effect.Effect.Success<AgentHistory["titles"]>>()
@@ -68,7 +68,7 @@ export const describeSessions = (
       }
     }
 
-    const titleOf = (session: FoundSession): Effect.Effect<string | null, never, FileReader> =>
+    const titleOf = (session: FoundSession): Effect.Effect<string | null, never, Agents | FileReader> =>
       Effect.gen(function* () {
         const { file, info } = session
         const known = cache.get(file.path)

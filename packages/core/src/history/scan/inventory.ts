@@ -4,14 +4,14 @@ import { Effect, Order } from "effect"
 import type { Agent } from "../../agents/Agent.ts"
 import type { TranscriptFile } from "../../agents/AgentHistory.ts"
 import { historyOf } from "../../agents/histories.ts"
-import { agentHome, allAgents } from "../../agents/Agents.ts"
+import { agentHome, type Agents, allAgents } from "../../agents/Agents.ts"
 import type { Settings } from "../../settings/Settings.ts"
 import { type FileInfo, FileReader } from "../../system/FileReader.ts"
 import { type Host, makeResolvePath } from "../../system/Host.ts"
 import { lastMessageAt } from "./recency.ts"
 
 /** What reading history stands on. */
-export type HistoryBase = FileReader | Host | Path.Path | Settings
+export type HistoryBase = Agents | FileReader | Host | Path.Path | Settings
 
 export interface StoredFile {
   readonly file: TranscriptFile
@@ -55,7 +55,7 @@ export const homesOf = (agent: Agent): Effect.Effect<ReadonlyArray<string>, Agen
 /** Where one id has several files, such as a stub in another project's folder, the one with the latest message wins. */
 const withoutRivals = (
   files: ReadonlyArray<TranscriptFile>,
-): Effect.Effect<ReadonlyArray<TranscriptFile>, never, FileReader> =>
+): Effect.Effect<ReadonlyArray<TranscriptFile>, never, Agents | FileReader> =>
   Effect.gen(function* () {
     const ids = new Set<string>()
     const shared = new Set<string>()

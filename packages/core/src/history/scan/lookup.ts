@@ -1,7 +1,7 @@
 import { type AgentSessionScanError, type FileError, SessionNotFoundError } from "@muster/contracts"
 import { Effect } from "effect"
 import type { TranscriptFile } from "../../agents/AgentHistory.ts"
-import { allAgents } from "../../agents/Agents.ts"
+import { type Agents, allAgents } from "../../agents/Agents.ts"
 import { headOf } from "../../agents/histories.ts"
 import type { FileReader } from "../../system/FileReader.ts"
 import { type HistoryBase, listTranscripts, makeSkips, newestFirst, type StoredFile, withInfo } from "./inventory.ts"
@@ -27,7 +27,7 @@ export const pickById = <A>(
 }
 
 /** A file that was renamed by hand says who it is only inside. */
-const withTrueId = (file: TranscriptFile): Effect.Effect<TranscriptFile, never, FileReader> =>
+const withTrueId = (file: TranscriptFile): Effect.Effect<TranscriptFile, never, Agents | FileReader> =>
   headOf(file).pipe(
     Effect.map((head) => ({ ...file, id: head?.id ?? file.id })),
     Effect.orElseSucceed(() => file),

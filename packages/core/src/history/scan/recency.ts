@@ -1,4 +1,5 @@
 import { Effect } from "effect"
+import type { Agents } from "../../agents/Agents.ts"
 import { readerOf } from "../../agents/histories.ts"
 import { forEachRecord, timeOf } from "../../agents/records.ts"
 import type { FileReader } from "../../system/FileReader.ts"
@@ -11,7 +12,10 @@ const TAIL_BYTES = 4096
  * When a transcript's last message was written; undefined if it has none. A file's own time can't tell: a copy, a restored
  * backup or an agent's bookkeeping makes it new. It stands in only for a message that has no time.
  */
-export const lastMessageAt = ({ file, info }: StoredFile): Effect.Effect<number | undefined, never, FileReader> =>
+export const lastMessageAt = ({
+  file,
+  info,
+}: StoredFile): Effect.Effect<number | undefined, never, Agents | FileReader> =>
   Effect.gen(function* () {
     const { parser } = yield* readerOf(file)
     let time: number | undefined
@@ -26,5 +30,5 @@ export const lastMessageAt = ({ file, info }: StoredFile): Effect.Effect<number 
     return time
   }).pipe(Effect.orElseSucceed(() => undefined))
 
-export const lastActiveAt = (stored: StoredFile): Effect.Effect<number, never, FileReader> =>
+export const lastActiveAt = (stored: StoredFile): Effect.Effect<number, never, Agents | FileReader> =>
   Effect.map(lastMessageAt(stored), (time) => time ?? stored.info.mtimeMs)

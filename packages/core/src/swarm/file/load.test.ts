@@ -1,6 +1,7 @@
 import { FileSystem } from "@effect/platform"
 import { Effect } from "effect"
 import { describe, expect, it } from "vitest"
+import { layerAgents } from "../../agents/Agents.ts"
 import { Host } from "../../system/Host.ts"
 import { layerFilesMemory } from "../../testing/index.ts"
 import { loadSwarm, type SwarmFileOptions, validateSwarm } from "./load.ts"
@@ -18,7 +19,11 @@ const within = <A, E>(files: Files, work: Effect.Effect<A, E, Effect.Effect.Cont
     }
     return yield* work
   }).pipe(
-    Effect.provide([layerFilesMemory, Host.layerMemory({ cwd: "/p", env: { MODEL: "opus", EMPTY: "" } })]),
+    Effect.provide([
+      layerFilesMemory,
+      layerAgents(),
+      Host.layerMemory({ cwd: "/p", env: { MODEL: "opus", EMPTY: "" } }),
+    ]),
     Effect.runPromise,
   )
 

@@ -2,7 +2,7 @@ import { Path } from "@effect/platform"
 import { type FileError, SwarmFileError, type SwarmProblem, type SwarmValidation } from "@muster/contracts"
 import { type SwarmDefinition, type SwarmInstance } from "@muster/contracts/swarm/definition"
 import { Array as Arr, Effect, Either } from "effect"
-import { allAgents } from "../../agents/Agents.ts"
+import { type Agents, allAgents } from "../../agents/Agents.ts"
 import { FileReader } from "../../system/FileReader.ts"
 import { Host, makeResolvePath } from "../../system/Host.ts"
 import { describeProblem, type Findings, makeFindings } from "./Findings.ts"
@@ -30,7 +30,7 @@ export interface LoadedSwarm {
   readonly warnings: ReadonlyArray<string>
 }
 
-type Needs = FileReader | Host | Path.Path
+type Needs = Agents | FileReader | Host | Path.Path
 
 /** The text of a file, or what is wrong with it. */
 const decode = (bytes: Uint8Array): Either.Either<string, string> =>

@@ -1,5 +1,6 @@
 import type { FileError, InvalidInputError, Worker } from "@muster/contracts"
 import { Effect } from "effect"
+import type { Agents } from "../../agents/Agents.ts"
 import { object } from "../../agents/json.ts"
 import type { FileReader } from "../../system/FileReader.ts"
 import { forEachLine, parseLine } from "../../system/lines.ts"
@@ -35,7 +36,7 @@ export const recordedCost = ({
 }: Pick<Worker, "agent" | "transcriptPath">): Effect.Effect<
   number | undefined,
   FileError | InvalidInputError,
-  FileReader
+  Agents | FileReader
 > =>
   Effect.gen(function* () {
     let total: number | undefined

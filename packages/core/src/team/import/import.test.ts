@@ -3,6 +3,7 @@ import { FileSystem } from "@effect/platform"
 import { describe, expect, it } from "@effect/vitest"
 import { type Adoptable, LaunchError, type Session, SessionId } from "@muster/contracts"
 import { Effect, Layer, TestClock } from "effect"
+import { layerAgents } from "../../agents/Agents.ts"
 import { AgentSessionScanner } from "../../history/AgentSessionScanner.ts"
 import { EventLog } from "../../log/EventLog.ts"
 import { layerEventLog } from "../../log/layer.ts"
@@ -41,6 +42,7 @@ const machine = ({ files = {}, sessions = [], panes = [] }: Machine = {}) =>
         layerFilesMemory,
         layerFileLockMemory,
         layerSettingsMemory(),
+        layerAgents(),
         Host.layerMemory(),
         Layer.mock(AgentSessionScanner, { sessions: () => Effect.succeed({ sessions, truncated: false, skipped: 0 }) }),
         Layer.mock(Workers, {

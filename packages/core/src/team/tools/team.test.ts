@@ -10,6 +10,7 @@ import {
 } from "@muster/contracts"
 import { MessageWorkersInput, SpawnWorkersInput } from "@muster/contracts/team/inputs"
 import { type Context, Effect, Layer, Schema } from "effect"
+import { layerAgents } from "../../agents/Agents.ts"
 import {
   Host,
   layerFilesMemory,
@@ -50,7 +51,7 @@ const world = (workers: Partial<Context.Tag.Service<Workers>>, overrides: Overri
     layerSessionRegistryMemory,
     layerFilesMemory,
     Host.layerMemory({ env: { CLAUDE_TEAM_PROJECT_DIR: "/shop" } }),
-  ).pipe(Layer.provideMerge(layerSettingsMemory({ overrides })))
+  ).pipe(Layer.provideMerge(Layer.merge(layerSettingsMemory({ overrides }), layerAgents())))
 
 /** Spawns with `/shop` holding these folders, and gives the requests that reached `Workers`. */
 const spawning = (items: Array<object>, overrides?: Overrides, folders: Array<string> = []) => {

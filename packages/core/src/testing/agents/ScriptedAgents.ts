@@ -1,6 +1,7 @@
 import type { FileSystem } from "@effect/platform"
 import type { EventLogError, WorkerNotFoundError } from "@muster/contracts"
 import { Context, Effect, Layer } from "effect"
+import type { Agents } from "../../agents/Agents.ts"
 import { isSameProcess } from "../../processes/ownership.ts"
 import { SessionRegistry } from "../../registry/SessionRegistry.ts"
 import type { FileReader } from "../../system/FileReader.ts"
@@ -32,7 +33,7 @@ export interface ScriptedAgentsOptions {
   readonly tools?: (call: Call, cwd: string) => Effect.Effect<string, never, FileSystem.FileSystem>
 }
 
-type Needs = MemoryMachine | SessionRegistry | FileSystem.FileSystem | FileReader
+type Needs = Agents | MemoryMachine | SessionRegistry | FileSystem.FileSystem | FileReader
 
 const make = Effect.fnUntraced(function* ({
   trusted = true,

@@ -1,7 +1,7 @@
 import type { FileSystem } from "@effect/platform"
 import type { AgentName } from "@muster/contracts"
 import { Effect, Exit, Fiber, Queue, type Scope } from "effect"
-import { agentNamed } from "../../agents/Agents.ts"
+import { agentNamed, type Agents } from "../../agents/Agents.ts"
 import type { FileReader } from "../../system/FileReader.ts"
 import { MemoryMachine, type MemoryProcess, type TerminalInput } from "../MemoryMachine.ts"
 import type { ModelRequest } from "../script/request.ts"
@@ -23,7 +23,7 @@ export interface World {
   readonly nextId: () => string
 }
 
-type Needs = FileSystem.FileSystem | FileReader | MemoryMachine | Scope.Scope
+type Needs = Agents | FileSystem.FileSystem | FileReader | MemoryMachine | Scope.Scope
 
 interface Run {
   readonly agent: AgentName

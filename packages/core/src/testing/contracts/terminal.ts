@@ -95,8 +95,9 @@ export const terminalBackendContract: ReadonlyArray<
       const terminal = yield* TerminalBackend
       const { pane, expectTyped } = yield* openRecorder("ready")
       yield* terminal.press(pane, ["Down", "1", "y", "Space", "Tab", "C-u", "BSpace", "Escape"])
-      yield* terminal.paste(pane, "", ["Enter"])
-      yield* expectTyped("\x1b[B1y \t\x15\x7f\x1b\r")
+      yield* terminal.paste(pane, "", ["Enter", "C-x", "F5"])
+      yield* expectTyped("\x1b[B1y \t\x15\x7f\x1b\r\x18\x1b[15~")
+      yield* expectEqual([terminal.owns(pane.id), terminal.owns("another:1")], [true, false])
     }).pipe(Effect.scoped),
   },
   {

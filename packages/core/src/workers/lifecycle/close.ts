@@ -9,6 +9,7 @@ import {
   type WorktreeRelease,
 } from "@muster/contracts"
 import { Effect } from "effect"
+import type { Agents } from "../../agents/Agents.ts"
 import { SessionRegistry } from "../../registry/SessionRegistry.ts"
 import { isOpen } from "../../registry/states.ts"
 import { Settings } from "../../settings/Settings.ts"
@@ -36,7 +37,7 @@ import type { CloseOptions, ControlError, LookupError, SystemError } from "../Wo
 const FORCE_PATIENCE = "15 seconds"
 
 /** Ends the worker's agent, all that it started, and its runner. */
-const stop = (record: WorkerRecord): Effect.Effect<void, SystemError, ProcessTracker | TerminalBackend> =>
+const stop = (record: WorkerRecord): Effect.Effect<void, SystemError, Agents | ProcessTracker | TerminalBackend> =>
   Effect.flatMap(runtimeOf(record), (runtime) =>
     Effect.andThen(runtime.stop(record), endRunner(record.session_id)),
   ).pipe(Effect.asVoid)
@@ -60,7 +61,7 @@ const logClosed = (
   seen: Observation,
   patch: Partial<WorkerRecord> = {},
   reason?: string,
-): Effect.Effect<void, SystemError, Folders | SessionRegistry> =>
+): Effect.Effect<void, SystemError, Agents | Folders | SessionRegistry> =>
   Effect.gen(function* () {
     const { session_id: id, open_turn } = seen.record
     const sent = seen.unreadable ? [] : (yield* deliveryStateOf(yield* runtimeOf(seen.record), seen)).outbox

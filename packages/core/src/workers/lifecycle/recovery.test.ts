@@ -173,9 +173,6 @@ describe("a process that lacks", () => {
     "the terminal": Effect.map(TerminalBackend, (terminal) =>
       Effect.provideService(TerminalBackend, { ...terminal, owns: () => false }),
     ),
-    "the terminal, behind a layer that can't say so,": Effect.map(TerminalBackend, (terminal) =>
-      Effect.provideService(TerminalBackend, { ...terminal, owns: undefined, list: () => Effect.succeed([]) }),
-    ),
   }
   for (const [what, lacking] of Object.entries(lackings))
     test(`${what} of a worker says so, and changes nothing`, function* () {

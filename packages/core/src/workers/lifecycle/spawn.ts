@@ -8,6 +8,7 @@ import {
   WorktreeError,
 } from "@muster/contracts"
 import { Effect, Predicate, type Scope } from "effect"
+import type { Agents } from "../../agents/Agents.ts"
 import type { AgentSessionScanner } from "../../history/AgentSessionScanner.ts"
 import { SessionRegistry } from "../../registry/SessionRegistry.ts"
 import { hasEnded } from "../../registry/states.ts"
@@ -77,7 +78,7 @@ const worktreeTooSlow = (): WorktreeError =>
 const enrol = (
   record: WorkerRecord,
   request: SpawnRequest,
-): Effect.Effect<WorkerRecord, SpawnError, FileSystem.FileSystem | Host | SessionRegistry | Settings> =>
+): Effect.Effect<WorkerRecord, SpawnError, Agents | FileSystem.FileSystem | Host | SessionRegistry | Settings> =>
   Effect.gen(function* () {
     const { env = {}, model, plugins = [] } = request
     const { home, pluginArguments = () => [] } = yield* agentOf(record)

@@ -1,5 +1,6 @@
 import type { EventLogError, FileError, Worker, WorkerId } from "@muster/contracts"
 import { Clock, Effect } from "effect"
+import type { Agents } from "../../agents/Agents.ts"
 import type { SessionRegistry } from "../../registry/SessionRegistry.ts"
 import { Settings } from "../../settings/Settings.ts"
 import { budgetRefusal } from "../budget.ts"
@@ -20,7 +21,7 @@ const LOCK_PATIENCE_MS = 5000
 export const deliveryStateOf = (
   runtime: WorkerRuntime,
   seen: Observation,
-): Effect.Effect<DeliveryState, SystemError, Folders> =>
+): Effect.Effect<DeliveryState, SystemError, Agents | Folders> =>
   Effect.gen(function* () {
     const outbox = yield* Effect.forEach(seen.messages, (message) =>
       message.attempt

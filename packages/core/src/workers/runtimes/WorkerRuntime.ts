@@ -12,7 +12,7 @@ import type {
 } from "@muster/contracts"
 import { type Duration, Effect, Predicate } from "effect"
 import type { Dialog, Step } from "../../agents/abilities.ts"
-import { ownership } from "../../agents/Agents.ts"
+import { type Agents, ownership } from "../../agents/Agents.ts"
 import type { Decision } from "../../agents/protocol.ts"
 import type { Screen } from "../../agents/screen.ts"
 import { FileReader } from "../../system/FileReader.ts"
@@ -107,7 +107,11 @@ export interface WorkerRuntime {
   readonly steers: boolean
   /** Notes an attempt in the outbox, then hands the message over. Does nothing while that isn't safe. */
   readonly deliver: (seen: Observation, message: Outgoing) => Act<void, LaunchError>
-  readonly trail: (seen: Observation, message: Outgoing, attempt: Attempt) => Effect.Effect<Trail, SystemError, Folders>
+  readonly trail: (
+    seen: Observation,
+    message: Outgoing,
+    attempt: Attempt,
+  ) => Effect.Effect<Trail, SystemError, Agents | Folders>
   /** Submits or drops a message whose trail is `in-box`. */
   readonly emptyBox?: (seen: Observation, how: "submit" | "drop") => Act
   /** Whether a refusal can carry a reason. Otherwise that goes as the next message. */
@@ -119,7 +123,7 @@ export interface WorkerRuntime {
   /** Ends what is left of an agent that has stopped, but nothing that it started to run on. */
   readonly endRemains?: (record: WorkerRecord) => Act
   /** Ends all of its processes. */
-  readonly stop: (record: WorkerRecord) => Effect.Effect<void, SystemError, ProcessTracker | TerminalBackend>
+  readonly stop: (record: WorkerRecord) => Effect.Effect<void, SystemError, Agents | ProcessTracker | TerminalBackend>
 }
 
 export const hasLeft =
@@ -133,7 +137,7 @@ export const endProcesses = ({
   process,
   agent_process,
   adopted,
-}: WorkerRecord): Effect.Effect<void, ProcessError, ProcessTracker> =>
+}: WorkerRecord): Effect.Effect<void, ProcessError, Agents | ProcessTracker> =>
   Effect.flatMap(
     ownership(session_id, [adopted ? null : process, agent_process].filter(Predicate.isNotNull)),
     (owner) => Effect.flatMap(ProcessTracker, ({ terminate }) => terminate(owner)),

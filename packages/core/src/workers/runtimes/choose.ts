@@ -1,5 +1,6 @@
 import { SettingsError, type WorkerRecord } from "@muster/contracts"
 import { Effect } from "effect"
+import type { Agents } from "../../agents/Agents.ts"
 import { agentOf } from "../store/records.ts"
 import { foregroundRuntime } from "./foreground.ts"
 import { headlessRuntime } from "./headless/runtime.ts"
@@ -11,7 +12,7 @@ import type { WorkerRuntime } from "./WorkerRuntime.ts"
 /** Fails where this process lacks the worker's agent, or that agent lacks the mode. */
 export const runtimeOf = (
   record: Pick<WorkerRecord, "agent_type" | "mode" | "asks">,
-): Effect.Effect<WorkerRuntime, SettingsError> =>
+): Effect.Effect<WorkerRuntime, SettingsError, Agents> =>
   Effect.flatMap(agentOf(record), (agent) => {
     const { headless, protocol, terminal, label } = agent
     if (record.mode === "headless" && protocol && (record.asks || !headless))

@@ -11,7 +11,7 @@ import { Effect, Record, Schema } from "effect"
 import { parse } from "shell-quote"
 import { FOLDER_VARIABLE, type LaunchArguments } from "../../agents/abilities.ts"
 import type { Agent } from "../../agents/Agent.ts"
-import { allAgents } from "../../agents/Agents.ts"
+import { type Agents, allAgents } from "../../agents/Agents.ts"
 import { followerOf } from "../../agents/histories.ts"
 import { Settings } from "../../settings/Settings.ts"
 import { FileReader } from "../../system/FileReader.ts"
@@ -49,11 +49,13 @@ export const saveLaunch = (
 /** The caller's own terminal and session. `TMUX_TMPDIR` stays: it says where the user keeps tmux, not where they sit. */
 const CALLERS = /^(TMUX(?!_TMPDIR$)\w*|TERM|PWD|OLDPWD)$/
 
-export const inheritedEnvironment: Effect.Effect<Environment, never, Host | Settings> = Effect.gen(function* () {
-  const patterns = [CALLERS, ...(yield* allAgents).flatMap(({ sessionVariables }) => sessionVariables ?? [])]
-  const env = Record.filter((yield* Host).env, (_, name) => !patterns.some((pattern) => pattern.test(name)))
-  return { ...env, MUSTER_HOME: (yield* Settings).home }
-})
+export const inheritedEnvironment: Effect.Effect<Environment, never, Agents | Host | Settings> = Effect.gen(
+  function* () {
+    const patterns = [CALLERS, ...(yield* allAgents).flatMap(({ sessionVariables }) => sessionVariables ?? [])]
+    const env = Record.filter((yield* Host).env, (_, name) => !patterns.some((pattern) => pattern.test(name)))
+    return { ...env, MUSTER_HOME: (yield* Settings).home }
+  },
+)
 
 /** The agent, or the wrapper that the settings name, as words whose first is an absolute path. */
 export const commandOf = ({

@@ -10,7 +10,7 @@ import {
 import { Effect } from "effect"
 import type { AgentTurns } from "../../agents/abilities.ts"
 import type { Agent } from "../../agents/Agent.ts"
-import { agentHome, agentNamed } from "../../agents/Agents.ts"
+import { agentHome, agentNamed, type Agents } from "../../agents/Agents.ts"
 import { followerOf } from "../../agents/histories.ts"
 import { type EventDetails, SessionRegistry } from "../../registry/SessionRegistry.ts"
 import type { Settings } from "../../settings/Settings.ts"
@@ -23,13 +23,18 @@ export const idOf = (ref: string): Effect.Effect<WorkerId, WorkerNotFoundError |
   )
 
 /** Fails where this process lacks the worker's agent. */
-export const agentOf = ({ agent_type }: Pick<WorkerRecord, "agent_type">): Effect.Effect<Agent, SettingsError> =>
+export const agentOf = ({
+  agent_type,
+}: Pick<WorkerRecord, "agent_type">): Effect.Effect<Agent, SettingsError, Agents> =>
   Effect.mapError(agentNamed(agent_type), ({ message }) => new SettingsError({ message }))
 
-export const followerFor = (record: Pick<WorkerRecord, "agent_type">): Effect.Effect<AgentTurns, SettingsError> =>
-  Effect.map(agentOf(record), followerOf)
+export const followerFor = (
+  record: Pick<WorkerRecord, "agent_type">,
+): Effect.Effect<AgentTurns, SettingsError, Agents> => Effect.map(agentOf(record), followerOf)
 
-export const homeOf = (record: WorkerRecord): Effect.Effect<string, SettingsError, Host | Path.Path | Settings> =>
+export const homeOf = (
+  record: WorkerRecord,
+): Effect.Effect<string, SettingsError, Agents | Host | Path.Path | Settings> =>
   record.agent_home === null ? Effect.flatMap(agentOf(record), agentHome) : Effect.succeed(record.agent_home)
 
 /** What keeps the session that a worker leaves on its record, so that its cost still counts. */

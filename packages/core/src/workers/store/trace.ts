@@ -1,6 +1,7 @@
 import type { Path } from "@effect/platform"
 import type { FileError, SettingsError, WorkerRecord } from "@muster/contracts"
 import { Clock, Effect } from "effect"
+import type { Agents } from "../../agents/Agents.ts"
 import { object, string } from "../../agents/json.ts"
 import { FileReader } from "../../system/FileReader.ts"
 import { forEachLine, parseLine } from "../../system/lines.ts"
@@ -17,7 +18,7 @@ export const extendTrace = (
   worker: Pick<WorkerRecord, "agent_type">,
   path: string,
   known: Trace,
-): Effect.Effect<Trace, FileError | SettingsError, FileReader> =>
+): Effect.Effect<Trace, FileError | SettingsError, Agents | FileReader> =>
   Effect.gen(function* () {
     const { signals } = yield* followerFor(worker)
     let trace = known
@@ -42,7 +43,9 @@ export const sizeOf = (path: string | null): Effect.Effect<number, FileError, Fi
 const traces = new WeakMap<WorkerRecord, Trace>()
 
 /** The turns of a worker's transcript that the log doesn't have whole. */
-export const unloggedTurns = (record: WorkerRecord): Effect.Effect<Trace, FileError | SettingsError, FileReader> =>
+export const unloggedTurns = (
+  record: WorkerRecord,
+): Effect.Effect<Trace, FileError | SettingsError, Agents | FileReader> =>
   Effect.gen(function* () {
     const { transcript_path: path, transcript_offset: offset } = record
     const size = yield* sizeOf(path)
@@ -63,7 +66,7 @@ const latestOf = (paths: ReadonlyArray<string>): Effect.Effect<number, FileError
 export const lastWrittenAt = (
   record: WorkerRecord,
   staleBefore: number,
-): Effect.Effect<number, SystemError, FileReader | Path.Path | ProcessTracker> =>
+): Effect.Effect<number, SystemError, Agents | FileReader | Path.Path | ProcessTracker> =>
   Effect.gen(function* () {
     const { transcript_path: path, open_turn, process, worker_state } = record
     if (path === null || open_turn === null) return 0
@@ -84,7 +87,7 @@ export const turnHolding = (
   record: WorkerRecord,
   text: string,
   attempt: Attempt,
-): Effect.Effect<string | undefined, FileError | SettingsError, FileReader> =>
+): Effect.Effect<string | undefined, FileError | SettingsError, Agents | FileReader> =>
   Effect.gen(function* () {
     for (const path of new Set([attempt.transcriptPath, record.transcript_path])) {
       if (path === null) continue

@@ -2,7 +2,7 @@ import type { FileError, LaunchError, SettingsError } from "@muster/contracts"
 import { Clock, Effect } from "effect"
 import type { AgentHeadless } from "../../../agents/abilities.ts"
 import type { Agent } from "../../../agents/Agent.ts"
-import { ownership } from "../../../agents/Agents.ts"
+import { type Agents, ownership } from "../../../agents/Agents.ts"
 import type { Settings } from "../../../settings/Settings.ts"
 import type { FileReader } from "../../../system/FileReader.ts"
 import { makePrivateFolder, removePrivate, writePrivate } from "../../../system/privateFiles.ts"
@@ -75,7 +75,7 @@ const trailOf = (
   { record }: Observation,
   message: Outgoing,
   attempt: Attempt,
-): Effect.Effect<Trail, FileError | SettingsError, FileReader | Settings> =>
+): Effect.Effect<Trail, FileError | SettingsError, Agents | FileReader | Settings> =>
   Effect.gen(function* () {
     const { session_id: id, open_turn, last_turn, process } = record
     const recorded = { kind: "recorded", turn: message.id } as const

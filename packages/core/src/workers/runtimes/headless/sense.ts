@@ -8,7 +8,7 @@ import {
 } from "@muster/contracts"
 import { Effect } from "effect"
 import type { AgentHeadless, HeadlessOutput } from "../../../agents/abilities.ts"
-import { ownership } from "../../../agents/Agents.ts"
+import { type Agents, ownership } from "../../../agents/Agents.ts"
 import { object } from "../../../agents/json.ts"
 import type { Settings } from "../../../settings/Settings.ts"
 import { FileReader } from "../../../system/FileReader.ts"
@@ -88,7 +88,7 @@ const replyOf = (
   ledger: Ledger,
   files: TurnFiles,
   exitCode: string,
-): Effect.Effect<Reply, FileError | SettingsError, FileReader> =>
+): Effect.Effect<Reply, FileError | SettingsError, Agents | FileReader> =>
   Effect.gen(function* () {
     const { reply: said = interrupted(), windows } = yield* readOutput(ability, files, () => false)
     const turns = turnsOf(yield* unloggedTurns(ledger.record))
@@ -106,7 +106,7 @@ const replyOf = (
 const writersOf = (
   id: WorkerId,
   path: string,
-): Effect.Effect<ReadonlyArray<ProcessInfo>, ProcessError, ProcessTracker> =>
+): Effect.Effect<ReadonlyArray<ProcessInfo>, ProcessError, Agents | ProcessTracker> =>
   Effect.gen(function* () {
     const processes = yield* ProcessTracker
     const [holders = []] = yield* processes.holders([path])
@@ -115,14 +115,17 @@ const writersOf = (
   })
 
 /** An agent can outlive the shell or relay that was killed above it. It still holds its session, and this file. */
-export const endWriters = (id: WorkerId, path: string): Effect.Effect<void, ProcessError, ProcessTracker> =>
+export const endWriters = (id: WorkerId, path: string): Effect.Effect<void, ProcessError, Agents | ProcessTracker> =>
   Effect.gen(function* () {
     const roots = (yield* writersOf(id, path)).map(({ identity }) => identity)
     if (roots.length > 0) yield* (yield* ProcessTracker).terminate({ workerId: "", roots })
   })
 
 /** Whoever started the turn's process may have been killed before logging it. It holds its output open. */
-export const isRunning = (ledger: Ledger, output: string): Effect.Effect<boolean, ProcessError, ProcessTracker> =>
+export const isRunning = (
+  ledger: Ledger,
+  output: string,
+): Effect.Effect<boolean, ProcessError, Agents | ProcessTracker> =>
   Effect.gen(function* () {
     const processes = yield* ProcessTracker
     if (ledger.record.process !== null) return yield* processes.isAlive(ledger.record.process)

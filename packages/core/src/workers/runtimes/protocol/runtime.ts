@@ -2,6 +2,7 @@ import type { FileSystem } from "@effect/platform"
 import { type FileError, LaunchError, type WorkerId, type WorkerRecord } from "@muster/contracts"
 import { Clock, Effect } from "effect"
 import type { Agent } from "../../../agents/Agent.ts"
+import type { Agents } from "../../../agents/Agents.ts"
 import type { AgentProtocol } from "../../../agents/protocol.ts"
 import { WIRES } from "../../../agents/wires.ts"
 import { Settings } from "../../../settings/Settings.ts"
@@ -99,7 +100,7 @@ const trailOf = (
   { record }: Observation,
   message: Outgoing,
   attempt: Attempt,
-): Effect.Effect<Trail, SystemError, Folders> =>
+): Effect.Effect<Trail, SystemError, Agents | Folders> =>
   Effect.gen(function* () {
     const { session_id: id, open_turn, last_turn, process, cut_off } = record
     // A relay saves its status before it removes an order.

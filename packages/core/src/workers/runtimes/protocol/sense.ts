@@ -1,6 +1,7 @@
 import { type FileError, type Reply, SessionId, type WorkerId } from "@muster/contracts"
 import { Effect } from "effect"
 import type { Dialog } from "../../../agents/abilities.ts"
+import type { Agents } from "../../../agents/Agents.ts"
 import { questionDialog, requestDialog } from "../../../agents/dialogs.ts"
 import type { AgentProtocol } from "../../../agents/protocol.ts"
 import type { Settings } from "../../../settings/Settings.ts"
@@ -43,7 +44,7 @@ const dialogOf = ({ id, at, request }: NonNullable<Status["asked"]>): Dialog => 
 const callAsking = (
   { record }: Ledger,
   { request }: NonNullable<Status["asked"]>,
-): Effect.Effect<string | undefined, SystemError, FileReader> =>
+): Effect.Effect<string | undefined, SystemError, Agents | FileReader> =>
   Effect.gen(function* () {
     if (request.kind !== "permission") return undefined
     if (!request.isOfOpenCall) return request.callId
@@ -61,7 +62,7 @@ const followSession = (ledger: Ledger, status: Status): Effect.Effect<void, Syst
   })
 
 /** An agent's own transcript tells of usage limits, and of an error that its protocol passed off as an answer. */
-const withTranscript = ({ record }: Ledger, reply: Reply): Effect.Effect<Reply, SystemError, FileReader> =>
+const withTranscript = ({ record }: Ledger, reply: Reply): Effect.Effect<Reply, SystemError, Agents | FileReader> =>
   Effect.map(unloggedTurns(record), (trace) => {
     const last = trace.open ? undefined : trace.ended.at(-1)?.reply
     const error = reply.outcome === "completed" &&

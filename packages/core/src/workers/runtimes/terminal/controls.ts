@@ -2,7 +2,7 @@ import type { TerminalError, WorkerRecord } from "@muster/contracts"
 import { Effect } from "effect"
 import type { AgentTerminal, Controls, Probe } from "../../../agents/abilities.ts"
 import type { Screen } from "../../../agents/screen.ts"
-import { type AnyKey, isKey, type Pane, TerminalBackend } from "../../../system/TerminalBackend.ts"
+import { type Key, type Pane, TerminalBackend } from "../../../system/TerminalBackend.ts"
 import type { Sensing } from "../../needs.ts"
 import { folderOf } from "../../store/folder.ts"
 import { queuedMessages } from "../../store/outbox.ts"
@@ -21,17 +21,8 @@ const COVERED = "Its pane shows no input box: a view covers it, the pane is too 
 export const unbound = (action: string): string =>
   `No key that muster can press is bound to ${action}. Bind Ctrl and a letter to that as well, in the agent's settings.`
 
-const read = (
-  ui: AgentTerminal,
-  probe: Probe,
-  screen: Screen,
-): Effect.Effect<Controls, SystemError, Sensing | TerminalBackend> =>
-  Effect.gen(function* () {
-    const { pressAny } = yield* TerminalBackend
-    const { submit, interrupt, stash, ...rest } = ui.controls ? yield* ui.controls(probe, screen) : USUAL
-    const pressable = (keys?: ReadonlyArray<AnyKey>): typeof keys => (pressAny || keys?.every(isKey) ? keys : undefined)
-    return { ...rest, submit: pressable(submit), interrupt: pressable(interrupt), stash: pressable(stash) }
-  })
+const read = (ui: AgentTerminal, probe: Probe, screen: Screen): Effect.Effect<Controls, SystemError, Sensing> =>
+  ui.controls?.(probe, screen) ?? Effect.succeed(USUAL)
 
 /** Undefined until the agent's process has been found. */
 export const probeOf = (
@@ -56,7 +47,7 @@ export const controlsOf = (
   ui: AgentTerminal,
   { record, pane }: Observation,
   screen: Screen | undefined,
-): Effect.Effect<Controls, SystemError, Sensing | TerminalBackend> =>
+): Effect.Effect<Controls, SystemError, Sensing> =>
   Effect.flatMap(probeOf(record, pane, true), (probe) =>
     screen && probe ? read(ui, probe, screen) : Effect.succeed(USUAL),
   )
@@ -65,14 +56,9 @@ export const controlsOf = (
 export const enter = (
   pane: Pane,
   text: string,
-  keys: ReadonlyArray<AnyKey>,
+  keys: ReadonlyArray<Key>,
 ): Effect.Effect<void, TerminalError, TerminalBackend> =>
-  Effect.gen(function* () {
-    const terminal = yield* TerminalBackend
-    if (keys.every(isKey)) return yield* text === "" ? terminal.press(pane, keys) : terminal.paste(pane, text, keys)
-    if (text !== "") yield* terminal.paste(pane, text)
-    if (terminal.pressAny) yield* terminal.pressAny(pane, keys)
-  })
+  Effect.flatMap(TerminalBackend, ({ press, paste }) => (text === "" ? press(pane, keys) : paste(pane, text, keys)))
 
 /** What keeps the next message from an idle agent, until a person sees to it. */
 export const obstacleOf = (
@@ -80,7 +66,7 @@ export const obstacleOf = (
   probe: Probe,
   screen: Screen,
   now: number,
-): Effect.Effect<string | undefined, SystemError, Sensing | TerminalBackend> =>
+): Effect.Effect<string | undefined, SystemError, Sensing> =>
   Effect.gen(function* () {
     const { session_id, worker_state, state_since } = probe.record
     const [next] = (yield* queuedMessages(session_id)).filter(({ held }) => !held)

@@ -1,6 +1,7 @@
 import type { SettingsError, WaitingFor, WorkerRecord } from "@muster/contracts"
 import { Effect, Hash, Struct } from "effect"
 import type { Dialog, DialogView, Live } from "../../../agents/abilities.ts"
+import type { Agents } from "../../../agents/Agents.ts"
 import { textOf } from "../../../agents/dialogs.ts"
 import type { InputBox, Screen } from "../../../agents/screen.ts"
 import type { Settings } from "../../../settings/Settings.ts"
@@ -18,7 +19,7 @@ export const viewOf = (
   record: WorkerRecord,
   turn: Turn | undefined,
   seen: { readonly live: Live; readonly screen: Screen; readonly box: InputBox | undefined },
-): Effect.Effect<DialogView, SettingsError, Settings> =>
+): Effect.Effect<DialogView, SettingsError, Agents | Settings> =>
   Effect.gen(function* () {
     const { transcript_path: transcriptPath, agent_process } = record
     const follower = yield* followerFor(record)

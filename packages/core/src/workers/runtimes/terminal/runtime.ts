@@ -1,6 +1,7 @@
 import type { LaunchError, ProcessError, TerminalError, WorkerRecord } from "@muster/contracts"
 import { Effect } from "effect"
 import type { AgentTerminal } from "../../../agents/abilities.ts"
+import type { Agents } from "../../../agents/Agents.ts"
 import { removePrivate } from "../../../system/privateFiles.ts"
 import { ProcessTracker } from "../../../system/ProcessTracker.ts"
 import { TerminalBackend } from "../../../system/TerminalBackend.ts"
@@ -50,7 +51,7 @@ const launch = (
 
 const stop = (
   record: WorkerRecord,
-): Effect.Effect<void, ProcessError | TerminalError, ProcessTracker | TerminalBackend> =>
+): Effect.Effect<void, ProcessError | TerminalError, Agents | ProcessTracker | TerminalBackend> =>
   Effect.gen(function* () {
     const { process, adopted, terminal_id, terminal_server } = record
     const terminal = yield* TerminalBackend

@@ -132,7 +132,7 @@ export const senseTerminal = (
   Effect.gen(function* () {
     const [processes, { owns }] = [yield* ProcessTracker, yield* TerminalBackend]
     const { process, agent_process, worker_state, terminal_id, session_id } = ledger.record
-    if (terminal_id !== null && worker_state !== "stopped" && owns?.(terminal_id) === false) return lacking(terminal_id)
+    if (terminal_id !== null && worker_state !== "stopped" && !owns(terminal_id)) return lacking(terminal_id)
     if (process === null) {
       const isLaunching = worker_state === "starting" && (yield* isLockHeld(session_id, "lock"))
       return isLaunching ? found({ ...STARTING, state: "starting" }) : yield* gone(ui, ledger, "it has no process")
@@ -140,13 +140,7 @@ export const senseTerminal = (
     if (!(yield* processes.isAlive(agent_process ?? process))) return yield* gone(ui, ledger, "its process is gone")
     // After a restart of the terminal, the same id names a stranger's pane.
     const pane = panes && (yield* panes).find(({ id, pid }) => id === terminal_id && pid === process.pid)
-    if (panes && pane === undefined) {
-      const mayBeForeign = owns === undefined && terminal_id !== null && /^(tmux|iterm):/.test(terminal_id)
-      // It may have ended since it was seen alive.
-      return mayBeForeign && (yield* processes.isAlive(agent_process ?? process))
-        ? lacking(terminal_id)
-        : yield* gone(ui, ledger, "its pane is gone")
-    }
+    if (panes && pane === undefined) return yield* gone(ui, ledger, "its pane is gone")
 
     yield* locate(ui, ledger)
     const { record } = ledger

@@ -1,6 +1,7 @@
 import { type FileError, SessionId, type SettingsError, type WorkerRecord } from "@muster/contracts"
 import { Effect } from "effect"
 import type { AgentTerminal, SessionLocation } from "../../../agents/abilities.ts"
+import type { Agents } from "../../../agents/Agents.ts"
 import { FileReader } from "../../../system/FileReader.ts"
 import type { Sensing } from "../../needs.ts"
 import { folderOf } from "../../store/folder.ts"
@@ -16,7 +17,7 @@ import type { SystemError } from "../../Workers.ts"
 const firstOffset = (
   record: WorkerRecord,
   path: string,
-): Effect.Effect<number, FileError | SettingsError, FileReader> =>
+): Effect.Effect<number, FileError | SettingsError, Agents | FileReader> =>
   Effect.map(extendTrace(record, path, traceFrom(0)), (trace) => {
     const since = Date.parse(record.created_at)
     const own = turnsOf(trace).find(({ key, opened }) => opened.at >= since && key > (record.last_turn ?? ""))
@@ -24,7 +25,7 @@ const firstOffset = (
   })
 
 /** Starts again in a transcript that was emptied, cut short or deleted, without taking a logged turn for a new one. */
-export const followRewrite = (ledger: Ledger): Effect.Effect<void, FileError | SettingsError, FileReader> =>
+export const followRewrite = (ledger: Ledger): Effect.Effect<void, FileError | SettingsError, Agents | FileReader> =>
   Effect.gen(function* () {
     const { transcript_path: path, transcript_offset: offset, open_turn, last_turn } = ledger.record
     if (path === null) return
@@ -40,7 +41,7 @@ const nameOf = (path: string | null | undefined): string | undefined => path?.sp
 const moveTo = (
   ledger: Ledger,
   { id, transcriptPath }: SessionLocation,
-): Effect.Effect<void, FileError | SettingsError, FileReader> =>
+): Effect.Effect<void, FileError | SettingsError, Agents | FileReader> =>
   Effect.gen(function* () {
     const { agent_session_id, transcript_path } = ledger.record
     if (id === agent_session_id && (transcriptPath === undefined || transcriptPath === transcript_path)) return

@@ -1,6 +1,7 @@
 import type { FileError, ProcessIdentity, SettingsError, TerminalError, WorkerRecord } from "@muster/contracts"
 import { Clock, Effect, Schedule } from "effect"
 import type { AgentTerminal } from "../../../agents/abilities.ts"
+import type { Agents } from "../../../agents/Agents.ts"
 import { type InputBox, parseScreen, type Screen, squeeze } from "../../../agents/screen.ts"
 import type { FileReader } from "../../../system/FileReader.ts"
 import { type Pane, TerminalBackend } from "../../../system/TerminalBackend.ts"
@@ -105,7 +106,7 @@ export const trailOf = (
   seen: Observation,
   message: Outgoing,
   attempt: Attempt,
-): Effect.Effect<Trail, FileError | SettingsError, FileReader> =>
+): Effect.Effect<Trail, FileError | SettingsError, Agents | FileReader> =>
   Effect.gen(function* () {
     const { record, state, screen } = seen
     const text = printable(message.text)
