@@ -61,6 +61,8 @@ export const WorkerRecord = Schema.Struct({
   worktree_base: Text,
   /** The branch that its work is for. */
   worktree_target: Schema.optional(Schema.String),
+  /** The commit of that branch which it began from. */
+  worktree_start: Schema.optional(Schema.String),
   /** The first of its ten ports. */
   port: Schema.optional(Schema.Int),
   issue_id: Text,

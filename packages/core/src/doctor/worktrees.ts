@@ -45,12 +45,12 @@ const reconnect = (lost: DisconnectedWorktree): Repair =>
           records.filter(isMoved).map((record) => ({ type: "worker_updated", record: relocated(record, from, lost) })),
         ),
       )
-    if (worktrees.reconnect) yield* worktrees.reconnect(lost)
+    yield* worktrees.reconnect(lost)
   })
 
 export const checkWorktrees: Check = Effect.gen(function* () {
   const worktrees = yield* Worktrees
-  const lost = worktrees.disconnected ? yield* worktrees.disconnected : []
+  const lost = yield* worktrees.disconnected
   const disconnected = lost.map((worktree) => {
     const { recordedPath, path } = worktree
     const what = path === recordedPath ? "has lost its .git file" : `has moved to ${path}`

@@ -25,7 +25,7 @@ export interface DetachedFiles {
   readonly exitCode?: string
 }
 
-export interface ForegroundProcess {
+export interface StartedProcess {
   readonly identity: ProcessIdentity
   /** 128 plus the signal's number, if a signal ended it. */
   readonly exitCode: Effect.Effect<number>
@@ -39,9 +39,17 @@ export class ProcessLauncher extends Context.Tag("muster/ProcessLauncher")<
     readonly which: (command: string) => Effect.Effect<string | undefined>
     /** Runs to the end. An exit code other than 0 is no failure. Interruption ends the program. */
     readonly run: (program: Program, stdin?: string) => Effect.Effect<ProgramOutput, ProcessError>
+    /**
+     * Starts a program in a process group of its own, and hands over its output as it comes, so that none is stored.
+     * `exitCode` is known once all that it wrote has been handed over. Closing the scope ends it.
+     */
+    readonly start: (
+      program: Program,
+      onOutput: (text: string) => void,
+    ) => Effect.Effect<StartedProcess, ProcessError, Scope.Scope>
     /** Starts a program that outlives the caller, and returns the leader of its new process group. */
     readonly detach: (program: Program, files: DetachedFiles) => Effect.Effect<ProcessIdentity, ProcessError>
     /** Starts a program on the caller's own terminal. Closing the scope ends it. */
-    readonly foreground: (program: Program) => Effect.Effect<ForegroundProcess, ProcessError, Scope.Scope>
+    readonly foreground: (program: Program) => Effect.Effect<StartedProcess, ProcessError, Scope.Scope>
   }
 >() {}

@@ -98,6 +98,10 @@ const makeLauncher = Effect.gen(function* () {
       const exitCode = yield* process.exitCode
       return { exitCode, ...output }
     }, Effect.scoped),
+    start: (program, onOutput) => {
+      const write = (text: string): Effect.Effect<void> => Effect.sync(() => onOutput(text))
+      return startScoped(program, { stdout: write, stderr: write })
+    },
     detach: Effect.fnUntraced(
       function* (request, files) {
         const program = complete(request)

@@ -83,7 +83,7 @@ const make = Effect.gen(function* () {
     const path =
       request.path ?? (yield* freeWorktreePath(join(repo, WORKTREES_FOLDER), request.name, [...checkouts.keys()]))
     const base = (checkout && repository.mergeBase(tip, repository.resolve(target) ?? tip)) ?? tip
-    const worktree = { path, branch, repo, base, target }
+    const worktree = { path, branch, repo, base, target, ...(!request.base && { start: base }) }
     if (request.onPlanned !== undefined) yield* request.onPlanned(worktree)
     repository.branches.set(branch, tip)
     if (checkout === undefined) repository.made.add(branch)
@@ -163,6 +163,11 @@ const make = Effect.gen(function* () {
     diff: (target) => method("diff", diff(target)),
     list: (dir) => method("list", list(dir)),
     prune: (dir, options) => method("prune", alone(prune(dir, options))),
+    // These worktrees have no link to lose, and no git folder.
+    disconnected: Effect.succeed([]),
+    reconnect: () => Effect.void,
+    currentBranch: ({ path }) => Effect.sync(() => checkouts.get(path)?.branch),
+    commitFolders: () => Effect.succeed([]),
   })
 })
 

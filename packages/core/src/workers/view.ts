@@ -12,6 +12,7 @@ export const worktreeOf = (record: WorkerRecord): BasedWorktree | null =>
         branch: record.worktree_branch ?? "",
         base: record.worktree_base,
         target: record.worktree_target,
+        start: record.worktree_start,
       }
 
 export interface Seen {

@@ -6,6 +6,8 @@ export interface BasedWorktree extends Worktree {
   readonly base: string | null
   /** The branch that its work is for: the one checked out where it was made. Default: the main checkout's. */
   readonly target?: string
+  /** The commit of the target that it began from. Unknown where a base was named. */
+  readonly start?: string
   /** Another checkout that the agent has moved into by itself. Its work there is part of the diff. */
   readonly entered?: string
 }
@@ -96,12 +98,12 @@ export class Worktrees extends Context.Tag("muster/Worktrees")<
      */
     readonly prune: (dir?: string, options?: PruneOptions) => Effect.Effect<WorktreePruning, WorktreeError>
     /** In the repositories that `list` covers: muster's worktrees that moved with theirs, or lost their `.git` file. */
-    readonly disconnected?: Effect.Effect<ReadonlyArray<DisconnectedWorktree>, WorktreeError>
+    readonly disconnected: Effect.Effect<ReadonlyArray<DisconnectedWorktree>, WorktreeError>
     /** Links one of those to its repository again. Its files and index stay as they are. */
-    readonly reconnect?: (worktree: DisconnectedWorktree) => Effect.Effect<void, WorktreeError>
+    readonly reconnect: (worktree: DisconnectedWorktree) => Effect.Effect<void, WorktreeError>
     /** The branch that it is on now, unless it is detached or gone. Cheap enough for every look at a worker. */
-    readonly currentBranch?: (worktree: Worktree) => Effect.Effect<string | undefined, WorktreeError>
+    readonly currentBranch: (worktree: Worktree) => Effect.Effect<string | undefined, WorktreeError>
     /** If `dir` is in one of muster's worktrees: the git folders that a commit there writes to. Not hooks, nor config. */
-    readonly commitFolders?: (dir: string) => Effect.Effect<ReadonlyArray<string>, WorktreeError>
+    readonly commitFolders: (dir: string) => Effect.Effect<ReadonlyArray<string>, WorktreeError>
   }
 >() {}

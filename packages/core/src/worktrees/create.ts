@@ -77,7 +77,7 @@ export const checkoutOfTarget = Effect.fnUntraced(function* (root: string, targe
 const checkOut = Effect.fnUntraced(function* (
   repository: Repository,
   worktree: BasedWorktree,
-  { workerId, port }: Pick<CreateWorktree, "workerId" | "port">,
+  { workerId, port, checkout }: Pick<CreateWorktree, "workerId" | "port" | "checkout">,
 ) {
   const { root, gitDir } = repository
   const { base, target } = worktree
@@ -89,6 +89,7 @@ const checkOut = Effect.fnUntraced(function* (
     base,
     target,
     source,
+    checkout,
     included: {},
   }
   if (isWithin(worktree.path, `${root}/${WORKTREES_FOLDER}`)) yield* hideWorktrees(repository)
@@ -130,7 +131,8 @@ export const createWorktree = Effect.fnUntraced(function* (request: CreateWorktr
     const branch = existing ? wanted : firstFree(wanted, branches.split("\n"))
     const user = existing && (yield* listCheckouts(root)).find((checkout) => checkout.branch === branch)
     if (user) return yield* refuse(`The branch ${branch} is checked out in ${user.path}. Start from it with --base.`)
-    const made: BasedWorktree = { path: yield* choosePath(repository, request), branch, repo: root, base, target }
+    const path = yield* choosePath(repository, request)
+    const made: BasedWorktree = { path, branch, repo: root, base, target, ...(!request.base && { start: base }) }
     if (request.onPlanned !== undefined) yield* request.onPlanned(made)
     const isNew = existing === undefined || existing.remoteRef !== undefined
     const undo = Effect.zipRight(

@@ -4,7 +4,7 @@ import { Effect, type Scope } from "effect"
 import { FileReader } from "../system/FileReader.ts"
 import type { Environment } from "../system/Host.ts"
 import { isWithin } from "../system/paths.ts"
-import { leftBySetUp, NO_SHORTCUTS } from "./files.ts"
+import { givenFiles, NO_SHORTCUTS } from "./files.ts"
 import { commitOf, entriesOf, git, type GitServices, type IndexEntry, readIndex, tryGit } from "./git.ts"
 import { latestBase, targetTips } from "./landed.ts"
 import { brokenLink, requireRepositoryOf } from "./links.ts"
@@ -158,7 +158,7 @@ const ownParts = Effect.fnUntraced(function* (worktree: DiffTarget) {
   const broken = repo === undefined || path === repository.root ? undefined : yield* brokenLink(repository, path)
   if (broken !== undefined) return yield* new WorktreeError({ message: `Can't compare ${path}: ${broken}.` })
   const top = (yield* Path.Path).resolve(path, yield* git(path, ["rev-parse", "--show-cdup"]))
-  const given = yield* leftBySetUp(top, (yield* readNotes(repository))[top])
+  const given = yield* givenFiles(top, (yield* readNotes(repository))[top])
   const head = yield* commitOf(top, "HEAD")
   if (head === undefined) return yield* partsOfCheckout(top, base ?? (yield* emptyTree(top)), given)
   const against = base === null ? head : yield* latestBase(repository.root, head, base, target)

@@ -34,6 +34,11 @@ export const leftBySetUp = Effect.fnUntraced(function* (checkout: string, note: 
   return [...now].flatMap(([file, print]) => (print === note?.setUp?.[file] ? [file] : []))
 })
 
+/** Those, and the person's own files that muster copied in, whether or not git still ignores them. */
+export const givenFiles = Effect.fnUntraced(function* (checkout: string, note: Note | undefined) {
+  return [...(yield* leftBySetUp(checkout, note)), ...Object.keys(note?.included ?? {})]
+})
+
 /**
  * What `git status` finds, whatever the user's settings hide. A folder that is named as a whole ends in a slash.
  * Files among `given` are left out unless they are staged.

@@ -10,6 +10,8 @@ export type GitError = WorktreeError | ProcessError
 export interface GitOptions {
   readonly stdin?: string
   readonly env?: Environment
+  /** Git didn't name this folder, so `safe.bareRepository` decides whether it counts as a bare repository. */
+  readonly isUnknown?: boolean
 }
 
 /** Git sets these for its hooks. Inherited, they would point every command at the hook's repository. */
@@ -19,14 +21,15 @@ export const withoutGitLocation = (env: Environment): Environment =>
   Record.filter(env, (_, name) => !LOCATION_VARIABLES.test(name))
 
 const UNATTENDED: Environment = {
-  // Messages are matched in English, and a look must not take the index's lock from under a working agent.
-  LC_ALL: "C",
+  // Messages are matched in English. The rest of the locale stays the user's, for their hooks.
+  LANGUAGE: "en",
+  // A look must not take the index's lock from under a working agent.
   GIT_OPTIONAL_LOCKS: "0",
-  // Nobody is there to type. Credential helpers and ssh agents still answer.
+  // Nobody is there to type. Credential helpers, ssh agents and git's own askpass still answer.
   GIT_EDITOR: "true",
   GIT_SEQUENCE_EDITOR: "true",
   GIT_TERMINAL_PROMPT: "0",
-  GIT_ASKPASS: "",
+  SSH_ASKPASS: "",
   SSH_ASKPASS_REQUIRE: "never",
   GCM_INTERACTIVE: "never",
 }
@@ -46,7 +49,7 @@ const commandIn = (args: ReadonlyArray<string>): ReadonlyArray<string> =>
 export const tryGit = (
   dir: string,
   args: ReadonlyArray<string>,
-  { stdin, env }: GitOptions = {},
+  { stdin, env, isUnknown }: GitOptions = {},
 ): Effect.Effect<ProgramOutput, ProcessError, GitServices> =>
   Effect.gen(function* () {
     const host = yield* Host
@@ -61,7 +64,9 @@ export const tryGit = (
       new ProcessError({ message: `git ${name} didn't answer within ${seconds} s in ${dir}, and was ended.` })
     const limit = SLOW.test(command) ? SLOW_MINUTES : QUICK_MINUTES
     const run = bounded(`${limit} minutes`, late)((yield* ProcessLauncher).run(program, stdin))
-    return yield* BEST_FINISHED.test(command) ? withoutDeadline(run) : run
+    const output = yield* BEST_FINISHED.test(command) ? withoutDeadline(run) : run
+    if (isUnknown || output.exitCode !== 128 || !output.stderr.includes("safe.bareRepository is")) return output
+    return yield* tryGit(dir, ["-c", "safe.bareRepository=all", ...args], { stdin, env, isUnknown: true })
   })
 
 /** The `MUSTER_WORKER_ID` of a git that changes this place. It outlives a muster that is killed, and is waited for. */

@@ -13,6 +13,8 @@ const Note = Schema.Struct({
   base: Schema.NullOr(Schema.String),
   /** The branch that its work is for. */
   target: Schema.optional(Schema.String),
+  /** The existing branch that the person named for it. */
+  checkout: Schema.optional(Schema.String),
   /** Its worker's `MUSTER_PORT`. */
   port: Schema.optional(Schema.Int),
   /** In a repository without a main checkout: the checkout that its included files and submodules came from. */

@@ -43,7 +43,7 @@ const removeCheckout = Effect.fnUntraced(function* (repository: Repository, path
     )
   const first = yield* force ? remove("-f", "-f") : remove()
   // Git refuses any worktree with submodules or with the set-up's files. The caller has looked at those.
-  const hasSetUpFiles = note?.setUp !== undefined
+  const hasSetUpFiles = note?.setUp !== undefined || Object.keys(note?.included ?? {}).length > 0
   const isExpected =
     first.stderr.includes("containing submodules") || (hasSetUpFiles && first.stderr.includes("modified or untracked"))
   const output = isExpected ? yield* remove("-f") : first

@@ -43,7 +43,7 @@ export const listCheckouts = (dir: string): Effect.Effect<ReadonlyArray<Checkout
 
 /** What git makes of a real path: the shared git folder and, inside a checkout, its top. */
 const locate = Effect.fnUntraced(function* (dir: string) {
-  const output = yield* tryGit(dir, ["rev-parse", "--show-cdup", "--git-common-dir"])
+  const output = yield* tryGit(dir, ["rev-parse", "--show-cdup", "--git-common-dir"], { isUnknown: true })
   if (output.stderr.includes("not a git repository")) return undefined
   if (output.exitCode !== 0)
     return yield* new WorktreeError({ message: `git can't read the repository at ${dir}: ${complaintOf(output)}` })

@@ -3,7 +3,7 @@ import { someOf } from "../someOf.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { linkedGitDir } from "../system/gitFiles.ts"
 import { isWithin } from "../system/paths.ts"
-import { leftBySetUp, unsavedFiles } from "./files.ts"
+import { givenFiles, unsavedFiles } from "./files.ts"
 import { entriesOf, git, type GitOptions, linesOf, tryGit } from "./git.ts"
 import { fingerprints, includedFiles } from "./included.ts"
 import { brokenLink, movedPath, ownGitDir } from "./links.ts"
@@ -11,18 +11,20 @@ import type { Note } from "./notes.ts"
 import type { Checkout, Repository } from "./repository.ts"
 import { submoduleRepositories } from "./submodules.ts"
 
-/** The files in a worktree's git folder that mark an operation left half done. */
-const UNFINISHED = {
-  "rebase-merge": "rebase",
-  "rebase-apply": "rebase",
-  MERGE_HEAD: "merge",
-  CHERRY_PICK_HEAD: "cherry-pick",
-  REVERT_HEAD: "revert",
-}
+/** Asks a git folder whose checkout may be gone. */
+const about = (gitDir: string): GitOptions => ({ env: { GIT_DIR: gitDir, GIT_WORK_TREE: gitDir } })
+
+/** The refs that mark an operation left half done. With reftable they are no files, so only git can tell. */
+const UNFINISHED = { MERGE_HEAD: "merge", CHERRY_PICK_HEAD: "cherry-pick", REVERT_HEAD: "revert" }
+/** These operations keep a folder, and between two of their steps no ref. */
+const UNDER_WAY = { "rebase-merge": "rebase", "rebase-apply": "rebase", sequencer: "cherry-pick or revert" }
 
 export const unfinishedIn = Effect.fnUntraced(function* (gitDir: string) {
+  const stdin = Object.keys(UNFINISHED).join("\n")
+  const answers = linesOf(yield* git(gitDir, ["cat-file", "--batch-check=%(objecttype)"], { ...about(gitDir), stdin }))
   const names = (yield* (yield* FileReader).list(gitDir)).map(({ name }) => name)
-  return Object.entries(UNFINISHED).find(([marker]) => names.includes(marker))?.[1]
+  const underWay = Object.entries(UNDER_WAY).find(([folder]) => names.includes(folder))?.[1]
+  return underWay === "rebase" ? underWay : (Object.values(UNFINISHED)[answers.indexOf("commit")] ?? underWay)
 })
 
 const inWords = (found: Readonly<Record<string, ReadonlyArray<string>>>): ReadonlyArray<string> =>
@@ -39,20 +41,33 @@ const editedCopies = Effect.fnUntraced(function* (source: string, checkout: stri
   return changed.filter((file) => now.get(file) !== originals.get(file))
 })
 
+/** An ignored folder may hold another repository. A plain clone, such as a build fetches, can be made again. */
+const unpushedRepositories = Effect.fnUntraced(function* (checkout: string) {
+  // With every file left out and every folder entered, git names only the repositories.
+  const inner = entriesOf(yield* git(checkout, ["ls-files", "-z", "--others", "--exclude=*", "--exclude=!*/"]))
+  return yield* Effect.filter(
+    inner,
+    Effect.fnUntraced(function* (folder) {
+      const gitDir = `${checkout}/${folder}.git`
+      if ((yield* (yield* FileReader).stat(gitDir))?.kind !== "directory") return false
+      const kept = (yield* git(gitDir, ["remote"], about(gitDir))) === "" ? [] : ["--remotes", "--tags"]
+      return (yield* commitsBeyond(gitDir, yield* tipsIn(gitDir, ["refs/heads", "refs/stash"]), kept)).length > 0
+    }),
+  )
+})
+
 const workOnDisk = Effect.fnUntraced(function* (repository: Repository, path: string, note: Note | undefined) {
   const broken = yield* brokenLink(repository, path)
   if (broken !== undefined) return [broken]
-  const { uncommitted, untracked, unseen } = yield* unsavedFiles(path, yield* leftBySetUp(path, note))
+  const { uncommitted, untracked, unseen } = yield* unsavedFiles(path, yield* givenFiles(path, note))
   return inWords({
     "uncommitted changes": uncommitted,
     "untracked files": untracked,
     "files where git doesn't look": unseen,
+    "other repositories inside it, with commits that no remote has": yield* unpushedRepositories(path),
     "edited copies of ignored files": yield* editedCopies(note?.source ?? repository.root, path, note?.included ?? {}),
   })
 })
-
-/** Asks a git folder whose checkout may be gone. */
-const about = (gitDir: string): GitOptions => ({ env: { GIT_DIR: gitDir, GIT_WORK_TREE: gitDir } })
 
 /** The folder may only have been moved, and its index may hold the last copy of a file. */
 const workWithoutFolder = Effect.fnUntraced(function* (repository: Repository, path: string, own: string) {

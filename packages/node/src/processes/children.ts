@@ -12,6 +12,7 @@ import { hasCode, reasonOf } from "../systemErrors.ts"
 const DEFAULT_PATH = "/usr/bin:/bin"
 /** A daemon that a program leaves behind may hold its output open for good. */
 const DRAIN_MS = 1000
+const MOST_OUTPUT = 250e6
 const GRACE = "3 seconds"
 
 export interface Child {
@@ -106,24 +107,37 @@ export const scopedChild = (
 
 export const hangUp = ({ stdio }: ChildProcess): void => stdio.forEach((stream) => stream?.destroy())
 
-/** Runs a program in a session of its own, so that it can't stop to ask at the terminal. */
+/** Starts a program in a session of its own, so that it can't stop to ask at the terminal. */
+export const startProgram = Effect.fnUntraced(function* (
+  program: Required<Program>,
+  stdin: string | undefined,
+  onOutput: (text: string, stream: "stdout" | "stderr") => void,
+) {
+  const drained = yield* Deferred.make<void>()
+  const settle = (): void => Deferred.unsafeDone(drained, Exit.void)
+  const listen = (child: ChildProcess): void => {
+    child.stdout?.setEncoding("utf8").on("data", (text: string) => onOutput(text, "stdout"))
+    child.stderr?.setEncoding("utf8").on("data", (text: string) => onOutput(text, "stderr"))
+    // A program may exit without reading its input. Its exit code tells whether that matters.
+    child.stdin?.on("error", () => child.stdin?.destroy()).end(stdin)
+    child.once("exit", () => setTimeout(() => setImmediate(settle), DRAIN_MS).unref())
+    child.once("close", settle)
+  }
+  const input = stdin === undefined ? "ignore" : "pipe"
+  const child = yield* scopedChild(program, { stdio: [input, "pipe", "pipe"], detached: true }, listen)
+  // A stopped tmux server holds its client's streams, and they would keep this process from exiting.
+  yield* Effect.addFinalizer(() => Effect.sync(() => hangUp(child.process)))
+  return { pid: child.pid, exitCode: Effect.zipLeft(child.exitCode, drained) }
+})
+
 export const runProgram = (program: Required<Program>, stdin?: string): Effect.Effect<ProgramOutput, ProcessError> =>
   Effect.gen(function* () {
     const output = { stdout: "", stderr: "" }
-    const drained = yield* Deferred.make<void>()
-    const listen = (child: ChildProcess): void => {
-      child.stdout?.setEncoding("utf8").on("data", (text: string) => (output.stdout += text))
-      child.stderr?.setEncoding("utf8").on("data", (text: string) => (output.stderr += text))
-      // A program may exit without reading its input. Its exit code tells whether that matters.
-      child.stdin?.on("error", () => child.stdin?.destroy()).end(stdin)
-      child.once("exit", () => setTimeout(() => setImmediate(hangUp, child), DRAIN_MS).unref())
-      child.once("close", () => Deferred.unsafeDone(drained, Exit.void))
-    }
-    const input = stdin === undefined ? "ignore" : "pipe"
-    const child = yield* scopedChild(program, { stdio: [input, "pipe", "pipe"], detached: true }, listen)
-    // A stopped tmux server holds its client's streams, and they would keep this process from exiting.
-    yield* Effect.addFinalizer(() => Effect.sync(() => hangUp(child.process)))
-    const exitCode = yield* child.exitCode
-    yield* drained
-    return { exitCode, ...output }
+    const { exitCode } = yield* startProgram(program, stdin, (text, stream) => {
+      // One string can hold no more than about twice this.
+      if (output[stream].length < MOST_OUTPUT) output[stream] += text
+    })
+    const ended = { exitCode: yield* exitCode, ...output }
+    if (Math.max(output.stdout.length, output.stderr.length) < MOST_OUTPUT) return ended
+    return yield* new ProcessError({ message: `${program.argv[0]} printed more than ${MOST_OUTPUT / 1e6} MB.` })
   }).pipe(Effect.scoped)

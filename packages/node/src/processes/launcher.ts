@@ -5,7 +5,7 @@ import { ProcessTable } from "@muster/core/system/ProcessTable"
 import { withLightSpan } from "@muster/core/tracing"
 import { Effect, Layer, type Scope } from "effect"
 import { reasonOf } from "../systemErrors.ts"
-import { checkProgram, findExecutable, runProgram, scopedChild, startChild } from "./children.ts"
+import { checkProgram, findExecutable, runProgram, scopedChild, startChild, startProgram } from "./children.ts"
 import { layerProcessTable } from "./tracker.ts"
 
 /** Outlives a signal to its group, to write down how the program took it. `$0` is the file for the exit code. */
@@ -38,6 +38,10 @@ const make = Effect.gen(function* () {
   return ProcessLauncher.of({
     which: (command) => Effect.sync(() => findExecutable(command, host)),
     run: (program, stdin) => runProgram(complete(program), stdin).pipe(withLightSpan("ProcessLauncher.run")),
+    start: Effect.fn("ProcessLauncher.start")(function* (program, onOutput) {
+      const { pid, exitCode } = yield* startProgram(complete(program), undefined, (text) => onOutput(text))
+      return { identity: yield* identify(pid), exitCode }
+    }),
     detach: Effect.fn("ProcessLauncher.detach")(
       function* (request, files) {
         const program = complete(request)

@@ -135,6 +135,15 @@ export const processTrackerContract: ReadonlyArray<
     }).pipe(Effect.scoped),
   },
   {
+    name: "a program that is started hands over all of its output before its exit code",
+    run: Effect.gen(function* () {
+      let output = ""
+      const program = { argv: probe("failer", "oops"), cwd: "/", env: PROBE_ENV }
+      const { exitCode } = yield* (yield* ProcessLauncher).start(program, (text) => (output += text))
+      yield* expectEqual([yield* exitCode, output], [3, "oops"])
+    }).pipe(Effect.scoped),
+  },
+  {
     name: "a program that is run gives its output and exit code, and a missing one is an error that names it",
     run: Effect.gen(function* () {
       const launcher = yield* ProcessLauncher

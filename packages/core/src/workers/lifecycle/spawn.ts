@@ -44,6 +44,7 @@ const withWorktree = (
       worktree_branch: worktree.branch,
       worktree_base: worktree.base,
       worktree_target: worktree.target,
+      worktree_start: worktree.start,
     })
     const context = yield* Effect.context<SessionRegistry>()
     // Logged before it is made, so that a spawn which is killed leaves nothing that `doctor` can't find.

@@ -15,7 +15,7 @@ export const followCheckout = (
     const { base, record } = ledger
     if (!isOpen(record)) return
     const [worktree, worktrees] = [worktreeOf(record), yield* Worktrees]
-    if (worktree && worktrees.currentBranch && record.worker_state !== "starting") {
+    if (worktree && record.worker_state !== "starting") {
       // A worktree that can't be read says nothing of its worker's state.
       const branch = yield* Effect.orElseSucceed(worktrees.currentBranch(worktree), () => undefined)
       if (branch !== undefined) ledger.learn({ worktree_branch: branch })

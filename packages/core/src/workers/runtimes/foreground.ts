@@ -2,7 +2,7 @@ import type { LaunchError, WorkerRecord } from "@muster/contracts"
 import { Effect, Record, type Scope } from "effect"
 import type { AgentTerminal } from "../../agents/abilities.ts"
 import { Host } from "../../system/Host.ts"
-import { type ForegroundProcess, ProcessLauncher } from "../../system/ProcessLauncher.ts"
+import { type StartedProcess, ProcessLauncher } from "../../system/ProcessLauncher.ts"
 import type { Launching } from "../needs.ts"
 import { agentOf, amend } from "../store/records.ts"
 import type { SystemError } from "../Workers.ts"
@@ -21,7 +21,7 @@ export const foregroundRuntime = (ui: AgentTerminal): WorkerRuntime => ({
 export const runInForeground = (
   record: WorkerRecord,
   prompt: string | undefined,
-): Effect.Effect<ForegroundProcess, LaunchError | SystemError, Launching | Scope.Scope> =>
+): Effect.Effect<StartedProcess, LaunchError | SystemError, Launching | Scope.Scope> =>
   Effect.gen(function* () {
     const { terminal } = yield* agentOf(record)
     const { program, sessionId } = yield* prepareLaunch(record, terminal?.launchArguments ?? (() => []))

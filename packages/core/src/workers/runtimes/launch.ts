@@ -116,7 +116,7 @@ const ableToCommit = (
 ): Effect.Effect<ReadonlyArray<string>, LaunchError | FileError, Sensing | Worktrees> =>
   Effect.gen(function* () {
     const { commitFolders } = yield* Worktrees
-    if (!withWritable || !commitFolders) return launch.args
+    if (!withWritable) return launch.args
     // Where git can't read the repository, the agent couldn't commit either.
     const folders = yield* Effect.orElseSucceed(commitFolders(launch.cwd), () => [])
     return folders.length === 0 ? launch.args : yield* withWritable(folders, launch)
