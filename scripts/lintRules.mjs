@@ -8,7 +8,7 @@ const ROWS = [
   ["testing"],
   ["doctor", "team"],
   ["dashboard", "tasks", "swarm"],
-  ["machines", "merging"],
+  ["machines", "merging", "gate"],
   ["workers"],
   ["history", "worktrees", "registry"],
   ["log", "agents"],

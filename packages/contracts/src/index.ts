@@ -20,6 +20,7 @@ export * from "./system/errors.ts"
 export * from "./system/processes.ts"
 export * from "./system/settings.ts"
 
+export * from "./tasks/gate.ts"
 export * from "./tasks/task.ts"
 
 export * from "./workers/errors.ts"
