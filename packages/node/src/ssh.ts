@@ -1,3 +1,4 @@
+import type { ProcessError } from "@muster/contracts"
 import { Host, ProcessLauncher, Ssh, type SshCommand } from "@muster/core"
 import { Deferred, Effect, Exit, Layer } from "effect"
 import type { ChildProcess } from "node:child_process"
@@ -33,6 +34,15 @@ export const layerSsh: Layer.Layer<Ssh, never, Host | ProcessLauncher> = Layer.e
   Effect.map(Effect.all([Host, ProcessLauncher]), ([host, launcher]) => {
     // BatchMode doesn't reach the ssh of a jump host, which could open a window to ask.
     const env = { ...host.env, SSH_ASKPASS_REQUIRE: "never" }
+    const cwd = (): string => (existsSync(host.cwd) ? host.cwd : "/")
+    /**
+     * A master that doesn't persist is the process itself, and its end would cut each session that the user opened
+     * through it. So ssh may use the user's master, but become one only where that goes into the background.
+     */
+    const masterOptions = (command: SshCommand): Effect.Effect<ReadonlyArray<string>, ProcessError> =>
+      Effect.map(launcher.run({ argv: argvOf(command, "-G"), cwd: cwd(), env }), ({ stdout }) =>
+        /^controlpersist (?!no)/m.test(stdout) ? [] : ["-o", "ControlMaster=no"],
+      )
     return Ssh.of({
       open: (command, onOutput) =>
         Effect.gen(function* () {
@@ -48,7 +58,7 @@ export const layerSsh: Layer.Layer<Ssh, never, Host | ProcessLauncher> = Layer.e
             child.once("exit", () => setTimeout(() => setImmediate(hangUp, child), DRAIN_MS).unref())
             child.once("close", () => Deferred.unsafeDone(drained, Exit.void))
           }
-          const program = { argv: argvOf(command, "-T"), cwd: existsSync(host.cwd) ? host.cwd : "/", env }
+          const program = { argv: argvOf(command, "-T", ...(yield* masterOptions(command))), cwd: cwd(), env }
           // In a session of its own, it has no terminal to ask at.
           const child = yield* scopedChild(program, { stdio: "pipe", detached: true }, listen)
           yield* Effect.addFinalizer(() => Effect.sync(() => hangUp(child.process)))
@@ -58,9 +68,9 @@ export const layerSsh: Layer.Layer<Ssh, never, Host | ProcessLauncher> = Layer.e
           }
         }),
       foreground: (command) =>
-        Effect.suspend(() => {
+        Effect.flatMap(masterOptions(command), (options) => {
           const terminal = process.stdin.isTTY && process.stdout.isTTY ? "-t" : "-T"
-          return launcher.foreground({ argv: argvOf(command, terminal, "-o", "LogLevel=ERROR"), env })
+          return launcher.foreground({ argv: argvOf(command, terminal, "-o", "LogLevel=ERROR", ...options), env })
         }).pipe(
           Effect.flatMap(({ exitCode }) => exitCode),
           Effect.scoped,
