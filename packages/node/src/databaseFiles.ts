@@ -20,6 +20,8 @@ export interface DatabaseFile {
 
 /** The texts that were read last are kept, up to this much. */
 const KEPT_BYTES = 32 * 2 ** 20
+/** The agent holds its database for milliseconds at a time. */
+const BUSY_MS = 2000
 
 const connections = new Map<string, { readonly key: string; readonly database: Database }>()
 const texts = new Map<string, { readonly version: string; readonly bytes: Uint8Array }>()
@@ -34,8 +36,7 @@ const connect = (path: string): { readonly database: Database; readonly identity
   if (held?.key === key) return { database: held.database, identity }
   connections.delete(path)
   held?.database.close()
-  const database = openDatabase(`${pathToFileURL(path).href}?mode=ro${log ? "" : "&immutable=1"}`)
-  database.exec("PRAGMA busy_timeout = 2000")
+  const database = openDatabase(`${pathToFileURL(path).href}?mode=ro${log ? "" : "&immutable=1"}`, BUSY_MS)
   connections.set(path, { key, database })
   return { database, identity }
 }

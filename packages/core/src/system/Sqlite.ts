@@ -8,7 +8,10 @@ export class SqliteError extends Data.TaggedError("SqliteError")<{
   readonly isPassing?: boolean
 }> {}
 
-/** An open database. Its methods are synchronous, since a build runs millions of them, and throw `SqliteError`. */
+/**
+ * An open database. Its methods are synchronous, since a build runs millions of them, and throw `SqliteError`. A
+ * statement that fails for a lock also ends its transaction, and undoes the connection's pragmas.
+ */
 export interface Database {
   /** Any number of statements, without parameters. */
   readonly exec: (sql: string) => void
@@ -22,7 +25,7 @@ export interface Database {
 export class Sqlite extends Context.Tag("muster/Sqlite")<
   Sqlite,
   {
-    /** Makes the file if it is missing. */
-    readonly open: (path: string) => Effect.Effect<Database, SqliteError>
+    /** Makes the file if it is missing. A statement waits `busyMs` for another process's lock: by default, not at all. */
+    readonly open: (path: string, busyMs?: number) => Effect.Effect<Database, SqliteError>
   }
 >() {}
