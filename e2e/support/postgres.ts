@@ -11,6 +11,9 @@ export const PASSWORD = "s3cret-Pa55"
 
 /** A PostgreSQL server of one's own, on loopback. */
 export interface Postgres {
+  /** Holds its socket and, with TLS, `server.crt`, which is its own authority and names localhost. */
+  readonly folder: string
+  readonly port: number
   /** Makes an empty database, and gives its URL, with the password in it. */
   readonly database: () => string
   readonly query: (url: string, sql: string) => string
@@ -40,7 +43,13 @@ export async function freePort(): Promise<number> {
 /** The server ends when the pipe to its shell closes, so a test that is killed leaves none behind. */
 export const WHILE_PIPE_IS_OPEN = '"$@" & server=$!; read -r _; kill -QUIT $server; wait $server'
 
-export async function startPostgres(): Promise<Postgres> {
+/** Writes `stem.crt` and `stem.key`. */
+export function makeCertificate(stem: string): void {
+  const key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", `${stem}.key`]
+  execFileSync("openssl", ["req", "-x509", ...key, "-subj", "/CN=localhost", "-out", `${stem}.crt`], { stdio: "pipe" })
+}
+
+export async function startPostgres({ tls = false } = {}): Promise<Postgres> {
   const [bin, root, port] = [programs(), mkdtempSync("/tmp/muster-pg-"), await freePort()]
   // It refuses to run as root.
   const options = { cwd: root, env: { LANG: "C.UTF-8" }, ...(process.getuid?.() === 0 && NOBODY) }
@@ -49,12 +58,15 @@ export async function startPostgres(): Promise<Postgres> {
   const run = (program: string, ...args: Array<string>): string =>
     execFileSync(join(bin, program), args, { ...options, encoding: "utf8", stdio: "pipe" }).trim()
   run("initdb", "--no-sync", "--username=muster", "--auth=scram-sha-256", "--pwfile=password", "data")
+  if (tls) makeCertificate(`${root}/server`)
+  if (tls && options.uid !== undefined) handOver(root)
 
   const urlOf = (name: string): string => `postgres://muster:${PASSWORD}@127.0.0.1:${port}/${name}`
   const query = (url: string, sql: string): string => run("psql", "--no-psqlrc", "-At", "-c", sql, url)
   let stop = async (): Promise<void> => {}
   const start = async (): Promise<void> => {
-    const server = [join(bin, "postgres"), "-D", "data", "-h", "127.0.0.1", "-p", `${port}`, "-k", ""]
+    const server = [join(bin, "postgres"), "-D", "data", "-h", "127.0.0.1", "-p", `${port}`, "-k", root]
+    if (tls) server.push("-l", `--ssl_cert_file=${root}/server.crt`, `--ssl_key_file=${root}/server.key`)
     const shell = spawn("/bin/sh", ["-c", WHILE_PIPE_IS_OPEN, "sh", ...server], {
       ...options,
       stdio: ["pipe", "ignore", "ignore"],
@@ -66,6 +78,8 @@ export async function startPostgres(): Promise<Postgres> {
   await start()
   let made = 0
   return {
+    folder: root,
+    port,
     database: () => (query(urlOf("postgres"), `CREATE DATABASE backlog_${++made}`), urlOf(`backlog_${made}`)),
     query,
     start,

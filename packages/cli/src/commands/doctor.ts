@@ -1,6 +1,6 @@
 import { DoctorReport, type Finding } from "@muster/contracts"
 import { Doctor, layerDoctor } from "@muster/core"
-import { layerControl } from "@muster/node/control"
+import { layerBacklog } from "@muster/node/tasks/backlog"
 import { Effect, Layer } from "effect"
 import { EXIT, exitWith, type OutputOptions, runCommand, show } from "../output/run.ts"
 import { colour, oneLine, table } from "../output/text.ts"
@@ -26,5 +26,5 @@ export const doctor = (options: OutputOptions & { readonly fix?: boolean }): Pro
       const report = yield* (yield* Doctor).examine(options)
       yield* show(options, DoctorReport, report, inWords)
       if (!report.healthy) yield* exitWith(EXIT.failed)
-    }).pipe(Effect.provide(Layer.provide(layerDoctor, layerControl()))),
+    }).pipe(Effect.provide(Layer.provide(layerDoctor, layerBacklog()))),
   )

@@ -1,5 +1,6 @@
-import type { CursorPrunedError, Finding, WorktreeError } from "@muster/contracts"
+import type { CursorPrunedError, Finding, TaskStoreError, WorktreeError } from "@muster/contracts"
 import type { Effect } from "effect"
+import type { TaskStore } from "../tasks/TaskStore.ts"
 import type { WorkersDependencies } from "../workers/needs.ts"
 import type { SystemError } from "../workers/Workers.ts"
 
@@ -10,10 +11,12 @@ export interface Diagnosis extends Pick<Finding, "status" | "message"> {
   readonly subject?: string
 }
 
+export type DoctorDependencies = WorkersDependencies | TaskStore
+
 export type Check = Effect.Effect<
   ReadonlyArray<Diagnosis>,
-  SystemError | WorktreeError | CursorPrunedError,
-  WorkersDependencies
+  SystemError | WorktreeError | CursorPrunedError | TaskStoreError,
+  DoctorDependencies
 >
 
 export type Repair = Effect.Effect<void, SystemError | WorktreeError, WorkersDependencies>

@@ -10,6 +10,8 @@ import { newRecord } from "../registry/record.ts"
 import type { SettingsOptions } from "../settings/Settings.ts"
 import { FileLock } from "../system/FileLock.ts"
 import { ProcessTracker } from "../system/ProcessTracker.ts"
+import { TaskStore } from "../tasks/TaskStore.ts"
+import { sampleTask } from "../testing/contracts/taskStore.ts"
 import * as Testing from "../testing/index.ts"
 import { MemoryMachine, type MemoryProcess } from "../testing/index.ts"
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
@@ -50,6 +52,7 @@ const machine = (options?: SettingsOptions) =>
         Testing.layerProcessLauncherMemory,
         Testing.layerTerminalMemory,
         Testing.layerWorktreesMemory,
+        Testing.layerTaskStoreMemory,
         Testing.layerAgentSessionScannerMemory([]),
       ),
     ),
@@ -215,3 +218,14 @@ describe("Doctor", () => {
     }).pipe(Effect.provide(machine())),
   )
 })
+
+it.effect("names a damaged task until it is cancelled", () =>
+  Effect.gen(function* () {
+    const [store, task] = [yield* TaskStore, sampleTask("prices", { isDamaged: true, error: "Its row is damaged." })]
+    yield* store.add([task, sampleTask("total")])
+    const finding = { check: "backlog", status: "problem", message: "prices: Its row is damaged.", fixable: false }
+    expect((yield* examine()).findings).toContainEqual(finding)
+    yield* store.update({ ...task, state: "cancelled" })
+    expect(notOk(yield* examine())).toEqual([])
+  }).pipe(Effect.provide(machine())),
+)

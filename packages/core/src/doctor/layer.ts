@@ -3,8 +3,8 @@ import { Array, Effect, Either, Layer } from "effect"
 import type { Agent } from "../agents/Agent.ts"
 import { allAgents } from "../agents/Agents.ts"
 import { dependencies } from "../tracing.ts"
-import type { WorkersDependencies } from "../workers/needs.ts"
-import { type Check, type Diagnosis, problem } from "./diagnosis.ts"
+import { checkBacklog } from "./backlog.ts"
+import { type Check, type Diagnosis, type DoctorDependencies, problem } from "./diagnosis.ts"
 import { Doctor } from "./Doctor.ts"
 import { checkConfig, checkLog } from "./home.ts"
 import { checkProcesses } from "./leftovers.ts"
@@ -19,13 +19,14 @@ const checksOf = (agents: ReadonlyArray<Agent>): ReadonlyArray<readonly [name: s
   ["tmux", checkTmux],
   ["git", checkGit],
   ["log", checkLog],
+  ["backlog", checkBacklog],
   ["processes", checkProcesses],
   ["worktrees", checkWorktrees],
   ["workers", checkWorkers],
   ["files", checkFiles],
 ]
 
-type Examining<A> = Effect.Effect<A, never, WorkersDependencies>
+type Examining<A> = Effect.Effect<A, never, DoctorDependencies>
 
 const subjectOf = ({ subject, message }: Diagnosis): string => subject ?? message
 
@@ -72,10 +73,10 @@ const runChecks = (fix: boolean): Examining<ReadonlyArray<Finding>> =>
     return findings
   })
 
-/** Checks the machine through the services that `Workers` uses. */
-export const layerDoctor: Layer.Layer<Doctor, never, WorkersDependencies> = Layer.effect(
+/** Checks the machine through the services that `Workers` uses, and the backlog. */
+export const layerDoctor: Layer.Layer<Doctor, never, DoctorDependencies> = Layer.effect(
   Doctor,
-  Effect.map(dependencies<WorkersDependencies>(), (context) => ({
+  Effect.map(dependencies<DoctorDependencies>(), (context) => ({
     examine: ({ fix = false } = {}) =>
       runChecks(fix).pipe(
         Effect.map((findings) => ({ healthy: findings.every(({ status }) => status !== "problem"), findings })),

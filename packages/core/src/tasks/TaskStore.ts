@@ -5,6 +5,10 @@ import type { TaskRecord } from "./record.ts"
 /** A task is given if it meets every condition that is set. */
 export interface TaskQuery {
   readonly ids?: ReadonlyArray<string>
+  /** Named by one of these entries of an `after`. */
+  readonly within?: TaskRecord["after"]
+  /** From the file with this digest. */
+  readonly source?: string
   /** In any letter case. */
   readonly names?: ReadonlyArray<string>
   readonly project?: string
@@ -38,13 +42,13 @@ export interface TaskStoreService {
   readonly isShared: Effect.Effect<boolean, TaskStoreError>
   /** All or none. Fails if two open tasks would have one name. */
   readonly add: (records: ReadonlyArray<TaskRecord>) => Effect.Effect<void, TaskStoreError>
-  /** In the order that they were added. */
+  /** In the order that they were added. One that can't be read is given as `isDamaged`, and harms no other. */
   readonly list: (query: TaskQuery) => Effect.Effect<ReadonlyArray<TaskRecord>, TaskStoreError>
   /** Stores the record with the next version. False, with nothing stored, if its version is not the stored one. */
   readonly update: (record: TaskRecord) => Effect.Effect<boolean, TaskStoreError>
   readonly hasReady: (query: ReadyQuery) => Effect.Effect<boolean, TaskStoreError>
   /**
-   * Gives up to `count` ready tasks to the machine, each to no other: by priority, then in the order that they were
+   * Gives up to `count` ready tasks to the machine, each to no other: by `rankOf`, then in the order that they were
    * added. They are `running` since `at`, with one more attempt.
    */
   readonly claim: (

@@ -21,6 +21,9 @@ export type TaskControlError = TasksError | TaskNotFoundError | TaskStateError
 
 /** A backlog takes no more tasks while it has this many open. */
 export const MAX_OPEN_TASKS = 10_000
+/** Of a task with its defaults, as JSON, and of all that are added at once. */
+export const MAX_TASK_BYTES = 1_000_000
+export const MAX_ADDED_BYTES = 50_000_000
 /** A longer task file is refused. */
 export const MAX_TASK_FILE_BYTES = 5_000_000
 

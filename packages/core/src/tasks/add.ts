@@ -13,7 +13,7 @@ import { type Draft, type Problem, refusal } from "./file/Draft.ts"
 import { order, type Ordered } from "./order.ts"
 import type { TaskRecord } from "./record.ts"
 import { Targets } from "./Targets.ts"
-import { MAX_OPEN_TASKS } from "./Tasks.ts"
+import { MAX_ADDED_BYTES, MAX_OPEN_TASKS, MAX_TASK_BYTES } from "./Tasks.ts"
 import { TaskStore } from "./TaskStore.ts"
 
 const invalid = (message: string): InvalidInputError => new InvalidInputError({ message })
@@ -33,6 +33,22 @@ const newId = Effect.zipWith(randomHex, randomHex, (a, b) => (a + b).slice(0, 12
 
 const spawnOptionsIn = Schema.validateSync(TaskSpawnOptions)
 
+/** Each task is stored with its own copy of the defaults. It measures no further than to the first that is over. */
+const findExcess = (drafts: ReadonlyArray<Draft>): Problem | undefined => {
+  let total = 0
+  for (const { request, lineOf } of drafts) {
+    const bytes = new TextEncoder().encode(JSON.stringify(request)).length
+    total += bytes
+    if (bytes <= MAX_TASK_BYTES && total <= MAX_ADDED_BYTES) continue
+    const excess =
+      bytes > MAX_TASK_BYTES
+        ? `This task, with its defaults, is over the limit of ${MAX_TASK_BYTES / 1e6} MB.`
+        : `The tasks up to this one, each with its defaults, are over the limit of ${MAX_ADDED_BYTES / 1e6} MB together.`
+    return { line: lineOf?.(), message: `${excess} Put long text in a file, and name that.` }
+  }
+  return undefined
+}
+
 /** Checks all of the tasks, and stores all or none. */
 export const add = Effect.fnUntraced(function* (drafts: ReadonlyArray<Draft>, file?: string) {
   const store = yield* TaskStore
@@ -41,6 +57,8 @@ export const add = Effect.fnUntraced(function* (drafts: ReadonlyArray<Draft>, fi
     const message = `${open.length} open tasks and ${drafts.length} new ones are over the limit of ${MAX_OPEN_TASKS}.`
     return yield* refusal([{ line: undefined, message }])
   }
+  const excess = findExcess(drafts)
+  if (excess !== undefined) return yield* refusal([excess], file)
   const awaited = yield* store.list({ names: [...new Set(drafts.flatMap(({ request }) => request.after ?? []))] })
   const withIds = yield* Effect.forEach(drafts, (draft) => Effect.map(newId, (id) => ({ ...draft, id })))
   const ordered = order(withIds, [...awaited, ...open])

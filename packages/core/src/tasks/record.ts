@@ -3,6 +3,7 @@ import { Schema } from "effect"
 
 const { NullOr, optional } = Schema
 const Texts = Schema.Array(Schema.String)
+const Reference = Schema.Struct({ id: Schema.String, name: Schema.String })
 
 /** A task's worker, and how far the task has come with it. */
 const Work = Schema.Struct({
@@ -38,7 +39,14 @@ export const TaskRecord = Schema.Struct({
   version: Schema.Int,
   name: Schema.String,
   prompt: Schema.String,
-  after: Schema.Array(Schema.Struct({ id: Schema.String, name: Schema.String })),
+  /** Each is a task or, with `last`, all whose ids lie from that one's to the last one's. `earlierOf` finds them. */
+  after: Schema.Array(Schema.Struct({ ...Reference.fields, last: optional(Reference) })),
+  /** What its work must meet to be accepted. */
+  criteria: optional(Texts),
+  /** Digests of the file that it came from, and of its item there. */
+  source: optional(Schema.Struct({ file: Schema.String, item: Schema.String })),
+  /** The user's priority, which outranks `priority`. */
+  ownPriority: optional(Schema.Int),
   /** The length of the longest chain of tasks that were added with it and come after it. */
   priority: Schema.Int,
   project: Schema.String,
@@ -73,6 +81,8 @@ export const TaskRecord = Schema.Struct({
   landings: Texts,
   /** Workers that the task no longer needs, by the key of their spawn, until their machines have closed them. */
   leftovers: Schema.Array(Schema.Struct({ holder: Schema.String, key: Schema.String })),
+  /** This stands in for a row that can't be read. It is `failed` unless finished, and can only be cancelled. */
+  isDamaged: optional(Schema.Literal(true)),
 })
 export type TaskRecord = typeof TaskRecord.Type
 
@@ -80,6 +90,9 @@ export const isFinished = ({ state }: Pick<TaskRecord, "state">): boolean => sta
 
 /** Names that differ only in letter case or in how a letter is composed are one name. */
 export const nameKey = (name: string): string => name.normalize().toLowerCase()
+
+/** Of the tasks that are ready, the highest starts first. No chain is longer than the 10,000 tasks of one `add`. */
+export const rankOf = ({ ownPriority = 0, priority }: TaskRecord): number => ownPriority * 10_000 + priority
 
 export const newWork = (key: string, repo: string): Work => ({ key, repo, resumes: 0, cutOffs: 0, limits: 0 })
 

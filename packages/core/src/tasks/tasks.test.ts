@@ -97,6 +97,13 @@ describe("adding", () => {
     expect(yield* tasks.list()).toHaveLength(1)
   })
 
+  test("refuses a task over 1 MB with its defaults, and tasks over 50 MB together", function* () {
+    const file = (count: number, length: number) =>
+      tasks.addFile({ text: "- a\n".repeat(count), defaults: { args: ["é".repeat(length)] } })
+    expect(yield* refusal(file(1, 500_000))).toMatch(/^line 1: .*limit of 1 MB/)
+    expect(yield* refusal(file(10_000, 300_000))).toMatch(/^line 84: .*limit of 50 MB/)
+  })
+
   test("names tasks after their prompts, and refuses more than 10,000 open ones", function* () {
     const added = yield* tasks.addFile({ text: "- Fix the cart's total now\n- Fix the cart's total later\n- ???" })
     expect(added.map(({ name }) => name)).toEqual(["fix-the-cart-s", "fix-the-cart-s-2", "task"])

@@ -55,6 +55,7 @@ export interface MusterMemoryOptions extends SettingsOptions, ScriptedAgentsOpti
 export type MusterMemoryServices =
   | Workers
   | Tasks
+  | TaskStore
   | Merging
   | MemoryGit
   | Conversations
@@ -106,7 +107,8 @@ const layerOneMachine = (
   const host = Host.layerMemory({ env: { HOME, PATH: "/usr/bin", ...env }, home: HOME, cwd: PROJECT })
   const store = options.taskStore ?? layerTaskStoreMemory
   return layerTasks().pipe(
-    Layer.provide(Layer.merge(store, layerTargetsMemory)),
+    Layer.provide(layerTargetsMemory),
+    Layer.provideMerge(store),
     Layer.provideMerge(layerMerging),
     Layer.provide(layerBranchesMemory),
     Layer.provideMerge(layerWorkers()),

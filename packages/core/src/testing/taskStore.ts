@@ -1,10 +1,16 @@
 import { TaskStoreError } from "@muster/contracts"
 import { Clock, Effect, Layer, Order } from "effect"
-import { isFinished, nameKey, type TaskRecord } from "../tasks/record.ts"
+import { covers } from "../tasks/earlier.ts"
+import { isFinished, nameKey, rankOf, type TaskRecord } from "../tasks/record.ts"
 import { type ReadyQuery, type Runner, type TaskQuery, TaskStore, type TaskStoreService } from "../tasks/TaskStore.ts"
 
-const meets = (record: TaskRecord, { ids, names, project, states, open, finished, heldBy }: TaskQuery): boolean =>
+const meets = (
+  record: TaskRecord,
+  { ids, within, source, names, project, states, open, finished, heldBy }: TaskQuery,
+): boolean =>
   (ids?.includes(record.id) ?? true) &&
+  (within?.some((one) => covers(one, record.id)) ?? true) &&
+  (source === undefined || source === record.source?.file) &&
   (names?.some((name) => nameKey(name) === nameKey(record.name)) ?? true) &&
   (project ?? record.project) === record.project &&
   (states?.includes(record.state) ?? true) &&
@@ -29,12 +35,17 @@ export const makeTaskStoreMemory = ({ isShared = false } = {}): TaskStoreService
       return Effect.void
     })
 
+  const isMet = (awaited: TaskRecord["after"][number]): boolean =>
+    awaited.last === undefined
+      ? (records.get(awaited.id)?.state ?? "merged") === "merged"
+      : [...records.values()].every(({ id, state }) => state === "merged" || !covers(awaited, id))
+
   const ready = ({ project, exceptAgents }: ReadyQuery): ReadonlyArray<TaskRecord> =>
     [...records.values()]
       .filter((record) => meets(record, { project, states: ["queued"] }) && record.holder === null)
       .filter(({ agent }) => !exceptAgents.includes(agent))
-      .filter(({ after }) => after.every(({ id }) => (records.get(id)?.state ?? "merged") === "merged"))
-      .sort((a, b) => b.priority - a.priority)
+      .filter(({ after }) => after.every(isMet))
+      .sort((a, b) => rankOf(b) - rankOf(a))
 
   const alone = Effect.unsafeMakeSemaphore(1).withPermits(1)
   return {

@@ -5,7 +5,7 @@ import { builtProgram, type ControlServices, layerControl, type MusterOptions, O
 import { layerGitMerging } from "../merging.ts"
 import { layerTaskStore } from "./store.ts"
 
-export type BacklogServices = ControlServices | Merging | Tasks
+export type BacklogServices = ControlServices | Merging | Tasks | TaskStore
 
 /** `layerControl`, merging and the backlog. */
 export const layerBacklog = <E = never>(options: MusterOptions<E> = {}): Layer.Layer<BacklogServices, E> => {
@@ -15,7 +15,8 @@ export const layerBacklog = <E = never>(options: MusterOptions<E> = {}): Layer.L
   const env = { [OVERRIDES_VARIABLE]: JSON.stringify(options.overrides ?? {}) }
   const runner = isOwn ? undefined : { argv: [process.execPath, builtProgram("runner"), "--tasks"], env }
   return layerTasks({ hostName: hostname().split(".")[0], runner }).pipe(
-    Layer.provide(Layer.merge(store, layerTargets)),
+    Layer.provide(layerTargets),
+    Layer.provideMerge(store),
     Layer.provideMerge(layerGitMerging),
     Layer.provideMerge(layerControl(options)),
   )

@@ -1,5 +1,5 @@
 import { TaskStoreError } from "@muster/contracts"
-import { Settings, TaskStore, type TaskStoreService } from "@muster/core"
+import { Host, Settings, TaskStore, type TaskStoreService } from "@muster/core"
 import { makeEmbeddedStore } from "@muster/core/tasks/store/embedded"
 import { Effect, Exit, Layer, Scope } from "effect"
 import type { BaseServices } from "../base.ts"
@@ -13,12 +13,6 @@ const untilItWorks = <A, E>(effect: Effect.Effect<A, E>): Effect.Effect<A, E> =>
   return Effect.suspend(() => kept ?? alone(attempt))
 }
 
-const connect = Effect.fnUntraced(function* (url: string, outer: Scope.Scope) {
-  const { makePostgresStore } = yield* Effect.promise(() => import("./postgres.ts"))
-  const scope = yield* Scope.fork(outer, outer.strategy)
-  return yield* Effect.onError(Scope.extend(makePostgresStore(url), scope), () => Scope.close(scope, Exit.void))
-})
-
 /**
  * The backlog in `$MUSTER_HOME/tasks` or, with the setting `tasks.database`, in PostgreSQL. The choice is made at the
  * first use and then kept, so that a run never changes its backlog midway.
@@ -26,7 +20,11 @@ const connect = Effect.fnUntraced(function* (url: string, outer: Scope.Scope) {
 export const layerTaskStore: Layer.Layer<TaskStore, never, BaseServices> = Layer.scoped(
   TaskStore,
   Effect.gen(function* () {
-    const [embedded, scope] = [yield* makeEmbeddedStore, yield* Effect.scope]
+    const [embedded, scope, host] = [yield* makeEmbeddedStore, yield* Effect.scope, yield* Host]
+    const shared = Effect.fnUntraced(function* (url: string) {
+      const { makePostgresStore } = yield* Effect.promise(() => import("./postgres/store.ts"))
+      return yield* Scope.extend(makePostgresStore(url, host), scope)
+    })
     const database = Settings.current.pipe(
       Effect.map(({ tasks }) => tasks.database),
       // The settings may be in the middle of an edit.
@@ -35,7 +33,7 @@ export const layerTaskStore: Layer.Layer<TaskStore, never, BaseServices> = Layer
       untilItWorks,
     )
     const chosen: Effect.Effect<TaskStoreService, TaskStoreError> = untilItWorks(
-      Effect.flatMap(database, (url) => (url === null ? Effect.succeed(embedded) : connect(url, scope))),
+      Effect.flatMap(database, (url) => (url === null ? Effect.succeed(embedded) : shared(url))),
     )
     const { add, list, update, hasReady, claim, beat } = Effect.serviceFunctions(chosen)
     const runners = Effect.flatMap(chosen, (store) => store.runners)

@@ -1,12 +1,12 @@
 import { TaskStoreError } from "@muster/contracts"
-import { Effect, Schema } from "effect"
-import { isFinished, nameKey, TaskRecord } from "../record.ts"
+import { Effect } from "effect"
+import { commandFor } from "../../workers/refusals.ts"
+import { keyOf } from "../earlier.ts"
+import { isFinished, nameKey, type TaskRecord } from "../record.ts"
 import type { ReadyQuery, TaskQuery, TaskStoreService } from "../TaskStore.ts"
+import { columnsOf, NUMBERS, recordOf, type SqlParameter, type SqlRow, standingOf, TEXTS } from "./rows.ts"
 
-/** The store on any SQL database. Each method is one statement, so no transaction is ever left open. */
-
-export type SqlParameter = string | number | null
-export type SqlRow = ReadonlyArray<unknown>
+/** The store on any SQL database. Each write is one statement, so no transaction is ever left open. */
 
 /** Runs a statement whose parameters are `$1`, `$2`… */
 export type RunSql = (
@@ -21,6 +21,12 @@ export interface Dialect {
   /** A table `item` of a JSON array's objects, or of its strings, in a column `value`. */
   readonly objects: (json: string) => string
   readonly strings: (json: string) => string
+  /** Whether `strings` can read this, which may be damaged. */
+  readonly isStrings: (json: string) => string
+  /** Reads a column as text, whatever is in it. */
+  readonly text: (column: string) => string
+  /** The function that gives the place of its second argument in its first. */
+  readonly find: string
   /** Ends a SELECT, so that two at once choose different rows. */
   readonly skipLocked: string
   /** Epoch milliseconds. */
@@ -43,44 +49,12 @@ export const migrations = ({ counter }: Dialect): ReadonlyArray<string> => [
    CREATE TABLE muster_runners (
      machine text NOT NULL, project text NOT NULL, name text NOT NULL, seen_at bigint NOT NULL,
      PRIMARY KEY (machine, project))`,
+  `ALTER TABLE muster_tasks ADD source text;
+   CREATE INDEX muster_tasks_source ON muster_tasks (source) WHERE source IS NOT NULL;
+   CREATE INDEX muster_tasks_unmerged ON muster_tasks (id) WHERE state <> 'merged'`,
 ]
 
 export const TOO_NEW = "a later version of muster made its tables, so update this one"
-
-/** A claim changes columns only, so those come before the same fields of `record`. */
-const READ = "record, version, state, state_since, holder, attempts"
-
-const columnsOf = (record: TaskRecord): Readonly<Record<string, SqlParameter>> => ({
-  id: record.id,
-  version: record.version,
-  name_key: nameKey(record.name),
-  project: record.project,
-  agent: record.agent,
-  priority: record.priority,
-  needs: JSON.stringify(record.after.map(({ id }) => id)),
-  state: record.state,
-  state_since: record.stateSince,
-  finished_at: isFinished(record) ? record.stateSince : null,
-  holder: record.holder,
-  attempts: record.attempts,
-  leftovers: record.leftovers.length,
-  record: JSON.stringify(record),
-})
-
-const decodeRecord = Schema.decodeUnknownSync(TaskRecord)
-
-const recordsOf = (rows: ReadonlyArray<SqlRow>): Effect.Effect<ReadonlyArray<TaskRecord>, TaskStoreError> =>
-  Effect.try({
-    try: () =>
-      rows.map(([json, version, state, stateSince, holder, attempts]) =>
-        decodeRecord({ ...JSON.parse(String(json)), version, state, stateSince, holder, attempts }),
-      ),
-    catch: () =>
-      new TaskStoreError({
-        message: "A task in the backlog is damaged, or was written by a later version of muster.",
-        isPassing: false,
-      }),
-  })
 
 /** Takes a value as a parameter, and gives its place in the statement. */
 type Bind = (value: SqlParameter) => string
@@ -97,9 +71,24 @@ export const makeSqlStore = (run: RunSql, dialect: Dialect, isShared: boolean): 
   const allOf = (...conditions: ReadonlyArray<string | false | undefined>): string =>
     ["TRUE", ...conditions].filter(Boolean).join(" AND ")
 
-  const where = (bind: Bind, { ids, names, project, states, open, finished, heldBy }: TaskQuery): string =>
+  const read = [...NUMBERS.map((name) => `CAST(${name} AS integer)`), ...TEXTS.map(dialect.text)].join()
+  const records = (write: (bind: Bind) => string): Effect.Effect<ReadonlyArray<TaskRecord>, TaskStoreError> =>
+    Effect.map(statement(write), (rows) => rows.map(recordOf))
+  /** `item.value` is an id, or the first and the last of a span with a slash between them. */
+  const isCovered = `other.id BETWEEN substr(item.value, 1, ${dialect.find}(item.value || '/', '/') - 1)
+    AND substr(item.value, ${dialect.find}(item.value, '/') + 1)`
+  const covered = (bind: Bind, within: TaskRecord["after"]): string =>
+    `(SELECT other.seq FROM ${dialect.strings(bind(JSON.stringify(within.map(keyOf))))}
+      CROSS JOIN muster_tasks other WHERE ${isCovered})`
+
+  const where = (
+    bind: Bind,
+    { ids, within, source, names, project, states, open, finished, heldBy }: TaskQuery,
+  ): string =>
     allOf(
       ids && `id IN ${among(bind, ids)}`,
+      within && `seq IN ${covered(bind, within)}`,
+      source !== undefined && `source = ${bind(source)}`,
       names && `name_key IN ${among(bind, names.map(nameKey))}`,
       project !== undefined && `project = ${bind(project)}`,
       states && `state IN ${among(bind, states)}`,
@@ -108,14 +97,62 @@ export const makeSqlStore = (run: RunSql, dialect: Dialect, isShared: boolean): 
       heldBy !== undefined && `((holder = ${bind(heldBy)} AND finished_at IS NULL) OR leftovers > 0)`,
     )
 
-  const ready = (bind: Bind, { project, exceptAgents }: ReadyQuery, count: number): string =>
-    `SELECT seq FROM muster_tasks task WHERE ${allOf(
+  const ready = (
+    bind: Bind,
+    { project, exceptAgents }: ReadyQuery,
+    count: number,
+    except: ReadonlyArray<string>,
+  ): string =>
+    `FROM muster_tasks task WHERE ${allOf(
       "state = 'queued' AND holder IS NULL",
       project !== undefined && `project = ${bind(project)}`,
       exceptAgents.length > 0 && `agent NOT IN ${among(bind, exceptAgents)}`,
-      `NOT EXISTS (SELECT 1 FROM ${dialect.strings("task.needs")}
-         WHERE (SELECT state FROM muster_tasks other WHERE other.id = item.value) <> 'merged')`,
+      except.length > 0 && `id NOT IN ${among(bind, except)}`,
+      `CASE WHEN ${dialect.isStrings("task.needs")} THEN NOT EXISTS (SELECT 1 FROM ${dialect.strings("task.needs")}
+         WHERE (SELECT other.id FROM muster_tasks other WHERE ${isCovered} AND other.state <> 'merged'
+           ORDER BY other.id LIMIT 1) IS NOT NULL) ELSE FALSE END`,
     )} ORDER BY priority DESC, seq LIMIT ${bind(count)}`
+
+  /** Looks past the damaged tasks at the head of the queue. They stay queued, as a later muster may read them. */
+  const peek = Effect.fnUntraced(function* (query: ReadyQuery, count: number) {
+    const damaged = new Set<string>()
+    for (;;) {
+      const next = yield* records((bind) => `SELECT ${read} ${ready(bind, query, count, [...damaged])}`)
+      const known = damaged.size
+      for (const { id, isDamaged } of next) if (isDamaged) damaged.add(id)
+      if (damaged.size === known) return { hasSound: next.some(({ isDamaged }) => !isDamaged), damaged: [...damaged] }
+    }
+  })
+
+  const claim: TaskStoreService["claim"] = Effect.fnUntraced(function* (query, { machine, count, at }) {
+    const { hasSound, damaged } = yield* peek(query, count)
+    if (!hasSound) return []
+    const claimed = yield* records(
+      (bind) =>
+        `WITH chosen AS MATERIALIZED (SELECT seq ${ready(bind, query, count, damaged)} ${dialect.skipLocked})
+         UPDATE muster_tasks SET state = 'running', state_since = ${bind(at)}, holder = ${bind(machine)},
+           attempts = attempts + 1, version = version + 1
+         WHERE seq IN (SELECT seq FROM chosen) RETURNING ${read}`,
+    )
+    return claimed.filter(({ isDamaged }) => !isDamaged)
+  })
+
+  const update: TaskStoreService["update"] = Effect.fnUntraced(function* (record) {
+    if (record.isDamaged && record.state !== "cancelled") {
+      const advice = `${commandFor("task cancel", record)} gives it up, and then it can be added again.`
+      return yield* new TaskStoreError({ message: `${record.name} is damaged. ${advice}`, isPassing: false })
+    }
+    // What is left of a damaged record is kept.
+    const columns = Object.entries(
+      (record.isDamaged ? standingOf : columnsOf)({ ...record, version: record.version + 1 }),
+    )
+    const rows = yield* statement(
+      (bind) =>
+        `UPDATE muster_tasks SET ${columns.map(([name, value]) => `${name} = ${bind(value)}`).join()}
+         WHERE id = ${bind(record.id)} AND CAST(version AS integer) = ${bind(record.version)} RETURNING 1`,
+    )
+    return rows.length > 0
+  })
 
   return {
     isShared: Effect.succeed(isShared),
@@ -131,16 +168,15 @@ export const makeSqlStore = (run: RunSql, dialect: Dialect, isShared: boolean): 
       return rows.length === 0 ? Effect.void : Effect.asVoid(statement(insert))
     },
     list: (query) =>
-      statement((bind) => {
+      records((bind) => {
         const last = query.finished?.last
         const limit = last === undefined ? "" : `ORDER BY finished_at DESC LIMIT ${bind(last)}`
         const first = query.first === undefined ? "" : `LIMIT ${bind(query.first)}`
         // The sum keeps SQLite from reading the whole table to save itself the sorting.
-        return `SELECT ${READ} FROM (SELECT * FROM muster_tasks WHERE ${where(bind, query)} ${limit}) found ORDER BY seq + 0 ${first}`
+        return `SELECT ${read} FROM (SELECT * FROM muster_tasks WHERE ${where(bind, query)} ${limit}) found ORDER BY seq + 0 ${first}`
       }).pipe(
-        Effect.flatMap(recordsOf),
-        Effect.map((records) =>
-          records.filter(
+        Effect.map((found) =>
+          found.filter(
             (record) =>
               query.heldBy === undefined ||
               (record.holder === query.heldBy && !isFinished(record)) ||
@@ -148,21 +184,9 @@ export const makeSqlStore = (run: RunSql, dialect: Dialect, isShared: boolean): 
           ),
         ),
       ),
-    update: (record) =>
-      statement((bind) => {
-        const columns = Object.entries(columnsOf({ ...record, version: record.version + 1 }))
-        return `UPDATE muster_tasks SET ${columns.map(([name, value]) => `${name} = ${bind(value)}`).join()}
-                WHERE id = ${bind(record.id)} AND version = ${bind(record.version)} RETURNING 1`
-      }).pipe(Effect.map((rows) => rows.length > 0)),
-    hasReady: (query) => statement((bind) => ready(bind, query, 1)).pipe(Effect.map((rows) => rows.length > 0)),
-    claim: (query, { machine, count, at }) =>
-      statement(
-        (bind) =>
-          `WITH chosen AS MATERIALIZED (${ready(bind, query, count)} ${dialect.skipLocked})
-           UPDATE muster_tasks SET state = 'running', state_since = ${bind(at)}, holder = ${bind(machine)},
-             attempts = attempts + 1, version = version + 1
-           WHERE seq IN (SELECT seq FROM chosen) RETURNING ${READ}`,
-      ).pipe(Effect.flatMap(recordsOf)),
+    update,
+    hasReady: (query) => Effect.map(peek(query, 1), ({ hasSound }) => hasSound),
+    claim,
     beat: ({ machine, project, name }) =>
       statement(
         (bind) =>

@@ -108,6 +108,30 @@ export const taskStoreContract: ReadonlyArray<ContractCase<TaskStore>> = [
     }),
   },
   {
+    name: "takes an entry of `after` with a `last` for all tasks up to that one",
+    run: Effect.gen(function* () {
+      const within = [{ id: "a1", name: "a1", last: { id: "a3", name: "a3" } }]
+      const source = { file: "plan", item: "b" }
+      const phase = ["a0", "a1", "a2", "a3", "a4"].map((id) => sampleTask(id, { state: "failed" }))
+      yield* store.add([...phase, sampleTask("b", { after: within, source })])
+      yield* expectFound({ within }, ["a1", "a2", "a3"])
+      yield* expectFound({ source: "plan" }, ["b"])
+      for (const id of ["a1", "a3", "a2"]) {
+        yield* expectEqual(yield* claim(9), [])
+        yield* store.update(sampleTask(id, { state: "merged" }))
+      }
+      yield* expectEqual(yield* claim(9), ["b"])
+    }),
+  },
+  {
+    name: "puts the user's priority before the length of a chain",
+    run: Effect.gen(function* () {
+      const low = sampleTask("low", { ownPriority: -1, priority: 9999 })
+      yield* store.add([low, sampleTask("long", { priority: 9999 }), sampleTask("urgent", { ownPriority: 1 })])
+      yield* expectEqual([yield* claim(1), yield* claim(1)], [["urgent"], ["long"]])
+    }),
+  },
+  {
     name: "gives each task to one of many machines that ask at once",
     run: Effect.gen(function* () {
       const added = Array.makeBy(60, (n) => sampleTask(`task-${n}`))
