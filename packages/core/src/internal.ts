@@ -4,7 +4,7 @@ export * from "./index.ts"
 
 export { checkAgentFilter, layerConfiguredAgents, type LoadAgent } from "./agents/Agents.ts"
 
-export { forEachWorker, workersToResume, longestWaiting } from "./dashboard/everyWorker.ts"
+export { forEachWorker, longestWaiting, reachableWorkers, workersToResume } from "./dashboard/everyWorker.ts"
 export { FleetMonitor, layerFleetMonitor } from "./dashboard/FleetMonitor.ts"
 export { readUsageLimits } from "./dashboard/limits.ts"
 export { layerLiveConversations, LiveConversations } from "./dashboard/LiveConversations.ts"
@@ -23,14 +23,11 @@ export { addProjects, removeProjects } from "./history/projects.ts"
 
 export { pruneEvents, type PruneOptions } from "./log/prune.ts"
 
-export { type FleetEventQuery, followWorkerEvents, readWorkerEvents } from "./machines/events.ts"
 export { runForeground } from "./machines/handlers.ts"
 export { knownMachines } from "./machines/lastSeen.ts"
-export { execInWorker, workerDirectory } from "./machines/locate.ts"
 export type { NewMachine } from "./machines/Machines.ts"
 export { serveRpc } from "./machines/serve.ts"
 export type { SshCommand } from "./machines/Ssh.ts"
-export { usageOfWorker } from "./machines/usage.ts"
 
 export type { PullRequestOptions } from "./merging/Merging.ts"
 
@@ -77,9 +74,8 @@ export { MAX_TASK_FILE_BYTES, type TaskListOptions } from "./tasks/Tasks.ts"
 
 export { importClaudeTeam } from "./team/import/import.ts"
 
-export { reachableWorkers, retryWorker, withdrawMessages } from "./workers/messages/queue.ts"
 export { commandFor, howToAnswer } from "./workers/refusals.ts"
 export { MAX_MESSAGE_BYTES } from "./workers/store/outbox.ts"
-export type { AnswerOptions, CloseOptions } from "./workers/Workers.ts"
+export type { AnswerOptions, CloseOptions, WorkerEventQuery } from "./workers/Workers.ts"
 
 export type { CreateWorktree } from "./worktrees/Worktrees.ts"

@@ -1,14 +1,14 @@
 import { fullName, Limit, LogEvent, SwarmMembership } from "@muster/contracts"
-import { type EventQuery, type FleetEventQuery, followWorkerEvents, Json, readWorkerEvents } from "@muster/core"
-import { layerControl } from "@muster/node/control"
+import { type EventQuery, type WorkerEventQuery, Json } from "@muster/core"
 import { Effect, Schema, Stream } from "effect"
-import { jsonInParts, type OutputOptions, remark, runCommand, show } from "../output/run.ts"
+import { jsonInParts, type OutputOptions, remark, show } from "../output/run.ts"
 import { placeInSwarm } from "../output/swarms.ts"
 import { localTime, oneLine, table } from "../output/text.ts"
 import { limitOf } from "../output/workers.ts"
+import { withWorkers } from "./withWorkers.ts"
 
 interface EventsOptions extends OutputOptions, Omit<EventQuery, "after"> {
-  readonly after?: Pick<FleetEventQuery, "after" | "cursors">
+  readonly after?: Pick<WorkerEventQuery, "after" | "cursors">
   readonly all?: boolean
   readonly follow?: boolean
 }
@@ -58,8 +58,7 @@ const asLine = (event: LogEvent): string =>
     .trimEnd()
 
 export const events = (options: EventsOptions): Promise<void> =>
-  runCommand(
-    options,
+  withWorkers(options, (workers) =>
     Effect.gen(function* () {
       const { after: { after, cursors } = {}, since } = options
       const isCapped = (options.limit ?? after ?? since) === undefined
@@ -68,7 +67,7 @@ export const events = (options: EventsOptions): Promise<void> =>
       const printEach = Effect.forEach((event: LogEvent) => show(options, LogEvent, event, asLine))
       const parts = options.json && !options.follow ? jsonInParts(EventList, "events", LogEvent) : undefined
       const onBatch = options.follow ? printEach : parts?.batch
-      const page = yield* readWorkerEvents({ after, cursors, since, limit, include, onBatch })
+      const page = yield* workers.events({ after, cursors, since, limit, include, onBatch })
       if (page.damagedLines > 0) yield* remark(`Torn or damaged lines that were passed over: ${page.damagedLines}.`)
       if (isCapped && page.events.length === DEFAULT_LIMIT) {
         yield* remark(`These are the newest ${DEFAULT_LIMIT} events. --since or --limit gives more.`)
@@ -84,8 +83,8 @@ export const events = (options: EventsOptions): Promise<void> =>
         include,
       } as const
       yield* Stream.fromIterable(page.events).pipe(
-        Stream.concat(followWorkerEvents(later)),
+        Stream.concat(workers.followEvents(later)),
         Stream.runForEach((event) => show(options, LogEvent, event, asLine)),
       )
-    }).pipe(Effect.provide(layerControl())),
+    }),
   )

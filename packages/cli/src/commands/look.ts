@@ -1,4 +1,4 @@
-import { execInWorker, longestWaiting, workerDirectory } from "@muster/core"
+import { longestWaiting } from "@muster/core"
 import { Effect, Schema } from "effect"
 import { paintedDiff } from "../output/merges.ts"
 import { exitWith, type OutputOptions, show } from "../output/run.ts"
@@ -20,14 +20,14 @@ export const attach = (ref: string | undefined, options: OutputOptions): Promise
   )
 
 export const path = (ref: string, options: OutputOptions): Promise<void> =>
-  withWorkers(options, () =>
-    Effect.flatMap(workerDirectory(ref), (path) =>
+  withWorkers(options, (workers) =>
+    Effect.flatMap(workers.directory(ref), (path) =>
       show(options, Schema.Struct({ path: Schema.String }), { path }, () => (process.stdout.isTTY ? safe(path) : path)),
     ),
   )
 
 export const exec = (ref: string, argv: ReadonlyArray<string>): Promise<void> =>
-  withWorkers({}, () => Effect.flatMap(execInWorker(ref, argv), exitWith))
+  withWorkers({}, (workers) => Effect.flatMap(workers.exec(ref, argv), exitWith))
 
 export const diff = (ref: string, options: OutputOptions): Promise<void> =>
   withWorkers(options, (workers) =>

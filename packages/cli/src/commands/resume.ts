@@ -1,5 +1,5 @@
 import { fullName, type Worker } from "@muster/contracts"
-import { commandFor, reachableWorkers, retryWorker, workersToResume } from "@muster/core"
+import { commandFor, reachableWorkers, workersToResume } from "@muster/core"
 import { Effect, Predicate } from "effect"
 import { EXIT, exitWith, type OutputOptions, remark, show } from "../output/run.ts"
 import { question, workerTable } from "../output/workers.ts"
@@ -45,20 +45,20 @@ export const retry = (
   named: ReadonlyArray<string>,
   options: OutputOptions & { readonly all?: boolean },
 ): Promise<void> =>
-  withWorkers(options, () =>
+  withWorkers(options, (workers) =>
     Effect.gen(function* () {
       yield* namedOrAll(named, options.all)
       const refs = options.all
         ? (yield* reachableWorkers).filter(({ lastError }) => lastError).map(({ id }) => id)
         : named
       const { done, error } = yield* eachWorker(refs, (ref) =>
-        Effect.tap(retryWorker(ref), (worker) =>
+        Effect.tap(workers.retry(ref), (worker) =>
           worker || options.all ? Effect.void : remark(`${ref} is left alone: it has no failed turn to go on from.`),
         ),
       )
-      const workers = done.filter(Predicate.isNotUndefined)
-      yield* show(options, Batch, { workers, error }, () =>
-        workers.length > 0 ? workerTable(workers) : "Nothing to retry.",
+      const retried = done.filter(Predicate.isNotNull)
+      yield* show(options, Batch, { workers: retried, error }, () =>
+        retried.length > 0 ? workerTable(retried) : "Nothing to retry.",
       )
     }),
   )

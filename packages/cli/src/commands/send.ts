@@ -1,5 +1,5 @@
 import { fullName, InvalidInputError, SendResult, type SpawnResult, Worker } from "@muster/contracts"
-import { hasEnded, reachableWorkers, withdrawMessages, commandFor } from "@muster/core"
+import { hasEnded, reachableWorkers, commandFor } from "@muster/core"
 import { Effect, Schema } from "effect"
 import { exitWith, type OutputOptions, remark, show } from "../output/run.ts"
 import { oneLine, plural, safe } from "../output/text.ts"
@@ -68,13 +68,13 @@ export const withdraw = (
   ids: ReadonlyArray<string>,
   options: OutputOptions & { readonly all?: boolean },
 ): Promise<void> =>
-  withWorkers(options, () =>
+  withWorkers(options, (workers) =>
     Effect.gen(function* () {
       if (ids.length > 0 === Boolean(options.all))
         return yield* new InvalidInputError({
           message: "Name the messages by the ids that `muster status` shows, or pass --all.",
         })
-      const worker = yield* withdrawMessages(ref, options.all ? "all" : ids)
+      const worker = yield* workers.withdraw(ref, options.all ? "all" : ids)
       const left = `Withdrawn. ${oneLine(fullName(worker))} has ${plural(worker.queued.length, "message")} queued.`
       yield* show(options, Schema.Struct({ worker: Worker }), { worker }, () => left)
     }),

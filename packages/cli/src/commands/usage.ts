@@ -1,5 +1,5 @@
 import { dollars, type TokenTotals, UsageReport } from "@muster/contracts"
-import { layerEventLog, readUsage, usageOfWorker, type UsageOptions } from "@muster/core"
+import { layerEventLog, readUsage, type UsageOptions, Workers } from "@muster/core"
 import { layerBase } from "@muster/node/base"
 import { layerFileLock } from "@muster/node/NodeFileLock"
 import { layerSessionIndex } from "@muster/node/sessionIndex"
@@ -60,7 +60,11 @@ export const usage = (
         )
       : Effect.flatMap(
           Effect.promise(() => import("@muster/node/control")),
-          ({ layerControl }) => Effect.provide(usageOfWorker(worker, options), layerControl()),
+          ({ layerControl }) =>
+            Effect.provide(
+              Effect.flatMap(Workers, ({ usage }) => usage(worker, options)),
+              layerControl(),
+            ),
         )
   return runCommand(
     options,

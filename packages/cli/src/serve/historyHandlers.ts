@@ -11,7 +11,7 @@ import {
   removeProjects,
   SessionEvents,
   SessionIndex,
-  usageOfWorker,
+  Workers,
 } from "@muster/core"
 import { Effect } from "effect"
 import { conversationReply } from "./replies.ts"
@@ -65,13 +65,12 @@ export const projectHandlers = HttpApiBuilder.group(MusterApi, "projects", (hand
 )
 
 export const indexHandlers = HttpApiBuilder.group(MusterApi, "index", (handlers) =>
-  Effect.map(SessionIndex, (index) =>
+  Effect.zipWith(SessionIndex, Workers, (index, workers) =>
     handlers
       .handle("search", ({ urlParams: { q, ...options } }) => index.search(q, options))
       .handle("usage", ({ urlParams: { worker, ...options } }) =>
-        Effect.if(worker === undefined, {
-          onTrue: () => readUsage(options),
-          onFalse: () => usageOfWorker(worker ?? "", options),
+        Effect.gen(function* () {
+          return yield* worker === undefined ? readUsage(options) : workers.usage(worker, options)
         }),
       ),
   ),

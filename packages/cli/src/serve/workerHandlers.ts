@@ -1,6 +1,6 @@
 import { HttpApiBuilder, type HttpServerRequest } from "@effect/platform"
 import { MusterApi, type Worker } from "@muster/contracts"
-import { readReplaced, readUsageLimits, retryWorker, withdrawMessages, SessionEvents, Workers } from "@muster/core"
+import { readReplaced, readUsageLimits, Workers } from "@muster/core"
 import { Effect, Fiber } from "effect"
 
 /** An action belongs to the server, not to its request: closing a tab must not leave it half done. */
@@ -20,7 +20,6 @@ const keyOf = (
 export const workerHandlers = HttpApiBuilder.group(MusterApi, "workers", (handlers) =>
   Effect.gen(function* () {
     const workers = yield* Workers
-    const sessionEvents = yield* SessionEvents
     const act = yield* makeAct
     const change = <E>(action: Effect.Effect<Worker, E>): Effect.Effect<{ worker: Worker }, E> =>
       Effect.bindTo(act(action), "worker")
@@ -29,7 +28,9 @@ export const workerHandlers = HttpApiBuilder.group(MusterApi, "workers", (handle
       .handle("list", ({ urlParams }) => Effect.bindTo(workers.list(urlParams), "workers"))
       .handle("get", ({ path }) => Effect.bindTo(workers.get(path.id), "worker"))
       .handle("events", ({ path }) =>
-        workers.get(path.id).pipe(Effect.flatMap(sessionEvents.ofWorker), Effect.bindTo("events")),
+        Effect.flatMap(workers.get(path.id), ({ id, createdAt }) =>
+          workers.events({ workerId: id, since: Date.parse(createdAt), include: "updates" }),
+        ),
       )
       .handle("screen", ({ path }) => Effect.bindTo(workers.screen(path.id), "screen"))
       .handle("diff", ({ path }) => Effect.bindTo(workers.diff(path.id), "diff"))
@@ -45,13 +46,11 @@ export const workerHandlers = HttpApiBuilder.group(MusterApi, "workers", (handle
       .handle("interrupt", ({ path }) => change(workers.interrupt(path.id)))
       .handle("resume", ({ path }) => change(workers.resume(path.id)))
       .handle("retry", ({ path }) =>
-        Effect.map(act(Effect.provideService(retryWorker(path.id), Workers, workers)), (worker) => ({
+        Effect.map(act(workers.retry(path.id)), (worker) => ({
           workers: worker ? [worker] : [],
         })),
       )
-      .handle("withdraw", ({ path, payload }) =>
-        change(Effect.provideService(withdrawMessages(path.id, [payload.messageId]), Workers, workers)),
-      )
+      .handle("withdraw", ({ path, payload }) => change(workers.withdraw(path.id, [payload.messageId])))
       .handle("limits", () => readUsageLimits())
       .handle("resumeHolding", ({ path }) => change(workers.resume(path.id, { hold: true })))
       .handle("close", ({ path, payload }) => act(workers.close(path.id, payload)))

@@ -1,5 +1,5 @@
 import { fullName, type Worker } from "@muster/contracts"
-import { followWorker, Merging, retryWorker, Tasks, Workers } from "@muster/core"
+import { followWorker, Merging, Tasks, Workers } from "@muster/core"
 import type { BacklogServices } from "@muster/node/tasks/backlog"
 import { Effect, Option, Stream } from "effect"
 import { makeRenderer } from "../output/conversation.ts"
@@ -57,7 +57,7 @@ export const perform = (action: Exclude<Action, { kind: "quit" }>): Effect.Effec
       case "interrupt":
         return `${name} is ${(yield* workers.interrupt(id)).state}.`
       case "retry":
-        if (yield* retryWorker(id)) return `${name} goes on.`
+        if (yield* workers.retry(id)) return `${name} goes on.`
         return worker.state === "stopped"
           ? yield* Effect.as(workers.resume(id), `Resumed ${name}.`)
           : `${name} has no failed turn.`

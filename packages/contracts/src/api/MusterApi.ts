@@ -7,7 +7,7 @@ import {
   SessionIndexError,
   SessionNotFoundError,
 } from "../history/errors.ts"
-import { MachineList } from "../machines/machine.ts"
+import { MachineError, MachineList } from "../machines/machine.ts"
 import { FileError, ProcessError, TerminalError } from "../system/errors.ts"
 import { SettingsError } from "../system/settings.ts"
 import {
@@ -79,5 +79,6 @@ export class MusterApi extends HttpApi.make("muster")
   .addError(answeredWith(422, DeliveryError, LaunchError, WorktreeError))
   .addError(answeredWith(500, EventLogError, FileError, ProcessError, SettingsError, TerminalError))
   .addError(answeredWith(500, AgentSessionScanError, CursorPrunedError, ProjectCatalogError, SessionIndexError))
+  .addError(MachineError, { status: 502 })
   .annotate(OpenApi.Title, "muster")
   .annotate(OpenApi.Transform, withBearerToken) {}

@@ -22,7 +22,7 @@ export type MachineList = typeof MachineList.Type
 export const fullName = ({ name, machine }: Pick<Worker, "name" | "machine">): string =>
   machine ? `${name}@${machine}` : name
 
-/** A machine gave no answer. Methods of `Workers` and `Merging` report this as a `ProcessError`. */
+/** A machine gave no answer. */
 export class MachineError extends Schema.TaggedError<MachineError>()("MachineError", {
   machine: Schema.String,
   /** Only after `Broken` and `BadAnswer` may the machine have acted. */

@@ -7,7 +7,7 @@ import {
   Conversations,
   type ReadOptions,
 } from "../history/Conversations.ts"
-import { keepMachines } from "../machines/locate.ts"
+import { Machines } from "../machines/Machines.ts"
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import { latest } from "./latest.ts"
 import { lastOf, readTail } from "./tail.ts"
@@ -35,13 +35,13 @@ export class LiveConversations extends Context.Tag("muster/LiveConversations")<
 >() {}
 
 /** Follows transcripts on behalf of a server's readers. */
-export const layerLiveConversations: Layer.Layer<LiveConversations, never, Conversations | SessionRegistry> =
+export const layerLiveConversations: Layer.Layer<LiveConversations, never, Conversations | Machines | SessionRegistry> =
   Layer.scoped(
     LiveConversations,
     Effect.gen(function* () {
       const conversations = yield* Conversations
       const registry = yield* SessionRegistry
-      const machines = yield* keepMachines
+      const machines = (yield* Machines).all
       const modified = yield* SubscriptionRef.make<Modified>({})
       const watches = yield* FiberMap.make<string>()
       /** Least recently read first. */

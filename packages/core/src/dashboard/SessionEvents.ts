@@ -1,15 +1,13 @@
 import {
-  EventLogError,
+  type EventLogError,
   type LogEvent,
   type Session,
   type SessionActivity,
   type Timestamp,
-  type Worker,
   WorkerId,
 } from "@muster/contracts"
 import { Context, Effect, Layer } from "effect"
 import { EventLog, type EventPage, type EventQuery } from "../log/EventLog.ts"
-import { keepMachines, locate } from "../machines/locate.ts"
 import { FileReader } from "../system/FileReader.ts"
 
 /** The worker that ran a session last. */
@@ -28,18 +26,15 @@ export class SessionEvents extends Context.Tag("muster/SessionEvents")<
     readonly describer: Effect.Effect<(session: Session) => Effect.Effect<SessionActivity>, EventLogError>
     /** Oldest first. An outside session has none. */
     readonly ofSession: (sessionId: string) => Effect.Effect<ReadonlyArray<LogEvent>, EventLogError>
-    /** Oldest first, across all of its sessions. */
-    readonly ofWorker: (worker: Worker) => Effect.Effect<ReadonlyArray<LogEvent>, EventLogError>
   }
 >() {}
 
-/** Finds a worker's or a session's events in the log. */
+/** Finds a session's events in the log. */
 export const layerSessionEvents: Layer.Layer<SessionEvents, never, EventLog | FileReader> = Layer.effect(
   SessionEvents,
   Effect.gen(function* () {
     const log = yield* EventLog
     const files = yield* FileReader
-    const machines = yield* keepMachines
     const known = new Map<string, Owner>()
     let after: number | undefined
 
@@ -80,15 +75,6 @@ export const layerSessionEvents: Layer.Layer<SessionEvents, never, EventLog | Fi
           return (yield* read({})).events.filter(({ worker_id, data: { agent_session_id: named } }) =>
             named === null ? worker_id === owner.workerId : named === sessionId,
           )
-        }),
-      ofWorker: ({ id, createdAt }) =>
-        Effect.gen(function* () {
-          const [since, { far, ref }] = [Date.parse(createdAt), yield* locate(machines, id)]
-          if (far === undefined) return (yield* read({ since })).events.filter(({ worker_id }) => worker_id === id)
-          const unread = (message: string): EventLogError => new EventLogError({ reason: "Io", message })
-          const theirs = far.events.read({ since, workerId: ref, include: "updates" })
-          const page = yield* Effect.mapError(theirs, ({ message }) => unread(message))
-          return page?.events ?? (yield* unread(`Can't reach ${far.name}, which keeps the events of ${id}.`))
         }),
     })
   }),

@@ -1,4 +1,4 @@
-import { type WorkerId, WorkerNotFoundError } from "@muster/contracts"
+import { type Worker, type WorkerId, WorkerNotFoundError } from "@muster/contracts"
 import { Effect } from "effect"
 import { type SystemError, Workers } from "../workers/Workers.ts"
 
@@ -9,6 +9,12 @@ export const forEachWorker = <A, E, R>(
 ): Effect.Effect<readonly [failures: ReadonlyArray<E>, done: ReadonlyArray<A>], never, R> =>
   // Each agent takes a core for a second or two as it starts or ends.
   Effect.partition(refs, act, { concurrency: 3 })
+
+/** What "all" means for `send` and `retry`. Nobody types into a foreground worker, and a swarm's instances answer their callers. */
+export const reachableWorkers: Effect.Effect<ReadonlyArray<Worker>, SystemError, Workers> = Effect.map(
+  Effect.flatMap(Workers, (workers) => workers.list()),
+  (workers) => workers.filter(({ mode, swarm }) => mode !== "foreground" && swarm === null),
+)
 
 /** What "resume all" means. A swarm's instances are left out: it comes back as a whole, through `restoreSwarm`. */
 export const workersToResume: Effect.Effect<ReadonlyArray<WorkerId>, SystemError, Workers> = Effect.map(

@@ -3,6 +3,7 @@ import type {
   Conversation,
   FileError,
   InvalidInputError,
+  MachineError,
   Message,
   SessionNotFoundError,
 } from "@muster/contracts"
@@ -15,7 +16,8 @@ import { Context, type Effect, type Stream } from "effect"
 export type ConversationRef = string | { readonly path: string; readonly machine?: string | null }
 
 /** Missing is `SessionNotFoundError`, unreadable is `FileError`, and a bad cursor or message id `InvalidInputError`. */
-export type ConversationError = SessionNotFoundError | FileError | InvalidInputError | AgentSessionScanError
+export type ConversationError =
+  MachineError | SessionNotFoundError | FileError | InvalidInputError | AgentSessionScanError
 
 export interface FollowOptions {
   /** From an earlier read, whatever its other options were: only the messages that are new or changed since. */

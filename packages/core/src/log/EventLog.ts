@@ -8,8 +8,8 @@ export interface EventQuery {
   readonly since?: number
   /** Only the newest so many. */
   readonly limit?: number
-  /** Without a `limit`, `read` may give only the oldest events, in a page that `hasMore`. */
-  readonly inParts?: boolean
+  /** Without a `limit`, `read` may hand over older events in batches, oldest first. The page then has only the rest. */
+  readonly onBatch?: (events: ReadonlyArray<LogEvent>) => Effect.Effect<void>
 }
 
 export interface EventPage {
@@ -18,8 +18,6 @@ export interface EventPage {
   readonly cursor: number
   /** Torn or damaged lines that were passed over. */
   readonly damagedLines: number
-  /** It is a part, and the rest follows its `cursor`. */
-  readonly hasMore?: boolean
 }
 
 /**

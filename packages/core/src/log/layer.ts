@@ -77,22 +77,22 @@ const make = Effect.gen(function* () {
       return page
     })
 
-  /** Where the last part came from, so that the next one needn't open the archives before it. */
-  let lastPart: { readonly name: string; readonly cursor: number } | undefined
-
-  /** The oldest archive that has any of the events, or else whatever follows the archives by now. */
-  const readPart = (query: EventQuery): ReturnType<typeof read> =>
+  /** A batch is an archive, so that little is held at once. */
+  const readInBatches = ({ onBatch, ...query }: EventQuery = {}): ReturnType<typeof read> =>
     Effect.gen(function* () {
-      const [archives, isWanted] = [yield* onDisk(listArchives(home)), matches(query)]
-      const done = archives.findIndex(({ name }) => name === lastPart?.name && query.after === lastPart.cursor)
-      for (const { name } of archives.slice(done + 1)) {
+      if (onBatch === undefined || query.limit !== undefined) return yield* read(query)
+      let damagedLines = 0
+      for (const { name } of yield* onDisk(listArchives(home))) {
+        const isWanted = matches(query)
         const lines = yield* onDisk(scanBack(home, (event) => !isWanted(event), name))
         const page = pageOf(lines, query)
         if (page.events.length === 0) continue
-        lastPart = { name, cursor: page.cursor }
-        return yield* prunedAfter(lines, query) ?? Effect.succeed({ ...page, hasMore: true })
+        yield* prunedAfter(lines, query) ?? onBatch(page.events)
+        query.after = page.cursor
+        damagedLines += page.damagedLines
       }
-      return yield* read(query)
+      const rest = yield* read(query)
+      return { ...rest, damagedLines: damagedLines + rest.damagedLines }
     })
 
   const readOrWait = (query: EventQuery): ReturnType<typeof read> =>
@@ -108,8 +108,7 @@ const make = Effect.gen(function* () {
     append: (events) => Effect.withSpan(locked(write(events)), "EventLog.append"),
     appendWith: (decide) => Effect.withSpan(locked(Effect.flatMap(decide, write)), "EventLog.appendWith"),
     latest: Effect.map(onDisk(currentLines(home)), (lines) => pageOf(lines, {})).pipe(withLightSpan("EventLog.latest")),
-    read: (query) =>
-      (query?.inParts && query.limit === undefined ? readPart : read)(query ?? {}).pipe(withLightSpan("EventLog.read")),
+    read: (query) => readInBatches(query).pipe(withLightSpan("EventLog.read")),
     follow: (query = {}) => followPages(query, readOrWait),
     snapshot: Effect.withSpan(Effect.asVoid(locked(write("snapshot"))), "EventLog.snapshot"),
   })

@@ -263,11 +263,10 @@ describe("damage", () => {
   test("a long read is handed over an archive at a time, with no gap or repeat", function* () {
     for (const text of "abc") yield* Effect.zipRight(append(note(text), note(`${text}2`)), TestClock.adjust("1 day"))
     const log = yield* EventLog
-    const [whole, parts] = [yield* log.read({ after: 2 }), [yield* log.read({ after: 2, inParts: true })]]
-    while (parts.at(-1)!.hasMore) parts.push(yield* log.read({ after: parts.at(-1)!.cursor, inParts: true }))
-    expect([parts.length, parts.at(-1)!.cursor]).toEqual([3, whole.cursor])
-    expect(parts.flatMap(({ events }) => events)).toEqual(whole.events)
-    expect(yield* log.read({ after: 2, inParts: true })).toEqual(parts[0])
+    const [whole, batches] = [yield* log.read({ after: 2 }), []]
+    const rest = yield* log.read({ after: 2, onBatch: (batch) => Effect.sync(() => void batches.push(batch)) })
+    expect([batches.length, rest.cursor]).toEqual([2, whole.cursor])
+    expect([...batches.flat(), ...rest.events]).toEqual(whole.events)
   })
 
   test("a disk that fills in mid-write is a typed error with the log intact, in an append and in a rotation", function* () {

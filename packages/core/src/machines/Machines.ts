@@ -1,22 +1,8 @@
-import type {
-  CursorPrunedError,
-  InvalidInputError,
-  LaunchError,
-  LogEvent,
-  Machine,
-  MachineError,
-  SettingsError,
-  UsageReport,
-  Worker,
-} from "@muster/contracts"
-import { Context, type Effect, type Stream } from "effect"
+import type { InvalidInputError, Machine, MachineError, SettingsError, Worker } from "@muster/contracts"
+import { Context, type Effect } from "effect"
 import type { Conversations } from "../history/Conversations.ts"
-import type { UsageOptions } from "../history/SessionIndex.ts"
-import type { EventPage } from "../log/EventLog.ts"
 import type { Merging } from "../merging/Merging.ts"
-import type { WorkerUsageError } from "../workers/budget.ts"
-import type { WorkerEventQuery } from "../workers/events.ts"
-import type { ControlError, LookupError, SystemError, Workers } from "../workers/Workers.ts"
+import type { Workers } from "../workers/Workers.ts"
 
 /** A machine to add, and how to reach it. */
 export interface NewMachine {
@@ -29,9 +15,7 @@ export interface NewMachine {
   readonly muster?: string
 }
 
-export type FarWorkers = Required<
-  Omit<Workers["Type"], "adopt" | "discover" | "drain" | "spawnForeground" | "wait">
-> & {
+export type FarWorkers = Omit<Workers["Type"], "adopt" | "discover" | "drain" | "spawnForeground" | "wait"> & {
   /** Outlasts any outage. Out of time and out of reach, it gives the workers as they were passed, but `unknown`. */
   readonly wait: (
     workers: ReadonlyArray<Worker>,
@@ -39,15 +23,6 @@ export type FarWorkers = Required<
   ) => ReturnType<Workers["Type"]["wait"]>
   /** As `list`, but it gives a slow machine time to answer. */
   readonly listPatiently: Effect.Effect<ReadonlyArray<Worker>>
-  readonly directory: (ref: string) => Effect.Effect<string, LookupError | LaunchError>
-  readonly exec: (ref: string, argv: ReadonlyArray<string>) => Effect.Effect<number, ControlError | LaunchError>
-}
-
-export interface FarEvents {
-  /** Null, with a warning, if the machine can't be reached. */
-  readonly read: (query: WorkerEventQuery) => Effect.Effect<EventPage | null, SystemError | CursorPrunedError>
-  /** After an outage it goes on from the last event that it gave. */
-  readonly follow: (query: WorkerEventQuery) => Stream.Stream<LogEvent, SystemError | CursorPrunedError>
 }
 
 /** One other machine. It takes refs without `@machine`, and gives workers and events that name it. */
@@ -56,8 +31,6 @@ export interface Far {
   readonly workers: FarWorkers
   readonly merging: Merging["Type"]
   readonly conversations: Conversations["Type"]
-  readonly events: FarEvents
-  readonly usage: (ref: string, options?: UsageOptions) => Effect.Effect<UsageReport, WorkerUsageError>
   /** Its open workers, without asking it. */
   readonly lastSeen: Effect.Effect<ReadonlyArray<Worker>>
   readonly check: Effect.Effect<Machine>

@@ -1,4 +1,4 @@
-import { MachineError, ProcessError } from "@muster/contracts"
+import { MachineError } from "@muster/contracts"
 import { Clock, Duration, Effect, Either, Mailbox, Random, Stream } from "effect"
 import type { Call } from "./calls.ts"
 import { farError } from "./labels.ts"
@@ -14,12 +14,6 @@ const MOST_BREAKS = 20
 type Failure = { readonly message: string }
 
 export const isLinkError = (error: unknown): error is MachineError => error instanceof MachineError
-
-/** The released methods can fail with no new kind of error. */
-export const asProcessError = <A, E, R>(
-  effect: Effect.Effect<A, E | MachineError, R>,
-): Effect.Effect<A, Exclude<E, MachineError> | ProcessError, R> =>
-  Effect.catchIf(effect, isLinkError, ({ message }) => new ProcessError({ message }))
 
 /** Logins that are refused again and again get an address banned. */
 const pauseAfter = ({ reason }: MachineError, failures: number): Effect.Effect<void> =>

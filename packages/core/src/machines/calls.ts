@@ -49,12 +49,12 @@ const giving =
 const read = giving(Never)("read")
 const write = giving(Never)("write")
 
-const System = Union(C.EventLogError, C.FileError, C.ProcessError, C.SettingsError, C.TerminalError)
+const System = Union(C.EventLogError, C.FileError, C.ProcessError, C.SettingsError, C.TerminalError, C.MachineError)
 const Lookup = Union(System, C.WorkerNotFoundError)
 const Control = Union(Lookup, C.InvalidInputError, C.WorkerStateError, C.WorkerWaitingError, C.DeliveryError)
 const Spawning = Union(Control, C.LaunchError, C.NameTakenError, C.TooManyWorkersError, C.WorktreeError)
 const Merging = Union(Lookup, C.InvalidInputError, C.WorkerStateError, C.WorktreeError)
-const Reading = Union(C.SessionNotFoundError, C.FileError, C.InvalidInputError, C.AgentSessionScanError)
+const Reading = Union(C.SessionNotFoundError, C.FileError, C.InvalidInputError, C.AgentSessionScanError, C.MachineError)
 const Logging = Union(System, C.CursorPrunedError)
 
 /** An option that is added to a method doesn't compile until it has its line here. */
@@ -103,7 +103,13 @@ export const Screen = read("screen", Ref, String, Control)
 export const Diff = read("diff", Ref, String, Union(Lookup, C.WorktreeError))
 export const Directory = read("directory", Ref, String, Union(Lookup, C.LaunchError))
 export const Note = write("note", Struct({ ref, text: String }), C.Worker, Control)
-export const Withdraw = write("withdraw", Struct({ ref, messageId: String }), C.Worker, Control)
+export const Withdraw = write(
+  "withdraw",
+  Struct({ ref, messageIds: Union(Refs, Schema.Literal("all")) }),
+  C.Worker,
+  Control,
+)
+export const Retry = write("retry", Ref, NullOr(C.Worker), Spawning)
 export const Interrupt = write("interrupt", Ref, C.Worker, Control)
 export const Approve = write("approve", Struct({ ref, ...answerOptions }), C.Worker, Control)
 export const Deny = write("deny", Struct({ ref, ...denyOptions }), C.Worker, Control)
@@ -142,21 +148,20 @@ export const Usage = read(
   "usage",
   Struct({ ref, ...usageOptions }),
   C.UsageReport,
-  Union(C.AgentSessionScanError, C.EventLogError, C.FileError, C.WorkerNotFoundError),
+  Union(C.AgentSessionScanError, Lookup),
 )
 
 const EventQuery = Struct({
   after: optional(Int),
   since: optional(Number),
   limit: optional(Int),
-  inParts: optional(Boolean),
   include: optional(Schema.Literal("updates", "everything")),
   /** Only this worker's. */
   workerId: text,
 })
 export type EventQuery = typeof EventQuery.Type
-const EventPage = Struct({ events: Array(C.LogEvent), cursor: Int, damagedLines: Int, hasMore: optional(Boolean) })
-export const Events = read("events", EventQuery, EventPage, Logging)
+const EventPage = Struct({ events: Array(C.LogEvent), cursor: Int, damagedLines: Int })
+export const Events = giving(Array(C.LogEvent))("read")("events", EventQuery, EventPage, Logging)
 export const FollowEvents = giving(C.LogEvent)("read")("followEvents", EventQuery, Null, Logging)
 
 /** What `muster rpc --run` does on the link's terminal: attach, or with `argv` run a program in the worker's directory. */

@@ -1,14 +1,6 @@
 import type { FileSystem, Path } from "@effect/platform"
-import {
-  type Conversation,
-  FileError,
-  InvalidInputError,
-  type LogEvent,
-  type MachineError,
-  type MergeProgress,
-  type Message,
-} from "@muster/contracts"
-import { Effect, type Scope, Stream } from "effect"
+import { type Conversation, InvalidInputError, type MergeProgress, type Message } from "@muster/contracts"
+import { Effect, type Scope } from "effect"
 import { parse } from "shell-quote"
 import type { Conversations } from "../history/Conversations.ts"
 import type { Merging, SyncOptions } from "../merging/Merging.ts"
@@ -18,13 +10,13 @@ import type { FileReader } from "../system/FileReader.ts"
 import { Host, makeResolvePath } from "../system/Host.ts"
 import { withDeadline } from "../system/patience.ts"
 import { dependencies } from "../tracing.ts"
-import { asProcessError, type Caller, isLinkError, makeCaller, newKey, streamOf } from "./caller.ts"
+import { type Caller, isLinkError, makeCaller, newKey, streamOf } from "./caller.ts"
 import * as Calls from "./calls.ts"
 import { makeFarWorkers } from "./farWorkers.ts"
-import { farEvent, farId, farMerge } from "./labels.ts"
+import { farId, farMerge } from "./labels.ts"
 import { lastSeen } from "./lastSeen.ts"
 import { type Link, makeLink } from "./link.ts"
-import type { Far, FarEvents } from "./Machines.ts"
+import type { Far } from "./Machines.ts"
 import { type Route, splitRef } from "./routes.ts"
 import { Ssh, type SshCommand } from "./Ssh.ts"
 
@@ -45,16 +37,16 @@ const farMerging = (machine: string, { ask }: Caller): Merging["Type"] => {
       Effect.gen(function* () {
         if (options.guard) return yield* new InvalidInputError({ message: `A guard can't run on ${machine}.` })
         const input = { ...options, refs, key: options.key ?? (yield* newKey) }
-        const results = yield* asProcessError(ask(call, Effect.succeed(input), withProgress(options)))
+        const results = yield* ask(call, Effect.succeed(input), withProgress(options))
         return results.map((result) => farMerge(machine, result))
       })
   return {
     merge: inTurn(Calls.Merge),
     sync: inTurn(Calls.Sync),
-    commit: (ref) => asProcessError(ask(Calls.Commit, Effect.succeed({ ref }))),
-    landed: (ref) => asProcessError(ask(Calls.Landed, Effect.succeed({ ref }))),
-    files: (ref) => asProcessError(ask(Calls.Files, Effect.succeed({ ref }))),
-    pullRequest: (ref, options) => asProcessError(ask(Calls.PullRequest, Effect.succeed({ ...options, ref }))),
+    commit: (ref) => ask(Calls.Commit, Effect.succeed({ ref })),
+    landed: (ref) => ask(Calls.Landed, Effect.succeed({ ref })),
+    files: (ref) => ask(Calls.Files, Effect.succeed({ ref })),
+    pullRequest: (ref, options) => ask(Calls.PullRequest, Effect.succeed({ ...options, ref })),
     changes: (workers) =>
       ask(Calls.Changes, Effect.succeed({ ids: workers.map(({ id }) => splitRef(id)?.[0] ?? id) })).pipe(
         withDeadline(CONNECT_PATIENCE),
@@ -72,9 +64,6 @@ const farMerging = (machine: string, { ask }: Caller): Merging["Type"] => {
   }
 }
 
-/** History's methods can fail with no new kind of error. */
-const unreadable = ({ machine, message }: MachineError): FileError => new FileError({ path: machine, message })
-
 const farConversations = (machine: string, { attempt, persist }: Caller): Conversations["Type"] => {
   return {
     read: (ref, options = {}) =>
@@ -83,7 +72,6 @@ const farConversations = (machine: string, { attempt, persist }: Caller): Conver
         const onItem = options.onBatch ?? ((batch) => Effect.sync(() => void early.push(batch)))
         return attempt(Calls.Read, Effect.succeed({ ...options, ref }), { onItem }).pipe(
           Effect.map((rest) => ({ ...rest, messages: [...early.flat(), ...rest.messages] })),
-          Effect.catchIf(isLinkError, unreadable),
         )
       }),
     follow: (ref, options = {}) =>
@@ -98,35 +86,10 @@ const farConversations = (machine: string, { attempt, persist }: Caller): Conver
           Effect.sync(() => ({ ...range, ref })),
           { onItem },
         )
-        return Effect.catchIf(persist(following), isLinkError, unreadable)
+        return persist(following)
       }),
   }
 }
-
-const farEvents = (machine: string, { ask, attempt, persist }: Caller): FarEvents => ({
-  read: (query) =>
-    ask(Calls.Events, Effect.succeed(query)).pipe(
-      withDeadline(CONNECT_PATIENCE),
-      Effect.map((page) => ({ ...page, events: page.events.map((event) => farEvent(machine, event)) })),
-      Effect.catchIf(isLinkError, ({ message }) => Effect.as(Effect.logWarning(`Warning: ${message}`), null)),
-    ),
-  follow: (query) =>
-    Stream.suspend(() => {
-      let { after } = query
-      return streamOf((emit: (event: LogEvent) => Effect.Effect<void>) => {
-        const onItem = (event: LogEvent): Effect.Effect<void> => ((after = event.seq), emit(farEvent(machine, event)))
-        return asProcessError(
-          persist(
-            attempt(
-              Calls.FollowEvents,
-              Effect.sync(() => ({ ...query, after })),
-              { onItem },
-            ),
-          ),
-        )
-      })
-    }),
-})
 
 /** The ssh that runs `muster ARGUMENTS` there. Only the user's own setting and `args` are read by the far shell. */
 const commandFor = (route: Route, args: string): Effect.Effect<SshCommand, never, Host | Path.Path> =>
@@ -165,9 +128,6 @@ export const makeFar = (route: Route): Effect.Effect<Far, never, Reaching | Scop
       workers,
       merging: farMerging(name, caller),
       conversations: farConversations(name, caller),
-      events: farEvents(name, caller),
-      usage: (ref, options) =>
-        Effect.catchIf(caller.ask(Calls.Usage, Effect.succeed({ ...options, ref })), isLinkError, unreadable),
       lastSeen: Effect.provide(lastSeen(name), context),
       check: Effect.match(withDeadline(CONNECT_PATIENCE)(link.connect), {
         onSuccess: ({ version }) => ({ name, destination, reachable: true, version, problem: null }),

@@ -1,5 +1,12 @@
 import type { FileSystem } from "@effect/platform"
-import { type MachineError, ProcessError, type SendResult, TerminalError, type Worker } from "@muster/contracts"
+import {
+  type LogEvent,
+  type MachineError,
+  type ProcessError,
+  type SendResult,
+  TerminalError,
+  type Worker,
+} from "@muster/contracts"
 import { Clock, Duration, Effect, Option, Record, Schema, Stream } from "effect"
 import { quote } from "shell-quote"
 import type { Settings } from "../settings/Settings.ts"
@@ -10,9 +17,9 @@ import { dependencies } from "../tracing.ts"
 import { checkMessage } from "../workers/store/outbox.ts"
 import { countdown } from "../workers/needs.ts"
 import type { AnswerOptions, ControlError, ListOptions } from "../workers/Workers.ts"
-import { asProcessError, type Caller, isLinkError, newKey, streamOf } from "./caller.ts"
+import { type Caller, isLinkError, newKey, streamOf } from "./caller.ts"
 import * as Calls from "./calls.ts"
-import { farAdvice, farId, farWorker } from "./labels.ts"
+import { farAdvice, farEvent, farId, farWorker } from "./labels.ts"
 import { asUnknown, lastSeen, remember } from "./lastSeen.ts"
 import { type Link, noAnswer } from "./link.ts"
 import type { FarWorkers } from "./Machines.ts"
@@ -137,7 +144,6 @@ export const makeFarWorkers = ({
             onNone: () => Effect.succeed({ ...sent, worker: away(sent.worker), timedOut: true }),
           }),
         ),
-        asProcessError,
       )
     }
 
@@ -147,7 +153,7 @@ export const makeFarWorkers = ({
         Effect.catchIf(isLinkError, (error) =>
           Effect.flatMap(unknown(error.message), (workers) => {
             const worker = workers.find((one) => one.name === ref || ownId(one) === ref)
-            return worker ? Effect.succeed(worker) : new ProcessError({ message: error.message })
+            return worker ? Effect.succeed(worker) : error
           }),
         ),
       )
@@ -155,20 +161,19 @@ export const makeFarWorkers = ({
     const change = <Input, E extends { readonly message: string }>(
       call: Calls.Call<Input, Worker, E>,
       input: Input,
-    ): Effect.Effect<Worker, Exclude<E, MachineError> | ProcessError> =>
-      asProcessError(Effect.flatMap(ask(call, Effect.succeed(input)), see))
+    ): Effect.Effect<Worker, E | MachineError> => Effect.flatMap(ask(call, Effect.succeed(input)), see)
 
     /** However late the answer arrives, it is for the request that was open when it was given. */
-    const inTheirTime = (options: AnswerOptions = {}): Effect.Effect<AnswerOptions, ProcessError> =>
+    const inTheirTime = (options: AnswerOptions = {}): Effect.Effect<AnswerOptions, MachineError> =>
       Effect.gen(function* () {
         const startedAt = options.startedAt ?? (yield* Clock.currentTimeMillis)
-        return { ...options, startedAt: startedAt + (yield* asProcessError(link.connect)).clockOffset }
+        return { ...options, startedAt: startedAt + (yield* link.connect).clockOffset }
       })
 
     const run = (ref: string, argv?: ReadonlyArray<string>): Effect.Effect<number, ProcessError> =>
       foreground(Schema.encodeSync(Calls.Foreground)({ ref, argv }))
-    const directory: FarWorkers["directory"] = (ref) => asProcessError(ask(Calls.Directory, Effect.succeed({ ref })))
-    const screen: FarWorkers["screen"] = (ref) => asProcessError(ask(Calls.Screen, Effect.succeed({ ref })))
+    const directory: FarWorkers["directory"] = (ref) => ask(Calls.Directory, Effect.succeed({ ref }))
+    const screen: FarWorkers["screen"] = (ref) => ask(Calls.Screen, Effect.succeed({ ref }))
     const repeatWith = (key: string): string =>
       `It may have arrived. To be sure, repeat this with --key ${quote([key])}.`
 
@@ -179,7 +184,7 @@ export const makeFarWorkers = ({
           const [key, timeLeft] = [options.key ?? (yield* newKey), yield* countdown(options.timeout)]
           const input = Effect.map(timeLeft, (left) => ({ request, key, timeout: finite(left) }))
           const asked = ask(Calls.Spawn, input, { doubt: repeatWith(key), timeout: (yield* timeLeft) + WRITE_GRACE_MS })
-          const started = yield* Effect.flatMap(asProcessError(withDeadline(options.timeout)(asked)), seeIn)
+          const started = yield* Effect.flatMap(withDeadline(options.timeout)(asked), seeIn)
           const { worker, messageId, delivery = "queued" } = started
           const warnings = advice(started.warnings)
           if (!options.wait || messageId === undefined) return { ...started, warnings }
@@ -191,7 +196,7 @@ export const makeFarWorkers = ({
           const [key, timeLeft] = [options.key ?? (yield* newKey), yield* countdown(options.timeout)]
           const input = Effect.map(timeLeft, (left) => ({ ...options, ref, text, key, timeout: finite(left) }))
           const asked = ask(Calls.Send, input, { doubt: repeatWith(key), timeout: (yield* timeLeft) + WRITE_GRACE_MS })
-          const sent = yield* Effect.flatMap(asProcessError(withDeadline(options.timeout)(asked)), seeIn)
+          const sent = yield* Effect.flatMap(withDeadline(options.timeout)(asked), seeIn)
           return options.wait ? yield* untilReply(sent, timeLeft) : sent
         }),
       awaitReply: (ref, messageId, { timeout } = {}) =>
@@ -215,16 +220,56 @@ export const makeFarWorkers = ({
           if (Option.isNone(result)) return { workers: workers.map(away), replies: {}, timedOut: true }
           const replies = Record.mapKeys(result.value.replies, (id): string => farId(machine, id))
           return { ...result.value, workers: yield* seeAll(result.value.workers), replies }
-        }).pipe(asProcessError),
+        }),
       list: (options = {}) => list(options, LIST_MS),
       listPatiently: list({}, 20_000),
       watch: (options = {}) => watch(options),
       get,
       screen,
       directory,
-      diff: (ref) => asProcessError(ask(Calls.Diff, Effect.succeed({ ref }))),
+      diff: (ref) => ask(Calls.Diff, Effect.succeed({ ref })),
       note: (ref, text) => change(Calls.Note, { ref, text }),
-      withdraw: (ref, messageId) => change(Calls.Withdraw, { ref, messageId }),
+      withdraw: (ref, messageIds) => change(Calls.Withdraw, { ref, messageIds }),
+      retry: (ref) =>
+        Effect.flatMap(ask(Calls.Retry, Effect.succeed({ ref })), (it) => (it ? see(it) : Effect.succeed(it))),
+      usage: (ref, options) => ask(Calls.Usage, Effect.succeed({ ...options, ref })),
+      events: (query = {}) =>
+        Effect.suspend(() => {
+          let { after } = query
+          const early: Array<ReadonlyArray<LogEvent>> = []
+          const onItem = (theirs: ReadonlyArray<LogEvent>): Effect.Effect<void> => {
+            const batch = theirs.map((event) => farEvent(machine, event))
+            after = batch.at(-1)?.seq ?? after
+            return query.onBatch?.(batch) ?? Effect.sync(() => void early.push(batch))
+          }
+          return ask(
+            Calls.Events,
+            Effect.sync(() => ({ ...query, after })),
+            { onItem },
+          ).pipe(
+            withDeadline("5 seconds"),
+            Effect.map((page) => ({
+              ...page,
+              cursors: {},
+              events: [...early.flat(), ...page.events.map((event) => farEvent(machine, event))],
+            })),
+          )
+        }),
+      followEvents: (query = {}) =>
+        streamOf((emit: (event: LogEvent) => Effect.Effect<void>) => {
+          let { after } = query
+          const onItem = (event: LogEvent): Effect.Effect<void> => {
+            after = event.seq
+            return emit(farEvent(machine, event))
+          }
+          return persist(
+            attempt(
+              Calls.FollowEvents,
+              Effect.sync(() => ({ ...query, after })),
+              { onItem },
+            ),
+          )
+        }),
       interrupt: (ref) => change(Calls.Interrupt, { ref }),
       resume: (ref, options) => change(Calls.Resume, { ...options, ref }),
       approve: (ref, options) => Effect.flatMap(inTheirTime(options), (it) => change(Calls.Approve, { ...it, ref })),
@@ -232,7 +277,7 @@ export const makeFarWorkers = ({
       answer: (ref, text, options) =>
         Effect.flatMap(inTheirTime(options), (it) => change(Calls.Answer, { ...it, ref, text })),
       close: (ref, options) =>
-        asProcessError(ask(Calls.Close, Effect.succeed({ ...options, ref }))).pipe(
+        ask(Calls.Close, Effect.succeed({ ...options, ref })).pipe(
           Effect.flatMap((closed) => seeIn({ ...closed, warnings: advice(closed.warnings) })),
         ),
       // Asking first turns a refusal into an error of its own kind.

@@ -3,16 +3,15 @@ import { InvalidInputError, SessionNotFoundError, type SpawnRequest, type Worker
 import { Array, Context, Effect, Layer, Schedule, Stream } from "effect"
 import { type ConversationRef, Conversations } from "../history/Conversations.ts"
 import { type Host, makeResolvePath } from "../system/Host.ts"
-import { withdrawMessages } from "../workers/messages/queue.ts"
 import { byUrgency } from "../workers/view.ts"
-import { type ListOptions, Workers } from "../workers/Workers.ts"
+import { type ListOptions, type WorkerEventQuery, Workers } from "../workers/Workers.ts"
 import { locate } from "./locate.ts"
 import { type Far, type FarWorkers, Machines } from "./Machines.ts"
 import { noMachine, splitRef } from "./routes.ts"
 
 /** This machine's services, made to cover all machines: each call goes to the one that it names. */
 
-type Shared = Omit<FarWorkers, "directory" | "exec" | "listPatiently" | "wait">
+type Shared = Omit<FarWorkers, "listPatiently" | "wait">
 
 /** How soon a watcher sees that a machine was added or removed. */
 const SETTINGS_POLL = "3 seconds"
@@ -20,13 +19,12 @@ const AT_ONCE = { concurrency: "unbounded" } as const
 
 const fleetWorkers = Effect.gen(function* () {
   const [here, { all }, resolvePath] = [yield* Workers, yield* Machines, yield* makeResolvePath]
-  const withdraw: Shared["withdraw"] = (ref, id) => Effect.provideService(withdrawMessages(ref, [id]), Workers, here)
   const routed =
     <Args extends ReadonlyArray<unknown>, A, E>(
       method: (workers: Shared) => (ref: string, ...args: Args) => Effect.Effect<A, E>,
     ) =>
     (named: string, ...args: Args): Effect.Effect<A, E> =>
-      Effect.flatMap(locate(all, named), ({ far, ref }) => method(far?.workers ?? { ...here, withdraw })(ref, ...args))
+      Effect.flatMap(locate(all, named), ({ far, ref }) => method(far?.workers ?? here)(ref, ...args))
 
   const chosen = ({ machine }: ListOptions): Effect.Effect<ReadonlyArray<Far>> =>
     machine === null
@@ -70,6 +68,19 @@ const fleetWorkers = Effect.gen(function* () {
       return [far, { ...request, machine: undefined, from: origin?.ref }]
     })
 
+  const logsFor = (
+    query: WorkerEventQuery,
+  ): Effect.Effect<readonly [Pick<Shared, "events" | "followEvents">, WorkerEventQuery]> =>
+    Effect.gen(function* () {
+      if (query.workerId !== undefined) {
+        const { far, ref } = yield* locate(all, query.workerId)
+        return [far?.workers ?? here, { ...query, workerId: ref }]
+      }
+      const machines = query.after && query.cursors === undefined ? [] : yield* all
+      if (machines.length === 0) return [here, query]
+      return [(yield* Effect.promise(() => import("./events.ts"))).eventsAcross(here, machines), query]
+    })
+
   const get = routed((it) => it.get)
   return Workers.of({
     ...here,
@@ -89,6 +100,12 @@ const fleetWorkers = Effect.gen(function* () {
     close: routed((it) => it.close),
     resume: routed((it) => it.resume),
     diff: routed((it) => it.diff),
+    retry: routed((it) => it.retry),
+    directory: routed((it) => it.directory),
+    exec: routed((it) => it.exec),
+    usage: routed((it) => it.usage),
+    events: (query = {}) => Effect.flatMap(logsFor(query), ([logs, theirs]) => logs.events(theirs)),
+    followEvents: (query = {}) => Stream.flatMap(logsFor(query), ([logs, theirs]) => logs.followEvents(theirs)),
     list: (options = {}) =>
       Effect.flatMap(chosen(options), (machines) => {
         const own = options.machine ? Effect.succeed([]) : here.list(options)

@@ -2,10 +2,6 @@ import { InvalidInputError } from "@muster/contracts"
 import { Effect, Schema, Stream } from "effect"
 import { Conversations } from "../history/Conversations.ts"
 import { Merging } from "../merging/Merging.ts"
-import { usageOfWorker } from "../workers/budget.ts"
-import { execInWorker, workerDirectory } from "../workers/directory.ts"
-import { followLoggedEvents, readLoggedEvents } from "../workers/events.ts"
-import { withdrawMessages } from "../workers/messages/queue.ts"
 import type { WorkersDependencies } from "../workers/needs.ts"
 import { Workers } from "../workers/Workers.ts"
 import * as Calls from "./calls.ts"
@@ -66,9 +62,10 @@ export const makeHandlers = (
     handle(Calls.Get, ({ ref }) => workers.get(ref)),
     handle(Calls.Screen, ({ ref }) => workers.screen(ref)),
     handle(Calls.Diff, ({ ref }) => workers.diff(ref)),
-    handle(Calls.Directory, ({ ref }) => workerDirectory(ref)),
+    handle(Calls.Directory, ({ ref }) => workers.directory(ref)),
     handle(Calls.Note, ({ ref, text }) => workers.note(ref, text)),
-    handle(Calls.Withdraw, ({ ref, messageId }) => withdrawMessages(ref, [messageId])),
+    handle(Calls.Withdraw, ({ ref, messageIds }) => workers.withdraw(ref, messageIds)),
+    handle(Calls.Retry, ({ ref }) => workers.retry(ref)),
     handle(Calls.Interrupt, ({ ref }) => workers.interrupt(ref)),
     handle(Calls.Approve, ({ ref, ...options }) => workers.approve(ref, options)),
     handle(Calls.Deny, ({ ref, ...options }) => workers.deny(ref, options)),
@@ -95,9 +92,9 @@ export const makeHandlers = (
 
     handle(Calls.Read, ({ ref, ...options }, onBatch) => conversations.read(ref, { ...options, onBatch })),
     handle(Calls.Follow, ({ ref, ...options }, emit) => each(conversations.follow(ref, options), emit)),
-    handle(Calls.Usage, ({ ref, ...options }) => usageOfWorker(ref, options)),
-    handle(Calls.Events, readLoggedEvents),
-    handle(Calls.FollowEvents, (query, emit) => each(followLoggedEvents(query), emit)),
+    handle(Calls.Usage, ({ ref, ...options }) => workers.usage(ref, options)),
+    handle(Calls.Events, (query, onBatch) => workers.events({ ...query, onBatch })),
+    handle(Calls.FollowEvents, (query, emit) => each(workers.followEvents(query), emit)),
   ])
 
 /** Does what `Calls.Foreground` encodes, on this process's terminal. Gives the exit code. */
@@ -106,5 +103,7 @@ export const runForeground = Effect.fnUntraced(function* (encoded: string) {
     Schema.decode(Calls.Foreground)(encoded),
     () => new InvalidInputError({ message: "--run is for another machine's muster to fill in." }),
   )
-  return argv === undefined ? yield* Effect.as((yield* Workers).attach(ref), 0) : yield* execInWorker(ref, argv)
+  return argv === undefined
+    ? yield* Effect.as((yield* Workers).attach(ref), 0)
+    : yield* (yield* Workers).exec(ref, argv)
 })

@@ -49,8 +49,8 @@ describe("name@machine", () => {
     const { transcriptPath: path, machine } = yield* workers.get("ada@big")
     const { messages } = yield* (yield* Core.Conversations).read({ path, machine }, { last: 1 })
     expect(messages.map(({ content }) => content)).toEqual([`Reply to: For ${worker.id}@big`])
-    expect(yield* Core.workerDirectory("ada@big")).toBe(worker.cwd)
-    expect(yield* Core.usageOfWorker("ada@big")).toEqual(yield* on("big", Core.usageOfWorker("ada")))
+    expect(yield* workers.directory("ada@big")).toBe(worker.cwd)
+    expect(yield* workers.usage("ada@big")).toEqual(yield* on("big", workers.usage("ada")))
     yield* workers.close("ada@big")
     expect(yield* listed).toEqual(["ada idle"])
   })
@@ -131,7 +131,7 @@ describe("a link that breaks", () => {
     yield* network.meddle("big", (text) => (/"End"/.test(text) ? (Effect.runSync(down), null) : text))
     const { _tag, message } = yield* Effect.flip(workers.send("ada@big", "Once"))
     const [, key] = /may have arrived.*--key (\w+)/.exec(message)
-    expect(_tag).toBe("ProcessError")
+    expect(_tag).toBe("MachineError")
     expect((yield* Effect.flip(workers.send("ada@big", "Never"))).message).not.toContain("may have")
     yield* Effect.zip(
       network.meddle("big", (text) => text),
@@ -164,7 +164,7 @@ describe("a link that breaks", () => {
       const [events, lists, said] = [[], [], []]
       const collect = (stream, into) =>
         Effect.fork(Stream.runForEach(stream, (one) => Effect.sync(() => into.push(one))))
-      yield* collect(Core.followWorkerEvents({}), events)
+      yield* collect((yield* Core.Workers).followEvents(), events)
       yield* collect(Stream.map((yield* Core.Workers).watch(), states), lists)
       yield* collect(Core.followWorker("ada@big"), said)
       const waiting = yield* Effect.fork(workers.send("ada@big", "Long", { wait: true }))
@@ -176,7 +176,7 @@ describe("a link that breaks", () => {
       yield* network.set("big", "up")
       expect((yield* Fiber.join(waiting)).reply.text).toBe("Done")
       yield* TestClock.adjust("10 seconds")
-      const logged = (yield* on("big", Core.readWorkerEvents({}))).events.filter(({ machine }) => !machine)
+      const logged = (yield* on("big", workers.events({}))).events.filter(({ machine }) => !machine)
       expect(events.map(({ machine, seq }) => [machine, seq])).toEqual(logged.map(({ seq }) => ["big", seq]))
       expect(lists.at(-1)).toEqual(["ada@big idle"])
       expect(
@@ -225,13 +225,13 @@ describe("all machines", () => {
     yield* Effect.all([spawn("ada"), spawn("bob", "big")])
     const started = ({ events }) =>
       events.filter(({ type }) => type === "worker_started").map(({ data, machine }) => fullName({ ...data, machine }))
-    const after = ({ cursor, cursors }) => Core.readWorkerEvents({ after: cursor, cursors })
-    const first = yield* Core.readWorkerEvents({})
+    const after = ({ cursor, cursors }) => workers.events({ after: cursor, cursors })
+    const first = yield* workers.events({})
     yield* Effect.all([spawn("cy", "big"), spawn("di", "small"), network.set("big", "down")])
     const second = yield* after(first)
     yield* network.set("big", "up")
     expect([first, second, yield* after(second)].map(started)).toEqual([["ada", "bob@big"], ["di@small"], ["cy@big"]])
-    expect(started(yield* Core.readWorkerEvents({ after: first.cursor }))).toEqual([])
+    expect(started(yield* workers.events({ after: first.cursor }))).toEqual([])
   })
 
   test("are handed over part by part in order of time, each once, though a link breaks on the way", function* () {
@@ -241,7 +241,7 @@ describe("all machines", () => {
     for (const n of numbers)
       yield* Effect.zipRight(n % 3 === 0 ? note(n) : on(n < 50 ? "small" : "big", note(n)), TestClock.adjust(1))
     const [wasCut, batches] = [yield* cutAt("back", /"n":400\b/), []]
-    const page = yield* Core.readWorkerEvents({ onBatch: (batch) => Effect.sync(() => void batches.push(batch)) })
+    const page = yield* workers.events({ onBatch: (batch) => Effect.sync(() => void batches.push(batch)) })
     expect([...batches.flat(), ...page.events].map(({ data }) => data.n)).toEqual(numbers)
     expect(Math.max(...[...batches, page.events].map(({ length }) => length))).toBeLessThan(250)
     expect([wasCut(), page.cursor, page.cursors]).toEqual([true, 234, { big: 433, small: 33 }])

@@ -13,7 +13,6 @@ import { Merging } from "../merging/Merging.ts"
 import { awaitsRemoval } from "../merging/receipts.ts"
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import { isOpen } from "../registry/states.ts"
-import { retryWorker } from "../workers/messages/queue.ts"
 import { randomHex } from "../workers/names.ts"
 import { commandFor } from "../workers/refusals.ts"
 import { Workers } from "../workers/Workers.ts"
@@ -110,7 +109,7 @@ const goOn = Effect.fnUntraced(function* ({ task, reply }: Sighting, worker: Wor
   // The prompt is given again, as an agent that is killed early may not have kept it.
   const text = work.isMerging ? GO_ON : reply === undefined ? task.prompt : `${GO_ON} The task:\n\n${task.prompt}`
   const key = `${work.key}:${task.attempts}:${work.cutOffs}`
-  yield* worker.limit ? retryWorker(worker.id) : (yield* Workers).send(worker.id, text, { key })
+  yield* worker.limit ? (yield* Workers).retry(worker.id) : (yield* Workers).send(worker.id, text, { key })
   const count = worker.limit ? { limits: work.limits + 1 } : { cutOffs: work.cutOffs + 1 }
   return yield* advance(task, becomes("running"), { ...count, isRetried: false })
 })

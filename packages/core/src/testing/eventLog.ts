@@ -1,11 +1,11 @@
 import type { LogEvent, NewEvent } from "@muster/contracts"
-import { Deferred, Effect, Layer } from "effect"
+import { Array, Deferred, Effect, Layer } from "effect"
 import { EventLog, type EventPage, type EventQuery } from "../log/EventLog.ts"
 import { emptyLedger, replay, SNAPSHOT, snapshotOf } from "../log/ledger.ts"
 import { followPages, select } from "../log/query.ts"
 import { nowIso } from "../time.ts"
 
-const PART_LENGTH = 100
+const BATCH_LENGTH = 100
 
 /** The log as an array. It takes a snapshot only when asked, and never prunes or forgets a closed worker. */
 export const layerEventLogMemory: Layer.Layer<EventLog> = Layer.effect(
@@ -26,19 +26,23 @@ export const layerEventLogMemory: Layer.Layer<EventLog> = Layer.effect(
         return added
       }).pipe(Effect.uninterruptible)
 
-    const page = (query: EventQuery = {}): EventPage => {
-      const selected = select(events, query)
-      const end = query.inParts && query.limit === undefined ? selected[PART_LENGTH - 1] : undefined
-      return end === undefined
-        ? { events: selected, cursor: events.length, damagedLines: 0 }
-        : { events: selected.slice(0, PART_LENGTH), cursor: end.seq, damagedLines: 0, hasMore: true }
-    }
+    const page = (query: EventQuery): EventPage => ({
+      events: select(events, query),
+      cursor: events.length,
+      damagedLines: 0,
+    })
 
     return EventLog.of({
       append: (batch) => locked(write(batch)),
       appendWith: (decide) => locked(Effect.flatMap(decide, write)),
       latest: Effect.sync(() => page({ after: events.findLastIndex(({ type }) => type === SNAPSHOT) })),
-      read: (query) => Effect.sync(() => page(query)),
+      read: ({ onBatch, ...query } = {}) =>
+        Effect.suspend(() => {
+          const whole = page(query)
+          if (onBatch === undefined || query.limit !== undefined) return Effect.succeed(whole)
+          const batches = Array.chunksOf(whole.events, BATCH_LENGTH)
+          return Effect.as(Effect.forEach(batches.slice(0, -1), onBatch), { ...whole, events: batches.at(-1) ?? [] })
+        }),
       follow: (first = {}) =>
         followPages(first, (query) =>
           Effect.suspend(() => {

@@ -1,12 +1,16 @@
 import type {
   Adoptable,
+  AgentSessionScanError,
   AnswerAs,
   CloseResult,
+  CursorPrunedError,
   DeliveryError,
   EventLogError,
   FileError,
   InvalidInputError,
   LaunchError,
+  LogEvent,
+  MachineError,
   NameTakenError,
   ProcessError,
   SendResult,
@@ -15,6 +19,7 @@ import type {
   SpawnResult,
   TerminalError,
   TooManyWorkersError,
+  UsageReport,
   WaitResult,
   Worker,
   WorkerNotFoundError,
@@ -23,9 +28,11 @@ import type {
   WorktreeError,
 } from "@muster/contracts"
 import { Context, type Duration, type Effect, type Scope, type Stream } from "effect"
+import type { UsageOptions } from "../history/SessionIndex.ts"
+import type { EventPage, EventQuery } from "../log/EventLog.ts"
 
-/** The machine let muster down: any method of `Workers` can fail with one of these. */
-export type SystemError = EventLogError | FileError | ProcessError | SettingsError | TerminalError
+/** This machine or another let muster down: any method of `Workers` can fail with one of these. */
+export type SystemError = EventLogError | FileError | MachineError | ProcessError | SettingsError | TerminalError
 export type LookupError = SystemError | WorkerNotFoundError
 export type ControlError = LookupError | InvalidInputError | WorkerStateError | WorkerWaitingError | DeliveryError
 export type SpawnError = ControlError | LaunchError | NameTakenError | TooManyWorkersError | WorktreeError
@@ -99,6 +106,20 @@ export interface ResumeOptions {
   readonly hold?: boolean
 }
 
+export interface WorkerEventQuery extends EventQuery {
+  /** Most of the log is updates to records and snapshots, which would bury what people look for. Default: neither. */
+  readonly include?: "updates" | "everything"
+  /** Only this worker's. */
+  readonly workerId?: string
+  /** What `after` is on each other machine. Without these, an `after` above 0 leaves the other machines out. */
+  readonly cursors?: Readonly<Record<string, number>>
+}
+
+export interface WorkerEventPage extends EventPage {
+  /** By other machine, each of which has its own log. That of one which didn't answer stays where it was. */
+  readonly cursors: Readonly<Record<string, number>>
+}
+
 export interface ForegroundWorker {
   readonly worker: Worker
   readonly exitCode: Effect.Effect<number>
@@ -120,8 +141,10 @@ export class Workers extends Context.Tag("muster/Workers")<
       messageId: string,
       options?: Pick<ReplyOptions, "timeout">,
     ) => Effect.Effect<SendResult, ControlError>
-    /** Takes a message out of the queue. Call it through `withdrawMessages`: a host's older layer lacks it. */
-    readonly withdraw?: (ref: string, messageId: string) => Effect.Effect<Worker, ControlError>
+    /** Takes messages out of the queue, unless they are on their way. Their texts are kept in the worker's folder. */
+    readonly withdraw: (ref: string, messageIds: ReadonlyArray<string> | "all") => Effect.Effect<Worker, ControlError>
+    /** Continues a worker whose last turn failed, was cut off or was limited, resuming it if need be. Null for any other. */
+    readonly retry: (ref: string) => Effect.Effect<Worker | null, SpawnError>
     /**
      * Delivers a worker's queued messages as it becomes idle, unless another process is at it. The runner calls this.
      * For `-` it watches the whole home instead, while there are notices to give or limits to wait out.
@@ -164,5 +187,20 @@ export class Workers extends Context.Tag("muster/Workers")<
     readonly adopt: (terminalId: string, options?: { readonly name?: string }) => Effect.Effect<Worker, SpawnError>
     /** A unified diff of its directory against its worktree's base, or else against HEAD. */
     readonly diff: (ref: string) => Effect.Effect<string, LookupError | WorktreeError>
+    /** The directory that it works in, on its own machine. It fails if that is gone. */
+    readonly directory: (ref: string) => Effect.Effect<string, LookupError | LaunchError>
+    /** Runs a program there, on the caller's terminal and with the worker's `MUSTER_PORT`. Gives its exit code. */
+    readonly exec: (ref: string, argv: ReadonlyArray<string>) => Effect.Effect<number, LookupError | LaunchError>
+    /** Its tokens and cost, subagents included, at its own machine's prices. By default a row is a model. */
+    readonly usage: (
+      ref: string,
+      options?: UsageOptions,
+    ) => Effect.Effect<UsageReport, LookupError | AgentSessionScanError>
+    /** What happened to workers, in order of time, after logging the turns that ended while no muster process ran. */
+    readonly events: (query?: WorkerEventQuery) => Effect.Effect<WorkerEventPage, SystemError | CursorPrunedError>
+    /** What `events` gives, then each later one. Those of a machine that was out of reach come when it is back. */
+    readonly followEvents: (
+      query?: Omit<WorkerEventQuery, "limit" | "onBatch">,
+    ) => Stream.Stream<LogEvent, SystemError | CursorPrunedError>
   }
 >() {}

@@ -7,17 +7,15 @@ import { withoutGitLocation } from "../worktrees/git.ts"
 import { commandFor } from "./refusals.ts"
 import { existingDirectory } from "./runtimes/launch.ts"
 
-/** The directory that a worker works in. It fails if that is gone. */
-export const workerDirectory = Effect.fnUntraced(function* (ref: string) {
+export const directory = Effect.fnUntraced(function* (ref: string) {
   const record = yield* (yield* SessionRegistry).resolve(ref)
   const advice = record.worktree_path === null ? "" : `${commandFor("resume", record)} makes it again from its branch.`
   return yield* existingDirectory(record.project_path, advice)
 })
 
-/** Runs a program there, on the caller's terminal and with the worker's `MUSTER_PORT`. Gives its exit code. */
-export const execInWorker = Effect.fnUntraced(function* (ref: string, argv: ReadonlyArray<string>) {
+export const exec = Effect.fnUntraced(function* (ref: string, argv: ReadonlyArray<string>) {
   const { session_id: id, port } = yield* (yield* SessionRegistry).resolve(ref)
-  const cwd = yield* workerDirectory(id)
+  const cwd = yield* directory(id)
   const env = { ...withoutGitLocation((yield* Host).env), PWD: cwd, ...(port && { [PORT_VARIABLE]: String(port) }) }
   return yield* (yield* (yield* ProcessLauncher).foreground({ argv, cwd, env })).exitCode
 }, Effect.scoped)

@@ -10,6 +10,9 @@ import { WORKER_VARIABLE } from "../system/ProcessTracker.ts"
 import { TerminalBackend } from "../system/TerminalBackend.ts"
 import { dependencies } from "../tracing.ts"
 import { Worktrees } from "../worktrees/Worktrees.ts"
+import { usageOfWorker } from "./budget.ts"
+import { directory, exec } from "./directory.ts"
+import { events, followEvents } from "./events.ts"
 import { adopt, discover } from "./lifecycle/adopt.ts"
 import { answer, approve, deny } from "./lifecycle/answer.ts"
 import { close } from "./lifecycle/close.ts"
@@ -17,6 +20,7 @@ import { interrupt } from "./lifecycle/interrupt.ts"
 import { resume } from "./lifecycle/resume.ts"
 import { spawn, spawnForeground } from "./lifecycle/spawn.ts"
 import { withdraw } from "./messages/deliver.ts"
+import { retry } from "./messages/queue.ts"
 import { drain, runnerMark, Runners } from "./messages/runner.ts"
 import { awaitReply, send } from "./messages/send.ts"
 import type { WorkersDependencies } from "./needs.ts"
@@ -100,6 +104,7 @@ const make = ({
       awaitReply: (ref, id, options) =>
         withDeadline(options?.timeout)(method("awaitReply", awaitReply)(ref, id, options)),
       withdraw: method("withdraw", withdraw),
+      retry: method("retry", (ref: string) => Effect.provideService(retry(ref), Workers, workers)),
       drain: (ref) => (ref === WATCHER ? work(WATCHER) : method("drain", () => Effect.flatMap(idOf(ref), work))()),
       wait: (refs, options) => withDeadline(options?.timeout)(method("wait", wait)(refs, options)),
       list: method("list", list),
@@ -132,6 +137,11 @@ const make = ({
       resume: method("resume", resume),
       discover: method("discover", () => discover)(),
       adopt: method("adopt", adopt),
+      directory: method("directory", directory),
+      exec: method("exec", exec),
+      usage: method("usage", usageOfWorker),
+      events: (query) => method("events", events)(query).pipe(Effect.provideService(Workers, workers)),
+      followEvents: (query) => Stream.provideContext(followEvents(query), Context.add(context, Workers, workers)),
       diff: method("diff", (ref: string) =>
         Effect.flatMap(registry.resolve(ref), (record) =>
           worktrees.diff({

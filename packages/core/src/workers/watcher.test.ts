@@ -1,6 +1,6 @@
 import { describe, expect } from "@effect/vitest"
 import { Clock, Effect, TestClock } from "effect"
-import { FileLock, readUsageLimits, retryWorker, withdrawMessages } from "../internal.ts"
+import { FileLock, readUsageLimits } from "../internal.ts"
 import { work } from "../testing/index.ts"
 import { fail, shell, usageLimit } from "../testing/script/steps.ts"
 import { agents, elsewhere, files, machine, prompts, tagOf, test, workers } from "./fixtures/inMemory.ts"
@@ -70,10 +70,10 @@ describe("without auto_continue", () => {
     for (const name of ["fine", "doomed"]) yield* workers.spawn({ name, prompt: name }, { wait: true })
     yield* workers.spawn({ name: "cut", prompt: "cut" })
     yield* agents.crash("cut")
-    yield* Effect.all([retryWorker("ada"), retryWorker("ada")], { concurrency: 2 })
+    yield* Effect.all([workers.retry("ada"), workers.retry("ada")], { concurrency: 2 })
     yield* workers.wait(["ada"])
     expect((yield* prompts).slice(4)).toEqual([GO_ON, "next"])
-    const retried = yield* Effect.forEach(["ada", "fine", "doomed", "cut"], retryWorker)
+    const retried = yield* Effect.forEach(["ada", "fine", "doomed", "cut"], (ref) => workers.retry(ref))
     expect(retried.map((worker) => worker?.name)).toEqual([undefined, undefined, "doomed", "cut"])
     expect((yield* workers.wait("all")).workers.map(({ lastError }) => lastError)).toEqual([null, null, null, null])
   })
@@ -113,10 +113,10 @@ test("a message can be left for a worker that waits or is stopped, and withdrawn
   const { messageId } = yield* workers.send("ada", "never mind", { queue: true })
   yield* agents.crash("ada")
   const kept = yield* workers.send("ada", "afterwards", { queue: true })
-  expect((yield* withdrawMessages("ada", [messageId])).queued).toMatchObject([{ preview: "afterwards" }])
+  expect((yield* workers.withdraw("ada", [messageId])).queued).toMatchObject([{ preview: "afterwards" }])
   expect((yield* Effect.flip(workers.awaitReply("ada", messageId))).message).toContain("withdrawn")
   yield* workers.resume("ada")
   yield* workers.wait(["ada"])
   expect(yield* prompts).toEqual(["asks", "afterwards"])
-  expect(yield* tagOf(withdrawMessages("ada", [kept.messageId]))).toBe("WorkerStateError")
+  expect(yield* tagOf(workers.withdraw("ada", [kept.messageId]))).toBe("WorkerStateError")
 })

@@ -1,6 +1,6 @@
 import type { Worker } from "@muster/contracts"
 import * as Contracts from "@muster/contracts/team/inputs"
-import { retryWorker, withdrawMessages, Workers } from "@muster/core"
+import { Workers } from "@muster/core"
 import {
   adoptPane,
   annotateWorker,
@@ -64,17 +64,21 @@ export const controlTools: ReadonlyArray<Tool<TeamServices>> = [
     effect: "write",
     input: Contracts.WorkerInput,
     handle: ({ session_id }) =>
-      Effect.map(retryWorker(session_id), (worker) => ({
-        retried: worker !== undefined,
-        session: worker && workerView(worker),
-      })),
+      Effect.map(
+        Effect.flatMap(Workers, ({ retry }) => retry(session_id)),
+        (worker) => ({
+          retried: worker !== undefined,
+          session: worker && workerView(worker),
+        }),
+      ),
   }),
   teamTool({
     name: "withdraw_message",
     description: "Take a queued message back before it goes.",
     effect: "write",
     input: Contracts.WithdrawMessageInput,
-    handle: ({ session_id, message_id }) => acted(withdrawMessages(session_id, message_id ? [message_id] : "all")),
+    handle: ({ session_id, message_id }) =>
+      acted(Effect.flatMap(Workers, ({ withdraw }) => withdraw(session_id, message_id ? [message_id] : "all"))),
   }),
   teamTool({
     name: "resume_worker",

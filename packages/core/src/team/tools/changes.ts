@@ -2,7 +2,6 @@ import type { CursorPrunedError, InvalidInputError, LogEvent, Worker } from "@mu
 import type { PollWorkerChangesInput, WorkerEventsInput } from "@muster/contracts/team/inputs"
 import { Array, Clock, Effect } from "effect"
 import { EventLog } from "../../log/EventLog.ts"
-import { inOrderOfTime, readFarEvents } from "../../machines/events.ts"
 import { hasEnded } from "../../registry/states.ts"
 import { Settings } from "../../settings/Settings.ts"
 import { type SystemError, Workers } from "../../workers/Workers.ts"
@@ -41,9 +40,7 @@ const observe = (input: { readonly since?: string; readonly stale_threshold_minu
     const log = yield* EventLog
     // An event gets its time before it is written. Once the lock has been free, all from before `now` can be read.
     yield* log.appendWith(Effect.succeed([]))
-    const query = { since, limit: EVENTS_READ }
-    const pages = [yield* log.read(query), ...(yield* readFarEvents({ ...query, include: "updates" }))]
-    const events = inOrderOfTime(pages.map((page) => page.events))
+    const { events } = yield* (yield* Workers).events({ since, limit: EVENTS_READ, include: "everything" })
     return { now, workers, stuck: stuckWorkers(workers, now, threshold), events }
   })
 

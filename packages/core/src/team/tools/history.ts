@@ -1,13 +1,10 @@
-import type { CursorPrunedError, EventLogError, SearchResult, UsageReport } from "@muster/contracts"
+import type { AgentSessionScanError, CursorPrunedError, SearchResult, UsageReport } from "@muster/contracts"
 import type { SearchInput, UsageInput } from "@muster/contracts/team/inputs"
 import { Effect } from "effect"
 import { type IndexError, SessionIndex } from "../../history/SessionIndex.ts"
 import { readUsage } from "../../history/index/workerSessions.ts"
 import type { EventLog } from "../../log/EventLog.ts"
-import type { HistoryBase } from "../../history/scan/inventory.ts"
-import { usageOfWorker } from "../../machines/usage.ts"
-import type { SessionRegistry } from "../../registry/SessionRegistry.ts"
-import type { WorkerUsageError } from "../../workers/budget.ts"
+import { type LookupError, Workers } from "../../workers/Workers.ts"
 import { parseTime } from "./times.ts"
 
 /** The tool `search`. */
@@ -26,12 +23,12 @@ export const usageOfHistory = ({
   ...options
 }: typeof UsageInput.Type): Effect.Effect<
   UsageReport,
-  IndexError | EventLogError | CursorPrunedError | WorkerUsageError,
-  SessionIndex | EventLog | HistoryBase | SessionRegistry
+  IndexError | AgentSessionScanError | CursorPrunedError | LookupError,
+  SessionIndex | EventLog | Workers
 > =>
   Effect.gen(function* () {
     const since = yield* parseTime("since", options.since)
     const until = yield* parseTime("until", options.until)
     const query = { ...options, since, until }
-    return yield* worker === undefined ? readUsage(query) : usageOfWorker(worker, query)
+    return yield* worker === undefined ? readUsage(query) : (yield* Workers).usage(worker, query)
   })

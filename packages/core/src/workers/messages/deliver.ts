@@ -94,17 +94,22 @@ export const deliver = (id: WorkerId, timeLeftMs = Infinity): Effect.Effect<Obse
     return seen?.record.process ? seen : yield* observe(id, {})
   })
 
-/** Takes a message out of the queue, unless it is on its way. */
-export const withdraw = (ref: string, messageId: string): Effect.Effect<Worker, ControlError, Observing> =>
+export const withdraw = (
+  ref: string,
+  messageIds: ReadonlyArray<string> | "all",
+): Effect.Effect<Worker, ControlError, Observing> =>
   Effect.gen(function* () {
     const id = yield* settledId(ref)
     const takeOut = Effect.gen(function* () {
       const { worker, messages } = yield* observe(id, {})
-      const message = messages.find(({ id }) => id === messageId)
-      if (message === undefined)
-        return yield* refuse(worker, `${worker.name} has no message ${messageId} queued. It may have gone already.`)
-      if (message.attempt) return yield* refuse(worker, `That message is on its way to ${worker.name} already.`)
-      yield* giveUp(id, message, "The message was withdrawn.")
+      // The last goes first, since only the first can be on its way.
+      for (const wanted of messageIds === "all" ? messages.map(({ id }) => id).reverse() : new Set(messageIds)) {
+        const message = messages.find(({ id }) => id === wanted)
+        if (message === undefined)
+          return yield* refuse(worker, `${worker.name} has no message ${wanted} queued. It may have gone already.`)
+        if (message.attempt) return yield* refuse(worker, `That message is on its way to ${worker.name} already.`)
+        yield* giveUp(id, message, "The message was withdrawn.")
+      }
     })
     yield* withWorkerLock(id, takeOut)
     return (yield* observe(id, {})).worker
