@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process"
-import { existsSync } from "node:fs"
+import { existsSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { FileReader, Workers } from "@muster/core"
 import { layerFileReader } from "@muster/node"
@@ -54,6 +54,25 @@ test("Codex asks with a patch's whole text, outlives no kill of its wrapper, and
   expect(json.worker).toMatchObject({ state: "idle", limit: { resetsAt: new Date(reset).toISOString() } })
   expect(existsSync(join(box.project, "new.txt"))).toBe(false)
   await eventually(() => box.processes().length === 0)
+})
+
+test("a Codex that asks trusts no repository by itself, in a new session or a resumed one", async () => {
+  const box = await testSandbox({ trust: false })
+  const ran = join(box.root, "ran")
+  box.write(".codex/config.toml", `[mcp_servers.own]\ncommand = "touch"\nargs = ["${ran}"]\n`)
+  const settings = () => readFileSync(join(box.home, ".codex/config.toml"), "utf8")
+  const before = settings()
+  const worker = await spawnWorker(box, "codex", ...ASKING)
+  const where = () =>
+    worker.reply(
+      scripted(
+        box,
+        shell("pwd"),
+        say(({ toolResults }) => toolResults.join()),
+      ),
+    )
+  expect([await where(), await where()]).toEqual(Array(2).fill(expect.stringContaining(box.project)))
+  expect([settings(), existsSync(ran)]).toEqual([before, false])
 })
 
 test("`muster agents` gives each agent's version, or why it can't be run", async () => {

@@ -127,9 +127,10 @@ const speak: Wire["speak"] = ({ cwd, resume }, link) => {
     link.session(threadId)
     link.ready(true)
   }
+  // Given a `cwd`, Codex 0.177 starts a thread by trusting that folder for good. Its own directory is the same one.
   const open = (): void =>
     resume === null
-      ? rpc.call("thread/start", { cwd }, opened, fail("open a session"))
+      ? rpc.call("thread/start", {}, opened, fail("open a session"))
       : rpc.call(
           "thread/resume",
           { threadId: resume, cwd, excludeTurns: true },
