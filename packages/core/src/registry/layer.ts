@@ -18,11 +18,14 @@ import { planRecovery, replayFrom } from "./recover.ts"
 import { SessionRegistry, type WorkerChange } from "./SessionRegistry.ts"
 import { isGone, isOpen } from "./states.ts"
 
-/** Of several with one name or pane, the last to have had it. */
+const bySince = Order.mapInput(Order.number, ({ state_since }: WorkerRecord) => Date.parse(state_since))
+const byHavingRun = Order.mapInput(Order.boolean, ({ abandoned }: WorkerRecord) => !abandoned)
+
+/** Of several with one name or pane, the last to have had it. A spawn that failed never had it from another. */
 const newest = (records: ReadonlyArray<WorkerRecord>): WorkerRecord | undefined =>
   records.findLast((record) => !isGone(record)) ??
   records.findLast(isOpen) ??
-  records.toSorted((a, b) => Date.parse(a.state_since) - Date.parse(b.state_since)).at(-1)
+  records.toSorted(Order.combine(byHavingRun, bySince)).at(-1)
 
 /** A whole id, name or terminal id comes before a prefix, so that a closed worker's name never picks another. */
 const resolveRef = (

@@ -35,13 +35,14 @@ export const sessionRegistryContract: ReadonlyArray<ContractCase<SessionRegistry
     }),
   },
   {
-    name: "resolves an id, a name, a terminal id and a unique prefix, open workers first",
+    name: "resolves an id, a name, a terminal id and a unique prefix, open workers first and failed spawns last",
     run: Effect.gen(function* () {
       const registry = yield* SessionRegistry
       yield* put(
         worker("ab01", "ada", { terminal_id: "tmux:%3" }),
         worker("ab02", "ada", { terminal_id: "tmux:%3", worker_state: "closed" }),
         worker("cd03", "cleo", { worker_state: "closed" }),
+        worker("cd04", "cleo", { worker_state: "closed", abandoned: true }),
       )
       const found = yield* Effect.forEach(["ada", "tmux:%3", "%3", "ab", "ab02", "cleo"], registry.resolve)
       yield* expectEqual<ReadonlyArray<string>>(
