@@ -5,6 +5,8 @@ import { findProvider, type MatchLogic, type ModelPrice } from "@pydantic/genai-
 import type { ListedModel, Rates } from "../packages/core/src/history/spending/prices.ts"
 
 const PROVIDERS = ["anthropic", "openai", "google"]
+/** As Codex records them: its `fast` is `priority`. */
+const TIERS = ["priority", "flex"]
 
 const literal = (text: string): string => text.toLowerCase().replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")
 
@@ -28,19 +30,30 @@ function ratesOf(prices: ModelPrice, isLong: boolean): Rates {
   return [input, output, write, rate("cache_read") ?? input, rate("cache_write_1h") ?? write]
 }
 
+function periodOf(prices: ModelPrice, from: number): ListedModel["periods"][number] {
+  const above = typeof prices.input_mtok === "object" ? prices.input_mtok.tiers[0]?.start : undefined
+  return {
+    from,
+    rates: ratesOf(prices, false),
+    ...(above !== undefined && { long: { above, rates: ratesOf(prices, true) } }),
+  }
+}
+
 const table = PROVIDERS.flatMap((providerId) => findProvider({ providerId })?.models ?? []).flatMap(
-  ({ match, prices }): ReadonlyArray<ListedModel> => {
+  ({ match, prices, price_variants = [] }): ReadonlyArray<ListedModel> => {
     const periods = Array.isArray(prices) ? prices : [{ prices, constraint: undefined }]
     if (periods.some(({ prices }) => !prices.input_mtok || !prices.output_mtok)) return []
-    const listed = periods.map(({ prices, constraint }) => {
-      const above = typeof prices.input_mtok === "object" ? prices.input_mtok.tiers[0]?.start : undefined
-      return {
-        from: constraint?.type === "start_date" ? Date.parse(constraint.start_date) : 0,
-        rates: ratesOf(prices, false),
-        ...(above !== undefined && { long: { above, rates: ratesOf(prices, true) } }),
-      }
-    })
-    return [{ match: `^${patternOf(match)}`, periods: listed }]
+    const listed = periods.map(({ prices, constraint }) =>
+      periodOf(prices, constraint?.type === "start_date" ? Date.parse(constraint.start_date) : 0),
+    )
+    // A tier's date is only that on which its price was first checked, so the price holds for earlier days too.
+    const tiers = price_variants.flatMap(({ when, prices }) =>
+      TIERS.filter((tier) => tier === when.service_tier && prices.input_mtok && prices.output_mtok).map((tier) => ({
+        tier,
+        periods: [periodOf(prices, 0)],
+      })),
+    )
+    return [{ periods: listed }, ...tiers].map((row) => ({ match: `^${patternOf(match)}`, ...row }))
   },
 )
 const rows = table.map((model) => JSON.stringify(model)).join(",\n")

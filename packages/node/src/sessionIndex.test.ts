@@ -306,6 +306,24 @@ describe("usage", () => {
     expect(await costs()).toEqual([[...listed, [7, 7]], 13.314, []])
   })
 
+  it("prices a faster tier apart from its model, or names it as unpriced", async () => {
+    const index = indexOf()
+    const usage = { input_tokens: 1000, output_tokens: 0, speed: "fast" }
+    index.claude(uuid("c1"), claude.spends("a", 0, { message: { id: "a", model: "claude-opus-4-6", usage } }))
+    const turn = (turn_id: string, service_tier: string) => [
+      { ...codex.turn(turn_id), payload: { turn_id, model: "gpt-5.5" } },
+      codex.event({ type: "thread_settings_applied", thread_settings: { service_tier } }),
+    ]
+    const turns = [...turn("t1", "priority"), codex.spent(1), ...turn("t2", "default"), codex.spent(2)]
+    index.codex(uuid("d1"), codex.meta(uuid("d1")), ...turns)
+    // 40 in at $5, 60 read at $0.50 and 10 out at $30, and two and a half times that.
+    expect((await index.usage({ by: "model" })).rows).toMatchObject([
+      { key: "claude-opus-4-6+fast", unpriced: ["claude-opus-4-6+fast"] },
+      { key: "gpt-5.5", costUsd: 0.00053 },
+      { key: "gpt-5.5+priority", costUsd: 0.001325 },
+    ])
+  })
+
   it("counts a Codex subagent for its parent however that is named, without the history that it copied", async () => {
     const index = indexOf()
     index.codex(uuid("d1"), codex.meta(uuid("d1")), codex.turn("t1"), codex.spent(1))
@@ -315,8 +333,10 @@ describe("usage", () => {
       const records = [meta, codex.spent(1), codex.turn(`own${at}`), codex.spent(2)]
       index.codex(uuid(`e${at}`), ...records.map((record, ordinal) => ({ ordinal, ...record })))
     })
-    expect(await index.rows({ by: "session" })).toEqual([["d1", 330]])
-    expect(await index.rows({ by: "model" })).toEqual([["gpt", 330]])
+    const spawned = codex.meta(uuid("e9"), { source: { subagent: { thread_spawn: { parent_thread_id: uuid("d1") } } } })
+    index.codex(uuid("e9"), spawned, codex.spent(1), codex.turn("own"), codex.spent(2))
+    expect(await index.rows({ by: "session" })).toEqual([["d1", 440]])
+    expect(await index.rows({ by: "model" })).toEqual([["gpt", 440]])
   })
 
   it("shows, for a model without a price, the money that its agent recorded, less what a resume or fork inherited", async () => {

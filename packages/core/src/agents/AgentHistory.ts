@@ -90,6 +90,8 @@ export interface Spend {
   /** The same for every copy of the response, in any file. */
   readonly key: string
   readonly model: string | undefined
+  /** A tier that has prices of its own, such as `fast`. Its tokens are counted as those of `MODEL+TIER`. */
+  readonly tier?: string
   readonly input: number
   readonly output: number
   readonly cacheWrite: number

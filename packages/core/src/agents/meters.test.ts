@@ -24,7 +24,7 @@ const info = { total_token_usage: tokens(5), last_token_usage: tokens(1) }
 
 it.each([
   [claude, response({ usage: { ...usage, output_tokens: 999 }, command: JSON.stringify(usage) })],
-  [claude, response({}, { iterations: [{ ...counts, type: "message" }] })],
+  [claude, response({}, { iterations: [{ ...counts, type: "message" }], speed: "standard" })],
   [codex, { timestamp: "2026-03-01T12:00:00Z", ordinal: 7, type: "event_msg", payload: { type: "token_count", info } }],
 ])("a line is counted without parsing as it is with, whatever it quotes (%#)", (meter, record) => {
   const picked = meter.brief!(bytes(JSON.stringify(record)))!
@@ -35,6 +35,7 @@ it("a line on which that could be wrong is left to the parser", () => {
   const whole = JSON.stringify(response({}))
   const unusual = [
     response({}, { iterations: [{ ...counts, type: "advisor_message" }] }),
+    response({}, { speed: "fast" }),
     { ...response({}), costUSD: 1 },
     { ...response({}), inputs: response({}).message },
     { parentUuid: null, type: "progress", data: response({}) },

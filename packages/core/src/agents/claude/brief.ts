@@ -12,7 +12,7 @@ const OPENING = new RegExp(
 )
 /** One iteration of the plain kind adds nothing to the response's own counts. */
 const ITERATION = String.raw`\{(?:"\w+":(?:\d+|\{[^{}]*\}),)*"type":"message"\}`
-const FLAT = String.raw`,"(?!cache_creation")\w+":(?:"[^"\\]*"|\w+|\{[^{}]*\}|\[(?:${ITERATION})?\])`
+const FLAT = String.raw`,"(?!cache_creation"|speed":"(?!standard"))\w+":(?:"[^"\\]*"|\w+|\{[^{}]*\}|\[(?:${ITERATION})?\])`
 const WRITES = String.raw`(?:,"cache_creation":\{(?:"ephemeral_5m_input_tokens":\d+,)?"ephemeral_1h_input_tokens":(\d+)[^{}]*\})?`
 const CLOSING = new RegExp(
   String.raw`"usage":\{"input_tokens":(\d+),"cache_creation_input_tokens":(\d+),"cache_read_input_tokens":(\d+)${WRITES}` +

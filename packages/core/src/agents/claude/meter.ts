@@ -12,6 +12,7 @@ const spend = (key: string, model: string | undefined, usage: JsonObject, usd?: 
   kind: "response",
   key,
   model,
+  tier: usage.speed === "standard" ? undefined : string(usage.speed),
   input: number(usage.input_tokens) ?? 0,
   output: number(usage.output_tokens) ?? 0,
   cacheWrite: number(usage.cache_creation_input_tokens) ?? 0,

@@ -2,13 +2,13 @@ import { containing } from "../../system/bytes.ts"
 import type { Meter, Spend } from "../AgentHistory.ts"
 import { type JsonObject, number, object, string } from "../json.ts"
 
-/** A record's type comes within this many bytes of the line's start. */
-const TYPE_BYTES = 100
+/** A record's type, and an event's, comes within this many bytes of the line's start. */
+const TYPE_BYTES = 140
 /** Counts are short records, so most of a long line needs no look. */
 const COUNT_BYTES = 1024
 const WANTED = [
   containing('"total_token_usage"', COUNT_BYTES),
-  ...["turn_context", "session_meta"].map((type) => containing(`"${type}"`, TYPE_BYTES)),
+  ...["turn_context", "session_meta", "thread_settings_applied"].map((type) => containing(`"${type}"`, TYPE_BYTES)),
 ]
 const COUNTS = ["input_tokens", "cached_input_tokens", "output_tokens", "total_tokens"]
 
@@ -28,6 +28,7 @@ const spendOf = (info: JsonObject, memory: Record<string, string>): ReadonlyArra
     kind: "response",
     key: `${memory.scope} ${total}`,
     model: memory.model,
+    tier: memory.tier,
     // Codex counts cached tokens as part of the input, and reasoning as part of the output.
     input: Math.max(0, (number(last.input_tokens) ?? 0) - cacheRead - cacheWrite),
     output: number(last.output_tokens) ?? 0,
@@ -59,18 +60,32 @@ const brief = (line: Uint8Array): JsonObject | undefined => {
   return { type: "event_msg", timestamp: found[1], ordinal: found[2] && Number(found[2]), payload }
 }
 
+const tierOf = ({ service_tier }: JsonObject): string => string(service_tier)?.replace(/^(default|auto)$/, "") ?? ""
+
 export const meter: Meter = {
   only: (line) => WANTED.some((holds) => holds(line)),
   brief,
   read: ({ type, payload, ordinal }, memory) => {
-    const { id, turn_id, model, info, subagent_history_start_ordinal: ownFrom } = object(payload)
+    const {
+      id,
+      turn_id,
+      model,
+      info,
+      source,
+      thread_settings,
+      subagent_history_start_ordinal: ownFrom,
+    } = object(payload)
     if (typeof ownFrom === "number") memory.ownFrom ??= String(ownFrom)
+    const spawner = string(object(object(object(source).subagent).thread_spawn).parent_thread_id)
+    if (spawner !== undefined) memory.spawner = spawner
     // Before turns had ids, the innermost copied `session_meta` is what a fork shares with its parent.
     const scope = type === "turn_context" ? string(turn_id) : type === "session_meta" ? string(id) : undefined
     if (scope !== undefined) memory.scope = scope
     if (type === "turn_context" && typeof model === "string") memory.model = model
+    if (thread_settings !== undefined) memory.tier = tierOf(object(thread_settings))
     const spends = type === "event_msg" ? spendOf(object(info), memory) : []
     // A subagent's copy of its parent's history may lack the turns, and with them the key and the model.
-    return (number(ordinal) ?? Infinity) < Number(memory.ownFrom ?? 0) ? [] : spends
+    const isBeforeTurns = memory.spawner !== undefined && memory.model === undefined
+    return isBeforeTurns || (number(ordinal) ?? Infinity) < Number(memory.ownFrom ?? 0) ? [] : spends
   },
 }

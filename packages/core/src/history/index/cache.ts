@@ -8,7 +8,7 @@ import { FileReader } from "../../system/FileReader.ts"
 import { type Database, Sqlite, SqliteError } from "../../system/Sqlite.ts"
 
 /** Raise it with any change to a table, or to what a parser or meter gives: caches of another version are rebuilt. */
-const VERSION = 5
+const VERSION = 6
 /** The journal is enough against a killed process. What a power cut damages is rebuilt. */
 const PRAGMAS = "PRAGMA synchronous = OFF; PRAGMA cache_size = -16000"
 

@@ -106,7 +106,7 @@ class Tally {
       } else {
         this.lastKey = charge.key
         this.time = timeOf(record) ?? this.time
-        const name = charge.model ?? "unknown"
+        const name = (charge.model ?? "unknown") + (charge.kind === "response" && charge.tier ? `+${charge.tier}` : "")
         const model = models.includes(name) ? models.indexOf(name) : models.push(name) - 1
         numbers.push(charge.kind === "cost" ? -hash(charge.key) : hash(charge.key), this.time, model)
       }

@@ -16,6 +16,7 @@ interface Period {
 /** A row of the table that `scripts/prices.ts` writes. */
 export interface ListedModel {
   readonly match: string
+  readonly tier?: string
   readonly periods: ReadonlyArray<Period>
 }
 
@@ -28,9 +29,10 @@ export interface Price {
 const TABLE: ReadonlyArray<ListedModel> = listed
 
 /** Without what a gateway puts around a name: `anthropic/NAME`, `us.anthropic.NAME-v1:0`, `NAME[1m]`. */
-const bareName = (model: string): string => model.toLowerCase().replace(/^.*(\/|anthropic\.)|-v\d:\d$|\[.*\]$/g, "")
+const bareName = (model: string): string =>
+  model.toLowerCase().replace(/^.*(\/|anthropic\.)|(-v\d:\d|\[.*\])(?=$|\+)/g, "")
 
-const undated = (model: string): string => model.replace(/[-@]\d{4}-?\d\d-?\d\d$/, "")
+const undated = (model: string): string => model.replace(/[-@]\d{4}-?\d\d-?\d\d(?=$|\+)/, "")
 
 /** The user's price for a model, else the listed one. A kind of token that has no rate costs as input does. */
 export const priceOf = (model: string, own: Readonly<Record<string, ModelPrice | null>>): Price | undefined => {
@@ -41,7 +43,8 @@ export const priceOf = (model: string, own: Readonly<Record<string, ModelPrice |
     const { input, output, cache_write = input, cache_read = input } = set
     return { isOwn: true, periods: [{ from: 0, rates: [input, output, cache_write, cache_read, cache_write] }] }
   }
-  const periods = TABLE.find(({ match }) => new RegExp(match).test(bare))?.periods
+  const [plain = "", tier] = bare.split("+")
+  const periods = TABLE.find((row) => row.tier === tier && new RegExp(row.match).test(plain))?.periods
   return periods && { isOwn: false, periods }
 }
 
