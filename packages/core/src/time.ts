@@ -12,3 +12,9 @@ export const unsafeElapsedMs = (clock: Clock.Clock): number => Number(clock.unsa
  * Only the difference between two readings in one process means anything, so never store or send one.
  */
 export const elapsedMs: Effect.Effect<number> = Effect.clockWith((clock) => Effect.sync(() => unsafeElapsedMs(clock)))
+
+/** A time further ahead than this was noted before the clock was set back. */
+const SET_BACK_MS = 10_000
+
+/** For a time that another process noted, which only the wall clock can date. A clock that is set back prolongs no wait. */
+export const isWithin = (ms: number, then: number, now: number): boolean => now - then < ms && then - now < SET_BACK_MS

@@ -7,11 +7,12 @@ import {
   type SettingsError,
   type SettingsValues,
 } from "@muster/contracts"
-import { Clock, Context, Effect, Layer } from "effect"
+import { Context, Effect, Layer } from "effect"
 import { didYouMean } from "../nearest.ts"
 import { Settings } from "../settings/Settings.ts"
 import { Host, makeResolvePath } from "../system/Host.ts"
 import type { Ownership } from "../system/ProcessTracker.ts"
+import { elapsedMs } from "../time.ts"
 import { dependencies } from "../tracing.ts"
 import type { Agent } from "./Agent.ts"
 import { BUILT_IN } from "./builtIn.ts"
@@ -82,9 +83,9 @@ export const layerConfiguredAgents = <R>(
           Effect.map(Effect.cached(Effect.provide(load(name, setting), services)), (agent) => [name, agent] as const),
         )
         table = new Map([...first, ...loads, ...tableOf(added)])
-      }).pipe(Effect.ensuring(Effect.map(Clock.currentTimeMillis, (now) => (readAt = now))), Effect.provide(services))
-      const keepFresh = Effect.flatMap(Clock.currentTimeMillis, (now) =>
-        Math.abs(now - readAt) < FRESH_MS ? Effect.void : Effect.ignore(refresh),
+      }).pipe(Effect.ensuring(Effect.map(elapsedMs, (now) => (readAt = now))), Effect.provide(services))
+      const keepFresh = Effect.flatMap(elapsedMs, (now) =>
+        now - readAt < FRESH_MS ? Effect.void : Effect.ignore(refresh),
       )
       const broken = ({ message }: SettingsError): InvalidInputError => new InvalidInputError({ message })
       return {

@@ -1,5 +1,6 @@
 import type { ToolRequest } from "@muster/contracts"
 import { Array, Clock, Effect } from "effect"
+import { isWithin } from "../../time.ts"
 import type { AgentTerminal, Dialog, DialogView, Reading } from "../abilities.ts"
 import {
   headingOf,
@@ -154,7 +155,7 @@ const read = (view: DialogView): Reading<Dialog | undefined> =>
       const { requests } = yield* openRequests(view)
       if (isRequest || requests.some(({ tool }) => tool === "AskUserQuestion")) return question(screen, menu, requests)
     }
-    const isNewState = live.state !== "waiting" && (yield* Clock.currentTimeMillis) - (live.since ?? 0) < REDRAW_MS
+    const isNewState = live.state !== "waiting" && isWithin(REDRAW_MS, live.since ?? 0, yield* Clock.currentTimeMillis)
     if (isNewState && (isRequest || live.state === "busy")) return undefined
     return heading.at(-1)?.startsWith("Do you want to proceed")
       ? permissionDialog(screen, menu, yield* openRequests(view))

@@ -1,6 +1,7 @@
 import { Clock, Effect } from "effect"
 import { FileReader } from "../../system/FileReader.ts"
 import { ProcessTracker } from "../../system/ProcessTracker.ts"
+import { isWithin } from "../../time.ts"
 import type { AgentTerminal, AgentTurns, Reading } from "../abilities.ts"
 import { claudeHome } from "./home.ts"
 import { parkingOf, readStatus, runningStatuses, stateOf, statusPath } from "./statusFile.ts"
@@ -70,7 +71,7 @@ export const sense: AgentTerminal["sense"] = ({ record, process, home }) =>
     const status = yield* readStatus(home, process)
     const watch = [statusPath(home, process.pid)]
     const now = yield* Clock.currentTimeMillis
-    const isFresh = status?.status === "idle" && now - (status.statusUpdatedAt ?? 0) < SETTLING_MS
+    const isFresh = status?.status === "idle" && isWithin(SETTLING_MS, status.statusUpdatedAt ?? 0, now)
     if (record.worker_state === "starting" && (status?.status === undefined || isFresh)) {
       return { state: "starting", evidence: { source: "status-file", detail: "just written" }, watch }
     }

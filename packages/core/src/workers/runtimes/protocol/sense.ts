@@ -7,6 +7,7 @@ import type { AgentProtocol } from "../../../agents/protocol.ts"
 import type { Settings } from "../../../settings/Settings.ts"
 import { FileReader } from "../../../system/FileReader.ts"
 import { readJson } from "../../../system/readJson.ts"
+import { isWithin } from "../../../time.ts"
 import type { Sensing } from "../../needs.ts"
 import { isLockHeld } from "../../store/folder.ts"
 import type { Ledger } from "../../store/Ledger.ts"
@@ -108,7 +109,7 @@ const checked = (
     const own = open ? undefined : ended.at(-1)?.reply
     if (own) return own.outcome === "failed" ? { ...own, denials: reply.denials } : reply
     const status = yield* (yield* FileReader).stat((yield* relayFilesOf(ledger.record.session_id)).status)
-    return ledger.now - (status?.mtimeMs ?? 0) < FLUSH_GRACE_MS ? undefined : reply
+    return isWithin(FLUSH_GRACE_MS, status?.mtimeMs ?? 0, ledger.now) ? undefined : reply
   })
 
 export const senseProtocol = (

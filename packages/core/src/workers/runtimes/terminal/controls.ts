@@ -3,6 +3,7 @@ import { Effect } from "effect"
 import type { AgentTerminal, Controls, Probe } from "../../../agents/abilities.ts"
 import type { Screen } from "../../../agents/screen.ts"
 import { type Key, type Pane, TerminalBackend } from "../../../system/TerminalBackend.ts"
+import { isWithin } from "../../../time.ts"
 import type { Sensing } from "../../needs.ts"
 import { folderOf } from "../../store/folder.ts"
 import { queuedMessages } from "../../store/outbox.ts"
@@ -77,7 +78,7 @@ export const obstacleOf = (
         : worker_state === "idle"
           ? Date.parse(state_since)
           : now
-    if (now - Math.max(since, Date.parse(next.queuedAt)) < PASSING_MS) return undefined
+    if (isWithin(PASSING_MS, Math.max(since, Date.parse(next.queuedAt)), now)) return undefined
     const { elsewhere, obstacle, submit } = yield* read(ui, probe, screen)
     return (
       elsewhere ??

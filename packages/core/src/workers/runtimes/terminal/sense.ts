@@ -4,7 +4,7 @@ import type { AgentTerminal, Dialog, Live, Probe } from "../../../agents/abiliti
 import type { Screen } from "../../../agents/screen.ts"
 import { ProcessTracker } from "../../../system/ProcessTracker.ts"
 import { type Pane, TerminalBackend } from "../../../system/TerminalBackend.ts"
-import { isoTime } from "../../../time.ts"
+import { isoTime, isWithin } from "../../../time.ts"
 import type { Sensing } from "../../needs.ts"
 import { folderOf, isLockHeld } from "../../store/folder.ts"
 import type { Ledger } from "../../store/Ledger.ts"
@@ -90,11 +90,14 @@ const judge = (
     const isPassing =
       shown?.isDoubtful === true &&
       describe(shown, record).requestId !== record.waiting_for?.requestId &&
-      now - changedAt < PASSING_MS
+      isWithin(PASSING_MS, changedAt, now)
     const read = isPassing ? undefined : shown
     // Half a dialog may be on the screen. Only one that stays unreadable is reported as such.
     const isDrawing =
-      live.state === "waiting" && screen && !read && now - (live.since ?? turn?.lastSignalAt ?? 0) < FLUSH_GRACE_MS
+      live.state === "waiting" &&
+      screen &&
+      !read &&
+      isWithin(FLUSH_GRACE_MS, live.since ?? turn?.lastSignalAt ?? 0, now)
     const verdict = decideState({
       live,
       turn,

@@ -1,5 +1,6 @@
 import type { Evidence, WorkerState } from "@muster/contracts"
 import type { Live } from "../../../agents/abilities.ts"
+import { isWithin } from "../../../time.ts"
 import type { Turn } from "../../store/turns.ts"
 
 /** Claude Code writes its status before its transcript, so an idle status ends an open turn only after this long. */
@@ -37,7 +38,9 @@ export const decideState = ({ live, turn, hasBackgroundWork, screen, launchedAt,
   // The signal comes before the dialog is drawn, and stays a moment after it is answered.
   if (live.state === "waiting") return screen === "input" ? by("busy", "screen", "no dialog is open") : said
   if (live.state === "starting") {
-    return now - launchedAt < START_GRACE_MS ? said : by("unknown", "process", "alive, with no signal since its launch")
+    return isWithin(START_GRACE_MS, launchedAt, now)
+      ? said
+      : by("unknown", "process", "alive, with no signal since its launch")
   }
   if (live.state === "busy" || turn === undefined) return said
   if (hasBackgroundWork) return by("busy", "transcript", "a subagent is in a turn")
@@ -45,6 +48,6 @@ export const decideState = ({ live, turn, hasBackgroundWork, screen, launchedAt,
     live.since === undefined
       ? turn.inBackground
       : (live.since >= turn.opened.at || turn.answered) &&
-        now - Math.max(live.since, turn.lastSignalAt) >= FLUSH_GRACE_MS
+        !isWithin(FLUSH_GRACE_MS, Math.max(live.since, turn.lastSignalAt), now)
   return live.state === "idle" && isOver ? { ...said, endsTurn: true } : by("busy", "transcript", "a turn is open")
 }

@@ -69,7 +69,7 @@ export const typeMessage = (
     if (!submit || elsewhere || (obstacle && !setAside)) return
     const steers = seen.state === "busy"
     const text = printable(message.text)
-    const stateMs = (yield* Clock.currentTimeMillis) - Date.parse(seen.worker.stateSince)
+    const stateMs = Math.abs((yield* Clock.currentTimeMillis) - Date.parse(seen.worker.stateSince))
     const isCommand = message.command === true
     const keys = ui.compose({ text, isCommand, steers, stateMs, submit, stash, box, setAside, screen })
     if (keys === undefined) return
