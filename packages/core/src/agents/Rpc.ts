@@ -27,16 +27,16 @@ export class Rpc {
     private readonly handlers: RpcHandlers,
   ) {}
 
-  call(method: string, params: JsonObject, onResult: Settle, onError: Settle): void {
+  call(method: string, params: object, onResult: Settle, onError: Settle): void {
     this.calls.set(++this.lastId, [onResult, onError])
     this.write({ jsonrpc: "2.0", id: this.lastId, method, params })
   }
 
-  notify(method: string, params: JsonObject): void {
+  notify(method: string, params: object): void {
     this.write({ jsonrpc: "2.0", method, params })
   }
 
-  respond(id: unknown, result: JsonObject): void {
+  respond(id: unknown, result: object): void {
     this.write({ jsonrpc: "2.0", id, result })
   }
 

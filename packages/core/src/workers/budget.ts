@@ -37,7 +37,7 @@ export const checkAmount = (budget: number | undefined): Effect.Effect<void, Inv
     : new InvalidInputError({ message: "A budget is a number of dollars above 0." })
 
 export const checkBudget = (budget: number | undefined, agent: Agent): Effect.Effect<void, InvalidInputError> =>
-  budget !== undefined && agent.history?.meter === undefined
+  budget !== undefined && (agent.history?.meter === undefined || agent.protocol?.isTranscribed)
     ? new InvalidInputError({ message: `muster can't count ${agent.label}'s tokens, so it can't keep a budget.` })
     : checkAmount(budget)
 

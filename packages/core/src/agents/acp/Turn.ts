@@ -1,16 +1,19 @@
 import type { Reply, ToolRequest } from "@muster/contracts"
 import { Predicate, Record } from "effect"
-import { array, isObject, type JsonObject, object, string } from "../json.ts"
+import { array, isObject, object, string } from "../json.ts"
 import type { Link } from "../protocol.ts"
+import { type Acp, isKind, type Sent } from "./messages.ts"
+
+type Call = Sent<Acp.ToolCallUpdate>
 
 /** The agent's raw input or, where it sends none, all that it says of the call. */
-export const requestOf = ({ kind, title, rawInput, content, locations }: JsonObject): ToolRequest => {
+export const requestOf = ({ kind, title, rawInput, content, locations }: Call): ToolRequest => {
   const isEmpty = isObject(rawInput) ? Object.keys(rawInput).length === 0 : Predicate.isNullable(rawInput)
   const lists = Record.filter({ content, locations }, (list) => array(list).length > 0)
   return { tool: string(kind) ?? "other", input: isEmpty ? { title, ...lists } : rawInput }
 }
 
-const resultOf = ({ content, rawOutput }: JsonObject): string =>
+const resultOf = ({ content, rawOutput }: Call): string =>
   array(content)
     .flatMap((part) => string(object(object(part).content).text) ?? [])
     .join("\n") ||
@@ -21,23 +24,28 @@ export class Turn {
   readonly denials: Array<ToolRequest> = []
   /** muster has asked for its end, or a person has refused a request. */
   cancelled: "interrupt" | "refusal" | undefined
-  private readonly calls = new Map<unknown, JsonObject>()
+  private readonly calls = new Map<unknown, Call>()
   private pending = { text: "", thinking: "" }
   private lastWords = ""
+  private messageId: unknown
 
   constructor(private readonly note: Link["note"]) {}
 
-  update(update: JsonObject): void {
+  update(update: Sent<Acp.SessionUpdate>): void {
     const text = string(object(update.content).text) ?? ""
-    if (update.sessionUpdate === "agent_message_chunk") this.pending.text += text
-    else if (update.sessionUpdate === "agent_thought_chunk") this.pending.thinking += text
-    else if (update.sessionUpdate === "tool_call" || update.sessionUpdate === "tool_call_update") this.call(update)
+    if (isKind(update, "agent_message_chunk")) {
+      const messageId = update.messageId ?? this.messageId
+      if (messageId !== this.messageId && this.pending.text) this.flush()
+      this.messageId = messageId
+      this.pending.text += text
+    } else if (isKind(update, "agent_thought_chunk")) this.pending.thinking += text
+    else if (isKind(update, "tool_call", "tool_call_update")) this.call(update)
   }
 
   /** All that is known of a call. Each mention carries only the fields that have changed. */
-  call(news: JsonObject): JsonObject {
+  call(news: Call): Call {
     const known = this.calls.get(news.toolCallId)
-    const call = { ...known, ...Record.filter(news, Predicate.isNotNullable) }
+    const call: Call = { ...known, ...Record.filter<string, unknown>(news, Predicate.isNotNullable) }
     const [id, request] = [call.toolCallId, requestOf(call)]
     const isOver = news.status === "completed" || news.status === "failed"
     if (known === undefined) this.flush()

@@ -1,11 +1,12 @@
+import type { FileError } from "@muster/contracts"
 import { Effect } from "effect"
+import type { FileReader } from "../../system/FileReader.ts"
 import type { Agent } from "../Agent.ts"
 import type { Entry, Head, TranscriptFile } from "../AgentHistory.ts"
 import { type JsonObject, string } from "../json.ts"
 import type { AgentProtocol } from "../protocol.ts"
 import { forEachRecord, timeOf } from "../records.ts"
-import type { FileError } from "@muster/contracts"
-import type { FileReader } from "../../system/FileReader.ts"
+import { acpMeter } from "./meter.ts"
 
 /** The records that the relay writes down. */
 const entries = (record: JsonObject): ReadonlyArray<Entry> => {
@@ -64,6 +65,7 @@ export const acpAgent = ({
     recognises: ({ type, agent }) => type === "session" && agent === identity.name,
     head,
     parser: () => ({ entries }),
+    meter: acpMeter(identity.name),
   },
   protocol: { wire: "acp", launchArguments, namesModel, startSeconds, isTranscribed: true },
 })

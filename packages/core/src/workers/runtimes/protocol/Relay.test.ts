@@ -1,9 +1,10 @@
 import { describe, expect, test } from "vitest"
+import { acpMeter } from "../../../agents/acp/meter.ts"
 import { LINGER_MS, POLITE_MS, Relay } from "./Relay.ts"
 
 /** A relay whose agent is played by the test. */
 const start = (job = {}) => {
-  const seen = { written: [], stops: [], status: undefined }
+  const seen = { written: [], stops: [], noted: [], status: undefined }
   let [now, timers] = [0, []]
   const relay = new Relay(
     {
@@ -16,14 +17,15 @@ const start = (job = {}) => {
       permissions: "ask",
       startSeconds: 15,
       nonce: "n",
+      transcripts: { folder: "/sessions", path: null },
       ...job,
     },
     { phase: "new", heard: [] },
     {
       write: (line) => seen.written.push(JSON.parse(line)),
       save: (status) => (seen.status = status),
-      create: () => "",
-      append: () => {},
+      create: () => "/sessions/s.jsonl",
+      append: (_, line) => seen.noted.push(JSON.parse(line)),
       stop: (gently) => seen.stops.push(gently ? "gently" : "at once"),
       now: () => now,
       after: (ms, then) => {
@@ -34,12 +36,17 @@ const start = (job = {}) => {
     },
   )
   const say = (record) => relay.receive(JSON.stringify(record))
+  const lastCall = () => seen.written.findLast(({ method, id }) => /^[a-z]/.test(method ?? "") && id)
   return {
     relay,
     seen,
     say,
     last: () => seen.written.at(-1),
-    result: (result) => say({ id: seen.written.findLast(({ method, id }) => method && id).id, result }),
+    result: (result) => say({ id: lastCall().id, result }),
+    error: (error) => say({ id: lastCall().id, error }),
+    lastCall,
+    update: (sessionUpdate, more) =>
+      say({ method: "session/update", params: { sessionId: "s", update: { sessionUpdate, ...more } } }),
     prompt: (text) => relay.take({ kind: "prompt", message: { id: "m1", text } }),
     decide: (decision, request = seen.status.asked.id) => relay.take({ kind: "answer", request, decision }),
     pass: (ms) => {
@@ -51,9 +58,9 @@ const start = (job = {}) => {
   }
 }
 
-const inTurn = ({ loadSession = true, ...job } = {}) => {
+const inTurn = ({ loadSession = true, text = "go", ...job } = {}) => {
   const agent = start(job)
-  agent.prompt("go")
+  agent.prompt(text)
   agent.result({ protocolVersion: 1, agentCapabilities: { loadSession } })
   agent.result({ sessionId: "s" })
   const ask = (id, ...kinds) => {
@@ -129,13 +136,93 @@ describe("over ACP", () => {
   })
 
   test("a model is chosen through the session's options, before the prompt goes", () => {
-    const { prompt, result, last } = start({ model: "big" })
+    const { prompt, result, last, lastCall } = start({ model: "big" })
     prompt("go")
     result({ protocolVersion: 1 })
     result({ sessionId: "s", configOptions: [{ id: "brain", category: "model" }] })
     expect(last()).toMatchObject({ method: "session/set_config_option", params: { configId: "brain", value: "big" } })
     result({})
-    expect(last().method).toBe("session/prompt")
+    expect(lastCall().method).toBe("session/prompt")
+  })
+
+  test.each([
+    ["an answer to the request behind it", ({ say, last }) => say({ id: last().id, error: { code: -32601 } })],
+    ["its first words", ({ update }) => update("agent_message_chunk", { content: { text: "Hm" } })],
+    ["a request", ({ ask }) => ask("a", "allow_once")],
+    ["an error", ({ error }) => error({ code: 500, message: "No" })],
+  ])("a message is recorded only once the agent shows that it has it, as by %s", (_, show) => {
+    const agent = inTurn()
+    agent.update("available_commands_update", { availableCommands: [] })
+    expect([agent.seen.status.heard, agent.seen.noted]).toEqual([[], []])
+    show(agent)
+    expect([agent.seen.status.heard, agent.seen.noted[1].text]).toEqual([[["m1", "m1"]], "go"])
+  })
+
+  test("a message that is cancelled while it waits for the agent's commands is neither sent nor recorded", () => {
+    const { relay, pass, seen, lastCall } = inTurn({ text: "/etc is full" })
+    relay.take({ kind: "interrupt", turn: "m1" })
+    pass(1000)
+    expect([lastCall().method, seen.status.heard, seen.status.turn.reply.outcome]).toEqual([
+      "session/new",
+      [],
+      "interrupted",
+    ])
+  })
+
+  test("the reply is the turn's last message", () => {
+    const { update, result, seen } = inTurn()
+    for (const [messageId, text] of [
+      ["1", "First."],
+      ["2", "Do"],
+      [null, "ne."],
+    ])
+      update("agent_message_chunk", { messageId, content: { text } })
+    result({ stopReason: "end_turn" })
+    expect(seen.status.turn.reply.text).toBe("Done.")
+  })
+
+  const refused = (...authMethods) => {
+    const agent = start()
+    agent.result({ protocolVersion: 1, authMethods })
+    agent.error({ code: -32000, message: "Authentication required" })
+    return agent
+  }
+
+  test("an agent that wants a login is asked for its only one, once", () => {
+    const { last, result, error, seen } = refused({ id: "key" })
+    expect(last()).toMatchObject({ method: "authenticate", params: { methodId: "key" } })
+    result({})
+    expect([last().method, seen.stops]).toEqual(["session/new", []])
+    error({ code: -32000, message: "Authentication required" })
+    expect(seen.stops).toEqual(["at once"])
+  })
+
+  test.each([
+    [[{ id: "browser" }, { id: "key" }], "session/new"],
+    [[{ id: "login", type: "terminal" }], "session/new"],
+    [[{ id: "browser" }], "authenticate"],
+  ])("a login that takes a person's choice or hand is left to them: %j", (methods, lastMethod) => {
+    const { relay, last, pass, seen } = refused(...methods)
+    pass(10_000)
+    relay.exited("was ended", "")
+    expect([last().method, seen.status.failure]).toEqual([lastMethod, expect.stringContaining("wants a login")])
+  })
+
+  test("the tokens and the cost that an agent reports are counted", () => {
+    const { update, result, prompt, seen } = inTurn()
+    const usage = { inputTokens: 100, cachedReadTokens: 60, outputTokens: 20, thoughtTokens: 5, totalTokens: 120 }
+    const model_usage = [{ model: "big", token_count: { input_tokens: 100, output_tokens: 20 } }]
+    result({ stopReason: "end_turn", usage, _meta: { quota: { model_usage } } })
+    prompt("more")
+    update("usage_update", { used: 5, cost: { amount: 9, currency: "credits" } })
+    update("usage_update", { used: 5, cost: { amount: 0.5, currency: "USD" } })
+    result({ stopReason: "end_turn", usage: { ...usage, totalTokens: 185 } })
+    const memory = {}
+    expect(seen.noted.flatMap((record) => acpMeter("toy").read(record, memory))).toMatchObject([
+      { model: "big", input: 40, cacheRead: 60, output: 25 },
+      { model: "toy", kind: "cost", usd: 0.5 },
+      { model: "toy", input: 100, cacheRead: 60, output: 25 },
+    ])
   })
 
   test("chatter doesn't put off the limit for starting", () => {
@@ -155,6 +242,15 @@ describe("over stream-json", () => {
     agent.say({ type: "system", subtype: "init", session_id: "s" })
     return agent
   }
+
+  test("an interrupt that comes before the agent has started is insisted on", () => {
+    const { relay, prompt, say, pass, seen } = start({ wire: "stream-json" })
+    prompt("go")
+    relay.take({ kind: "interrupt", turn: "m1" })
+    say({ type: "system", subtype: "init", session_id: "s" })
+    pass(POLITE_MS)
+    expect(seen.stops).toEqual(["at once"])
+  })
 
   test("the questions of one call are asked in turn, and answered together", () => {
     const { say, decide, last } = started()

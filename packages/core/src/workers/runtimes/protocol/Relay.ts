@@ -30,6 +30,8 @@ export interface RelayIo {
   readonly after: (ms: number, then: () => void) => () => void
 }
 
+type Deadline = "start" | "interrupt" | "linger"
+
 interface Asking {
   readonly key: unknown
   readonly asked: NonNullable<Status["asked"]>
@@ -48,8 +50,8 @@ export class Relay {
   private stray = { lines: 0, last: "" }
   /** Once set, the agent is being ended, and this is the word on it. */
   private ending: { readonly reply?: Reply; readonly failure?: string } | undefined
-  private cancelTimer = (): void => {}
-  private isStarting = true
+  /** What cancels each deadline that is set. */
+  private readonly deadlines = new Map<Deadline, () => void>()
 
   constructor(
     private readonly job: Job,
@@ -69,23 +71,26 @@ export class Relay {
     if (order.kind === "prompt") {
       const { message } = order
       this.prompt = message
-      if (!this.isStarting) this.cancelTimer()
+      this.cancel("linger")
       this.update({ turn: { id: message.id, sent: [message.id], at: this.io.now() } })
-      this.whenReady(() => this.speaker.prompt(message))
+      this.whenReady(() => {
+        this.update({ written: message.id })
+        this.speaker.prompt(message)
+      })
     } else if (order.kind === "answer") {
       const [first, ...rest] = this.asking
       if (first === undefined || asked?.id !== order.request) return true
       this.asking = rest
+      if (order.decision.kind === "deny" && order.decision.reason === undefined) this.insist()
       first.decided(order.decision)
       this.show(this.asking)
-      if (order.decision.kind === "deny" && order.decision.reason === undefined) this.insist()
     } else if (open?.id === order.turn && order.kind === "steer") {
       this.update({ turn: { ...open, sent: [...open.sent, order.message.id] } })
       this.whenReady(() => this.speaker.steer?.(order.message))
     } else if (open?.id === order.turn) {
+      this.insist()
       if (this.status.phase === "ready") this.speaker.interrupt()
       else this.stop({ reply: INTERRUPTED })
-      this.insist()
     }
     return true
   }
@@ -97,7 +102,7 @@ export class Relay {
     if (isObject(record) && this.speaker.receive(record)) {
       this.stray = { lines: 0, last: "" }
       // Each answer of the handshake gets the whole limit.
-      if (this.isStarting && !this.ending && "result" in record) this.awaitStart()
+      if (this.deadlines.has("start") && "result" in record) this.awaitStart()
       return
     }
     this.stray = { lines: this.stray.lines + 1, last: line }
@@ -111,7 +116,7 @@ export class Relay {
 
   /** The agent is gone, and the relay goes next. */
   exited(how: string, stderr: string): void {
-    this.cancelTimer()
+    this.cancel(...this.deadlines.keys())
     this.speaker.flush?.()
     const { reply, failure } = this.ending ?? { failure: this.explain(`${how}.`) }
     this.ending ??= {}
@@ -129,20 +134,30 @@ export class Relay {
     this.io.save(this.status)
   }
 
-  private setTimer(ms: number, then: () => void): void {
-    this.cancelTimer()
-    this.cancelTimer = this.io.after(ms, then)
+  private setDeadline(name: Deadline, ms: number, then: () => void): void {
+    this.cancel(name)
+    this.deadlines.set(name, this.io.after(ms, then))
+  }
+
+  private cancel(...names: ReadonlyArray<Deadline>): void {
+    for (const name of names) {
+      this.deadlines.get(name)?.()
+      this.deadlines.delete(name)
+    }
   }
 
   private awaitStart(): void {
     const { startSeconds, agent } = this.job
     const advice = `If it is only slow to start, raise agents.${agent}.start_seconds.`
-    this.setTimer(startSeconds * 1000, () => this.fail(`gave no answer in ${startSeconds} seconds. ${advice}`))
+    this.setDeadline("start", startSeconds * 1000, () =>
+      this.fail(`gave no answer in ${startSeconds} seconds. ${advice}`),
+    )
   }
 
   /** The turn was told to end. */
   private insist(): void {
-    this.setTimer(POLITE_MS, () => this.stop({ reply: INTERRUPTED }))
+    if (!this.deadlines.has("interrupt"))
+      this.setDeadline("interrupt", POLITE_MS, () => this.stop({ reply: INTERRUPTED }))
   }
 
   private whenReady(act: () => void): void {
@@ -151,14 +166,14 @@ export class Relay {
   }
 
   private rest(): void {
-    this.cancelTimer()
-    if (!this.status.isFragile) this.setTimer(LINGER_MS, () => this.stop({}, true))
+    this.cancel("interrupt")
+    if (!this.status.isFragile) this.setDeadline("linger", LINGER_MS, () => this.stop({}, true))
   }
 
   private stop(ending: NonNullable<Relay["ending"]>, gently = false): void {
     if (this.ending) return
     this.ending = ending
-    this.cancelTimer()
+    this.cancel(...this.deadlines.keys())
     this.show([])
     this.io.stop(gently)
   }
@@ -175,8 +190,9 @@ export class Relay {
   }
 
   private ended(reply: Reply): Partial<Status> {
-    const { turn } = this.status
-    this.note({ type: "end", outcome: reply.outcome, ...(reply.outcome === "failed" && { text: reply.text }) })
+    const { turn, heard } = this.status
+    if (heard.some(([id]) => id === turn?.id))
+      this.note({ type: "end", outcome: reply.outcome, ...(reply.outcome === "failed" && { text: reply.text }) })
     return { turn: turn && { ...turn, reply, at: this.io.now() } }
   }
 
@@ -195,14 +211,13 @@ export class Relay {
     return {
       write: (record) => this.io.write(JSON.stringify(record)),
       session: (session) => {
-        this.isStarting = false
-        this.cancelTimer()
+        this.cancel("start")
         this.update({ session })
       },
       ready: (lasts) => {
         this.lasts = lasts
         this.update({ phase: "ready" })
-        if (!this.isStarting && this.early.length === 0) this.rest()
+        if (!this.deadlines.has("start") && this.early.length === 0) this.rest()
         for (const act of this.early.splice(0)) act()
       },
       heard: (id) => this.heard(id),

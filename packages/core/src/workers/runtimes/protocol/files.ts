@@ -84,6 +84,8 @@ export const Status = Schema.Struct({
   isFragile: optional(Schema.Boolean),
   /** The latest messages that the agent took, each with its turn. They are kept from one relay to the next. */
   heard: Schema.Array(Schema.Tuple(Schema.String, Schema.String)),
+  /** The latest prompt that may have reached an agent. It is kept too. */
+  written: optional(Schema.String),
   /** The latest turn, named by its first message. `sent` has that and those that were to join it. */
   turn: optional(Schema.Struct({ id: Schema.String, sent: Texts, at: Schema.Number, reply: optional(Reply) })),
   asked: optional(Schema.Struct({ id: Schema.String, at: Schema.Number, request: Request })),

@@ -68,7 +68,8 @@ const prepareRelay = (agent: Agent, protocol: AgentProtocol, record: WorkerRecor
     }
     yield* endRemains(record)
     const files = yield* relayFilesOf(id)
-    const status: Status = { phase: "new", heard: (yield* statusOf(id)).heard }
+    const { heard, written } = yield* statusOf(id)
+    const status: Status = { phase: "new", heard, written }
     yield* Effect.all([removePrivate(files.orders), removePrivate(files.stderr), makePrivateFolder(files.orders)])
     yield* Effect.all([
       writePrivate(files.job, JSON.stringify(job)),
@@ -96,7 +97,7 @@ const handOver = (agent: Agent, protocol: AgentProtocol, { record }: Observation
   }).pipe(Effect.uninterruptible)
 
 const trailOf = (
-  { wire }: AgentProtocol,
+  { isTranscribed }: AgentProtocol,
   { record }: Observation,
   message: Outgoing,
   attempt: Attempt,
@@ -105,15 +106,18 @@ const trailOf = (
     const { session_id: id, open_turn, last_turn, process, cut_off } = record
     // A relay saves its status before it removes an order.
     const isOrdered = yield* (yield* FileReader).stat(`${(yield* relayFilesOf(id)).orders}/${message.id}.json`)
-    const { heard, turn: latest } = yield* statusOf(id)
+    const { heard, written, turn: latest } = yield* statusOf(id)
     const [, turn] = heard.findLast(([heardId]) => heardId === message.id) ?? []
     // An agent with a transcript of its own answers before it has written there, and a crash in between loses the message.
-    const isSafe = wire === "acp" || message.command || (turn !== open_turn && !cut_off)
+    const isSafe = isTranscribed || message.command || (turn !== open_turn && !cut_off)
     if (turn !== undefined && (isSafe || (yield* turnHolding(record, message.text, attempt)) !== undefined))
       return { kind: "recorded", turn }
     const isSent = latest?.sent.includes(message.id) && (open_turn !== null || latest.id !== last_turn)
     if (open_turn === message.id || (process !== null && (isOrdered || isSent))) return { kind: "pending" }
     const reply = last_turn === message.id ? yield* replies.read(id, message.id) : undefined
+    // With no transcript of the agent's own to show that it never arrived, sending it again could have it done twice.
+    if (reply?.cutOff && isTranscribed && written === message.id)
+      return { kind: "refused", cause: "The agent ended before it showed whether it had the message." }
     if (reply === undefined || reply.cutOff) return { kind: "lost" }
     const cause =
       reply.outcome === "failed" ? reply.text : "The turn was interrupted before the agent took the message."
