@@ -11,7 +11,10 @@ export const layerIn = (
   { env, home, project }: Sandbox,
   reader: Layer.Layer<Core.FileReader> = Node.layerFileReader,
 ): Layer.Layer<ConformanceServices, unknown> =>
-  Core.layerWorkers({ relay: [process.execPath, MUSTER.replace(/muster\.js$/, "runner.js"), "--relay"] }).pipe(
+  Core.layerWorkers().pipe(
+    Layer.provide(
+      Layer.succeed(Core.RelayProgram, [process.execPath, MUSTER.replace(/muster\.js$/, "runner.js"), "--relay"]),
+    ),
     Layer.provideMerge(
       Layer.mergeAll(Core.layerWorktrees, Core.layerConversations, Core.layerAgentSessionScanner(), Node.layerTmux),
     ),

@@ -51,6 +51,7 @@ export { SwarmCommand } from "./swarm/SwarmCommand.ts"
 export { FileLock } from "./system/FileLock.ts"
 export { FileReader } from "./system/FileReader.ts"
 export { Host } from "./system/Host.ts"
+export { LocalHttp } from "./system/LocalHttp.ts"
 export { ProcessLauncher, type Program } from "./system/ProcessLauncher.ts"
 export { ProcessTracker } from "./system/ProcessTracker.ts"
 export { type Key, type OpenRequest, type Pane, TerminalBackend, type TerminalRef } from "./system/TerminalBackend.ts"
@@ -64,6 +65,7 @@ export { TaskStore, type TaskStoreService } from "./tasks/TaskStore.ts"
 export { followWorker } from "./workers/followWorker.ts"
 export { layerWorkers } from "./workers/layer.ts"
 export type { WorkersDependencies } from "./workers/needs.ts"
+export { RelayProgram } from "./workers/runtimes/protocol/RelayProgram.ts"
 export {
   type ControlError,
   type ListOptions,

@@ -1,14 +1,16 @@
 import { ProcessError } from "@muster/contracts"
-import { LocalHttp, type LocalHttpService } from "@muster/core/system/LocalHttp"
+import { LocalHttp } from "@muster/core/system/LocalHttp"
 import { Effect, Layer } from "effect"
 import { reasonOf } from "./systemErrors.ts"
+
+type Service = typeof LocalHttp.Service
 
 const HOST = "127.0.0.1"
 
 const attempt = <A>(body: (signal: AbortSignal) => Promise<A>): Effect.Effect<A, ProcessError> =>
   Effect.tryPromise({ try: body, catch: (cause) => new ProcessError({ message: reasonOf(cause) }) })
 
-const reserve: LocalHttpService["reserve"] = attempt(async () => {
+const reserve: Service["reserve"] = attempt(async () => {
   const { once } = process.getBuiltinModule("node:events")
   const server = process.getBuiltinModule("node:net").createServer().listen(0, HOST)
   await once(server, "listening")
@@ -17,7 +19,7 @@ const reserve: LocalHttpService["reserve"] = attempt(async () => {
   return { port: typeof address === "object" && address ? address.port : 0, password: crypto.randomUUID() }
 })
 
-const request: LocalHttpService["request"] = ({ port, user, password }, path, body) =>
+const request: Service["request"] = ({ port, user, password }, path, body) =>
   attempt(async (signal) => {
     const http = process.getBuiltinModule("node:http")
     const method = body ? "POST" : "GET"
@@ -34,4 +36,4 @@ const request: LocalHttpService["request"] = ({ port, user, password }, path, bo
   })
 
 /** Node's network modules load at the first call. */
-export const layerLocalHttp: Layer.Layer<never> = Layer.succeed(LocalHttp, { reserve, request })
+export const layerLocalHttp: Layer.Layer<LocalHttp> = Layer.succeed(LocalHttp, { reserve, request })

@@ -1,7 +1,6 @@
 import { type Agent, type Agents, layerConfiguredAgents, type SettingsOptions } from "@muster/core"
 import { Layer } from "effect"
 import { loadAgent } from "./agentModules.ts"
-import { layerLocalHttp } from "./NodeLocalHttp.ts"
 import { type FilesAndSettings, layerFilesAndSettings } from "./settings.ts"
 
 /** What `layerBase` gives. */
@@ -14,7 +13,4 @@ export interface BaseOptions extends SettingsOptions {
 
 /** What every other layer stands on. It loads no native module and starts no process. */
 export const layerBase = (options: BaseOptions = {}): Layer.Layer<BaseServices> =>
-  Layer.provideMerge(
-    layerConfiguredAgents(loadAgent, options.agents),
-    Layer.merge(layerFilesAndSettings(options), layerLocalHttp),
-  )
+  Layer.provideMerge(layerConfiguredAgents(loadAgent, options.agents), layerFilesAndSettings(options))

@@ -12,6 +12,7 @@ import {
   layerWorktrees,
   type Machines,
   type ProjectCatalog,
+  RelayProgram,
   type TaskStore,
   type TerminalBackend,
   type Workers,
@@ -20,6 +21,7 @@ import {
 import { Layer } from "effect"
 import { type BaseOptions, layerBase } from "./base.ts"
 import { layerFileLock } from "./NodeFileLock.ts"
+import { layerLocalHttp } from "./NodeLocalHttp.ts"
 import { layerProcessLauncher } from "./processes/launcher.ts"
 import { layerProcessTracker } from "./processes/tracker.ts"
 import { layerSsh } from "./ssh.ts"
@@ -44,6 +46,13 @@ export const OVERRIDES_VARIABLE = "MUSTER_RUNNER_SETTINGS"
 export const builtProgram = (name: "muster" | "runner"): string =>
   fileURLToPath(new URL(`../cli/${name}.js`, import.meta.url))
 
+/** The relay that is built with muster, for workers that ask and for ACP agents. */
+export const layerRelayProgram: Layer.Layer<RelayProgram> = Layer.sync(RelayProgram, () => [
+  process.execPath,
+  builtProgram("runner"),
+  "--relay",
+])
+
 /** `layerMuster` without the index, the doctor and swarms, whose code most commands never load. */
 export const layerControl = <E = never>(options: MusterOptions<E> = {}): Layer.Layer<ControlServices, E> =>
   layerFleet.pipe(
@@ -65,10 +74,10 @@ export const layerLocalControl = <E = never>(options: MusterOptions<E> = {}): La
   layerTerminal
   const catalog: Layer.Layer<ProjectCatalog, E, Layer.Layer.Context<typeof layerProjectCatalog>> = options.catalog ??
   layerProjectCatalog
-  return layerWorkers({ runner, relay: [...argv, "--relay"] }).pipe(
+  return layerWorkers({ runner }).pipe(
     Layer.provideMerge(Layer.mergeAll(layerWorktrees, layerConversations, layerAgentSessionScanner(), terminal)),
     Layer.provideMerge(Layer.merge(layerSessionRegistry, catalog)),
     Layer.provideMerge(Layer.mergeAll(layerEventLog, layerProcessLauncher, layerProcessTracker)),
-    Layer.provideMerge(Layer.merge(layerBase(options), layerFileLock)),
+    Layer.provideMerge(Layer.mergeAll(layerBase(options), layerFileLock, layerLocalHttp, layerRelayProgram)),
   )
 }

@@ -1,6 +1,6 @@
 export * from "./base.ts"
 export * from "./history.ts"
-export type { MusterOptions } from "./control.ts"
+export { layerRelayProgram, type MusterOptions } from "./control.ts"
 export * from "./muster.ts"
 export { layerSessionIndex } from "./sessionIndex.ts"
 export * from "./NodeFileLock.ts"

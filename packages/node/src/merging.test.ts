@@ -14,6 +14,7 @@ import { layerProcessTracker } from "./processes/tracker.ts"
 const layerOf = (box: Box, env: Core.Environment = {}) =>
   layerLocalMerging.pipe(
     Layer.provideMerge(Core.layerWorkers()),
+    Layer.provideMerge(Testing.layerRelayMemory),
     Layer.provideMerge(Layer.mergeAll(Core.layerConversations, Core.layerAgentSessionScanner())),
     Layer.provideMerge(
       Layer.mergeAll(layerProcessTracker, Testing.layerTerminalMemory, Testing.layerProjectCatalogMemory()),

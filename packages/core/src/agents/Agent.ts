@@ -2,6 +2,7 @@ import type { AgentName, FileError, LaunchError, WorkerMode } from "@muster/cont
 import type { Effect } from "effect"
 import type { FileReader } from "../system/FileReader.ts"
 import type { Environment } from "../system/Host.ts"
+import type { LocalHttp } from "../system/LocalHttp.ts"
 import type { AgentHeadless, AgentTerminal, AgentTurns, Arguments, LaunchSpec } from "./abilities.ts"
 import type { AgentHistory } from "./AgentHistory.ts"
 import type { AgentProtocol } from "./protocol.ts"
@@ -33,7 +34,7 @@ export interface Agent {
   readonly launchEnvironment?: (
     spec: LaunchSpec,
     env: Environment,
-  ) => Effect.Effect<Environment, LaunchError | FileError, FileReader>
+  ) => Effect.Effect<Environment, LaunchError | FileError, FileReader | LocalHttp>
   /** The command line of a service that holds sessions for all of the user's terminals. No worker owns it. */
   readonly sharedService?: RegExp
   /** The arguments that load a plugin folder, if the agent has plugins. */

@@ -15,6 +15,7 @@ import type {
 } from "@muster/contracts"
 import type { Effect } from "effect"
 import type { FileReader } from "../system/FileReader.ts"
+import type { LocalHttp } from "../system/LocalHttp.ts"
 import type { ProcessInfo, ProcessTracker } from "../system/ProcessTracker.ts"
 import type { Key } from "../system/TerminalBackend.ts"
 import type { JsonObject } from "./json.ts"
@@ -24,7 +25,7 @@ import type { InputBox, Screen } from "./screen.ts"
 /** Names a worker's folder to the agent's hooks, so that no path is spliced into their command. */
 export const FOLDER_VARIABLE = "MUSTER_WORKER_DIR"
 
-export type Reading<A> = Effect.Effect<A, FileError | ProcessError, FileReader | ProcessTracker | Path.Path>
+export type Reading<A> = Effect.Effect<A, FileError | ProcessError, FileReader | LocalHttp | ProcessTracker | Path.Path>
 
 export interface LaunchSpec {
   readonly mode: WorkerMode
@@ -117,7 +118,7 @@ export type Step =
   | { readonly steer: (cursor: Row) => Key | undefined }
   | { readonly paste?: string; readonly keys: ReadonlyArray<Key> }
   /** An answer that takes no key. */
-  | { readonly act: Effect.Effect<unknown, FileError | ProcessError, FileSystem.FileSystem> }
+  | { readonly act: Effect.Effect<unknown, FileError | ProcessError, FileSystem.FileSystem | LocalHttp> }
 
 export interface Dialog extends Omit<WaitingFor, "requestId" | "answers" | "takesWords"> {
   /** Tells this dialog from the next. */
@@ -173,7 +174,7 @@ export interface Composing {
   /** A turn is running, so a dialog may open at any moment. */
   readonly steers: boolean
   /** How long the agent has been idle, or busy if it `steers`. */
-  readonly stateMs?: number
+  readonly stateMs: number
   readonly submit: ReadonlyArray<Key>
   readonly stash: ReadonlyArray<Key> | undefined
   readonly box: InputBox
@@ -203,7 +204,7 @@ export interface HeadlessOutput {
 export type Arguments = Effect.Effect<
   ReadonlyArray<string>,
   LaunchError | FileError,
-  FileSystem.FileSystem | FileReader | Path.Path
+  FileSystem.FileSystem | FileReader | LocalHttp | Path.Path
 >
 
 /** What follows the agent's program on its command line. */
@@ -231,9 +232,9 @@ export interface Remote {
     probe: Probe,
     text: string,
   ) => Effect.Effect<
-    { readonly session: SessionLocation; readonly send: Effect.Effect<unknown, ProcessError> },
+    { readonly session: SessionLocation; readonly send: Effect.Effect<unknown, ProcessError, LocalHttp> },
     LaunchError | FileError | ProcessError,
-    FileReader | ProcessTracker | Path.Path
+    FileReader | LocalHttp | ProcessTracker | Path.Path
   >
   readonly interrupt: (probe: Probe) => Reading<void>
 }

@@ -1,5 +1,5 @@
 import { ProcessError, type ProcessIdentity } from "@muster/contracts"
-import { Cause, Clock, Context, Deferred, Effect, Exit, Fiber, Layer, type Queue, type Scope } from "effect"
+import { Cause, Clock, Context, Deferred, Effect, Exit, Fiber, Layer, type Queue, type Scope, Stream } from "effect"
 import type { Program } from "../system/ProcessLauncher.ts"
 import type { Signal } from "../system/ProcessTable.ts"
 import type { Key } from "../system/TerminalBackend.ts"
@@ -15,6 +15,8 @@ export interface MemoryTerminal {
 
 export interface Streams {
   readonly stdin: string
+  /** For an agent that speaks a protocol: the lines that its relay writes, until that closes its input. */
+  readonly lines: Stream.Stream<string>
   readonly stdout: (text: string) => Effect.Effect<void>
   readonly stderr: (text: string) => Effect.Effect<void>
   readonly terminal: MemoryTerminal | undefined
@@ -70,7 +72,13 @@ export class MemoryMachine extends Context.Tag("muster/MemoryMachine")<
 
 const FIRST_PID = 100
 const EXIT_CODES: Readonly<Record<Signal, number>> = { SIGINT: 130, SIGKILL: 137, SIGTERM: 143 }
-const SILENT: Streams = { stdin: "", stdout: () => Effect.void, stderr: () => Effect.void, terminal: undefined }
+const SILENT: Streams = {
+  stdin: "",
+  lines: Stream.empty,
+  stdout: () => Effect.void,
+  stderr: () => Effect.void,
+  terminal: undefined,
+}
 
 const baseName = (command: string): string => command.slice(command.lastIndexOf("/") + 1)
 
@@ -135,7 +143,12 @@ const make = Effect.gen(function* () {
 
   return MemoryMachine.of({
     install: (command, program) =>
-      Effect.sync(() => void (program === undefined ? installed.delete(command) : installed.set(command, program))),
+      Effect.sync(
+        () =>
+          void (program === undefined
+            ? installed.delete(baseName(command))
+            : installed.set(baseName(command), program)),
+      ),
     isInstalled: (command) => Effect.sync(() => installed.has(baseName(command))),
     start,
     processes: Effect.sync(() => [...running.keys()]),

@@ -1,16 +1,26 @@
 import { describe, expect, it } from "@effect/vitest"
 import { Clock, Effect, Fiber, ManagedRuntime, TestClock } from "effect"
 import { AgentSessionScanner, EventLog, Workers } from "../internal.ts"
-import { DOUBLES } from "./agents/doubles.ts"
 import { agentConformance, crash, layerMusterMemory, MemoryMachine, ScriptedAgents, work } from "./index.ts"
 
-for (const agent of ["claude", "codex"])
-  for (const mode of ["terminal", "headless"] as const)
-    describe(`the scripted ${agent}, ${mode}`, () => {
-      const subject = { agent, mode, shellTool: DOUBLES.get(agent)?.shellTool, questions: true, pretends: true }
-      for (const { name, run } of agentConformance(subject, ScriptedAgents))
-        it.effect(name, () => Effect.provide(run, layerMusterMemory()))
-    })
+const SUBJECTS = [
+  ...Object.entries({ claude: "Bash", codex: "exec_command" }).flatMap(([agent, shellTool]) =>
+    (["terminal", "headless", "ask"] as const).map((mode) => ({
+      agent,
+      mode,
+      shellTool,
+      questions: true,
+      steers: mode === "ask",
+    })),
+  ),
+  ...(["headless", "ask"] as const).map((mode) => ({ agent: "gemini", mode, shellTool: "execute" })),
+]
+
+for (const subject of SUBJECTS)
+  describe(`the scripted ${subject.agent}, ${subject.mode}`, () => {
+    for (const { name, run } of agentConformance({ ...subject, pretends: true }, ScriptedAgents))
+      it.effect(name, () => Effect.provide(run, layerMusterMemory()))
+  })
 
 const story = Effect.gen(function* () {
   const [workers, agents] = [yield* Workers, yield* ScriptedAgents]

@@ -31,6 +31,7 @@ import { layerProjectCatalogMemory } from "./history.ts"
 import { layerMemoryMachine, type MemoryMachine } from "./MemoryMachine.ts"
 import { layerNetworkMemory, type MemoryNetwork } from "./network.ts"
 import { layerProcessLauncherMemory, layerProcessTrackerMemory } from "./processes.ts"
+import { layerRelayMemory } from "./relay.ts"
 import { layerSessionRegistryMemory } from "./sessionRegistry.ts"
 import { layerSettingsMemory } from "./settings.ts"
 import { layerTargetsMemory } from "./targets.ts"
@@ -40,7 +41,7 @@ import { layerVirtualClock } from "./virtualClock.ts"
 import { layerWorktreesMemory } from "./worktrees.ts"
 
 export interface MusterMemoryOptions extends SettingsOptions, ScriptedAgentsOptions {
-  /** More agents. Their programs are yours to install on the `MemoryMachine`. */
+  /** More agents. One from `acpAgent` is scripted. The others' programs are yours to install on the `MemoryMachine`. */
   readonly agents?: ReadonlyArray<Agent>
   /** Added to the host's environment. */
   readonly env?: Environment
@@ -114,7 +115,9 @@ const layerOneMachine = (
     Layer.provideMerge(layerWorkers()),
     Layer.provideMerge(Layer.mergeAll(layerWorktreesMemory, layerConversations, layerAgentSessionScanner())),
     Layer.provideMerge(Layer.mergeAll(layerTerminalMemory, layerProcessLauncherMemory, layerProcessTrackerMemory)),
-    Layer.provideMerge(Layer.mergeAll(layerScriptedAgents(options), layerLocksOnFiles, layerProject(files))),
+    Layer.provideMerge(
+      Layer.mergeAll(layerScriptedAgents(options), layerRelayMemory, layerLocksOnFiles, layerProject(files)),
+    ),
     Layer.provideMerge(Layer.mergeAll(layerMemoryMachine, layerSessionRegistryMemory, layerProjectCatalogMemory())),
     Layer.provideMerge(
       Layer.mergeAll(host, layerFilesMemory, layerSettingsMemory(options), layerAgents(options.agents)),

@@ -27,7 +27,6 @@ import type { WorkersDependencies } from "./needs.ts"
 import { inspect, settledId } from "./observe/reconcile.ts"
 import { paneOf } from "./refusals.ts"
 import { inheritedEnvironment } from "./runtimes/launch.ts"
-import { RelayProgram } from "./runtimes/protocol/files.ts"
 import { folderOf } from "./store/folder.ts"
 import { amend, idOf } from "./store/records.ts"
 import { worktreeOf } from "./view.ts"
@@ -36,8 +35,6 @@ import { ensureWatcher, WATCHER, watchHome } from "./watcher.ts"
 import { type SystemError, Workers } from "./Workers.ts"
 
 export interface WorkersOptions {
-  /** The program that holds an agent which speaks a protocol. Without one there is no `ask`, and no ACP agent. */
-  readonly relay?: ReadonlyArray<string>
   /**
    * A program that calls `Workers.drain` for the worker id that is added to its arguments. It is started detached,
    * so queued messages outlive their sender. Without one they are delivered by fibers, while this layer lives.
@@ -67,13 +64,12 @@ const detachedRunner = (
   })
 
 const make = ({
-  relay,
   runner,
 }: WorkersOptions): Effect.Effect<Context.Tag.Service<Workers>, never, WorkersDependencies | Scope.Scope> =>
   Effect.gen(function* () {
     const [registry, terminal, worktrees] = [yield* SessionRegistry, yield* TerminalBackend, yield* Worktrees]
     const runners = yield* FiberSet.make()
-    const services = Context.add(yield* dependencies<WorkersDependencies>(), RelayProgram, relay)
+    const services = yield* dependencies<WorkersDependencies>()
     const inFiber = (id: WorkerId): Effect.Effect<unknown> =>
       FiberSet.run(runners, work(id).pipe(Effect.catchAll(Effect.logWarning), withoutDeadline, Effect.interruptible))
     const lacks = runner?.lacks ?? []

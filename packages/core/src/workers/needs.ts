@@ -8,21 +8,23 @@ import type { Settings } from "../settings/Settings.ts"
 import type { FileLock } from "../system/FileLock.ts"
 import type { FileReader } from "../system/FileReader.ts"
 import type { Host } from "../system/Host.ts"
+import type { LocalHttp } from "../system/LocalHttp.ts"
 import type { ProcessLauncher } from "../system/ProcessLauncher.ts"
 import type { ProcessTracker } from "../system/ProcessTracker.ts"
 import type { TerminalBackend } from "../system/TerminalBackend.ts"
 import type { Worktrees } from "../worktrees/Worktrees.ts"
+import type { RelayProgram } from "./runtimes/protocol/RelayProgram.ts"
 
 /** What the parts of `Workers` need. Each adds to the one before. */
 
 /** A worker's own folder. */
 export type Folders = FileLock | FileReader | FileSystem.FileSystem | Settings
 /** An agent's files and processes. */
-export type Sensing = Folders | Agents | Host | Path.Path | ProcessTracker
+export type Sensing = Folders | Agents | Host | LocalHttp | Path.Path | ProcessTracker
 /** Comparing the log with the machine. */
 export type Observing = Sensing | SessionRegistry | TerminalBackend | Worktrees
 /** Starting an agent. */
-export type Launching = Observing | ProcessLauncher
+export type Launching = Observing | ProcessLauncher | RelayProgram
 
 /** What `layerWorkers` is built on. */
 export type WorkersDependencies = Launching | AgentSessionScanner | EventLog

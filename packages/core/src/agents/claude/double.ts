@@ -10,6 +10,7 @@ import {
   valueAfter,
 } from "../../testing/agents/AgentDouble.ts"
 import { FOLDER_VARIABLE } from "../abilities.ts"
+import { object, string } from "../json.ts"
 import { toolUse } from "./scriptedCalls.ts"
 import { statusPath } from "./statusFile.ts"
 
@@ -49,10 +50,8 @@ const recordsOf = (happening: Happening, headless: boolean): ReadonlyArray<objec
     case "call":
       return [assistant({ type: "tool_use", id: happening.id, ...toolUse(happening.call) }, "tool_use")]
     case "result": {
-      const { id: tool_use_id, text } = happening
-      return [
-        user([{ type: "tool_result", tool_use_id, content: text ?? "Not allowed.", is_error: text === undefined }]),
-      ]
+      const { id: tool_use_id, text: content, isRefused: is_error } = happening
+      return [user([{ type: "tool_result", tool_use_id, content, is_error }])]
     }
     case "end":
       if (happening.outcome === "interrupted") return [user([{ type: "text", text: "[Request interrupted by user]" }])]
@@ -70,7 +69,8 @@ const recordsOf = (happening: Happening, headless: boolean): ReadonlyArray<objec
   }
 }
 
-const open: AgentDouble["open"] = Effect.fnUntraced(function* (self, { id, home }, { headless, resume }) {
+const open: AgentDouble["open"] = Effect.fnUntraced(function* (self, { id, home }, { mode, resume }) {
+  const headless = mode !== "terminal"
   const fs = yield* FileSystem.FileSystem
   const write = yield* makeWriteRecords
   const { cwd, identity, env, argv } = self
@@ -106,7 +106,7 @@ const open: AgentDouble["open"] = Effect.fnUntraced(function* (self, { id, home 
         transcript,
         recordsOf(happening, headless).map((record) => ({ ...record, cwd, sessionId: id })),
       )
-      if (happening.type === "result" && happening.text === undefined) {
+      if (happening.type === "result" && happening.isRefused) {
         const { name, input } = toolUse(happening.call)
         permission_denials.push({ tool_name: name, tool_input: input })
       }
@@ -117,22 +117,50 @@ const open: AgentDouble["open"] = Effect.fnUntraced(function* (self, { id, home 
   }
 })
 
+const serve: AgentDouble["serve"] = (agent) => {
+  let isOpen = false
+  return {
+    hear: Effect.fnUntraced(function* ({ type, message, response }) {
+      if (type === "control_request") return yield* agent.interrupt
+      if (type === "control_response") return yield* agent.answer(object(object(response).response))
+      if (!isOpen) yield* agent.open(undefined)
+      isOpen = true
+      yield* agent.prompt(String(object(message).content))
+    }),
+    tell: (happening) => {
+      if (happening.type === "prompt") return [user(happening.text, { isReplay: true })]
+      return happening.type === "end" && happening.outcome === "interrupted" ? [{ type: "result", is_error: true }] : []
+    },
+    ask: Effect.fnUntraced(function* (call, request_id) {
+      const { name: tool_name, input } = toolUse(call)
+      const request = { subtype: "can_use_tool", tool_name, input }
+      const answer = yield* agent.request({ type: "control_request", request_id, request })
+      if (answer.interrupt === true) return yield* Effect.interrupt
+      if (answer.behavior === "deny") return { text: String(answer.message), isRefused: true }
+      const text = string(Object.values(object(object(answer.updatedInput).answers))[0])
+      return text === undefined ? undefined : { text }
+    }),
+  }
+}
+
 /** Claude Code 2.1, as far as muster can see it. */
 export const claudeDouble: AgentDouble = {
   invocation: (args) => ({
-    headless: args.includes("--print"),
+    mode: args.includes("--input-format") ? "protocol" : args.includes("--print") ? "headless" : "terminal",
     resume: valueAfter(args, "--resume"),
     sessionId: valueAfter(args, "--session-id"),
   }),
   open,
-  shellTool: "Bash",
-  skipsPermissions: "--dangerously-skip-permissions",
-  newSessionCommand: "/clear",
-  inputMarker: "❯",
-  trustMenu: { heading: ["Trust this folder?"], options: ["No, exit", "Yes, I trust this folder"], accept: 1 },
-  permissionMenu: (command) => ({
-    heading: ["Bash command", command, "Do you want to proceed?"],
-    options: ["Yes", "Yes, and don't ask again", "No"],
-  }),
-  questionMenu: (question, options) => ({ heading: [question], options: [...options, "Type something."] }),
+  serve,
+  skipsPermissions: /^--dangerously-skip-permissions$/,
+  terminal: {
+    newSessionCommand: "/clear",
+    inputMarker: "❯",
+    trustMenu: { heading: ["Trust this folder?"], options: ["No, exit", "Yes, I trust this folder"], accept: 1 },
+    permissionMenu: (command) => ({
+      heading: ["Bash command", command, "Do you want to proceed?"],
+      options: ["Yes", "Yes, and don't ask again", "No"],
+    }),
+    questionMenu: (question, options) => ({ heading: [question], options: [...options, "Type something."] }),
+  },
 }

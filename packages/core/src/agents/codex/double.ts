@@ -5,8 +5,11 @@ import {
   type Happening,
   jsonLines,
   makeWriteRecords,
+  REFUSED,
   valueAfter,
 } from "../../testing/agents/AgentDouble.ts"
+import { object, string } from "../json.ts"
+import { textsOf } from "../text.ts"
 import { findRollout } from "./rollouts.ts"
 import { functionCall } from "./scriptedCalls.ts"
 
@@ -39,7 +42,12 @@ const recordsOf = (happening: Happening): ReadonlyArray<object> => {
       return [item("function_call", { call_id: happening.id, ...tool, arguments: JSON.stringify(input) })]
     }
     case "result":
-      return [item("function_call_output", { call_id: happening.id, output: happening.text ?? "rejected by user" })]
+      return [
+        item("function_call_output", {
+          call_id: happening.id,
+          output: happening.isRefused ? "rejected by user" : happening.text,
+        }),
+      ]
     case "end": {
       const { outcome, text, limit } = happening
       if (outcome === "interrupted") return [event("turn_aborted", { reason: "interrupted" })]
@@ -59,7 +67,8 @@ const headlessEnd = ({ outcome, text }: Extract<Happening, { type: "end" }>): Re
   return [{ type: "item.completed", item: { type: "agent_message", text } }, { type: "turn.completed" }]
 }
 
-const open: AgentDouble["open"] = Effect.fnUntraced(function* (self, { id, home }, { headless, resume }) {
+const open: AgentDouble["open"] = Effect.fnUntraced(function* (self, { id, home }, { mode, resume }) {
+  const headless = mode === "headless"
   const write = yield* makeWriteRecords
   const known = yield* findRollout(home, id)
   if (resume !== undefined && known === undefined) return yield* Effect.fail(`No saved session found with ID ${id}`)
@@ -86,21 +95,61 @@ const open: AgentDouble["open"] = Effect.fnUntraced(function* (self, { id, home 
   }
 })
 
+const serve: AgentDouble["serve"] = (agent) => {
+  let threadId = ""
+  const notice = (method: string, params: object): object => ({ method, params: { threadId, ...params } })
+  return {
+    hear: Effect.fnUntraced(function* ({ id, method, params, result }) {
+      if (method === undefined) return yield* agent.answer(object(result))
+      if (String(method).startsWith("thread/")) threadId = yield* agent.open(string(object(params).threadId))
+      yield* agent.write({ id, result: { thread: { id: threadId } } })
+      if (method === "turn/start") yield* agent.write(notice("turn/started", { turn: { id: "turn" } }))
+      if (method === "turn/interrupt") yield* agent.interrupt
+      for (const text of textsOf(object(params).input)) yield* agent.prompt(text)
+    }),
+    tell: (happening) => {
+      if (happening.type === "prompt")
+        return [notice("item/completed", { item: { type: "userMessage", content: [{ text: happening.text }] } })]
+      if (happening.type !== "end") return []
+      const { outcome: status, text } = happening
+      return [
+        notice("item/completed", { item: { type: "agentMessage", text } }),
+        notice("turn/completed", { turn: { status, error: { message: text } } }),
+      ]
+    },
+    ask: Effect.fnUntraced(function* (call, itemId) {
+      const [method, asked] =
+        call.type === "shell"
+          ? ["item/commandExecution/requestApproval", { command: call.command }]
+          : ["item/tool/requestUserInput", functionCall(call).input]
+      const { decision, answers } = yield* agent.request({ id: itemId, ...notice(method, { itemId, ...asked }) })
+      const [text] = textsOf(object(object(answers).question).answers)
+      return decision === "accept" ? undefined : text === undefined ? REFUSED : { text }
+    }),
+  }
+}
+
 /** Codex 0.177 with `--no-daemon`, as far as muster can see it. */
 export const codexDouble: AgentDouble = {
-  invocation: (args) => ({ headless: args[0] === "exec", resume: valueAfter(args, "resume"), sessionId: undefined }),
+  invocation: (args) => ({
+    mode: args[0] === "app-server" ? "protocol" : args[0] === "exec" ? "headless" : "terminal",
+    resume: valueAfter(args, "resume"),
+    sessionId: undefined,
+  }),
   open,
-  shellTool: "exec_command",
-  skipsPermissions: "--dangerously-bypass-approvals-and-sandbox",
-  newSessionCommand: "/new",
-  inputMarker: "›",
-  trustMenu: { heading: ["Trust this folder?"], options: ["Trust and continue", "Quit"], accept: 0 },
-  permissionMenu: (command) => ({
-    heading: ["Would you like to run the following command?", `$ ${command}`],
-    options: ["Yes, proceed", "Yes, and don't ask again", "No"],
-  }),
-  questionMenu: (question, options) => ({
-    heading: ["Question 1/1", question],
-    options: [...options, "None of the above"],
-  }),
+  serve,
+  skipsPermissions: /^(--dangerously-bypass-approvals-and-sandbox|approval_policy="never")$/,
+  terminal: {
+    newSessionCommand: "/new",
+    inputMarker: "›",
+    trustMenu: { heading: ["Trust this folder?"], options: ["Trust and continue", "Quit"], accept: 0 },
+    permissionMenu: (command) => ({
+      heading: ["Would you like to run the following command?", `$ ${command}`],
+      options: ["Yes, proceed", "Yes, and don't ask again", "No"],
+    }),
+    questionMenu: (question, options) => ({
+      heading: ["Question 1/1", question],
+      options: [...options, "None of the above"],
+    }),
+  },
 }

@@ -33,15 +33,7 @@ export const controls: AgentTerminal["controls"] = (_probe, screen) => {
 /** A stashed draft returns by itself, a moment after the turn's end is recorded. One that stays was stashed since. */
 const STASH_RETURNS_MS = 5000
 
-export const compose: AgentTerminal["compose"] = ({
-  text,
-  isCommand,
-  submit,
-  stash = [],
-  box,
-  screen,
-  stateMs = 0,
-}) => {
+export const compose: AgentTerminal["compose"] = ({ text, isCommand, submit, stash = [], box, screen, stateMs }) => {
   const mayReturn = stateMs < STASH_RETURNS_MS || footerIn(screen).includes("Working")
   if (hasStash(screen) && (box.draft !== "" || mayReturn)) return undefined
   const setAside = box.draft !== "" ? stash : box.marker === "!" ? (["BSpace"] as const) : []

@@ -1,14 +1,14 @@
 import { LaunchError } from "@muster/contracts"
 import { Effect } from "effect"
 import { parseJson } from "../../system/lines.ts"
-import { LocalHttp, type LocalHttpService } from "../../system/LocalHttp.ts"
+import { LocalHttp, type LocalServer } from "../../system/LocalHttp.ts"
 import type { AgentTerminal, LaunchArguments } from "../abilities.ts"
 import type { Agent } from "../Agent.ts"
 import { array, object, string } from "../json.ts"
 import { optionValue, pickOptions, withoutOptions } from "../options.ts"
 import { askingPermissions, parseSettings, readSettings } from "./permissions.ts"
 
-const reserve: Effect.Effect<Effect.Effect.Success<LocalHttpService["reserve"]>, LaunchError> = Effect.mapError(
+const reserve: Effect.Effect<Omit<LocalServer, "user">, LaunchError, LocalHttp> = Effect.mapError(
   Effect.flatMap(LocalHttp, (http) => http.reserve),
   ({ message }) => new LaunchError({ message: `OpenCode needs a port on 127.0.0.1, and got none (${message}).` }),
 )

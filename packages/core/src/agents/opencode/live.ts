@@ -1,6 +1,6 @@
 import { ProcessError, type ProcessIdentity } from "@muster/contracts"
 import { Effect } from "effect"
-import type { LocalServer } from "../../system/LocalHttp.ts"
+import type { LocalHttp, LocalServer } from "../../system/LocalHttp.ts"
 import { ProcessTracker } from "../../system/ProcessTracker.ts"
 import type { AgentTerminal, Live, Probe, Reading, SessionLocation } from "../abilities.ts"
 import { array, type JsonObject, number, object, string } from "../json.ts"
@@ -45,7 +45,7 @@ const isShownAs = (title: string | undefined, { title: name }: JsonObject): bool
   title === `OC | ${name.length > TITLE_LENGTH ? `${name.slice(0, TITLE_LENGTH - 3)}…` : name}`
 
 /** The folder's own sessions, the latest first. */
-const sessionsOf = ({ server, cwd }: Running): Effect.Effect<ReadonlyArray<JsonObject>, ProcessError> =>
+const sessionsOf = ({ server, cwd }: Running): Effect.Effect<ReadonlyArray<JsonObject>, ProcessError, LocalHttp> =>
   Effect.map(ask(server, `/session?roots=true&directory=${encodeURIComponent(cwd)}`), (all) => array(all).map(object))
 
 export const locate: AgentTerminal["locate"] = (tree, expectedHome, title) =>
@@ -89,7 +89,7 @@ const sessionOf = (probe: Probe, running: Running, busy: ReadonlyArray<string>):
  * When a prompt that nothing answers counts as dropped: an abort took it along, or it names no model. Never while a
  * response is unfinished, since OpenCode 1.19 says idle just before it records an error.
  */
-const droppedAt = ({ server }: Running, id: string): Effect.Effect<number | undefined, ProcessError> =>
+const droppedAt = ({ server }: Running, id: string): Effect.Effect<number | undefined, ProcessError, LocalHttp> =>
   Effect.map(ask(server, `/session/${id}/message?limit=1`), (messages) => {
     const { role, time } = object(object(array(messages)[0]).info)
     return role === "user" ? Number(object(time).created) + TAKES_UP_MS : number(object(time).completed)

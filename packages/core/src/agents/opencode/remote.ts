@@ -1,5 +1,6 @@
-import { LaunchError } from "@muster/contracts"
+import { LaunchError, type ProcessError } from "@muster/contracts"
 import { Effect } from "effect"
+import type { LocalHttp } from "../../system/LocalHttp.ts"
 import type { Remote } from "../abilities.ts"
 import { array, number, object, string } from "../json.ts"
 import { optionValue } from "../options.ts"
@@ -9,10 +10,7 @@ import { ask } from "./server.ts"
 import { findTranscript } from "./sessions.ts"
 
 /** `--model` sets only the UI's choice. OpenCode 1.19 records a prompt for a model that it lacks, and says nothing. */
-const modelOf = ({
-  server,
-  argv,
-}: Running): Effect.Effect<object | undefined, Effect.Effect.Error<ReturnType<Remote["prepare"]>>> =>
+const modelOf = ({ server, argv }: Running): Effect.Effect<object | undefined, LaunchError | ProcessError, LocalHttp> =>
   Effect.gen(function* () {
     const name = optionValue(argv, /^(-m|--model)$/)
     if (name === undefined) return undefined

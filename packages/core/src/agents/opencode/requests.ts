@@ -2,7 +2,7 @@ import type { ProcessError } from "@muster/contracts"
 import { Effect } from "effect"
 import { FileReader } from "../../system/FileReader.ts"
 import { parseJson } from "../../system/lines.ts"
-import type { LocalServer } from "../../system/LocalHttp.ts"
+import type { LocalHttp, LocalServer } from "../../system/LocalHttp.ts"
 import { removePrivate, writePrivate } from "../../system/privateFiles.ts"
 import type { Dialog, Reading, Step } from "../abilities.ts"
 import { questionsOf, requestDialog, summarize } from "../dialogs.ts"
@@ -17,7 +17,7 @@ interface Listed {
   readonly request: JsonObject
 }
 
-export const listRequests = (server: LocalServer): Effect.Effect<ReadonlyArray<Listed>, ProcessError> =>
+export const listRequests = (server: LocalServer): Effect.Effect<ReadonlyArray<Listed>, ProcessError, LocalHttp> =>
   Effect.forEach(["/permission", "/question"], (list) =>
     Effect.map(ask(server, list), (all) =>
       array(all)
@@ -30,7 +30,10 @@ const post = (server: LocalServer, path: string, body: object): ReadonlyArray<St
   { act: ask(server, path, body) },
 ]
 
-export const refuse = (server: LocalServer, { path, request }: Listed): Effect.Effect<unknown, ProcessError> =>
+export const refuse = (
+  server: LocalServer,
+  { path, request }: Listed,
+): Effect.Effect<unknown, ProcessError, LocalHttp> =>
   "questions" in request ? ask(server, `${path}/reject`, {}) : ask(server, `${path}/reply`, { reply: "reject" })
 
 /** These are asked on top of the tool's own permission. */

@@ -17,7 +17,11 @@ export const serverOf = (argv: ReadonlyArray<string>, env: Environment): LocalSe
 }
 
 /** The JSON of the answer. Undefined for what doesn't exist. */
-export const ask = (server: LocalServer, path: string, body?: object): Effect.Effect<unknown, ProcessError> =>
+export const ask = (
+  server: LocalServer,
+  path: string,
+  body?: object,
+): Effect.Effect<unknown, ProcessError, LocalHttp> =>
   Effect.flatMap(LocalHttp, ({ request }) => request(server, path, body)).pipe(
     Effect.interruptible,
     Effect.timeoutFail({ duration: PATIENCE, onTimeout: () => ({ message: `nothing in ${PATIENCE}` }) }),

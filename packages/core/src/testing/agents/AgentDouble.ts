@@ -1,6 +1,7 @@
 import { FileSystem } from "@effect/platform"
 import type { Reply } from "@muster/contracts"
 import { Effect, type Scope } from "effect"
+import type { JsonObject } from "../../agents/json.ts"
 import type { FileReader } from "../../system/FileReader.ts"
 import { nowIso } from "../../time.ts"
 import type { MemoryProcess } from "../MemoryMachine.ts"
@@ -8,19 +9,28 @@ import type { Call, Output } from "../script/steps.ts"
 
 /** What an agent's command line asks of it. */
 export interface Invocation {
-  readonly headless: boolean
+  /** In `protocol`, its `serve` speaks with a relay. */
+  readonly mode: "terminal" | "headless" | "protocol"
   /** The session to go on with. */
   readonly resume: string | undefined
   /** The id for a new session. */
   readonly sessionId: string | undefined
 }
 
+/** What the model gets back for a call. */
+export interface Result {
+  readonly text: string
+  readonly isRefused?: boolean
+}
+
+export const REFUSED: Result = { text: "Not allowed.", isRefused: true }
+
 /** One moment of a turn, which each agent writes down in its own way. */
 export type Happening =
   | { readonly type: "prompt"; readonly text: string; readonly steers: boolean }
   | { readonly type: "output"; readonly output: Output }
   | { readonly type: "call"; readonly id: string; readonly call: Call }
-  | { readonly type: "result"; readonly id: string; readonly call: Call; readonly text: string | undefined }
+  | ({ readonly type: "result"; readonly id: string; readonly call: Call } & Result)
   | {
       readonly type: "end"
       readonly outcome: Reply["outcome"]
@@ -31,7 +41,6 @@ export type Happening =
 export type Activity = "idle" | "busy" | "permission" | "question"
 
 export interface DoubleSession {
-  /** A `result` with no text is a call that was refused. */
   readonly record: (happening: Happening) => Effect.Effect<void, unknown>
   /** Sets the signals that say what it is doing now. */
   readonly signal: (activity: Activity) => Effect.Effect<void, unknown>
@@ -43,18 +52,44 @@ export interface MenuText {
   readonly options: ReadonlyArray<string>
 }
 
-/** How one agent shows on disk and on screen. The behaviour that all share is in `testing/agents`. */
+/** What an agent's end of a protocol can do. */
+export interface Served {
+  readonly write: (...records: ReadonlyArray<object>) => Effect.Effect<void>
+  /** Opens the session, and gives its id. */
+  readonly open: (resume: string | undefined) => Effect.Effect<string, unknown>
+  /** Starts a turn, or joins the running one. */
+  readonly prompt: (text: string) => Effect.Effect<void>
+  readonly interrupt: Effect.Effect<void>
+  /** Writes a request, and waits until `answer` is called. */
+  readonly request: (record: object) => Effect.Effect<JsonObject>
+  readonly answer: (answer: JsonObject) => Effect.Effect<void>
+}
+
+export interface Server {
+  /** Acts on a line from muster. */
+  readonly hear: (record: JsonObject) => Effect.Effect<unknown, unknown>
+  /** What it prints of a happening, besides what its session records. */
+  readonly tell: (happening: Happening) => ReadonlyArray<object>
+  /** Puts a command or a question to muster. Undefined lets the command run. */
+  readonly ask: (call: Extract<Call, { type: "shell" | "question" }>, id: string) => Effect.Effect<Result | undefined>
+}
+
+/** How one agent shows on disk, on screen and to a relay. The behaviour that all share is in `testing/agents`. */
 export interface AgentDouble {
   readonly invocation: (args: ReadonlyArray<string>) => Invocation
+  readonly serve: (agent: Served) => Server
   /** Fails, with the agent's complaint, if there is no session to resume. */
   readonly open: (
     self: MemoryProcess,
     session: { readonly id: string; readonly home: string },
     invocation: Invocation,
   ) => Effect.Effect<DoubleSession, unknown, FileSystem.FileSystem | FileReader | Scope.Scope>
-  /** The tool that runs a command. */
-  readonly shellTool: string
-  readonly skipsPermissions: string
+  /** Matches the argument with which it asks for nothing. */
+  readonly skipsPermissions?: RegExp
+  readonly terminal?: TerminalDouble
+}
+
+export interface TerminalDouble {
   readonly newSessionCommand: string
   readonly inputMarker: string
   readonly trustMenu: MenuText & { readonly accept: number }

@@ -1,7 +1,7 @@
 import type { FileSystem } from "@effect/platform"
 import type { EventLogError, WorkerNotFoundError } from "@muster/contracts"
 import { Context, Effect, Layer } from "effect"
-import type { Agents } from "../../agents/Agents.ts"
+import { type Agents, allAgents } from "../../agents/Agents.ts"
 import { isSameProcess } from "../../processes/ownership.ts"
 import { SessionRegistry } from "../../registry/SessionRegistry.ts"
 import type { FileReader } from "../../system/FileReader.ts"
@@ -9,11 +9,11 @@ import { dependencies } from "../../tracing.ts"
 import { MemoryMachine } from "../MemoryMachine.ts"
 import { matches, type ModelRequest, type RequestMatcher } from "../script/request.ts"
 import type { Call, Computed } from "../script/steps.ts"
-import { DOUBLES } from "./doubles.ts"
+import { doubleOf } from "./doubles.ts"
 import { runAgent, type World } from "./program.ts"
 import type { AgentStep } from "./turn.ts"
 
-/** Directs the in-memory Claude Code and Codex. A prompt with no script gets `defaultReply`. */
+/** Directs the in-memory Claude Code, Codex and ACP agents. A prompt with no script gets `defaultReply`. */
 export class ScriptedAgents extends Context.Tag("muster/ScriptedAgents")<
   ScriptedAgents,
   {
@@ -55,7 +55,7 @@ const make = Effect.fnUntraced(function* ({
       const [, script = []] = scripts.findLast(([matcher]) => matches(matcher, request)) ?? []
       return typeof script === "function" ? script(request) : script
     },
-    resultOf: (call, cwd) => Effect.provide(tools(call, cwd), context),
+    resultOf: (call, cwd) => Effect.map(Effect.provide(tools(call, cwd), context), (text) => ({ text })),
     trusts: (cwd) => trusted || trustedFolders.has(cwd),
     trust: (cwd) => void trustedFolders.add(cwd),
     historyOf: (sessionId) => {
@@ -65,8 +65,11 @@ const make = Effect.fnUntraced(function* ({
     },
     nextId: () => `${(++ids).toString(16).padStart(8, "0")}-0000-7000-8000-000000000000`,
   }
-  for (const [agent, double] of DOUBLES)
-    yield* machine.install(agent, (self) => Effect.provide(runAgent(agent, double, world, self), context))
+  for (const agent of yield* allAgents) {
+    const [double, [command = ""]] = [doubleOf(agent), (agent.program ?? agent.name).split(" ")]
+    if (double)
+      yield* machine.install(command, (self) => Effect.provide(runAgent(agent.name, double, world, self), context))
+  }
 
   return ScriptedAgents.of({
     on: (matcher, script) => Effect.sync(() => void scripts.push([matcher, script])),
@@ -80,6 +83,6 @@ const make = Effect.fnUntraced(function* ({
   })
 })
 
-/** Installs `claude` and `codex` on the in-memory machine. */
+/** Installs `claude`, `codex` and each ACP agent on the in-memory machine. */
 export const layerScriptedAgents = (options: ScriptedAgentsOptions = {}): Layer.Layer<ScriptedAgents, never, Needs> =>
   Layer.effect(ScriptedAgents, make(options))

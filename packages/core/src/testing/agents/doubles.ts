@@ -1,10 +1,14 @@
-import type { AgentName } from "@muster/contracts"
-import type { AgentDouble } from "./AgentDouble.ts"
+import { acpDouble } from "../../agents/acp/double.ts"
+import type { Agent } from "../../agents/Agent.ts"
 import { claudeDouble } from "../../agents/claude/double.ts"
 import { codexDouble } from "../../agents/codex/double.ts"
+import type { AgentDouble } from "./AgentDouble.ts"
 
-/** The agents that can run in memory. */
-export const DOUBLES: ReadonlyMap<AgentName, AgentDouble> = new Map([
+const DOUBLES: ReadonlyMap<string, AgentDouble> = new Map([
   ["claude", claudeDouble],
   ["codex", codexDouble],
 ])
+
+/** What runs an agent in memory, if anything does. */
+export const doubleOf = ({ name, protocol }: Agent): AgentDouble | undefined =>
+  protocol?.isTranscribed ? acpDouble : DOUBLES.get(name)

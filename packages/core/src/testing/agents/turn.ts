@@ -1,7 +1,7 @@
 import { type Duration, Effect } from "effect"
 import type { ModelRequest } from "../script/request.ts"
 import { type Call, defaultReply, type Step } from "../script/steps.ts"
-import type { DoubleSession, Happening } from "./AgentDouble.ts"
+import type { DoubleSession, Happening, Result } from "./AgentDouble.ts"
 
 /** The scripted model's steps, and two more that only an in-memory agent can take. */
 export type AgentStep =
@@ -25,8 +25,7 @@ export interface Stage {
   readonly steering: Array<string>
   /** Logs a prompt's request, and gives its script. */
   readonly ask: (prompt: string) => Effect.Effect<readonly [ModelRequest, ReadonlyArray<AgentStep>]>
-  /** A call's result, or undefined if it is refused and the turn goes on. */
-  readonly perform: (call: Call) => Effect.Effect<string | undefined, unknown>
+  readonly perform: (call: Call, id: string) => Effect.Effect<Result, unknown>
   readonly nextId: () => string
   readonly crash: Effect.Effect<never>
 }
@@ -36,9 +35,9 @@ type Ending = Omit<Extract<Happening, { type: "end" }>, "type">
 const playCall = Effect.fnUntraced(function* ({ session, perform, nextId }: Stage, call: Call) {
   const id = nextId()
   yield* session.record({ type: "call", id, call })
-  const text = yield* perform(call)
-  yield* session.record({ type: "result", id, call, text })
-  return text ?? "Not allowed."
+  const result = yield* perform(call, id)
+  yield* session.record({ type: "result", id, call, ...result })
+  return result.text
 })
 
 /** Undefined if a steering prompt cut the script short. */

@@ -82,13 +82,14 @@ const startAsking = Effect.fnUntraced(function* (
   director: Director,
   subject: ConformanceSubject,
   word: string,
+  ...then: ReadonlyArray<Step>
 ) {
   const file = `${word}-${worker.id}.txt`
-  const prompt = yield* script(worker, director, word, shellOf(subject, `touch ${file}`, true))
+  const prompt = yield* script(worker, director, word, shellOf(subject, `touch ${file}`, true), ...then)
   const { messageId, reply, worker: asking } = yield* workers.send(worker.id, prompt, { wait: true })
   const hasRun = Effect.flatMap(FileReader, ({ stat }) => Effect.map(stat(`${worker.cwd}/${file}`), Boolean))
   const outcome = Effect.map(workers.awaitReply(worker.id, messageId), (ended) => ended.reply?.outcome)
-  return { file, prompt, reply, request: asking.waitingFor, hasRun, outcome }
+  return { file, reply, request: asking.waitingFor, hasRun, outcome }
 })
 
 const untilState = ({ id }: Worker, state: Worker["state"]): Effect.Effect<unknown, unknown, Workers> =>
@@ -208,12 +209,11 @@ const SCENARIOS: ReadonlyArray<Scenario> = [
     name: "the reason for a refusal reaches the model",
     isFor: asks,
     run: Effect.fnUntraced(function* (worker, director, subject) {
-      const { prompt, hasRun } = yield* startAsking(worker, director, subject, "refuse")
       const reason = yield* script(worker, director, "Not on Fridays", say("Understood."))
-      yield* director.on(prompt, [
-        shellOf(subject, "true"),
-        say(({ body }) => (body.includes(reason) ? "Understood." : "Why?")),
-      ])
+      const answer = say(({ body, toolResults }) =>
+        [body, ...toolResults].join().includes(reason) ? "Understood." : "Why?",
+      )
+      const { hasRun } = yield* startAsking(worker, director, subject, "refuse", answer)
       yield* workers.deny(worker.id, { reason })
       const { replies } = yield* workers.wait([worker.id])
       yield* expectEqual([replies[worker.id]?.text, yield* hasRun], ["Understood.", false])

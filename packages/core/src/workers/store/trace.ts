@@ -1,11 +1,10 @@
-import type { Path } from "@effect/platform"
 import type { FileError, SettingsError, WorkerRecord } from "@muster/contracts"
 import { Clock, Effect } from "effect"
 import type { Agents } from "../../agents/Agents.ts"
 import { object, string } from "../../agents/json.ts"
 import { FileReader } from "../../system/FileReader.ts"
 import { forEachLine, parseLine } from "../../system/lines.ts"
-import type { ProcessTracker } from "../../system/ProcessTracker.ts"
+import type { Sensing } from "../needs.ts"
 import type { SystemError } from "../Workers.ts"
 import type { Attempt } from "./outbox.ts"
 import { followerFor } from "./records.ts"
@@ -63,10 +62,7 @@ const latestOf = (paths: ReadonlyArray<string>): Effect.Effect<number, FileError
   )
 
 /** When the open turn last wrote to a transcript, or 0. Its subagents' are looked for only once its own is stale. */
-export const lastWrittenAt = (
-  record: WorkerRecord,
-  staleBefore: number,
-): Effect.Effect<number, SystemError, Agents | FileReader | Path.Path | ProcessTracker> =>
+export const lastWrittenAt = (record: WorkerRecord, staleBefore: number): Effect.Effect<number, SystemError, Sensing> =>
   Effect.gen(function* () {
     const { transcript_path: path, open_turn, process, worker_state } = record
     if (path === null || open_turn === null) return 0

@@ -1,5 +1,5 @@
 import { Reply, type WorkerId } from "@muster/contracts"
-import { Context, Effect, Schema } from "effect"
+import { Effect, Schema } from "effect"
 import type { Decision, Opening, Prompt, WireName } from "../../../agents/protocol.ts"
 import type { Settings } from "../../../settings/Settings.ts"
 import { folderOf } from "../../store/folder.ts"
@@ -8,11 +8,6 @@ import { folderOf } from "../../store/folder.ts"
  * A relay is the detached process that holds an agent's pipes. It takes orders from a folder and keeps one file of
  * status, so any later process can watch the agent and answer it.
  */
-
-/** The program that runs a relay for the folder that is added to its arguments. */
-export class RelayProgram extends Context.Reference<RelayProgram>()("muster/RelayProgram", {
-  defaultValue: (): ReadonlyArray<string> | undefined => undefined,
-}) {}
 
 export interface RelayFiles {
   readonly folder: string

@@ -21,7 +21,8 @@ import type { SystemError } from "../../Workers.ts"
 import { endWriters } from "../headless/sense.ts"
 import { prepareLaunch } from "../launch.ts"
 import { endProcesses, found, hasLeft, type Observation, type Trail, type WorkerRuntime } from "../WorkerRuntime.ts"
-import { type Job, type Order, relayFilesOf, RelayProgram, type Status } from "./files.ts"
+import { type Job, type Order, relayFilesOf, type Status } from "./files.ts"
+import { RelayProgram } from "./RelayProgram.ts"
 import { senseProtocol, statusOf } from "./sense.ts"
 
 const START_SECONDS = 15
@@ -49,8 +50,6 @@ const prepareRelay = (agent: Agent, protocol: AgentProtocol, record: WorkerRecor
   Effect.gen(function* () {
     const { session_id: id, transcript_path: path } = record
     const relay = yield* RelayProgram
-    if (relay === undefined)
-      return yield* new LaunchError({ message: `${agent.label} needs a relay, and this host's layerWorkers has none.` })
     const { program, saved } = yield* prepareLaunch(record, protocol.launchArguments)
     const job: Job = {
       argv: program.argv,
