@@ -8,7 +8,7 @@ test("a message that a silent ACP agent may have had when all was killed fails, 
     Stream.runForEach(self.lines, (line) => {
       const { id, method, params } = JSON.parse(line)
       if (method === "session/prompt") prompts.push(params.prompt)
-      if (prompts.length === 1 && method !== "initialize" && method !== "session/load") return Effect.void
+      if (method !== "initialize" && method !== "session/new") return Effect.void
       const result = { protocolVersion: 1, agentCapabilities: { loadSession: true }, sessionId: "s" }
       return self.stdout(`${JSON.stringify({ id, result })}\n`)
     }).pipe(Effect.as(0)),
