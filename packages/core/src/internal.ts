@@ -74,6 +74,8 @@ export { MAX_TASK_FILE_BYTES, type TaskListOptions } from "./tasks/Tasks.ts"
 
 export { importClaudeTeam } from "./team/import/import.ts"
 
+export { unsafeElapsedMs } from "./time.ts"
+
 export { commandFor, howToAnswer } from "./workers/refusals.ts"
 export { MAX_MESSAGE_BYTES } from "./workers/store/outbox.ts"
 export type { AnswerOptions, CloseOptions, WorkerEventQuery } from "./workers/Workers.ts"

@@ -48,7 +48,7 @@ const run = (options: ListOptions): Effect.Effect<void, Failure, BacklogServices
     }
     const refresh = (): void => {
       if (workers === undefined) return
-      model = arrange(model, rowsOf(workers, tasks), Date.now())
+      model = arrange(model, rowsOf(workers, tasks), performance.now())
       redraw()
     }
     const act = (action: Action): void => {
@@ -70,7 +70,7 @@ const run = (options: ListOptions): Effect.Effect<void, Failure, BacklogServices
     const onKey = (key: Key): void => {
       // No key acts on what isn't shown.
       if (!fits && key.name !== "q" && key.name !== "C-c") return
-      const [next, action] = press(model, key, Date.now())
+      const [next, action] = press(model, key, performance.now())
       model = next
       if (action) act(action)
       else redraw()

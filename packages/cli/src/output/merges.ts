@@ -50,7 +50,7 @@ export const withMergeProgress = <A, E, R>(
     let now: { readonly worker: string; readonly since: number; words: string } | undefined
     const draw = (): void => {
       if (now === undefined) return
-      const seconds = Math.round((Date.now() - now.since) / 1000)
+      const seconds = Math.round((performance.now() - now.since) / 1000)
       const line = `${now.worker}${seconds > 0 ? ` (${seconds} s)` : ""}: ${now.words}`
       stderr.write(
         stderr.isTTY ? `${CLEAR_LINE}${oneLine(line, (stderr.columns || 80) - 1)}` : `${oneLine(line, 200)}\n`,
@@ -58,7 +58,7 @@ export const withMergeProgress = <A, E, R>(
     }
     const onProgress = ({ worker, step, text }: MergeProgress): Effect.Effect<void> =>
       Effect.sync(() => {
-        if (step !== "output") now = { worker, since: Date.now(), words: text }
+        if (step !== "output") now = { worker, since: performance.now(), words: text }
         else if (now !== undefined) now.words = plain(text.trimEnd().split("\n").at(-1) ?? "") || now.words
         if (step !== "output" && ((step !== "building" && step !== "closing") || stderr.isTTY)) draw()
       })

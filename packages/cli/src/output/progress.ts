@@ -11,11 +11,11 @@ export const withProgress = <A, E, R>(
   work: (onProgress: (done: number, total: number) => void) => Effect.Effect<A, E, R>,
 ): Effect.Effect<A, E, R> =>
   Effect.suspend(() => {
-    let due = process.stderr.isTTY ? Date.now() + QUIET_MS : Infinity
+    let due = process.stderr.isTTY ? performance.now() + QUIET_MS : Infinity
     let isShown = false
     const onProgress = (done: number, total: number): void => {
-      if (Date.now() < due) return
-      due = Date.now() + FRAME_MS
+      if (performance.now() < due) return
+      due = performance.now() + FRAME_MS
       isShown = true
       process.stderr.write(`${CLEAR_LINE}${label}: ${Math.round(done / 1e6)} of ${Math.round(total / 1e6)} MB`)
     }

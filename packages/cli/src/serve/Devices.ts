@@ -1,6 +1,6 @@
 import { FileSystem } from "@effect/platform"
 import { Device, FileError, InvalidInputError, type Invitation } from "@muster/contracts"
-import { Settings, writePrivate } from "@muster/core"
+import { Settings, writePrivate, unsafeElapsedMs } from "@muster/core"
 import { Clock, Context, Effect, Layer, Schema } from "effect"
 import { createHash, randomBytes } from "node:crypto"
 import { existsSync } from "node:fs"
@@ -55,9 +55,12 @@ export const layerDevices = ({
       const failure = ({ message }: { message: string }): FileError =>
         new FileError({ path: folder, message: `Can't use ${folder} (${message}).` })
       const isPaired = (id: string): boolean => existsSync(`${folder}/${id}`)
-      let invitation: { readonly hash: string; readonly expires: number } | undefined
+      let invitation: { readonly hash: string; readonly expires: number; readonly madeAt: number } | undefined
+      // It lapses by either clock: the time may be set back, and the monotonic one stands still in a sleep.
       const isInvited = (code: string): boolean =>
-        invitation?.hash === digest(code) && clock.unsafeCurrentTimeMillis() < invitation.expires
+        invitation?.hash === digest(code) &&
+        clock.unsafeCurrentTimeMillis() < invitation.expires &&
+        unsafeElapsedMs(clock) - invitation.madeAt < INVITATION_MS
 
       const open = new Map<ServerResponse, string>()
       const cutOffRevoked = Effect.sync(() => open.forEach((id, response) => isPaired(id) || response.destroy()))
@@ -88,7 +91,7 @@ export const layerDevices = ({
         invite: Effect.gen(function* () {
           if (publicUrl === undefined) return yield* invalid("Start `muster serve` with --public-url to pair a device.")
           const [code, expires] = [newSecret(), (yield* Clock.currentTimeMillis) + INVITATION_MS]
-          invitation = { hash: digest(code), expires }
+          invitation = { hash: digest(code), expires, madeAt: unsafeElapsedMs(clock) }
           return { url: `${publicUrl}/#pair=${code}`, expiresAt: new Date(expires).toISOString() }
         }),
         pair: Effect.fn("Devices.pair")(function* (code, name) {

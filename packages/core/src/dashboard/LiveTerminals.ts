@@ -1,7 +1,8 @@
 import { InvalidInputError, type TerminalFrame, type TerminalInput, type TerminalScreen } from "@muster/contracts"
-import { Clock, Context, Effect, Exit, ExecutionStrategy, Layer, Option, Queue, Random, Scope, Stream } from "effect"
+import { Context, Effect, Exit, ExecutionStrategy, Layer, Option, Queue, Random, Scope, Stream } from "effect"
 import { type Pane, TerminalBackend } from "../system/TerminalBackend.ts"
 import { type PaneLink, TerminalStream } from "../system/TerminalStream.ts"
+import { elapsedMs } from "../time.ts"
 import { dependencies } from "../tracing.ts"
 import type { Observing } from "../workers/needs.ts"
 import { inspect } from "../workers/observe/reconcile.ts"
@@ -75,7 +76,7 @@ const openViewer = (ref: string, viewer: string): Effect.Effect<Viewer, ControlE
     let held: Scope.CloseableScope | undefined
     let stirredAt = 0
 
-    const stir = Effect.flatMap(Clock.currentTimeMillis, (now) => {
+    const stir = Effect.flatMap(elapsedMs, (now) => {
       stirredAt = now
       return Effect.asVoid(stirred.offer())
     })
@@ -100,7 +101,7 @@ const openViewer = (ref: string, viewer: string): Effect.Effect<Viewer, ControlE
         yield* stir
       }).pipe(inTurn, Effect.provide(services))
 
-    const sinceStirred = Effect.map(Clock.currentTimeMillis, (now) => now - stirredAt)
+    const sinceStirred = Effect.map(elapsedMs, (now) => now - stirredAt)
     // Apart from the frames, which stand still while nobody reads them.
     yield* Effect.flatMap(sinceStirred, (ms) => (ms >= IDLE_MS ? release : Effect.void)).pipe(
       Effect.delay("5 seconds"),

@@ -10,7 +10,7 @@ import { withLightSpan } from "../tracing.ts"
 import { listArchives, LOCK_FILE, LOG_FILE } from "./archives.ts"
 import { type LogFailure, toLogError } from "./errors.ts"
 import { EventLog, type EventPage, type EventQuery } from "./EventLog.ts"
-import { followPages, matches, select } from "./query.ts"
+import { followPages, isBefore, matches, select } from "./query.ts"
 import { currentLines, eventsOf, type Line, type LogFiles, scanBack } from "./scan.ts"
 import { writeBatch } from "./write.ts"
 
@@ -67,9 +67,9 @@ const make = Effect.gen(function* () {
       if (end !== undefined && end.version === version && end.cursor === query.after) {
         return { events: [], cursor: end.cursor, damagedLines: 0 }
       }
-      const isWanted = matches(query)
+      const [isWanted, isPast] = [matches(query), isBefore(query)]
       let wanted = query.limit ?? Infinity
-      const lines = yield* onDisk(scanBack(home, (event) => !isWanted(event) || wanted-- <= 0))
+      const lines = yield* onDisk(scanBack(home, (event) => isPast(event) || (isWanted(event) && wanted-- <= 0)))
       const pruned = prunedAfter(lines, query)
       if (pruned !== undefined) return yield* pruned
       const page = pageOf(lines, query)
@@ -83,8 +83,7 @@ const make = Effect.gen(function* () {
       if (onBatch === undefined || query.limit !== undefined) return yield* read(query)
       let damagedLines = 0
       for (const { name } of yield* onDisk(listArchives(home))) {
-        const isWanted = matches(query)
-        const lines = yield* onDisk(scanBack(home, (event) => !isWanted(event), name))
+        const lines = yield* onDisk(scanBack(home, isBefore(query), name))
         const page = pageOf(lines, query)
         if (page.events.length === 0) continue
         yield* prunedAfter(lines, query) ?? onBatch(page.events)

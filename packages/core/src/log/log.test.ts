@@ -116,6 +116,15 @@ describe("rotation", () => {
     expect(texts((yield* read()).events)).toEqual([..."5623"])
   })
 
+  test("finds the events since a time behind those that were logged after the clock was set back", function* () {
+    for (const day of [1, 6, 2, 3]) {
+      yield* TestClock.setTime(day * 864e5)
+      yield* append(note(`${day}`))
+    }
+    expect(texts((yield* read({ since: 5 * 864e5 })).events)).toEqual(["6"])
+    expect(texts((yield* read({ since: 3 * 864e5 })).events)).toEqual(["6", "3"])
+  })
+
   test("a process killed between the two renames loses nothing", function* () {
     yield* put("ada", "idle")
     const { cursor } = yield* read()

@@ -8,6 +8,7 @@ import { DRAFT_FILE, listArchives, LOG_FILE, nextArchiveName, SPARE_FILE } from 
 import type { LogFailure } from "./errors.ts"
 import { emptyLedger, replay, SNAPSHOT, snapshotOf } from "./ledger.ts"
 import { MEGABYTE, removeArchives } from "./prune.ts"
+import { latestUpTo } from "./query.ts"
 import { currentLines, eventsOf, type Line, type LogFiles } from "./scan.ts"
 
 /** The most that a process replays as it starts, unless the snapshot itself is larger: about 250 events. */
@@ -86,8 +87,11 @@ export const writeBatch = (
     let lines = yield* currentLines(home)
     let seq = lastSeq(lines)
     const stamp = ({ type, worker_id, data }: NewEvent): LogEvent => ({ seq: ++seq, ts, type, worker_id, data })
-    const workersAfter = (added: ReadonlyArray<LogEvent>): NewEvent =>
-      snapshotOf(replay(emptyLedger, [...eventsOf(lines), ...added]), closedSince)
+    const latest = eventsOf(lines).reduce((most, event) => Math.max(most, latestUpTo(event)), now)
+    const workersAfter = (added: ReadonlyArray<LogEvent>): NewEvent => {
+      const snapshot = snapshotOf(replay(emptyLedger, [...eventsOf(lines), ...added]), closedSince)
+      return latest > now ? { ...snapshot, data: { ...snapshot.data, latest } } : snapshot
+    }
 
     const size = (yield* reader.stat(path))?.size ?? 0
     const lastDay = dayOf(eventsOf(lines).at(-1)?.ts ?? ts)

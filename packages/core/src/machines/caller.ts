@@ -1,5 +1,6 @@
 import { MachineError } from "@muster/contracts"
 import { Clock, Duration, Effect, Either, Mailbox, Random, Stream } from "effect"
+import { elapsedMs } from "../time.ts"
 import type { Call } from "./calls.ts"
 import { farError } from "./labels.ts"
 import type { CallOptions, Link } from "./link.ts"
@@ -70,7 +71,7 @@ export const makeCaller = (machine: string, link: Link): Caller => {
         for (;;) {
           const result = yield* Effect.either(attempt(call, input, { key, onItem }))
           if (Either.isRight(result) || !isLinkError(result.left)) return yield* result
-          const [error, now] = [result.left, yield* Clock.currentTimeMillis]
+          const [error, now] = [result.left, yield* elapsedMs]
           if (error.reason === "BadAnswer") return yield* inDoubt(error.message)
           if (error.reason === "Broken") [breaks, failures, brokeAt] = [breaks + 1, 0, now]
           else if (breaks === 0 || doubt === undefined) return yield* error

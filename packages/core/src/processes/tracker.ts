@@ -1,8 +1,9 @@
 import { ProcessError, type ProcessIdentity } from "@muster/contracts"
-import { Clock, Duration, Effect, Layer, Predicate } from "effect"
+import { Duration, Effect, Layer, Predicate } from "effect"
 import { Host } from "../system/Host.ts"
 import { ProcessTable, type Signal } from "../system/ProcessTable.ts"
 import { type Ownership, type ProcessInfo, ProcessTracker, WORKER_VARIABLE } from "../system/ProcessTracker.ts"
+import { elapsedMs } from "../time.ts"
 import { withLightSpan } from "../tracing.ts"
 import { isSameProcess, selectOwned, withDescendants } from "./ownership.ts"
 
@@ -45,14 +46,14 @@ const make = Effect.gen(function* () {
 
     /** Signals what is owned, and then what that started meanwhile. Returns those that outlast `patience`. */
     const sweep = Effect.fnUntraced(function* (signal: Signal, patience: Duration.DurationInput) {
-      const deadline = (yield* Clock.currentTimeMillis) + Duration.toMillis(patience)
+      const deadline = (yield* elapsedMs) + Duration.toMillis(patience)
       while (true) {
         let living = (yield* look).map(({ identity }) => identity)
         if (living.length === 0) return living
         for (const process of living) yield* Effect.whenEffect(table.signal(process.pid, signal), isAlive(process))
         do {
           living = yield* Effect.filter(living, isAlive)
-          if ((yield* Clock.currentTimeMillis) >= deadline) return (yield* look).map(({ identity }) => identity)
+          if ((yield* elapsedMs) >= deadline) return (yield* look).map(({ identity }) => identity)
           if (living.length > 0) yield* Effect.sleep(POLL)
         } while (living.length > 0)
       }

@@ -1,10 +1,11 @@
 import { FileError } from "@muster/contracts"
-import { Clock, Context, Duration, Effect, type Scope } from "effect"
+import { Context, Duration, Effect, type Scope } from "effect"
+import { elapsedMs } from "../time.ts"
 import { FileLock } from "./FileLock.ts"
 
 /** Waits for things outside this process. Each has a limit of its own, which a caller's timeout shortens. */
 
-/** In epoch milliseconds. */
+/** A reading of `elapsedMs`. */
 class Deadline extends Context.Reference<Deadline>()("muster/Deadline", { defaultValue: () => Infinity }) {}
 
 /** What a wait gets once the deadline has passed, so that a caller who is out of time still has a last look. */
@@ -16,7 +17,7 @@ const LOCK_PATIENCE = "30 seconds"
 export const withDeadline =
   (timeout: Duration.DurationInput = Duration.infinity) =>
   <A, E, R>(effect: Effect.Effect<A, E, R>): Effect.Effect<A, E, R> =>
-    Effect.flatMap(Effect.zip(Clock.currentTimeMillis, Deadline), ([now, outer]) =>
+    Effect.flatMap(Effect.zip(elapsedMs, Deadline), ([now, outer]) =>
       Effect.provideService(effect, Deadline, Math.min(outer, now + Duration.toMillis(timeout))),
     )
 
@@ -28,7 +29,7 @@ export const withoutDeadline = <A, E, R>(effect: Effect.Effect<A, E, R>): Effect
 export const bounded =
   <Late>(limit: Duration.DurationInput, late: (seconds: number) => Late) =>
   <A, E, R>(wait: Effect.Effect<A, E, R>): Effect.Effect<A, E | Late, R> =>
-    Effect.flatMap(Effect.zip(Clock.currentTimeMillis, Deadline), ([now, deadline]) => {
+    Effect.flatMap(Effect.zip(elapsedMs, Deadline), ([now, deadline]) => {
       const duration = Math.min(Duration.toMillis(limit), Math.max(deadline - now, LEAST_MS))
       const onTimeout = (): Late => late(Math.round(duration / 1000))
       return Effect.timeoutFail(Effect.interruptible(wait), { duration, onTimeout })

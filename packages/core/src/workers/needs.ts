@@ -1,5 +1,5 @@
 import type { FileSystem, Path } from "@effect/platform"
-import { Clock, Duration, Effect } from "effect"
+import { Duration, Effect } from "effect"
 import type { Agents } from "../agents/Agents.ts"
 import type { AgentSessionScanner } from "../history/AgentSessionScanner.ts"
 import type { EventLog } from "../log/EventLog.ts"
@@ -12,6 +12,7 @@ import type { LocalHttp } from "../system/LocalHttp.ts"
 import type { ProcessLauncher } from "../system/ProcessLauncher.ts"
 import type { ProcessTracker } from "../system/ProcessTracker.ts"
 import type { TerminalBackend } from "../system/TerminalBackend.ts"
+import { elapsedMs } from "../time.ts"
 import type { Worktrees } from "../worktrees/Worktrees.ts"
 import type { RelayProgram } from "./runtimes/protocol/RelayProgram.ts"
 
@@ -31,6 +32,6 @@ export type WorkersDependencies = Launching | AgentSessionScanner | EventLog
 
 /** Starts a timeout. The result gives the milliseconds that are left of it. */
 export const countdown = (timeout: Duration.DurationInput = Duration.infinity): Effect.Effect<Effect.Effect<number>> =>
-  Effect.map(Clock.currentTimeMillis, (start) =>
-    Effect.map(Clock.currentTimeMillis, (now) => Math.max(0, start + Duration.toMillis(timeout) - now)),
+  Effect.map(elapsedMs, (start) =>
+    Effect.map(elapsedMs, (now) => Math.max(0, start + Duration.toMillis(timeout) - now)),
   )

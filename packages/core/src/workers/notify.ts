@@ -48,7 +48,7 @@ const notify = (
     const record = Option.getOrUndefined(Schema.decodeUnknownOption(WorkerRecord)(event.data))
     if (notice === undefined || command === null || record === undefined) return command !== null
     const evidence = { source: "log", detail: event.type } as const
-    const worker = toWorker(record, { state: record.worker_state, evidence, queued: [], writtenAt: 0, staleBefore: 0 })
+    const worker = toWorker(record, { state: record.worker_state, evidence, queued: [], writtenAt: 0, isSilent: false })
     const env = {
       ...(yield* inheritedEnvironment),
       MUSTER_EVENT: notice,
@@ -92,8 +92,9 @@ export const noticed: Effect.Effect<Noticed | undefined, SystemError, Folders | 
   return first
 })
 
+/** For an event after `seq`. If that was logged before `since`, the clock has been set back. */
 const isNews = (event: LogEvent, { since }: Noticed): boolean =>
-  noticeOf(event) !== undefined && (string(event.data.at) ?? event.ts) >= since
+  noticeOf(event) !== undefined && ((string(event.data.at) ?? event.ts) >= since || event.ts < since)
 
 export const hasNoticesDue: Effect.Effect<boolean, SystemError, Folders | EventLog> = Effect.gen(function* () {
   const known = yield* noticed

@@ -23,8 +23,8 @@ export interface Seen {
   readonly purpose?: string
   /** When its transcript was last written, in epoch milliseconds. */
   readonly writtenAt: number
-  /** Busy workers that have been silent since before this are stuck. */
-  readonly staleBefore: number
+  /** It is busy, and has shown no sign of that for too long. */
+  readonly isSilent: boolean
 }
 
 /** A record as callers see it. */
@@ -59,7 +59,7 @@ export const toWorker = (record: WorkerRecord, seen: Seen): Worker => {
     ...(record.limit && { limit: { resetsAt: record.limit.resetsAt } }),
     ...(record.cut_off && { cutOff: true }),
     queued: seen.queued,
-    stuck: seen.state === "busy" && record.open_turn !== null && activeAt < seen.staleBefore,
+    stuck: seen.isSilent && record.open_turn !== null,
     createdAt: record.created_at,
     stateSince: record.state_since,
     lastActivityAt: isoTime(activeAt),

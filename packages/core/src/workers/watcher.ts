@@ -7,6 +7,7 @@ import { isOpen } from "../registry/states.ts"
 import { Settings } from "../settings/Settings.ts"
 import { FileLock } from "../system/FileLock.ts"
 import { makePrivateFolder } from "../system/privateFiles.ts"
+import { elapsedMs, forAtMost } from "../time.ts"
 import { goOn, isGoingOn } from "./messages/queue.ts"
 import { patiently, Runners, type Sending } from "./messages/runner.ts"
 import { CONTINUATION_MS, resetOf } from "./messages/step.ts"
@@ -66,7 +67,7 @@ export const ensureWatcher = (isComing: boolean): Effect.Effect<void, never, Obs
     yield* noticed
     if (!(yield* isWanted) || !(isComing || (yield* hasWork))) return
     const { recent, start } = yield* Runners
-    const now = yield* Clock.currentTimeMillis
+    const now = yield* elapsedMs
     if (now - (recent.get(WATCHER) ?? -Infinity) < LINGER_MS) return
     yield* makePrivateFolder((yield* Settings).home)
     if (!(yield* Effect.scoped((yield* FileLock).tryAcquire(yield* lockPath)))) return
@@ -103,7 +104,7 @@ const watchWhileNeeded: Effect.Effect<string, SystemError, Sending | EventLog | 
       return all
     })
     yield* repeatUntil(patiently(read), () => !isNeeded)
-    const schedule = Schedule.upTo(Schedule.spaced("100 millis"), NOTICES_PATIENCE)
+    const schedule = Schedule.spaced("100 millis").pipe(forAtMost(NOTICES_PATIENCE))
     yield* Effect.repeat(hasNoticesDue, { schedule, while: (isDue) => isDue })
     return (yield* (yield* SessionRegistry).list).map(({ state_since }) => state_since).join()
   },

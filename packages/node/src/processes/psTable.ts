@@ -2,13 +2,14 @@ import { ProcessError } from "@muster/contracts"
 import type { Environment, ProcessInfo } from "@muster/core"
 import { bounded } from "@muster/core/system/patience"
 import { ProcessTable } from "@muster/core/system/ProcessTable"
+import { elapsedMs } from "@muster/core/time"
 import { Effect, Layer } from "effect"
 import { runProgram, sendSignal } from "./children.ts"
 import { type GroupMember, withHiddenValues } from "./hiddenValues.ts"
 import { parseEnvironment } from "./procTable.ts"
 
 /** One `ps` answers for all the workers of a listing. */
-const LISTING_LIFE = "100 millis"
+const LISTING_LIFE_MS = 100
 /** `lsof` can hang on a network volume that has gone. */
 const PATIENCE = "20 seconds"
 const ROW = /^ *(\d+) +(\d+) +([^Z\s]\S*) +(\w+ \w+ +\d+ [\d:]+ \d+) +(.*)$/gm
@@ -42,7 +43,8 @@ export const layerPsTable = (searchPath: string = "/bin:/usr/bin:/usr/sbin"): La
           isArgvGuessed: true,
         })),
       )
-      const [recentList, forget] = yield* Effect.cachedInvalidateWithTTL(list, LISTING_LIFE)
+      let recent: { readonly at: number; readonly all: ReadonlyArray<ProcessInfo> } | undefined
+      const listAnew = Effect.zipWith(elapsedMs, list, (at, all) => (recent = { at, all }).all)
 
       const commands = (...options: ReadonlyArray<string>): Effect.Effect<Map<number, string>, ProcessError> =>
         Effect.map(
@@ -71,14 +73,17 @@ export const layerPsTable = (searchPath: string = "/bin:/usr/bin:/usr/sbin"): La
       )
 
       const identify = Effect.fnUntraced(function* (pid: number) {
-        const find = Effect.map(recentList, (all) => all.find(({ identity }) => identity.pid === pid)?.identity)
+        const findIn = (all: ReadonlyArray<ProcessInfo>): ProcessInfo["identity"] | undefined =>
+          all.find(({ identity }) => identity.pid === pid)?.identity
+        const now = yield* elapsedMs
+        const known = recent && now - recent.at < LISTING_LIFE_MS ? findIn(recent.all) : undefined
         // A process that has only just started isn't in the recent listing.
-        return (yield* find) ?? (yield* Effect.zipRight(forget, find))
+        return known ?? findIn(yield* listAnew)
       })
 
       return ProcessTable.of({
         identify,
-        list: Effect.zipRight(forget, recentList),
+        list: listAnew,
         variable: (name) =>
           Effect.zipWith(members, environments("-A"), (all, shown) =>
             withHiddenValues(all, new Map([...shown].map(([pid, env]) => [pid, env[name]]))),

@@ -1,3 +1,4 @@
+import { forAtMost } from "@muster/core/time"
 import * as fs from "node:fs"
 import { TerminalError } from "@muster/contracts"
 import {
@@ -22,7 +23,7 @@ export const ITERM_PREFIX = "iterm:"
 
 const TERMINAL_VARIABLES = ["TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "ITERM_SESSION_ID"]
 /** iTerm2 may have to start first. */
-const UNTIL_STARTED = Schedule.upTo(Schedule.spaced("20 millis"), "30 seconds")
+const UNTIL_STARTED = Schedule.spaced("20 millis").pipe(forAtMost("30 seconds"))
 /** The first call waits while macOS asks the person for consent. */
 const PATIENCE = "60 seconds"
 /** The Apple event error for a refused or missing Automation consent. */

@@ -1,7 +1,8 @@
 import { TerminalError } from "@muster/contracts"
 import { type Environment, Host, type Pane, ProcessLauncher, type TerminalRef, WORKER_VARIABLE } from "@muster/core"
 import { bounded } from "@muster/core/system/patience"
-import { Clock, Effect, Record } from "effect"
+import { elapsedMs } from "@muster/core/time"
+import { Effect, Record } from "effect"
 
 export type TmuxCommand = ReadonlyArray<string>
 
@@ -80,7 +81,7 @@ export const makeTmux: Effect.Effect<Tmux, never, Host | ProcessLauncher> = Effe
   const env = clientEnvironment((yield* Host).env)
   const silentUntil = new Map<string | null, number>()
   return Effect.fnUntraced(function* (server, commands, stdin) {
-    const now = yield* Clock.currentTimeMillis
+    const now = yield* elapsedMs
     const noAnswer = (seconds: number): TerminalError => {
       if (seconds * 1000 === PATIENCE_MS) silentUntil.set(server, now + SILENT.forMs)
       const which = server === null ? "Your tmux server" : `The tmux server at ${server}`

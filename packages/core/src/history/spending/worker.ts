@@ -8,8 +8,8 @@ import { type HistoryBase, homeOf, makeSkips, type StoredFile, withInfo } from "
 import type { UsageOptions } from "../SessionIndex.ts"
 import { usageReport } from "./report.ts"
 
-/** A file system may keep a file's time in whole seconds, or in twos. */
-const SLACK_MS = 2000
+/** A file system may round a file's time, and the clock may have been set back since the worker was made. */
+const SLACK_MS = 2 * 60 * 60_000
 
 /**
  * What one worker's sessions have taken and cost, with their subagents. It reads their transcripts themselves, in the

@@ -1,4 +1,5 @@
-import { Clock, Effect, Schedule } from "effect"
+import { Effect, Schedule } from "effect"
+import { elapsedMs } from "../../time.ts"
 import { Workers } from "../../workers/Workers.ts"
 import { notice } from "../notices.ts"
 import { prepareAll, prepareLaunch, resumable } from "./launch.ts"
@@ -30,7 +31,7 @@ const converse = Effect.fnUntraced(function* (run: Run, member: Member, opening:
   const { request } = yield* prepareLaunch(run, member, { headless: false })
   const { resume, note } = yield* resumable(member, (yield* readState(run, member.id))?.session)
   if (note !== undefined) yield* notice(note)
-  const started = yield* Clock.currentTimeMillis
+  const started = yield* elapsedMs
   yield* logRequest(run, call, opening ?? "")
 
   const main = yield* workers.spawnForeground({ ...request, resume, prompt: opening })
@@ -46,7 +47,7 @@ const converse = Effect.fnUntraced(function* (run: Run, member: Member, opening:
     result: exitCode === 0 ? "" : `It exited ${exitCode}.`,
     denials: [],
     session_id: worker.sessionId,
-    duration_ms: (yield* Clock.currentTimeMillis) - started,
+    duration_ms: (yield* elapsedMs) - started,
     ...(yield* countSpending(run, member, { cost_usd: yield* recordedCost(worker), tokens: undefined })),
   })
   return exitCode

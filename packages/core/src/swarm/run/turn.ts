@@ -1,5 +1,6 @@
 import { type Reply, type SendResult, SwarmTaskError, type ToolRequest } from "@muster/contracts"
-import { Cause, Clock, Effect, Exit } from "effect"
+import { Cause, Effect, Exit } from "effect"
+import { elapsedMs } from "../../time.ts"
 import { Workers } from "../../workers/Workers.ts"
 import { prepareLaunch, resumable } from "./launch.ts"
 import { type Call, logRequest, logResult, logText, type TaskRecord } from "./log.ts"
@@ -80,7 +81,7 @@ const describeDenial = (member: Member, { tool, input }: ToolRequest): string =>
 /** One headless turn of a member, logged and counted however it ends. Interrupting it cancels the work below it too. */
 export const runTask = Effect.fn("runTask")(function* (run: Run, call: Call, task: Task) {
   const { member } = call
-  const started = yield* Clock.currentTimeMillis
+  const started = yield* elapsedMs
   const notes: Array<string> = []
 
   const record = Effect.fnUntraced(function* (exit: Exit.Exit<SendResult, { readonly message: string }>) {
@@ -90,7 +91,7 @@ export const runTask = Effect.fn("runTask")(function* (run: Run, call: Call, tas
     const session_id = Exit.isSuccess(exit) ? exit.value.worker.sessionId : (own?.agent_session_id ?? null)
     yield* rememberSession(run, member, session_id)
     const spent = yield* countSpending(run, member, { cost_usd: sessionCostUsd, tokens: sessionTokens })
-    const duration_ms = (yield* Clock.currentTimeMillis) - started
+    const duration_ms = (yield* elapsedMs) - started
     const result: TaskRecord = { outcome, result: text, denials, session_id, duration_ms, ...spent }
     yield* logResult(run, call, result)
     return result

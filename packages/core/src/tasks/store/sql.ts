@@ -193,7 +193,7 @@ export const makeSqlStore = (run: RunSql, dialect: Dialect, isShared: boolean): 
           `INSERT INTO muster_runners VALUES (${bind(machine)}, ${bind(project)}, ${bind(name)}, ${dialect.now})
            ON CONFLICT (machine, project) DO UPDATE SET name = excluded.name, seen_at = excluded.seen_at RETURNING 1`,
       ).pipe(Effect.asVoid),
-    runners: statement(() => `SELECT machine, project, name, ${dialect.now} - seen_at FROM muster_runners`).pipe(
+    runners: statement(() => `SELECT machine, project, name, abs(${dialect.now} - seen_at) FROM muster_runners`).pipe(
       Effect.map((rows) =>
         rows.map(([machine, project, name, quiet]) => ({
           machine: String(machine),

@@ -4,6 +4,7 @@ import type { Dialog, Step } from "../../agents/abilities.ts"
 import type { Decision } from "../../agents/protocol.ts"
 import { noteDenial } from "../../history/conversation/denials.ts"
 import { SessionRegistry } from "../../registry/SessionRegistry.ts"
+import { SET_BACK_MS } from "../../time.ts"
 import { ensureRunner, type Sending } from "../messages/runner.ts"
 import type { Folders, Launching } from "../needs.ts"
 import { observeUntil } from "../observe/changes.ts"
@@ -69,7 +70,8 @@ const meant = (ref: string, { request, startedAt }: AnswerOptions): Effect.Effec
     const { worker } = seen
     const { openedAt = 0, summary } = yield* openDialog(seen, undefined)
     // Whoever answers a request logs its end, so a state that was logged since may follow such an answer.
-    if (Math.max(openedAt, Date.parse(logged.state_since)) <= started)
+    const askedAt = Math.max(openedAt, Date.parse(logged.state_since))
+    if (askedAt <= started || askedAt > (yield* Clock.currentTimeMillis) + SET_BACK_MS)
       return { id, request: worker.waitingFor?.requestId }
     return yield* refuse(
       worker,

@@ -49,9 +49,11 @@ const releaseWorktree = (
 ): Effect.Effect<WorktreeRelease | null, WorktreeError | EventLogError, SessionRegistry | Worktrees> =>
   Effect.gen(function* () {
     const worktree = worktreeOf(record)
+    // An open one counts whatever its time, as the clock may have been set back.
+    const isLater = (other: WorkerRecord): boolean =>
+      other.created_at > record.created_at || (isOpen(other) && other.session_id !== record.session_id)
     const isTaken = (yield* (yield* SessionRegistry).list).some(
-      (other) =>
-        other.worktree_path === record.worktree_path && other.created_at > record.created_at && !other.abandoned,
+      (other) => other.worktree_path === record.worktree_path && isLater(other) && !other.abandoned,
     )
     return worktree && !isTaken ? yield* (yield* Worktrees).release(worktree, options) : null
   })

@@ -3,6 +3,7 @@ import { Effect, Schedule } from "effect"
 import { followerOf } from "../../agents/histories.ts"
 import { SessionRegistry } from "../../registry/SessionRegistry.ts"
 import { hasEnded, isOpen } from "../../registry/states.ts"
+import { forAtMost } from "../../time.ts"
 import type { Launching, Observing } from "../needs.ts"
 import { observeUntil } from "../observe/changes.ts"
 import type { Observation } from "../runtimes/WorkerRuntime.ts"
@@ -14,7 +15,7 @@ import { checkNoHolder } from "./register.ts"
 /** What `spawn` and `resume` share. */
 
 /** An agent that was just killed is listed until the kernel has freed its memory. */
-const WHILE_DYING = Schedule.passthrough(Schedule.upTo(Schedule.spaced("100 millis"), "1 second"))
+const WHILE_DYING = Schedule.passthrough(Schedule.spaced("100 millis").pipe(forAtMost("1 second")))
 
 const isOpenElsewhere = (record: WorkerRecord): Effect.Effect<boolean, SystemError, Observing> =>
   Effect.gen(function* () {

@@ -3,6 +3,7 @@ import { Clock, Effect } from "effect"
 import type { Agents } from "../../agents/Agents.ts"
 import type { SessionRegistry } from "../../registry/SessionRegistry.ts"
 import { Settings } from "../../settings/Settings.ts"
+import { ageMs } from "../../time.ts"
 import { budgetRefusal } from "../budget.ts"
 import type { Folders, Launching, Observing } from "../needs.ts"
 import { observe, settledId } from "../observe/reconcile.ts"
@@ -25,13 +26,17 @@ export const deliveryStateOf = (
   Effect.gen(function* () {
     const outbox = yield* Effect.forEach(seen.messages, (message) =>
       message.attempt
-        ? Effect.map(runtime.trail(seen, message, message.attempt), (trail) => ({ message, trail }))
+        ? Effect.all({
+            message: Effect.succeed(message),
+            trail: runtime.trail(seen, message, message.attempt),
+            attemptMs: ageMs(message.attempt.at),
+          })
         : Effect.succeed({ message }),
     )
-    const [since, now] = [Date.parse(seen.record.state_since), yield* Clock.currentTimeMillis]
+    const [stateMs, now] = [yield* ageMs(Date.parse(seen.record.state_since)), yield* Clock.currentTimeMillis]
     const { limit } = seen.record
     const autoContinue = (yield* Settings.current).limits.auto_continue
-    return { state: seen.state, limit, autoContinue, since, now, steers: runtime.steers, outbox }
+    return { state: seen.state, limit, autoContinue, stateMs, now, steers: runtime.steers, outbox }
   })
 
 const fail = (

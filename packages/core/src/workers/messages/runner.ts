@@ -3,6 +3,7 @@ import { Clock, Context, Effect, Schedule } from "effect"
 import { hasEnded } from "../../registry/states.ts"
 import { FileLock } from "../../system/FileLock.ts"
 import { ProcessTracker } from "../../system/ProcessTracker.ts"
+import { elapsedMs, forAtMost } from "../../time.ts"
 import type { Folders, Launching } from "../needs.ts"
 import { repeatUntil } from "../observe/changes.ts"
 import { readWorker } from "../observe/reconcile.ts"
@@ -19,7 +20,7 @@ const RUNNER_START_MS = 5000
 /** A runner outlasts an error that passes, such as a terminal that is slow to answer. */
 const AFTER_AN_ERROR = Schedule.exponential("200 millis").pipe(
   Schedule.union(Schedule.spaced("10 seconds")),
-  Schedule.upTo("1 hour"),
+  forAtMost("1 hour"),
 )
 
 /** How this process starts runners. */
@@ -27,7 +28,7 @@ export class Runners extends Context.Tag("muster/Runners")<
   Runners,
   {
     readonly start: (id: WorkerId) => Effect.Effect<void, SystemError>
-    /** When it started those of the last few seconds. */
+    /** When it started those of the last few seconds, by `elapsedMs`. */
     readonly recent: Map<WorkerId, number>
   }
 >() {}
@@ -47,7 +48,7 @@ export const ensureRunner = (id: WorkerId): Effect.Effect<void, SystemError, Fol
   Effect.gen(function* () {
     const { recent, start } = yield* Runners
     if (!(yield* queuedMessages(id)).some(isDue) || (yield* isLockHeld(id, "runner.lock"))) return
-    const now = yield* Clock.currentTimeMillis
+    const now = yield* elapsedMs
     for (const [other, at] of recent) if (now - at > RUNNER_START_MS) recent.delete(other)
     recent.set(id, now)
     yield* start(id)
@@ -61,10 +62,12 @@ export const rescueOutboxes = (
 ): Effect.Effect<void, never, Folders | Runners> =>
   Effect.gen(function* () {
     const { recent } = yield* Runners
-    const now = yield* Clock.currentTimeMillis
+    const now = yield* elapsedMs
     for (const { record, messages } of observations.filter(hasWork)) {
       const queuedAt = Math.min(...messages.filter(isDue).map((message) => Date.parse(message.queuedAt)))
-      if (now - Math.max(queuedAt, recent.get(record.session_id) ?? 0) > RUNNER_START_MS)
+      // A time that lies ahead is from before the clock was set back.
+      const waitedMs = Math.abs((yield* Clock.currentTimeMillis) - queuedAt)
+      if (Math.min(waitedMs, now - (recent.get(record.session_id) ?? -Infinity)) > RUNNER_START_MS)
         yield* Effect.catchAll(ensureRunner(record.session_id), ({ message }) => Effect.logWarning(message))
     }
   })

@@ -13,15 +13,16 @@ const COMMAND_REFUSED_MS = 6000
 
 export interface DeliveryState {
   readonly state: WorkerState
-  /** When the worker came into that state, and the time now, in epoch milliseconds. */
-  readonly since: number
+  /** How long the worker has been in that state. */
+  readonly stateMs: number
+  /** In epoch milliseconds. */
   readonly now: number
   /** Whether a message can join a running turn. */
   readonly steers: boolean
   readonly limit?: WorkerRecord["limit"]
   readonly autoContinue?: boolean
-  /** In the order that they go. One that has an attempt has a trail. */
-  readonly outbox: ReadonlyArray<{ readonly message: Outgoing; readonly trail?: Trail }>
+  /** In the order that they go. One that has an attempt has a trail, and the attempt's age. */
+  readonly outbox: ReadonlyArray<{ readonly message: Outgoing; readonly trail?: Trail; readonly attemptMs?: number }>
 }
 
 export type DeliveryStep = { readonly message: Outgoing } & (
@@ -48,20 +49,19 @@ const waitsForLimit = ({ limit, autoContinue, outbox, now }: DeliveryState): boo
   return isOld && limit.resetsAt !== null && now < Date.parse(limit.resetsAt)
 }
 
-const follow = ({ since, now }: DeliveryState, message: Outgoing, trail: Trail): DeliveryStep | undefined => {
+const follow = (message: Outgoing, trail: Trail, attemptMs: number, stateMs: number): DeliveryStep | undefined => {
   const { attempt, command } = message
   if (trail.kind === "recorded") return { kind: "settle", message, turn: trail.turn }
   if (trail.kind === "refused") return { kind: "give-up", message, cause: trail.cause }
   if (trail.kind === "lost") return { kind: "requeue", message }
   if (trail.kind === "pending" || attempt === undefined) return undefined
   if (command) {
-    const waitedMs = now - attempt.at
     if (!attempt.typed) return { kind: "give-up", message, cause: "The command may not have reached the agent." }
-    if (trail.kind === "unseen") return waitedMs < COMMAND_MS ? undefined : { kind: "settle", message, turn: null }
-    if (waitedMs < COMMAND_REFUSED_MS) return undefined
+    if (trail.kind === "unseen") return attemptMs < COMMAND_MS ? undefined : { kind: "settle", message, turn: null }
+    if (attemptMs < COMMAND_REFUSED_MS) return undefined
     return { kind: "give-up", message, cause: "The agent did not take the command.", dropsBox: true }
   }
-  const waitedMs = now - Math.max(attempt.at, since)
+  const waitedMs = Math.min(attemptMs, stateMs)
   if (waitedMs < ENTER_LOST_MS) return undefined
   if (waitedMs >= UNRECORDED_MS) return { kind: "give-up", message, cause: "The agent did not record the message." }
   if (trail.kind === "in-box") return { kind: "submit", message }
@@ -74,10 +74,10 @@ const follow = ({ since, now }: DeliveryState, message: Outgoing, trail: Trail):
  * a second time only when the first certainly didn't arrive.
  */
 export const nextDeliveryStep = (delivery: DeliveryState): DeliveryStep | undefined => {
-  const { state, steers, outbox } = delivery
-  for (const { message, trail } of outbox) {
+  const { state, stateMs, steers, outbox } = delivery
+  for (const { message, trail, attemptMs = 0 } of outbox) {
     if (message.damage) return { kind: "give-up", message, cause: message.damage }
-    const step = trail && follow(delivery, message, trail)
+    const step = trail && follow(message, trail, attemptMs, stateMs)
     if (step) return step
   }
   const message = outbox.find(({ message, trail }) => !trail && !message.held)?.message

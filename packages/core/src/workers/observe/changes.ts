@@ -1,7 +1,8 @@
 import type { WorkerId } from "@muster/contracts"
-import { Array, Clock, type Duration, Effect, Exit, Number, Option, Scope } from "effect"
+import { Array, type Duration, Effect, Exit, Number, Option, Scope } from "effect"
 import { Settings } from "../../settings/Settings.ts"
 import { FileReader } from "../../system/FileReader.ts"
+import { elapsedMs } from "../../time.ts"
 import { countdown, type Observing } from "../needs.ts"
 import type { Observation } from "../runtimes/WorkerRuntime.ts"
 import type { SystemError } from "../Workers.ts"
@@ -27,7 +28,7 @@ export const makePause = (): Effect.Effect<Pause, never, FileReader | Settings |
     const scope = yield* Effect.scope
     let watching = { paths: "", scope: yield* Scope.fork(scope, scope.strategy) }
     let pauseMs = FIRST_PAUSE_MS
-    let wokeAt = yield* Clock.currentTimeMillis
+    let wokeAt = yield* elapsedMs
     return (observations) =>
       Effect.gen(function* () {
         const paths = [home, ...observations.flatMap(({ watch }) => watch)]
@@ -41,7 +42,7 @@ export const makePause = (): Effect.Effect<Pause, never, FileReader | Settings |
           pauseMs = FIRST_PAUSE_MS
         }
         // A look at many busy workers rests as long as it took, so that it never fills a core.
-        const lookedMs = (yield* Clock.currentTimeMillis) - wokeAt
+        const lookedMs = (yield* elapsedMs) - wokeAt
         if (observations.length > 1 && lookedMs > 0) yield* Effect.sleep(Math.min(lookedMs, 100))
         if (observations.some(({ unlogged }) => unlogged)) yield* Effect.sleep(UNLOGGED_PAUSE_MS)
         const isStarting = observations.some(({ state }) => state === "starting")
@@ -52,7 +53,7 @@ export const makePause = (): Effect.Effect<Pause, never, FileReader | Settings |
           Number.sumAll(observations.map(({ pane }) => PAUSE_MS_PER_WORKER[pane ? "inPane" : "headless"])),
         )
         pauseMs = Option.isSome(woken) ? FIRST_PAUSE_MS : Math.min(pauseMs * BACKOFF, longestMs)
-        wokeAt = yield* Clock.currentTimeMillis
+        wokeAt = yield* elapsedMs
       })
   })
 

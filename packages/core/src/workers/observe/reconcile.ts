@@ -7,6 +7,7 @@ import { Settings } from "../../settings/Settings.ts"
 import { withDeadline } from "../../system/patience.ts"
 import type { FileReader } from "../../system/FileReader.ts"
 import { type Pane, TerminalBackend } from "../../system/TerminalBackend.ts"
+import { ageMs } from "../../time.ts"
 import type { Observing, Sensing } from "../needs.ts"
 import { runtimeOf } from "../runtimes/choose.ts"
 import {
@@ -62,10 +63,13 @@ const present = (
   Effect.gen(function* () {
     const record = finding.unreadable ? ledger.base : ledger.record
     const folder = yield* folderOf(record.session_id)
-    const staleBefore = ledger.now - staleMinutes * 60_000
-    const writtenAt = finding.unreadable ? 0 : yield* orUnknown(lastWrittenAt(record, staleBefore), () => 0)
+    const staleMs = staleMinutes * 60_000
+    const writtenAt = finding.unreadable ? 0 : yield* orUnknown(lastWrittenAt(record, staleMs), () => 0)
     const purpose = yield* readPurpose(record.session_id)
-    const worker = toWorker(record, { ...finding, queued: messages.map(previewOf), purpose, writtenAt, staleBefore })
+    const ages =
+      finding.state === "busy" ? yield* Effect.forEach([Date.parse(record.last_activity), writtenAt], ageMs) : [0]
+    const isSilent = Math.min(...ages) > staleMs
+    const worker = toWorker(record, { ...finding, queued: messages.map(previewOf), purpose, writtenAt, isSilent })
     const watch = isOpen(record) ? [folder, `${folder}/outbox`, record.transcript_path, ...(finding.watch ?? [])] : []
     const unlogged = whyUnlogged && record !== ledger.base ? { cause: whyUnlogged, replies: ledger.replies } : undefined
     return { ...finding, record, worker, messages, unlogged, watch: watch.filter(Predicate.isNotNull) }

@@ -144,7 +144,7 @@ export const commit = (
       Effect.forEach(
         ended,
         ([turn, reply]) =>
-          Effect.all([makeFolder(id), replies.write(id, turn, reply), forgetOldest(replies, id, KEPT_REPLIES)]),
+          Effect.all([makeFolder(id), replies.write(id, turn, reply), forgetOldest(replies, id, KEPT_REPLIES, turn)]),
         { discard: true },
       )
     let isWhole = true

@@ -112,11 +112,15 @@ export const replies: JsonFiles<Reply> = {
 /** Replies are only for callers who still wait. The transcript keeps the conversation. */
 export const KEPT_REPLIES = 500
 
+/** Names sort by time, so some sort after the `newest`, which was just written, if the clock was set back. */
 export const forgetOldest = <A>(
   files: JsonFiles<A>,
   id: WorkerId,
   kept: number,
+  newest: string,
 ): Effect.Effect<void, FileError, Folders> =>
   Effect.flatMap(files.names(id), (names) =>
-    Effect.forEach(names.slice(0, -kept), (name) => files.remove(id, name), { discard: true }),
+    Effect.forEach(names.filter((name) => name <= newest).slice(0, -kept), (name) => files.remove(id, name), {
+      discard: true,
+    }),
   )

@@ -147,7 +147,11 @@ export const enqueue = (
 /** Takes a message out of the outbox. The receipt comes first, so one of the two is always there. */
 export const settle = (id: WorkerId, message: Outgoing, receipt: Receipt): Effect.Effect<void, FileError, Folders> =>
   Effect.all(
-    [receipts.write(id, message.id, receipt), outbox.remove(id, message.id), forgetOldest(receipts, id, KEPT_RECEIPTS)],
+    [
+      receipts.write(id, message.id, receipt),
+      outbox.remove(id, message.id),
+      forgetOldest(receipts, id, KEPT_RECEIPTS, message.id),
+    ],
     {
       discard: true,
     },
