@@ -1,4 +1,5 @@
 import { Schema } from "effect"
+import { failure } from "./advice.ts"
 
 /** Any agent's name: one that ships with muster, or that a host or the settings add. */
 export const AgentName = Schema.String.pipe(Schema.minLength(1))
@@ -23,6 +24,4 @@ export const Timestamp = Schema.String.annotations({ description: "UTC, ISO 8601
 export type Timestamp = typeof Timestamp.Type
 
 /** An argument that can't be used as given. The command line exits 2. */
-export class InvalidInputError extends Schema.TaggedError<InvalidInputError>()("InvalidInputError", {
-  message: Schema.String,
-}) {}
+export class InvalidInputError extends Schema.TaggedError<InvalidInputError>()("InvalidInputError", failure) {}

@@ -1,3 +1,4 @@
+export { Advice, adviceInWords, advise, commandOf, explain, type Notice } from "./advice.ts"
 export * from "./common.ts"
 
 export { Device, Invitation } from "./api/devicesGroup.ts"

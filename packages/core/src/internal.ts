@@ -76,8 +76,8 @@ export { importClaudeTeam } from "./team/import/import.ts"
 
 export { unsafeElapsedMs } from "./time.ts"
 
-export { commandFor, howToAnswer } from "./workers/refusals.ts"
 export { MAX_MESSAGE_BYTES } from "./workers/store/outbox.ts"
+export { toResume } from "./workers/view.ts"
 export type { AnswerOptions, CloseOptions, WorkerEventQuery } from "./workers/Workers.ts"
 
 export type { CreateWorktree } from "./worktrees/Worktrees.ts"

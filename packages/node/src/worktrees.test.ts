@@ -1,3 +1,4 @@
+import { explain } from "@muster/contracts"
 import * as fs from "node:fs"
 import { describe, expect } from "@effect/vitest"
 import { eventually, textOf } from "@muster/core/testing/contracts/probes"
@@ -40,7 +41,7 @@ describe("making one", () => {
     "a repository with no commit, or a bad branch name, gets a clear message",
     Effect.fnUntraced(function* ({ home, git, branches }) {
       git(home, "init", "new")
-      expect((yield* Effect.flip(create({ dir: `${home}/new` }))).message).toMatch(/has no commit.*--no-worktree/)
+      expect(explain(yield* Effect.flip(create({ dir: `${home}/new` })))).toMatch(/has no commit.*--no-worktree/)
       for (const branch of ["-D", "a b", "@{-1}", "", "HEAD"])
         expect((yield* Effect.flip(create({ branch }))).message).toContain("can't be a branch's name")
       expect(branches()).toEqual(["main"])

@@ -1,5 +1,5 @@
-import { type CloseResult, fullName, WorktreeRelease } from "@muster/contracts"
-import { type CloseOptions, commandFor } from "@muster/core"
+import { type CloseResult, commandOf, fullName, WorktreeRelease } from "@muster/contracts"
+import type { CloseOptions } from "@muster/core"
 import { Effect, Schema } from "effect"
 import { quote } from "shell-quote"
 import { type OutputOptions, show, warnOf } from "../output/run.ts"
@@ -16,18 +16,18 @@ const inWords = ({ worker, worktree }: CloseResult): string => {
   if (worktree === null) return safe(`Closed ${fullName(worker)}.`)
   const { removed, wasGone, path, branch, repo, keptBecause, commitsAhead } = worktree
   // By id, since its name is free for another worker now.
-  const discard = commandFor("close", { name: worker.id }, "--discard")
+  const discard = commandOf({ action: "close", worker: worker.id, options: { discard: true } })
   const fate = wasGone
     ? `${fullName(worker)} is closed. Its worktree was gone already.`
     : removed
       ? `Closed ${fullName(worker)} and removed its worktree.`
-      : `Closed ${fullName(worker)}. Kept its worktree ${shortPath(path)}: ${keptBecause.join("; ")}.\n  To remove it anyway: ${discard}`
+      : `Closed ${fullName(worker)}. Kept its worktree ${shortPath(path)}: ${keptBecause.join("; ")}.\n  To remove it anyway: \`${discard}\``
   if ((wasGone || !removed) && commitsAhead === 0) return safe(fate)
   const commits = commitsAhead === 0 ? "no new commits" : plural(commitsAhead, "new commit")
   // The log forgets a closed worker in time, and git's own command works for good.
   const byGit = quote(["git", "-C", repo, "merge", branch])
   const merge = commitsAhead
-    ? ` To merge it: ${commandFor("merge", { name: worker.id })}, or later \`${byGit}\`${worker.machine ? ` on ${worker.machine}` : ""}`
+    ? ` To merge it: \`${commandOf({ action: "merge", worker: worker.id })}\`, or later \`${byGit}\`${worker.machine ? ` on ${worker.machine}` : ""}`
     : ""
   return safe(`${fate}\n  The branch ${branch} stays, with ${commits}.${merge}`)
 }

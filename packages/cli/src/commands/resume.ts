@@ -1,5 +1,5 @@
-import { fullName, type Worker } from "@muster/contracts"
-import { commandFor, reachableWorkers, workersToResume } from "@muster/core"
+import { adviceInWords, advise, fullName, type Worker } from "@muster/contracts"
+import { reachableWorkers, workersToResume } from "@muster/core"
 import { Effect, Predicate } from "effect"
 import { EXIT, exitWith, type OutputOptions, remark, show } from "../output/run.ts"
 import { question, workerTable } from "../output/workers.ts"
@@ -11,7 +11,9 @@ const leftOver = (worker: Worker): ReadonlyArray<string> => {
   const goesOn = worker.queued.length > held ? " Its queued messages go now, without that work." : ""
   return [
     ...(worker.cutOff ? [`Its last turn was cut off, and isn't repeated.${goesOn}`] : []),
-    ...(held > 0 ? [`Held messages: ${held}. ${commandFor("resume", worker)} lets them go.`] : []),
+    ...(held > 0
+      ? [`Held messages: ${held}. ${adviceInWords([advise("resume", worker, { to: "let them go" })])}`]
+      : []),
   ]
 }
 

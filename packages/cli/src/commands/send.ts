@@ -1,5 +1,13 @@
-import { fullName, InvalidInputError, SendResult, type SpawnResult, Worker } from "@muster/contracts"
-import { hasEnded, reachableWorkers, commandFor } from "@muster/core"
+import {
+  adviceInWords,
+  advise,
+  fullName,
+  InvalidInputError,
+  SendResult,
+  type SpawnResult,
+  Worker,
+} from "@muster/contracts"
+import { hasEnded, reachableWorkers } from "@muster/core"
 import { Effect, Schema } from "effect"
 import { exitWith, type OutputOptions, remark, show } from "../output/run.ts"
 import { oneLine, plural, safe } from "../output/text.ts"
@@ -25,7 +33,7 @@ export const replyText = ({ reply }: Pick<Outcome, "reply">): string =>
 export const conclude = (outcome: Outcome): Effect.Effect<void> => {
   const { worker, reply, timedOut, delivery } = outcome
   const late = timedOut
-    ? `Timed out: ${fullName(worker)} is ${worker.state}${delivery === "queued" ? ", and the message stays queued" : ""}. ${commandFor("wait", worker)} goes on waiting.`
+    ? `Timed out: ${fullName(worker)} is ${worker.state}${delivery === "queued" ? ", and the message stays queued" : ""}. ${adviceInWords([advise("wait", worker, { to: "go on waiting" })])}`
     : ""
   const remarks = reply ? replyRemarks(worker, reply) : [question(worker) || late].filter(Boolean)
   return Effect.andThen(Effect.forEach(remarks, remark), exitWith(exitCodeOf(outcome)))

@@ -1,4 +1,4 @@
-import { Conversation, Message } from "@muster/contracts"
+import { Conversation, explain, Message } from "@muster/contracts"
 import { type ConversationRef, Conversations, type ReadOptions } from "@muster/core"
 import { layerHistory } from "@muster/node/history"
 import { Effect, Stream } from "effect"
@@ -30,8 +30,8 @@ const unless = (updates: Updates, tag: string, otherwise: (failure: Failure) => 
 const updatesOf = (ref: string, options: ShowOptions): Updates => {
   if (isPath(ref)) return ofSession({ path: ref }, options)
   const [session, worker] = [ofSession(ref, options), ofWorker(ref, options)]
-  const neither = (noWorker: Failure, { _tag, message }: Failure): Updates =>
-    Stream.fail({ _tag, message: `${message}\n${noWorker.message}` })
+  const neither = (noWorker: Failure, noSession: Failure): Updates =>
+    Stream.fail({ _tag: noSession._tag, message: `${explain(noSession)}\n${explain(noWorker)}` })
   return ref.length < SURE_PREFIX
     ? unless(worker, "WorkerNotFoundError", (a) => unless(session, "SessionNotFoundError", (b) => neither(a, b)))
     : unless(session, "SessionNotFoundError", (b) => unless(worker, "WorkerNotFoundError", (a) => neither(a, b)))

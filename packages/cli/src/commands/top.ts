@@ -1,4 +1,4 @@
-import { InvalidInputError, type Task, type Worker } from "@muster/contracts"
+import { explain, InvalidInputError, type Task, type Worker } from "@muster/contracts"
 import { type ListOptions, Tasks, Workers } from "@muster/core"
 import { type BacklogServices, layerBacklog } from "@muster/node/tasks/backlog"
 import { Effect, FiberHandle, FiberRef, FiberSet, HashSet, Logger, Schedule, Stream } from "effect"
@@ -59,7 +59,7 @@ const run = (options: ListOptions): Effect.Effect<void, Failure, BacklogServices
       }
       underWay++
       say(`${action.kind}…`)
-      const done = Effect.catchAll(perform(action), ({ message }) => Effect.succeed(message))
+      const done = Effect.catchAll(perform(action), (error) => Effect.succeed(explain(error)))
       fork(
         Effect.map(
           action.kind === "attach" ? screen.lend(done) : done,

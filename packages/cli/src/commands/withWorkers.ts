@@ -1,4 +1,4 @@
-import { InvalidInputError, Worker } from "@muster/contracts"
+import { explain, InvalidInputError, Worker } from "@muster/contracts"
 import { forEachWorker, MAX_MESSAGE_BYTES, Workers } from "@muster/core"
 import { layerControl, type ControlServices } from "@muster/node/control"
 import { type Context, Duration, Effect, Schema, Stream } from "effect"
@@ -49,7 +49,7 @@ export const namedOrAll = (
 export const Batch = Schema.Struct({
   workers: Schema.Array(Worker),
   /** The first of the failures, when only some workers failed. */
-  error: Schema.optional(Schema.Struct({ _tag: Schema.String, message: Schema.String })),
+  error: Schema.optional(Schema.Struct({ _tag: Schema.String, message: Schema.String, advice: Worker.fields.advice })),
 })
 
 /** Acts on each worker. If only some fail, it says so, and the command exits 1. */
@@ -60,8 +60,8 @@ export const eachWorker = <A, E extends Failure, R>(
   Effect.gen(function* () {
     const [failures, done] = yield* forEachWorker(refs, act)
     const [error] = failures
-    for (const { message } of done.length === 0 ? failures.slice(1) : failures) yield* remark(`Error: ${message}`)
+    for (const one of done.length === 0 ? failures.slice(1) : failures) yield* remark(`Error: ${explain(one)}`)
     if (error && done.length === 0) return yield* Effect.fail(error)
     if (error) yield* exitWith(EXIT.failed)
-    return { done, error }
+    return { done, error: error && { _tag: error._tag, message: explain(error), advice: error.advice } }
   })

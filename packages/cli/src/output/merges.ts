@@ -1,5 +1,6 @@
 import { stripVTControlCharacters } from "node:util"
 import {
+  explain,
   type FileStat,
   fullName,
   type MergeProgress,
@@ -26,9 +27,11 @@ const headline = ({ worker, status, into, commit }: MergeResult, isSync: boolean
 export const isSuccess = ({ status }: MergeResult): boolean => status === "merged" || status === "nothing"
 
 export const mergeInWords = (result: MergeResult, isSync: boolean): string => {
-  const { status, reason, output, conflicts } = result
+  const { status, reason, advice, output, conflicts } = result
   const details = [
-    ...(reason?.split("\n") ?? []),
+    ...explain({ message: reason ?? "", advice })
+      .split("\n")
+      .filter(Boolean),
     ...(conflicts.length > NAMES_SHOWN ? conflicts.map((file) => `  ${file}`) : []),
     ...(status === "check-failed" && output ? output.trimEnd().split(/\r?\n/).slice(-OUTPUT_LINES) : []).map(
       (line) => `| ${plain(line)}`,

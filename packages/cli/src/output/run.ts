@@ -1,3 +1,4 @@
+import { explain, type Notice } from "@muster/contracts"
 import { Cause, Effect, Exit, Fiber, Logger, Schema } from "effect"
 import { safe, safeJson, toJson } from "./safe.ts"
 
@@ -5,9 +6,8 @@ export interface OutputOptions {
   readonly json?: boolean
 }
 
-export interface Failure {
+export interface Failure extends Notice {
   readonly _tag: string
-  readonly message: string
   readonly timedOut?: boolean
 }
 
@@ -83,9 +83,11 @@ export const jsonInParts = <
   }
 }
 
-const report = (options: OutputOptions, { _tag, message, timedOut }: Failure): void => {
+const report = (options: OutputOptions, failure: Failure): void => {
+  const { _tag, advice, timedOut } = failure
+  const message = explain(failure)
   process.stderr.write(`Error: ${safe(message)}\n`)
-  if (options.json) process.stdout.write(`${toJson({ error: { _tag, message } })}\n`)
+  if (options.json) process.stdout.write(`${toJson({ error: { _tag, message, advice } })}\n`)
   process.exitCode = timedOut ? EXIT.timedOut : (EXIT_BY_TAG[_tag] ?? EXIT.failed)
 }
 

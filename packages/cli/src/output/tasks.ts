@@ -1,4 +1,4 @@
-import { dollars, type Task, type TaskReport, type TaskState } from "@muster/contracts"
+import { dollars, explain, type Task, type TaskReport, type TaskState } from "@muster/contracts"
 import { EXIT } from "./run.ts"
 import { safe } from "./safe.ts"
 import { ago, colour, localTime, oneLine, plural, shortPath, table } from "./text.ts"
@@ -17,10 +17,11 @@ const PAINT: Readonly<Record<TaskState, (text: string) => string>> = {
 const stateOf = ({ state, silent }: Task): string => (silent ? colour.yellow(`${state} (silent)`) : PAINT[state](state))
 
 /** The one thing most worth knowing about a task, if its state doesn't say all. */
-const remarkOn = ({ state, commit, into, error, detail, resetsAt }: Task): string => {
+const remarkOn = ({ state, commit, into, error, detail, resetsAt, advice }: Task): string => {
   if (state === "merged")
     return commit === null ? "It changed nothing." : `${commit.slice(0, 8)} on ${into}${detail ? `. ${detail}` : ""}`
-  return error ?? detail ?? (resetsAt === null ? "" : `A usage limit holds it until ${localTime(resetsAt)}.`)
+  const limit = resetsAt === null ? "" : `A usage limit holds it until ${localTime(resetsAt)}.`
+  return explain({ message: error ?? detail ?? limit, advice })
 }
 
 /** Empty before the first turn has ended. A plus says that some tokens have no price. */

@@ -1,5 +1,7 @@
 import {
+  adviceInWords,
   dollars,
+  explain,
   fullName,
   type Limit,
   type Reply,
@@ -7,7 +9,7 @@ import {
   type Worker,
   type WorkerState,
 } from "@muster/contracts"
-import { commandFor, howToAnswer } from "@muster/core"
+import { toResume } from "@muster/core"
 import { Predicate } from "effect"
 import { EXIT } from "./run.ts"
 import { safeJson } from "./safe.ts"
@@ -84,13 +86,13 @@ export const question = (worker: Worker): string => {
       `${fullName(worker)} needs a person (${kind}, request ${requestId}):`,
       // What `safe` would drop is part of what is approved, so it is spelled out.
       ...lines.map((line) => `  ${safeJson(line)}`),
-      howToAnswer(worker),
+      adviceInWords(worker.advice) || "Answer it in its own terminal.",
     ].join("\n"),
   )
 }
 
 export const howToResume = (worker: Worker): string =>
-  safe(`${fullName(worker)} is ${worker.state}. Run ${commandFor("resume", worker)} to start it again.`)
+  safe(explain({ message: `${fullName(worker)} is ${worker.state}.`, advice: [toResume(worker)] }))
 
 export const oneWorker = (worker: Worker): string =>
   question(worker) || `${oneLine(fullName(worker))} is ${stateOf(worker)}.`
@@ -120,7 +122,7 @@ export const workerDetails = (worker: Worker): string => {
         [held ? "Held" : "Queued", `${oneLine(preview, 70)} ${colour.dim(`${ago(queuedAt)}, ${id}`)}`] as const,
     ),
   ]
-  const next = state === "stopped" ? howToResume(worker) : question(worker)
+  const next = state === "stopped" ? howToResume(worker) : question(worker) || safe(adviceInWords(worker.advice))
   return [
     `${colour.bold(oneLine(fullName(worker)))} ${colour.dim(oneLine(worker.id))}`,
     ...rows.flatMap(([label, value]) => (value === null ? [] : `  ${colour.dim(label.padEnd(12))}${value}`)),

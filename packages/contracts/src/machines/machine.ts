@@ -1,4 +1,5 @@
 import { Schema } from "effect"
+import { failure } from "../advice.ts"
 import type { Worker } from "../workers/worker.ts"
 
 /** Another computer with its own muster, and whether it answered just now. */
@@ -27,5 +28,5 @@ export class MachineError extends Schema.TaggedError<MachineError>()("MachineErr
   machine: Schema.String,
   /** Only after `Broken` and `BadAnswer` may the machine have acted. */
   reason: Schema.Literal("NoRoute", "KeyRefused", "HostKey", "NoMuster", "TooOld", "NoAnswer", "Broken", "BadAnswer"),
-  message: Schema.String,
+  ...failure,
 }) {}

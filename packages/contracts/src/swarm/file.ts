@@ -1,4 +1,5 @@
 import { Schema } from "effect"
+import { failure } from "../advice.ts"
 
 /** An optional key. `title` completes "must be …" in an error; `description` is what an editor shows. */
 const key = <S extends Schema.Schema.Any>(schema: S, title: string, description: string): Schema.optional<S> =>
@@ -97,9 +98,7 @@ export const SwarmValidation = Schema.Struct({
 export type SwarmValidation = typeof SwarmValidation.Type
 
 /** The swarm file is missing or has errors. The message lists them all. */
-export class SwarmFileError extends Schema.TaggedError<SwarmFileError>()("SwarmFileError", {
-  message: Schema.String,
-}) {}
+export class SwarmFileError extends Schema.TaggedError<SwarmFileError>()("SwarmFileError", failure) {}
 
 /** The file format has a default provider, and a second name for another. */
 export const DEFAULT_PROVIDER = "claude"

@@ -1,4 +1,5 @@
 import { Schema } from "effect"
+import { failure } from "../advice.ts"
 import { Timestamp } from "../common.ts"
 import { ToolRequest } from "../workers/worker.ts"
 
@@ -55,14 +56,13 @@ export const SwarmCleanup = Schema.Struct({
 export type SwarmCleanup = typeof SwarmCleanup.Type
 
 /** No run, or more than one, has that id. */
-export class SwarmRunNotFoundError extends Schema.TaggedError<SwarmRunNotFoundError>()("SwarmRunNotFoundError", {
-  message: Schema.String,
-}) {}
+export class SwarmRunNotFoundError extends Schema.TaggedError<SwarmRunNotFoundError>()(
+  "SwarmRunNotFoundError",
+  failure,
+) {}
 
 /** A run could not start or go on: it is running already, a directory is gone, or a `before` command failed. */
-export class SwarmRunError extends Schema.TaggedError<SwarmRunError>()("SwarmRunError", { message: Schema.String }) {}
+export class SwarmRunError extends Schema.TaggedError<SwarmRunError>()("SwarmRunError", failure) {}
 
 /** An instance's turn failed or was interrupted. The message holds the agent's own words. */
-export class SwarmTaskError extends Schema.TaggedError<SwarmTaskError>()("SwarmTaskError", {
-  message: Schema.String,
-}) {}
+export class SwarmTaskError extends Schema.TaggedError<SwarmTaskError>()("SwarmTaskError", failure) {}

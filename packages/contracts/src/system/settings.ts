@@ -1,4 +1,5 @@
 import { Schema } from "effect"
+import { failure } from "../advice.ts"
 import { AgentName, DEFAULT_AGENT } from "../common.ts"
 
 /** A setting's `description` is what it allows, in the words of an error message. */
@@ -111,6 +112,4 @@ export const ResolvedSetting = Schema.Struct({
 export type ResolvedSetting = typeof ResolvedSetting.Type
 
 /** The configuration can't be read, or holds a wrong value or a misspelled key. */
-export class SettingsError extends Schema.TaggedError<SettingsError>()("SettingsError", {
-  message: Schema.String,
-}) {}
+export class SettingsError extends Schema.TaggedError<SettingsError>()("SettingsError", failure) {}

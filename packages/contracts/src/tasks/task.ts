@@ -1,4 +1,5 @@
 import { Schema, Struct } from "effect"
+import { advice, failure } from "../advice.ts"
 import { AgentName, Timestamp, WorkerId } from "../common.ts"
 import { MergeStrategy } from "../workers/merging.ts"
 import { SpawnRequest } from "../workers/requests.ts"
@@ -77,6 +78,8 @@ export const Task = Schema.Struct({
   error: NullOr(Schema.String),
   /** What it is doing or needs, where its state doesn't say enough. */
   detail: NullOr(Schema.String),
+  /** What a person can do about its `error` or `detail`. */
+  advice,
   /** For a limited task: when it goes on. */
   resetsAt: NullOr(Timestamp),
   /** The repository's folder or, in a shared backlog, its remote's address. */
@@ -123,20 +126,18 @@ export type TaskReport = typeof TaskReport.Type
 export const TaskRunStart = Schema.Struct({ started: Schema.Boolean, log: NullOr(Schema.String) })
 export type TaskRunStart = typeof TaskRunStart.Type
 
-const message = Schema.String
-
 /** No task has that name or id. */
 export class TaskNotFoundError extends Schema.TaggedError<TaskNotFoundError>()("TaskNotFoundError", {
   ref: Schema.String,
-  message,
+  ...failure,
 }) {}
 
 /** The task's state rules the action out, so nothing was done. */
-export class TaskStateError extends Schema.TaggedError<TaskStateError>()("TaskStateError", { message }) {}
+export class TaskStateError extends Schema.TaggedError<TaskStateError>()("TaskStateError", failure) {}
 
 /** The backlog can't be read or written. A write that fails so may have been made all the same. */
 export class TaskStoreError extends Schema.TaggedError<TaskStoreError>()("TaskStoreError", {
-  message,
+  ...failure,
   /** Waiting may cure it, as with a lock, a lost connection or a full disk. A lasting fault needs a person. */
   isPassing: Schema.Boolean,
 }) {}

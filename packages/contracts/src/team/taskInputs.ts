@@ -15,7 +15,7 @@ export const AddTasksInput = Schema.Struct({ tasks: Schema.Array(TeamTask) })
 
 export const TaskNamesInput = Schema.Struct({ names: Schema.Array(Schema.String) })
 
-export const ListTasksInput = Schema.partial(TaskNamesInput)
+export const ListTasksInput = Schema.Struct({ names: optional(TaskNamesInput.fields.names) })
 
 export const RunTasksInput = Schema.Struct({
   jobs: optional(Schema.Int).annotations({ description: "Default: 4" }),

@@ -1,4 +1,5 @@
 import { Schema } from "effect"
+import { advice, failure } from "../advice.ts"
 import { AgentName, SessionId, Timestamp, WorkerId } from "../common.ts"
 import { ProcessIdentity } from "../system/processes.ts"
 import { Limit, SwarmMembership, UsageWindow, WaitingFor, WorkerMode, WorkerState } from "./worker.ts"
@@ -56,6 +57,8 @@ export const WorkerRecord = Schema.Struct({
   state_since: Timestamp,
   waiting_for: nullable(WaitingFor),
   last_error: Text,
+  /** What to do about a message that was not delivered. */
+  advice,
   project_root: Schema.String,
   worktree_branch: Text,
   worktree_base: Text,
@@ -125,11 +128,11 @@ export type PruneReport = typeof PruneReport.Type
 /** The log could not be read or written. A failed append leaves it as it was. */
 export class EventLogError extends Schema.TaggedError<EventLogError>()("EventLogError", {
   reason: Schema.Literal("DiskFull", "Io", "NewerFormat", "Settings"),
-  message: Schema.String,
+  ...failure,
 }) {}
 
 /** Events after the cursor have been pruned. */
 export class CursorPrunedError extends Schema.TaggedError<CursorPrunedError>()("CursorPrunedError", {
   oldest: Schema.Int,
-  message: Schema.String,
+  ...failure,
 }) {}

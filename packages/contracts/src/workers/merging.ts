@@ -1,4 +1,5 @@
 import { Schema } from "effect"
+import { advice } from "../advice.ts"
 
 const optional = Schema.optional
 const Paths = Schema.Array(Schema.String)
@@ -47,8 +48,9 @@ export const MergeResult = Schema.Struct({
   conflicts: Paths,
   /** The last 64 KB of the check's output, if one ran. */
   output: Schema.NullOr(Schema.String),
-  /** Why it was not merged, and what to do. After a merge: what could not be tidied away, if anything. */
+  /** Why it was not merged. After a merge: what could not be tidied away, if anything. */
   reason: Schema.NullOr(Schema.String),
+  advice,
 })
 export type MergeResult = typeof MergeResult.Type
 

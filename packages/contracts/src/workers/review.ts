@@ -1,4 +1,5 @@
 import { Schema } from "effect"
+import { advice } from "../advice.ts"
 import { MergeResult } from "./merging.ts"
 
 /** A remark on one line of a worker's diff. */
@@ -37,5 +38,7 @@ export const MergeRun = Schema.Struct({
   output: Schema.String,
   result: Schema.NullOr(MergeResult),
   error: Schema.NullOr(Schema.String),
+  /** For the `error`. */
+  advice,
 })
 export type MergeRun = typeof MergeRun.Type

@@ -1,4 +1,5 @@
 import { Schema } from "effect"
+import { advice } from "../advice.ts"
 import { AgentName, SessionId, Timestamp, WorkerId } from "../common.ts"
 import { Worktree } from "./worktrees.ts"
 
@@ -145,6 +146,8 @@ export const Worker = Schema.Struct({
   note: Schema.NullOr(Schema.String),
   /** Why the last turn failed, or why the agent stopped. */
   lastError: Schema.NullOr(Schema.String),
+  /** What a person can do about its dialog, its stop or its `lastError`. */
+  advice,
   /** Its agent ended in the middle of its last turn. This lasts until another turn starts. */
   cutOff: Schema.optional(Schema.Boolean),
   /** Its last turn hit a usage limit. */

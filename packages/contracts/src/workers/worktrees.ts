@@ -1,4 +1,5 @@
 import { Schema } from "effect"
+import { failure } from "../advice.ts"
 import { WorkerId } from "../common.ts"
 
 /** A worker's git worktree, and the main repository that it belongs to. */
@@ -51,7 +52,7 @@ export type WorktreePruning = typeof WorktreePruning.Type
 
 /** git is missing or refused, the repository has no commit, or the set-up command failed. */
 export class WorktreeError extends Schema.TaggedError<WorktreeError>()("WorktreeError", {
-  message: Schema.String,
+  ...failure,
   /** The spawn's timeout ran out first. The command line exits 124. */
   timedOut: Schema.optional(Schema.Boolean),
 }) {}

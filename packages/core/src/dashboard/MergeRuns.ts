@@ -1,5 +1,5 @@
 import type { MergeProgress, MergeRequest, MergeResult, MergeRun, SyncRequest, WorkerId } from "@muster/contracts"
-import { Cause, Context, Effect, Exit, Layer, Option, Ref } from "effect"
+import { Cause, Context, Effect, Exit, Layer, Ref } from "effect"
 import { Merging, type MergingError } from "../merging/Merging.ts"
 import { type LookupError, Workers } from "../workers/Workers.ts"
 
@@ -25,9 +25,13 @@ const advance = (run: MergeRun, { step, text }: MergeProgress): MergeRun =>
     : { ...run, step: text, output: step === "checking" ? "" : run.output }
 
 const end = (run: MergeRun, exit: Exit.Exit<ReadonlyArray<MergeResult>, MergingError>): MergeRun =>
-  Exit.isSuccess(exit)
-    ? { ...run, result: exit.value[0] ?? null }
-    : { ...run, error: Option.getOrUndefined(Cause.failureOption(exit.cause))?.message ?? "It was cut short." }
+  Exit.match(exit, {
+    onSuccess: ([result = null]) => ({ ...run, result }),
+    onFailure: (cause) => {
+      const [failure] = Cause.failures(cause)
+      return { ...run, error: failure?.message ?? "It was cut short.", advice: failure?.advice }
+    },
+  })
 
 /** Runs merges for a server, and keeps their progress for its readers. */
 export const layerMergeRuns: Layer.Layer<MergeRuns, never, Merging | Workers> = Layer.effect(

@@ -1,4 +1,4 @@
-import { type FileError, type WorkerRecord, WorktreeError } from "@muster/contracts"
+import { explain, type FileError, type WorkerRecord, WorktreeError } from "@muster/contracts"
 import { Array, Effect } from "effect"
 import { ownership } from "../agents/Agents.ts"
 import { Settings } from "../settings/Settings.ts"
@@ -6,9 +6,8 @@ import { FileReader } from "../system/FileReader.ts"
 import { removePrivate } from "../system/privateFiles.ts"
 import { ProcessTracker } from "../system/ProcessTracker.ts"
 import { abandon } from "../workers/lifecycle/close.ts"
-import { commandFor } from "../workers/refusals.ts"
 import { folderOf } from "../workers/store/folder.ts"
-import { worktreeOf } from "../workers/view.ts"
+import { toResume, worktreeOf } from "../workers/view.ts"
 import { Worktrees } from "../worktrees/Worktrees.ts"
 import { currentLedger, goneWorkers, isUnchanged, orphanFolders, whileGone, whileOrphan } from "./atRest.ts"
 import { about, type Check, type Diagnosis, orOk, problem, warning } from "./diagnosis.ts"
@@ -47,7 +46,7 @@ const unfinished = (
   return Effect.succeed([
     neverRan(record) && !isRecovered
       ? about(record.session_id, problem(`The spawn of ${record.name} was cut short.`, undo))
-      : warning(`${record.name} is stopped. ${commandFor("resume", record)} restarts it.`),
+      : warning(explain({ message: `${record.name} is stopped.`, advice: [toResume(record)] })),
   ])
 }
 

@@ -80,7 +80,10 @@ export const addProjects = (typed: ReadonlyArray<string>): Change =>
     for (const path of typed.map((it) => resolve(it))) {
       const real = yield* files.realPath(path)
       if (real === undefined || (yield* files.stat(real))?.kind !== "directory") {
-        return yield* new InvalidInputError({ message: `${path} is not a directory. \`muster scan\` lists projects.` })
+        return yield* new InvalidInputError({
+          message: `${path} is not a directory.`,
+          advice: [{ action: "scan", to: "find projects" }],
+        })
       }
       paths.push(real)
     }
@@ -98,7 +101,8 @@ export const removeProjects = (typed: ReadonlyArray<string>): Change =>
       const known = yield* Effect.filter([path, (yield* files.realPath(path)) ?? path], (it) => catalog.has(it))
       if (known.length === 0) {
         return yield* new InvalidInputError({
-          message: `${path} is not listed. \`muster projects list\` shows what is.`,
+          message: `${path} is not listed.`,
+          advice: [{ action: "projects list", to: "see what is" }],
         })
       }
       paths.push(...known)

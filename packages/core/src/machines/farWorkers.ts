@@ -19,7 +19,7 @@ import { countdown } from "../workers/needs.ts"
 import type { AnswerOptions, ControlError, ListOptions } from "../workers/Workers.ts"
 import { type Caller, isLinkError, newKey, streamOf } from "./caller.ts"
 import * as Calls from "./calls.ts"
-import { farAdvice, farEvent, farId, farWorker } from "./labels.ts"
+import { farEvent, farId, farWorker } from "./labels.ts"
 import { asUnknown, lastSeen, remember } from "./lastSeen.ts"
 import { type Link, noAnswer } from "./link.ts"
 import type { FarWorkers } from "./Machines.ts"
@@ -63,8 +63,6 @@ export const makeFarWorkers = ({
     const see = (worker: Worker): Effect.Effect<Worker> => Effect.as(seeAll([worker]), farWorker(machine, worker))
     const seeIn = <A extends { readonly worker: Worker }>(result: A): Effect.Effect<A> =>
       Effect.map(see(result.worker), (worker) => ({ ...result, worker }))
-    const advice = (texts: ReadonlyArray<string>): ReadonlyArray<string> =>
-      texts.map((text) => farAdvice(machine, text))
 
     const unknown = (why: string, { project }: ListOptions = {}): Effect.Effect<ReadonlyArray<Worker>> =>
       Effect.map(known, (workers) =>
@@ -185,9 +183,8 @@ export const makeFarWorkers = ({
           const input = Effect.map(timeLeft, (left) => ({ request, key, timeout: finite(left) }))
           const asked = ask(Calls.Spawn, input, { doubt: repeatWith(key), timeout: (yield* timeLeft) + WRITE_GRACE_MS })
           const started = yield* Effect.flatMap(withDeadline(options.timeout)(asked), seeIn)
-          const { worker, messageId, delivery = "queued" } = started
-          const warnings = advice(started.warnings)
-          if (!options.wait || messageId === undefined) return { ...started, warnings }
+          const { worker, messageId, delivery = "queued", warnings } = started
+          if (!options.wait || messageId === undefined) return started
           return { ...(yield* untilReply({ worker, messageId, delivery }, timeLeft)), warnings }
         }),
       send: (ref, text, options = {}) =>
@@ -276,10 +273,7 @@ export const makeFarWorkers = ({
       deny: (ref, options) => Effect.flatMap(inTheirTime(options), (it) => change(Calls.Deny, { ...it, ref })),
       answer: (ref, text, options) =>
         Effect.flatMap(inTheirTime(options), (it) => change(Calls.Answer, { ...it, ref, text })),
-      close: (ref, options) =>
-        ask(Calls.Close, Effect.succeed({ ...options, ref })).pipe(
-          Effect.flatMap((closed) => seeIn({ ...closed, warnings: advice(closed.warnings) })),
-        ),
+      close: (ref, options) => ask(Calls.Close, Effect.succeed({ ...options, ref })).pipe(Effect.flatMap(seeIn)),
       // Asking first turns a refusal into an error of its own kind.
       attach: (ref) =>
         Effect.flatMap(Effect.zipRight(screen(ref), run(ref)), (exitCode) =>

@@ -1,6 +1,7 @@
 import {
   type LogEvent,
   type MergeResult,
+  type Notice,
   type Worker,
   WorkerId,
   WorkerNotFoundError,
@@ -20,19 +21,18 @@ export const farWorker = (machine: string, worker: Worker): Worker => ({
   id: farId(machine, worker.id),
   name: plain(worker.name),
   agent: plain(worker.agent),
+  ...farAdvice(machine, worker),
   machine,
 })
 
-const WORKER_COMMAND =
-  /`muster (?:answer|approve|attach|close|deny|diff|exec|interrupt|merge|note|path|pr|queue|resume|retry|screen|send|show|status|sync|wait) (?!-)(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s`'"\\])+/g
-
-/** Typed here without its machine, a command that it advises could hit another worker of that name. */
-export const farAdvice = (machine: string, text: string): string => text.replace(WORKER_COMMAND, `$&@${machine}`)
+/** Followed here without its machine, advice could hit another worker of that name. */
+const farAdvice = (machine: string, { advice }: Pick<Notice, "advice">): Pick<Notice, "advice"> =>
+  advice ? { advice: advice.map((one) => ({ ...one, machine })) } : {}
 
 export const farMerge = (machine: string, result: MergeResult): MergeResult => ({
   ...result,
   worker: `${plain(result.worker)}@${machine}`,
-  reason: result.reason && farAdvice(machine, result.reason),
+  ...farAdvice(machine, result),
 })
 
 export const farEvent = (machine: string, event: LogEvent): LogEvent => ({
@@ -42,10 +42,10 @@ export const farEvent = (machine: string, event: LogEvent): LogEvent => ({
 })
 
 /** Changes an error that has just been decoded, and so is nobody else's yet. */
-export const farError = <E extends { readonly message: string }>(machine: string, error: E): E =>
+export const farError = <E extends Notice>(machine: string, error: E): E =>
   Object.assign(
     error,
-    { message: `On ${machine}: ${farAdvice(machine, error.message)}` },
+    { message: `On ${machine}: ${error.message}`, ...farAdvice(machine, error) },
     error instanceof WorkerNotFoundError && { ref: `${error.ref}@${machine}` },
     (error instanceof WorkerStateError || error instanceof WorkerWaitingError) && {
       worker: farWorker(machine, error.worker),

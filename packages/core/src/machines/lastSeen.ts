@@ -57,5 +57,6 @@ export const asUnknown = (worker: Worker, why: string): Worker => ({
   state: "unknown",
   evidence: { source: "log", detail: `${why} It was ${worker.state} when last seen.` },
   waitingFor: null,
+  advice: undefined,
   stuck: false,
 })

@@ -2,9 +2,11 @@ import { FileSystem } from "@effect/platform"
 import { describe, expect, it } from "@effect/vitest"
 import { fullName } from "@muster/contracts"
 import { Duration, Effect, Fiber, Logger, Stream, TestClock } from "effect"
+import { write } from "../history/fixtures/machine.ts"
+import { claude, jsonl } from "../history/fixtures/records.ts"
 import * as Core from "../internal.ts"
 import { layerMusterMemory, MemoryMachine, MemoryNetwork, work } from "../testing/index.ts"
-import { say, shell } from "../testing/script/steps.ts"
+import { fail, say, shell } from "../testing/script/steps.ts"
 import { agents, prompts, workers } from "../workers/fixtures/inMemory.ts"
 
 const network = Effect.serviceFunctions(MemoryNetwork)
@@ -78,9 +80,23 @@ describe("name@machine", () => {
     expect(yield* Effect.flip(workers.send("ada's cart@big", "Hello"))).toMatchObject({
       _tag: "WorkerStateError",
       worker: { machine: "big", state: "stopped" },
-      message: expect.stringContaining('`muster resume "ada\'s cart"@big`'),
+      advice: [{ action: "resume", worker: "ada's cart", machine: "big" }],
     })
     expect(yield* Effect.flip(workers.get("bob@big"))).toMatchObject({ _tag: "WorkerNotFoundError", ref: "bob@big" })
+  })
+
+  test("is in the advice about a worker's last error, until its next turn", function* () {
+    yield* workers.spawn({ name: "ada", machine: "big", dir: REPO, prompt: "Hi", budget: 0.5 }, { wait: true })
+    const { transcriptPath } = yield* workers.get("ada@big")
+    const message = { id: "m", model: "claude-sonnet-5", usage: { output_tokens: 100_000 } }
+    const spending = jsonl(claude.spends("m", 0, { message }))
+    yield* on("big", write(transcriptPath.replace(".jsonl", "/subagents/agent-m.jsonl"), spending))
+    const advice = [{ action: "send", worker: "ada", machine: "big", options: { budget: "DOLLARS" } }]
+    expect(yield* Effect.flip(workers.send("ada@big", "More"))).toMatchObject({ _tag: "DeliveryError", advice })
+    expect(yield* workers.get("ada@big")).toMatchObject({ lastError: expect.not.stringContaining("muster "), advice })
+    yield* on("big", agents.on("Fail", [fail(400, "No")]))
+    const { worker } = yield* workers.send("ada@big", "Fail", { budget: 5, wait: true })
+    expect([worker.lastError, worker.advice]).toEqual([expect.stringContaining("No"), undefined])
   })
 
   test("merges where the worker is, once, though the link breaks during the check and before the answer", function* () {

@@ -17,7 +17,8 @@ export const MAX_MACHINES = 100
 
 export const noMachine = (name: string, known: ReadonlyArray<string>): InvalidInputError =>
   new InvalidInputError({
-    message: `No machine is called ${JSON.stringify(name.slice(0, 100))}.${didYouMean(name, known)} \`muster machine ls\` lists them.`,
+    message: `No machine is called ${JSON.stringify(name.slice(0, 100))}.${didYouMean(name, known)}`,
+    advice: [{ action: "machine ls", to: "list them" }],
   })
 
 /** By name. */

@@ -1,3 +1,4 @@
+import { explain } from "@muster/contracts"
 import { Effect, Random } from "effect"
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import { hasEnded } from "../registry/states.ts"
@@ -103,7 +104,8 @@ export const withFixes = Effect.fnUntraced(function* <E, R>(
       )
     }
     // Someone may have given it other work during the check.
-    const unrest = whyNotAtRest(worker) ?? (yield* budgetRefusal(yield* (yield* SessionRegistry).resolve(job.id)))
+    const spent = yield* budgetRefusal(yield* (yield* SessionRegistry).resolve(job.id))
+    const unrest = whyNotAtRest(worker) ?? (spent && explain(spent))
     if (unrest !== undefined) return withAdvice(outcome, unrest)
     fix = { run: fix.run, tries: fix.tries + 1, message: yield* stage(job, outcome) }
     yield* amendReceipt(job, { fix })

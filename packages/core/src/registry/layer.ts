@@ -47,9 +47,11 @@ const resolveRef = (
   const names = [...records.filter(isOpen), ...records].map(({ name }) => name)
   const message =
     match === undefined
-      ? `No worker is called ${quoted}.${didYouMean(ref, names)} \`muster ls --all\` lists them.`
+      ? `No worker is called ${quoted}.${didYouMean(ref, names)}`
       : `${quoted} starts the id of several workers: ${[match, ...others].map((one) => `${one.session_id} (${one.name})`).join(", ")}. Give more of it, or the name.`
-  return Either.left(new WorkerNotFoundError({ ref, message }))
+  return Either.left(
+    new WorkerNotFoundError({ ref, message, advice: [{ action: "ls", options: { all: true }, to: "list them" }] }),
+  )
 }
 
 interface View {

@@ -148,7 +148,8 @@ export const setRepositoryConfig = (name: string, directory: string, command: st
       const { root, others } = yield* partByRepository(name, directory, saved.get(name))
       if (command?.trim() === "")
         return yield* new SettingsError({
-          message: `${name} needs a shell command. \`muster config unset\` takes one out.`,
+          message: `${name} needs a shell command.`,
+          advice: [{ action: "config unset", args: [name], to: "take one out" }],
         })
       return new Map([...saved, [name, Object.fromEntries(command === null ? others : [...others, [root, command]])]])
     }),

@@ -1,9 +1,11 @@
 import {
+  advise,
   type AgentSessionScanError,
   dollars,
   type EventLogError,
   type FileError,
   InvalidInputError,
+  type Notice,
   type TokenTotals,
   type UsageReport,
   type WorkerNotFoundError,
@@ -15,7 +17,6 @@ import type { HistoryBase } from "../history/scan/inventory.ts"
 import type { UsageOptions } from "../history/SessionIndex.ts"
 import { workerUsage } from "../history/spending/worker.ts"
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
-import { commandFor } from "./refusals.ts"
 
 type UsageError = AgentSessionScanError | FileError
 export type WorkerUsageError = UsageError | EventLogError | WorkerNotFoundError
@@ -49,15 +50,15 @@ export const whySpent = (budget: number, spent: Pick<TokenTotals, "costUsd" | "u
 }
 
 /** Why a worker may have no further turn, if that is so. */
-export const budgetRefusal = (record: WorkerRecord): Effect.Effect<string | undefined, never, HistoryBase> => {
+export const budgetRefusal = (record: WorkerRecord): Effect.Effect<Notice | undefined, never, HistoryBase> => {
   const { budget_usd: budget, name } = record
   if (budget === undefined) return Effect.succeed(undefined)
-  const goOn = `Its work is kept, and ${commandFor("send", record, "MESSAGE --budget DOLLARS")} sets another budget.`
+  const raise = advise("send", record, { args: ["MESSAGE"], options: { budget: "DOLLARS" }, to: "set another budget" })
   return Effect.match(spentBy(record), {
-    onFailure: ({ message }) => `${name}'s budget can't be checked. ${message}`,
+    onFailure: ({ message }) => ({ message: `${name}'s budget can't be checked. ${message}`, advice: [] }),
     onSuccess: (spent) => {
       const why = whySpent(budget, spent)
-      return why && `${name}'s ${why} ${goOn}`
+      return why === undefined ? why : { message: `${name}'s ${why} Its work is kept.`, advice: [raise] }
     },
   })
 }

@@ -1,6 +1,6 @@
 import { Error as PlatformError, FileSystem } from "@effect/platform"
 import { describe, expect } from "@effect/vitest"
-import { EventLogError, SettingsError, TerminalError } from "@muster/contracts"
+import { EventLogError, explain, SettingsError, TerminalError } from "@muster/contracts"
 import { Clock, Context, Effect, TestClock } from "effect"
 import { SessionRegistry, Settings, TerminalBackend } from "../internal.ts"
 import { bounded, takeLock } from "../system/patience.ts"
@@ -72,7 +72,7 @@ for (const agent of ["claude", "codex"] as const)
       yield* Effect.gen(function* () {
         yield* takeLock(lock)
         expect((yield* Effect.flip(workers.interrupt("ada"))).message).toContain(`${lock} did not come free in 30 s`)
-        expect((yield* Effect.flip(workers.close("ada"))).message).toContain("--force")
+        expect(explain(yield* Effect.flip(workers.close("ada")))).toContain("--force")
         expect(yield* stateOf("ada")).toBe("idle")
         yield* Effect.flip(workers.close("ada", { force: true }))
         expect(yield* processes).toEqual([])

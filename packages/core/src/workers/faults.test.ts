@@ -1,5 +1,5 @@
 import { describe, expect } from "@effect/vitest"
-import { FileError, type SpawnRequest, TerminalError } from "@muster/contracts"
+import { explain, FileError, type SpawnRequest, TerminalError } from "@muster/contracts"
 import { Array, Clock, Effect, Fiber, TestClock } from "effect"
 import { FileLock, FileReader, ProcessTracker, TerminalBackend } from "../internal.ts"
 import { work } from "../testing/index.ts"
@@ -175,7 +175,7 @@ for (const agent of ["claude", "codex"]) {
       yield* spawn({ prompt: "slow" })
       yield* workers.send("ada", "later")
       yield* agents.crash("ada")
-      expect((yield* Effect.flip(workers.close("ada"))).message).toMatch(/messages queued.*muster resume ada/)
+      expect(explain(yield* Effect.flip(workers.close("ada")))).toMatch(/messages queued.*muster resume ada/)
       const { worker, warnings } = yield* workers.close("ada", { force: true })
       expect([worker.state, warnings.length]).toEqual(["closed", 1])
       expect(yield* files.readFileString(/kept in (.*)\.$/.exec(warnings[0]!)![1]!)).toContain("later")

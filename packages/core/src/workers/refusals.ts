@@ -1,38 +1,40 @@
-import { fullName, type Worker, WorkerStateError, WorkerWaitingError } from "@muster/contracts"
+import {
+  type Advice,
+  adviceInWords,
+  advise,
+  fullName,
+  type Worker,
+  WorkerStateError,
+  WorkerWaitingError,
+} from "@muster/contracts"
 import { Effect } from "effect"
 import { quote } from "shell-quote"
 import { hasEnded } from "../registry/states.ts"
 import type { Pane } from "../system/TerminalBackend.ts"
 import type { Observation } from "./runtimes/WorkerRuntime.ts"
+import { toResume } from "./view.ts"
 
-/** The command that a person would type for this worker. */
+/** The command that a person would type for this worker. Prefer `advise`, which each host can render. */
 export const commandFor = (verb: string, worker: Pick<Worker, "name" | "machine">, rest = ""): string => {
   const name = fullName(worker)
   return `\`muster ${verb} ${/^[\w@-]+$/.test(name) ? name : quote([name])}${rest && ` ${rest}`}\``
 }
 
-export const refuse = (worker: Worker, message: string): WorkerStateError => new WorkerStateError({ worker, message })
+export const refuse = (worker: Worker, message: string, ...advice: ReadonlyArray<Advice>): WorkerStateError =>
+  new WorkerStateError({ worker, message, ...(advice.length > 0 && { advice }) })
 
 /** How to answer the dialog that a worker shows. */
-export const howToAnswer = (worker: Worker): string => {
-  const commands = (worker.waitingFor?.answers ?? []).map((verb) =>
-    commandFor(verb, worker, verb === "answer" ? "OPTION" : ""),
-  )
-  if (worker.mode === "foreground") return "Answer it in its own terminal."
-  if (worker.mode === "headless") return `Run ${commands.join(" or ")}.`
-  return `Run ${[...commands, commandFor("attach", worker)].join(" or ")}.`
-}
+export const howToAnswer = (worker: Worker): string => adviceInWords(worker.advice) || "Answer it in its own terminal."
 
 export const needsPerson = (worker: Worker): WorkerWaitingError =>
   new WorkerWaitingError({
     worker,
-    message: `${worker.name} needs a person, so nothing was typed.\n${worker.waitingFor?.summary ?? ""}\n${howToAnswer(worker)}`,
+    message: `${worker.name} needs a person, so nothing was typed.\n${worker.waitingFor?.summary ?? ""}`,
+    advice: worker.advice,
   })
 
 export const checkRuns = (worker: Worker): Effect.Effect<void, WorkerStateError> =>
-  hasEnded(worker)
-    ? refuse(worker, `${worker.name} is ${worker.state}. Run ${commandFor("resume", worker)} to start it again.`)
-    : Effect.void
+  hasEnded(worker) ? refuse(worker, `${worker.name} is ${worker.state}.`, toResume(worker)) : Effect.void
 
 export const checkControllable = (worker: Worker): Effect.Effect<void, WorkerStateError> =>
   worker.mode === "foreground"
@@ -43,5 +45,5 @@ export const paneOf = ({ worker, pane }: Observation): Effect.Effect<Pane, Worke
   Effect.andThen(checkControllable(worker), () =>
     pane
       ? Effect.succeed(pane)
-      : refuse(worker, `${worker.name} has no terminal. ${commandFor("show", worker)} prints its conversation.`),
+      : refuse(worker, `${worker.name} has no terminal.`, advise("show", worker, { to: "read its conversation" })),
   )

@@ -1,4 +1,13 @@
-import type { Evidence, QueuedMessage, WaitingFor, Worker, WorkerRecord, WorkerState } from "@muster/contracts"
+import {
+  type Advice,
+  advise,
+  type Evidence,
+  type QueuedMessage,
+  type WaitingFor,
+  type Worker,
+  type WorkerRecord,
+  type WorkerState,
+} from "@muster/contracts"
 import { hasEnded } from "../registry/states.ts"
 import { isoTime } from "../time.ts"
 import type { BasedWorktree } from "../worktrees/Worktrees.ts"
@@ -27,10 +36,25 @@ export interface Seen {
   readonly isSilent: boolean
 }
 
+export const toResume = (worker: Parameters<typeof advise>[1]): Advice =>
+  advise("resume", worker, { to: "start it again" })
+
+/** A foreground worker is its own terminal's to answer and to start. */
+const adviceOn = (record: WorkerRecord, state: WorkerState, asked: WaitingFor | null): ReadonlyArray<Advice> => {
+  if (record.mode === "foreground") return []
+  if (state === "stopped") return [toResume(record)]
+  if (asked === null) return record.last_error === null ? [] : (record.advice ?? [])
+  return [...asked.answers, ...(record.mode === "terminal" ? ["attach"] : [])].map((action) =>
+    advise(action, record, action === "answer" ? { args: ["OPTION"] } : {}),
+  )
+}
+
 /** A record as callers see it. */
 export const toWorker = (record: WorkerRecord, seen: Seen): Worker => {
   const worktree = worktreeOf(record)
   const activeAt = Math.max(Date.parse(record.last_activity), seen.writtenAt)
+  const waitingFor = seen.state === "waiting" ? (seen.waitingFor ?? record.waiting_for) : null
+  const advice = adviceOn(record, seen.state, waitingFor)
   return {
     id: record.session_id,
     name: record.name,
@@ -39,7 +63,7 @@ export const toWorker = (record: WorkerRecord, seen: Seen): Worker => {
     mode: record.mode,
     ...(record.asks && { asks: true }),
     state: seen.state,
-    waitingFor: seen.state === "waiting" ? (seen.waitingFor ?? record.waiting_for) : null,
+    waitingFor,
     evidence: seen.evidence,
     cwd: record.project_path,
     project: record.project_root,
@@ -56,6 +80,7 @@ export const toWorker = (record: WorkerRecord, seen: Seen): Worker => {
     issueId: record.issue_id,
     note: record.coordinator_annotation,
     lastError: record.last_error,
+    ...(advice.length > 0 && { advice }),
     ...(record.limit && { limit: { resetsAt: record.limit.resetsAt } }),
     ...(record.cut_off && { cutOff: true }),
     queued: seen.queued,

@@ -1,4 +1,4 @@
-import { WorktreeError } from "@muster/contracts"
+import { type Advice, WorktreeError } from "@muster/contracts"
 import { Effect } from "effect"
 import { Settings } from "../settings/Settings.ts"
 import { FileReader } from "../system/FileReader.ts"
@@ -13,6 +13,8 @@ import type { Note } from "./notes.ts"
 
 const LABELS = { setup: "set-up", check: "check", teardown: "teardown" }
 const LINES_SHOWN = 20
+
+export const WITHOUT_WORKTREE: Advice = { options: { worktree: false }, to: "work in the checkout itself" }
 
 export const PORT_VARIABLE = "MUSTER_PORT"
 /** Checks have the first ten ports, so that none meets a worker's own server. */
@@ -72,8 +74,11 @@ export const runCommands = Effect.fnUntraced(function* (
     )((yield* ProcessLauncher).run(program))
     if (exitCode === 0) continue
     const lastLines = `${stdout}${stderr}`.trimEnd().split("\n").slice(-LINES_SHOWN).join("\n")
-    const wayRound = kind === "setup" ? "add --no-worktree" : "close with --discard"
-    const cause = `${subject} exited ${exitCode}. Fix worktrees.${kind} in the config, or ${wayRound}.`
-    yield* new WorktreeError({ message: `${cause}\n${lastLines}`.trimEnd() })
+    const wayRound = kind === "setup" ? "" : ", or close with --discard"
+    const cause = `${subject} exited ${exitCode}. Fix worktrees.${kind} in the config${wayRound}.`
+    yield* new WorktreeError({
+      message: `${cause}\n${lastLines}`.trimEnd(),
+      advice: kind === "setup" ? [WITHOUT_WORKTREE] : undefined,
+    })
   }
 })

@@ -1,10 +1,11 @@
 import { FileSystem, Path } from "@effect/platform"
-import { WorktreeError } from "@muster/contracts"
+import { type Advice, WorktreeError } from "@muster/contracts"
 import { Effect, Exit } from "effect"
 import { Settings } from "../settings/Settings.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { isWithin, realLocation } from "../system/paths.ts"
 import { WORKER_VARIABLE } from "../system/ProcessTracker.ts"
+import { WITHOUT_WORKTREE } from "./commands.ts"
 import { furnish, whatItLacks } from "./furnish.ts"
 import { branchAt, commitOf, git, linesOf, tryGit } from "./git.ts"
 import { freeWorktreePath } from "./inventory.ts"
@@ -15,15 +16,17 @@ import { findRepository, listCheckouts, type Repository, requireRepository, with
 import { workOrTrouble } from "./work.ts"
 import type { BasedWorktree, CreatedWorktree, CreateWorktree } from "./Worktrees.ts"
 
-const refuse = (message: string): WorktreeError => new WorktreeError({ message })
+const refuse = (message: string, advice?: Advice): WorktreeError =>
+  new WorktreeError({ message, advice: advice && [advice] })
 
 const resolveBase = Effect.fnUntraced(function* (dir: string, base: string | undefined) {
   const commit = yield* commitOf(dir, base ?? "HEAD")
   if (commit !== undefined) return commit
   return yield* refuse(
     base === undefined
-      ? `The repository at ${dir} has no commit to make a worktree from. Commit something first, or add --no-worktree.`
+      ? `The repository at ${dir} has no commit to make a worktree from. Commit something first.`
       : `The base "${base}" is no branch, tag or commit of the repository at ${dir}.`,
+    base === undefined ? WITHOUT_WORKTREE : undefined,
   )
 })
 
@@ -179,9 +182,12 @@ export const restoreWorktree = Effect.fnUntraced(function* (worktree: BasedWorkt
     if (listed !== undefined && !listed.isHalfMade) {
       const work = yield* workOrTrouble(repository, listed, [], undefined)
       if (work.length > 0)
-        return yield* refuse(
-          `${path} is gone, but git still holds ${work.join("; ")}. Put the folder back, or close its worker with --discard.`,
-        )
+        return yield* refuse(`${path} is gone, but git still holds ${work.join("; ")}. Put the folder back.`, {
+          action: "close",
+          worker: workerId,
+          options: { discard: true },
+          to: "give that up instead",
+        })
       yield* git(repo, ["worktree", "remove", "--", path])
     }
     const undo = Effect.whenEffect(undoCheckOut(repository, path), isThere).pipe(withRepositoryLock(repository))

@@ -1,5 +1,5 @@
 import type { FileSystem, Path } from "@effect/platform"
-import { WorktreeError } from "@muster/contracts"
+import { type Notice, WorktreeError } from "@muster/contracts"
 import { Array, Effect, Layer, Predicate } from "effect"
 import type { Settings } from "../settings/Settings.ts"
 import type { FileLock } from "../system/FileLock.ts"
@@ -26,9 +26,7 @@ const repositoriesFor = Effect.fnUntraced(function* (dir: string | undefined) {
 
 /** Meets an operation's needs, and makes its failure a `WorktreeError`. */
 export const makeStep = <Needs>(): Effect.Effect<
-  <A, R>(
-    effect: Effect.Effect<A, { readonly message: string }, R>,
-  ) => Effect.Effect<A, WorktreeError, Exclude<R, Needs>>,
+  <A, R>(effect: Effect.Effect<A, Notice, R>) => Effect.Effect<A, WorktreeError, Exclude<R, Needs>>,
   never,
   Needs
 > =>
@@ -36,14 +34,14 @@ export const makeStep = <Needs>(): Effect.Effect<
     dependencies<Needs>(),
     (context) => (effect) =>
       Effect.provide(
-        Effect.mapError(effect, ({ message }) => new WorktreeError({ message })),
+        Effect.mapError(effect, ({ message, advice }) => new WorktreeError({ message, advice })),
         context,
       ),
   )
 
 /** Turns an operation into a method of the service: traced, with its needs met, and failing only with `WorktreeError`. */
 export const makeMethod = <R>(): Effect.Effect<
-  <A>(name: string, operation: Effect.Effect<A, { readonly message: string }, R>) => Effect.Effect<A, WorktreeError>,
+  <A>(name: string, operation: Effect.Effect<A, Notice, R>) => Effect.Effect<A, WorktreeError>,
   never,
   R
 > => Effect.map(makeStep<R>(), (step) => (name, operation) => Effect.withSpan(step(operation), `Worktrees.${name}`))

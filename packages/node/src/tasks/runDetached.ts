@@ -1,4 +1,4 @@
-import type { Task } from "@muster/contracts"
+import { explain, type Task } from "@muster/contracts"
 import { Tasks } from "@muster/core"
 import { Effect, Logger } from "effect"
 import { OVERRIDES_VARIABLE } from "../control.ts"
@@ -8,16 +8,16 @@ import { layerBacklog } from "./backlog.ts"
 const log = (text: string): void =>
   void process.stderr.write(`${new Date().toISOString()} ${text.replace(/[\p{Cc}\p{Cf}]+/gu, " ")}\n`)
 
-const onChange = ({ name, state, error, detail }: Task): Effect.Effect<void> =>
-  Effect.log(`${name} ${state} ${error ?? detail ?? ""}`.trim())
+const onChange = ({ name, state, error, detail, advice }: Task): Effect.Effect<void> =>
+  Effect.log(`${name} ${state} ${explain({ message: error ?? detail ?? "", advice })}`.trim())
 
 /** Runs the backlog for `Tasks.start`, with the settings of the host that started this process. */
 export const runDetached = (options: string): Promise<void> =>
   Effect.flatMap(Tasks, ({ run }) => run({ ...JSON.parse(options), onChange })).pipe(
     Effect.match({
       onSuccess: ({ ended }) => log(`The run has ended (${ended}).`),
-      onFailure: ({ message }) => {
-        log(message)
+      onFailure: (error) => {
+        log(explain(error))
         process.exitCode = 1
       },
     }),

@@ -1,11 +1,10 @@
 import { FetchHttpClient, HttpApiClient, HttpClient, HttpClientRequest } from "@effect/platform"
-import { MusterApi } from "@muster/contracts"
+import { MusterApi, type Notice } from "@muster/contracts"
 import { Effect, type Either } from "effect"
 import { authorization } from "./token.ts"
 
-export interface Failure {
+export interface Failure extends Notice {
   readonly _tag: string
-  readonly message: string
 }
 
 export type Request<A> = Effect.Effect<A, Failure>
@@ -25,10 +24,15 @@ const UNREACHABLE = "The server can't be reached. Start it again with `muster se
 export const isUnanswered = ({ _tag }: Failure): boolean =>
   ["RequestError", "ResponseError", "ParseError"].includes(_tag)
 
-export type Outcome<A> = Either.Either<A, string>
+export type Outcome<A> = Either.Either<A, Notice>
 
 /** A request's answer, or why there is none in words for the reader. */
 export const outcomeOf = <A>(request: Request<A>): Effect.Effect<Outcome<A>> =>
-  Effect.either(Effect.mapError(request, (error) => (error._tag === "RequestError" ? UNREACHABLE : error.message)))
+  Effect.either(
+    Effect.mapError(request, ({ _tag, message, advice }) => ({
+      message: _tag === "RequestError" ? UNREACHABLE : message,
+      advice,
+    })),
+  )
 
 export const call = <A>(request: Request<A>): Promise<Outcome<A>> => Effect.runPromise(outcomeOf(request))

@@ -1,5 +1,5 @@
 import { makeSavedStore } from "../lib/store.ts"
-import { toast } from "../ui/Toasts.tsx"
+import { toast } from "../live/toasts.ts"
 
 /** In local storage, which belongs to this port alone. A cookie would go to every server on localhost. */
 export const token = makeSavedStore("muster.token")

@@ -34,7 +34,7 @@ export const useQuery = <A>(key: string, request: () => Request<A>, options: Que
       outcomeOf(request()),
       Either.match({
         onRight: (value) => setAnswer({ key, value }),
-        onLeft: (error) => setAnswer((last) => (last.key === key ? { ...last, error } : { key, error })),
+        onLeft: ({ message: error }) => setAnswer((last) => (last.key === key ? { ...last, error } : { key, error })),
       }),
     )
     const whileVisible = Effect.when(ask, () => !document.hidden)

@@ -5,11 +5,11 @@ import { useAction } from "../api/useAction.ts"
 import { useQuery } from "../api/useQuery.ts"
 import { plural } from "../lib/format.ts"
 import { fleet } from "../live/state.ts"
+import { toast } from "../live/toasts.ts"
 import { closeOverlay } from "../shell/overlay.ts"
 import { Button } from "../ui/Button.tsx"
 import { Check } from "../ui/Check.tsx"
 import { Dialog } from "../ui/Dialog.tsx"
-import { toast } from "../ui/Toasts.tsx"
 
 interface AddDialogProps {
   /** The names that a new task can come after. */

@@ -5,15 +5,16 @@ import { api } from "../api/client.ts"
 import { useAction } from "../api/useAction.ts"
 import { baseName, clockTime, costOf } from "../lib/format.ts"
 import { paths } from "../lib/router.ts"
+import { toast } from "../live/toasts.ts"
 import { closeOverlay, overlay } from "../shell/overlay.ts"
 import { Age } from "../ui/Age.tsx"
 import { Button } from "../ui/Button.tsx"
 import { Agent } from "../ui/Chips.tsx"
 import { Dialog } from "../ui/Dialog.tsx"
 import { Link } from "../ui/Link.tsx"
-import { Sentence } from "../ui/Problem.tsx"
+import { Remedies } from "../ui/Remedies.tsx"
+import { Sentence } from "../ui/Sentence.tsx"
 import { type Look, StateIcon } from "../ui/StateIcon.tsx"
-import { toast } from "../ui/Toasts.tsx"
 
 const LOOKS: Readonly<Record<TaskState, Look>> = {
   queued: "ended",
@@ -50,6 +51,9 @@ const showTask = (task: Task): void =>
         {task.check && ` Checked by: ${task.check}`}
       </p>
       {remarkOn(task) && <pre className="code">{remarkOn(task)}</pre>}
+      <p>
+        <Remedies advice={task.advice} onChosen={closeOverlay} />
+      </p>
     </Dialog>,
   )
 

@@ -75,7 +75,7 @@ export const makeReader = (id: string, target: string | undefined): Reader => {
           () => end(value),
         ),
       )
-      state.set(Either.isRight(outcome) ? { value: outcome.right } : { value, error: outcome.left })
+      state.set(Either.isRight(outcome) ? { value: outcome.right } : { value, error: outcome.left.message })
     })
   }
 

@@ -6,11 +6,11 @@ import { api } from "../api/client.ts"
 import { useAction } from "../api/useAction.ts"
 import { useQuery } from "../api/useQuery.ts"
 import { clockTime } from "../lib/format.ts"
+import { toast } from "../live/toasts.ts"
 import { Button } from "../ui/Button.tsx"
 import { Empty } from "../ui/Empty.tsx"
 import { Loaded } from "../ui/Loaded.tsx"
 import { Page } from "../ui/Page.tsx"
-import { toast } from "../ui/Toasts.tsx"
 
 const NO_ADDRESS =
   "A phone needs an address for this page. Give it one with a tunnel of your own, such as `tailscale serve 7411`, and start `muster serve --public-url https://…` with that."

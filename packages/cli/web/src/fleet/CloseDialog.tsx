@@ -2,11 +2,11 @@ import type { CloseResult, Worker } from "@muster/contracts"
 import { type ReactNode, useState } from "react"
 import { api } from "../api/client.ts"
 import { useAction } from "../api/useAction.ts"
+import { offer, toast } from "../live/toasts.ts"
 import { closeOverlay, overlay } from "../shell/overlay.ts"
 import { Button } from "../ui/Button.tsx"
 import { Check } from "../ui/Check.tsx"
 import { Dialog } from "../ui/Dialog.tsx"
-import { offer, toast } from "../ui/Toasts.tsx"
 
 /** `worker` is as it was when the person chose to close it: a turn that began since is not cut short unseen. */
 const CloseDialog = ({ worker }: { readonly worker: Worker }): ReactNode => {
@@ -31,7 +31,7 @@ const CloseDialog = ({ worker }: { readonly worker: Worker }): ReactNode => {
       pending={pending}
       error={error}
       onClose={closeOverlay}
-      remedies={[{ flag: "--force", label: "Close it anyway", run: () => close(true) }]}
+      remedies={[{ option: "force", label: "Close it anyway", run: () => close(true) }]}
       onSubmit={() => close(force)}
       action={<Button type="submit" label="Close worker" tone="danger" pending={pending} data-autofocus />}
     >

@@ -3,7 +3,7 @@ import { Server, ServerOff } from "lucide-react"
 import type { ReactNode } from "react"
 import { api } from "../api/client.ts"
 import { useQuery } from "../api/useQuery.ts"
-import { Sentence } from "../ui/Problem.tsx"
+import { Sentence } from "../ui/Sentence.tsx"
 
 const useMachines = (): ReadonlyArray<Machine> =>
   useQuery("machines", () => api.live.machines(), { every: "30 seconds" }).value?.machines ?? []

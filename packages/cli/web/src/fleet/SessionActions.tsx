@@ -5,11 +5,11 @@ import { api } from "../api/client.ts"
 import { useAction } from "../api/useAction.ts"
 import { useStore } from "../lib/store.ts"
 import { fleet } from "../live/state.ts"
+import { offer, toast } from "../live/toasts.ts"
 import { announce, showWorker, whenItComes } from "../shell/follow.ts"
 import { closeOverlay, overlay } from "../shell/overlay.ts"
 import { Button } from "../ui/Button.tsx"
 import { Dialog } from "../ui/Dialog.tsx"
-import { offer, toast } from "../ui/Toasts.tsx"
 import { actionLook } from "./WorkerActions.tsx"
 
 export const Adopt = ({ pane, inRow }: { readonly pane: Adoptable; readonly inRow?: boolean }): ReactNode => {
@@ -53,12 +53,12 @@ export const Resume = ({ session, inRow }: { readonly session: Session; readonly
     .toSorted((a, b) => a.stateSince.localeCompare(b.stateSince))
     .at(-1)
   const choose = (): void => overlay.set(<ResumeDialog session={session} />)
-  const { pending, run } = useAction((message) =>
+  const { pending, run } = useAction((error) =>
     offer(
-      message,
+      error,
       former
         ? { label: "Resume as a new worker", run: choose }
-        : { flag: "--dir", label: "Choose another folder", run: choose },
+        : { option: "dir", label: "Choose another folder", run: choose },
     ),
   )
   const resume = (): void =>

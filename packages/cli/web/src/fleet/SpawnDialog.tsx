@@ -5,12 +5,12 @@ import { api } from "../api/client.ts"
 import { useAction } from "../api/useAction.ts"
 import { useQuery } from "../api/useQuery.ts"
 import { fleet } from "../live/state.ts"
+import { toast } from "../live/toasts.ts"
 import { announce, showWorker } from "../shell/follow.ts"
 import { closeOverlay, overlay } from "../shell/overlay.ts"
 import { Button } from "../ui/Button.tsx"
 import { Check } from "../ui/Check.tsx"
 import { Dialog } from "../ui/Dialog.tsx"
-import { toast } from "../ui/Toasts.tsx"
 import { MachineField } from "./Machines.tsx"
 
 const MODES = ["terminal", "headless"]
@@ -55,9 +55,9 @@ const SpawnDialog = ({ dir }: { readonly dir: string | undefined }): ReactNode =
       error={error}
       onClose={closeOverlay}
       remedies={[
-        { flag: "--no-worktree", label: "Start without a worktree", run: () => start({ worktree: false }) },
-        { flag: "--headless", label: "Start it headless", run: () => start({ headless: true }) },
-        { flag: "--ask", label: "Start without asking", run: () => start({ ask: false }) },
+        { option: "worktree", label: "Start without a worktree", run: () => start({ worktree: false }) },
+        { option: "headless", label: "Start it headless", run: () => start({ headless: true }) },
+        { option: "ask", label: "Start without asking", run: () => start({ ask: false }) },
       ]}
       onSubmit={() => start({})}
       action={<Button type="submit" label="Start worker" tone="primary" pending={pending} />}

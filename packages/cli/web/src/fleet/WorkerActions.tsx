@@ -3,8 +3,8 @@ import { Pause, Play, Power, RotateCcw } from "lucide-react"
 import type { ReactNode } from "react"
 import { api } from "../api/client.ts"
 import { useAction } from "../api/useAction.ts"
+import { offer, toast } from "../live/toasts.ts"
 import { Button, type ButtonProps } from "../ui/Button.tsx"
-import { offer, toast } from "../ui/Toasts.tsx"
 import { showClose } from "./CloseDialog.tsx"
 
 /** How an action's button looks in a row, and in a view's bar. */
@@ -13,8 +13,8 @@ export const actionLook = (inRow: boolean | undefined): Pick<ButtonProps, "tone"
 
 /** What the worker's state allows. A foreground worker belongs to the terminal that it runs in. */
 export const WorkerActions = ({ worker, inRow }: { readonly worker: Worker; readonly inRow?: boolean }): ReactNode => {
-  const { pending, run } = useAction((message) =>
-    offer(message, { flag: "--discard", label: "Close it…", run: () => showClose(worker) }),
+  const { pending, run } = useAction((error) =>
+    offer(error, { option: "discard", label: "Close it…", run: () => showClose(worker) }),
   )
   const { state, mode, id } = worker
   const look = actionLook(inRow)

@@ -2,8 +2,8 @@ import { type LogEvent, type StreamEvent, type Worker, WorkerRecord } from "@mus
 import { Schema } from "effect"
 import { navigate, paths } from "../lib/router.ts"
 import { makeSavedStore } from "../lib/store.ts"
-import { offer, toast } from "../ui/Toasts.tsx"
 import { fleet } from "./state.ts"
+import { offer, toast } from "./toasts.ts"
 
 export const notifications = makeSavedStore("muster.notifications")
 

@@ -6,11 +6,11 @@ import { api, type Request } from "../api/client.ts"
 import { useAction } from "../api/useAction.ts"
 import { useQuery } from "../api/useQuery.ts"
 import { plural } from "../lib/format.ts"
+import { toast } from "../live/toasts.ts"
 import { Button } from "../ui/Button.tsx"
 import { Empty } from "../ui/Empty.tsx"
 import { Loaded } from "../ui/Loaded.tsx"
 import { Page } from "../ui/Page.tsx"
-import { toast } from "../ui/Toasts.tsx"
 import { ProjectRow } from "./ProjectRow.tsx"
 
 interface ListsProps {

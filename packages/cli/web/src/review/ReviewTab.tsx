@@ -73,7 +73,7 @@ export const ReviewTab = ({ worker }: { readonly worker: Worker }): ReactNode =>
         </RunPanel>
       )}
       {compared.error && !query.error && <Problem message={`Conflicts are not known. ${compared.error}`} />}
-      {error && <Problem message={error} />}
+      {error && <Problem {...error} />}
       {pullRequest && (
         <p className="hazard" role="status">
           <GitPullRequest size={14} />

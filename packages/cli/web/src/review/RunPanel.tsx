@@ -2,7 +2,8 @@ import type { MergeResult, MergeRun } from "@muster/contracts"
 import { LoaderCircle } from "lucide-react"
 import type { ReactNode } from "react"
 import { inWrittenOrder } from "../conversation/Code.tsx"
-import { Sentence } from "../ui/Problem.tsx"
+import { Remedies } from "../ui/Remedies.tsx"
+import { Sentence } from "../ui/Sentence.tsx"
 import { StateIcon } from "../ui/StateIcon.tsx"
 
 export const isUnderWay = (run: MergeRun | null | undefined): boolean => run?.result === null && run.error === null
@@ -37,6 +38,7 @@ export const RunPanel = ({ run, children }: { readonly run: MergeRun; readonly c
         <p role="status">
           {result && <b>{headline(action, result)} </b>}
           <Sentence text={result ? (result.reason ?? "") : (error ?? step)} />
+          <Remedies advice={(result ?? run).advice} />
         </p>
         {children}
       </header>

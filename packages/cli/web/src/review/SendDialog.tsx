@@ -4,10 +4,10 @@ import type { ReactNode } from "react"
 import { api } from "../api/client.ts"
 import { useAction } from "../api/useAction.ts"
 import { inWrittenOrder } from "../conversation/Code.tsx"
+import { toast } from "../live/toasts.ts"
 import { closeOverlay } from "../shell/overlay.ts"
 import { Button } from "../ui/Button.tsx"
 import { Dialog } from "../ui/Dialog.tsx"
-import { toast } from "../ui/Toasts.tsx"
 import { useDraft } from "./draft.ts"
 
 /** Lists every comment, also those whose line has changed since and which the diff no longer shows. */

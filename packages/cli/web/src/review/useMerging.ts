@@ -1,4 +1,4 @@
-import type { MergeRun, PullRequest } from "@muster/contracts"
+import type { MergeRun, Notice, PullRequest } from "@muster/contracts"
 import { useEffect, useState } from "react"
 import { api } from "../api/client.ts"
 import { useAction } from "../api/useAction.ts"
@@ -12,7 +12,7 @@ export interface MergingState {
   /** Until the next one. */
   readonly hide: () => void
   readonly pullRequest: PullRequest | undefined
-  readonly error: string | undefined
+  readonly error: Notice | undefined
   readonly isBusy: boolean
   readonly start: (way: Way, choices: Choices) => void
   /** Starts the last merge or sync again, and hands what fails to the agent. */
@@ -49,7 +49,7 @@ export const useMerging = (id: string): MergingState => {
     hide: () => setHidden(JSON.stringify(run)),
     pullRequest,
     // A merge goes on when its request is cut off, and then tells its own end.
-    error: error === run?.error || wasSeen ? undefined : error,
+    error: error?.message === run?.error || wasSeen ? undefined : error,
     isBusy,
     start,
     fix: canBeFixed && last?.way === run.action ? () => start(last.way, { ...last.choices, fix: true }) : undefined,

@@ -1,6 +1,6 @@
 import type { Worker } from "@muster/contracts"
 import { navigate, paths } from "../lib/router.ts"
-import { toast } from "../ui/Toasts.tsx"
+import { toast } from "../live/toasts.ts"
 
 let moves = 0
 for (const type of ["pointerdown", "input", "popstate"]) addEventListener(type, () => moves++, true)

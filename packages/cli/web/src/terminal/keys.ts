@@ -32,7 +32,7 @@ export const makeTypist = (viewer: string, onFailure: (message: string) => void)
     isSending = true
     while (waiting.length > 0) {
       const outcome = await call(api.terminal.type({ path: { id: viewer }, payload: { input: waiting.splice(0) } }))
-      if (Either.isLeft(outcome)) return onFailure(outcome.left)
+      if (Either.isLeft(outcome)) return onFailure(outcome.left.message)
     }
     isSending = false
   }

@@ -1,3 +1,4 @@
+import type { Notice } from "@muster/contracts"
 import { type ReactNode, useEffect, useRef, useState } from "react"
 import { Button } from "./Button.tsx"
 import { Problem } from "./Problem.tsx"
@@ -11,7 +12,7 @@ interface DialogProps {
   readonly action?: ReactNode
   /** Its request is under way, which nothing can take back. */
   readonly pending?: boolean
-  readonly error?: string
+  readonly error?: Notice
   readonly remedies?: ReadonlyArray<Remedy>
   readonly children: ReactNode
 }
@@ -52,7 +53,7 @@ export const Dialog = ({
       >
         <h2>{title}</h2>
         {children}
-        {error && <Problem message={error} remedies={remedies} />}
+        {error && <Problem {...error} remedies={remedies} />}
         <footer>
           <Button
             label={pending ? "Continue in the background" : action ? "Cancel" : "Done"}

@@ -1,6 +1,6 @@
 import type { LucideIcon } from "lucide-react"
 import type { ReactNode } from "react"
-import { Sentence } from "./Problem.tsx"
+import { Sentence } from "./Sentence.tsx"
 
 interface EmptyProps {
   readonly icon: LucideIcon

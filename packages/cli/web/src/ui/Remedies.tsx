@@ -1,36 +1,49 @@
+import { type Advice, adviceInWords } from "@muster/contracts"
 import type { ReactNode } from "react"
+import { remedyFor } from "../shell/advice.ts"
 import { Button } from "./Button.tsx"
+import { Sentence } from "./Sentence.tsx"
 
-/** A way on from what a message says. */
+/** A way on, as a button. */
 export interface Remedy {
   readonly label: string
-  /** The flag that it stands in for. It is then offered only with a message that advises that flag. */
-  readonly flag?: string
+  /** The option that it stands for. It is then offered only in place of advice that has that option. */
+  readonly option?: string
   readonly run: () => void
 }
 
 interface RemediesProps {
-  readonly message: string
-  readonly remedies: ReadonlyArray<Remedy>
+  readonly advice: ReadonlyArray<Advice> | undefined
+  /** Those that only this view can offer. */
+  readonly remedies?: ReadonlyArray<Remedy>
   readonly onChosen?: () => void
 }
 
-export const Remedies = ({ message, remedies, onChosen }: RemediesProps): ReactNode => {
-  const advised = new Set(message.match(/(?<= )--[a-z-]+/g))
-  const offered = remedies.filter(({ flag }) => flag === undefined || advised.has(flag))
-  if (offered.length === 0) return null
+/** Advice as buttons. What the page can't do is given as a command. */
+export const Remedies = ({ advice = [], remedies = [], onChosen }: RemediesProps): ReactNode => {
+  const ways = advice.map(
+    (one) => remedies.find(({ option }) => option !== undefined && option in (one.options ?? {})) ?? remedyFor(one),
+  )
+  const commands = advice.filter(({ action }, at) => action !== undefined && ways[at] === undefined)
+  const all = [...ways.flatMap((way) => way ?? []), ...remedies.filter(({ option }) => option === undefined)]
+  const offered = [...new Map(all.map(({ label, run }) => [label, run]))]
   return (
-    <span className="remedies">
-      {offered.map(({ label, run }) => (
-        <Button
-          key={label}
-          label={label}
-          onClick={() => {
-            onChosen?.()
-            run()
-          }}
-        />
-      ))}
-    </span>
+    <>
+      {commands.length > 0 && <Sentence text={` ${adviceInWords(commands)}`} />}
+      {offered.length > 0 && (
+        <span className="remedies">
+          {offered.map(([label, run]) => (
+            <Button
+              key={label}
+              label={label}
+              onClick={() => {
+                onChosen?.()
+                run()
+              }}
+            />
+          ))}
+        </span>
+      )}
+    </>
   )
 }

@@ -33,7 +33,7 @@ export const Composer = ({ worker }: { readonly worker: Worker }): ReactNode => 
   const send = (how: How): void => void (empty || pending || draft.send(how))
   const queue: Remedy = { label: "Queue it", run: () => send({ queue: true }) }
   const raise: Remedy = {
-    flag: "--budget",
+    option: "budget",
     label: "Set another budget",
     run: () => overlay.set(<BudgetDialog onChosen={(budget) => send({ budget })} />),
   }
@@ -50,6 +50,7 @@ export const Composer = ({ worker }: { readonly worker: Worker }): ReactNode => 
       {progress.kind === "refused" && (
         <Problem
           message={`Not delivered. ${progress.needsPerson ? "It needs your answer first." : progress.message}`}
+          advice={progress.needsPerson ? [] : progress.advice}
           remedies={[progress.needsPerson ? queue : raise]}
         />
       )}

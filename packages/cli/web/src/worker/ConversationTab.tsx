@@ -31,7 +31,9 @@ export const ConversationTab = ({ worker }: { readonly worker: Worker }): ReactN
         />
       )}
       <div className="dock column">
-        {lastError && (state === "idle" || state === "stopped") && <Problem message={lastError} />}
+        {lastError && (state === "idle" || state === "stopped") && (
+          <Problem message={lastError} advice={worker.advice?.filter(({ action }) => action === "screen")} />
+        )}
         {waitingFor && <RequestCard key={waitingFor.requestId} worker={worker} request={waitingFor} />}
         <Queue worker={worker} />
         {mute ? <p className="notice">{mute}</p> : <Composer worker={worker} />}

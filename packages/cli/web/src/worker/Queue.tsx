@@ -3,8 +3,8 @@ import { X } from "lucide-react"
 import type { ReactNode } from "react"
 import { api } from "../api/client.ts"
 import { useAction } from "../api/useAction.ts"
+import { toast } from "../live/toasts.ts"
 import { Button } from "../ui/Button.tsx"
-import { toast } from "../ui/Toasts.tsx"
 
 /** The messages that wait for the agent. Each can be taken back. */
 export const Queue = ({ worker: { id, queued } }: { readonly worker: Worker }): ReactNode => {

@@ -81,7 +81,7 @@ export const RequestCard = ({
       </h2>
       <Asked request={request} replaced={replaced?.files} />
       {unread && <Problem message={`What this would replace can't be shown. ${unread}`} />}
-      {error && <Problem message={error} />}
+      {error && <Problem {...error} />}
       <fieldset disabled={!armed || pending}>
         {answers.includes("answer") && <Answers request={request} onAnswer={answer} />}
         {answers.includes("approve") && (

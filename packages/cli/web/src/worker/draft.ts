@@ -1,6 +1,6 @@
-import type { SendResult } from "@muster/contracts"
+import type { Notice, SendResult } from "@muster/contracts"
 import { Effect, Either, Option, Schema } from "effect"
-import { api, isUnanswered } from "../api/client.ts"
+import { api, type Failure, isUnanswered } from "../api/client.ts"
 import { makeSavedStore, makeStore, type Store } from "../lib/store.ts"
 
 const How = Schema.Struct({
@@ -22,7 +22,7 @@ const RETRY_FOR_MS = 10 * 60_000
 export type Progress =
   | { readonly kind: "writing" | "sending" | "unknown" }
   | { readonly kind: "sent"; readonly result: SendResult }
-  | { readonly kind: "refused"; readonly message: string; readonly needsPerson: boolean }
+  | ({ readonly kind: "refused"; readonly needsPerson: boolean } & Notice)
 
 /** What a person writes to one worker. It outlasts a change of view, and a reload. */
 export interface Draft {
@@ -56,7 +56,12 @@ const makeDraft = (id: string): Draft => {
     progress.set(
       Either.match(outcome, {
         onRight: (result): Progress => ({ kind: "sent", result }),
-        onLeft: ({ _tag, message }) => ({ kind: "refused", message, needsPerson: _tag === "WorkerWaitingError" }),
+        onLeft: ({ _tag, message, advice }: Failure) => ({
+          kind: "refused",
+          message,
+          advice,
+          needsPerson: _tag === "WorkerWaitingError",
+        }),
       }),
     )
   }

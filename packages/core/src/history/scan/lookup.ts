@@ -21,9 +21,9 @@ export const pickById = <A>(
   if (found !== undefined) return Effect.succeed(found)
   const message =
     ids.length === 0
-      ? `No session has an id that starts with "${ref}". \`muster sessions\` lists them.`
+      ? `No session has an id that starts with "${ref}".`
       : `"${ref}" fits ${ids.length} sessions, such as ${ids.slice(0, SHOWN_MATCHES).join(", ")}. Give more of the id.`
-  return Effect.fail(new SessionNotFoundError({ ref, message }))
+  return Effect.fail(new SessionNotFoundError({ ref, message, advice: [{ action: "sessions", to: "list them" }] }))
 }
 
 /** A file that was renamed by hand says who it is only inside. */

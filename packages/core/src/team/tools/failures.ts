@@ -1,10 +1,10 @@
-import { type Worker, WorkerStateError, WorkerWaitingError } from "@muster/contracts"
+import { type Notice, WorkerStateError, WorkerWaitingError } from "@muster/contracts"
 import { TeamError } from "@muster/contracts/team/errors"
+import { withHint } from "./advice.ts"
 import { waitingForView } from "./views.ts"
 
-export interface TaggedFailure {
+export interface TaggedFailure extends Notice {
   readonly _tag: string
-  readonly message: string
 }
 
 /** How a tool, or one worker's part of it, reports a failure. */
@@ -26,22 +26,15 @@ const HINTS: Readonly<Record<string, string>> = {
   SettingsError: "Ask the user to correct muster's configuration.",
 }
 
-const hintFor = ({ state, waitingFor }: Worker): string => {
-  if (state === "stopped" || state === "closed") return "resume_worker restarts it in the same conversation."
-  if (state === "busy") return "Wait for it with wait_idle_workers, or end its turn with interrupt_worker."
-  if (waitingFor === null) return "examine_worker shows its state."
-  const tools = waitingFor.answers.map((answer) => `${answer}_worker`).join(" or ")
-  return tools === "" ? "Ask the user to answer it with `muster attach`." : `Ask the user, or answer with ${tools}.`
-}
-
-/** The error's own message names the command line's next step; the hint gives a coordinator's. */
+/** A failure for a coordinator: its advice as the tools to call, or else a hint for its kind. */
 export const failureView = (failure: TaggedFailure): FailureView => {
   const error = failure.message
   if (failure instanceof TeamError) return { error, hint: failure.hint, ...failure.details }
+  const { hint } = withHint({ advice: failure.advice })
   if (failure instanceof WorkerWaitingError || failure instanceof WorkerStateError) {
-    const { worker } = failure
-    const facts = { state: worker.state, waiting_for: waitingForView(worker.waitingFor) }
-    return { error, hint: hintFor(worker), ...facts }
+    const { state, waitingFor } = failure.worker
+    const facts = { state, waiting_for: waitingForView(waitingFor) }
+    return { error, hint: hint ?? "examine_worker shows its state.", ...facts }
   }
-  return { error, hint: HINTS[failure._tag] ?? "`muster doctor` checks this machine's set-up." }
+  return { error, hint: hint ?? HINTS[failure._tag] ?? "`muster doctor` checks this machine's set-up." }
 }

@@ -2,6 +2,7 @@ import type { MergeResult } from "@muster/contracts"
 import type { MergeWorkersInput, SyncWorkersInput } from "@muster/contracts/team/inputs"
 import { Effect } from "effect"
 import { Merging } from "../../merging/Merging.ts"
+import { withHint } from "./advice.ts"
 import { requireMerging } from "./permissions.ts"
 
 /** A coordinator's context is dear, and a passing check has nothing to tell it. */
@@ -9,7 +10,7 @@ const OUTPUT_SHOWN = 6000
 
 const report = (merges: ReadonlyArray<MergeResult>): { readonly merges: ReadonlyArray<MergeResult> } => ({
   merges: merges.map((one) => ({
-    ...one,
+    ...withHint(one),
     output: one.status === "check-failed" ? (one.output?.slice(-OUTPUT_SHOWN) ?? null) : null,
   })),
 })

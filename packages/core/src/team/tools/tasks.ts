@@ -3,17 +3,19 @@ import type { AddTasksInput, ListTasksInput, RunTasksInput, TaskNamesInput } fro
 import { Duration, Effect, Record, Schedule, Struct } from "effect"
 import { Settings } from "../../settings/Settings.ts"
 import { Tasks } from "../../tasks/Tasks.ts"
+import { withHint } from "./advice.ts"
 import { requireMerging, requirePermissionChanges } from "./permissions.ts"
 
 /** The backlog for a coordinator, whose context is dear: a list leaves out the prompts, and all that is not set. */
 
 const brief = (tasks: ReadonlyArray<Task>): { readonly tasks: ReadonlyArray<object> } => ({
-  tasks: tasks.map((task) =>
-    Record.filter(
+  tasks: tasks.map((task) => ({
+    ...Record.filter(
       Struct.pick(task, "name", "state", "worker", "machine", "commit", "error", "detail", "resetsAt"),
       (value) => value !== null,
     ),
-  ),
+    ...withHint({ advice: task.advice }),
+  })),
 })
 
 /** The tool `add_tasks`. */
@@ -35,7 +37,9 @@ export const listTeamTasks = Effect.fnUntraced(function* ({ names }: typeof List
   const tasks = yield* Tasks
   const running = yield* tasks.isRunning
   return {
-    ...(names ? { tasks: yield* Effect.forEach(names, (name) => tasks.get(name)) } : brief(yield* tasks.list())),
+    ...(names
+      ? { tasks: yield* Effect.forEach(names, (name) => Effect.map(tasks.get(name), withHint)) }
+      : brief(yield* tasks.list())),
     running,
   }
 })

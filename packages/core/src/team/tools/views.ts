@@ -7,6 +7,7 @@ import {
   type WorkerState,
 } from "@muster/contracts"
 import { type OldWords, oldWords } from "../../registry/oldWords.ts"
+import { withHint } from "./advice.ts"
 
 export type WaitingForView = Omit<WaitingFor, "requestId"> & { readonly request_id: string }
 
@@ -32,6 +33,7 @@ export interface WorkerView extends OldWords {
   readonly branch: string | null
   readonly issue_id: string | null
   readonly last_error: string | null
+  readonly hint?: string
   readonly limit?: { readonly resets_at: string | null }
   readonly queued_messages: number
 }
@@ -72,6 +74,7 @@ export const workerView = (worker: Worker): WorkerView => ({
   branch: worker.worktree?.branch ?? null,
   issue_id: worker.issueId,
   last_error: worker.lastError,
+  ...withHint({ advice: worker.advice }),
   ...(worker.limit && { limit: { resets_at: worker.limit.resetsAt } }),
   queued_messages: worker.queued.length,
 })

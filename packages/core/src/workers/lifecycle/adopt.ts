@@ -117,10 +117,11 @@ export const adopt = (
     if (name !== undefined) yield* checkName(name)
     const stranger = (yield* strangers).find(({ pane }) => pane.id === terminalId || pane.id.endsWith(`:${terminalId}`))
     if (stranger?.sessionId == null) {
-      const message =
-        stranger?.obstacle ??
-        `${terminalId} holds no agent to adopt, or is a worker already. \`muster adopt\` lists those that can be.`
-      return yield* new LaunchError({ message })
+      if (stranger?.obstacle) return yield* new LaunchError({ message: stranger.obstacle })
+      return yield* new LaunchError({
+        message: `${terminalId} holds no agent to adopt, or is a worker already.`,
+        advice: [{ action: "adopt", to: "list those that can be" }],
+      })
     }
     const { agent, pane, home, cwd, sessionId } = stranger
     const former = (yield* (yield* SessionRegistry).list).find(

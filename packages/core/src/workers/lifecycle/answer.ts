@@ -1,4 +1,4 @@
-import { type AnswerAs, DeliveryError, InvalidInputError, type Worker, type WorkerId } from "@muster/contracts"
+import { advise, type AnswerAs, DeliveryError, InvalidInputError, type Worker, type WorkerId } from "@muster/contracts"
 import { Clock, Effect } from "effect"
 import type { Dialog, Step } from "../../agents/abilities.ts"
 import type { Decision } from "../../agents/protocol.ts"
@@ -9,7 +9,7 @@ import { ensureRunner, type Sending } from "../messages/runner.ts"
 import type { Folders, Launching } from "../needs.ts"
 import { observeUntil } from "../observe/changes.ts"
 import { observe, settledId } from "../observe/reconcile.ts"
-import { checkControllable, commandFor, howToAnswer, refuse } from "../refusals.ts"
+import { checkControllable, refuse } from "../refusals.ts"
 import { runtimeOf } from "../runtimes/choose.ts"
 import { printable } from "../runtimes/terminal/typing.ts"
 import type { Observation } from "../runtimes/WorkerRuntime.ts"
@@ -95,8 +95,8 @@ const respond = (
       const steps = decision && keysFor(dialog, decision)
       yield* checkControllable(worker)
       if (decision === undefined || steps === undefined) {
-        const why = worker.waitingFor?.screen === undefined ? "" : `${worker.waitingFor.summary} `
-        return yield* refuse(worker, `This dialog takes no ${verb}. ${why}${howToAnswer(worker)}`)
+        const why = worker.waitingFor?.screen === undefined ? "" : ` ${worker.waitingFor.summary}`
+        return yield* refuse(worker, `This dialog takes no ${verb}.${why}`, ...(worker.advice ?? []))
       }
       const asked = worker.waitingFor?.requestId
       const deafMs = Date.parse(worker.stateSince) + DEAF_MS - (yield* Clock.currentTimeMillis)
@@ -115,7 +115,8 @@ const respond = (
       const after = yield* observeUntil(id, hasClosed, TAKES_EFFECT)
       if (hasClosed(after)) return after
       return yield* new DeliveryError({
-        message: `${worker.name} still shows the dialog. Look at it with ${commandFor("screen", worker)}.`,
+        message: `${worker.name} still shows the dialog.`,
+        advice: [advise("screen", worker, { to: "look at it" })],
       })
     }),
   )

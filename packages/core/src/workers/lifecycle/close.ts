@@ -1,7 +1,9 @@
 import {
+  advise,
   type CloseResult,
   EventLogError,
   FileError,
+  type Notice,
   SettingsError,
   type WorkerId,
   type WorkerRecord,
@@ -23,7 +25,7 @@ import { deliveryStateOf } from "../messages/deliver.ts"
 import { endRunner } from "../messages/runner.ts"
 import type { Folders, Observing } from "../needs.ts"
 import { readWorker, settledId } from "../observe/reconcile.ts"
-import { commandFor, refuse } from "../refusals.ts"
+import { refuse } from "../refusals.ts"
 import { runtimeOf } from "../runtimes/choose.ts"
 import type { Observation } from "../runtimes/WorkerRuntime.ts"
 import { folderOf, replies, withWorkerLock } from "../store/folder.ts"
@@ -97,10 +99,8 @@ const closeLocked = (
     const objection = force ? undefined : objectionTo(seen)
     if (objection !== undefined) {
       const [why, next] = objection
-      return yield* refuse(
-        worker,
-        `${worker.name} ${why}. Run ${commandFor(next, worker)} first, or close it with --force.`,
-      )
+      const anyway = advise("close", worker, { options: { force: true }, to: "close it anyway" })
+      return yield* refuse(worker, `${worker.name} ${why}.`, advise(next, worker, { to: "see to that first" }), anyway)
     }
     if (isOpen(record)) yield* logClosed(seen)
     const warnings = yield* giveUpAll(id, record.name)
@@ -114,8 +114,12 @@ const closeLocked = (
     return { worker: (yield* readWorker(id)).worker, worktree, warnings: [...warnings, ...own] }
   }).pipe(Effect.uninterruptible)
 
-const unfinished = (record: WorkerRecord, cause: { readonly message: string }): string =>
-  `${record.name}'s processes were ended, but its close isn't finished. ${cause.message} Once that is mended, run ${commandFor("close", { name: isOpen(record) ? record.name : record.session_id })} again.`
+const unfinished = (record: WorkerRecord, cause: Notice): Notice => ({
+  message: `${record.name}'s processes were ended, but its close isn't finished. ${cause.message}`,
+  advice: [
+    { action: "close", worker: isOpen(record) ? record.name : record.session_id, to: "finish it, once that is mended" },
+  ],
+})
 
 /** Ending an agent doesn't depend on writing. The worker then shows as it is, and keeps its worktree and its queue. */
 const endUnlogged = (
@@ -131,12 +135,11 @@ const endUnlogged = (
     const isInUse = cause._tag === "FileError" && cause.path === `${yield* folderOf(id)}/lock`
     const ends = force || !(isInUse || objectionTo(seen))
     if (ends) yield* stop(seen.record)
-    const message = ends
-      ? unfinished(seen.record, cause)
-      : `${cause.message} ${commandFor("close", seen.worker, "--force")} ends its processes all the same.`
+    const byForce = advise("close", seen.worker, { options: { force: true }, to: "end its processes all the same" })
+    const notice = ends ? unfinished(seen.record, cause) : { message: cause.message, advice: [byForce] }
     return yield* cause._tag === "FileError"
-      ? new FileError({ path: cause.path, message })
-      : new EventLogError({ reason: cause.reason, message })
+      ? new FileError({ path: cause.path, ...notice })
+      : new EventLogError({ reason: cause.reason, ...notice })
   })
 
 /** A slip in the settings must not keep an agent running. Nothing is logged, as that would go by guessed settings. */
@@ -145,7 +148,7 @@ const endDespite = (ref: string, cause: SettingsError): Effect.Effect<never, Loo
     const record = yield* (yield* SessionRegistry).resolve(ref)
     if (!isOpen(record)) return yield* cause
     yield* stop(record)
-    return yield* new SettingsError({ message: unfinished(record, cause) })
+    return yield* new SettingsError(unfinished(record, cause))
   })
 
 /** A spawn holds the worker's lock while its worktree is set up, and undoes itself once that fails. */

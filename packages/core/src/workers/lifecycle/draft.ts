@@ -1,5 +1,6 @@
 import { Path } from "@effect/platform"
 import {
+  type Advice,
   InvalidInputError,
   LaunchError,
   type Session,
@@ -35,7 +36,10 @@ import { checkSessionFree } from "./start.ts"
 
 /** What a spawn checks before anything is made. */
 
-const FOR_A_SESSION = "If it was a worker's worktree, `muster resume` makes it again. Or name another with --dir."
+const FOR_A_SESSION: ReadonlyArray<Advice> = [
+  { action: "resume", args: ["WORKER"], to: "make it again, if it was a worker's worktree" },
+  { options: { dir: "PATH" }, to: "work in another" },
+]
 
 const invalid = (message: string): InvalidInputError => new InvalidInputError({ message })
 
@@ -47,7 +51,7 @@ const sessionToResume = ({
     if (resume === undefined) return undefined
     const session = yield* Effect.mapError(
       (yield* AgentSessionScanner).find(resume),
-      ({ message }) => new LaunchError({ message }),
+      ({ message, advice }) => new LaunchError({ message, advice }),
     )
     if (session.subagent)
       return yield* invalid(
@@ -93,7 +97,10 @@ export const draft = (
     const mode = wanted ?? (agent.terminal && (yield* (yield* TerminalBackend).isAvailable) ? "terminal" : "headless")
     // Where nobody said headless, an agent that has no other way asks as it would in a terminal.
     const asks = mode === "headless" && (request.ask ?? (wanted === undefined && !agent.terminal && !agent.headless))
-    yield* Effect.mapError(runtimeOf({ agent_type: agent.name, mode, asks }), ({ message }) => invalid(message))
+    yield* Effect.mapError(
+      runtimeOf({ agent_type: agent.name, mode, asks }),
+      ({ message, advice }) => new InvalidInputError({ message, advice }),
+    )
     yield* commandOf(agent)
     yield* checkBudget(request.budget, agent)
     const advice = session && request.dir === undefined ? FOR_A_SESSION : undefined

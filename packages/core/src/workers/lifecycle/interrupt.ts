@@ -1,9 +1,9 @@
-import { DeliveryError, type Worker } from "@muster/contracts"
+import { advise, DeliveryError, type Worker } from "@muster/contracts"
 import { Effect } from "effect"
 import type { Launching } from "../needs.ts"
 import { observeUntil } from "../observe/changes.ts"
 import { observe, settledId } from "../observe/reconcile.ts"
-import { checkControllable, commandFor } from "../refusals.ts"
+import { checkControllable } from "../refusals.ts"
 import { runtimeOf } from "../runtimes/choose.ts"
 import { hasLeft } from "../runtimes/WorkerRuntime.ts"
 import { withWorkerLock } from "../store/folder.ts"
@@ -21,7 +21,8 @@ export const interrupt = (ref: string): Effect.Effect<Worker, ControlError, Laun
         const after = yield* (yield* runtimeOf(record)).interrupt(seen, (...until) => observeUntil(id, ...until))
         if (hasLeft(record.open_turn)(after)) return after.worker
         return yield* new DeliveryError({
-          message: `${worker.name} is still ${after.state}: Escape doesn't end background subagents. ${commandFor("close", worker, "--force")} does.`,
+          message: `${worker.name} is still ${after.state}: Escape doesn't end background subagents.`,
+          advice: [advise("close", worker, { options: { force: true }, to: "end them" })],
         })
       }),
     ),

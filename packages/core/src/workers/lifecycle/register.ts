@@ -1,4 +1,5 @@
 import {
+  advise,
   type EventLogError,
   LaunchError,
   NameTakenError,
@@ -12,7 +13,6 @@ import { isGone, isOpen } from "../../registry/states.ts"
 import { Settings } from "../../settings/Settings.ts"
 import { CHECK_PORT } from "../../worktrees/commands.ts"
 import { claimName } from "../names.ts"
-import { commandFor } from "../refusals.ts"
 
 const runs = (record: WorkerRecord): boolean => !isGone(record)
 
@@ -32,9 +32,12 @@ export const checkNoHolder = (
 ): Effect.Effect<void, LaunchError> => {
   const holder = records.find((other) => other.agent_session_id === session && other.session_id !== id)
   if (session === null || holder === undefined) return Effect.void
-  const next = commandFor(runs(holder) ? "send" : "resume", holder)
   return new LaunchError({
-    message: `Session ${session} is open elsewhere: it belongs to the worker ${holder.name}. Use ${next}, or close that worker first.`,
+    message: `Session ${session} is open elsewhere: it belongs to the worker ${holder.name}.`,
+    advice: [
+      advise(runs(holder) ? "send" : "resume", holder, { to: "go on there" }),
+      advise("close", holder, { to: "free the session" }),
+    ],
   })
 }
 

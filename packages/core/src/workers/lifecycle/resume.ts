@@ -71,10 +71,11 @@ export const resume = (
       }
       if (record.abandoned) return yield* refuse(worker, `${worker.name} never started. Spawn it again.`)
       if (record.mode === "foreground") {
-        return yield* refuse(
-          worker,
-          `${worker.name} ran in someone's own terminal. Run \`muster swarm restore ${record.swarm?.id ?? "ID"}\` there.`,
-        )
+        return yield* refuse(worker, `${worker.name} ran in someone's own terminal.`, {
+          action: "swarm restore",
+          args: [record.swarm?.id ?? "ID"],
+          to: "go on in yours",
+        })
       }
       const runtime = yield* runtimeOf(record)
       yield* commandOf(yield* agentOf(record))

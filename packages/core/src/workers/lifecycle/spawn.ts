@@ -24,7 +24,7 @@ import { runtimeOf } from "../runtimes/choose.ts"
 import { runInForeground } from "../runtimes/foreground.ts"
 import { saveLaunch } from "../runtimes/launch.ts"
 import { folderOf, withWorkerLock } from "../store/folder.ts"
-import { causeIn, enqueue, messageWithKey } from "../store/outbox.ts"
+import { enqueue, messageWithKey } from "../store/outbox.ts"
 import { agentOf, amend } from "../store/records.ts"
 import type { ForegroundWorker, SpawnError, SpawnOptions } from "../Workers.ts"
 import { abandon, close } from "./close.ts"
@@ -100,7 +100,7 @@ const undoneOnFailure = <A, R>(
 ): Effect.Effect<A, SpawnError, R | Observing | Worktrees> =>
   Effect.onError(work, () => undo(id)).pipe(
     // The folder that kept the prompt has gone with the rest.
-    Effect.catchTag("DeliveryError", ({ message }) => new DeliveryError({ message: causeIn(message) })),
+    Effect.catchTag("DeliveryError", ({ message, reason }) => new DeliveryError({ message: reason ?? message })),
   )
 
 /** A worker's first message has this key, by which a repeated spawn finds it. */

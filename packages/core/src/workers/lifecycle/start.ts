@@ -32,7 +32,8 @@ export const checkSessionFree = (record: WorkerRecord): Effect.Effect<void, Laun
     if (yield* Effect.repeat(isOpenElsewhere(record), { while: Boolean, schedule: WHILE_DYING })) {
       const agent = yield* agentOf(record)
       return yield* new LaunchError({
-        message: `Session ${session} is open elsewhere, in a running ${agent.label}. Quit that first, or take its pane over with \`muster adopt\`.`,
+        message: `Session ${session} is open elsewhere, in a running ${agent.label}. Quit that first.`,
+        advice: [{ action: "adopt", to: "take its pane over instead" }],
       })
     }
   })

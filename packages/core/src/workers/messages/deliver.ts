@@ -1,4 +1,4 @@
-import type { EventLogError, FileError, Worker, WorkerId } from "@muster/contracts"
+import { advise, type EventLogError, type FileError, type Notice, type Worker, type WorkerId } from "@muster/contracts"
 import { Clock, Effect } from "effect"
 import type { Agents } from "../../agents/Agents.ts"
 import type { SessionRegistry } from "../../registry/SessionRegistry.ts"
@@ -7,7 +7,7 @@ import { ageMs } from "../../time.ts"
 import { budgetRefusal } from "../budget.ts"
 import type { Folders, Launching, Observing } from "../needs.ts"
 import { observe, settledId } from "../observe/reconcile.ts"
-import { commandFor, refuse } from "../refusals.ts"
+import { refuse } from "../refusals.ts"
 import { runtimeOf } from "../runtimes/choose.ts"
 import type { Observation, WorkerRuntime } from "../runtimes/WorkerRuntime.ts"
 import { replies, withWorkerLock, withWorkerLockWithin } from "../store/folder.ts"
@@ -39,15 +39,14 @@ export const deliveryStateOf = (
     return { state: seen.state, limit, autoContinue, stateMs, now, steers: runtime.steers, outbox }
   })
 
+/** Without advice of its own, it points to the pane. */
 const fail = (
-  { record, worker, pane }: Observation,
+  { record, pane }: Observation,
   message: Outgoing,
-  cause: string,
+  { message: cause, advice = pane ? [advise("screen", record, { to: "look for the cause" })] : [] }: Notice,
 ): Effect.Effect<void, EventLogError | FileError, Folders | SessionRegistry> =>
-  giveUp(record.session_id, message, pane ? `${cause} ${commandFor("screen", worker)} may show why.` : cause).pipe(
-    Effect.flatMap((last_error) =>
-      amend(record.session_id, { last_error }, "worker_updated", { reason: "delivery_failed" }),
-    ),
+  Effect.flatMap(giveUp(record.session_id, message, { message: cause, advice }), (last_error) =>
+    amend(record.session_id, { last_error, advice }, "worker_updated", { reason: "delivery_failed" }),
   )
 
 const carryOut = (
@@ -61,10 +60,8 @@ const carryOut = (
     case "deliver":
       return Effect.flatMap(budgetRefusal(seen.record), (refusal) =>
         refusal === undefined
-          ? Effect.catchTag(runtime.deliver(seen, message), "LaunchError", (error) =>
-              fail(seen, message, error.message),
-            )
-          : fail({ ...seen, pane: undefined }, message, refusal),
+          ? Effect.catchTag(runtime.deliver(seen, message), "LaunchError", (error) => fail(seen, message, error))
+          : fail(seen, message, refusal),
       )
     case "submit":
       return emptyBox(seen, "submit")
@@ -76,7 +73,10 @@ const carryOut = (
     case "settle":
       return settle(id, message, { turn: step.turn })
     case "give-up":
-      return Effect.andThen(step.dropsBox ? emptyBox(seen, "drop") : Effect.void, fail(seen, message, step.cause))
+      return Effect.andThen(
+        step.dropsBox ? emptyBox(seen, "drop") : Effect.void,
+        fail(seen, message, { message: step.cause }),
+      )
   }
 }
 
@@ -113,7 +113,7 @@ export const withdraw = (
         if (message === undefined)
           return yield* refuse(worker, `${worker.name} has no message ${wanted} queued. It may have gone already.`)
         if (message.attempt) return yield* refuse(worker, `That message is on its way to ${worker.name} already.`)
-        yield* giveUp(id, message, "The message was withdrawn.")
+        yield* giveUp(id, message, { message: "The message was withdrawn." })
       }
     })
     yield* withWorkerLock(id, takeOut)

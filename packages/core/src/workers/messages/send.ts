@@ -1,4 +1,5 @@
 import {
+  advise,
   DeliveryError,
   type FileError,
   IdempotencyKey,
@@ -15,7 +16,7 @@ import { checkBudget } from "../budget.ts"
 import { countdown, type Launching, type Observing } from "../needs.ts"
 import { repeatUntil } from "../observe/changes.ts"
 import { inspect, observe, readWorker, replyOf, settledId } from "../observe/reconcile.ts"
-import { checkControllable, checkRuns, commandFor, needsPerson } from "../refusals.ts"
+import { checkControllable, checkRuns, needsPerson } from "../refusals.ts"
 import { runtimeOf } from "../runtimes/choose.ts"
 import { FLUSH_GRACE_MS } from "../runtimes/terminal/state.ts"
 import type { Observation } from "../runtimes/WorkerRuntime.ts"
@@ -43,7 +44,9 @@ const receiptOf = (
   messageId: string,
 ): Effect.Effect<Exclude<Receipt, { failure: string }> | undefined, DeliveryError | FileError, FileReader | Settings> =>
   Effect.flatMap(receipts.read(id, messageId), (receipt) =>
-    receipt && "failure" in receipt ? new DeliveryError({ message: receipt.failure }) : Effect.succeed(receipt),
+    receipt && "failure" in receipt
+      ? new DeliveryError({ message: receipt.failure, reason: receipt.reason, advice: receipt.advice })
+      : Effect.succeed(receipt),
   )
 
 const isHeldUp = (seen: Observation): boolean => seen.state === "waiting" || hasEnded(seen)
@@ -84,7 +87,8 @@ const replyTo = (
     const reply = yield* replyOf(seen, turn)
     if (reply !== undefined || last_turn < turn) return reply
     return yield* new DeliveryError({
-      message: `The reply is no longer kept. ${commandFor("show", worker)} prints the conversation.`,
+      message: "The reply is no longer kept.",
+      advice: [advise("show", worker, { to: "read the conversation" })],
     })
   })
 

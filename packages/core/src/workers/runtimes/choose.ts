@@ -18,12 +18,17 @@ export const runtimeOf = (
     if (record.mode === "headless" && protocol && (record.asks || !headless))
       return Effect.succeed(protocolRuntime(agent, protocol))
     if (record.asks && headless)
-      return new SettingsError({ message: `${label} can't ask without a terminal. Leave --ask out.` })
+      return new SettingsError({
+        message: `${label} can't ask without a terminal.`,
+        advice: [{ options: { ask: null } }],
+      })
     const runtime =
       record.mode === "headless"
         ? headless && headlessRuntime(agent, headless)
         : terminal &&
           (record.mode === "terminal" ? yieldingKeyboard(terminalRuntime(terminal)) : foregroundRuntime(terminal))
-    const advice = record.mode === "headless" ? "can't run headless" : "can't run in a terminal. Use --headless"
-    return runtime ? Effect.succeed(runtime) : new SettingsError({ message: `${label} ${advice}.` })
+    if (runtime) return Effect.succeed(runtime)
+    return record.mode === "headless"
+      ? new SettingsError({ message: `${label} can't run headless.` })
+      : new SettingsError({ message: `${label} can't run in a terminal.`, advice: [{ options: { headless: true } }] })
   })

@@ -1,5 +1,7 @@
 import type { FileSystem, Path } from "@effect/platform"
 import {
+  type Advice,
+  advise,
   type FileError,
   LaunchError,
   SessionId,
@@ -22,7 +24,6 @@ import { PORT_VARIABLE } from "../../worktrees/commands.ts"
 import { Worktrees } from "../../worktrees/Worktrees.ts"
 import { randomHex } from "../names.ts"
 import type { Sensing } from "../needs.ts"
-import { commandFor } from "../refusals.ts"
 import { folderOf, jsonFiles } from "../store/folder.ts"
 import { agentOf, homeOf } from "../store/records.ts"
 
@@ -94,15 +95,17 @@ export const commandOf = ({
 /** The directory's real path. */
 export const existingDirectory = (
   path: string,
-  advice: string = "Create it, or name another.",
+  advice?: ReadonlyArray<Advice>,
 ): Effect.Effect<string, LaunchError | FileError, FileReader> =>
   Effect.gen(function* () {
     const files = yield* FileReader
     const real = yield* files.realPath(path)
     if (real !== undefined && (yield* files.stat(real))?.kind === "directory") return real
     const message =
-      real === undefined ? `The directory ${path} does not exist. ${advice}` : `${path} is not a directory.`
-    return yield* new LaunchError({ message })
+      real === undefined
+        ? `The directory ${path} does not exist.${advice ? "" : " Create it, or name another."}`
+        : `${path} is not a directory.`
+    return yield* new LaunchError({ message, advice })
   })
 
 const randomUuid: Effect.Effect<SessionId> = Effect.map(Effect.replicateEffect(randomHex, 4), (parts) =>
@@ -140,7 +143,10 @@ export const prepareLaunch = (
     const agent = yield* agentOf(record)
     const saved =
       (yield* Effect.mapError(launchFiles.read(id, "launch"), ({ message }) => new LaunchError({ message }))) ?? PLAIN
-    const remake = `${commandFor("close", record)} and then ${commandFor("resume", record)} make its worktree again.`
+    const remake = [
+      advise("close", record, { to: "let go of its worktree" }),
+      advise("resume", record, { to: "make that again" }),
+    ]
     const cwd = yield* existingDirectory(project_path, record.worktree_path === null ? undefined : remake)
     const [folder, home] = [yield* folderOf(id), yield* homeOf(record)]
     const args = yield* ableToCommit(agent, {

@@ -44,7 +44,8 @@ export class Ledger {
   }
 
   private get mended(): Partial<WorkerRecord> {
-    return { ...(this.record.cut_off && { cut_off: false }), ...(this.record.limit && { limit: null }) }
+    const { cut_off, limit, advice } = this.record
+    return { ...(cut_off && { cut_off: false }), ...(limit && { limit: null }), ...(advice?.[0] && { advice: [] }) }
   }
 
   /** Logs facts that differ from the record's. */

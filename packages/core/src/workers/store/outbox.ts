@@ -1,6 +1,8 @@
 import {
+  DeliveryError,
   type FileError,
   InvalidInputError,
+  type Notice,
   ProcessIdentity,
   type QueuedMessage,
   type WorkerId,
@@ -61,7 +63,12 @@ export type Outgoing = typeof Outgoing.Type
 const Receipt = Schema.Union(
   /** `turn` is null for a slash command, which has none of its own. */
   Schema.Struct({ turn: Schema.NullOr(Schema.String) }),
-  Schema.Struct({ failure: Schema.String, text: Schema.String }),
+  Schema.Struct({
+    failure: Schema.String,
+    text: Schema.String,
+    reason: DeliveryError.fields.reason,
+    advice: DeliveryError.fields.advice,
+  }),
 )
 export type Receipt = typeof Receipt.Type
 
@@ -157,16 +164,11 @@ export const settle = (id: WorkerId, message: Outgoing, receipt: Receipt): Effec
     },
   )
 
-const KEPT_IN = "\nThe message is kept in "
-
-/** Why a message was given up on, without where it is kept. */
-export const causeIn = (failure: string): string => failure.split(KEPT_IN)[0] ?? failure
-
 /** Gives up on a message, and returns why. Its text is kept in the receipt. */
-export const giveUp = (id: WorkerId, message: Outgoing, cause: string): Effect.Effect<string, FileError, Folders> =>
+export const giveUp = (id: WorkerId, message: Outgoing, why: Notice): Effect.Effect<string, FileError, Folders> =>
   Effect.gen(function* () {
-    const failure = `${cause}${KEPT_IN}${yield* folderOf(id)}/sent/${message.id}.json.`
-    yield* settle(id, message, { failure, text: message.text })
+    const failure = `${why.message}\nThe message is kept in ${yield* folderOf(id)}/sent/${message.id}.json.`
+    yield* settle(id, message, { failure, reason: why.message, advice: why.advice, text: message.text })
     return failure
   })
 
@@ -174,5 +176,5 @@ export const giveUp = (id: WorkerId, message: Outgoing, cause: string): Effect.E
 export const giveUpAll = (id: WorkerId, name: string): Effect.Effect<ReadonlyArray<string>, FileError, Folders> =>
   Effect.flatMap(
     queuedMessages(id),
-    Effect.forEach((message) => giveUp(id, message, `${name} was closed before a queued message went.`)),
+    Effect.forEach((message) => giveUp(id, message, { message: `${name} was closed before a queued message went.` })),
   )
