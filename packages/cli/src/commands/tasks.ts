@@ -1,4 +1,5 @@
 import {
+  AddedFile,
   Backlog,
   InvalidInputError,
   type Task,
@@ -12,6 +13,7 @@ import { getRepositoryConfig, MAX_TASK_FILE_BYTES, type TaskListOptions, Tasks }
 import { type BacklogServices, layerBacklog } from "@muster/node/tasks/backlog"
 import { type Context, Effect, Schema } from "effect"
 import { createReadStream } from "node:fs"
+import { addedFileText, targetLines } from "../output/added.ts"
 import { exitWith, type Failure, type OutputOptions, remark, runCommand, show, warnOf } from "../output/run.ts"
 import { exitCodeOfRun, progressLine, reportText, taskDetails, taskTable } from "../output/tasks.ts"
 import { oneLine, plural, shortPath } from "../output/text.ts"
@@ -39,30 +41,37 @@ const named = (verb: string, tasks: ReadonlyArray<Task>): string =>
 
 interface AddOptions extends OutputOptions, Omit<TaskRequest, "prompt"> {
   readonly file?: string
+  readonly dryRun?: boolean
 }
 
 export const add = (prompt: string | undefined, args: ReadonlyArray<string>, options: AddOptions): Promise<void> =>
   withTasks(options, (service) =>
     Effect.gen(function* () {
-      const { file, name, ...rest } = options
+      const { file, name, dryRun, ...rest } = options
       const after = options.after?.flatMap((names) => names.split(",").flatMap((one) => one.trim() || []))
       const defaults = { ...rest, after, args: args.length > 0 ? args : undefined }
-      const fromFile = (path: string): Effect.Effect<ReadonlyArray<Task>, Failure> =>
-        readUpTo(path === "-" ? process.stdin : createReadStream(path), MAX_TASK_FILE_BYTES, path).pipe(
-          Effect.flatMap((text) => service.addFile({ text, name: path === "-" ? undefined : path, defaults })),
-        )
       if (file !== undefined && (prompt ?? name) !== undefined)
         return yield* invalid("With --file, prompts and names go in the file.")
-      const tasks = yield* file !== undefined
-        ? fromFile(file)
-        : prompt === undefined
-          ? invalid(`Give a prompt${after ? ", before --after" : ""}, or --file.`)
-          : service.add([{ ...defaults, name, prompt: yield* textOrStdin(prompt) }])
-      yield* show(options, TaskList, { tasks }, () => named("Added", tasks))
+      if (file === undefined && (prompt === undefined || dryRun))
+        return yield* invalid(
+          dryRun ? "--dry-run is for --file." : `Give a prompt${after ? ", before --after" : ""}, or --file.`,
+        )
+      const fromFile = Effect.fnUntraced(function* (path: string) {
+        const text = yield* readUpTo(path === "-" ? process.stdin : createReadStream(path), MAX_TASK_FILE_BYTES, path)
+        const added = yield* service.addFile({ text, name: path === "-" ? undefined : path, defaults, dryRun })
+        yield* show(options, AddedFile, added, addedFileText)
+        return added.tasks
+      })
+      const fromPrompt = Effect.fnUntraced(function* (text: string) {
+        const tasks = yield* service.add([{ ...defaults, name, prompt: yield* textOrStdin(text) }])
+        yield* show(options, TaskList, { tasks }, () => [named("Added", tasks), ...targetLines(tasks)].join("\n"))
+        return tasks
+      })
+      const tasks = yield* file === undefined ? fromPrompt(prompt ?? "") : fromFile(file)
       const isUnchecked = tasks.some(({ autoMerge, check }) => autoMerge && check === null)
       if (isUnchecked && (yield* getRepositoryConfig("worktrees.check", options.dir ?? ".")) === null)
         yield* warnOf(["Nothing checks what is merged. Give --check, or set worktrees.check before the run."])
-      yield* remindToRun(service, options, tasks)
+      if (!dryRun) yield* remindToRun(service, options, tasks)
     }),
   )
 

@@ -22,7 +22,8 @@ export const declareTasks = (program: Command): void => {
     'muster task add "Show the total in the cart" --name total --after prices --auto-merge --check "npm test"',
   )
     .usage("[prompt] [options] [-- agent-args...]")
-    .option("--file <path>", "YAML or a Markdown list (- for stdin); the other options are its defaults")
+    .option("--file <path>", "a plan in Markdown, YAML or JSON (- for stdin); the other options are its defaults")
+    .option("--dry-run", "with --file: print each task, its order and its target, and add none")
     .option("--name <name>", "default: the prompt's first words")
     .option("--after <tasks...>", "start only when these are merged")
     .option("--auto-merge", "merge when the turn ends, handing back conflicts and failed checks (default: review)")

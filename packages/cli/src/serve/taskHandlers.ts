@@ -9,7 +9,7 @@ export const taskHandlers = HttpApiBuilder.group(MusterApi, "tasks", (handlers) 
       .handle("list", ({ urlParams }) => Effect.all({ tasks: tasks.list(urlParams), running: tasks.isRunning }))
       .handle("get", ({ path }) => Effect.map(tasks.get(path.id), (task) => ({ tasks: [task] })))
       .handle("add", ({ payload }) => Effect.bindTo(tasks.add(payload.tasks), "tasks"))
-      .handle("addFile", ({ payload }) => Effect.bindTo(tasks.addFile(payload), "tasks"))
+      .handle("addFile", ({ payload }) => tasks.addFile(payload))
       .handle("retry", ({ path }) => Effect.bindTo(tasks.retry([path.id]), "tasks"))
       // Closing a tab must not leave a worker half closed.
       .handle("cancel", ({ path }) => Effect.bindTo(Effect.uninterruptible(tasks.cancel([path.id])), "tasks"))

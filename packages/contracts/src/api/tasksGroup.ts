@@ -1,6 +1,7 @@
 import { HttpApiEndpoint, HttpApiGroup } from "@effect/platform"
 import { Schema } from "effect"
 import {
+  AddedFile,
   Backlog,
   TaskList,
   TaskNotFoundError,
@@ -33,8 +34,15 @@ export const TasksGroup = HttpApiGroup.make("tasks")
   )
   .add(
     post("addFile", "/tasks/file")
-      .setPayload(Struct({ text: String, name: optional(String), defaults: optional(TaskOptions) }).annotations(strict))
-      .addSuccess(TaskList),
+      .setPayload(
+        Struct({
+          text: String,
+          name: optional(String),
+          defaults: optional(TaskOptions),
+          dryRun: optional(Schema.Boolean),
+        }).annotations(strict),
+      )
+      .addSuccess(AddedFile),
   )
   .add(post("run", "/tasks/run").setPayload(TaskRunRequest).addSuccess(TaskRunStart))
   .add(post("stop", "/tasks/stop").addSuccess(Struct({ stopped: Schema.Boolean })))

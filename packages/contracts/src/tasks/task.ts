@@ -13,11 +13,17 @@ export const TaskSpawnOptions = Schema.Struct(
 )
 export type TaskSpawnOptions = typeof TaskSpawnOptions.Type
 
+/** Of the tasks that are ready, the highest starts first. Default: 0. */
+export const TaskPriority = Schema.Int.pipe(
+  Schema.between(-1000, 1000, { description: "a whole number from -1000 to 1000" }),
+)
+
 /** What many tasks can have in common. */
 export const TaskOptions = Schema.Struct({
   ...TaskSpawnOptions.fields,
   /** Names of tasks that must be merged before this one starts. */
   after: optional(Names),
+  priority: optional(TaskPriority),
   /** Merge when the turn ends, with the check and `fix`. Default: rest in `review`. */
   autoMerge: optional(Schema.Boolean),
   /** For `autoMerge`. Default: `worktrees.check`. */
@@ -30,8 +36,12 @@ export type TaskOptions = typeof TaskOptions.Type
 
 /** A task to add. Without a name it gets one from its prompt's first words. */
 export const TaskRequest = Schema.Struct({
-  prompt: Schema.String,
+  prompt: optional(Schema.String),
+  /** In place of a prompt: an issue's number or address. */
+  issue: optional(Schema.Union(Schema.Int, Schema.String)),
   name: optional(Schema.String),
+  /** What its work must meet. Its agent and its reviewer are told. */
+  criteria: optional(Schema.Array(Schema.String)),
   ...TaskOptions.fields,
 })
 export type TaskRequest = typeof TaskRequest.Type
@@ -54,7 +64,10 @@ export const Task = Schema.Struct({
   id: Schema.String,
   name: Schema.String,
   prompt: Schema.String,
+  criteria: optional(Schema.Array(Schema.String)),
+  priority: optional(Schema.Int),
   state: TaskState,
+  /** More than ten tasks that follow each other in a plan are one entry: `first … last`. */
   after: Names,
   /** Those of `after` that are not merged yet. */
   waitsFor: Names,
@@ -96,6 +109,24 @@ export type Task = typeof Task.Type
 /** Tasks, in the order that they were added. */
 export const TaskList = Schema.Struct({ tasks: Schema.Array(Task) })
 export type TaskList = typeof TaskList.Type
+
+/** An item of a task file that gave no task. `waits`: it depends on one that is under way or ruled out for now. */
+export const LeftOut = Schema.Struct({
+  line: NullOr(Schema.Int),
+  text: Schema.String,
+  reason: Schema.Literal("done", "under-way", "ruled-out", "waits", "note", "added", "cancelled"),
+})
+export type LeftOut = typeof LeftOut.Type
+
+/** What came of a task file or, in a dry run, would come of it. */
+export const AddedFile = Schema.Struct({
+  ...TaskList.fields,
+  leftOut: Schema.Array(LeftOut),
+  /** Open tasks that were added from this file, and are no longer to do by it. They are left as they are. */
+  outdated: Names,
+  dryRun: Schema.Boolean,
+})
+export type AddedFile = typeof AddedFile.Type
 
 /** Tasks, and whether a run is at work on this machine. */
 export const Backlog = Schema.Struct({ ...TaskList.fields, running: Schema.Boolean })

@@ -4,14 +4,22 @@ import { TaskRequest } from "../tasks/task.ts"
 const { optional } = Schema
 
 /** No check, arguments, environment or plugins: each of those runs commands that the user didn't choose. */
-const TeamTask = Schema.Struct({
-  ...TaskRequest.pick("prompt", "name", "after", "dir", "into", "agent", "model", "headless", "budget", "ask").fields,
+const Options = TaskRequest.pick("after", "priority", "dir", "into", "agent", "model", "headless", "budget", "ask")
+export const PlainTask = Schema.Struct({ ...TaskRequest.pick("prompt", "name", "criteria").fields, ...Options.fields })
+
+/** These need the user's leave. */
+const guarded = {
   auto_merge: optional(Schema.Boolean).annotations({ description: "Needs mcp.allow_merge. Default: rest in review" }),
   skip_permissions: optional(Schema.Boolean),
   trust: optional(Schema.Boolean),
-})
+}
 
-export const AddTasksInput = Schema.Struct({ tasks: Schema.Array(TeamTask) })
+export const AddTasksInput = Schema.Struct({
+  tasks: optional(Schema.Array(Schema.Struct({ ...PlainTask.fields, prompt: Schema.String, ...guarded }))),
+  file: optional(
+    Schema.Struct({ path: Schema.String, dry_run: optional(Schema.Boolean), ...Options.fields, ...guarded }),
+  ).annotations({ description: "In place of tasks: a plan in Markdown, YAML or JSON, and its tasks' defaults" }),
+})
 
 export const TaskNamesInput = Schema.Struct({ names: Schema.Array(Schema.String) })
 

@@ -1,4 +1,5 @@
 import type {
+  AddedFile,
   InvalidInputError,
   Task,
   TaskNotFoundError,
@@ -27,13 +28,17 @@ export const MAX_ADDED_BYTES = 50_000_000
 /** A longer task file is refused. */
 export const MAX_TASK_FILE_BYTES = 5_000_000
 
-/** YAML or a Markdown list. */
+/** A plan in Markdown, muster's YAML, or Ralph's, Task Master's or beads' file. */
 export interface TaskFile {
   readonly text: string
-  /** Names it in messages, and its ending tells the format. */
+  /** Its path. It names the file in messages and to the agents, and is how the file is known when it is added again. */
   readonly name?: string
   /** For the tasks that don't say otherwise. */
   readonly defaults?: TaskOptions
+  /** Checks everything and gives the tasks, but stores none. */
+  readonly dryRun?: boolean
+  /** The keys that YAML may have, for a file whose writer may not choose commands. Default: all. */
+  readonly allowedKeys?: ReadonlyArray<string>
 }
 
 /** Which tasks `list` gives. */
@@ -61,8 +66,8 @@ export class Tasks extends Context.Tag("muster/Tasks")<
   {
     /** Adds all of them or none. They may come after each other, in any order, and after tasks added before. */
     readonly add: (requests: ReadonlyArray<TaskRequest>) => Effect.Effect<ReadonlyArray<Task>, TasksError>
-    /** As `add`. A refusal names each line and its cause. */
-    readonly addFile: (file: TaskFile) => Effect.Effect<ReadonlyArray<Task>, TasksError>
+    /** As `add`, for the tasks that weren't added from this file before. A refusal names each line and its cause. */
+    readonly addFile: (file: TaskFile) => Effect.Effect<AddedFile, TasksError>
     /** Reconciled with this machine's workers and with the targets, whether or not a run is at work. */
     readonly list: (options?: TaskListOptions) => Effect.Effect<ReadonlyArray<Task>, TasksError>
     readonly get: (ref: string) => Effect.Effect<Task, TasksError | TaskNotFoundError>

@@ -1,5 +1,5 @@
 import { Path } from "@effect/platform"
-import { InvalidInputError, TaskSpawnOptions } from "@muster/contracts"
+import { InvalidInputError, TaskPriority, type TaskRequest, TaskSpawnOptions } from "@muster/contracts"
 import { Effect, Schema } from "effect"
 import { agentNamed } from "../agents/Agents.ts"
 import { Settings } from "../settings/Settings.ts"
@@ -9,12 +9,14 @@ import { nowIso } from "../time.ts"
 import { checkBudget } from "../workers/budget.ts"
 import { checkName, randomHex } from "../workers/names.ts"
 import { checkMessage } from "../workers/store/outbox.ts"
-import { type Draft, type Problem, refusal } from "./file/Draft.ts"
+import { idAt } from "./earlier.ts"
+import { type Draft, type Problem, quoted, refusal } from "./file/Draft.ts"
 import { order, type Ordered } from "./order.ts"
 import type { TaskRecord } from "./record.ts"
 import { Targets } from "./Targets.ts"
 import { MAX_ADDED_BYTES, MAX_OPEN_TASKS, MAX_TASK_BYTES } from "./Tasks.ts"
 import { TaskStore } from "./TaskStore.ts"
+import { viewsOf } from "./view.ts"
 
 const invalid = (message: string): InvalidInputError => new InvalidInputError({ message })
 
@@ -29,7 +31,11 @@ const placeOf = Effect.fnUntraced(function* (dir: string, wanted: string | undef
   return { project, dir: isShared ? within : (yield* Path.Path).resolve(top, within), into }
 })
 
-const newId = Effect.zipWith(randomHex, randomHex, (a, b) => (a + b).slice(0, 12))
+const newBatch = Effect.zipWith(randomHex, randomHex, (a, b) => (a + b).slice(0, 10))
+
+const isPriority = Schema.is(TaskPriority)
+const checkPriority = (priority = 0): Effect.Effect<void, InvalidInputError> =>
+  isPriority(priority) ? Effect.void : invalid("A priority is a whole number from -1000 to 1000.")
 
 const spawnOptionsIn = Schema.validateSync(TaskSpawnOptions)
 
@@ -49,9 +55,38 @@ const findExcess = (drafts: ReadonlyArray<Draft>): Problem | undefined => {
   return undefined
 }
 
-/** Checks all of the tasks, and stores all or none. */
-export const add = Effect.fnUntraced(function* (drafts: ReadonlyArray<Draft>, file?: string) {
-  const store = yield* TaskStore
+/** Each place is looked at once, however many tasks have it. */
+export const makePlaces = Effect.map(makeResolvePath, (resolvePath) => {
+  const places = new Map<string, ReturnType<typeof placeOf>>()
+  return Effect.fnUntraced(function* ({ dir = ".", into }: TaskRequest) {
+    const key = JSON.stringify([dir, into])
+    const place = places.get(key) ?? (yield* Effect.exit(placeOf(resolvePath(dir), into)))
+    places.set(key, place)
+    return yield* place
+  })
+})
+export type Places = Effect.Effect.Success<typeof makePlaces>
+
+/** Where a request for an issue gets its prompt. */
+const promptOf = ({ prompt, issue }: TaskRequest): Effect.Effect<string, InvalidInputError> => {
+  if (issue !== undefined) {
+    const named = typeof issue === "number" ? `#${issue}` : quoted(issue)
+    return invalid(`muster can't read the issue ${named}, so write out what is to be done.`)
+  }
+  if (prompt === undefined) return invalid('This task has no "prompt".')
+  return Effect.as(checkMessage(prompt), prompt)
+}
+
+/** A draft, with what adding a file has found out about it. */
+export interface Candidate extends Draft {
+  readonly source?: TaskRecord["source"]
+  /** The task that was added for it before. It gives none now, but others may follow it. */
+  readonly earlier?: TaskRecord
+}
+
+/** Checks all of the new tasks, and gives their records. */
+export const prepare = Effect.fnUntraced(function* (all: ReadonlyArray<Candidate>, placeFor: Places, file?: string) {
+  const [store, drafts] = [yield* TaskStore, all.filter(({ earlier }) => earlier === undefined)]
   const open = yield* store.list({ open: true })
   if (open.length + drafts.length > MAX_OPEN_TASKS) {
     const message = `${open.length} open tasks and ${drafts.length} new ones are over the limit of ${MAX_OPEN_TASKS}.`
@@ -60,11 +95,14 @@ export const add = Effect.fnUntraced(function* (drafts: ReadonlyArray<Draft>, fi
   const excess = findExcess(drafts)
   if (excess !== undefined) return yield* refusal([excess], file)
   const awaited = yield* store.list({ names: [...new Set(drafts.flatMap(({ request }) => request.after ?? []))] })
-  const withIds = yield* Effect.forEach(drafts, (draft) => Effect.map(newId, (id) => ({ ...draft, id })))
-  const ordered = order(withIds, [...awaited, ...open])
+  const batch = yield* newBatch
+  let count = 0
+  const ordered = order(
+    all.map(({ earlier, ...draft }) => ({ ...draft, id: earlier?.id ?? idAt(batch, count++), name: earlier?.name })),
+    [...awaited, ...open],
+  )
 
-  const [{ defaults }, resolvePath, now] = [yield* Settings.current, yield* makeResolvePath, yield* nowIso]
-  const places = new Map<string, ReturnType<typeof placeOf>>()
+  const [{ defaults }, now] = [yield* Settings.current, yield* nowIso]
   const recordOf = Effect.fnUntraced(function* (
     { id, name, after, priority, request, lineOf }: Ordered,
     position: number,
@@ -73,17 +111,28 @@ export const add = Effect.fnUntraced(function* (drafts: ReadonlyArray<Draft>, fi
       key: keyof Draft["request"],
     ): (<A, R>(check: Effect.Effect<A, { message: string }, R>) => Effect.Effect<A, Problem, R>) =>
       Effect.mapError(({ message }) => ({ line: lineOf?.(key), message: message.replace("A worker's", "A task's") }))
-    const { prompt, autoMerge = false, check, strategy, agent = defaults.agent_type } = request
+    const { autoMerge = false, check, strategy, criteria, agent = defaults.agent_type } = request
     yield* at("name")(checkName(name))
-    yield* at("prompt")(checkMessage(prompt))
+    const prompt = yield* at("prompt")(promptOf(request))
+    yield* at("priority")(checkPriority(request.priority))
     yield* at("budget")(checkBudget(request.budget, yield* at("agent")(agentNamed(agent))))
-    const dir = resolvePath(request.dir ?? ".")
-    const key = JSON.stringify([dir, request.into])
-    const place = places.get(key) ?? (yield* Effect.exit(placeOf(dir, request.into)))
-    places.set(key, place)
     const record: TaskRecord = {
-      ...{ id, version: 0, name, prompt, after, priority, agent, autoMerge, check, strategy, createdAt: now, position },
-      ...(yield* at(request.into === undefined ? "dir" : "into")(place)),
+      id,
+      version: 0,
+      name,
+      prompt,
+      criteria,
+      source: drafts[position]?.source,
+      after,
+      priority,
+      ownPriority: request.priority,
+      agent,
+      autoMerge,
+      check,
+      strategy,
+      createdAt: now,
+      position,
+      ...(yield* at(request.into === undefined ? "dir" : "into")(placeFor(request))),
       spawn: spawnOptionsIn({ ...request, dir: undefined }),
       ...{ state: "queued", stateSince: now, holder: null, attempts: 0, work: null, landings: [], leftovers: [] },
       ...{ commit: null, error: null, detail: null, resetsAt: null },
@@ -92,6 +141,15 @@ export const add = Effect.fnUntraced(function* (drafts: ReadonlyArray<Draft>, fi
   })
   const [problems, records] = yield* Effect.partition(ordered.tasks, recordOf)
   if (problems.length + ordered.problems.length > 0) return yield* refusal([...ordered.problems, ...problems], file)
-  yield* store.add(records)
   return records
+})
+
+/** Stores all of the tasks or none. */
+export const add = Effect.fnUntraced(function* (requests: ReadonlyArray<TaskRequest>) {
+  const records = yield* prepare(
+    requests.map((request) => ({ request })),
+    yield* makePlaces,
+  )
+  yield* (yield* TaskStore).add(records)
+  return yield* viewsOf(records)
 })

@@ -1,5 +1,5 @@
 import type { FileSystem, Path } from "@effect/platform"
-import { ProcessError, type TaskRequest, type TaskRunStart } from "@muster/contracts"
+import { ProcessError, type TaskRunStart } from "@muster/contracts"
 import { Array, Duration, Effect, FiberSet, Layer, Schedule } from "effect"
 import type { Agents } from "../agents/Agents.ts"
 import type { Merging } from "../merging/Merging.ts"
@@ -14,13 +14,13 @@ import { dependencies } from "../tracing.ts"
 import { inheritedEnvironment } from "../workers/runtimes/launch.ts"
 import type { Workers } from "../workers/Workers.ts"
 import { add } from "./add.ts"
+import { addFile } from "./addFile.ts"
 import { cancel, retry } from "./control.ts"
-import { refusal } from "./file/Draft.ts"
 import { identify, tasksFolder, ThisMachine } from "./machine.ts"
 import { run } from "./run.ts"
 import { isHeld, isRunning, scopeOf, stop } from "./runs.ts"
 import type { Targets } from "./Targets.ts"
-import { type TaskFile, Tasks, type TaskStartOptions } from "./Tasks.ts"
+import { Tasks, type TaskStartOptions } from "./Tasks.ts"
 import { TaskStore } from "./TaskStore.ts"
 import { find, list, refreshed, viewsOf } from "./view.ts"
 
@@ -51,13 +51,6 @@ export interface TasksOptions {
    */
   readonly runner?: { readonly argv: ReadonlyArray<string>; readonly env?: Readonly<Record<string, string>> }
 }
-
-const addFile = Effect.fnUntraced(function* (file: TaskFile) {
-  // The YAML parser is most of this module's size.
-  const { readTaskFile } = yield* Effect.promise(() => import("./file/read.ts"))
-  const { drafts, problems } = readTaskFile(file)
-  return yield* viewsOf(yield* problems.length > 0 ? refusal(problems, file.name) : add(drafts, file.name))
-})
 
 const get = Effect.fnUntraced(function* (ref: string) {
   const views = yield* viewsOf(yield* refreshed([yield* find(ref)]))
@@ -122,9 +115,7 @@ export const layerTasks = (options: TasksOptions = {}): Layer.Layer<Tasks, never
       })
 
       return Tasks.of({
-        add: method("add", (requests: ReadonlyArray<TaskRequest>) =>
-          Effect.flatMap(add(requests.map((request) => ({ request }))), viewsOf),
-        ),
+        add: method("add", add),
         addFile: method("addFile", addFile),
         list: method("list", list),
         get: method("get", get),

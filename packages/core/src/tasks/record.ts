@@ -43,8 +43,8 @@ export const TaskRecord = Schema.Struct({
   after: Schema.Array(Schema.Struct({ ...Reference.fields, last: optional(Reference) })),
   /** What its work must meet to be accepted. */
   criteria: optional(Texts),
-  /** Digests of the file that it came from, and of its item there. */
-  source: optional(Schema.Struct({ file: Schema.String, item: Schema.String })),
+  /** Digests of the file that it came from, and of its `Identity` there. */
+  source: optional(Schema.Struct({ file: Schema.String, item: Schema.String, place: Schema.String })),
   /** The user's priority, which outranks `priority`. */
   ownPriority: optional(Schema.Int),
   /** The length of the longest chain of tasks that were added with it and come after it. */

@@ -105,7 +105,9 @@ describe("adding", () => {
   })
 
   test("names tasks after their prompts, and refuses more than 10,000 open ones", function* () {
-    const added = yield* tasks.addFile({ text: "- Fix the cart's total now\n- Fix the cart's total later\n- ???" })
+    const { tasks: added } = yield* tasks.addFile({
+      text: "- Fix the cart's total now\n- Fix the cart's total later\n- ???",
+    })
     expect(added.map(({ name }) => name)).toEqual(["fix-the-cart-s", "fix-the-cart-s-2", "task"])
     expect(yield* refusal(tasks.add(Array(9998).fill({ prompt: "x" })))).toMatch(/over the limit of 10000/)
   })

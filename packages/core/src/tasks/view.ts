@@ -1,9 +1,10 @@
 import { type Task, TaskNotFoundError } from "@muster/contracts"
-import { Clock, Effect, Order } from "effect"
+import { Array, Clock, Effect, Order } from "effect"
 import { didYouMean } from "../nearest.ts"
 import { makeResolvePath } from "../system/Host.ts"
 import { commandFor } from "../workers/refusals.ts"
 import { costOfTask } from "./cost.ts"
+import { type Awaited, earlierOf, keyOf, labelOf, makeFinder } from "./earlier.ts"
 import { quoted } from "./file/Draft.ts"
 import { look } from "./look.ts"
 import { roomForWorkers, ThisMachine } from "./machine.ts"
@@ -21,14 +22,28 @@ export const RECENT = 100
 
 const FULL = "Waits for room: max_workers are running. Merge or close some, or raise that setting."
 
+/** Says what keeps an entry of `after` from being met: `prices (failed)`. Undefined if nothing does. */
+const makeHoldUps = Effect.fnUntraced(function* (records: ReadonlyArray<TaskRecord>) {
+  const given = new Set(records.map(({ id }) => id))
+  const beyond = records
+    .filter(({ state }) => state === "queued")
+    .map(({ after }) => ({ after: after.filter(({ id, last }) => last !== undefined || !given.has(id)) }))
+  const membersOf = makeFinder([...(yield* earlierOf(...beyond)), ...records])
+  const describe = (awaited: Awaited): string | undefined => {
+    const states = membersOf(awaited).flatMap(({ state }) => (state === "merged" ? [] : state))
+    const counts = Object.entries(Array.groupBy(states, String)).map(([state, { length }]) => `${length} ${state}`)
+    return states.length === 0 ? undefined : `${labelOf(awaited)} (${awaited.last ? counts.join(", ") : states[0]})`
+  }
+  const described = new Map<string, string | undefined>()
+  return (awaited: Awaited): string | undefined => {
+    if (!described.has(keyOf(awaited))) described.set(keyOf(awaited), describe(awaited))
+    return described.get(keyOf(awaited))
+  }
+})
+
 export const viewsOf = Effect.fnUntraced(function* (records: ReadonlyArray<TaskRecord>) {
   const [store, machine] = [yield* TaskStore, yield* ThisMachine]
-  const given = new Set(records.map(({ id }) => id))
-  const awaited = records.flatMap(({ state, after }) => (state === "queued" ? after.map(({ id }) => id) : []))
-  const ids = [...new Set(awaited)].filter((id) => !given.has(id))
-  const states = new Map(
-    [...records, ...(ids.length > 0 ? yield* store.list({ ids }) : [])].map((one) => [one.id, one.state]),
-  )
+  const holdUpOf = yield* makeHoldUps(records)
   const isElsewhere = ({ holder }: TaskRecord): boolean => holder !== null && holder !== machine.id
   const runners = records.some(isElsewhere) ? yield* store.runners : []
 
@@ -39,8 +54,8 @@ export const viewsOf = Effect.fnUntraced(function* (records: ReadonlyArray<TaskR
     const runner = runners.find((one) => one.machine === task.holder && one.project === project)
     const holder = task.holder === machine.id ? machine.name : (runner?.name ?? task.holder)
     const silent = isElsewhere(task) && !isFinished(task) && (runner?.quietMs ?? Infinity) > SILENT_MS
-    const blockers = state === "queued" ? task.after.filter((other) => states.get(other.id) !== "merged") : []
-    const waits = blockers.map((other) => `${other.name} (${states.get(other.id)})`).join(", ")
+    const blockers = state === "queued" ? task.after.filter(holdUpOf) : []
+    const waits = blockers.map(holdUpOf).join(", ")
     const silence = `${holder} is silent. Run \`muster task run\` there, or ${commandFor("task retry", task)} to move it.`
     const delay = waits
       ? `Waits for ${waits}.`
@@ -51,8 +66,10 @@ export const viewsOf = Effect.fnUntraced(function* (records: ReadonlyArray<TaskR
     const worker = task.work?.worker
     const { costUsd = null, unpriced } = costOfTask(task)
     return {
-      ...{ id, name, prompt, state, after: task.after.map((other) => other.name) },
-      waitsFor: blockers.map((other) => other.name),
+      ...{ id, name, prompt, state, after: task.after.map(labelOf) },
+      ...(task.criteria && { criteria: task.criteria }),
+      ...(task.ownPriority !== undefined && { priority: task.ownPriority }),
+      waitsFor: blockers.map(labelOf),
       ...{ worker: worker?.name ?? null, workerId: worker?.id ?? null, branch: worker?.branch ?? null },
       machine: machine.isShared ? holder : null,
       ...{ silent, attempts, commit, error, detail, resetsAt, project, into, agent, autoMerge },

@@ -1,4 +1,4 @@
-import type { TaskList, TaskOptions } from "@muster/contracts"
+import type { AddedFile, TaskList, TaskOptions } from "@muster/contracts"
 import { type ReactNode, useState } from "react"
 import { api } from "../api/client.ts"
 import { useAction } from "../api/useAction.ts"
@@ -32,8 +32,10 @@ export const AddDialog = ({ open, dir, onAdded }: AddDialogProps): ReactNode => 
   const change = (part: TaskOptions): void => setOptions({ ...options, ...part })
   const after = options.after ?? []
 
-  const added = ({ tasks }: TaskList, isShown: boolean): void => {
-    toast(`Added ${plural(tasks.length, "task")}.`)
+  const added = ({ tasks, leftOut = [] }: TaskList & Partial<AddedFile>, isShown: boolean): void => {
+    toast(
+      `Added ${plural(tasks.length, "task")}${leftOut.length > 0 ? `, and left out ${plural(leftOut.length, "item")}` : ""}.`,
+    )
     onAdded()
     if (isShown) closeOverlay()
   }

@@ -1,10 +1,26 @@
-import { InvalidInputError, type TaskRequest } from "@muster/contracts"
+import { InvalidInputError, type LeftOut, type TaskRequest } from "@muster/contracts"
+
+/** The first and the last of some drafts that follow each other, by their places among the file's drafts. */
+export type Span = readonly [first: number, last: number]
+
+/** How an item is known when its file is added again: by its own words, and by where in the file it stands. */
+export interface Identity {
+  readonly item: string
+  readonly place: string
+}
 
 /** A task that is yet to be checked. */
 export interface Draft {
   readonly request: TaskRequest
   /** From a file: the line of one of its keys, or else of the task. */
-  readonly lineOf?: (key?: keyof TaskRequest) => number
+  readonly lineOf?: (key?: keyof TaskRequest) => number | undefined
+  /** What it is named after, in place of its prompt. */
+  readonly title?: string
+  /** The order that a plan states. Drafts that follow the same tasks share one span. */
+  readonly follows?: ReadonlyArray<Span>
+  readonly identity?: Identity
+  /** Its prompt says that it is part of a plan, so its agent is told where the whole is. */
+  readonly isPart?: boolean
 }
 
 export interface Problem {
@@ -16,6 +32,26 @@ export interface Problem {
 export interface Reading {
   readonly drafts: ReadonlyArray<Draft>
   readonly problems: ReadonlyArray<Problem>
+  readonly leftOut?: ReadonlyArray<LeftOut & { readonly identity?: Identity }>
+}
+
+export const refused = (message: string, line?: number): Reading => ({ drafts: [], problems: [{ line, message }] })
+
+/** Ends the refusal of what could be read two ways. */
+export const ASK_FOR_PLAN = "Or have `muster task plan --file` rewrite it."
+
+/** Of the links between one file's tasks. A phase that follows another takes one for each of their tasks. */
+export const MAX_LINKS = 500_000
+export const TOO_MANY_LINKS = `The tasks' dependencies are over the limit of ${MAX_LINKS} links. Group them in phases.`
+
+const ISSUE =
+  /^(?:(?:issue:?\s*#?|#)(\d{1,9})|(?:issue:?\s+)?<?(https?:\/\/\S+\/issues\/\d+)[^\s>]*>?|([\w.-]+\/[\w.-]+#\d+))\.?$/i
+
+/** A text that is only an issue's number or address, or a link of the one to the other, is that issue. */
+export const askFor = (text: string): Pick<TaskRequest, "prompt" | "issue"> => {
+  const bare = text.length > 500 ? "" : text.trim().replace(/^\[#?\d+\]\((\S+)\)$/, "$1")
+  const [whole, number, url, short] = ISSUE.exec(bare) ?? []
+  return whole === undefined ? { prompt: text } : { issue: url ?? short ?? Number(number) }
 }
 
 const MAX_SHOWN = 20

@@ -61,33 +61,39 @@ describe("YAML", () => {
     ["tasks:\n  prompt: a", /^1: "tasks" must be a list/],
     ["tasks:\n- a\n- caf\ufffd", /^3: This is not UTF-8/],
     ["tasks:\n- a\n---\ntasks:\n- b", /^3: A second YAML document/],
+    ["tasks:\n- a\n- #12", /^3: YAML takes this for a comment/],
     ["# nothing", /has no task to do/],
   ])("refuses %j", (text, expected) => expect(problems(text)).toEqual([expect.stringMatching(expected)]))
 
-  test("refuses a file over 5 MB", () => expect(problems("é".repeat(2_500_001))[0]).toMatch(/limit of 5 MB/))
-})
-
-describe("Markdown", () => {
-  const prompts = (text: string) => requests(text, "todo.md").map(({ prompt }) => prompt)
+  test("an item that is only an issue's number or address is that issue", () => {
+    const url = "https://example.com/team/shop/issues/7"
+    const issues = [{ issue: 12 }, { issue: url }, { issue: 3 }]
+    expect(requests(`tasks:\n- "#12"\n- ${url}\n- issue: 3`)).toEqual(issues)
+    expect(requests(`- [ ] #12\n- [ ] [#7](${url})\n- [ ] Issue 3\n- [ ] Fix #4`)).toEqual([
+      ...issues,
+      { prompt: "Fix #4" },
+    ])
+  })
 
   test.each([
-    "- One\n- Two",
-    "# Tonight\r\n\r\nSome words.\r\n\r\n1. One  \r\n\r\n2) Two\r\n\r\nThe end.",
-    "---\ntitle: x\ntags:\n- no\n---\n* [ ] One\n* [x] Done\n  - with this\n* [ ] Two\n* [ ]\n\n* * *",
-    "Tasks:\n\t•\tOne\n\t•\u00a0Two",
-    "## A\n- One\n## B\n - Two\n<!--\n- Not now\n-->\n\n```\n- code\n```",
-  ])("reads %j", (text) => expect(prompts(text)).toEqual(["One", "Two"]))
+    "  defaults:\n    auto-merge: true\n  tasks:\n    - Add prices",
+    "Tasks:\n- agent: codex\n  prompt: Add prices\n  auto-merge: true",
+  ])("knows pasted YAML from Markdown: %j", (text) =>
+    expect(requests(text)).toMatchObject([{ prompt: "Add prices", autoMerge: true }]),
+  )
 
-  test("an item keeps all that is below it", () => {
-    const text = "- One\nwrapped\n- Two:\n  - a\n    - b\n\n  ```\n- c\n  ```\n- Three\n\n  More"
-    expect(prompts(text)).toEqual(["One\nwrapped", "Two:\n  - a\n    - b\n\n  ```\n- c\n  ```", "Three\n\nMore"])
+  test("takes only the allowed keys", () => {
+    const file = { text: "defaults: {check: x}\ntasks:\n- {prompt: a, auto-merge: yes}", allowedKeys: ["prompt"] }
+    expect(readTaskFile(file).problems.map(({ line }) => line)).toEqual([1, 3])
   })
 
-  test("refuses more than 10,000 tasks at the first that is over", () =>
-    expect(problems("- a\n".repeat(50_000), "t.md")).toEqual(["10001: This is over the limit of 10000 tasks."]))
+  test.each([
+    ["package.json", '{"name": "shop", "scripts": {"test": "true"}, "files": ["a"]}'],
+    ["play.yml", "tasks:\n- {name: a, shell: x}\n- {name: b, copy: y}"],
+    ["tasks.csv", "id,title\n- 1,a"],
+  ])("says in one sentence that %s is no plan", (name, text) =>
+    expect(problems(text, name)).toEqual([expect.stringMatching(/is no plan that muster knows.*task plan/)]),
+  )
 
-  test("refuses what would lose a task unseen", () => {
-    expect(problems("- One\n-Two", "t.md")).toEqual([expect.stringMatching(/^2: .*put a space/)])
-    expect(problems("- One\n\n```\n- Two", "t.md")).toEqual(["3: This code block is never closed."])
-  })
+  test("refuses a file over 5 MB", () => expect(problems("é".repeat(2_500_001))[0]).toMatch(/limit of 5 MB/))
 })

@@ -3,7 +3,7 @@ import { Either, Predicate, Schema, SchemaAST } from "effect"
 import { didYouMean } from "../../nearest.ts"
 import { MAX_FINDINGS } from "../../system/yaml/limits.ts"
 import { type KeyPath, parseSource } from "../../system/yaml/Source.ts"
-import { type Draft, type Problem, quoted, type Reading } from "./Draft.ts"
+import { askFor, type Draft, type Problem, quoted, type Reading } from "./Draft.ts"
 
 /** For 10,000 tasks with several keys each. */
 const ROOM = 600_000
@@ -29,12 +29,14 @@ const describe = (ast: SchemaAST.AST): ReadonlyArray<string> => {
   return [SchemaAST.isNumberKeyword(ast) ? "a number" : "text, in quotes if it has a colon or starts with a bracket"]
 }
 
-const keysOf = (ast: SchemaAST.AST): ReadonlyMap<string, Key> =>
+const keysOf = (ast: SchemaAST.AST, allowed: ReadonlyArray<string> | undefined): ReadonlyMap<string, Key> =>
   new Map(
-    SchemaAST.getPropertySignatures(ast).map(({ name, type }) => [
-      plain(String(name)),
-      { name: String(name), fits: Schema.is(Schema.make(type)), expected: describe(type).join(" or ") },
-    ]),
+    SchemaAST.getPropertySignatures(ast)
+      .filter(({ name }) => allowed?.includes(String(name)) ?? true)
+      .map(({ name, type }) => [
+        plain(String(name)),
+        { name: String(name), fits: Schema.is(Schema.make(type)), expected: describe(type).join(" or ") },
+      ]),
   )
 
 const SWITCHES: ReadonlyMap<string, boolean> = new Map(
@@ -44,6 +46,7 @@ const SWITCHES: ReadonlyMap<string, boolean> = new Map(
 /** Every value is read as text, so that `name: 007` and `model: 5.10` stay as written. Its key decides what it is. */
 const meanings = (name: string, value: unknown): ReadonlyArray<unknown> => {
   if (typeof value !== "string") return [value]
+  if (name === "issue") return [askFor(value).issue ?? askFor(`#${value}`).issue ?? null]
   const list = name === "after" ? value.split(",").flatMap((word) => word.trim() || []) : [value]
   return [value, SWITCHES.get(value.toLowerCase()), Number(value), list].filter(
     (meaning) => meaning !== undefined && !Number.isNaN(meaning),
@@ -63,12 +66,34 @@ const withHint = ({ line, message }: Problem): Problem => ({
     .replace(/.*multiple documents.*/, "A second YAML document starts here. Put all tasks in one."),
 })
 
-/** `tasks:` is a list, or a map by name, of prompts or of maps with the options as keys. `defaults:` are for all. */
-export const readYaml = (text: string, given: TaskOptions): Reading => {
+/** Some other program's file, of which each key would be a mistake. */
+const isForeign = (top: unknown): boolean => {
+  const isNear = (key: string, wanted: string): boolean =>
+    didYouMean(plain(key), [wanted]) !== "" || plain(key) === wanted
+  const [, tasks = top] = Object.entries(Predicate.isRecord(top) ? top : {}).find(([key]) => isNear(key, "tasks")) ?? []
+  if (tasks === top && Predicate.isRecord(top)) return !Object.keys(top).some((key) => /^(defaults|prompt)$/i.test(key))
+  const items: ReadonlyArray<unknown> = Predicate.isObject(tasks) ? Object.values(tasks) : []
+  const isOurs = (item: unknown): boolean =>
+    !Predicate.isRecord(item) ||
+    Object.keys(item).some((key) => isNear(key, "prompt") || plain(key) === "issue" || key.includes(" "))
+  return items.length > 1 && !items.some(isOurs)
+}
+
+/**
+ * `tasks:` is a list, or a map by name, of prompts or of maps with the options as keys. `defaults:` are for all.
+ * Undefined for YAML that is no task file at all.
+ */
+export const readYaml = (
+  text: string,
+  given: TaskOptions,
+  allowedKeys?: ReadonlyArray<string>,
+): Reading | undefined => {
   const parsed = parseSource(text, { schema: "failsafe", room: ROOM, isSingle: true })
   if (Either.isLeft(parsed)) return { drafts: [], problems: parsed.left.map(withHint) }
   const { value: top, lineOf, duplicates } = parsed.right
-  const [lines, taskKeys, isTask] = [text.split("\n"), keysOf(TaskRequest.ast), Schema.is(TaskRequest)]
+  if (isForeign(top)) return undefined
+  const [lines, taskKeys] = [text.split("\n"), keysOf(TaskRequest.ast, allowedKeys)]
+  const isTask = Schema.is(TaskRequest)
   const problems = duplicates.map(({ line, message }): Problem => ({ line, message: message.replace(/:[^:]*$/, ".") }))
   const complain = (path: KeyPath, message: () => string): void =>
     void (problems.length < MAX_FINDINGS && problems.push({ line: lineOf(path), message: message() }))
@@ -113,23 +138,27 @@ export const readYaml = (text: string, given: TaskOptions): Reading => {
   const [defaultsAt, common] = section("defaults")
   if (!isBlank(common) && !Predicate.isRecord(common))
     complain(defaultsAt, () => '"defaults" must be a map of options.')
-  const defaults = {
-    ...(Predicate.isRecord(common) && readKeys(common, defaultsAt, keysOf(TaskOptions.ast))),
+  const defaults: TaskOptions = {
+    ...(Predicate.isRecord(common) && readKeys(common, defaultsAt, keysOf(TaskOptions.ast, allowedKeys))),
     ...given,
   }
 
   const readTask = (item: unknown, path: KeyPath, name?: string): ReadonlyArray<Draft> => {
+    if (isBlank(item) && /^\s*- +#\d/.test(lines[lineOf(path) - 1] ?? ""))
+      complain(path, () => "YAML takes this for a comment. Put it in quotes.")
     if (isBlank(item) && name === undefined) return []
     checkWhole(path, item)
     const before = problems.length
-    const own = Predicate.isRecord(item) ? readKeys(item, path, taskKeys) : { prompt: item }
-    const request = { ...defaults, name, ...own }
-    if (!isTask(request)) {
+    const own: unknown = Predicate.isRecord(item) ? readKeys(item, path, taskKeys) : { prompt: item }
+    if (!isTask(own) || (own.prompt ?? own.issue) === undefined) {
       if (problems.length === before) complain(path, () => 'This task has no "prompt".')
       return []
     }
     const spelling = (key: string): string => Object.keys(item ?? {}).find((other) => plain(other) === plain(key)) ?? ""
-    return [{ request, lineOf: (key) => lineOf(key === undefined ? path : [...path, spelling(key)]) }]
+    const { prompt, ...rest } = own
+    const request = { ...defaults, name, ...(prompt !== undefined && askFor(prompt)), ...rest }
+    const identity = { item: JSON.stringify([request.name, prompt, request.issue]), place: own.dir ?? "" }
+    return [{ request, identity, lineOf: (key) => lineOf(key === undefined ? path : [...path, spelling(key)]) }]
   }
 
   const [path, tasks] = Array.isArray(top) ? [[], top] : section("tasks")

@@ -1,8 +1,16 @@
-import type { Task } from "@muster/contracts"
-import type { AddTasksInput, ListTasksInput, RunTasksInput, TaskNamesInput } from "@muster/contracts/team/taskInputs"
-import { Duration, Effect, Record, Schedule, Struct } from "effect"
+import { InvalidInputError, type Task } from "@muster/contracts"
+import {
+  type AddTasksInput,
+  type ListTasksInput,
+  PlainTask,
+  type RunTasksInput,
+  type TaskNamesInput,
+} from "@muster/contracts/team/taskInputs"
+import { Array, Duration, Effect, Record, Schedule, Struct } from "effect"
 import { Settings } from "../../settings/Settings.ts"
-import { Tasks } from "../../tasks/Tasks.ts"
+import { FileReader } from "../../system/FileReader.ts"
+import { makeResolvePath } from "../../system/Host.ts"
+import { MAX_TASK_FILE_BYTES, Tasks } from "../../tasks/Tasks.ts"
 import { withHint } from "./advice.ts"
 import { requireMerging, requirePermissionChanges } from "./permissions.ts"
 
@@ -18,18 +26,53 @@ const brief = (tasks: ReadonlyArray<Task>): { readonly tasks: ReadonlyArray<obje
   })),
 })
 
-/** The tool `add_tasks`. */
-export const addTeamTasks = Effect.fnUntraced(function* ({ tasks }: typeof AddTasksInput.Type) {
-  if (tasks.some((task) => task.auto_merge)) yield* requireMerging
-  if (tasks.some((task) => task.skip_permissions) && !(yield* Settings.current).defaults.skip_permissions)
+interface Guarded {
+  readonly auto_merge?: boolean
+  readonly skip_permissions?: boolean
+  readonly trust?: boolean
+}
+
+/** The task as the backlog takes it, if the user allows what it asks for. */
+const permitted = Effect.fnUntraced(function* <Asked extends Guarded>({
+  auto_merge,
+  skip_permissions,
+  ...rest
+}: Asked) {
+  if (auto_merge) yield* requireMerging
+  if (skip_permissions && !(yield* Settings.current).defaults.skip_permissions)
     yield* requirePermissionChanges("skip_permissions")
-  if (tasks.some((task) => task.trust)) yield* requirePermissionChanges("Trusting a folder")
-  const requests = tasks.map(({ auto_merge, skip_permissions, ...task }) => ({
-    ...task,
-    autoMerge: auto_merge,
-    skipPermissions: skip_permissions,
-  }))
-  return brief(yield* (yield* Tasks).add(requests))
+  if ("trust" in rest && rest.trust) yield* requirePermissionChanges("Trusting a folder")
+  return { ...rest, autoMerge: auto_merge, skipPermissions: skip_permissions }
+})
+
+const SHOWN_ITEMS = 10
+
+const addTeamFile = Effect.fnUntraced(function* (file: NonNullable<(typeof AddTasksInput.Type)["file"]>) {
+  const { path, dry_run: dryRun, ...defaults } = yield* permitted(file)
+  const [files, name] = [yield* FileReader, (yield* makeResolvePath)(path)]
+  if ((yield* files.stat(name))?.kind !== "file")
+    return yield* new InvalidInputError({ message: `${name} is no file.` })
+  const text = new TextDecoder().decode(yield* files.read(name, 0, MAX_TASK_FILE_BYTES + 4))
+  // The coordinator may have written the file.
+  const allowedKeys = Object.keys(PlainTask.fields)
+  const { tasks, leftOut, outdated } = yield* (yield* Tasks).addFile({ text, name, defaults, dryRun, allowedKeys })
+  return {
+    tasks: tasks.map((task) => Struct.pick(task, "name", "after", "into", "autoMerge")),
+    left_out: Record.map(
+      Array.groupBy(leftOut, ({ reason }) => reason),
+      (items) => ({ count: items.length, first: items.slice(0, SHOWN_ITEMS).map(({ text }) => text) }),
+    ),
+    outdated,
+    dry_run: dryRun === true,
+  }
+})
+
+/** The tool `add_tasks`. */
+export const addTeamTasks = Effect.fnUntraced(function* ({ tasks, file }: typeof AddTasksInput.Type) {
+  if (file !== undefined && tasks === undefined) return yield* addTeamFile(file)
+  if (file !== undefined || tasks === undefined)
+    return yield* new InvalidInputError({ message: "Give tasks, or a file." })
+  return brief(yield* (yield* Tasks).add(yield* Effect.forEach(tasks, permitted)))
 })
 
 /** The tool `list_tasks`. */

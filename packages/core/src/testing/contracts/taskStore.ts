@@ -111,7 +111,7 @@ export const taskStoreContract: ReadonlyArray<ContractCase<TaskStore>> = [
     name: "takes an entry of `after` with a `last` for all tasks up to that one",
     run: Effect.gen(function* () {
       const within = [{ id: "a1", name: "a1", last: { id: "a3", name: "a3" } }]
-      const source = { file: "plan", item: "b" }
+      const source = { file: "plan", item: "b", place: "" }
       const phase = ["a0", "a1", "a2", "a3", "a4"].map((id) => sampleTask(id, { state: "failed" }))
       yield* store.add([...phase, sampleTask("b", { after: within, source })])
       yield* expectFound({ within }, ["a1", "a2", "a3"])

@@ -119,7 +119,7 @@ export const previewOf = ({ id, text, queuedAt, held }: Outgoing): QueuedMessage
 export const isDue = ({ held, attempt }: Outgoing): boolean => !held || attempt !== undefined
 
 /** FNV-1a in 128 bits. A keyed message's id ends in it, so one write stores both the message and its key. */
-const digestOf = (key: string): string =>
+export const digestOf = (key: string): string =>
   new TextEncoder()
     .encode(key)
     .reduce((hash, byte) => BigInt.asUintN(128, (hash ^ BigInt(byte)) * FNV_PRIME), FNV_BASIS)

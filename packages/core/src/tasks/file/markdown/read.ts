@@ -1,0 +1,143 @@
+import type { LeftOut, TaskOptions } from "@muster/contracts"
+import { type Reading, refused } from "../Draft.ts"
+import { draftsOf, type Hold, type Note, type Part } from "../plan.ts"
+import { linkNeeds, type Mention } from "./needs.ts"
+import { type Block, linesBelow, OPEN_BOX, type Outline, outlineOf, textAt, within } from "./outline.ts"
+import { type Roles, rolesOf } from "./roles.ts"
+import * as Words from "./words.ts"
+
+/** The parser takes memory for each. */
+const MAX_LINES = 100_000
+
+const planOf = (
+  outline: Outline,
+  roles: Roles,
+): { root: Part; notes: Array<LeftOut>; mentions: Map<Part, Mention> } => {
+  const { head, roleOf, isNumbered } = roles
+  const [notes, mentions] = [new Array<LeftOut>(), new Map<Part, Mention>()]
+  const all = within(outline.root)
+  const isSpecKit = all.some((block) => head(block).isParallel && head(block).hasBox)
+  const prose = (lines: ReadonlyArray<number>): string =>
+    textAt(
+      outline,
+      lines.filter((at) => !outline.code.has(at)),
+    )
+
+  const mentioned = (block: Block, text: string, part: Part): Part => {
+    mentions.set(part, { key: head(block).id?.key ?? block.number, references: Words.referencesIn(text) })
+    return part
+  }
+  const common = (block: Block): Part => {
+    const { title, isParallel } = head(block)
+    return { line: block.start + 1, title: title.slice(0, 200), isParallel, needs: [] }
+  }
+
+  /** `lines` are those that belong to it, after its first. */
+  const taskOf = (block: Block, lines: ReadonlyArray<number>, above: Hold | undefined): Part => {
+    const { text, title, id, hold } = head(block)
+    const boxes = block.kind === "section" ? within(block).filter((inner) => head(inner).hasBox) : []
+    const isTicked = boxes.length > 0 && boxes.every((inner) => head(inner).hold === "done")
+    const [prompt, said] = [`${text}\n${textAt(outline, lines)}`.trim(), prose(lines)]
+    const task = {
+      prompt,
+      words: Words.identityOf(title.slice(id?.length) || prompt),
+      criteria: Words.criteriaIn(said),
+    }
+    const own = hold ?? Words.statusIn(said) ?? (isTicked ? "done" : undefined)
+    return mentioned(block, `${text}\n${said}`, { ...common(block), task, hold: own ?? above })
+  }
+
+  const noteOf = (block: Block): Note => {
+    for (const inner of within(block)) {
+      const isListed =
+        inner.kind === "item" && (head(inner).hasBox || inner === block || roles.parentOf(inner)?.kind === "section")
+      if (isListed) notes.push({ line: inner.start + 1, text: common(inner).title, reason: "note" })
+    }
+    return { text: withoutSamples([block.start, ...linesBelow(block)]), isRule: Words.isRules(head(block)) }
+  }
+  /** An example of a task would read as more work. */
+  const withoutSamples = (lines: ReadonlyArray<number>): string =>
+    textAt(
+      outline,
+      lines.filter((at) => !(outline.code.has(at) && OPEN_BOX.test(outline.lines[at] ?? ""))),
+    ).trim()
+
+  const isSeries = (block: Block, members: ReadonlyArray<readonly [Block, Part]>): boolean => {
+    const sections = members.filter(([{ kind }]) => kind === "section").map(([inner]) => head(inner))
+    const said = members.map(([, part]) => mentions.get(part))
+    const later = new Map(said.map((mention, at) => [mention?.key, at]))
+    const looksAhead = said.some((mention, at) =>
+      mention?.references?.some(({ first, isFirm }) => isFirm && (later.get(first.key) ?? 0) > at),
+    )
+    // A list that gives its whole order, or another than that of its numbers, is taken at its word.
+    if (looksAhead || said.every((mention) => mention?.references !== undefined && sections.length === 0)) return false
+    return (
+      isSpecKit ||
+      members.some(([inner]) => Words.isStage(head(inner))) ||
+      sections.some(({ id }) => id?.isOrdinal) ||
+      /^(task|step)$/.test(head(block).id?.word ?? "") ||
+      members.filter(([inner]) => within(inner).some(isNumbered)).length * 2 > members.length
+    )
+  }
+
+  const groupOf = (block: Block, above: Hold | undefined): Part => {
+    const isParent = block.kind === "item" && head(block).hasBox
+    // Kiro ticks a parent whose optional steps are still open, and marks it under way once one step has begun.
+    const own = isParent ? head(block).hold : roles.rulingOf(block)
+    const hold = (isParent && (own === "done" || own === "under-way") ? undefined : own) ?? above
+    const inner = block.children.filter((child) => roleOf(child) !== "note")
+    const details = block.children.filter((child) => roleOf(child) === "note")
+    const members = inner.flatMap((child) => {
+      const part = roleOf(child) === "group" ? groupOf(child, hold) : taskOf(child, linesBelow(child), hold)
+      return part.task?.prompt === "" ? [] : [[child, part] as const]
+    })
+    const parts = members.map(([, part]) => part)
+    const ownLines = [
+      ...block.lines,
+      ...details.flatMap((child) => (child.kind === "item" ? [child.start, ...linesBelow(child)] : [])),
+    ]
+    // A parent with work of its own, to which its optional steps only add tests.
+    if (isParent && prose(ownLines) !== "" && inner.every((child) => head(child).isOptional)) {
+      const steps: Part = { ...common(block), parts, isSeries: true, hold }
+      return { title: "", needs: [], isSeries: true, parts: [taskOf(block, ownLines, above), steps] }
+    }
+    const asides = isParent ? [] : details.map((child) => [child, noteOf(child)] as const)
+    const told = [
+      { text: withoutSamples(ownLines) },
+      ...asides.flatMap(([{ kind }, note]) => (kind === "section" ? note : [])),
+    ]
+    const [only] = parts
+    const criteria =
+      parts.length === 1 && only?.task?.criteria?.length === 0 ? told.flatMap(({ text }) => Words.criteriaIn(text)) : []
+    const group = {
+      ...common(block),
+      hold,
+      notes: told.filter(({ text }) => text !== ""),
+      priority: Words.priorityOf(head(block)),
+    }
+    if (only?.task && criteria.length > 0) only.task.criteria = criteria
+    const said = isParent || head(block).id ? `${head(block).text}\n${prose(ownLines)}` : ""
+    return mentioned(block, said, { ...group, parts, isSeries: isSeries(block, members) })
+  }
+
+  return { root: groupOf(outline.root, undefined), notes, mentions }
+}
+
+/** With tick boxes, the open ones are the tasks. Without, the items of the outermost lists are. */
+export const readMarkdown = (text: string, defaults: TaskOptions): Reading => {
+  if (text.split("\n", MAX_LINES + 2).length > MAX_LINES + 1)
+    return refused(`This is over the limit of ${MAX_LINES} lines for a plan. Split it.`, MAX_LINES + 1)
+  const outline = outlineOf(text)
+  if (outline.problems.length > 0) return { drafts: [], problems: outline.problems }
+  const roles = rolesOf(outline)
+  if (roles.problems.length > 0) return { drafts: [], problems: roles.problems }
+  const { root, notes, mentions } = planOf(outline, roles)
+  const problems = linkNeeds(root, mentions)
+  if (problems.length > 0) return { drafts: [], problems }
+  const { leftOut = [], ...reading } = draftsOf(root, defaults)
+  const samples = [...outline.code].flatMap((at): ReadonlyArray<LeftOut> => {
+    const line = outline.lines[at] ?? ""
+    return OPEN_BOX.test(line) ? [{ line: at + 1, text: line.trim().slice(0, 200), reason: "note" }] : []
+  })
+  return { ...reading, leftOut: [...leftOut, ...notes, ...samples].sort((a, b) => (a.line ?? 0) - (b.line ?? 0)) }
+}
