@@ -66,17 +66,7 @@ export { followWorker } from "./workers/followWorker.ts"
 export { layerWorkers } from "./workers/layer.ts"
 export type { WorkersDependencies } from "./workers/needs.ts"
 export { RelayProgram } from "./workers/runtimes/protocol/RelayProgram.ts"
-export {
-  type ControlError,
-  type ListOptions,
-  type LookupError,
-  type SendOptions,
-  type SpawnError,
-  type SpawnOptions,
-  type SystemError,
-  type WaitOptions,
-  Workers,
-} from "./workers/Workers.ts"
+export { type ControlError, type LookupError, type SpawnError, type SystemError, Workers } from "./workers/Workers.ts"
 
 export { layerWorktrees } from "./worktrees/layer.ts"
 export { Worktrees } from "./worktrees/Worktrees.ts"

@@ -23,13 +23,10 @@ export { addProjects, removeProjects } from "./history/projects.ts"
 
 export { pruneEvents, type PruneOptions } from "./log/prune.ts"
 
-export { runForeground } from "./machines/handlers.ts"
 export { knownMachines } from "./machines/lastSeen.ts"
 export type { NewMachine } from "./machines/Machines.ts"
-export { serveRpc } from "./machines/serve.ts"
+export { runForeground, serveRpc } from "./machines/serve.ts"
 export type { SshCommand } from "./machines/Ssh.ts"
-
-export type { PullRequestOptions } from "./merging/Merging.ts"
 
 export { nearest } from "./nearest.ts"
 
@@ -78,6 +75,5 @@ export { unsafeElapsedMs } from "./time.ts"
 
 export { MAX_MESSAGE_BYTES } from "./workers/store/outbox.ts"
 export { toResume } from "./workers/view.ts"
-export type { AnswerOptions, CloseOptions, WorkerEventQuery } from "./workers/Workers.ts"
 
 export type { CreateWorktree } from "./worktrees/Worktrees.ts"

@@ -1,7 +1,7 @@
-import { type CloseResult, commandOf, fullName, WorktreeRelease } from "@muster/contracts"
-import type { CloseOptions } from "@muster/core"
+import { CloseOptions, type CloseResult, commandOf, fullName, WorktreeRelease } from "@muster/contracts"
 import { Effect, Schema } from "effect"
 import { quote } from "shell-quote"
+import { only } from "../only.ts"
 import { type OutputOptions, show, warnOf } from "../output/run.ts"
 import { plural, safe, shortPath } from "../output/text.ts"
 import { Batch, eachWorker, withWorkers } from "./withWorkers.ts"
@@ -35,7 +35,7 @@ const inWords = ({ worker, worktree }: CloseResult): string => {
 export const close = (refs: ReadonlyArray<string>, options: OutputOptions & CloseOptions): Promise<void> =>
   withWorkers(options, (workers) =>
     Effect.flatMap(
-      eachWorker(refs, (ref) => workers.close(ref, options)),
+      eachWorker(refs, (ref) => workers.close(ref, only(CloseOptions, options))),
       ({ done, error }) => {
         const closed = {
           workers: done.map(({ worker }) => worker),

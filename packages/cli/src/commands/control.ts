@@ -1,6 +1,7 @@
-import { Worker } from "@muster/contracts"
-import type { AnswerOptions, ControlError, Workers } from "@muster/core"
+import { AnswerOptions, Worker } from "@muster/contracts"
+import type { ControlError, Workers } from "@muster/core"
 import { type Context, Effect, Schema } from "effect"
+import { only } from "../only.ts"
 import { type OutputOptions, show } from "../output/run.ts"
 import { oneWorker, workerDetails } from "../output/workers.ts"
 import { withWorkers } from "./withWorkers.ts"
@@ -21,7 +22,10 @@ const run = (
   )
 
 /** A command is meant for what was open when it was typed, however long its process took to get here. */
-const asTyped = (options: Options): AnswerOptions => ({ ...options, startedAt: performance.timeOrigin })
+const asTyped = (options: Options): AnswerOptions => ({
+  ...only(AnswerOptions, options),
+  startedAt: performance.timeOrigin,
+})
 
 const after = (done: string) => (worker: Worker) => `${done} ${oneWorker(worker)}`
 

@@ -1,5 +1,5 @@
-import { fullName, Limit, LogEvent, SwarmMembership } from "@muster/contracts"
-import { type EventQuery, type WorkerEventQuery, Json } from "@muster/core"
+import { type EventOptions, fullName, Limit, LogEvent, SwarmMembership } from "@muster/contracts"
+import { type EventQuery, Json } from "@muster/core"
 import { Effect, Schema, Stream } from "effect"
 import { jsonInParts, type OutputOptions, remark, show } from "../output/run.ts"
 import { placeInSwarm } from "../output/swarms.ts"
@@ -8,7 +8,7 @@ import { limitOf } from "../output/workers.ts"
 import { withWorkers } from "./withWorkers.ts"
 
 interface EventsOptions extends OutputOptions, Omit<EventQuery, "after"> {
-  readonly after?: Pick<WorkerEventQuery, "after" | "cursors">
+  readonly after?: Pick<EventOptions, "after" | "cursors">
   readonly all?: boolean
   readonly follow?: boolean
 }

@@ -1,6 +1,6 @@
-import type { Worker } from "@muster/contracts"
-import type { ListOptions } from "@muster/core"
+import { ListOptions, type Worker } from "@muster/contracts"
 import { Effect, Stream } from "effect"
+import { only } from "../only.ts"
 import { type OutputOptions, print, show } from "../output/run.ts"
 import { workerTable } from "../output/workers.ts"
 import { Batch, withWorkers } from "./withWorkers.ts"
@@ -33,10 +33,11 @@ export const ls = (options: Options): Promise<void> =>
   withWorkers(options, ({ list, watch }) => {
     const once = (workers: ReadonlyArray<Worker>): Effect.Effect<void> =>
       show(options, Batch, { workers }, () => inWords(workers, options))
-    if (!options.watch) return Effect.flatMap(list(options), once)
-    if (options.json || !process.stdout.isTTY) return Stream.runForEach(watch(options), once)
+    if (!options.watch) return Effect.flatMap(list(only(ListOptions, options)), once)
+    if (options.json || !process.stdout.isTTY) return Stream.runForEach(watch(only(ListOptions, options)), once)
     // The times are relative, so they change when nothing else does.
-    return Stream.runForEach(Stream.zipLatest(watch(options), Stream.tick("5 seconds")), ([workers]) =>
-      print(redrawn(inWords(workers, options))),
+    return Stream.runForEach(
+      Stream.zipLatest(watch(only(ListOptions, options)), Stream.tick("5 seconds")),
+      ([workers]) => print(redrawn(inWords(workers, options))),
     )
   })

@@ -1,8 +1,18 @@
-import { FileStat, MergeReport, type MergeRequest, PullRequest, Worker, WorkerChanges } from "@muster/contracts"
-import { type ListOptions, Merging, type PullRequestOptions, Workers } from "@muster/core"
+import {
+  FileStat,
+  ListOptions,
+  MergeReport,
+  MergeRequest,
+  PullRequest,
+  PullRequestOptions,
+  Worker,
+  WorkerChanges,
+} from "@muster/contracts"
+import { Merging, Workers } from "@muster/core"
 import type { ControlServices } from "@muster/node/control"
 import { layerGitMerging } from "@muster/node/merging"
 import { type Context, Effect, Schema } from "effect"
+import { only } from "../only.ts"
 import { changesTable, fileTable, isSuccess, mergeInWords, withMergeProgress } from "../output/merges.ts"
 import { EXIT, exitWith, type Failure, type OutputOptions, show } from "../output/run.ts"
 import { oneLine } from "../output/text.ts"
@@ -19,7 +29,9 @@ const mergeOrSync =
   (refs: ReadonlyArray<string>, options: OutputOptions & MergeRequest): Promise<void> =>
     withMerging(options, (merging) =>
       Effect.gen(function* () {
-        const merges = yield* withMergeProgress((onProgress) => merging[verb](refs, { ...options, onProgress }))
+        const merges = yield* withMergeProgress((onProgress) =>
+          merging[verb](refs, { ...only(MergeRequest, options), onProgress }),
+        )
         yield* show(options, MergeReport, { merges }, () =>
           merges.map((one) => mergeInWords(one, verb === "sync")).join("\n"),
         )
@@ -32,7 +44,7 @@ export const sync = mergeOrSync("sync")
 
 export const pr = (ref: string, options: OutputOptions & PullRequestOptions): Promise<void> =>
   withMerging(options, ({ pullRequest }) =>
-    Effect.flatMap(pullRequest(ref, options), (opened) =>
+    Effect.flatMap(pullRequest(ref, only(PullRequestOptions, options)), (opened) =>
       show(options, PullRequest, opened, ({ url }) => oneLine(url)),
     ),
   )
@@ -51,7 +63,7 @@ const WithChanges = Schema.Struct({
 export const lsChanges = (options: OutputOptions & ListOptions): Promise<void> =>
   withMerging(options, (merging) =>
     Effect.gen(function* () {
-      const listed = yield* (yield* Workers).list(options)
+      const listed = yield* (yield* Workers).list(only(ListOptions, options))
       const changes = yield* merging.changes(listed)
       const workers = listed.map((worker) => ({ ...worker, changes: changes.get(worker.id) ?? null }))
       yield* show(options, WithChanges, { workers }, () =>

@@ -1,6 +1,7 @@
-import { adviceInWords, advise, fullName, type Worker } from "@muster/contracts"
+import { adviceInWords, advise, fullName, ResumeOptions, type Worker } from "@muster/contracts"
 import { reachableWorkers, workersToResume } from "@muster/core"
 import { Effect, Predicate } from "effect"
+import { only } from "../only.ts"
 import { EXIT, exitWith, type OutputOptions, remark, show } from "../output/run.ts"
 import { question, workerTable } from "../output/workers.ts"
 import { Batch, eachWorker, namedOrAll, withWorkers } from "./withWorkers.ts"
@@ -19,7 +20,7 @@ const leftOver = (worker: Worker): ReadonlyArray<string> => {
 
 export const resume = (
   named: ReadonlyArray<string>,
-  options: OutputOptions & { readonly all?: boolean; readonly hold?: boolean },
+  options: OutputOptions & ResumeOptions & { readonly all?: boolean },
 ): Promise<void> =>
   withWorkers(options, (workers) =>
     Effect.gen(function* () {
@@ -27,7 +28,7 @@ export const resume = (
       const refs = options.all ? yield* workersToResume : named
       let count = 0
       const { done, error } = yield* eachWorker(refs, (ref) =>
-        Effect.tap(workers.resume(ref, options), (worker) =>
+        Effect.tap(workers.resume(ref, only(ResumeOptions, options)), (worker) =>
           remark(
             [
               question(worker) || `Resumed ${fullName(worker)} (${++count} of ${refs.length}).`,

@@ -3,25 +3,22 @@ import {
   advise,
   fullName,
   InvalidInputError,
+  SendOptions,
   SendResult,
   type SpawnResult,
   Worker,
 } from "@muster/contracts"
 import { hasEnded, reachableWorkers } from "@muster/core"
 import { Effect, Schema } from "effect"
+import { only } from "../only.ts"
 import { exitWith, type OutputOptions, remark, show } from "../output/run.ts"
 import { oneLine, plural, safe } from "../output/text.ts"
 import { exitCodeOf, question, replyRemarks } from "../output/workers.ts"
 import { Batch, eachWorker, textOrStdin, timeoutOf, type TimeoutOptions, withWorkers } from "./withWorkers.ts"
 
-export interface SendOptions extends OutputOptions, TimeoutOptions {
-  readonly wait?: boolean
-  readonly key?: string
-  readonly queue?: boolean
-  readonly now?: boolean
-  readonly budget?: number
-  readonly command?: boolean
-}
+export type SendFlags = OutputOptions & SendOptions & TimeoutOptions
+
+const optionsOf = (flags: SendFlags): SendOptions => ({ ...only(SendOptions, flags), timeout: timeoutOf(flags) })
 
 type Outcome = Omit<SpawnResult, "warnings">
 
@@ -44,10 +41,10 @@ const delivered = ({ worker, delivery }: SendResult): string =>
     ? `${oneLine(fullName(worker))} has the message.`
     : `Queued: it goes when ${oneLine(fullName(worker))} is ${worker.state === "stopped" ? "resumed" : worker.limit ? "past its usage limit" : "ready for it"}.`
 
-export const send = (ref: string, message: string, options: SendOptions): Promise<void> =>
+export const send = (ref: string, message: string, options: SendFlags): Promise<void> =>
   withWorkers(options, (workers) =>
     Effect.gen(function* () {
-      const result = yield* workers.send(ref, yield* textOrStdin(message), { ...options, timeout: timeoutOf(options) })
+      const result = yield* workers.send(ref, yield* textOrStdin(message), optionsOf(options))
       yield* show(options, SendResult, result, options.wait ? replyText : delivered)
       // Without --wait the job is done, whatever the turn has run into since.
       yield* options.wait ? conclude(result) : Effect.forEach([question(result.worker)].filter(Boolean), remark)
@@ -57,14 +54,14 @@ export const send = (ref: string, message: string, options: SendOptions): Promis
 const SentToAll = Schema.Struct({ ...Batch.fields, results: Schema.Array(SendResult) })
 
 /** One that needs a person gets it afterwards. */
-export const sendAll = (message: string, options: SendOptions): Promise<void> =>
+export const sendAll = (message: string, options: SendFlags): Promise<void> =>
   withWorkers(options, (workers) =>
     Effect.gen(function* () {
       const text = yield* textOrStdin(message)
       const live = (yield* reachableWorkers).filter((worker) => options.queue || !hasEnded(worker))
       const { done, error } = yield* eachWorker(
         live.map(({ id }) => id),
-        (id) => workers.send(id, text, { ...options, queue: true, timeout: timeoutOf(options) }),
+        (id) => workers.send(id, text, { ...optionsOf(options), queue: true }),
       )
       const result = { workers: done.map(({ worker }) => worker), results: done, error }
       yield* show(options, SentToAll, result, () => done.map(delivered).join("\n") || "No worker is running.")

@@ -1,8 +1,9 @@
-import { fullName, type SpawnRequest, SpawnResult } from "@muster/contracts"
+import { fullName, SpawnOptions, SpawnRequest, SpawnResult } from "@muster/contracts"
 import { Effect } from "effect"
+import { only } from "../only.ts"
 import { remark, show, warnOf } from "../output/run.ts"
 import { oneLine, shortPath } from "../output/text.ts"
-import { conclude, replyText, type SendOptions } from "./send.ts"
+import { conclude, replyText, type SendFlags } from "./send.ts"
 import { textOrStdin, timeoutOf, withWorkers } from "./withWorkers.ts"
 
 const started = ({ worker, delivery }: SpawnResult): string => {
@@ -16,14 +17,14 @@ const started = ({ worker, delivery }: SpawnResult): string => {
 export const spawn = (
   given: string | undefined,
   args: ReadonlyArray<string>,
-  options: SendOptions & SpawnRequest,
+  options: SendFlags & SpawnRequest,
 ): Promise<void> =>
   withWorkers(options, (workers) =>
     Effect.gen(function* () {
       const prompt = given === undefined ? undefined : yield* textOrStdin(given)
       const result = yield* workers.spawn(
-        { ...options, prompt, args },
-        { key: options.key, wait: options.wait, timeout: timeoutOf(options) },
+        { ...only(SpawnRequest, options), prompt, args },
+        { ...only(SpawnOptions, options), timeout: timeoutOf(options) },
       )
       yield* warnOf(result.warnings)
       const awaited = options.wait === true && prompt !== undefined

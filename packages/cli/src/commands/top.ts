@@ -1,7 +1,8 @@
-import { explain, InvalidInputError, type Task, type Worker } from "@muster/contracts"
-import { type ListOptions, Tasks, Workers } from "@muster/core"
+import { explain, InvalidInputError, ListOptions, type Task, type Worker } from "@muster/contracts"
+import { Tasks, Workers } from "@muster/core"
 import { type BacklogServices, layerBacklog } from "@muster/node/tasks/backlog"
 import { Effect, FiberHandle, FiberRef, FiberSet, HashSet, Logger, Schedule, Stream } from "effect"
+import { only } from "../only.ts"
 import { type Failure, type OutputOptions, runCommand } from "../output/run.ts"
 import { load, perform } from "../top/actions.ts"
 import { draw, type Loaded, wanted } from "../top/draw.ts"
@@ -103,6 +104,6 @@ export const top = (options: OutputOptions & ListOptions): Promise<void> =>
   runCommand(
     options,
     process.stdin.isTTY && process.stdout.isTTY && !options.json
-      ? Effect.provide(run(options), layerBacklog())
+      ? Effect.provide(run(only(ListOptions, options)), layerBacklog())
       : new InvalidInputError({ message: "`muster top` needs a terminal. `muster ls --watch` works without one." }),
   )

@@ -1,9 +1,10 @@
-import { dollars, type TokenTotals, UsageReport } from "@muster/contracts"
+import { dollars, type TokenTotals, UsageReport, WorkerUsageOptions } from "@muster/contracts"
 import { layerEventLog, readUsage, type UsageOptions, Workers } from "@muster/core"
 import { layerBase } from "@muster/node/base"
 import { layerFileLock } from "@muster/node/NodeFileLock"
 import { layerSessionIndex } from "@muster/node/sessionIndex"
 import { Effect, Layer } from "effect"
+import { only } from "../only.ts"
 import { csv } from "../output/csv.ts"
 import { withProgress } from "../output/progress.ts"
 import { type Failure, type OutputOptions, runCommand, show } from "../output/run.ts"
@@ -62,7 +63,7 @@ export const usage = (
           Effect.promise(() => import("@muster/node/control")),
           ({ layerControl }) =>
             Effect.provide(
-              Effect.flatMap(Workers, ({ usage }) => usage(worker, options)),
+              Effect.flatMap(Workers, ({ usage }) => usage(worker, only(WorkerUsageOptions, options))),
               layerControl(),
             ),
         )

@@ -1,7 +1,8 @@
 import { HttpApiBuilder, type HttpServerRequest } from "@effect/platform"
-import { MusterApi, type Worker } from "@muster/contracts"
+import { MusterApi, SpawnOptions, SpawnRequest, type Worker } from "@muster/contracts"
 import { readReplaced, readUsageLimits, Workers } from "@muster/core"
 import { Effect, Fiber } from "effect"
+import { only } from "../only.ts"
 
 /** An action belongs to the server, not to its request: closing a tab must not leave it half done. */
 export const makeAct = Effect.map(
@@ -34,10 +35,14 @@ export const workerHandlers = HttpApiBuilder.group(MusterApi, "workers", (handle
       )
       .handle("screen", ({ path }) => Effect.bindTo(workers.screen(path.id), "screen"))
       .handle("diff", ({ path }) => Effect.bindTo(workers.diff(path.id), "diff"))
-      .handle("spawn", ({ payload, request }) => act(workers.spawn(payload, { key: keyOf(request, payload) })))
+      .handle("spawn", ({ payload, request }) =>
+        act(
+          workers.spawn(only(SpawnRequest, payload), { ...only(SpawnOptions, payload), key: keyOf(request, payload) }),
+        ),
+      )
       .handle("adopt", ({ payload: { terminalId, name } }) => change(workers.adopt(terminalId, { name })))
-      .handle("send", ({ path, payload, request }) =>
-        act(workers.send(path.id, payload.text, { ...payload, key: keyOf(request, payload) })),
+      .handle("send", ({ path, payload: { text, ...options }, request }) =>
+        act(workers.send(path.id, text, { ...options, key: keyOf(request, options) })),
       )
       .handle("replaced", ({ path, urlParams }) => Effect.bindTo(readReplaced(path.id, urlParams.request), "files"))
       .handle("approve", ({ path, payload }) => change(workers.approve(path.id, payload)))

@@ -1,26 +1,7 @@
 import { HttpApi, HttpApiEndpoint, HttpApiGroup, HttpApiSchema, OpenApi } from "@effect/platform"
 import { Schema } from "effect"
-import { InvalidInputError } from "../common.ts"
-import {
-  AgentSessionScanError,
-  ProjectCatalogError,
-  SessionIndexError,
-  SessionNotFoundError,
-} from "../history/errors.ts"
-import { MachineError, MachineList } from "../machines/machine.ts"
-import { FileError, ProcessError, TerminalError } from "../system/errors.ts"
-import { SettingsError } from "../system/settings.ts"
-import {
-  DeliveryError,
-  LaunchError,
-  NameTakenError,
-  TooManyWorkersError,
-  WorkerNotFoundError,
-  WorkerStateError,
-  WorkerWaitingError,
-} from "../workers/errors.ts"
-import { CursorPrunedError, EventLogError } from "../workers/events.ts"
-import { WorktreeError } from "../workers/worktrees.ts"
+import { MachineList } from "../machines/machine.ts"
+import { ERRORS } from "../operations.ts"
 import { DevicesGroup } from "./devicesGroup.ts"
 import { AgentSummary, Fleet } from "./fleet.ts"
 import { IndexGroup, ProjectsGroup, SessionsGroup } from "./historyGroups.ts"
@@ -46,11 +27,12 @@ const refusal = <Tag extends string>(tag: Tag): Schema.TaggedStruct<Tag, { messa
   Schema.TaggedStruct(tag, { message: Schema.String })
 
 /** A status given to a union as a whole doesn't reach its members. */
-const answeredWith = <Errors extends Array<Schema.Schema.AnyNoContext>>(
-  status: number,
-  ...errors: Errors
-): Schema.Schema<Errors[number]["Type"], Errors[number]["Encoded"]> =>
-  Schema.Union(...errors.map((error) => error.annotations(HttpApiSchema.annotations({ status }))))
+const answeredWith = <Status extends keyof typeof ERRORS>(
+  status: Status,
+): Schema.Schema<(typeof ERRORS)[Status][number]["Type"], (typeof ERRORS)[Status][number]["Encoded"]> => {
+  const errors: ReadonlyArray<Schema.Schema.AnyNoContext> = ERRORS[status]
+  return Schema.Union(...errors.map((error) => error.annotations(HttpApiSchema.annotations({ status }))))
+}
 
 const withBearerToken = (spec: Record<string, unknown>): Record<string, unknown> => {
   const { components } = spec
@@ -70,15 +52,14 @@ export class MusterApi extends HttpApi.make("muster")
   .add(TerminalGroup)
   .add(DevicesGroup)
   .prefix("/api")
-  .addError(InvalidInputError, { status: 400 })
+  .addError(answeredWith(400))
   .addError(refusal("Unauthorized"), { status: 401 })
   .addError(refusal("Forbidden"), { status: 403 })
-  .addError(answeredWith(404, WorkerNotFoundError, SessionNotFoundError))
-  .addError(answeredWith(409, NameTakenError, TooManyWorkersError, WorkerStateError, WorkerWaitingError))
+  .addError(answeredWith(404))
+  .addError(answeredWith(409))
   .addError(refusal("PayloadTooLarge"), { status: 413 })
-  .addError(answeredWith(422, DeliveryError, LaunchError, WorktreeError))
-  .addError(answeredWith(500, EventLogError, FileError, ProcessError, SettingsError, TerminalError))
-  .addError(answeredWith(500, AgentSessionScanError, CursorPrunedError, ProjectCatalogError, SessionIndexError))
-  .addError(MachineError, { status: 502 })
+  .addError(answeredWith(422))
+  .addError(answeredWith(500))
+  .addError(answeredWith(502))
   .annotate(OpenApi.Title, "muster")
   .annotate(OpenApi.Transform, withBearerToken) {}

@@ -1,7 +1,7 @@
 import { HttpApiEndpoint, HttpApiGroup } from "@effect/platform"
 import { Schema } from "effect"
 import { Timestamp } from "../common.ts"
-import { ById } from "./params.ts"
+import { postOne } from "./params.ts"
 
 const { get, post } = HttpApiEndpoint
 const { String, Struct } = Schema
@@ -25,4 +25,4 @@ export const DevicesGroup = HttpApiGroup.make("devices")
       .setPayload(Struct({ name: String.pipe(Schema.minLength(1), Schema.maxLength(MAX_NAME_LENGTH)) }))
       .addSuccess(Struct({ token: String })),
   )
-  .add(post("revoke", "/devices/:id/revoke").setPath(ById))
+  .add(postOne("revoke", "/devices/:id/revoke"))

@@ -1,13 +1,13 @@
 import { HttpApiEndpoint, HttpApiGroup } from "@effect/platform"
 import { Schema } from "effect"
 import { AgentName, SessionId } from "../common.ts"
-import { Conversation } from "../history/messages.ts"
+import { Conversation, ConversationRange } from "../history/messages.ts"
 import { SearchResult, SearchRole } from "../history/search.ts"
 import { ProjectList, ScanResult, SessionList } from "../history/sessions.ts"
 import { UsageGrouping, UsageReport } from "../history/usage.ts"
 import { LogEvent } from "../workers/events.ts"
 import { SessionActivity } from "./fleet.ts"
-import { ById, Count, EpochMs } from "./params.ts"
+import { Count, EpochMs, getOne, postOne } from "./params.ts"
 
 const { get, post } = HttpApiEndpoint
 const { optional, String, Struct } = Schema
@@ -16,12 +16,7 @@ const filter = { project: optional(String), agent: optional(AgentName), since: o
 
 /** Which messages to give. With none of these: all. */
 export const ConversationQuery = Struct({
-  /** Those that are new or changed since the answer that held this cursor. */
-  cursor: optional(String),
-  /** A message id: that message and those after it. */
-  from: optional(String),
-  /** A message id: those before it. */
-  before: optional(String),
+  ...ConversationRange.fields,
   first: optional(Count),
   last: optional(Count),
 })
@@ -34,24 +29,15 @@ export const SessionsGroup = HttpApiGroup.make("sessions")
       .setUrlParams(Struct({ ...filter, limit: optional(Count) }))
       .addSuccess(Struct({ ...SessionList.fields, sessions: Schema.Array(SessionActivity) })),
   )
+  .add(getOne("get", "/sessions/:id").addSuccess(Struct({ session: SessionActivity })))
+  .add(getOne("conversation", "/sessions/:id/conversation").setUrlParams(ConversationQuery).addSuccess(Conversation))
   .add(
-    get("get", "/sessions/:id")
-      .setPath(ById)
-      .addSuccess(Struct({ session: SessionActivity })),
+    getOne("events", "/sessions/:id/events").addSuccess(
+      Struct({ sessionId: SessionId, events: Schema.Array(LogEvent) }),
+    ),
   )
-  .add(
-    get("conversation", "/sessions/:id/conversation")
-      .setPath(ById)
-      .setUrlParams(ConversationQuery)
-      .addSuccess(Conversation),
-  )
-  .add(
-    get("events", "/sessions/:id/events")
-      .setPath(ById)
-      .addSuccess(Struct({ sessionId: SessionId, events: Schema.Array(LogEvent) })),
-  )
-  .add(post("dismiss", "/sessions/:id/dismiss").setPath(ById))
-  .add(post("undismiss", "/sessions/:id/undismiss").setPath(ById))
+  .add(postOne("dismiss", "/sessions/:id/dismiss"))
+  .add(postOne("undismiss", "/sessions/:id/undismiss"))
 
 const Paths = Struct({ paths: Schema.Array(String) })
 

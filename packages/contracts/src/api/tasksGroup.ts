@@ -12,7 +12,7 @@ import {
   TaskStateError,
   TaskStoreError,
 } from "../tasks/task.ts"
-import { ById } from "./params.ts"
+import { getOne, Listing, postOne } from "./params.ts"
 
 const { get, post } = HttpApiEndpoint
 const { optional, String, Struct } = Schema
@@ -22,11 +22,7 @@ const strict = { parseOptions: { onExcessProperty: "error" } } as const
 
 /** `:id` is a task's id or name. */
 export const TasksGroup = HttpApiGroup.make("tasks")
-  .add(
-    get("list", "/tasks")
-      .setUrlParams(Struct({ all: optional(Schema.BooleanFromString), project: optional(String) }))
-      .addSuccess(Backlog),
-  )
+  .add(get("list", "/tasks").setUrlParams(Listing).addSuccess(Backlog))
   .add(
     post("add", "/tasks")
       .setPayload(Struct({ tasks: Schema.Array(TaskRequest) }).annotations(strict))
@@ -46,9 +42,9 @@ export const TasksGroup = HttpApiGroup.make("tasks")
   )
   .add(post("run", "/tasks/run").setPayload(TaskRunRequest).addSuccess(TaskRunStart))
   .add(post("stop", "/tasks/stop").addSuccess(Struct({ stopped: Schema.Boolean })))
-  .add(get("get", "/tasks/:id").setPath(ById).addSuccess(TaskList))
-  .add(post("retry", "/tasks/:id/retry").setPath(ById).addSuccess(TaskList))
-  .add(post("cancel", "/tasks/:id/cancel").setPath(ById).addSuccess(TaskList))
+  .add(getOne("get", "/tasks/:id").addSuccess(TaskList))
+  .add(postOne("retry", "/tasks/:id/retry").addSuccess(TaskList))
+  .add(postOne("cancel", "/tasks/:id/cancel").addSuccess(TaskList))
   .addError(TaskNotFoundError, { status: 404 })
   .addError(TaskStateError, { status: 409 })
   .addError(TaskStoreError, { status: 500 })

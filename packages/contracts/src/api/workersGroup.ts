@@ -1,106 +1,71 @@
 import { HttpApiEndpoint, HttpApiGroup } from "@effect/platform"
 import { Schema } from "effect"
-import { IdempotencyKey } from "../common.ts"
+import { WorkerOperations } from "../operations.ts"
 import { LogEvent } from "../workers/events.ts"
-import { CloseResult, ReplacedFile, SendResult, SpawnRequest, SpawnResult } from "../workers/requests.ts"
-import { AnswerAs, UsageLimits, Worker } from "../workers/worker.ts"
-import { ById } from "./params.ts"
+import { ReplacedFile, SpawnRequest } from "../workers/requests.ts"
+import { UsageLimits, Worker } from "../workers/worker.ts"
+import { getOne, Listing, postOne } from "./params.ts"
 
 const { get, post } = HttpApiEndpoint
-const { Boolean, optional, String, Struct } = Schema
-
-/** The same as the header `Idempotency-Key`, for a typed client. */
-const key = optional(IdempotencyKey)
+const { Array, optional, String, Struct } = Schema
+const { answer, approve, close, deny, send, spawn } = WorkerOperations
 
 const OneWorker = Struct({ worker: Worker })
+const Workers = Struct({ workers: Array(Worker) })
 
 /** The `requestId` of the dialog that was shown. If another is open by now, nothing is typed. */
-const Answer = Struct({ request: String })
+const request = String
 
-/** `:id` is a worker's id, name, unique id prefix or terminal id. */
+/** `:id` is a worker's id, name, unique id prefix or terminal id. `key` is the same as the header `Idempotency-Key`. */
 export const WorkersGroup = HttpApiGroup.make("workers")
-  .add(
-    get("list", "/workers")
-      .setUrlParams(Struct({ all: optional(Schema.BooleanFromString), project: optional(String) }))
-      .addSuccess(Struct({ workers: Schema.Array(Worker) })),
-  )
+  .add(get("list", "/workers").setUrlParams(Listing).addSuccess(Workers))
   .add(
     post("spawn", "/workers")
-      .setPayload(Struct({ ...SpawnRequest.fields, key }))
-      .addSuccess(SpawnResult),
+      .setPayload(Struct({ ...SpawnRequest.fields, ...spawn.options.fields }))
+      .addSuccess(spawn.success),
   )
   .add(
     post("adopt", "/workers/adopt")
       .setPayload(Struct({ terminalId: String, name: optional(String) }))
       .addSuccess(OneWorker),
   )
-  .add(get("get", "/workers/:id").setPath(ById).addSuccess(OneWorker))
+  .add(getOne("get", "/workers/:id").addSuccess(Struct({ worker: Worker })))
+  .add(getOne("events", "/workers/:id/events").addSuccess(Struct({ events: Array(LogEvent) })))
+  .add(getOne("screen", "/workers/:id/screen").addSuccess(Struct({ screen: String })))
+  .add(getOne("diff", "/workers/:id/diff").addSuccess(Struct({ diff: String })))
   .add(
-    get("events", "/workers/:id/events")
-      .setPath(ById)
-      .addSuccess(Struct({ events: Schema.Array(LogEvent) })),
+    getOne("replaced", "/workers/:id/replaced")
+      .addSuccess(Struct({ files: Array(ReplacedFile) }))
+      .setUrlParams(Struct({ request })),
   )
   .add(
-    get("screen", "/workers/:id/screen")
-      .setPath(ById)
-      .addSuccess(Struct({ screen: String })),
+    postOne("send", "/workers/:id/send")
+      .setPayload(Struct({ text: String, ...send.options.fields }))
+      .addSuccess(send.success),
   )
   .add(
-    get("diff", "/workers/:id/diff")
-      .setPath(ById)
-      .addSuccess(Struct({ diff: String })),
-  )
-  .add(
-    post("send", "/workers/:id/send")
-      .setPath(ById)
-      .setPayload(
-        Struct({
-          text: String,
-          now: optional(Boolean),
-          queue: optional(Boolean),
-          budget: optional(Schema.Number),
-          key,
-        }),
-      )
-      .addSuccess(SendResult),
-  )
-  .add(
-    get("replaced", "/workers/:id/replaced")
-      .setPath(ById)
-      .setUrlParams(Answer)
-      .addSuccess(Struct({ files: Schema.Array(ReplacedFile) })),
-  )
-  .add(post("approve", "/workers/:id/approve").setPath(ById).setPayload(Answer).addSuccess(OneWorker))
-  .add(
-    post("deny", "/workers/:id/deny")
-      .setPath(ById)
-      .setPayload(Struct({ ...Answer.fields, reason: optional(String) }))
+    postOne("approve", "/workers/:id/approve")
+      .setPayload(Struct({ ...approve.options.fields, request }))
       .addSuccess(OneWorker),
   )
   .add(
-    post("answer", "/workers/:id/answer")
-      .setPath(ById)
-      .setPayload(Struct({ ...Answer.fields, text: String, as: optional(AnswerAs) }))
+    postOne("deny", "/workers/:id/deny")
+      .setPayload(Struct({ ...deny.options.fields, request }))
       .addSuccess(OneWorker),
   )
-  .add(post("interrupt", "/workers/:id/interrupt").setPath(ById).addSuccess(OneWorker))
-  .add(post("resume", "/workers/:id/resume").setPath(ById).addSuccess(OneWorker))
   .add(
-    post("retry", "/workers/:id/retry")
-      .setPath(ById)
-      .addSuccess(Struct({ workers: Schema.Array(Worker) })),
+    postOne("answer", "/workers/:id/answer")
+      .setPayload(Struct({ text: String, ...answer.options.fields, request }))
+      .addSuccess(OneWorker),
   )
   .add(
-    post("withdraw", "/workers/:id/withdraw")
-      .setPath(ById)
+    postOne("withdraw", "/workers/:id/withdraw")
       .setPayload(Struct({ messageId: String }))
       .addSuccess(OneWorker),
   )
+  .add(postOne("close", "/workers/:id/close").setPayload(close.options).addSuccess(close.success))
+  .add(postOne("interrupt", "/workers/:id/interrupt").addSuccess(OneWorker))
+  .add(postOne("resume", "/workers/:id/resume").addSuccess(OneWorker))
+  .add(postOne("resumeHolding", "/workers/:id/resume-holding").addSuccess(OneWorker))
+  .add(postOne("retry", "/workers/:id/retry").addSuccess(Workers))
   .add(get("limits", "/limits").addSuccess(UsageLimits))
-  .add(post("resumeHolding", "/workers/:id/resume-holding").setPath(ById).addSuccess(OneWorker))
-  .add(
-    post("close", "/workers/:id/close")
-      .setPath(ById)
-      .setPayload(Struct({ force: optional(Boolean), discard: optional(Boolean) }))
-      .addSuccess(CloseResult),
-  )

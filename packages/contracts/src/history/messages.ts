@@ -62,3 +62,12 @@ const SUBJECTS = ["command", "cmd", "file_path", "pattern", "url", "query", "des
 /** What a tool call is about, where its input says so in one text. */
 export const subjectOf = (input: unknown): string | undefined =>
   Predicate.isRecord(input) ? SUBJECTS.map((key) => input[key]).find(Predicate.isString) : undefined
+
+/** Which of a conversation's messages to give, as `Conversations.read` takes it. */
+export const ConversationRange = Schema.Struct({
+  cursor: Schema.optional(Schema.String),
+  from: Schema.optional(Schema.String),
+  before: Schema.optional(Schema.String),
+  first: Schema.optional(Schema.Int),
+  last: Schema.optional(Schema.Int),
+})

@@ -18,6 +18,19 @@ export const LogEvent = Schema.Struct({
 }).annotations({ parseOptions: { onExcessProperty: "preserve" } })
 export type LogEvent = typeof LogEvent.Type
 
+/** Events in order of time, and where to go on from. */
+export const WorkerEvents = Schema.Struct({
+  events: Schema.Array(LogEvent),
+  /** The last `seq` of this machine's log. Pass it as `after` to go on from here. */
+  cursor: Schema.Int,
+  /** The same for each other machine. That of one which didn't answer stays where it was. */
+  cursors: Schema.Record({ key: Schema.String, value: Schema.Int }),
+  /** Torn or damaged lines that were passed over. */
+  damagedLines: Schema.Int,
+})
+export type WorkerEvents = typeof WorkerEvents.Type
+
+/** An event to append. The log gives it its `seq` and time. */
 export type NewEvent = Omit<LogEvent, "seq" | "ts">
 
 /** The types whose `data` is a whole worker record. The first four are claude-team's. */

@@ -93,6 +93,10 @@ export const FileStat = Schema.Struct({
 })
 export type FileStat = typeof FileStat.Type
 
+/** How to open a pull request. */
+export const PullRequestOptions = Schema.Struct({ ...SyncRequest.omit("fix").fields, draft: optional(Schema.Boolean) })
+export type PullRequestOptions = typeof PullRequestOptions.Type
+
 /** The pull request for a worker's branch. `created` is false if it was open already. */
 export const PullRequest = Schema.Struct({ url: Schema.String, created: Schema.Boolean })
 export type PullRequest = typeof PullRequest.Type

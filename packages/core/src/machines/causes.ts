@@ -46,3 +46,18 @@ export const whyUnreachable = (route: Route, exitCode: number, stderr: string): 
     message: `Can't reach ${route.name}: ${what}${said}. ${advice}`,
   })
 }
+
+export const otherWire = (machine: string, version: string, isOlder: boolean): MachineError =>
+  new MachineError({
+    machine,
+    reason: "TooOld",
+    message: isOlder
+      ? `Can't reach ${machine}: its muster, ${version}, is too old. Upgrade muster there.`
+      : `Can't reach ${machine}: this muster is too old for its ${version}. Upgrade muster here.`,
+  })
+
+export const noAnswer = (machine: string, seconds: number): MachineError =>
+  new MachineError({ machine, reason: "NoAnswer", message: `Can't reach ${machine}: no answer in ${seconds} s.` })
+
+export const badAnswer = (machine: string, fault: string): MachineError =>
+  new MachineError({ machine, reason: "BadAnswer", message: `What ${machine} sent ${fault}, so it was not used.` })

@@ -1,7 +1,7 @@
-import type { LogEvent } from "@muster/contracts"
+import type { EventOptions, LogEvent } from "@muster/contracts"
 import { Chunk, Effect, Order, Stream } from "effect"
-import type { WorkerEventQuery, Workers } from "../workers/Workers.ts"
-import { isLinkError, streamOf } from "./caller.ts"
+import type { Workers } from "../workers/Workers.ts"
+import { isLinkError, streamOf } from "./outages.ts"
 import type { Far } from "./Machines.ts"
 
 /** The events of several machines. Each has its own log, and so its own `seq` and cursor. */
@@ -9,7 +9,7 @@ import type { Far } from "./Machines.ts"
 type Events = Pick<Workers["Type"], "events" | "followEvents">
 
 /** 0 stands for a log of which nothing was seen: it is read from wherever it starts. */
-const queryFor = ({ name }: Far, { cursors = {}, ...query }: WorkerEventQuery): WorkerEventQuery => ({
+const queryFor = ({ name }: Far, { cursors = {}, ...query }: EventOptions): EventOptions => ({
   ...query,
   after: new Map(Object.entries(cursors)).get(name) || undefined,
 })

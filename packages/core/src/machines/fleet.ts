@@ -1,17 +1,22 @@
 import type { Path } from "@effect/platform"
-import { InvalidInputError, SessionNotFoundError, type SpawnRequest, type Worker } from "@muster/contracts"
+import {
+  type EventOptions,
+  InvalidInputError,
+  type ListOptions,
+  SessionNotFoundError,
+  type SpawnRequest,
+  type Worker,
+} from "@muster/contracts"
 import { Array, Context, Effect, Layer, Schedule, Stream } from "effect"
 import { type ConversationRef, Conversations } from "../history/Conversations.ts"
 import { type Host, makeResolvePath } from "../system/Host.ts"
 import { byUrgency } from "../workers/view.ts"
-import { type ListOptions, type WorkerEventQuery, Workers } from "../workers/Workers.ts"
-import { locate } from "./locate.ts"
+import { Workers } from "../workers/Workers.ts"
+import { locate, routed } from "./locate.ts"
 import { type Far, type FarWorkers, Machines } from "./Machines.ts"
 import { noMachine, splitRef } from "./routes.ts"
 
 /** This machine's services, made to cover all machines: each call goes to the one that it names. */
-
-type Shared = Omit<FarWorkers, "listPatiently" | "wait">
 
 /** How soon a watcher sees that a machine was added or removed. */
 const SETTINGS_POLL = "3 seconds"
@@ -19,12 +24,7 @@ const AT_ONCE = { concurrency: "unbounded" } as const
 
 const fleetWorkers = Effect.gen(function* () {
   const [here, { all }, resolvePath] = [yield* Workers, yield* Machines, yield* makeResolvePath]
-  const routed =
-    <Args extends ReadonlyArray<unknown>, A, E>(
-      method: (workers: Shared) => (ref: string, ...args: Args) => Effect.Effect<A, E>,
-    ) =>
-    (named: string, ...args: Args): Effect.Effect<A, E> =>
-      Effect.flatMap(locate(all, named), ({ far, ref }) => method(far?.workers ?? here)(ref, ...args))
+  const byRef = routed(here, all, ({ workers }) => workers)
 
   const chosen = ({ machine }: ListOptions): Effect.Effect<ReadonlyArray<Far>> =>
     machine === null
@@ -34,13 +34,14 @@ const fleetWorkers = Effect.gen(function* () {
           Array.filter(({ name }) => (machine ?? name) === name),
         )
   /** `~` is each machine's own home. */
-  const forFar = ({ all, project }: ListOptions): ListOptions => ({
-    all,
+  const forFar = ({ project, ...options }: ListOptions): ListOptions => ({
+    ...options,
+    machine: undefined,
     project: project === undefined || project.startsWith("~") ? project : resolvePath(project),
   })
   const joined = (lists: ReadonlyArray<ReadonlyArray<Worker>>): ReadonlyArray<Worker> => byUrgency(lists.flat())
 
-  const watchFar = (machines: ReadonlyArray<Far>, options: ListOptions): ReturnType<Shared["watch"]> =>
+  const watchFar = (machines: ReadonlyArray<Far>, options: ListOptions): ReturnType<FarWorkers["watch"]> =>
     machines.length === 0
       ? Stream.make([])
       : Stream.map(Stream.zipLatestAll(...machines.map(({ workers }) => workers.watch(forFar(options)))), joined)
@@ -69,8 +70,8 @@ const fleetWorkers = Effect.gen(function* () {
     })
 
   const logsFor = (
-    query: WorkerEventQuery,
-  ): Effect.Effect<readonly [Pick<Shared, "events" | "followEvents">, WorkerEventQuery]> =>
+    query: EventOptions,
+  ): Effect.Effect<readonly [Pick<FarWorkers, "events" | "followEvents">, EventOptions]> =>
     Effect.gen(function* () {
       if (query.workerId !== undefined) {
         const { far, ref } = yield* locate(all, query.workerId)
@@ -81,29 +82,10 @@ const fleetWorkers = Effect.gen(function* () {
       return [(yield* Effect.promise(() => import("./events.ts"))).eventsAcross(here, machines), query]
     })
 
-  const get = routed((it) => it.get)
   return Workers.of({
-    ...here,
+    ...byRef,
     spawn: (request = {}, options) =>
       Effect.flatMap(placed(request), ([far, theirs]) => (far?.workers ?? here).spawn(theirs, options)),
-    send: routed((it) => it.send),
-    awaitReply: routed((it) => it.awaitReply),
-    get,
-    screen: routed((it) => it.screen),
-    attach: routed((it) => it.attach),
-    note: routed((it) => it.note),
-    withdraw: routed((it) => it.withdraw),
-    interrupt: routed((it) => it.interrupt),
-    approve: routed((it) => it.approve),
-    deny: routed((it) => it.deny),
-    answer: routed((it) => it.answer),
-    close: routed((it) => it.close),
-    resume: routed((it) => it.resume),
-    diff: routed((it) => it.diff),
-    retry: routed((it) => it.retry),
-    directory: routed((it) => it.directory),
-    exec: routed((it) => it.exec),
-    usage: routed((it) => it.usage),
     events: (query = {}) => Effect.flatMap(logsFor(query), ([logs, theirs]) => logs.events(theirs)),
     followEvents: (query = {}) => Stream.flatMap(logsFor(query), ([logs, theirs]) => logs.followEvents(theirs)),
     list: (options = {}) =>
@@ -128,7 +110,7 @@ const fleetWorkers = Effect.gen(function* () {
         const machines = refs === "all" || refs.some(splitRef) ? yield* all : []
         if (machines.length === 0) return yield* here.wait(refs, options)
         const { waitAcross } = yield* Effect.promise(() => import("./waiting.ts"))
-        return yield* waitAcross({ get }, here, machines, refs, options)
+        return yield* waitAcross(byRef, here, machines, refs, options)
       }),
   })
 })

@@ -1,19 +1,13 @@
 import { Array, Effect, Layer } from "effect"
-import { Merging, type MergingError } from "../merging/Merging.ts"
+import { Merging } from "../merging/Merging.ts"
 import { Workers } from "../workers/Workers.ts"
-import { locate } from "./locate.ts"
+import { locate, routed } from "./locate.ts"
 import { Machines } from "./Machines.ts"
 
 /** `Merging` for all machines. A worker's work is merged where it is, into that machine's repository. */
 export const layerFleetMerging: Layer.Layer<Merging, never, Machines | Merging | Workers> = Layer.effect(
   Merging,
   Effect.map(Effect.all([Merging, Machines, Workers]), ([here, { all }, workers]) => {
-    const at = <A>(
-      named: string,
-      act: (merging: Merging["Type"], ref: string) => Effect.Effect<A, MergingError>,
-    ): Effect.Effect<A, MergingError> =>
-      Effect.flatMap(locate(all, named), ({ far, ref }) => act(far?.merging ?? here, ref))
-
     const inTurn =
       (verb: "merge" | "sync"): Merging["Type"]["merge"] =>
       (refs, options) =>
@@ -33,13 +27,9 @@ export const layerFleetMerging: Layer.Layer<Merging, never, Machines | Merging |
         })
 
     return Merging.of({
-      ...here,
+      ...routed(here, all, ({ merging }) => merging),
       merge: inTurn("merge"),
       sync: inTurn("sync"),
-      commit: (named) => at(named, (it, ref) => it.commit(ref)),
-      landed: (named) => at(named, (it, ref) => it.landed(ref)),
-      files: (named) => at(named, (it, ref) => it.files(ref)),
-      pullRequest: (named, options) => at(named, (it, ref) => it.pullRequest(ref, options)),
       changes: (listed) =>
         Effect.gen(function* () {
           const far = (listed.some(({ machine }) => machine) ? yield* all : []).flatMap(({ name, merging }) => {

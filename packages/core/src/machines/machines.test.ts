@@ -1,6 +1,6 @@
 import { FileSystem } from "@effect/platform"
 import { describe, expect, it } from "@effect/vitest"
-import { fullName } from "@muster/contracts"
+import { explain, fullName } from "@muster/contracts"
 import { Duration, Effect, Fiber, Logger, Stream, TestClock } from "effect"
 import { write } from "../history/fixtures/machine.ts"
 import { claude, jsonl } from "../history/fixtures/records.ts"
@@ -109,7 +109,7 @@ describe("name@machine", () => {
     )
     yield* workers.spawn({ name: "ada", machine: "big", dir: REPO, prompt: "Write" }, { wait: true })
     expect((yield* merging.files("ada@big")).map(({ path }) => path)).toEqual(["cart.txt"])
-    const cuts = [/"checking"/, /"End"/]
+    const cuts = [/"checking"/, /"Right"/]
     yield* network.meddle("big", (text) => (cuts[0]?.test(text) ? (cuts.shift(), null) : text))
     const [result] = yield* merging.merge(["ada@big"], { commit: true, check: "slow" })
     expect([result.worker, result.status, checks, cuts]).toEqual(["ada@big", "merged", 1, []])
@@ -120,8 +120,8 @@ describe("name@machine", () => {
 
 describe("a link that breaks", () => {
   for (const [direction, pattern] of [
-    ["there", /"Call"/],
-    ["back", /"End"/],
+    ["there", /"Request"/],
+    ["back", /"Exit"/],
   ]) {
     test(`on the way ${direction} neither loses nor doubles a spawn, a message or an interrupt`, function* () {
       const cuts = [yield* cutAt(direction, pattern)]
@@ -144,10 +144,10 @@ describe("a link that breaks", () => {
   test("for good leaves a key with which the message can be repeated", function* () {
     yield* spawn("ada", "big")
     const down = yield* Effect.map(MemoryNetwork, (it) => it.set("big", "down"))
-    yield* network.meddle("big", (text) => (/"End"/.test(text) ? (Effect.runSync(down), null) : text))
-    const { _tag, message } = yield* Effect.flip(workers.send("ada@big", "Once"))
-    const [, key] = /may have arrived.*--key (\w+)/.exec(message)
-    expect(_tag).toBe("MachineError")
+    yield* network.meddle("big", (text) => (/"Exit"/.test(text) ? (Effect.runSync(down), null) : text))
+    const error = yield* Effect.flip(workers.send("ada@big", "Once"))
+    const [, key] = /may have arrived.*--key (\w+)/.exec(explain(error))
+    expect(error._tag).toBe("MachineError")
     expect((yield* Effect.flip(workers.send("ada@big", "Never"))).message).not.toContain("may have")
     yield* Effect.zip(
       network.meddle("big", (text) => text),
@@ -300,8 +300,101 @@ describe("what a machine sends", () => {
   }
 
   test("says so if its muster lacks an option, and does nothing", function* () {
-    yield* network.meddle("big", (text) => text.replace('"request":{', '"request":{"newer":true,'))
+    yield* network.meddle("big", (text) => text.replace('"payload":[{', '"payload":[{"newer":true,'))
     expect((yield* Effect.flip(spawn("ada", "big"))).message).toMatch(/^On big: muster is too old/)
     expect(yield* listed).toEqual([])
+  })
+
+  test("says so if its muster lacks a call, and goes on with the others", function* () {
+    yield* on("big", agents.on("Long", [work("1 minute"), say("Done")]))
+    yield* spawn("ada", "big", { prompt: "Long" })
+    const waiting = yield* Effect.fork(workers.wait(["ada@big"]))
+    yield* TestClock.adjust("1 second")
+    yield* network.meddle("big", (text) => text.replace("Workers.note", "Workers.newer"))
+    expect(yield* Effect.flip(workers.note("ada@big", "x"))).toMatchObject({ _tag: "MachineError", reason: "TooOld" })
+    expect((yield* Fiber.join(waiting)).workers[0].state).toBe("idle")
+  })
+
+  for (const [wire, where] of [
+    ["", "there"],
+    ['"wire":3,', "here"],
+  ])
+    test(`names the muster to upgrade if the wires differ: ${where}`, function* () {
+      yield* network.meddle("big", (text) => text.replace('"wire":2,', wire))
+      const message = expect.stringMatching(new RegExp(`too old.*Upgrade muster ${where}`))
+      expect(yield* Effect.flip(spawn("ada", "big"))).toMatchObject({ reason: "TooOld", message })
+      expect(yield* on("big", workers.list())).toEqual([])
+    })
+})
+
+describe("a far call", () => {
+  const slowCheck = Effect.gen(function* () {
+    const seen = []
+    const slow = () =>
+      Effect.onExit(Effect.as(Effect.sleep("30 seconds"), 0), ({ _tag }) => Effect.sync(() => seen.push(_tag)))
+    yield* on(
+      "big",
+      Effect.flatMap(MemoryMachine, (it) => it.install("slow", slow)),
+    )
+    yield* on("big", agents.on("Write", [shell("cart.txt")]))
+    yield* workers.spawn({ name: "ada", machine: "big", dir: REPO, prompt: "Write" }, { wait: true })
+    const merge = yield* Effect.fork(merging.merge(["ada@big"], { commit: true, check: "slow" }))
+    return yield* Effect.as(TestClock.adjust("5 seconds"), { merge, seen })
+  })
+  const isMerged = on("big", files.exists(`${REPO}/cart.txt`))
+
+  test("is refused, with nothing done, if it has an option that can't cross", function* () {
+    yield* spawn("ada", "big")
+    const calls = [
+      merging.merge(["ada@big"], { guard: () => Effect.void }),
+      workers.send("ada@big", "Hello", { newer: 1 }),
+      spawn("bob", "big", { newer: 1 }),
+      workers.drain("ada@big"),
+    ]
+    expect(yield* Effect.forEach(calls, Effect.flip)).toMatchObject(
+      ["guard", "newer", "newer", "drain"].map((name) => ({
+        _tag: "InvalidInputError",
+        message: expect.stringContaining(name),
+      })),
+    )
+    expect([yield* on("big", prompts), yield* listed]).toEqual([[], ["ada@big idle"]])
+  })
+
+  test("that writes is stopped there when its caller is", function* () {
+    const { merge, seen } = yield* slowCheck
+    yield* Fiber.interrupt(merge)
+    yield* network.set("big", "down")
+    yield* TestClock.adjust("1 minute")
+    expect([seen, yield* isMerged]).toEqual([["Failure"], false])
+  })
+
+  test("that writes is finished there when the link is gone for good", function* () {
+    const { merge, seen } = yield* slowCheck
+    yield* network.set("big", "down")
+    expect((yield* Effect.flip(Fiber.join(merge))).message).toContain("may have arrived")
+    expect([seen, yield* isMerged]).toEqual([["Success"], true])
+  })
+
+  test("that streams sends no more than its reader takes, and holds up no other call", function* () {
+    const notes = Array.from({ length: 2000 }, (_, n) => ({ type: "note", worker_id: null, data: { n } }))
+    yield* on(
+      "big",
+      Effect.flatMap(Core.EventLog, (log) => log.append(notes)),
+    )
+    let sent = 0
+    yield* network.meddle("big", (text) => {
+      sent += text.split('"note"').length - 1
+      return text
+    })
+    const [isReading, taken] = [yield* Effect.makeLatch(), []]
+    const events = Stream.take((yield* Core.Workers).followEvents(), notes.length)
+    const reader = yield* Effect.fork(
+      Stream.runForEach(events, ({ data }) => Effect.map(isReading.await, () => taken.push(data.n))),
+    )
+    yield* TestClock.adjust("1 minute")
+    expect((yield* Effect.flip(workers.get("nobody@big")))._tag).toBe("WorkerNotFoundError")
+    expect([sent > 0, sent < 500]).toEqual([true, true])
+    yield* Effect.zipRight(isReading.open, Fiber.join(reader))
+    expect(taken).toEqual(notes.map(({ data }) => data.n))
   })
 })

@@ -1,12 +1,11 @@
 import type { FileSystem } from "@effect/platform"
 import type { FileError } from "@muster/contracts"
-import { Clock, Duration, Effect } from "effect"
+import { Clock, Duration, Effect, Schema } from "effect"
 import { Settings } from "../settings/Settings.ts"
 import { FileLock } from "../system/FileLock.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { makePrivateFolder, removePrivate, writePrivate } from "../system/privateFiles.ts"
 import { readJson } from "../system/readJson.ts"
-import { Outcome } from "./frames.ts"
 
 /** The outcomes of the writes that other machines asked for, so that a repeat after a broken link does nothing twice. */
 
@@ -18,19 +17,20 @@ const KEPT = Duration.days(7)
 const folder = Effect.map(Settings, ({ home }) => `${home}/calls`)
 
 /** The outcome of the call with this key: one that is kept, one that another process is about to have, or `work`'s. */
-export const once = <R>(
+export const once = <A, I, R>(
   key: string,
-  work: Effect.Effect<Outcome, never, R>,
-): Effect.Effect<Outcome, FileError, R | Remembering> =>
+  schema: Schema.Schema<A, I>,
+  work: Effect.Effect<A, never, R>,
+): Effect.Effect<A, FileError, R | Remembering> =>
   Effect.gen(function* () {
     const path = `${yield* folder}/${key.replace(/\W/g, "_").slice(0, 100)}`
     yield* Effect.flatMap(folder, makePrivateFolder)
     yield* (yield* FileLock).acquire(`${path}.lock`)
-    const kept = yield* readJson(`${path}.json`, Outcome)
+    const kept = yield* readJson(`${path}.json`, schema)
     if (kept !== undefined) return kept
     const outcome = yield* work
     // The work is done, and a failure here would tell the caller otherwise.
-    yield* Effect.ignoreLogged(writePrivate(`${path}.json`, JSON.stringify(outcome)))
+    yield* Effect.ignoreLogged(writePrivate(`${path}.json`, JSON.stringify(Schema.encodeSync(schema)(outcome))))
     return outcome
   }).pipe(Effect.scoped)
 

@@ -1,10 +1,10 @@
-import type { WaitResult, Worker } from "@muster/contracts"
+import type { WaitOptions, WaitResult, Worker } from "@muster/contracts"
 import { Array, Chunk, Effect, Stream } from "effect"
 import { hasEnded } from "../registry/states.ts"
 import { withDeadline } from "../system/patience.ts"
 import { countdown } from "../workers/needs.ts"
 import { hasFinished } from "../workers/view.ts"
-import type { LookupError, WaitOptions, Workers } from "../workers/Workers.ts"
+import type { LookupError, Workers } from "../workers/Workers.ts"
 import type { Far } from "./Machines.ts"
 
 /** One wait over several machines, which ends by the rules of a wait on one. */
@@ -35,7 +35,7 @@ export const waitAcross = (
     const waitFor = (group: Array.NonEmptyArray<Worker>, timeout: number): Effect.Effect<WaitResult, LookupError> => {
       const far = machines.find(({ name }) => name === group[0].machine)
       return far
-        ? far.workers.wait(group, { any, timeout })
+        ? far.workers.waitFor(group, { any, timeout })
         : here.wait(
             group.map(({ id }) => id),
             { any, timeout },

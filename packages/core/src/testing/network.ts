@@ -1,7 +1,6 @@
 import { Context, Deferred, Effect, Exit, FiberSet, Layer, Mailbox } from "effect"
 import type { Conversations } from "../history/Conversations.ts"
-import { runForeground } from "../machines/handlers.ts"
-import { serveRpc } from "../machines/serve.ts"
+import { runForeground, serveRpc } from "../machines/serve.ts"
 import { Ssh } from "../machines/Ssh.ts"
 import { Merging } from "../merging/Merging.ts"
 import type { WorkersDependencies } from "../workers/needs.ts"

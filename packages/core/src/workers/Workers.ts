@@ -1,35 +1,44 @@
 import type {
   Adoptable,
   AgentSessionScanError,
-  AnswerAs,
+  AnswerOptions,
+  CloseOptions,
   CloseResult,
   CursorPrunedError,
   DeliveryError,
+  DenyOptions,
   EventLogError,
+  EventOptions,
   FileError,
   InvalidInputError,
   LaunchError,
+  ListOptions,
   LogEvent,
   MachineError,
   NameTakenError,
   ProcessError,
+  ResumeOptions,
+  SendOptions,
   SendResult,
   SettingsError,
+  SpawnOptions,
   SpawnRequest,
   SpawnResult,
   TerminalError,
   TooManyWorkersError,
   UsageReport,
+  WaitOptions,
   WaitResult,
   Worker,
+  WorkerEvents,
   WorkerNotFoundError,
   WorkerStateError,
+  WorkerUsageOptions,
   WorkerWaitingError,
   WorktreeError,
 } from "@muster/contracts"
-import { Context, type Duration, type Effect, type Scope, type Stream } from "effect"
-import type { UsageOptions } from "../history/SessionIndex.ts"
-import type { EventPage, EventQuery } from "../log/EventLog.ts"
+import { Context, type Effect, type Scope, type Stream } from "effect"
+import type { EventQuery } from "../log/EventLog.ts"
 
 /** This machine or another let muster down: any method of `Workers` can fail with one of these. */
 export type SystemError = EventLogError | FileError | MachineError | ProcessError | SettingsError | TerminalError
@@ -37,88 +46,7 @@ export type LookupError = SystemError | WorkerNotFoundError
 export type ControlError = LookupError | InvalidInputError | WorkerStateError | WorkerWaitingError | DeliveryError
 export type SpawnError = ControlError | LaunchError | NameTakenError | TooManyWorkersError | WorktreeError
 
-export interface ReplyOptions {
-  /** Also wait for the end of the turn that holds the message, or until the worker needs a person. */
-  readonly wait?: boolean
-  /** Default: none. A message that is still queued when it runs out stays queued. */
-  readonly timeout?: Duration.DurationInput
-}
-
-export interface SpawnOptions extends ReplyOptions {
-  /** A second call with this key, at once or after a crash, does nothing again and gives the first one's result. */
-  readonly key?: string
-}
-
-/** A message's `key` need only be unique for its worker. */
-export interface SendOptions extends SpawnOptions {
-  /** Steer the running turn instead of queueing behind it. */
-  readonly now?: boolean
-  /** Leave it for a worker that is waiting or, without `wait`, stopped. It goes once that is idle again. */
-  readonly queue?: boolean
-  /** The worker's budget from now on, in dollars, counted from its start. */
-  readonly budget?: number
-  /** Send a slash command on purpose. `recorded` then means only that it was typed. */
-  readonly command?: boolean
-  /** For a headless worker: agent arguments for this turn, in place of those it was spawned with. */
-  readonly args?: ReadonlyArray<string>
-  /** For a headless worker: start a new session with this message. */
-  readonly newSession?: boolean
-}
-
-export interface WaitOptions {
-  /** Return at the first to finish. Either way, a worker that needs a person ends the wait. */
-  readonly any?: boolean
-  readonly timeout?: Duration.DurationInput
-}
-
-export interface ListOptions {
-  /** Recently closed workers too. */
-  readonly all?: boolean
-  /** A directory: only the workers of its project. */
-  readonly project?: string
-  /** Only this machine's; null is the one that this runs on. Default: those of all machines. */
-  readonly machine?: string | null
-}
-
-export interface AnswerOptions {
-  /** Act only if this is still the open dialog's `requestId`. */
-  readonly request?: string
-  /** Without `request`: act only on the dialog that was open at this time, in epoch milliseconds. Default: now. */
-  readonly startedAt?: number
-  /** How `answer`'s text is meant. Without it, a text that could mean two things is refused. */
-  readonly as?: AnswerAs
-}
-
-export interface DenyOptions extends AnswerOptions {
-  /** Tells the model why. Where a refusal has no place for that, the turn ends and this is the next message. */
-  readonly reason?: string
-}
-
-export interface CloseOptions {
-  /** Even in the middle of a turn, or with messages queued. */
-  readonly force?: boolean
-  /** Remove its worktree even if that loses work. */
-  readonly discard?: boolean
-}
-
-export interface ResumeOptions {
-  /** Keep its queued messages back. A later `resume` without this lets them go. */
-  readonly hold?: boolean
-}
-
-export interface WorkerEventQuery extends EventQuery {
-  /** Most of the log is updates to records and snapshots, which would bury what people look for. Default: neither. */
-  readonly include?: "updates" | "everything"
-  /** Only this worker's. */
-  readonly workerId?: string
-  /** What `after` is on each other machine. Without these, an `after` above 0 leaves the other machines out. */
-  readonly cursors?: Readonly<Record<string, number>>
-}
-
-export interface WorkerEventPage extends EventPage {
-  /** By other machine, each of which has its own log. That of one which didn't answer stays where it was. */
-  readonly cursors: Readonly<Record<string, number>>
-}
+export type ReplyOptions = Omit<SpawnOptions, "key">
 
 export interface ForegroundWorker {
   readonly worker: Worker
@@ -194,13 +122,15 @@ export class Workers extends Context.Tag("muster/Workers")<
     /** Its tokens and cost, subagents included, at its own machine's prices. By default a row is a model. */
     readonly usage: (
       ref: string,
-      options?: UsageOptions,
+      options?: WorkerUsageOptions,
     ) => Effect.Effect<UsageReport, LookupError | AgentSessionScanError>
     /** What happened to workers, in order of time, after logging the turns that ended while no muster process ran. */
-    readonly events: (query?: WorkerEventQuery) => Effect.Effect<WorkerEventPage, SystemError | CursorPrunedError>
+    readonly events: (
+      query?: EventOptions & Pick<EventQuery, "onBatch">,
+    ) => Effect.Effect<WorkerEvents, SystemError | CursorPrunedError>
     /** What `events` gives, then each later one. Those of a machine that was out of reach come when it is back. */
     readonly followEvents: (
-      query?: Omit<WorkerEventQuery, "limit" | "onBatch">,
+      query?: Omit<EventOptions, "limit">,
     ) => Stream.Stream<LogEvent, SystemError | CursorPrunedError>
   }
 >() {}

@@ -1,20 +1,20 @@
-import type { CursorPrunedError, LogEvent } from "@muster/contracts"
+import type { CursorPrunedError, EventOptions, LogEvent, WorkerEvents } from "@muster/contracts"
 import { Effect, Stream } from "effect"
-import { EventLog } from "../log/EventLog.ts"
+import { EventLog, type EventQuery } from "../log/EventLog.ts"
 import { SNAPSHOT } from "../log/ledger.ts"
-import { type SystemError, type WorkerEventPage, type WorkerEventQuery, Workers } from "./Workers.ts"
+import { type SystemError, Workers } from "./Workers.ts"
 
 /** What happened to this machine's workers. */
 
 const includedBy =
-  ({ include, workerId }: WorkerEventQuery) =>
+  ({ include, workerId }: EventOptions) =>
   ({ type, worker_id }: LogEvent): boolean =>
     (workerId === undefined || workerId === worker_id) &&
     (include === "everything" || (type !== SNAPSHOT && (include === "updates" || type !== "worker_updated")))
 
 export const events = (
-  query: WorkerEventQuery = {},
-): Effect.Effect<WorkerEventPage, SystemError | CursorPrunedError, EventLog | Workers> =>
+  query: EventOptions & Pick<EventQuery, "onBatch"> = {},
+): Effect.Effect<WorkerEvents, SystemError | CursorPrunedError, EventLog | Workers> =>
   Effect.gen(function* () {
     yield* (yield* Workers).list()
     const { after, since, limit, onBatch } = query
@@ -31,7 +31,7 @@ export const events = (
 
 /** The workers are watched meanwhile, so that what they do gets logged. */
 export const followEvents = (
-  query: WorkerEventQuery = {},
+  query: EventOptions = {},
 ): Stream.Stream<LogEvent, SystemError | CursorPrunedError, EventLog | Workers> =>
   Stream.flatMap(EventLog, (log) => log.follow({ after: query.after, since: query.since })).pipe(
     Stream.filter(includedBy(query)),

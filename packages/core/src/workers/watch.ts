@@ -1,5 +1,13 @@
 import type { Path } from "@effect/platform"
-import type { Reply, WaitResult, Worker, WorkerNotFoundError, WorkerRecord } from "@muster/contracts"
+import type {
+  ListOptions,
+  Reply,
+  WaitOptions,
+  WaitResult,
+  Worker,
+  WorkerNotFoundError,
+  WorkerRecord,
+} from "@muster/contracts"
 import { Effect, Schedule, Stream } from "effect"
 import { projectRoot } from "../history/projectRoot.ts"
 import type { EventLog } from "../log/EventLog.ts"
@@ -14,7 +22,7 @@ import { readWorker, reconcile, replyOf } from "./observe/reconcile.ts"
 import type { Observation } from "./runtimes/WorkerRuntime.ts"
 import { idOf } from "./store/records.ts"
 import { byUrgency, hasFinished } from "./view.ts"
-import type { ListOptions, SystemError, WaitOptions } from "./Workers.ts"
+import type { SystemError } from "./Workers.ts"
 
 /** Reading workers: once, until they finish, or for good. */
 

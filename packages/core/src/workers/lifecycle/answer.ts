@@ -1,4 +1,13 @@
-import { advise, type AnswerAs, DeliveryError, InvalidInputError, type Worker, type WorkerId } from "@muster/contracts"
+import {
+  advise,
+  type AnswerAs,
+  type AnswerOptions,
+  DeliveryError,
+  type DenyOptions,
+  InvalidInputError,
+  type Worker,
+  type WorkerId,
+} from "@muster/contracts"
 import { Clock, Effect } from "effect"
 import type { Dialog, Step } from "../../agents/abilities.ts"
 import type { Decision } from "../../agents/protocol.ts"
@@ -15,7 +24,7 @@ import { printable } from "../runtimes/terminal/typing.ts"
 import type { Observation } from "../runtimes/WorkerRuntime.ts"
 import { withWorkerLock } from "../store/folder.ts"
 import { checkMessage, enqueue, outbox } from "../store/outbox.ts"
-import type { AnswerOptions, ControlError, DenyOptions } from "../Workers.ts"
+import type { ControlError } from "../Workers.ts"
 import { choiceOf } from "./choices.ts"
 
 /** Agents ignore keys for up to 0.3 s after a dialog opens. A key is never pressed twice. */

@@ -1,5 +1,6 @@
 import {
   advise,
+  type CloseOptions,
   type CloseResult,
   EventLogError,
   FileError,
@@ -33,7 +34,7 @@ import { interrupted } from "../store/Ledger.ts"
 import { giveUpAll, settle } from "../store/outbox.ts"
 import { amend } from "../store/records.ts"
 import { worktreeOf } from "../view.ts"
-import type { CloseOptions, ControlError, LookupError, SystemError } from "../Workers.ts"
+import type { ControlError, LookupError, SystemError } from "../Workers.ts"
 
 /** How long a close by force waits for locks, before it ends the agent without them. */
 const FORCE_PATIENCE = "15 seconds"

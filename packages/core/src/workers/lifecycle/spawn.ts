@@ -1,6 +1,7 @@
 import type { FileSystem } from "@effect/platform"
 import {
   DeliveryError,
+  type SpawnOptions,
   type SpawnRequest,
   type SpawnResult,
   type WorkerId,
@@ -26,7 +27,7 @@ import { saveLaunch } from "../runtimes/launch.ts"
 import { folderOf, withWorkerLock } from "../store/folder.ts"
 import { enqueue, messageWithKey } from "../store/outbox.ts"
 import { agentOf, amend } from "../store/records.ts"
-import type { ForegroundWorker, SpawnError, SpawnOptions } from "../Workers.ts"
+import type { ForegroundWorker, SpawnError } from "../Workers.ts"
 import { abandon, close } from "./close.ts"
 import { draft, wantsWorktree, withOrigin } from "./draft.ts"
 import { hasKey, register } from "./register.ts"

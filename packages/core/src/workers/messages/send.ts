@@ -5,6 +5,7 @@ import {
   IdempotencyKey,
   InvalidInputError,
   type Reply,
+  type SendOptions,
   type SendResult,
   type WorkerId,
 } from "@muster/contracts"
@@ -32,7 +33,7 @@ import {
   receipts,
 } from "../store/outbox.ts"
 import { agentOf, amend, idOf } from "../store/records.ts"
-import type { ControlError, ReplyOptions, SendOptions, SystemError } from "../Workers.ts"
+import type { ControlError, ReplyOptions, SystemError } from "../Workers.ts"
 import { deliver } from "./deliver.ts"
 import { ensureRunner, rescueOutboxes, type Runners, type Sending } from "./runner.ts"
 
