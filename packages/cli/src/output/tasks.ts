@@ -46,7 +46,7 @@ export const taskTable = (tasks: ReadonlyArray<Task>): string => {
       ? [["MACHINE", (task: Task) => oneLine(task.machine ?? "")] as const]
       : []),
     ...(costOf(...tasks) ? [["COST", (task: Task) => costOf(task)] as const] : []),
-    ["PROMPT", (task: Task) => oneLine(task.prompt.slice(0, 200), 32)],
+    ["PROMPT", (task: Task) => oneLine(task.prompt.slice(0, 200).trimStart().split("\n")[0] ?? "", 32)],
     ["NOTE", (task: Task) => oneLine(remarkOn(task).slice(0, 400), 60)],
   ] as const
   return table(

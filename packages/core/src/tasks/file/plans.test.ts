@@ -35,6 +35,7 @@ describe("a list", () => {
     "<details>\n- [ ] One\n</details>\n\n- [ ]* Two",
     "# Ideas\n- One\n- Two\n## Notes\n- Be brief",
     "Rules:\n- Be brief\n\nTo do:\n- One\n- Two\n\nOut of scope:\n- Three",
+    "##\u00a0To\u00a0do\n-\u00a0One\n\u001b[32m- Two\u001b[0m\n##Out\u00a0of scope\n- Three",
     "## Blocked users\n- [ ] One\n## Future-proof the API\n- [ ] Two",
     "# Design\n## Parts\n- A cache\n```\na\n```\n## Tasks\n- One\n- Two\n```\nb\n```",
   ])("gives two tasks: %j", (text) => expect(own(text)).toEqual(["One", "Two"]))
@@ -78,7 +79,9 @@ describe("a list", () => {
     ["- One\n\n<!--\n- Two", /^3: This comment is never closed/],
     ["- [ ] One\n\n| Task | Done |\n|-|-|\n| Two | [ ] |", /^5: If this is a task.*task plan/],
     ["## 1.1 Cart\n- a.ts\n## 1.2 Mail\n- b.ts", /^2: .*tasks or descriptions.*task plan/],
-    ["## Task 1: Cart\nWords.\n## Checks\n- [ ] Lint", /^1: "Task 1: Cart" has no tick box.*task plan/],
+    ["## Task 1: Cart\nWords.\n## More\n- [ ] Lint", /^1: "Task 1: Cart" has no tick box.*task plan/],
+    ["## Changes\n- a.ts\n## Success criteria\n- [ ] It builds", /^4: The only tick boxes.*task plan/],
+    [`${"- ".repeat(30)}a\n- b`, /^1: This is nested over the limit/],
     ["- [ ] T1 One\n- [ ] T2 Two (depends on T7)", /^2: This depends on "T7"/],
     ["- [x] One\n- Two", /no task to do: its items are done, or notes/],
     ["- a\n".repeat(10_500), /^10001: This is over the limit of 10000 tasks/],
@@ -115,6 +118,22 @@ describe("order", () => {
       `### Task 1: Sum\n- [ ] **Step 1: Write a test**\n- [ ] **Step 2: Commit**\n### Task 2: Old\n- [x] Step 1: Go
 ### Task 3: Tax\nWords.\n### US-004: Send\n**Acceptance Criteria:**\n- [ ] It arrives`,
       "Sum Tax<Sum Send<Tax",
+    ],
+    [
+      "phases whose boxes only say how to check them",
+      `## Phase 1: Sum\n### Changes\n- a.ts\n### Success Criteria\n#### Automated Verification:\n- [ ] It builds
+## Phase 2: Tax\nWords.\n## Verification\n- [ ] All is well`,
+      "Sum Tax<Sum",
+    ],
+    [
+      "steps under parents that have no order",
+      "- [ ] A\n  1. [ ] Sum\n  2. [ ] Tax\n- [ ] B\n  1. [ ] Send",
+      "Sum Tax<Sum Send",
+    ],
+    [
+      "phases, whatever their prose says",
+      "## Phase 1\nAll else depends on phase 2.\n- Sum\n## Phase 2\n- Tax",
+      "Sum Tax<Sum",
     ],
     ["boxes in headings", "## [x] Old\n## [ ] Sum\n- a detail\n## [ ] Tax", "Sum Tax"],
     [

@@ -3,7 +3,7 @@ import { Predicate } from "effect"
 import { MAX_OPEN_TASKS, MAX_TASK_FILE_BYTES, type TaskFile } from "../Tasks.ts"
 import { ASK_FOR_PLAN, type Reading, refused } from "./Draft.ts"
 import { readMarkdown } from "./markdown/read.ts"
-import { readTracker } from "./trackers.ts"
+import { readTracker } from "./trackers/read.ts"
 import { readYaml } from "./yaml.ts"
 
 /** The lines of YAML that a list in Markdown doesn't have: an option, or a key at the top in lower case. */

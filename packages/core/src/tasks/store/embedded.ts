@@ -19,6 +19,7 @@ const SQLITE: Dialect = {
   isStrings: (json) => `json_valid(${json})`,
   // libsql 0.5 aborts the process when it reads a text that isn't UTF-8.
   text: (column) => `CAST(${column} AS blob)`,
+  json: JSON.stringify,
   find: "instr",
   skipLocked: "",
   now: "CAST(unixepoch('subsec') * 1000 AS integer)",

@@ -10,10 +10,6 @@ import { isFinished, nameKey, rankOf, TaskRecord } from "../record.ts"
 export type SqlParameter = string | number | null
 export type SqlRow = ReadonlyArray<unknown>
 
-/** A database in any encoding holds this. */
-const asciiJson = (value: unknown): string =>
-  JSON.stringify(value).replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`)
-
 /** The columns that say where a task stands. */
 export const standingOf = (record: TaskRecord): Readonly<Record<string, SqlParameter>> => ({
   version: record.version,
@@ -25,7 +21,10 @@ export const standingOf = (record: TaskRecord): Readonly<Record<string, SqlParam
   leftovers: record.leftovers.length,
 })
 
-export const columnsOf = (record: TaskRecord): Readonly<Record<string, SqlParameter>> => ({
+export const columnsOf = (
+  record: TaskRecord,
+  toJson: (value: unknown) => string,
+): Readonly<Record<string, SqlParameter>> => ({
   id: record.id,
   name_key: nameKey(record.name),
   project: record.project,
@@ -34,7 +33,7 @@ export const columnsOf = (record: TaskRecord): Readonly<Record<string, SqlParame
   needs: JSON.stringify(record.after.map(keyOf)),
   source: record.source?.file ?? null,
   ...standingOf(record),
-  record: asciiJson(record),
+  record: toJson(record),
 })
 
 /** What `recordOf` takes: these numbers, and then these texts. */

@@ -25,6 +25,8 @@ export interface Dialect {
   readonly isStrings: (json: string) => string
   /** Reads a column as text, whatever is in it. */
   readonly text: (column: string) => string
+  /** Writes JSON so that the database holds any text in it. */
+  readonly json: (value: unknown) => string
   /** The function that gives the place of its second argument in its first. */
   readonly find: string
   /** Ends a SELECT, so that two at once choose different rows. */
@@ -143,9 +145,8 @@ export const makeSqlStore = (run: RunSql, dialect: Dialect, isShared: boolean): 
       return yield* new TaskStoreError({ message: `${record.name} is damaged. ${advice}`, isPassing: false })
     }
     // What is left of a damaged record is kept.
-    const columns = Object.entries(
-      (record.isDamaged ? standingOf : columnsOf)({ ...record, version: record.version + 1 }),
-    )
+    const next = { ...record, version: record.version + 1 }
+    const columns = Object.entries(record.isDamaged ? standingOf(next) : columnsOf(next, dialect.json))
     const rows = yield* statement(
       (bind) =>
         `UPDATE muster_tasks SET ${columns.map(([name, value]) => `${name} = ${bind(value)}`).join()}
@@ -157,7 +158,7 @@ export const makeSqlStore = (run: RunSql, dialect: Dialect, isShared: boolean): 
   return {
     isShared: Effect.succeed(isShared),
     add: (records) => {
-      const rows = records.map(columnsOf)
+      const rows = records.map((record) => columnsOf(record, dialect.json))
       const columns = Object.entries(rows[0] ?? {})
       const values = columns.map(([name, value]) =>
         typeof value === "number" ? `CAST(value ->> '${name}' AS integer)` : `value ->> '${name}'`,

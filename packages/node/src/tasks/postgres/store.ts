@@ -6,12 +6,17 @@ import { readAddress } from "./address.ts"
 import { connect, type Connection, type Fault, NO_DATABASE } from "./connect.ts"
 import type { Account } from "./credentials.ts"
 
+/** A database in any encoding holds this. */
+const asciiJson = (value: unknown): string =>
+  JSON.stringify(value).replace(/[^ -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`)
+
 const POSTGRES: Dialect = {
   counter: "bigserial PRIMARY KEY",
   objects: (json) => `json_array_elements(CAST(${json} AS json)) item(value)`,
   strings: (json) => `json_array_elements_text(CAST(${json} AS json)) item(value)`,
   isStrings: (json) => String.raw`${json} ~ '^\[("[^"\\[:cntrl:]]*"(,"[^"\\[:cntrl:]]*")*)?\]$'`,
   text: (column) => column,
+  json: asciiJson,
   find: "strpos",
   skipLocked: "FOR UPDATE OF task SKIP LOCKED",
   now: "CAST(extract(epoch FROM now()) * 1000 AS bigint)",

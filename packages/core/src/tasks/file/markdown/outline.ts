@@ -21,21 +21,30 @@ export interface Block {
 export interface Outline {
   readonly root: Block
   readonly lines: ReadonlyArray<string>
-  /** The lines that are code, and those at which code or a table starts outside every item. */
   readonly code: ReadonlySet<number>
-  readonly exhibits: ReadonlyArray<number>
+  /** How many tables and blocks of code stand outside every item. */
+  readonly exhibits: number
   readonly problems: ReadonlyArray<Problem>
 }
 
 export const MAX_HEADING = 6
 const [BOLD, LABEL] = [7, 8]
 const MAX_NESTING = 40
+/** An item takes about five. */
+const MAX_TOKENS = 600_000
 
 const parser = markdownIt({ html: true, maxNesting: MAX_NESTING }).disable(["inline", "reference"])
+// One line can open many lists, each of which takes memory.
+parser.block.ruler.before("table", "limit", (state) => {
+  if (state.tokens.length > MAX_TOKENS) state.line = state.lineMax
+  return state.tokens.length > MAX_TOKENS
+})
 
 const FRONT_MATTER = /^---[ \t]*\n(?=[\w-]+:)[^]*?\n---[ \t]*$/my
+/** In what was copied from a terminal. */
+const COLOUR_CODE = /[^\P{Cc}\t\n]\[[\d;]+m/gu
 const BULLET = /^[ \t]*(?:[-*+]|(\d{1,9})[.)])(?:[ \t]+|$)/
-export const OPEN_BOX = /^[\s>]*(?:[-*+]|\d{1,9}[.)])?\s*\[ ?\](?![(:])|\|\s*(?:- )?(?:\[ \]|[☐⬜])/u
+export const OPEN_BOX = /^[\s>]*(?:(?:[-*+]|\d{1,9}[.)])\s*)?\[ ?\](?![(:])|\|\s*(?:- )?(?:\[ \]|[☐⬜])/u
 const SQUEEZED = /^\s*(?:[-+•]|\*(?!.*\*)|\d{1,9}[.)])[\p{L}["`]/u
 
 const indentOf = (line: string): number => (/^[ \t]*/.exec(line)?.[0] ?? "").replaceAll("\t", "    ").length
@@ -43,9 +52,10 @@ const indentOf = (line: string): number => (/^[ \t]*/.exec(line)?.[0] ?? "").rep
 /** The line as CommonMark would have it, from the ways that people and word processors write an item. */
 const standard = (line: string): string =>
   line
-    .replace(/^\s+/, (indent) => indent.replace(/[^\t]/g, " "))
-    .replace(/^(\s*)(?:[•◦▪‣●○■–—]\s|[-*+]\p{Zs}|(?:[-*+•]|)(?=\[[ xX]?\](?![(:[]))|(?=[☐☑☒⬜]))/u, "$1- ")
-    .replace(/^(\s*\d{1,9}[.)])(?:\p{Zs}|(?=\[[ xX]?\]))/u, "$1 ")
+    .replace(/\p{Zs}/gu, " ")
+    .replace(/^#{2,6}(?=\p{L})/u, "$& ")
+    .replace(/^(\s*)(?:[•◦▪‣●○■–—]\s|(?:[-*+•]|)(?=\[[ xX]?\](?![(:[]))|(?=[☐☑☒⬜]))/u, "$1- ")
+    .replace(/^(\s*\d{1,9}[.)])(?=\[[ xX]?\])/, "$1 ")
     // A tag would swallow the list below it.
     .replace(/^(\s*)<\/?(details|div)\b[^>]*>\s*$/, "$1<!-- -->")
     .replace(/^(\s*)<(?!!--)/, "$1‹")
@@ -72,7 +82,7 @@ interface Survey {
   readonly loose: Set<number>
   readonly hidden: Set<number>
   readonly code: Set<number>
-  readonly exhibits: Array<number>
+  exhibits: number
   readonly problems: Array<Problem>
 }
 
@@ -83,10 +93,17 @@ const survey = (lines: ReadonlyArray<string>): Survey => {
     loose: new Set(),
     hidden: new Set(),
     code: new Set(),
-    exhibits: [],
+    exhibits: 0,
     problems: [],
   }
   const tokens = parser.parse(lines.join("\n"), {})
+  if (tokens.length > MAX_TOKENS) {
+    const line = (tokens.findLast(({ map }) => map)?.map?.[0] ?? 0) + 1
+    return {
+      ...found,
+      problems: [{ line, message: `This is over the limit of ${MAX_TOKENS} Markdown tokens. Split it.` }],
+    }
+  }
   let quotes = 0
   for (const [at, { type, map, level, tag, markup, content, nesting }] of tokens.entries()) {
     if (tag === "blockquote") quotes += nesting
@@ -96,9 +113,9 @@ const survey = (lines: ReadonlyArray<string>): Survey => {
     const mark = (marked: Set<number>, from = start): void => {
       for (let line = from; line < end; line++) marked.add(line)
     }
-    if (level >= MAX_NESTING - 1) complain(`This is nested over the limit of ${MAX_NESTING / 2 - 1} levels.`)
+    if (level === MAX_NESTING - 2) complain(`This is nested over the limit of ${MAX_NESTING / 2 - 1} levels.`)
     if (level === 0 && !type.endsWith("list_open")) found.loose.add(start)
-    if (level === 0 && (type === "fence" || type === "table_open")) found.exhibits.push(start)
+    if (level === 0 && (type === "fence" || type === "table_open")) found.exhibits++
     if (type === "list_item_open" && quotes === 0) found.items.add(start)
     if (type === "fence" || type === "code_block") mark(found.code)
     if (type === "fence" && !isClosed(markup, lines.slice(start, end))) complain("This code block is never closed.")
@@ -125,9 +142,13 @@ const survey = (lines: ReadonlyArray<string>): Survey => {
 
 export const outlineOf = (text: string): Outline => {
   // Front matter leaves its line feeds, so that lines keep their numbers.
-  const lines = text.replace(FRONT_MATTER, (matter) => matter.replace(/[^\n]/g, "")).split("\n")
+  const lines = text
+    .replace(COLOUR_CODE, "")
+    .replace(FRONT_MATTER, (matter) => matter.replace(/[^\n]/g, ""))
+    .split("\n")
   const plain = dedented(lines.map(standard))
   const { items, headings, loose, hidden, code, exhibits, problems } = survey(plain)
+  const isSurveyed = problems.length === 0
   const root: Block = { kind: "section", start: -1, depth: 0, head: "", lines: [], children: [] }
   const open = [root]
   const top = (): Block => open.at(-1) ?? root
@@ -155,7 +176,7 @@ export const outlineOf = (text: string): Outline => {
     } else {
       if (loose.has(start)) closeWhile(({ kind, depth }) => kind === "section" && depth === LABEL)
       top().lines.push(start)
-      if (code.has(start)) continue
+      if (code.has(start) || !isSurveyed) continue
       // Within an item, it is done with that item.
       if (OPEN_BOX.test(line) && top().kind === "section")
         problems.push({ line: start + 1, message: `If this is a task, make it an item of a list. ${ASK_FOR_PLAN}` })

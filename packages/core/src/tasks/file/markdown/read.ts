@@ -4,16 +4,24 @@ import { draftsOf, type Hold, type Note, type Part } from "../plan.ts"
 import { linkNeeds, type Mention } from "./needs.ts"
 import { type Block, linesBelow, OPEN_BOX, type Outline, outlineOf, textAt, within } from "./outline.ts"
 import { type Roles, rolesOf } from "./roles.ts"
+import { type Tree, treeOf } from "./tree.ts"
 import * as Words from "./words.ts"
 
 /** The parser takes memory for each. */
 const MAX_LINES = 100_000
 
-const planOf = (
-  outline: Outline,
-  roles: Roles,
-): { root: Part; notes: Array<LeftOut>; mentions: Map<Part, Mention> } => {
-  const { head, roleOf, isNumbered } = roles
+/** The plan, the items that were taken for notes, and what each part says of others. */
+interface Found {
+  readonly root: Part
+  readonly notes: ReadonlyArray<LeftOut>
+  readonly mentions: ReadonlyMap<Part, Mention>
+}
+
+/** Of a section's own text, only such a line speaks of what the section depends on. */
+const DEPENDENCY_LINE = /^\W{0,9}(depend|blocked by|prerequisite|requires).*/gim
+
+const planOf = (outline: Outline, tree: Tree, { roleOf }: Roles): Found => {
+  const { head, isNumbered } = tree
   const [notes, mentions] = [new Array<LeftOut>(), new Map<Part, Mention>()]
   const all = within(outline.root)
   const isSpecKit = all.some((block) => head(block).isParallel && head(block).hasBox)
@@ -34,24 +42,27 @@ const planOf = (
 
   /** `lines` are those that belong to it, after its first. */
   const taskOf = (block: Block, lines: ReadonlyArray<number>, above: Hold | undefined): Part => {
-    const { text, title, id, hold } = head(block)
+    const { text, title, id, hold, hasBox } = head(block)
     const boxes = block.kind === "section" ? within(block).filter((inner) => head(inner).hasBox) : []
     const isTicked = boxes.length > 0 && boxes.every((inner) => head(inner).hold === "done")
     const [prompt, said] = [`${text}\n${textAt(outline, lines)}`.trim(), prose(lines)]
     const task = {
       prompt,
-      words: Words.identityOf(title.slice(id?.length) || prompt),
+      words: Words.identityOf(title.slice(id?.length)) || prompt,
       criteria: Words.criteriaIn(said),
     }
     const own = hold ?? Words.statusIn(said) ?? (isTicked ? "done" : undefined)
-    return mentioned(block, `${text}\n${said}`, { ...common(block), task, hold: own ?? above })
+    // An open box under "Done" is worth a person's look.
+    const inherited = above === "done" && hasBox ? "dropped" : above
+    return mentioned(block, `${text}\n${said}`, { ...common(block), task, hold: own ?? inherited })
   }
 
   const noteOf = (block: Block): Note => {
     for (const inner of within(block)) {
-      const isListed =
-        inner.kind === "item" && (head(inner).hasBox || inner === block || roles.parentOf(inner)?.kind === "section")
-      if (isListed) notes.push({ line: inner.start + 1, text: common(inner).title, reason: "note" })
+      const isItem =
+        inner.kind === "item" && (head(inner).hasBox || inner === block || tree.parentOf(inner)?.kind === "section")
+      if (isItem || (inner === block && Words.isStage(head(inner))))
+        notes.push({ line: inner.start + 1, text: common(inner).title, reason: "note" })
     }
     return { text: withoutSamples([block.start, ...linesBelow(block)]), isRule: Words.isRules(head(block)) }
   }
@@ -62,28 +73,31 @@ const planOf = (
       lines.filter((at) => !(outline.code.has(at) && OPEN_BOX.test(outline.lines[at] ?? ""))),
     ).trim()
 
+  /** Items that give their whole order, or another than that of their numbers, are taken at their word. */
+  const isSpeltOut = (items: ReadonlyArray<Part>): boolean => {
+    const said = items.map((part) => mentions.get(part))
+    const places = new Map(said.map((mention, at) => [mention?.key, at]))
+    const looksAhead = (mention: Mention | undefined, at: number): boolean =>
+      mention?.references?.some(({ first, isFirm }) => isFirm && (places.get(first.key) ?? 0) > at) === true
+    return said.every((mention) => mention?.references !== undefined) || said.some(looksAhead)
+  }
+
   const isSeries = (block: Block, members: ReadonlyArray<readonly [Block, Part]>): boolean => {
-    const sections = members.filter(([{ kind }]) => kind === "section").map(([inner]) => head(inner))
-    const said = members.map(([, part]) => mentions.get(part))
-    const later = new Map(said.map((mention, at) => [mention?.key, at]))
-    const looksAhead = said.some((mention, at) =>
-      mention?.references?.some(({ first, isFirm }) => isFirm && (later.get(first.key) ?? 0) > at),
-    )
-    // A list that gives its whole order, or another than that of its numbers, is taken at its word.
-    if (looksAhead || said.every((mention) => mention?.references !== undefined && sections.length === 0)) return false
-    return (
-      isSpecKit ||
-      members.some(([inner]) => Words.isStage(head(inner))) ||
-      sections.some(({ id }) => id?.isOrdinal) ||
-      /^(task|step)$/.test(head(block).id?.word ?? "") ||
-      members.filter(([inner]) => within(inner).some(isNumbered)).length * 2 > members.length
-    )
+    if (isSpecKit) return true
+    if (members.every(([, part]) => part.task) && isSpeltOut(members.map(([, part]) => part))) return false
+    const isStep = ([inner, part]: readonly [Block, Part]): boolean =>
+      (!part.task && Words.isStage(head(inner))) ||
+      (inner.kind === "section" && (Words.isStage(head(inner)) || head(inner).id?.isOrdinal === true))
+    const isCounted = ([inner]: readonly [Block, Part]): boolean =>
+      isNumbered(inner) || (inner.kind === "section" && within(inner).some((item) => head(item).id?.isOrdinal))
+    const isOneTask = /^(task|step)$/.test(head(block).id?.word ?? "")
+    return isOneTask || members.some(isStep) || members.filter(isCounted).length * 2 > members.length
   }
 
   const groupOf = (block: Block, above: Hold | undefined): Part => {
     const isParent = block.kind === "item" && head(block).hasBox
     // Kiro ticks a parent whose optional steps are still open, and marks it under way once one step has begun.
-    const own = isParent ? head(block).hold : roles.rulingOf(block)
+    const own = isParent ? head(block).hold : tree.rulingOf(block)
     const hold = (isParent && (own === "done" || own === "under-way") ? undefined : own) ?? above
     const inner = block.children.filter((child) => roleOf(child) !== "note")
     const details = block.children.filter((child) => roleOf(child) === "note")
@@ -116,8 +130,12 @@ const planOf = (
       priority: Words.priorityOf(head(block)),
     }
     if (only?.task && criteria.length > 0) only.task.criteria = criteria
-    const said = isParent || head(block).id ? `${head(block).text}\n${prose(ownLines)}` : ""
-    return mentioned(block, said, { ...group, parts, isSeries: isSeries(block, members) })
+    const said = isParent ? [prose(ownLines)] : (prose(ownLines).match(DEPENDENCY_LINE) ?? [])
+    return mentioned(block, [head(block).text, ...said].join("\n"), {
+      ...group,
+      parts,
+      isSeries: isSeries(block, members),
+    })
   }
 
   return { root: groupOf(outline.root, undefined), notes, mentions }
@@ -129,9 +147,10 @@ export const readMarkdown = (text: string, defaults: TaskOptions): Reading => {
     return refused(`This is over the limit of ${MAX_LINES} lines for a plan. Split it.`, MAX_LINES + 1)
   const outline = outlineOf(text)
   if (outline.problems.length > 0) return { drafts: [], problems: outline.problems }
-  const roles = rolesOf(outline)
-  if (roles.problems.length > 0) return { drafts: [], problems: roles.problems }
-  const { root, notes, mentions } = planOf(outline, roles)
+  const tree = treeOf(outline.root)
+  const roles = rolesOf(tree, outline.exhibits)
+  if (roles.doubt) return { drafts: [], problems: [roles.doubt] }
+  const { root, notes, mentions } = planOf(outline, tree, roles)
   const problems = linkNeeds(root, mentions)
   if (problems.length > 0) return { drafts: [], problems }
   const { leftOut = [], ...reading } = draftsOf(root, defaults)

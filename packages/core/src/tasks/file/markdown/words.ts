@@ -96,7 +96,9 @@ const NOTES = phrase(
 const RULES = /\b(rules?|constraints|conventions|guidelines|principles|instructions|notes|important)\b/i
 const CRITERIA = "acceptance(?: criteria)?|criteria|definition of done|done when|complete when|exit criteria"
 const CRITERIA_HEADING = phrase(CRITERIA)
-const CHECKLIST = /\b(criteria|checklist|validation|metrics)\b/i
+const CHECKLIST = phrase(
+  "(?:success|completion) (?:criteria|metrics)|(?:automated|manual|final) verification|verification|(?:validation|verification|review|completion|testing) checklist|validation criteria",
+)
 const WORK = phrase("tasks?|steps|to ?dos?|action items|(?:next|implementation) steps")
 const PRIORITIES: Readonly<Record<string, number>> = { critical: 2, urgent: 2, high: 1, medium: 0, low: -1 }
 
@@ -169,12 +171,15 @@ export const isOnePhrase = (head: Head): boolean => phrasesOf(head).filter(bare)
 export const isCriteria = says(CRITERIA_HEADING)
 export const isWork = says(WORK)
 export const isRules = ({ title }: Head): boolean => RULES.test(title)
-export const isChecklist = ({ title }: Head): boolean => CHECKLIST.test(title)
+export const isChecklist = (head: Head): boolean => !isStage(head) && says(CHECKLIST)(head)
 
 /** "Phase 2", but also "Phase B" and "Final phase". */
 export const isStage = ({ id, title }: Head): boolean =>
   id?.key.includes(" ") ||
-  new RegExp(String.raw`^\W*((${STAGES}) ([A-Z]|[IVX]+|one|two|three)\b|\w+ phase\b)`, "iu").test(title)
+  new RegExp(
+    String.raw`^\W*((${STAGES}) ([A-Z]|[IVX]+|one|two|three)\b|(initial|first|next|last|final) phase\b)`,
+    "iu",
+  ).test(title)
 
 export const priorityNamed = (word: string): number | undefined =>
   Object.hasOwn(PRIORITIES, word.toLowerCase()) ? PRIORITIES[word.toLowerCase()] : undefined
