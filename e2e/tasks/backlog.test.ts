@@ -61,7 +61,7 @@ it("loads PostgreSQL's driver only when a database is set", async () => {
     const NODE_V8_COVERAGE = mkdtempSync(`${box.root}/loaded-`)
     await box.with({ env: { NODE_V8_COVERAGE, MUSTER_TASKS_DATABASE } }).muster("task", "ls")
     const reports = readdirSync(NODE_V8_COVERAGE).map((name) => readFileSync(`${NODE_V8_COVERAGE}/${name}`, "utf8"))
-    return reports.join().includes("dist/cli/postgres-")
+    return reports.join().includes("dist/cli/postgresStore-")
   }
   expect([await loadsDriver(), await loadsDriver("postgres:no-such-url@")]).toEqual([false, true])
 })

@@ -3,7 +3,7 @@ import { TaskStore } from "@muster/core"
 import { sampleTask, taskStoreContract } from "@muster/core/testing/contracts/taskStore"
 import { layerBase, layerTaskStore } from "@muster/node"
 import { openDatabase } from "@muster/node/NodeSqlite"
-import { makePostgresStore, migration } from "@muster/node/tasks/postgres/store"
+import { makePostgresStore, migration } from "@muster/node/tasks/postgres/postgresStore"
 import { Effect, Layer, Logger } from "effect"
 import {
   chmodSync,

@@ -22,7 +22,7 @@ export const layerTaskStore: Layer.Layer<TaskStore, never, BaseServices> = Layer
   Effect.gen(function* () {
     const [embedded, scope, host] = [yield* makeEmbeddedStore, yield* Effect.scope, yield* Host]
     const shared = Effect.fnUntraced(function* (url: string) {
-      const { makePostgresStore } = yield* Effect.promise(() => import("./postgres/store.ts"))
+      const { makePostgresStore } = yield* Effect.promise(() => import("./postgres/postgresStore.ts"))
       return yield* Scope.extend(makePostgresStore(url, host), scope)
     })
     const database = Settings.current.pipe(
