@@ -98,6 +98,9 @@ describe("order", () => {
       "## Phase 1\n- [ ] Sum\n- [ ] Tax\n## Phase 2\n- [x] Old\n## Phase 3\n- [ ] Send\n- [ ] Log\n## Polish\n- [ ] Tidy",
       "Sum Tax Send<Sum,Tax Log<Sum,Tax Tidy<Send,Log",
     ],
+    ["now and next", "## Now\n- Sum\n## Next\n- Tax", "Sum Tax<Sum"],
+    ["an order in the prose", "# Plan\n## Work\n- [ ] Sum\n- [ ] Tax\n## Rules\n- Go top to bottom", "Sum Tax<Sum"],
+    ["the open parts of a ticked parent", "- [x] Cart\n  - [x] Old\n  - [ ] Sum\n- [x] Mail\n  - [ ] Gone", "Sum"],
     ["phases in bold", "**Phase 1**\n\n- Sum\n\n**Phase 2**\n\n- Tax", "Sum Tax<Sum"],
     ["phases as items", "- Phase 1\n  - Sum\n  - Tax\n- Phase 2\n  - Send", "Sum Tax Send<Sum,Tax"],
     [
@@ -143,6 +146,9 @@ describe("order", () => {
     ],
     ["numbers that a dependency overrules", "1. Sum (depends on 2)\n2. Tax\n3. Log", "Sum<Tax Tax Log"],
   ])("%s", (_, text, expected) => expect(shape(text)).toBe(expected))
+
+  test("a Ralph loop's items go one after another", () =>
+    expect(shape("## High\n- [ ] Sum\n- [ ] Tax\n## Low\n- [ ] Log", "@fix_plan.md")).toBe("Sum Tax<Sum Log<Tax"))
 
   test("what depends on an item that is under way waits with it", () => {
     const text =

@@ -54,7 +54,7 @@ export const readTaskFile = ({ text: raw, name = "", defaults = {}, allowedKeys 
   const reading = isOther
     ? undefined
     : (readTracker(text, given) ??
-      (isYaml(text, name) ? readYaml(text, given, allowedKeys) : readMarkdown(text, given)))
+      (isYaml(text, name) ? readYaml(text, given, allowedKeys) : readMarkdown(text, given, name)))
   if (reading === undefined)
     return refused(
       `${subject} is no plan that muster knows (Markdown, YAML with "tasks:", Ralph's, Task Master's or beads' JSON), but \`muster task plan --file\` can make one of it.`,

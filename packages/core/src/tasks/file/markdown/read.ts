@@ -17,14 +17,28 @@ interface Found {
   readonly mentions: ReadonlyMap<Part, Mention>
 }
 
+/** The plan of a Ralph loop, which takes one item at a time, from the top. */
+const LOOP_PLAN = /(^|[/@])fix_plan\.md$/i
+
 /** Of a section's own text, only such a line speaks of what the section depends on. */
 const DEPENDENCY_LINE = /^\W{0,9}(depend|blocked by|prerequisite|requires).*/gim
 
-const planOf = (outline: Outline, tree: Tree, { roleOf }: Roles): Found => {
+const planOf = (outline: Outline, tree: Tree, { roleOf }: Roles, isLoop: boolean): Found => {
   const { head, isNumbered } = tree
   const [notes, mentions] = [new Array<LeftOut>(), new Map<Part, Mention>()]
   const all = within(outline.root)
   const isSpecKit = all.some((block) => head(block).isParallel && head(block).hasBox)
+  const saysInOrder = (block: Block): boolean =>
+    [block.head, ...block.lines.map((at) => outline.lines[at] ?? "")].some(Words.saysInOrder)
+  /** The groups that say so themselves, or in one of their notes. */
+  const ordered = new Set(
+    all.filter(
+      (block) =>
+        block.kind === "section" &&
+        (saysInOrder(block) ||
+          block.children.some((child) => roleOf(child) === "note" && within(child).some(saysInOrder))),
+    ),
+  )
   const prose = (lines: ReadonlyArray<number>): string =>
     textAt(
       outline,
@@ -85,6 +99,7 @@ const planOf = (outline: Outline, tree: Tree, { roleOf }: Roles): Found => {
   const isSeries = (block: Block, members: ReadonlyArray<readonly [Block, Part]>): boolean => {
     if (isSpecKit) return true
     if (members.every(([, part]) => part.task) && isSpeltOut(members.map(([, part]) => part))) return false
+    if (isLoop || tree.isUnder(block, (outer) => ordered.has(outer))) return true
     const isStep = ([inner, part]: readonly [Block, Part]): boolean =>
       (!part.task && Words.isStage(head(inner))) ||
       (inner.kind === "section" && (Words.isStage(head(inner)) || head(inner).id?.isOrdinal === true))
@@ -142,7 +157,7 @@ const planOf = (outline: Outline, tree: Tree, { roleOf }: Roles): Found => {
 }
 
 /** With tick boxes, the open ones are the tasks. Without, the items of the outermost lists are. */
-export const readMarkdown = (text: string, defaults: TaskOptions): Reading => {
+export const readMarkdown = (text: string, defaults: TaskOptions, name: string): Reading => {
   if (text.split("\n", MAX_LINES + 2).length > MAX_LINES + 1)
     return refused(`This is over the limit of ${MAX_LINES} lines for a plan. Split it.`, MAX_LINES + 1)
   const outline = outlineOf(text)
@@ -150,7 +165,7 @@ export const readMarkdown = (text: string, defaults: TaskOptions): Reading => {
   const tree = treeOf(outline.root)
   const roles = rolesOf(tree, outline.exhibits)
   if (roles.doubt) return { drafts: [], problems: [roles.doubt] }
-  const { root, notes, mentions } = planOf(outline, tree, roles)
+  const { root, notes, mentions } = planOf(outline, tree, roles, LOOP_PLAN.test(name))
   const problems = linkNeeds(root, mentions)
   if (problems.length > 0) return { drafts: [], problems }
   const { leftOut = [], ...reading } = draftsOf(root, defaults)

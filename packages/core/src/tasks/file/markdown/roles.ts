@@ -63,11 +63,16 @@ const markedRoles = (tree: Tree): Roles | undefined => {
   const units = new Set([...found].filter((unit) => hasBox(unit) || !head(unit).id || !boxIds.has(head(unit).id?.key)))
   if (units.size === 0 && !within(root).some(hasBox)) return undefined
 
+  /** Where a parent and only some of its parts are ticked, the others are still to do. */
+  const isDoneByParts = (parent: Block): boolean => {
+    const parts = parent.children.filter(hasBox)
+    const isDone = (block: Block): boolean => head(block).hold === "done"
+    return parts.some(isNumbered) || (isDone(parent) && parts.some(isDone) && !parts.every(isDone))
+  }
   const roleOf: Roles["roleOf"] = memoized((block) => {
     if (units.has(block)) return "task"
     if (isCriteria(block) || found.has(block) || (units.size > 0 && isChecklist(block))) return "note"
-    if (block.kind === "item" && hasBox(block))
-      return block.children.some((step) => hasBox(step) && isNumbered(step)) ? "group" : "task"
+    if (block.kind === "item" && hasBox(block)) return isDoneByParts(block) ? "group" : "task"
     if (block.children.some((child) => roleOf(child) !== "note")) return "group"
     // What is ruled out is no context either: an agent might take it for work.
     return block.kind === "item" && parentOf(block)?.kind === "section" && isRuledOut(tree, block) ? "task" : "note"

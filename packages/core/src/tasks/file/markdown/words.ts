@@ -177,9 +177,15 @@ export const isChecklist = (head: Head): boolean => !isStage(head) && says(CHECK
 export const isStage = ({ id, title }: Head): boolean =>
   id?.key.includes(" ") ||
   new RegExp(
-    String.raw`^\W*((${STAGES}) ([A-Z]|[IVX]+|one|two|three)\b|(initial|first|next|last|final) phase\b)`,
+    String.raw`^\W*((${STAGES}) ([A-Z]|[IVX]+|one|two|three)\b|(initial|first|next|last|final) phase\b|(now|next)$)`,
     "iu",
   ).test(title)
+
+const IN_ORDER =
+  /\b(top.to.bottom|in (this |the listed |the given )?order(?! to)|one at a time|sequentially|one (task|item) (per|at a time))\b/i
+
+/** A line of prose says that the items go one after another. One about phases says nothing of what is within them. */
+export const saysInOrder = (line: string): boolean => IN_ORDER.test(line) && !/\b(phases?|stages?|not)\b/i.test(line)
 
 export const priorityNamed = (word: string): number | undefined =>
   Object.hasOwn(PRIORITIES, word.toLowerCase()) ? PRIORITIES[word.toLowerCase()] : undefined
