@@ -6,7 +6,8 @@ import { layerIn } from "./support/layers.ts"
 import { describeWithTmux, sharedSandbox } from "./support/suite.ts"
 
 const claude = { agent: "claude", shellTool: "Bash", questions: true }
-const codex = { agent: "codex", shellTool: "exec_command", questions: true }
+/** Its default model calls the shell from a script, and doesn't wait for a question's answer. */
+const codex = { agent: "codex" }
 const opencode = { agent: "opencode" }
 const copilot = { agent: "copilot" }
 
@@ -17,6 +18,7 @@ const SUBJECTS: ReadonlyArray<ConformanceSubject> = [
   { ...codex, mode: "terminal" },
   { ...codex, mode: "headless" },
   { ...codex, mode: "ask", steers: true },
+  { ...codex, mode: "ask", args: ["--model", "gpt-5.5"], shellTool: "exec_command", questions: true },
   { ...opencode, mode: "terminal", shellTool: "bash", questions: true, steers: true },
   { ...opencode, mode: "headless" },
   { ...opencode, mode: "ask" },
@@ -28,12 +30,12 @@ const SUBJECTS: ReadonlyArray<ConformanceSubject> = [
 ]
 
 describeWithTmux("conformance", async () => {
-  const box = await sharedSandbox({ agents: MORE_AGENTS })
+  const box = await sharedSandbox({ agents: MORE_AGENTS, codexModel: null })
   const runtime = ManagedRuntime.make(layerIn(box))
   afterAll(() => runtime.dispose())
 
   for (const subject of SUBJECTS)
-    describe(`the real ${subject.agent}, ${subject.mode}`, () => {
+    describe([`the real ${subject.agent}, ${subject.mode}`, ...(subject.args ?? [])].join(" "), () => {
       for (const { name, run } of agentConformance(subject, directorOf(box.model)))
         test(name, ({ signal }) => runtime.runPromise(run, { signal }))
     })

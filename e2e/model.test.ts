@@ -3,6 +3,7 @@ import { describe, expect, test } from "vitest"
 import {
   type Agent,
   AGENTS,
+  callTool,
   fail,
   Gate,
   hold,
@@ -10,6 +11,7 @@ import {
   type Result,
   say,
   shell,
+  subagent,
   think,
   together,
 } from "./support/index.ts"
@@ -59,4 +61,13 @@ describe.each(AGENTS)("the scripted model, with %s", (agent) => {
     expect((await prompt(agent, `break ${agent}`)).code).toBe(1)
     expect(box.model.turns(`break ${agent}`)).toHaveLength(1)
   })
+})
+
+test("the steps work on a Codex model that calls its tools from JavaScript", async () => {
+  box.model.on("child's job", [shell("touch by-child"), say("Done.")])
+  const patch = callTool("apply_patch", { raw: "*** Begin Patch\n*** Add File: patched\n+text\n*** End Patch" })
+  const steps = [subagent("child's job"), patch, shell("until test -e by-child; do sleep 0.1; done; cat patched")]
+  box.model.on("script it", [...steps, say(({ toolResults }) => toolResults.at(-1)!)])
+  const { stdout } = await box.run(...COMMANDS.codex, "--model", "gpt-6.3-astra", "script it")
+  expect(stdout).toMatch(/^Script completed[^]*\ntext\n/)
 })

@@ -36,7 +36,12 @@ export function agentEnvironment(modelUrl: string): Record<string, string> {
 }
 
 /** Writes the settings of a user who has been through both agents' first run, and who is asked before changes. */
-export function configureAgents(home: string, modelUrl: string, trusted: ReadonlyArray<string>): void {
+export function configureAgents(
+  home: string,
+  modelUrl: string,
+  trusted: ReadonlyArray<string>,
+  codexModel: string | null = "gpt-5.5",
+): void {
   const projects = Object.fromEntries(trusted.map((path) => [path, { hasTrustDialogAccepted: true }]))
   writeFile(
     join(home, ".claude.json"),
@@ -55,9 +60,8 @@ export function configureAgents(home: string, modelUrl: string, trusted: Readonl
     join(home, ".gemini/settings.json"),
     JSON.stringify({
       security: { auth: { selectedType: "gemini-api-key" } },
-      model: { name: "gemini-2.5-flash" },
       privacy: { usageStatisticsEnabled: false },
-      general: { enableAutoUpdate: false },
+      general: { enableAutoUpdate: false, maxAttempts: 1 },
     }),
   )
   writeFile(join(home, ".copilot/config.json"), JSON.stringify({ trustedFolders: trusted }))
@@ -78,7 +82,7 @@ export function configureAgents(home: string, modelUrl: string, trusted: Readonl
   mkdirSync(join(home, ".config/opencode/node_modules"), { recursive: true })
   writeFile(
     join(home, ".codex/config.toml"),
-    `model = "gpt-5.5"
+    `${codexModel === null ? "" : `model = "${codexModel}"`}
 model_provider = "scripted"
 approval_policy = "on-request"
 sandbox_mode = "workspace-write"

@@ -15,6 +15,8 @@ export interface SandboxOptions {
   readonly agents?: ReadonlyArray<string>
   /** Whether both agents trust the project already. Default: true. */
   readonly trust?: boolean
+  /** Null leaves Codex on its own default, as the other agents are. Default: gpt-5.5, which has a price and plain tool calls. */
+  readonly codexModel?: string | null
   /** Added to the environment of everything that runs in the sandbox. */
   readonly env?: Readonly<Record<string, string>>
   /** Written to muster's config.json. */
@@ -142,7 +144,7 @@ export async function sandbox(options: SandboxOptions = {}): Promise<Sandbox> {
     ...agentEnvironment(model.url),
     ...options.env,
   }
-  configureAgents(home, model.url, options.trust === false ? [] : [project])
+  configureAgents(home, model.url, options.trust === false ? [] : [project], options.codexModel)
   writeFile(join(home, ".gitconfig"), "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n")
   if (options.config !== undefined) {
     mkdirSync(musterHome, { mode: 0o700 })

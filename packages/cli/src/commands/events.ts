@@ -30,6 +30,7 @@ const detailOf = ({ type, data }: LogEvent): string =>
   [
     data.outcome,
     data.reason,
+    data.outcome === "failed" && data.cause !== "limit" && data.cause !== "other" && data.cause,
     type === "worker_idle" && Schema.is(Limit)(data.limit) && limitOf(data.limit),
     type === "worker_started" && Schema.is(SwarmMembership)(data.swarm) && placeInSwarm(data.swarm),
     type === "worker_waiting" && Json.object(data.waiting_for).summary,

@@ -116,6 +116,7 @@ export const workerDetails = (worker: Worker): string => {
     ["Budget", worker.budgetUsd === undefined ? null : dollars(worker.budgetUsd)],
     ["Note", worker.note && oneLine(worker.note)],
     ["Limit", worker.limit ? colour.yellow(limitOf(worker.limit)) : null],
+    ["Cause", worker.cause ?? null],
     ["Last error", worker.lastError && colour.red(oneLine(worker.lastError))],
     ...worker.queued.map(
       ({ id, preview, queuedAt, held }) =>

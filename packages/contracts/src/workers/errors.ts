@@ -1,6 +1,6 @@
 import { Schema } from "effect"
 import { failure } from "../advice.ts"
-import { Worker } from "./worker.ts"
+import { FailureCause, Worker } from "./worker.ts"
 
 /** No worker, or more than one, answers to that name. */
 export class WorkerNotFoundError extends Schema.TaggedError<WorkerNotFoundError>()("WorkerNotFoundError", {
@@ -15,7 +15,11 @@ export class NameTakenError extends Schema.TaggedError<NameTakenError>()("NameTa
 export class TooManyWorkersError extends Schema.TaggedError<TooManyWorkersError>()("TooManyWorkersError", failure) {}
 
 /** The agent or directory is missing, the session is open elsewhere, or the agent exited as it started. */
-export class LaunchError extends Schema.TaggedError<LaunchError>()("LaunchError", failure) {}
+export class LaunchError extends Schema.TaggedError<LaunchError>()("LaunchError", {
+  /** What the agent said is wrong, as for a turn: `account` if it wants a login. */
+  reason: Schema.optional(FailureCause),
+  ...failure,
+}) {}
 
 /** The worker shows a dialog, so nothing was typed. The command line exits 3. */
 export class WorkerWaitingError extends Schema.TaggedError<WorkerWaitingError>()("WorkerWaitingError", {

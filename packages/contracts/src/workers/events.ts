@@ -2,7 +2,7 @@ import { Schema } from "effect"
 import { advice, failure } from "../advice.ts"
 import { AgentName, SessionId, Timestamp, WorkerId } from "../common.ts"
 import { ProcessIdentity } from "../system/processes.ts"
-import { Limit, SwarmMembership, UsageWindow, WaitingFor, WorkerMode, WorkerState } from "./worker.ts"
+import { FailureCause, Limit, SwarmMembership, UsageWindow, WaitingFor, WorkerMode, WorkerState } from "./worker.ts"
 
 /** One line of the event log. Types and keys that this version doesn't know are kept. */
 export const LogEvent = Schema.Struct({
@@ -96,6 +96,8 @@ export const WorkerRecord = Schema.Struct({
   open_turn: Text,
   /** Names the turn that ended last. */
   last_turn: Schema.optional(Schema.String),
+  /** Why that turn failed. */
+  cause: Schema.optional(nullable(FailureCause)),
   /** That turn was cut off by the end of its agent. */
   cut_off: Schema.optional(Schema.Boolean),
   /** That turn hit a usage limit, at this time. */

@@ -70,10 +70,19 @@ export const UsageLimits = Schema.Struct({
 })
 export type UsageLimits = typeof UsageLimits.Type
 
+/**
+ * Why a turn failed. `passing` is an overload, a server's error or a dropped link, and `limit` a usage limit. `account`
+ * is a login that is refused or has no credit, `context` a conversation that is too long, and `refusal` the model's own.
+ */
+export const FailureCause = Schema.Literal("passing", "limit", "account", "context", "refusal", "other")
+export type FailureCause = typeof FailureCause.Type
+
 /** How a turn ended. `text` is the agent's last words, or the error if it failed. */
 export const Reply = Schema.Struct({
   text: Schema.String,
   outcome: Schema.Literal("completed", "failed", "interrupted"),
+  /** Given if the turn failed. */
+  cause: Schema.optional(FailureCause),
   /** The turn failed because its agent ended in the middle of it. The conversation can go on. */
   cutOff: Schema.optional(Schema.Boolean),
   /** The turn failed at a usage limit. */
@@ -148,6 +157,8 @@ export const Worker = Schema.Struct({
   lastError: Schema.NullOr(Schema.String),
   /** What a person can do about its dialog, its stop or its `lastError`. */
   advice,
+  /** Why its last turn failed, if it did. This lasts until another turn starts. */
+  cause: Schema.optional(FailureCause),
   /** Its agent ended in the middle of its last turn. This lasts until another turn starts. */
   cutOff: Schema.optional(Schema.Boolean),
   /** Its last turn hit a usage limit. */

@@ -1,9 +1,9 @@
 import type { FileSystem, Path } from "@effect/platform"
 import type {
   Evidence,
+  FailureCause,
   FileError,
   LaunchError,
-  Limit,
   ProcessError,
   ProcessIdentity,
   Reply,
@@ -64,7 +64,10 @@ export type Signal =
       readonly outcome: Reply["outcome"]
       readonly text?: string
       readonly background?: boolean
-      readonly limit?: Limit
+      /** Why it failed. Without one, muster goes by the error's text. */
+      readonly cause?: FailureCause
+      /** When a `limit` ends. */
+      readonly resetsAt?: string | null
     }
   | { readonly kind: "windows"; readonly windows: ReadonlyArray<UsageWindow> }
   /** The agent will go on by itself once its usage limit has reset. */

@@ -1,4 +1,4 @@
-import type { Reply, ToolRequest } from "@muster/contracts"
+import type { FailureCause, Reply, ToolRequest } from "@muster/contracts"
 import type { LaunchArguments } from "./abilities.ts"
 import type { Question } from "./dialogs.ts"
 import type { JsonObject } from "./json.ts"
@@ -12,8 +12,8 @@ export interface AgentProtocol {
   readonly launchArguments: LaunchArguments
   /** The arguments name the model, so the protocol need not. */
   readonly namesModel?: boolean
-  /** It reports a failed turn as a reply that holds this text. Its transcript then says whether it did fail. */
-  readonly errorMark?: string
+  /** It reports a failed turn as a reply that matches this. Its transcript then says whether it did fail. */
+  readonly errorMark?: RegExp
   /** muster writes the conversation down, in `sessions/` of the agent's home. */
   readonly isTranscribed?: boolean
   /** How long it may stay silent as it starts, unless `agents.NAME.start_seconds` is set. Default: 15. */
@@ -71,7 +71,7 @@ export interface Link {
   readonly note: (record: JsonObject) => void
   readonly end: (reply: Reply) => void
   /** The agent is of no use. The words follow its name. */
-  readonly fail: (why: string) => void
+  readonly fail: (why: string, cause?: FailureCause) => void
   readonly after: (ms: number, then: () => void) => void
 }
 

@@ -54,6 +54,7 @@ const notify = (
       MUSTER_EVENT: notice,
       MUSTER_WORKER_NAME: worker.name,
       MUSTER_WORKER_STATE: worker.state,
+      MUSTER_CAUSE: worker.cause ?? "",
       MUSTER_DETAIL: (worker.waitingFor?.summary ?? worker.lastError ?? string(event.data.reason) ?? "").replaceAll(
         "\0",
         "",

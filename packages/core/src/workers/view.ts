@@ -81,6 +81,7 @@ export const toWorker = (record: WorkerRecord, seen: Seen): Worker => {
     note: record.coordinator_annotation,
     lastError: record.last_error,
     ...(advice.length > 0 && { advice }),
+    ...(record.cause && { cause: record.cause }),
     ...(record.limit && { limit: { resetsAt: record.limit.resetsAt } }),
     ...(record.cut_off && { cutOff: true }),
     queued: seen.queued,

@@ -1,8 +1,9 @@
-import type { Reply, ToolRequest } from "@muster/contracts"
+import type { FailureCause, Reply, ToolRequest } from "@muster/contracts"
 import { Predicate, Record } from "effect"
 import { array, isObject, object, string } from "../json.ts"
 import type { Link } from "../protocol.ts"
-import { type Acp, isKind, type Sent } from "./messages.ts"
+import { rpcErrorText } from "../Rpc.ts"
+import { type Acp, causeOfError, isKind, LOGIN_REQUIRED, type Sent } from "./messages.ts"
 
 type Call = Sent<Acp.ToolCallUpdate>
 
@@ -19,6 +20,11 @@ const resultOf = ({ content, rawOutput }: Call): string =>
     .join("\n") ||
   (string(rawOutput) ?? JSON.stringify(rawOutput) ?? "")
 
+const STOPS: ReadonlyMap<unknown, FailureCause> = new Map<Acp.StopReason, FailureCause>([
+  ["max_tokens", "context"],
+  ["refusal", "refusal"],
+])
+
 /** Folds one turn's `session/update`s into its reply, and into records for muster's transcript. */
 export class Turn {
   readonly denials: Array<ToolRequest> = []
@@ -29,11 +35,29 @@ export class Turn {
   private lastWords = ""
   private messageId: unknown
 
-  constructor(private readonly note: Link["note"]) {}
+  /** How far the model's latest response has come. */
+  private response: "awaited" | "begun" | "counted" = "awaited"
+  private hasRetried = false
+  private hasCounted = false
+
+  /** `hidesBreaks`: as Gemini CLI 0.72 does, it says `end_turn` when the model's answer broke off or never came. */
+  constructor(
+    private readonly note: Link["note"],
+    private readonly hidesBreaks: boolean,
+  ) {}
 
   update(update: Sent<Acp.SessionUpdate>): void {
     const text = string(object(update.content).text) ?? ""
-    if (isKind(update, "agent_message_chunk")) {
+    if (isKind(update, "agent_thought_chunk") && object(update._meta).retry === true) {
+      // What the broken response said is said again.
+      this.pending.text = ""
+      this.hasRetried = true
+      this.response = "awaited"
+    } else if (isKind(update, "usage_update")) {
+      this.hasCounted = true
+      if (this.response === "begun") this.response = "counted"
+    } else if (isKind(update, "agent_message_chunk")) {
+      if (text.trim() !== "") this.response = "begun"
       const messageId = update.messageId ?? this.messageId
       if (messageId !== this.messageId && this.pending.text) this.flush()
       this.messageId = messageId
@@ -49,6 +73,8 @@ export class Turn {
     const [id, request] = [call.toolCallId, requestOf(call)]
     const isOver = news.status === "completed" || news.status === "failed"
     if (known === undefined) this.flush()
+    this.response = "awaited"
+    this.hasRetried = false
     // A call's last mention retitles it with its result.
     if (known === undefined || (!isOver && JSON.stringify(requestOf(known)) !== JSON.stringify(request)))
       this.note({ type: known ? "input" : "call", id, ...request })
@@ -70,16 +96,29 @@ export class Turn {
     this.pending = { text: "", thinking: "" }
   }
 
+  /** A response that is whole has its tokens counted after it, unless the provider never counts. */
+  private get hiddenBreak(): Pick<Reply, "text" | "cause"> | undefined {
+    const { hidesBreaks, response, hasRetried, hasCounted, calls } = this
+    if (hidesBreaks && response === "begun" && (hasRetried || hasCounted))
+      return { text: "The model's answer broke off.", cause: "passing" }
+    const isEmpty = hidesBreaks && response === "awaited" && (hasRetried || calls.size === 0)
+    return isEmpty ? { text: "The model gave no answer, or its answer was blocked.", cause: "other" } : undefined
+  }
+
   /** Qwen Code 0.15 answers a cancellation with an error, and OpenCode 1.19 a refusal with `end_turn`. */
-  finish(stopReason: unknown, error?: string): Reply {
+  finish(stopReason: unknown, error?: Sent<Acp.Error>): Reply {
     this.flush()
-    const { denials, cancelled, lastWords: text } = this
-    if (stopReason === "end_turn" && cancelled !== "refusal") return { text, outcome: "completed", denials }
+    const { denials, cancelled, hiddenBreak, lastWords: text } = this
+    const isDone = stopReason === "end_turn" && cancelled !== "refusal"
+    if (isDone && !hiddenBreak) return { text, outcome: "completed", denials }
     if (stopReason === "cancelled" || cancelled) return { text, outcome: "interrupted", denials }
-    return {
-      text: error ?? `The agent stopped early (${String(stopReason)}). ${text}`.trim(),
-      outcome: "failed",
-      denials,
+    const failed = { outcome: "failed", denials } as const
+    if (isDone && hiddenBreak) return { ...failed, ...hiddenBreak }
+    if (error === undefined) {
+      const cause = STOPS.get(stopReason) ?? "other"
+      return { ...failed, text: `The agent stopped early (${String(stopReason)}). ${text}`.trim(), cause }
     }
+    const [login, cause] = [error.code === LOGIN_REQUIRED ? "The agent wants a login: " : "", causeOfError(error)]
+    return { ...failed, text: login + rpcErrorText(error), ...(cause && { cause }) }
   }
 }

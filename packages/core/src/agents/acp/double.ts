@@ -9,6 +9,13 @@ const OPTIONS: ReadonlyArray<Acp.PermissionOption> = [
   { optionId: "no", kind: "reject_once", name: "Reject" },
 ]
 
+const STOPS: ReadonlyMap<string, Acp.StopReason> = new Map([
+  ["completed", "end_turn"],
+  ["interrupted", "cancelled"],
+  ["context", "max_tokens"],
+  ["refusal", "refusal"],
+])
+
 const serve: AgentDouble["serve"] = (agent) => {
   let sessionId = ""
   let promptId: unknown
@@ -53,9 +60,10 @@ const serve: AgentDouble["serve"] = (agent) => {
           ]
         }
         case "end": {
-          const { outcome, text: message } = happening
-          if (outcome === "failed") return [{ id: promptId, error: { code: 500, message } }]
-          return [{ id: promptId, result: { stopReason: outcome === "completed" ? "end_turn" : "cancelled" } }]
+          const { outcome, text: message, failure } = happening
+          const stopReason = STOPS.get(failure?.cause ?? outcome)
+          const error = { code: failure?.status ?? -32603, message }
+          return [{ id: promptId, ...(stopReason ? { result: { stopReason } } : { error }) }]
         }
       }
     },

@@ -1,5 +1,8 @@
 import type * as Acp from "@agentclientprotocol/sdk"
+import type { FailureCause } from "@muster/contracts"
+import { causeOf } from "../causes.ts"
 import { array, object } from "../json.ts"
+import { rpcErrorText } from "../Rpc.ts"
 
 /** ACP's messages, by the types of its SDK. Nothing of the SDK is loaded. */
 
@@ -22,3 +25,10 @@ export const isKind = (
 ): boolean => kinds.some((kind) => kind === sessionUpdate)
 
 export const LOGIN_REQUIRED: Acp.ErrorCode = -32000
+
+/** Gemini CLI gives the provider's HTTP status as its error's code, and others follow it for 429. */
+export const causeOfError = (error: Sent<Acp.Error>): FailureCause | undefined =>
+  causeOf(
+    { code: error.code, status: Number(error.code) > 0 ? error.code : undefined, text: rpcErrorText(error) },
+    { [LOGIN_REQUIRED]: "account" },
+  )

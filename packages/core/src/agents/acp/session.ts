@@ -1,7 +1,7 @@
 import { type JsonObject, object, string } from "../json.ts"
 import type { Link, Opening } from "../protocol.ts"
 import { type Rpc, rpcErrorText } from "../Rpc.ts"
-import { type Acp, allSent, LOGIN_REQUIRED, type Requests, type Sent, sent } from "./messages.ts"
+import { type Acp, allSent, causeOfError, LOGIN_REQUIRED, type Requests, type Sent, sent } from "./messages.ts"
 
 const VERSION = 1
 /** A login that takes longer than this is waiting for a person. */
@@ -14,6 +14,8 @@ export interface Session {
   /** Another process could go on with it. */
   readonly lasts: boolean
   readonly model: string | undefined
+  /** The name that the program gives itself. */
+  readonly program: unknown
 }
 
 /** ACP's handshake. muster offers no files and no terminal, so the agent uses its own tools. */
@@ -28,7 +30,7 @@ export const openSession = (
 
   const wantsLogin = (error: JsonObject): void => {
     const ways = logins.flatMap(({ name }) => string(name) ?? []).join(", ")
-    link.fail(`wants a login: ${rpcErrorText(error)}\nRun it yourself, and log in${ways && ` (${ways})`}.`)
+    link.fail(`wants a login: ${rpcErrorText(error)}\nRun it yourself, and log in${ways && ` (${ways})`}.`, "account")
   }
 
   /** Choosing among several ways is the user's to do: Gemini CLI saves the choice, and drops the login that it had. */
@@ -53,7 +55,7 @@ export const openSession = (
     rpc.call(method, params, next, (error) =>
       error.code === LOGIN_REQUIRED
         ? logIn(error, () => step(method, params, what, next))
-        : link.fail(`could not ${what}: ${rpcErrorText(error)}`),
+        : link.fail(`could not ${what}: ${rpcErrorText(error)}`, causeOfError(error)),
     )
 
   const chooseModel = (sessionId: string, { configOptions, models }: Opened, next: (model?: string) => void): void => {
@@ -67,16 +69,17 @@ export const openSession = (
     else link.fail("offers no choice of model over ACP. Leave --model out, or pass the agent's own option after `--`.")
   }
 
-  const open = ({ protocolVersion, agentCapabilities, authMethods }: Sent<Acp.InitializeResponse>): void => {
+  const open = ({ protocolVersion, agentCapabilities, authMethods, agentInfo }: Sent<Acp.InitializeResponse>): void => {
     if (protocolVersion !== VERSION)
       return link.fail(`speaks version ${JSON.stringify(protocolVersion)} of ACP, and muster version ${VERSION}.`)
     logins = allSent(authMethods)
     const { loadSession, sessionCapabilities } = sent<Acp.AgentCapabilities>(agentCapabilities)
     const resumes = sent<Acp.SessionCapabilities>(sessionCapabilities).resume
     const goOn = loadSession === true ? "session/load" : resumes ? "session/resume" : undefined
+    const program = sent<Acp.Implementation>(agentInfo).name
     const finish = (result: Opened): void => {
       const id = resume ?? string(result.sessionId)
-      if (id) chooseModel(id, result, (model) => opened({ id, lasts: goOn !== undefined, model }))
+      if (id) chooseModel(id, result, (model) => opened({ id, lasts: goOn !== undefined, model, program }))
       else link.fail("opened a session without an id.")
     }
     if (resume === null) step("session/new", { cwd, mcpServers: [] }, "open a session", finish)

@@ -1,7 +1,7 @@
 import { array, string } from "../json.ts"
 import type { Decision, Prompt, Wire } from "../protocol.ts"
-import { Rpc, rpcErrorText } from "../Rpc.ts"
-import { type Acp, allSent, isKind, LOGIN_REQUIRED, type Requests, type Sent, sent } from "./messages.ts"
+import { Rpc } from "../Rpc.ts"
+import { type Acp, allSent, isKind, type Requests, type Sent, sent } from "./messages.ts"
 import { usageRecords } from "./meter.ts"
 import { openSession } from "./session.ts"
 import { requestOf, Turn } from "./Turn.ts"
@@ -20,6 +20,7 @@ const CANCELLED: Acp.RequestPermissionResponse = { outcome: { outcome: "cancelle
 const speak: Wire["speak"] = (opening, link) => {
   let sessionId = ""
   let model: string | undefined
+  let program: unknown
   let hasCommands = false
   /** Says, once, that the agent has the prompt that it was last sent. */
   let hear: (() => void) | undefined
@@ -90,8 +91,8 @@ const speak: Wire["speak"] = (opening, link) => {
   })
 
   const prompt = ({ id, text, command }: Prompt): void => {
-    const started = (turn = new Turn(link.note))
-    const finish = (response: Sent<Acp.PromptResponse>, error?: string): void => {
+    const started = (turn = new Turn(link.note, program === "gemini-cli" && !command))
+    const finish = (response: Sent<Acp.PromptResponse>, error?: Sent<Acp.Error>): void => {
       hear?.()
       turn = undefined
       unanswered.clear()
@@ -111,9 +112,7 @@ const speak: Wire["speak"] = (opening, link) => {
         sessionId,
         prompt: [{ type: "text", text: looksLikeCommand && hasCommands ? NO_COMMAND + text : text }],
       }
-      rpc.call("session/prompt", params, finish, (error) =>
-        finish({}, `${error.code === LOGIN_REQUIRED ? "The agent wants a login: " : ""}${rpcErrorText(error)}`),
-      )
+      rpc.call("session/prompt", params, finish, (error) => finish({}, error))
       rpc.call(RECEIPT, {}, heard, heard)
     }
     if (looksLikeCommand && !hasCommands) link.after(COMMANDS_MS, send)
@@ -123,6 +122,7 @@ const speak: Wire["speak"] = (opening, link) => {
   openSession(rpc, opening, link, (session) => {
     sessionId = session.id
     model = session.model
+    program = session.program
     link.session(session.id)
     link.ready(session.lasts)
   })

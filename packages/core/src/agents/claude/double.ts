@@ -9,6 +9,7 @@ import {
   makeWriteRecords,
   valueAfter,
 } from "../../testing/agents/AgentDouble.ts"
+import type { Failure } from "../../testing/script/steps.ts"
 import { FOLDER_VARIABLE } from "../abilities.ts"
 import { object, string } from "../json.ts"
 import { toolUse } from "./scriptedCalls.ts"
@@ -33,6 +34,17 @@ const assistant = (block: object, stop_reason: string, more?: object): object =>
   ...more,
 })
 
+const failed = (text: string, { status, cause, resetSeconds }: Partial<Failure> = {}): object =>
+  assistant(
+    { type: "text", text: cause === "context" ? "Prompt is too long" : text },
+    cause === "refusal" ? cause : "stop_sequence",
+    {
+      isApiErrorMessage: true,
+      apiErrorStatus: status,
+      apiErrorParams: { rate_limit_info: { resetsAt: resetSeconds } },
+    },
+  )
+
 const recordsOf = (happening: Happening, headless: boolean): ReadonlyArray<object> => {
   switch (happening.type) {
     case "prompt": {
@@ -55,16 +67,7 @@ const recordsOf = (happening: Happening, headless: boolean): ReadonlyArray<objec
     }
     case "end":
       if (happening.outcome === "interrupted") return [user([{ type: "text", text: "[Request interrupted by user]" }])]
-      if (happening.outcome === "failed")
-        return [
-          assistant({ type: "text", text: happening.text }, "stop_sequence", {
-            isApiErrorMessage: true,
-            ...(happening.limit && {
-              apiError: "usage_limit_reached",
-              apiErrorParams: { rate_limit_info: { resetsAt: happening.limit.resetSeconds } },
-            }),
-          }),
-        ]
+      if (happening.outcome === "failed") return [failed(happening.text, happening.failure)]
       return headless ? [] : [{ type: "system", subtype: "turn_duration" }]
   }
 }

@@ -1,5 +1,6 @@
 import type { UsageWindow } from "@muster/contracts"
 import type { AgentTurns, Signal } from "../abilities.ts"
+import { causeOf, type Causes } from "../causes.ts"
 import { array, type JsonObject, number, object, string } from "../json.ts"
 import { resetTime } from "../limits.ts"
 import { textsOf } from "../text.ts"
@@ -25,17 +26,32 @@ export const windowsOf = (info: JsonObject): ReadonlyArray<UsageWindow> => {
   })
 }
 
+/** Without a subscription, Claude Code 2.1 knows of a limit only that it got a 429. */
+const CAUSES: Causes = {
+  authentication_failed: "account",
+  oauth_org_not_allowed: "account",
+  billing_error: "account",
+  rate_limit: "limit",
+  overloaded: "passing",
+  server_error: "passing",
+  refusal: "refusal",
+}
+
 const ofAssistant = (record: JsonObject): ReadonlyArray<Signal> => {
   const message = object(record.message)
   const text = textsOf(message.content).join("\n")
   if (record.isApiErrorMessage === true) {
     const info = object(object(record.apiErrorParams).rate_limit_info)
-    // Without a subscription, Claude Code 2.1 knows only that it got a 429.
-    const isLimit = record.apiError === "usage_limit_reached" || record.error === "rate_limit"
-    const limit = isLimit ? { resetsAt: resetTime(info.resetsAt) } : undefined
+    const code =
+      message.stop_reason === "refusal"
+        ? "refusal"
+        : record.apiError === "usage_limit_reached"
+          ? "rate_limit"
+          : record.error
+    const cause = causeOf({ code, status: record.apiErrorStatus, text }, CAUSES)
     return [
       { kind: "windows", windows: windowsOf(info) },
-      { kind: "ended", outcome: "failed", text, limit },
+      { kind: "ended", outcome: "failed", text, cause, resetsAt: resetTime(info.resetsAt) },
     ]
   }
   if (message.model === "<synthetic>") return []

@@ -22,6 +22,12 @@ const TITLES: Readonly<Record<Activity, string>> = {
 /** How much of the thread's id the title has room for. */
 const TITLE_ID_LENGTH = 29
 
+const ERRORS: ReadonlyMap<unknown, string> = new Map([
+  ["limit", "usage_limit_exceeded"],
+  ["context", "context_window_exceeded"],
+  ["refusal", "cyber_policy"],
+])
+
 const event = (type: string, more?: object): object => ({ type: "event_msg", payload: { type, ...more } })
 const item = (type: string, more: object): object => ({ type: "response_item", payload: { type, ...more } })
 
@@ -49,12 +55,13 @@ const recordsOf = (happening: Happening): ReadonlyArray<object> => {
         }),
       ]
     case "end": {
-      const { outcome, text, limit } = happening
+      const { outcome, text, failure } = happening
       if (outcome === "interrupted") return [event("turn_aborted", { reason: "interrupted" })]
-      const primary = { used_percent: 100, window_minutes: 300, resets_at: limit?.resetSeconds }
-      const error = { message: text, codex_error_info: limit && "usage_limit_exceeded" }
+      const primary = { used_percent: 100, window_minutes: 300, resets_at: failure?.resetSeconds }
+      const request = { http_connection_failed: { http_status_code: failure?.status } }
+      const error = { message: text, codex_error_info: ERRORS.get(failure?.cause) ?? request }
       return [
-        ...(limit ? [event("token_count", { rate_limits: { primary } })] : []),
+        ...(failure?.cause === "limit" ? [event("token_count", { rate_limits: { primary } })] : []),
         event("task_complete", outcome === "failed" ? { error } : { last_agent_message: text }),
       ]
     }

@@ -1,6 +1,7 @@
-import type { UsageWindow } from "@muster/contracts"
+import type { FailureCause, UsageWindow } from "@muster/contracts"
 import { parseJson } from "../../system/lines.ts"
 import type { AgentTurns, Signal } from "../abilities.ts"
+import { causeOf, type Causes } from "../causes.ts"
 import { type JsonObject, number, object, string } from "../json.ts"
 import { resetTime } from "../limits.ts"
 import { textsOf } from "../text.ts"
@@ -16,6 +17,34 @@ export const errorText = (error: unknown): string | undefined => {
   return string(object(object(parseJson(message ?? "")).error).message) ?? message
 }
 
+const CAUSES: Causes = {
+  context_window_exceeded: "context",
+  usage_limit_exceeded: "limit",
+  rate_limit_exceeded: "limit",
+  api_key_spend_limit_exceeded: "account",
+  project_spend_limit_exceeded: "account",
+  organization_spend_limit_exceeded: "account",
+  unauthorized: "account",
+  cyber_policy: "refusal",
+  bio_policy: "refusal",
+  misalignment_policy_violation: "refusal",
+  flex_unavailable: "passing",
+  policy_capacity_unavailable: "passing",
+  server_overloaded: "passing",
+  internal_server_error: "passing",
+}
+
+/** Codex 0.177 gives the first two the name of a usage limit, though no reset ends them, and the third no name. */
+const NO_ACCOUNT = /^(Quota exceeded|To use Codex with your|Missing environment variable)/
+
+/** `info` is a name, or for a request that failed an object such as `{http_connection_failed: {http_status_code}}`. */
+const causeOfError = (info: unknown, text: string): FailureCause | undefined => {
+  const [request] = Object.values(object(info)).filter((details) => "http_status_code" in object(details))
+  const status = object(request).http_status_code
+  if (NO_ACCOUNT.test(text)) return "account"
+  return status === null ? "passing" : causeOf({ code: info, status, text }, CAUSES)
+}
+
 const windowOf = ({ used_percent, window_minutes, resets_at }: JsonObject): ReadonlyArray<UsageWindow> => {
   const [usedPercent, minutes = 0] = [number(used_percent), number(window_minutes)]
   const name =
@@ -29,9 +58,9 @@ const ofEvent = (event: JsonObject): ReadonlyArray<Signal> => {
     case "task_started":
       return [{ kind: "started" }]
     case "task_complete": {
-      const limit = object(event.error).codex_error_info === "usage_limit_exceeded" ? { resetsAt: null } : undefined
+      const cause = error === undefined ? undefined : causeOfError(object(event.error).codex_error_info, error)
       const text = error ?? string(event.last_agent_message)
-      return [{ kind: "ended", outcome: error ? "failed" : "completed", text, limit }]
+      return [{ kind: "ended", outcome: error ? "failed" : "completed", text, cause }]
     }
     case "token_count": {
       const { primary, secondary } = object(event.rate_limits)

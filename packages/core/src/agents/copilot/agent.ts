@@ -1,7 +1,7 @@
 import { Effect } from "effect"
 import type { Agent } from "../Agent.ts"
 import { dialog } from "./dialog.ts"
-import { copilotHome } from "./events.ts"
+import { copilotHome, FILTERED } from "./events.ts"
 import { headlessOutput } from "./headless.ts"
 import { copilotHistory } from "./history.ts"
 import { acpArguments, lastingOptions, launchArguments, takesSessionId } from "./launch.ts"
@@ -42,5 +42,11 @@ export const copilot: Agent = {
   // Over ACP it asks even for what only reads, and a refusal ends its turn. On its own it does neither.
   headless: { launchArguments, output: headlessOutput },
   // Copilot CLI 1.0 passes an API error on as the model's own words.
-  protocol: { wire: "acp", launchArguments: acpArguments, namesModel: true, errorMark: "Error: ", startSeconds: 60 },
+  protocol: {
+    wire: "acp",
+    launchArguments: acpArguments,
+    namesModel: true,
+    errorMark: new RegExp(`Error: |${FILTERED}`),
+    startSeconds: 60,
+  },
 }

@@ -37,3 +37,6 @@ export const callsOf = ({ toolRequests }: JsonObject): ReadonlyArray<PendingCall
   array(toolRequests)
     .map(object)
     .map((call) => ({ id: String(call.toolCallId), tool: String(call.name), input: call.arguments ?? {} }))
+
+/** Copilot CLI 1.0 reports a refusal as an answer of the model's, in these words. */
+export const FILTERED = "The model returned no content because the response was blocked by content filtering."

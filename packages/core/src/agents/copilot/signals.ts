@@ -1,9 +1,19 @@
 import type { AgentTurns, Signal } from "../abilities.ts"
+import { causeOf, type Causes } from "../causes.ts"
 import { type JsonObject, number, object, string } from "../json.ts"
-import { callsOf, isDenied, isSubagents, promptOf } from "./events.ts"
+import { callsOf, FILTERED, isDenied, isSubagents, promptOf } from "./events.ts"
+
+const CAUSES: Causes = {
+  authentication: "account",
+  authorization: "account",
+  quota: "limit",
+  rate_limit: "limit",
+  context_limit: "context",
+}
 
 /** Nothing marks a turn's end: `assistant.turn_end` follows every response. It ends with one that calls no tool. */
 const ofMessage = (data: JsonObject): ReadonlyArray<Signal> => {
+  if (data.content === FILTERED) return [{ kind: "ended", outcome: "failed", text: FILTERED, cause: "refusal" }]
   const calls = callsOf(data).map((call): Signal => ({ kind: "call", call }))
   const isPart = data.phase === "commentary" || (number(data.chunkIndex) ?? 0) + 1 < (number(data.chunkCount) ?? 1)
   const final = calls.length === 0 && !isPart
@@ -32,10 +42,8 @@ export const signals: AgentTurns["signals"] = (event) => {
     case "abort":
       return [{ kind: "ended", outcome: "interrupted" }]
     case "session.error": {
-      const isLimit = data.errorType === "rate_limit" || data.errorType === "quota"
-      return [
-        { kind: "ended", outcome: "failed", text: string(data.message), ...(isLimit && { limit: { resetsAt: null } }) },
-      ]
+      const cause = causeOf({ code: data.errorType, status: data.statusCode, text: data.message }, CAUSES)
+      return [{ kind: "ended", outcome: "failed", text: string(data.message), cause }]
     }
     default:
       return []

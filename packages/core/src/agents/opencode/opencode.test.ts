@@ -63,7 +63,7 @@ describe("a session's rows", () => {
       "result",
     ],
     ["a call whose provider says stop", assistant(done("stop"), tool("1", { output: "" })), "result"],
-    ["an abort between retries", assistant(done()), "interrupted"],
+    ["an overflow, or an abort between retries", assistant(done()), "prompt"],
     ["an API error", assistant({ ...done(), error: { name: "APIError" } }), "failed"],
     ["a compaction's summary", assistant({ ...done("stop"), summary: true }, said), "prompt"],
   ])("after %s, the last signal is right", (_, message, last) =>

@@ -57,8 +57,9 @@ const outcomeOf = (
   if (object(time).completed === undefined || object(error).name === "MessageAbortedError") return "interrupted"
   if (error !== undefined || finish === "error") return "failed"
   if (states.some((state) => STOPS.test(string(state.error) ?? ""))) return "refused"
-  // No finish: a person's own shell command, or a turn that was aborted between retries.
-  if (finish === undefined) return states.some(({ status }) => status === "completed") ? "completed" : "interrupted"
+  // No finish: a person's own shell command. Or else an abort between retries, or an overflow after which it compacts and
+  // goes on: only its server can tell which.
+  if (finish === undefined) return states.some(({ status }) => status === "completed") ? "completed" : "unexplained"
   return summary === true || tools.length > 0 || finish === "tool-calls" || finish === "unknown"
     ? undefined
     : "completed"
@@ -87,6 +88,8 @@ const ofAssistant = (row: MessageRow, isLast: boolean, next: MessageRow | undefi
       joined: Number(next?.info.role === "user" && Number(object(next.info.time).created) < Number(completed)),
       error: object(data).message ?? name,
       status: object(data).statusCode,
+      name:
+        object(data).message === undefined || name === "APIError" || name === "MessageAbortedError" ? undefined : name,
     },
   ]
 }

@@ -5,7 +5,7 @@ import type { JsonObject } from "../../agents/json.ts"
 import type { FileReader } from "../../system/FileReader.ts"
 import { nowIso } from "../../time.ts"
 import type { MemoryProcess } from "../MemoryMachine.ts"
-import type { Call, Output } from "../script/steps.ts"
+import type { Call, Failure, Output } from "../script/steps.ts"
 
 /** What an agent's command line asks of it. */
 export interface Invocation {
@@ -35,7 +35,7 @@ export type Happening =
       readonly type: "end"
       readonly outcome: Reply["outcome"]
       readonly text: string
-      readonly limit?: { readonly resetSeconds?: number }
+      readonly failure?: Failure
     }
 
 export type Activity = "idle" | "busy" | "permission" | "question"

@@ -54,7 +54,7 @@ const playScript = Effect.fnUntraced(function* (stage: Stage, prompt: string) {
       return {
         outcome: "failed",
         text: `API Error: ${step.status} ${step.message}`,
-        ...(step.usageLimit && { limit: { resetSeconds: step.resetsAt && Math.ceil(step.resetsAt / 1000) } }),
+        failure: step,
       } satisfies Ending
     if (step.type === "call")
       for (const call of step.calls.map((make) => make(request))) toolResults.push(yield* playCall(stage, call))

@@ -167,11 +167,14 @@ const SCENARIOS: ReadonlyArray<Scenario> = [
     }),
   },
   {
-    name: "an API error fails the turn and leaves the worker idle with the error",
+    name: "an API error fails the turn and leaves the worker idle with the error and its cause",
     run: Effect.fnUntraced(function* (worker, director) {
-      const prompt = yield* script(worker, director, "break", fail(400, "No such luck"))
+      const prompt = yield* script(worker, director, "break", fail(402, "No such luck"))
       const { reply, worker: after } = yield* workers.send(worker.id, prompt, { wait: true })
-      yield* expectEqual([reply?.outcome, after.state], ["failed", "idle"])
+      yield* expectEqual(
+        [reply?.outcome, reply?.cause, after.state, after.cause],
+        ["failed", "account", "idle", "account"],
+      )
       yield* expectTrue(after.lastError?.includes("No such luck") === true, `"${after.lastError}" to hold the error`)
     }),
   },

@@ -1,3 +1,4 @@
+import type { FailureCause } from "@muster/contracts"
 import type { Gate } from "./Gate.ts"
 import type { ModelRequest } from "./request.ts"
 
@@ -23,16 +24,20 @@ export interface CallStep {
 
 /** One thing that the model does in a turn. The steps after a tool call run once its result is back. */
 export type Step =
-  | { readonly type: "output"; readonly output: (request: ModelRequest) => Output }
+  | { readonly type: "output"; readonly output: (request: ModelRequest) => Output; readonly msPerWord?: number }
   | CallStep
   | { readonly type: "hold"; readonly gate: Gate }
-  | {
-      readonly type: "fail"
-      readonly status: number
-      readonly message: string
-      readonly usageLimit: boolean
-      readonly resetsAt?: number
-    }
+  | Failure
+
+export interface Failure {
+  readonly type: "fail"
+  readonly status: number
+  readonly message: string
+  /** Each provider has its own form for it. Without one, this is a plain HTTP error. */
+  readonly cause?: FailureCause
+  /** Epoch seconds. */
+  readonly resetSeconds?: number
+}
 
 const textOf = (text: Computed<string>, request: ModelRequest): string =>
   typeof text === "function" ? text(request) : text
@@ -45,6 +50,13 @@ const calling = (call: (request: ModelRequest) => Call): CallStep => ({ type: "c
 export const say = (text: Computed<string>): Step => ({
   type: "output",
   output: (request) => ({ type: "text", text: textOf(text, request), final: true }),
+})
+
+/** The turn's answer, streamed with a pause before each word. */
+export const saySlowly = (text: string, msPerWord: number): Step => ({
+  type: "output",
+  output: () => ({ type: "text", text, final: true }),
+  msPerWord,
 })
 
 /** Text in the middle of a turn, which is not its answer. */
@@ -90,21 +102,23 @@ export const together = (...steps: ReadonlyArray<CallStep>): CallStep => ({
 /** Sends nothing more until the gate is released. As the first step, it holds the turn before any output. */
 export const hold = (gate: Gate): Step => ({ type: "hold", gate })
 
-/** Answers with an HTTP error or, after output in the same response, cuts the stream. */
-export const fail = (status: number, message = "Scripted failure"): Step => ({
-  type: "fail",
-  status,
-  message,
-  usageLimit: false,
-})
+const STATUSES: Readonly<Record<FailureCause, number>> = {
+  passing: 503,
+  limit: 429,
+  account: 401,
+  context: 400,
+  refusal: 400,
+  other: 400,
+}
+
+/** Answers with an HTTP error, or as the provider does for that cause. After output in the same response, it cuts the stream. */
+export const fail = (how: number | FailureCause, message = "Scripted failure"): Failure =>
+  typeof how === "number" ? { type: "fail", status: how, message } : { ...fail(STATUSES[how], message), cause: how }
 
 /** Ends the turn as a provider does when the usage limit is reached. `resetsAt` is in epoch milliseconds. */
 export const usageLimit = (resetsAt?: number): Step => ({
-  resetsAt,
-  type: "fail",
-  status: 429,
-  message: "You have reached your usage limit",
-  usageLimit: true,
+  ...fail("limit", "You have reached your usage limit"),
+  resetSeconds: resetsAt && Math.ceil(resetsAt / 1000),
 })
 
 const ECHOED_CHARACTERS = 200

@@ -49,10 +49,11 @@ export const untilReady = (
       ({ state }) => state !== "starting",
       options.timeLeft && (yield* options.timeLeft),
     )
-    const { waitingFor, lastError } = seen.worker
+    const { waitingFor, lastError, cause } = seen.worker
     if (hasEnded(seen)) {
       // A relay says in full what went wrong.
-      if (seen.record.mode === "headless" && lastError) return yield* new LaunchError({ message: lastError })
+      if (seen.record.mode === "headless" && lastError)
+        return yield* new LaunchError({ message: lastError, reason: cause })
       return yield* new LaunchError({
         message: `${(yield* agentOf(seen.record)).label} exited as it started${lastError ? `: ${lastError}` : ", and said nothing."}`,
       })

@@ -8,6 +8,8 @@ import type {
   WorkerState,
 } from "@muster/contracts"
 import { Effect } from "effect"
+import { causeOf } from "../../agents/causes.ts"
+import { lastReset } from "../../agents/limits.ts"
 import { type EventDetails, SessionRegistry, type WorkerChange } from "../../registry/SessionRegistry.ts"
 import { isoTime } from "../../time.ts"
 import type { Folders } from "../needs.ts"
@@ -22,6 +24,13 @@ const INPUT_LENGTH = 16_000
 const forLog = (request: WaitingFor): WaitingFor => {
   const json = JSON.stringify(request.input) ?? ""
   return json.length > INPUT_LENGTH ? { ...request, input: { truncated: json.slice(0, INPUT_LENGTH) } } : request
+}
+
+/** A failed turn has a cause and no other has, and it has a `limit` just if that is its cause. */
+const withCause = ({ cause: given, limit, ...reply }: Reply): Reply => {
+  if (reply.outcome !== "failed") return reply
+  const cause = given ?? (limit ? "limit" : causeOf(reply)) ?? "other"
+  return { ...reply, cause, ...(cause === "limit" && { limit: limit ?? { resetsAt: lastReset(reply.windows) } }) }
 }
 
 /** The changes that one reading of a worker has found, each building on the last. Nothing is logged until they are committed. */
@@ -44,8 +53,13 @@ export class Ledger {
   }
 
   private get mended(): Partial<WorkerRecord> {
-    const { cut_off, limit, advice } = this.record
-    return { ...(cut_off && { cut_off: false }), ...(limit && { limit: null }), ...(advice?.[0] && { advice: [] }) }
+    const { cause, cut_off, limit, advice } = this.record
+    return {
+      ...(cause && { cause: null }),
+      ...(cut_off && { cut_off: false }),
+      ...(limit && { limit: null }),
+      ...(advice?.[0] && { advice: [] }),
+    }
   }
 
   /** Logs facts that differ from the record's. */
@@ -60,7 +74,8 @@ export class Ledger {
     this.add("worker_active", { ...busy, open_turn: key, ...this.mended, ...patch }, { at })
   }
 
-  endTurn(key: string, atMs: number, reply: Reply, patch: Partial<WorkerRecord>): void {
+  endTurn(key: string, atMs: number, given: Reply, patch: Partial<WorkerRecord>): void {
+    const reply = withCause(given)
     const at = isoTime(atMs)
     const last_error = reply.outcome === "failed" ? reply.text.slice(0, ERROR_LENGTH) || "The turn failed." : null
     const idle = {
@@ -71,12 +86,13 @@ export class Ledger {
       last_activity: at,
     } as const
     this.replies.push([key, reply])
-    const { limit, windows } = reply
-    const limits = {
+    const { cause, limit, windows } = reply
+    const trouble = {
+      ...(cause && { cause }),
       ...(limit && { limit: { ...limit, at } }),
       ...(windows && { usage_windows: { seenAt: at, windows } }),
     }
-    this.add("worker_idle", { ...idle, last_error, ...limits, ...patch }, { at, outcome: reply.outcome })
+    this.add("worker_idle", { ...idle, last_error, ...trouble, ...patch }, { at, outcome: reply.outcome })
   }
 
   /** Logs each start and end that the record's cursor hasn't passed. */
@@ -122,8 +138,8 @@ export class Ledger {
     const stopped = { worker_state: "stopped", waiting_for: null, open_turn: null, ...patch } as const
     if (open_turn === null) return this.add("worker_stopped", stopped, { reason })
     const text = `The turn was cut off: ${reason}.`
-    this.replies.push([open_turn, { text, outcome: "failed", cutOff: true, denials: [] }])
-    const cutOff = { last_turn: open_turn, cut_off: true, last_error: text }
+    this.replies.push([open_turn, { text, outcome: "failed", cause: "other", cutOff: true, denials: [] }])
+    const cutOff = { last_turn: open_turn, cause: "other", cut_off: true, last_error: text } as const
     this.add("worker_stopped", { ...stopped, ...cutOff }, { reason, outcome: "failed" })
   }
 }

@@ -1,4 +1,4 @@
-import type { Limit, Reply, ToolRequest, UsageWindow } from "@muster/contracts"
+import type { FailureCause, Reply, ToolRequest, UsageWindow } from "@muster/contracts"
 import type { PendingCall, Signal } from "../../agents/abilities.ts"
 import { lastReset } from "../../agents/limits.ts"
 import { squeeze } from "../../agents/screen.ts"
@@ -22,7 +22,8 @@ export interface Turn {
   readonly denials: ReadonlyArray<ToolRequest>
   readonly text: string
   readonly response?: string
-  readonly limit?: Limit
+  readonly cause?: FailureCause
+  readonly resetsAt?: string | null
   readonly windows?: ReadonlyArray<UsageWindow>
   /** The model has had its last word. */
   readonly answered: boolean
@@ -62,17 +63,18 @@ const openTurn = (mark: Mark): Turn => ({
   inBackground: false,
 })
 
-/** What turns say of usage limits, for a reply. */
-export const limitsOf = (turns: ReadonlyArray<Turn>): Pick<Reply, "limit" | "windows"> => {
-  const { limit, windows } = turns.at(-1) ?? {}
-  return { ...(limit && { limit: { resetsAt: limit.resetsAt ?? lastReset(windows) } }), ...(windows && { windows }) }
+/** What the last of these turns says of a failure and of usage limits, for a reply. */
+export const troubleOf = (turns: ReadonlyArray<Turn>): Pick<Reply, "cause" | "limit" | "windows"> => {
+  const { cause, resetsAt, windows } = turns.at(-1) ?? {}
+  const limit = cause === "limit" && { resetsAt: resetsAt ?? lastReset(windows) }
+  return { ...(cause && { cause }), ...(limit && { limit }), ...(windows && { windows }) }
 }
 
 const end = (trace: Trace, turn: Turn, endOffset: number, endedAt: number, outcome: Reply["outcome"]): Trace => ({
   offset: trace.offset,
   ended: [
     ...trace.ended,
-    { ...turn, endOffset, endedAt, reply: { text: turn.text, outcome, denials: turn.denials, ...limitsOf([turn]) } },
+    { ...turn, endOffset, endedAt, reply: { text: turn.text, outcome, denials: turn.denials, ...troubleOf([turn]) } },
   ],
 })
 
@@ -113,7 +115,14 @@ const advance = (turn: Turn, signal: Signal, mark: Mark): Turn => {
     case "delegated":
       return { ...turn, delegated: true }
     case "ended":
-      return { ...turn, text: signal.text ?? turn.text, limit: signal.limit, answered: true, inBackground: true }
+      return {
+        ...turn,
+        text: signal.text ?? turn.text,
+        cause: signal.cause,
+        resetsAt: signal.resetsAt,
+        answered: true,
+        inBackground: true,
+      }
     case "windows":
       return signal.windows.length > 0 ? { ...turn, windows: signal.windows } : turn
     case "armed":

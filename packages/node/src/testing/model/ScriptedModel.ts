@@ -1,12 +1,13 @@
 import { EventEmitter, once } from "node:events"
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http"
 import { text } from "node:stream/consumers"
+import { setTimeout } from "node:timers/promises"
 import { anthropic } from "./anthropic.ts"
 import { google } from "./google.ts"
 import { openai } from "./openai.ts"
 import type { Protocol, ServerEvent } from "./protocol.ts"
 import { matches, type ModelRequest, type RequestMatcher } from "@muster/core/testing/script/request"
-import { type Computed, say, type Step, stepsDue } from "@muster/core/testing/script/steps"
+import { type Computed, fail, say, type Step, stepsDue } from "@muster/core/testing/script/steps"
 
 /** A stand-in for the Anthropic, OpenAI and Gemini APIs on loopback, so that the real agents run with no key. */
 export interface ScriptedModel {
@@ -46,15 +47,30 @@ async function play(
       response.write(`${event.type && `event: ${event.type}\n`}data: ${JSON.stringify(event)}\n\n`)
   }
   for (const step of stepsDue(script, request)) {
-    if (step.type === "output") write(writer.output(step.output(request)))
-    else if (step.type === "call") write(step.calls.flatMap((call) => writer.call(call(request))))
+    if (step.type === "output") {
+      const output = step.output(request)
+      const pieces = step.msPerWord ? output.text.split(/(?<=\s)/) : [output.text]
+      for (const event of writer.output(output, pieces)) {
+        if (step.msPerWord) await setTimeout(step.msPerWord)
+        if (response.destroyed) return
+        write([event])
+      }
+    } else if (step.type === "call") write(step.calls.flatMap((call) => writer.call(call(request))))
     else if (step.type === "hold") await step.gate.pass()
     else if (response.headersSent) return void response.end()
     else {
-      const reset = step.resetsAt && Math.ceil(step.resetsAt / 1000)
-      for (const [name, value] of Object.entries((reset && protocol.limitHeaders?.(reset)) || {}))
+      const events = writer.endWith(step)
+      if (events) {
+        write(events)
+        return void response.end()
+      }
+      for (const [name, value] of Object.entries(
+        (step.resetSeconds && protocol.limitHeaders?.(step.resetSeconds)) || {},
+      ))
         response.setHeader(name, value)
-      return sendJson(response, step.status, protocol.error(step.message, step.usageLimit, reset))
+      // OpenCode and Copilot CLI retry whatever their settings say, but at once if they are told to.
+      response.setHeader("retry-after-ms", 1).setHeader("retry-after", 0)
+      return sendJson(response, step.status, protocol.error(step))
     }
   }
   write(writer.end())
@@ -77,17 +93,17 @@ export async function startScriptedModel(): Promise<ScriptedModel> {
   }
 
   const handle = async (incoming: IncomingMessage, response: ServerResponse): Promise<void> => {
-    const path = incoming.url?.split("?")[0]
-    const protocol = [anthropic, openai, google].find((candidate) => candidate.path === path)
+    const path = incoming.url?.split("?")[0] ?? ""
+    const protocol = [anthropic, openai, google].find((candidate) => candidate.path.test(path))
     if (protocol === undefined) return sendJson(response, 404, { error: { message: `No such endpoint: ${path}` } })
     try {
-      const request = protocol.parse(incoming.headers, await text(incoming))
+      const request = protocol.parse(incoming.headers, await text(incoming), path)
       requests.push(request)
       arrivals.emit("request", request)
       await play(protocol, request, scriptFor(request), response)
     } catch (error) {
       if (response.headersSent) response.end()
-      else sendJson(response, 500, protocol.error(`The scripted model failed: ${String(error)}`, false))
+      else sendJson(response, 500, protocol.error(fail(500, `The scripted model failed: ${String(error)}`)))
     }
   }
 

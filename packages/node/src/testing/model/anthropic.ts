@@ -58,6 +58,18 @@ function parse(headers: IncomingHttpHeaders, body: string): ModelRequest {
   return { agent, kind: kind(), sessionId, model, tools: tools.map((tool) => tool.name), body, ...summary }
 }
 
+const end = (stop_reason: string): Array<ServerEvent> => [
+  { type: "message_delta", delta: { stop_reason }, usage: USAGE },
+  { type: "message_stop" },
+]
+
+const ERROR_TYPES: Readonly<Record<number, string>> = {
+  400: "invalid_request_error",
+  401: "authentication_error",
+  429: "rate_limit_error",
+  529: "overloaded_error",
+}
+
 function respond({ agent, model }: ModelRequest): ResponseWriter {
   let blocks = 0
   let stopReason = "end_turn"
@@ -84,9 +96,9 @@ function respond({ agent, model }: ModelRequest): ResponseWriter {
         },
       },
     ],
-    output: ({ type, text }) =>
+    output: ({ type, text }, pieces) =>
       type === "text"
-        ? block({ type, text: "" }, { type: "text_delta", text })
+        ? block({ type, text: "" }, ...pieces.map((text) => ({ type: "text_delta", text })))
         : block(
             { type, thinking: "", signature: "" },
             { type: "thinking_delta", thinking: text },
@@ -102,13 +114,14 @@ function respond({ agent, model }: ModelRequest): ResponseWriter {
         { type: "input_json_delta", partial_json: JSON.stringify(input) },
       )
     },
-    end: () => [{ type: "message_delta", delta: { stop_reason: stopReason }, usage: USAGE }, { type: "message_stop" }],
+    end: () => end(stopReason),
+    endWith: ({ cause }) => (cause === "refusal" ? end("refusal") : undefined),
   }
 }
 
 /** Anthropic Messages, as Claude Code, OpenCode and Copilot CLI speak it. */
 export const anthropic: Protocol = {
-  path: "/v1/messages",
+  path: /^\/v1\/messages$/,
   parse,
   respond,
   limitHeaders: (reset) =>
@@ -123,8 +136,11 @@ export const anthropic: Protocol = {
       },
       (name) => `anthropic-ratelimit-unified-${name}`,
     ),
-  error: (message, usageLimit) => ({
+  error: ({ status, message, cause }) => ({
     type: "error",
-    error: { type: usageLimit ? "rate_limit_error" : "api_error", message },
+    error: {
+      type: ERROR_TYPES[status] ?? "api_error",
+      message: cause === "context" ? "prompt is too long: 1000001 tokens > 1000000 maximum" : message,
+    },
   }),
 }

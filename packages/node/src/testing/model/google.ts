@@ -18,7 +18,7 @@ const Body = Schema.parseJson(
   }),
 )
 
-const MODEL = "gemini-2.5-flash"
+const PATH = /^\/v1beta\/models\/(.+):streamGenerateContent$/
 
 const entriesOf = ({ role, parts }: typeof Content.Type): Array<Entry> =>
   parts.flatMap(({ text, functionResponse }): Array<Entry> => {
@@ -28,13 +28,13 @@ const entriesOf = ({ role, parts }: typeof Content.Type): Array<Entry> =>
     return [{ kind: text.startsWith("<session_context>") ? "context" : "prompt", text: text.trim() }]
   })
 
-const parse: Protocol["parse"] = (_headers, body): ModelRequest => {
+const parse: Protocol["parse"] = (_headers, body, path): ModelRequest => {
   const { contents, systemInstruction, tools = [] } = Schema.decodeUnknownSync(Body)(body)
   const system = systemInstruction?.parts.map(({ text = "" }): Entry => ({ kind: "context", text })) ?? []
   const names = tools.flatMap(({ functionDeclarations = [] }) => functionDeclarations.map(({ name }) => name))
   const summary = summarize([...system, ...contents.flatMap(entriesOf)])
   const kind = names.length === 0 ? "title" : "turn"
-  return { agent: "gemini", kind, sessionId: "", model: MODEL, tools: names, body, ...summary }
+  return { agent: "gemini", kind, sessionId: "", model: PATH.exec(path)?.[1] ?? "", tools: names, body, ...summary }
 }
 
 const functionCall = (call: Call): object => {
@@ -53,15 +53,22 @@ const chunk = (parts: ReadonlyArray<object>, more: object = {}): Array<ServerEve
 
 const writer: ResponseWriter = {
   start: () => [],
-  output: ({ type, text }) => chunk([{ text, ...(type === "thinking" && { thought: true }) }]),
+  output: ({ type }, pieces) =>
+    pieces.flatMap((text) => chunk([{ text, ...(type === "thinking" && { thought: true }) }])),
   call: (call) => chunk([{ functionCall: functionCall(call) }]),
   end: () => chunk([], { finishReason: "STOP" }),
+  endWith: ({ cause }) => (cause === "refusal" ? chunk([], { finishReason: "SAFETY" }) : undefined),
 }
 
-/** Google's Gemini API, as Gemini CLI 0.72.0 speaks it when it is set to this one model. */
+/** Google's Gemini API, as Gemini CLI 0.72.0 speaks it. */
 export const google: Protocol = {
-  path: `/v1beta/models/${MODEL}:streamGenerateContent`,
+  path: PATH,
   parse,
   respond: () => writer,
-  error: (message) => ({ error: { message } }),
+  error: ({ status: code, message, cause }) => ({
+    error: {
+      code,
+      message: cause === "context" ? "The input token count exceeds the maximum number of tokens allowed." : message,
+    },
+  }),
 }

@@ -10,6 +10,7 @@ export {
   hold,
   remark,
   say,
+  saySlowly,
   shell,
   subagent,
   think,

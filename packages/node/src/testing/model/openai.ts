@@ -3,18 +3,22 @@ import type { IncomingHttpHeaders } from "node:http"
 import { newId, type Protocol, type ResponseWriter, type ServerEvent, USAGE } from "./protocol.ts"
 import { type Entry, type ModelRequest, summarize } from "@muster/core/testing/script/request"
 import type { Output } from "@muster/core/testing/script/steps"
-import { functionCall } from "@muster/core/agents/codex/scriptedCalls"
+import { functionCall, scriptCall } from "@muster/core/agents/codex/scriptedCalls"
 
 const optional = Schema.optional
-const Parts = Schema.Union(Schema.String, Schema.Array(Schema.Struct({ text: optional(Schema.String) })))
+const Parts = Schema.Union(
+  Schema.String,
+  Schema.Array(Schema.Struct({ text: optional(Schema.String), encrypted_content: optional(Schema.String) })),
+)
+const Named = Schema.Struct({ type: Schema.String, name: optional(Schema.String) })
+const Tool = Schema.Struct({ ...Named.fields, tools: optional(Schema.Array(Named)) })
 const Item = Schema.Struct({
   type: optional(Schema.String),
   role: optional(Schema.String),
   content: optional(Schema.NullOr(Parts)),
   output: optional(Parts),
+  tools: optional(Schema.Array(Tool)),
 })
-const Named = Schema.Struct({ type: Schema.String, name: optional(Schema.String) })
-const Tool = Schema.Struct({ ...Named.fields, tools: optional(Schema.Array(Named)) })
 const Body = Schema.parseJson(
   Schema.Struct({
     model: Schema.String,
@@ -29,10 +33,14 @@ const INJECTED =
   /^(# AGENTS\.md instructions|<(environment_context|turn_aborted|user_shell_command|skill|subagent_notification)>)/
 
 const texts = (parts: typeof Parts.Type): Array<string> =>
-  typeof parts === "string" ? [parts] : parts.flatMap((part) => part.text ?? [])
+  typeof parts === "string" ? [parts] : parts.flatMap((part) => part.text ?? part.encrypted_content ?? [])
 
-function entriesOf({ role, content, output }: typeof Item.Type): Array<Entry> {
+function entriesOf({ type, role, content, output }: typeof Item.Type): Array<Entry> {
   if (output !== undefined) return [{ kind: "result", text: texts(output).join("\n") }]
+  if (type === "agent_message") {
+    const [heading = "", ...text] = texts(content ?? [])
+    return [{ kind: heading.includes("NEW_TASK") ? "prompt" : "context", text: text.join("") }]
+  }
   if (role === undefined) return []
   return texts(content ?? []).map((text) => {
     if (role === "assistant") return { kind: "reply", text }
@@ -52,7 +60,9 @@ function parse(headers: IncomingHttpHeaders, body: string): ModelRequest {
     kind: kind(),
     sessionId: String(headers["thread-id"]),
     model,
-    tools: tools.flatMap((tool) => tool.tools?.map(({ name }) => `${tool.name}__${name}`) ?? tool.name ?? tool.type),
+    tools: [...tools, ...input.flatMap((item) => item.tools ?? [])].flatMap(
+      (tool) => tool.tools?.map(({ name }) => `${tool.name}__${name}`) ?? tool.name ?? tool.type,
+    ),
     body,
     ...summarize([{ kind: "context", text: instructions }, ...input.flatMap(entriesOf)]),
   }
@@ -60,7 +70,7 @@ function parse(headers: IncomingHttpHeaders, body: string): ModelRequest {
 
 const done = (item: object): ServerEvent => ({ type: "response.output_item.done", item })
 
-function outputEvents(output: Output): Array<ServerEvent> {
+function outputEvents(output: Output, pieces: ReadonlyArray<string>): Array<ServerEvent> {
   const { text } = output
   if (output.type === "thinking") {
     return [done({ type: "reasoning", id: newId("rs"), summary: [{ type: "summary_text", text }] })]
@@ -73,19 +83,19 @@ function outputEvents(output: Output): Array<ServerEvent> {
   }
   return [
     { type: "response.output_item.added", item: { ...item, content: [] } },
-    { type: "response.output_text.delta", item_id: item.id, delta: text },
+    ...pieces.map((delta) => ({ type: "response.output_text.delta", item_id: item.id, delta })),
     done({ ...item, content: [{ type: "output_text", text }] }),
   ]
 }
 
-function respond(): ResponseWriter {
+function respond({ tools }: ModelRequest): ResponseWriter {
   const id = newId("resp")
   const usage = { ...USAGE, total_tokens: USAGE.input_tokens + USAGE.output_tokens }
   return {
     start: () => [{ type: "response.created", response: { id } }],
     output: outputEvents,
     call: (call) => {
-      const { input, ...target } = functionCall(call)
+      const { input, ...target } = (tools.includes("functions__exec") ? scriptCall : functionCall)(call)
       // `exec` and `apply_patch` take text, which a script gives as `raw`.
       const body =
         typeof input.raw === "string"
@@ -94,12 +104,16 @@ function respond(): ResponseWriter {
       return [done({ id: newId("fc"), call_id: newId("call"), ...target, ...body })]
     },
     end: () => [{ type: "response.completed", response: { id, usage } }],
+    endWith: ({ cause, message }) => {
+      const code = cause === "context" ? "context_length_exceeded" : cause === "refusal" && "cyber_policy"
+      return code ? [{ type: "response.failed", response: { id, error: { code, message } } }] : undefined
+    },
   }
 }
 
-/** OpenAI Responses, as Codex 0.177.3 speaks it to gpt-5.5. Later models call their tools from JavaScript instead. */
+/** OpenAI Responses, as Codex 0.177.3 speaks it. */
 export const openai: Protocol = {
-  path: "/v1/responses",
+  path: /^\/v1\/responses$/,
   parse,
   respond,
   limitHeaders: (reset) => ({
@@ -107,7 +121,7 @@ export const openai: Protocol = {
     "x-codex-primary-window-minutes": 300,
     "x-codex-primary-reset-at": reset,
   }),
-  error: (message, usageLimit, resets_at) => ({
-    error: { type: usageLimit ? "usage_limit_reached" : "server_error", message, resets_at },
+  error: ({ message, cause, resetSeconds: resets_at }) => ({
+    error: { type: cause === "limit" ? "usage_limit_reached" : "server_error", message, resets_at },
   }),
 }

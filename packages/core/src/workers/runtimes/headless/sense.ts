@@ -19,7 +19,7 @@ import { folderOf, isLockHeld } from "../../store/folder.ts"
 import { interrupted, type Ledger } from "../../store/Ledger.ts"
 import { agentOf, followerFor, homeOf } from "../../store/records.ts"
 import { sizeOf, unloggedTurns } from "../../store/trace.ts"
-import { limitsOf, turnsOf } from "../../store/turns.ts"
+import { troubleOf, turnsOf } from "../../store/turns.ts"
 import type { SystemError } from "../../Workers.ts"
 import { type Finding, lastWords } from "../WorkerRuntime.ts"
 
@@ -92,7 +92,7 @@ const replyOf = (
   Effect.gen(function* () {
     const { reply: said = interrupted(), windows } = yield* readOutput(ability, files, () => false)
     const turns = turnsOf(yield* unloggedTurns(ledger.record))
-    const reply = { ...limitsOf(turns), ...(windows?.length && { windows }), ...said }
+    const reply = { ...troubleOf(turns), ...(windows?.length && { windows }), ...said }
     const denials = [...reply.denials, ...turns.flatMap((turn) => turn.denials)]
     if (reply.outcome === "completed") return { ...reply, denials }
     if (yield* (yield* FileReader).stat(files.interrupted))

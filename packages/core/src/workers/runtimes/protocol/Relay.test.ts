@@ -58,10 +58,10 @@ const start = (job = {}) => {
   }
 }
 
-const inTurn = ({ loadSession = true, text = "go", ...job } = {}) => {
+const inTurn = ({ loadSession = true, text = "go", agentInfo = {}, ...job } = {}) => {
   const agent = start(job)
   agent.prompt(text)
-  agent.result({ protocolVersion: 1, agentCapabilities: { loadSession } })
+  agent.result({ protocolVersion: 1, agentCapabilities: { loadSession }, agentInfo })
   agent.result({ sessionId: "s" })
   const ask = (id, ...kinds) => {
     const options = kinds.map((kind, at) => ({ optionId: `o${at}`, kind, name: `Option ${at}` }))
@@ -179,6 +179,29 @@ describe("over ACP", () => {
       update("agent_message_chunk", { messageId, content: { text } })
     result({ stopReason: "end_turn" })
     expect(seen.status.turn.reply.text).toBe("Done.")
+  })
+
+  const UPDATES = {
+    says: ["agent_message_chunk", { content: { text: "Hi" } }],
+    counts: ["usage_update", { used: 9 }],
+    retries: ["agent_thought_chunk", { content: { text: "Retrying" }, _meta: { retry: true } }],
+    calls: ["tool_call", { toolCallId: "c" }],
+  }
+
+  test.each([
+    ["says counts", { outcome: "completed" }],
+    ["says", { outcome: "completed" }],
+    ["says retries says counts", { outcome: "completed", text: "Hi" }],
+    ["says counts calls counts", { outcome: "completed" }],
+    ["says retries says", { outcome: "failed", cause: "passing" }],
+    ["counts calls says", { outcome: "failed", cause: "passing" }],
+    ["counts", { outcome: "failed", cause: "other" }],
+    ["says counts calls counts retries counts", { outcome: "failed", cause: "other" }],
+  ])("Gemini CLI's end_turn after it %s is %j", (story, reply) => {
+    const { update, result, seen } = inTurn({ agentInfo: { name: "gemini-cli" } })
+    for (const word of story.split(" ")) update(...UPDATES[word])
+    result({ stopReason: "end_turn" })
+    expect(seen.status.turn.reply).toMatchObject(reply)
   })
 
   const refused = (...authMethods) => {

@@ -1,4 +1,4 @@
-import type { Reply } from "@muster/contracts"
+import type { FailureCause, Reply } from "@muster/contracts"
 import { summarize } from "../../../agents/dialogs.ts"
 import { isObject, type JsonObject } from "../../../agents/json.ts"
 import type { Decision, Link, Prompt, Request, Speaker } from "../../../agents/protocol.ts"
@@ -49,7 +49,7 @@ export class Relay {
   private lasts = true
   private stray = { lines: 0, last: "" }
   /** Once set, the agent is being ended, and this is the word on it. */
-  private ending: { readonly reply?: Reply; readonly failure?: string } | undefined
+  private ending: { readonly reply?: Reply; readonly failure?: string; readonly cause?: FailureCause } | undefined
   /** What cancels each deadline that is set. */
   private readonly deadlines = new Map<Deadline, () => void>()
 
@@ -110,18 +110,18 @@ export class Relay {
   }
 
   /** The words follow the agent's name. */
-  fail(why: string): void {
-    this.stop({ failure: this.explain(why) })
+  fail(why: string, cause?: FailureCause): void {
+    this.stop({ failure: this.explain(why), cause })
   }
 
   /** The agent is gone, and the relay goes next. */
   exited(how: string, stderr: string): void {
     this.cancel(...this.deadlines.keys())
     this.speaker.flush?.()
-    const { reply, failure } = this.ending ?? { failure: this.explain(`${how}.`) }
+    const { reply, failure, cause } = this.ending ?? { failure: this.explain(`${how}.`) }
     this.ending ??= {}
-    const cause = failure && (stderr ? `${failure}\nIts standard error ends:\n${stderr}` : failure)
-    this.update({ phase: "over", asked: undefined, failure: cause, ...(reply && this.ended(reply)) })
+    const whole = failure && (stderr ? `${failure}\nIts standard error ends:\n${stderr}` : failure)
+    this.update({ phase: "over", asked: undefined, failure: whole, cause, ...(reply && this.ended(reply)) })
   }
 
   private explain(why: string): string {
@@ -234,7 +234,7 @@ export class Relay {
         this.update({ ...this.ended(reply), asked: undefined })
         this.rest()
       },
-      fail: (why) => this.fail(why),
+      fail: (why, cause) => this.fail(why, cause),
       after: (ms, then) => void this.io.after(ms, () => this.ending ?? then()),
     }
   }

@@ -1,4 +1,4 @@
-import { Reply, type WorkerId } from "@muster/contracts"
+import { FailureCause, Reply, type WorkerId } from "@muster/contracts"
 import { Effect, Schema } from "effect"
 import type { Decision, Opening, Prompt, WireName } from "../../../agents/protocol.ts"
 import type { Settings } from "../../../settings/Settings.ts"
@@ -86,5 +86,6 @@ export const Status = Schema.Struct({
   asked: optional(Schema.Struct({ id: Schema.String, at: Schema.Number, request: Request })),
   /** Why the agent is gone, unless its work was done. */
   failure: optional(Schema.String),
+  cause: optional(FailureCause),
 })
 export type Status = typeof Status.Type

@@ -12,7 +12,7 @@ import type { Sensing } from "../../needs.ts"
 import { isLockHeld } from "../../store/folder.ts"
 import type { Ledger } from "../../store/Ledger.ts"
 import { sizeOf, unloggedTurns } from "../../store/trace.ts"
-import { limitsOf, turnsOf } from "../../store/turns.ts"
+import { troubleOf, turnsOf } from "../../store/turns.ts"
 import type { SystemError } from "../../Workers.ts"
 import { isRunning, learnSession } from "../headless/sense.ts"
 import { describe } from "../terminal/request.ts"
@@ -62,13 +62,13 @@ const followSession = (ledger: Ledger, status: Status): Effect.Effect<void, Syst
     else ledger.learn({ agent_session_id: SessionId.make(session) })
   })
 
-/** An agent's own transcript tells of usage limits, and of an error that its protocol passed off as an answer. */
+/** An agent's own transcript tells of causes and usage limits, and of an error that its protocol passed off as an answer. */
 const withTranscript = ({ record }: Ledger, reply: Reply): Effect.Effect<Reply, SystemError, Agents | FileReader> =>
   Effect.map(unloggedTurns(record), (trace) => {
     const last = trace.open ? undefined : trace.ended.at(-1)?.reply
     const error = reply.outcome === "completed" &&
       last?.outcome === "failed" && { outcome: last.outcome, text: last.text }
-    return { ...limitsOf(turnsOf(trace)), ...reply, ...error }
+    return { ...troubleOf(turnsOf(trace)), ...reply, ...error }
   })
 
 const finding = (state: Finding["state"], source: Finding["evidence"]["source"], detail: string): Finding => ({
@@ -80,20 +80,21 @@ const finding = (state: Finding["state"], source: Finding["evidence"]["source"],
 const afterRelay = (ledger: Ledger, status: Status, stderr: string): Finding => {
   const { open_turn: turn, worker_state, process } = ledger.record
   const gone = { process: null }
-  const cause = status.failure ?? (status.phase === "new" && stderr ? `Its relay failed: ${stderr}` : undefined)
+  const { cause } = status
+  const failure = status.failure ?? (status.phase === "new" && stderr ? `Its relay failed: ${stderr}` : undefined)
   const stop = (why: string): Finding => {
-    ledger.stop(why.replace(/\.$/, ""), { ...gone, last_error: why })
+    ledger.stop(why.replace(/\.$/, ""), { ...gone, last_error: why, ...(cause && { cause }) })
     return finding("stopped", "process", "its agent's process is gone")
   }
-  if (worker_state === "starting") return stop(cause ?? "Its start was cut short.")
+  if (worker_state === "starting") return stop(failure ?? "Its start was cut short.")
   const isTaken = turn !== null && (status.phase === "new" ? process !== null : status.turn?.id === turn)
-  if (isTaken && cause !== undefined && !status.heard.some(([id]) => id === turn)) {
-    ledger.endTurn(turn, ledger.now, { text: cause, outcome: "failed", denials: [] }, gone)
+  if (isTaken && failure !== undefined && !status.heard.some(([id]) => id === turn)) {
+    ledger.endTurn(turn, ledger.now, { text: failure, outcome: "failed", cause, denials: [] }, gone)
     return finding("idle", "output", "its agent failed before it took the message")
   }
-  if (isTaken) return stop(cause ?? "its process is gone")
+  if (isTaken) return stop(failure ?? "its process is gone")
   ledger.learn({ ...gone, worker_state: "idle", open_turn: null })
-  if (status.isFragile) return stop(cause ?? "Its agent has ended, and can't load a session.")
+  if (status.isFragile) return stop(failure ?? "Its agent has ended, and can't load a session.")
   return finding("idle", "process", "no turn is running")
 }
 
@@ -101,10 +102,10 @@ const afterRelay = (ledger: Ledger, status: Status, stderr: string): Finding => 
 const checked = (
   ledger: Ledger,
   reply: Reply,
-  mark: string | undefined,
+  mark: RegExp | undefined,
 ): Effect.Effect<Reply | undefined, SystemError, Sensing> =>
   Effect.gen(function* () {
-    if (mark === undefined || reply.outcome !== "completed" || !reply.text.includes(mark)) return reply
+    if (mark === undefined || reply.outcome !== "completed" || !mark.test(reply.text)) return reply
     const { open, ended } = yield* unloggedTurns(ledger.record)
     const own = open ? undefined : ended.at(-1)?.reply
     if (own) return own.outcome === "failed" ? { ...own, denials: reply.denials } : reply
