@@ -34,7 +34,7 @@ const declareConfig = (program: Command): void => {
     .option("--sources", "tell where each value came from")
     .action(async (options) => (await load()).showAll(options))
 
-  const inRepo = "for worktrees.setup, check and teardown: the repository"
+  const inRepo = "for a setting by repository, such as worktrees.check"
   declare(config, "get <key>", "print one setting, or one section", "muster config get defaults.agent_type")
     .option("--repo <dir>", `${inRepo} (default: all)`)
     .action(async (key, options) => (await load()).get(key, options))

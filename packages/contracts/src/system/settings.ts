@@ -19,6 +19,13 @@ const byName = <A, I>(value: Schema.Schema<A, I>): Schema.Record$<typeof Schema.
 const byRepository = (example: string): Schema.Schema<Readonly<Record<string, string>>> =>
   setting(byName(NotBlank), {}, `an object of repository paths and shell commands, such as {"~/shop": "${example}"}`)
 
+const globsByRepository = (example: string): Schema.Schema<Readonly<Record<string, ReadonlyArray<string>>>> =>
+  setting(
+    byName(Schema.Array(NotBlank.pipe(Schema.maxLength(1000)))),
+    {},
+    `an object of repository paths and lists of globs, such as {"~/shop": ["${example}"]}`,
+  )
+
 const Dollars = Schema.Finite.pipe(Schema.nonNegative())
 
 /** Dollars for a million tokens. */
@@ -91,6 +98,10 @@ export const SettingsValues = Schema.Struct({
     setup: byRepository("npm ci"),
     /** By repository path: a shell command that must pass on a merged result. */
     check: byRepository("npm test"),
+    /** By repository path: more files that only a person may change. A glob with `!` takes some out. */
+    protect: globsByRepository("deploy/"),
+    /** By repository path: more files that are tests. A glob with `!` takes some out. */
+    tests: globsByRepository("qa/"),
     /** By repository path: a shell command to run in a worktree before it is removed. */
     teardown: byRepository("docker compose down"),
     /** How long one of those commands may run. */

@@ -20,6 +20,8 @@ export interface Agent {
     /** Where it once was. Old sessions may still lie there. */
     readonly former?: string
   }
+  /** Its settings, hooks and servers in a repository, as lines of a `.gitignore`. The gate protects them. */
+  readonly projectSettings?: ReadonlyArray<string>
   /** The command line that starts it, unless `commands.NAME` is set. Default: its name. */
   readonly program?: string
   /** What installs it. */

@@ -1,10 +1,12 @@
+import type { Path } from "@effect/platform"
 import type { FileError, Held, SettingsError } from "@muster/contracts"
 import { Context, Effect, Layer } from "effect"
-import type { Agents } from "../agents/Agents.ts"
-import type { Path } from "@effect/platform"
-import type { Settings } from "../settings/Settings.ts"
+import { type Agents, allAgents } from "../agents/Agents.ts"
+import { ofRepository } from "../settings/repository.ts"
+import { Settings } from "../settings/Settings.ts"
 import type { FileReader } from "../system/FileReader.ts"
 import type { Host } from "../system/Host.ts"
+import { dependencies } from "../tracing.ts"
 
 export interface ChangedFile {
   readonly path: string
@@ -28,13 +30,16 @@ export interface Change<E = never> {
   readonly repo: string
   /** The net change, from the target to the merged result. */
   readonly files: ReadonlyArray<ChangedFile>
-  /** Any path, changed or not. Each call starts a git process, so ask sparingly. */
+  /** Any path, changed or not. A folder that is there gives some text. Each call starts a process, so ask sparingly. */
   readonly read: (side: "before" | "after", path: string) => Effect.Effect<string | undefined, E>
   /** The check's shell command. */
   readonly check: string | undefined
 }
 
-/** Files to put back before the check runs again: as the target has one, which may be not at all, or with this text. */
+/**
+ * Files to put back before the check runs again: as the target has one, which may be not at all, or with this text. The
+ * work's new tests come last, where they are left out because they may need what is put back.
+ */
 export type PutBack = ReadonlyMap<string, "before" | { readonly text: string }>
 
 export interface Examination {
@@ -42,7 +47,7 @@ export interface Examination {
   readonly held: ReadonlyArray<Held>
   /** What decides what the check runs. Empty when no second run is needed. */
   readonly check: PutBack
-  /** The target's tests. Empty when no second run is needed. */
+  /** The target's tests. Empty when the work has changed none. They are put back together with `check`. */
   readonly tests: PutBack
 }
 
@@ -72,36 +77,49 @@ export class Gatekeeper extends Context.Tag("muster/Gatekeeper")<
   }
 >() {}
 
-const JUNK = /(^|\/)(node_modules\/|nohup\.out$)|\.(orig|rej|heapsnapshot)$/
-const PROTECTED = /^(\.github\/workflows|\.husky)\//
-const TEST = /(^|\/)tests?\/|\.test\./
+export type GatekeeperNeeds = Agents | Settings | FileReader | Host | Path.Path
 
-/** The built-in rules, and these. */
-export const layerGatekeeper = (
-  rules: ReadonlyArray<GateRule> = [],
-): Layer.Layer<Gatekeeper, never, Agents | Settings | FileReader | Host | Path.Path> =>
-  Layer.succeed(Gatekeeper, {
-    secretsIn: ({ additions, copied }) => {
-      const values = copied.flatMap(({ text }) => text.match(/(?<==).{12,}/g) ?? [])
-      const found = additions.filter(({ text }) => values.some((value) => text.includes(value)))
-      return Effect.succeed(found.length > 0 ? { reason: "secret", paths: found.map(({ path }) => path) } : undefined)
-    },
-    examine: Effect.fn("Gatekeeper.examine")(function* <E>(change: Change<E>) {
-      const paths = change.files.map(({ path }) => path)
-      const held: Array<Held> = [
-        { reason: "junk", paths: paths.filter((path) => JUNK.test(path)) },
-        { reason: "protected", paths: paths.filter((path) => PROTECTED.test(path)) },
-      ]
-      for (const { examine, ...rule } of rules) {
-        const found = examine(change)
-        held.push({ ...rule, paths: Effect.isEffect(found) ? yield* found : found })
-      }
-      const changed = change.files.filter(({ status }) => status !== "added").map(({ path, from }) => from ?? path)
-      const putBack = (some: ReadonlyArray<string>): PutBack => new Map(some.map((path) => [path, "before"]))
-      return {
-        held: held.filter(({ paths }) => paths.length > 0),
-        check: putBack(changed.filter((path) => path === "package.json")),
-        tests: putBack(changed.filter((path) => TEST.test(path))),
-      }
+/** The code of the rules, which brings the scanner and the parsers along. */
+interface Modules {
+  readonly secrets: Effect.Effect<typeof import("./secrets/find.ts")>
+  readonly examine: Effect.Effect<typeof import("./examine.ts")>
+}
+
+export const layerGatekeeperFrom = (
+  modules: Modules,
+  rules: ReadonlyArray<GateRule>,
+): Layer.Layer<Gatekeeper, never, GatekeeperNeeds> =>
+  Layer.effect(
+    Gatekeeper,
+    Effect.map(dependencies<GatekeeperNeeds>(), (services) => {
+      const termsFor = Effect.fnUntraced(function* (repo: string) {
+        const { protect, tests } = (yield* Settings.current).worktrees
+        return {
+          rules,
+          agentSettings: (yield* allAgents).flatMap(({ projectSettings = [] }) => projectSettings),
+          protect: (yield* ofRepository(protect, [repo])).flat(),
+          tests: (yield* ofRepository(tests, [repo])).flat(),
+        }
+      }, Effect.provide(services))
+      return Gatekeeper.of({
+        secretsIn: Effect.fn("Gatekeeper.secretsIn")(function* <E>(work: Work<E>) {
+          const { secretsIn } = yield* modules.secrets
+          return yield* secretsIn(work)
+        }),
+        examine: Effect.fn("Gatekeeper.examine")(function* <E>(change: Change<E>) {
+          const { examine } = yield* modules.examine
+          return yield* examine(change, yield* termsFor(change.repo))
+        }),
+      })
     }),
-  })
+  )
+
+/** The built-in rules, and these. Their code is loaded when it is first needed. */
+export const layerGatekeeper = (rules: ReadonlyArray<GateRule> = []): Layer.Layer<Gatekeeper, never, GatekeeperNeeds> =>
+  layerGatekeeperFrom(
+    {
+      secrets: Effect.promise(() => import("./secrets/find.ts")),
+      examine: Effect.promise(() => import("./examine.ts")),
+    },
+    rules,
+  )

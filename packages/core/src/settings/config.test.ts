@@ -118,6 +118,19 @@ describe("the configuration file", () => {
     }).pipe(Effect.provide(layer)),
   )
 
+  it.effect("takes a repository's globs as a list or as one, and refuses what could be either", () =>
+    Effect.gen(function* () {
+      yield* (yield* FileSystem.FileSystem).makeDirectory("/home/dev/shop/.git", { recursive: true })
+      const set = (typed: string) => setRepositoryConfig("worktrees.protect", "shop", typed)
+      yield* set('["deploy/", "!.husky"]')
+      expect(yield* getConfig("worktrees.protect")).toEqual({ "/home/dev/shop": ["deploy/", "!.husky"] })
+      yield* set("*.{sql,tf}")
+      for (const typed of ["a/ b/", "a/,b/", "[a/]", "[1]", '[""]', ""])
+        expect((yield* Effect.flip(set(typed))).message).toContain("needs a glob, or a list")
+      expect(yield* getRepositoryConfig("worktrees.protect", "shop")).toEqual(["*.{sql,tf}"])
+    }).pipe(Effect.provide(layer)),
+  )
+
   it.effect("tells where each value came from", () =>
     Effect.gen(function* () {
       yield* setConfig("max_workers", "2")

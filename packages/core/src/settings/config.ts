@@ -6,6 +6,7 @@ import { takeLock } from "../system/patience.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { repositoryAbove } from "../system/gitFiles.ts"
 import { Host, makeResolvePath } from "../system/Host.ts"
+import { parseJson } from "../system/lines.ts"
 import { realLocation } from "../system/paths.ts"
 import { makePrivateFolder, writePrivate } from "../system/privateFiles.ts"
 import { FIXED_KEYS, locate, nest } from "./keys.ts"
@@ -108,11 +109,21 @@ export const setConfig = (name: string, typed: string): Saved<Host> =>
     return yield* updateConfig((saved) => Effect.succeed(new Map([...saved, [name, saving]])))
   })
 
-/** Whether the setting holds a command for each repository. */
-export const isByRepository = (name: string): boolean =>
-  locate(name).key?.accepts({ "/repository": "command" }) === true
+const takes = (name: string, value: unknown): boolean => locate(name).key?.accepts({ "/repository": value }) === true
 
-/** The main repository of a directory, and a table of commands parted into its own and the others'. */
+/** Whether the setting holds a text, or a list of globs, for each repository. */
+export const isByRepository = (name: string): boolean => takes(name, "command") || takes(name, ["glob"])
+
+/** One repository's value as it was typed. Globs are a JSON list, or one by itself. */
+const parseOwn = (name: string, typed: string): Effect.Effect<unknown, SettingsError> => {
+  if (takes(name, typed)) return Effect.succeed(typed)
+  const isOneGlob = /^[^\s[,"']+$/.test(typed.trim().replace(/\{[^\s{}]*\}/g, "*"))
+  const list = isOneGlob ? [typed.trim()] : parseJson(typed)
+  if (takes(name, list)) return Effect.succeed(list)
+  return new SettingsError({ message: `${name} needs a glob, or a list such as '["deploy/", "*.sql"]'.` })
+}
+
+/** The main repository of a directory, and a table parted into its own and the others'. */
 const partByRepository = Effect.fnUntraced(
   function* (name: string, directory: string, table: unknown) {
     yield* findKey(name)
@@ -137,20 +148,21 @@ const partByRepository = Effect.fnUntraced(
   Effect.catchTag("FileError", ({ message }) => new SettingsError({ message })),
 )
 
-/** The command that the repository of `directory` has in `worktrees.setup`, `check` or `teardown`, or null. */
+/** What the repository of `directory` has in a setting by repository, or null. */
 export const getRepositoryConfig = (name: string, directory: string): ReturnType<typeof getConfig> =>
   Effect.flatMap(getConfig(name), (table) => Effect.map(partByRepository(name, directory, table), ({ own }) => own))
 
-/** Saves that command or, with null, takes it out. Other repositories keep theirs. */
-export const setRepositoryConfig = (name: string, directory: string, command: string | null): Saved<Host> =>
+/** Saves that or, with null, takes it out. Other repositories keep theirs. */
+export const setRepositoryConfig = (name: string, directory: string, typed: string | null): Saved<Host> =>
   updateConfig((saved) =>
     Effect.gen(function* () {
       const { root, others } = yield* partByRepository(name, directory, saved.get(name))
-      if (command?.trim() === "")
+      if (typed?.trim() === "" && takes(name, "command"))
         return yield* new SettingsError({
           message: `${name} needs a shell command.`,
           advice: [{ action: "config unset", args: [name], to: "take one out" }],
         })
-      return new Map([...saved, [name, Object.fromEntries(command === null ? others : [...others, [root, command]])]])
+      const entries = typed === null ? others : [...others, [root, yield* parseOwn(name, typed)]]
+      return new Map([...saved, [name, Object.fromEntries(entries)]])
     }),
   )

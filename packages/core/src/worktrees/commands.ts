@@ -1,8 +1,8 @@
 import { type Advice, WorktreeError } from "@muster/contracts"
 import { Effect } from "effect"
+import { ofRepository } from "../settings/repository.ts"
 import { Settings } from "../settings/Settings.ts"
-import { FileReader } from "../system/FileReader.ts"
-import { Host, makeResolvePath } from "../system/Host.ts"
+import { Host } from "../system/Host.ts"
 import { bounded } from "../system/patience.ts"
 import { ProcessLauncher, type Program } from "../system/ProcessLauncher.ts"
 import { WORKER_VARIABLE } from "../system/ProcessTracker.ts"
@@ -22,11 +22,7 @@ export const CHECK_PORT = 20000
 
 /** The commands that the settings have for a repository, which they may name by any of `paths`. */
 export const commandsFor = Effect.fnUntraced(function* (kind: keyof typeof LABELS, paths: ReadonlyArray<string>) {
-  const [{ home }, reader, resolvePath] = [yield* Host, yield* FileReader, yield* makeResolvePath]
-  const matching = yield* Effect.filter(Object.entries((yield* Settings.current).worktrees[kind]), ([repo]) =>
-    Effect.map(reader.realPath(resolvePath(repo, home)), (real) => real !== undefined && paths.includes(real)),
-  )
-  return matching.map(([, command]) => command)
+  return yield* ofRepository((yield* Settings.current).worktrees[kind], paths)
 })
 
 export interface CommandPlace {

@@ -47,7 +47,7 @@ const head = ({ id, path }: TranscriptFile): Effect.Effect<Head | undefined, Fil
   })
 
 export type AcpAgentOptions = Pick<Agent, "name"> &
-  Partial<Pick<Agent, "label" | "program" | "npmPackage" | "testedVersion" | "sessionVariables">> &
+  Partial<Pick<Agent, "label" | "program" | "npmPackage" | "testedVersion" | "sessionVariables" | "projectSettings">> &
   Partial<Pick<AgentProtocol, "launchArguments" | "namesModel" | "startSeconds">>
 
 /** An agent of which muster knows only that it speaks ACP. Its history is what muster has heard of it. */

@@ -15,8 +15,15 @@ export const gemini: Agent = acpAgent({
   ...shared,
   name: "gemini",
   label: "Gemini CLI",
+  projectSettings: [".gemini"],
   npmPackage: "@google/gemini-cli",
   testedVersion: "0.72.0",
 })
 
-export const qwen: Agent = acpAgent({ ...shared, name: "qwen", label: "Qwen Code", npmPackage: "@qwen-code/qwen-code" })
+export const qwen: Agent = acpAgent({
+  ...shared,
+  name: "qwen",
+  label: "Qwen Code",
+  projectSettings: [".qwen"],
+  npmPackage: "@qwen-code/qwen-code",
+})

@@ -16,6 +16,7 @@ export const claude: Agent = {
   name: "claude",
   label: "Claude Code",
   home: claudeHome,
+  projectSettings: [".claude", ".mcp.json"],
   npmPackage: "@anthropic-ai/claude-code",
   testedVersion: "2.1.358",
   sessionVariables:

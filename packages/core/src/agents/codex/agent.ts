@@ -17,6 +17,7 @@ export const codex: Agent = {
   name: "codex",
   label: "Codex",
   home: codexHome,
+  projectSettings: [".codex", ".agents"],
   npmPackage: "@openai/codex",
   testedVersion: "0.177.3",
   sessionVariables: /^CODEX_(THREAD_ID|SESSION_ID|CI|SANDBOX\w*|MANAGED_\w+|INTERNAL_ORIGINATOR_OVERRIDE)$/,

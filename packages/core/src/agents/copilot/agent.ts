@@ -14,6 +14,13 @@ export const copilot: Agent = {
   name: "copilot",
   label: "Copilot CLI",
   home: copilotHome,
+  projectSettings: [
+    ".copilot",
+    ".mcp.json",
+    ".vscode/mcp.json",
+    ".github/{copilot,hooks,agents,skills,extensions}",
+    ".github/{mcp,lsp}.json",
+  ],
   npmPackage: "@github/copilot",
   testedVersion: "1.0.102",
   sessionVariables: /^COPILOT_(CLI|AGENT_SESSION_ID|LOADER_PID|RUN_APP)$/,

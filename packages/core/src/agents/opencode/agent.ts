@@ -11,6 +11,7 @@ export const opencode: Agent = {
   name: "opencode",
   label: "OpenCode",
   home: opencodeHome,
+  projectSettings: [".opencode", "opencode.{json,jsonc}"],
   npmPackage: "opencode-ai",
   testedVersion: "1.19.5",
   sessionVariables: /^OPENCODE(_PID|_CLIENT|_SERVER_PASSWORD)?$/,
