@@ -3,8 +3,7 @@ import { OpenApi } from "@effect/platform"
 import { MusterApi } from "@muster/contracts"
 import { array, type JsonObject, object } from "@muster/core/agents/json"
 import { WORKFLOWS } from "@muster/core/team/tools/workflows"
-import { Effect } from "effect"
-import { teamTools } from "../packages/cli/src/mcp/team/index.ts"
+import { makeTeamServer } from "../packages/cli/src/mcp/team.ts"
 
 /** A line for each key of a JSON Schema, down through its objects and lists. */
 const keysOf = (schema: JsonObject, path: string, depth: number): ReadonlyArray<string> => [
@@ -36,10 +35,8 @@ export const routes = (): Array<string> =>
     ),
   )
 
-const notRun = Effect.dieMessage("The report calls no tool.")
-
 export const tools = (): Array<string> => [
-  ...teamTools(() => notRun, notRun).map(({ name, effect, inputSchema }) =>
+  ...makeTeamServer().tools.map(({ name, effect, inputSchema }) =>
     entry(`tool ${name} (${effect})`, keysOf(inputSchema(), "", Infinity)),
   ),
   ...WORKFLOWS.map(({ name, argument }) => entry(`prompt ${name}`, argument ? [`${argument.name}?`] : [])),

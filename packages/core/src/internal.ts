@@ -70,6 +70,7 @@ export { layerTargets, Targets } from "./tasks/Targets.ts"
 export { MAX_TASK_FILE_BYTES, type TaskListOptions } from "./tasks/Tasks.ts"
 
 export { importClaudeTeam } from "./team/import/import.ts"
+export { PERMISSION_SWITCH } from "./team/import/oldConfig.ts"
 
 export { unsafeElapsedMs } from "./time.ts"
 

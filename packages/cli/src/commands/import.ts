@@ -1,6 +1,5 @@
 import { ImportReport } from "@muster/contracts"
-import { importClaudeTeam } from "@muster/core"
-import { PERMISSION_SWITCH } from "@muster/core/team"
+import { importClaudeTeam, PERMISSION_SWITCH } from "@muster/core"
 import { layerControl } from "@muster/node/control"
 import { Effect } from "effect"
 import { type OutputOptions, remark, runCommand, show } from "../output/run.ts"

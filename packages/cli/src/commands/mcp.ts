@@ -1,11 +1,10 @@
-import { Settings, Workers } from "@muster/core"
+import { SessionIndex, Settings, Workers } from "@muster/core"
 import type { BaseServices } from "@muster/node/base"
 import { layerBacklog } from "@muster/node/tasks/backlog"
-import { Effect, Layer, Schedule, Schema, type Scope, Stream } from "effect"
+import { Context, Effect, Layer, Schedule, Schema, type Scope, Stream } from "effect"
 import { loadToken, tokenPath } from "../http/token.ts"
 import { type ServerDefinition, serveOnStdio } from "../mcp/server.ts"
-import type { LoadIndex } from "../mcp/team/historyTools.ts"
-import { makeTeamServer } from "../mcp/team/index.ts"
+import { makeTeamServer } from "../mcp/team.ts"
 import { type Failure, type OutputOptions, remark, runCommand, show } from "../output/run.ts"
 
 export interface McpOptions extends OutputOptions {
@@ -35,21 +34,24 @@ const keepWatch = Effect.flatMap(Workers, (workers) => Stream.runDrain(workers.w
 )
 
 /** The first call opens the index, which then stays open with the server. Cancelling that call doesn't undo it. */
-const makeLoadIndex: Effect.Effect<LoadIndex, never, BaseServices | Scope.Scope> = Effect.gen(function* () {
-  const services = yield* Effect.context<BaseServices | Scope.Scope>()
-  const open = Effect.promise(() => import("@muster/node/sessionIndex")).pipe(
-    Effect.flatMap(({ layerSessionIndex }) => Layer.build(layerSessionIndex)),
-    Effect.provide(services),
-  )
-  return Effect.uninterruptible(yield* Effect.cached(open))
-})
+const layerLateIndex = Layer.scoped(
+  SessionIndex,
+  Effect.gen(function* () {
+    const open = Effect.promise(() => import("@muster/node/sessionIndex")).pipe(
+      Effect.flatMap(({ layerSessionIndex }) => Layer.build(layerSessionIndex)),
+      Effect.map(Context.get(SessionIndex)),
+      Effect.provide(yield* Effect.context<BaseServices | Scope.Scope>()),
+    )
+    return SessionIndex.of(Effect.serviceFunctions(Effect.uninterruptible(yield* Effect.cached(open))))
+  }),
+)
 
 export const mcp = (options: McpOptions): Promise<void> =>
   runCommand(
     options,
     Effect.gen(function* () {
-      const server = yield* makeTeamServer(yield* makeLoadIndex)
+      const server = makeTeamServer()
       yield* Effect.forkScoped(keepWatch)
       yield* options.http ? serveHttp(server, options) : serveOnStdio(server)
-    }).pipe(Effect.scoped, Effect.provide(layerBacklog())),
+    }).pipe(Effect.scoped, Effect.provide(Layer.provideMerge(layerLateIndex, layerBacklog()))),
   )

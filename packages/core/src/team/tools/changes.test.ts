@@ -2,7 +2,7 @@ import { Effect } from "effect"
 import { expect, it } from "vitest"
 import { EventLog } from "../../log/EventLog.ts"
 import { layerMusterMemory } from "../../testing/index.ts"
-import { pollChanges } from "./changes.ts"
+import { pollWorkerChanges } from "./changes.ts"
 
 it("a poll holds an event whose append was under way, which the next poll would be too late for", () =>
   Effect.gen(function* () {
@@ -11,5 +11,5 @@ it("a poll holds an event whose append was under way, which the next poll would 
     const event = { type: "worker_updated", worker_id: null, data: {} } as const
     yield* Effect.fork(log.appendWith(Effect.as(Effect.zipRight(begun.open, Effect.sleep("1 second")), [event])))
     yield* begun.await
-    expect((yield* pollChanges({ include_snapshots: false })).events).toMatchObject([event])
+    expect((yield* pollWorkerChanges.handle({ include_snapshots: false })).events).toMatchObject([event])
   }).pipe(Effect.provide(layerMusterMemory()), Effect.runPromise))

@@ -1,23 +1,14 @@
-import type { CursorPrunedError, InvalidInputError, LogEvent, Worker } from "@muster/contracts"
-import type { PollWorkerChangesInput, WorkerEventsInput } from "@muster/contracts/team/inputs"
+import type { LogEvent, Worker } from "@muster/contracts"
+import { PollWorkerChangesInput, WorkerEventsInput } from "@muster/contracts/team/inputs"
 import { Array, Clock, Effect } from "effect"
 import { EventLog } from "../../log/EventLog.ts"
 import { hasEnded } from "../../registry/states.ts"
 import { Settings } from "../../settings/Settings.ts"
-import { type SystemError, Workers } from "../../workers/Workers.ts"
-import {
-  type ChangeSummary,
-  type EventSummary,
-  isOfProject,
-  type Silence,
-  stuckWorkers,
-  summariseChanges,
-  summariseEvents,
-} from "./summaries.ts"
+import { Workers } from "../../workers/Workers.ts"
+import { isOfProject, type Silence, stuckWorkers, summariseChanges, summariseEvents } from "./summaries.ts"
 import { parseTime } from "./times.ts"
+import { type Answer, teamTool } from "./tool.ts"
 import { isDone, isInProject } from "./views.ts"
-
-type Changes<A> = Effect.Effect<A, SystemError | InvalidInputError | CursorPrunedError, Workers | EventLog | Settings>
 
 interface Observed {
   /** Taken before the log is read, so that a poll from this time misses nothing. */
@@ -31,7 +22,7 @@ interface Observed {
 const EVENTS_READ = 10_000
 
 /** Listing the workers logs whatever changed unseen, so it comes before reading the log. */
-const observe = (input: { readonly since?: string; readonly stale_threshold_minutes?: number }): Changes<Observed> =>
+const observe = (input: { readonly since?: string; readonly stale_threshold_minutes?: number }): Answer<Observed> =>
   Effect.gen(function* () {
     const since = yield* parseTime("since", input.since)
     const threshold = input.stale_threshold_minutes ?? (yield* Settings.current).events.stale_threshold_minutes
@@ -46,17 +37,13 @@ const observe = (input: { readonly since?: string; readonly stale_threshold_minu
 
 const POLL_LIMIT = 1000
 
-export interface Polled {
-  readonly events: ReadonlyArray<LogEvent>
-  readonly summary: ChangeSummary
-  readonly active_count: number
-  readonly idle_count: number
-  readonly poll_ts: string
-}
-
-/** The tool `poll_worker_changes`. */
-export const pollChanges = (input: typeof PollWorkerChangesInput.Type): Changes<Polled> =>
-  Effect.map(observe(input), ({ now, workers, stuck, events }) => {
+export const pollWorkerChanges = teamTool({
+  name: "poll_worker_changes",
+  description: "What happened since a time: who started, was closed or is stuck. Pass poll_ts as the next `since`.",
+  effect: "read",
+  input: PollWorkerChangesInput,
+  *handle(input) {
+    const { now, workers, stuck, events } = yield* observe(input)
     const shown = events.filter(({ type }) => input.include_snapshots || type !== "snapshot").slice(-POLL_LIMIT)
     const running = workers.filter((worker) => !hasEnded(worker))
     const idle_count = running.filter(isDone).length
@@ -67,18 +54,15 @@ export const pollChanges = (input: typeof PollWorkerChangesInput.Type): Changes<
       idle_count,
       poll_ts: new Date(now).toISOString(),
     }
-  })
+  },
+})
 
-export interface EventsView {
-  readonly events: ReadonlyArray<LogEvent>
-  readonly count: number
-  readonly summary?: EventSummary
-  readonly snapshot?: Pick<LogEvent, "ts" | "data"> | null
-}
-
-/** The tool `worker_events`. */
-export const queryEvents = (input: typeof WorkerEventsInput.Type): Changes<EventsView> =>
-  Effect.gen(function* () {
+export const workerEvents = teamTool({
+  name: "worker_events",
+  description: "Read the log of workers' events.",
+  effect: "read",
+  input: WorkerEventsInput,
+  *handle(input) {
     const { project_filter: part, limit } = input
     const observed = yield* observe(input)
     const events = Array.takeRight(
@@ -94,4 +78,5 @@ export const queryEvents = (input: typeof WorkerEventsInput.Type): Changes<Event
     if (!input.include_snapshot) return view
     const snapshot = (yield* (yield* EventLog).latest).events.findLast(({ type }) => type === "snapshot")
     return { ...view, snapshot: snapshot === undefined ? null : { ts: snapshot.ts, data: snapshot.data } }
-  })
+  },
+})

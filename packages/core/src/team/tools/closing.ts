@@ -1,23 +1,12 @@
 import type { CloseResult } from "@muster/contracts"
-import type { TeamError } from "@muster/contracts/team/errors"
-import type { CloseWorkersInput } from "@muster/contracts/team/inputs"
+import { CloseWorkersInput, NoArguments } from "@muster/contracts/team/inputs"
 import { Effect } from "effect"
-import { type SystemError, Workers } from "../../workers/Workers.ts"
-import { type FailureView, failureView } from "./failures.ts"
+import { Workers } from "../../workers/Workers.ts"
+import { failureView } from "./failures.ts"
 import { byRef, findAll } from "./lookup.ts"
+import { teamTool } from "./tool.ts"
 
-type CloseView =
-  | { readonly success: true; readonly worktree_cleaned: boolean; readonly branch?: string; readonly warning?: string }
-  | ({ readonly success: false } & FailureView)
-
-export interface Closed {
-  readonly session_ids: ReadonlyArray<string>
-  readonly results: Readonly<Record<string, CloseView>>
-  readonly success_count: number
-  readonly failure_count: number
-}
-
-const closeView = ({ worktree, warnings }: CloseResult): CloseView => {
+const closeView = ({ worktree, warnings }: CloseResult): Readonly<Record<string, unknown>> => {
   const kept = worktree?.removed === false ? [`Kept ${worktree.path}: ${worktree.keptBecause.join(", ")}`] : []
   const warning = [...kept, ...warnings].join("\n")
   return {
@@ -29,12 +18,14 @@ const closeView = ({ worktree, warnings }: CloseResult): CloseView => {
 }
 
 /** Closes nobody if a name is unknown. */
-export const closeTeam = ({
-  session_ids,
-  force,
-  discard,
-}: typeof CloseWorkersInput.Type): Effect.Effect<Closed, TeamError | SystemError, Workers> =>
-  Effect.gen(function* () {
+export const closeWorkers = teamTool({
+  name: "close_workers",
+  description:
+    "End workers and remove their worktrees. Branches stay, and so does a worktree with uncommitted work. " +
+    "A busy worker needs force.",
+  effect: "destroy",
+  input: CloseWorkersInput,
+  *handle({ session_ids, force, discard }) {
     const workers = yield* Workers
     const closed = yield* Effect.forEach(
       yield* findAll(session_ids),
@@ -42,7 +33,7 @@ export const closeTeam = ({
         workers.close(one.worker.id, { force, discard }).pipe(
           Effect.match({
             onSuccess: closeView,
-            onFailure: (error): CloseView => ({ success: false, ...failureView(error) }),
+            onFailure: (error) => ({ success: false, ...failureView(error) }),
           }),
           Effect.map((view) => ({ ...one, view })),
         ),
@@ -51,24 +42,24 @@ export const closeTeam = ({
     const success_count = closed.filter(({ view }) => view.success).length
     const results = byRef(closed, ({ view }) => view)
     return { session_ids, results, success_count, failure_count: closed.length - success_count }
-  })
-
-export interface Pruned {
-  readonly pruned: number
-  readonly emitted_closed: number
-  readonly session_ids: ReadonlyArray<string>
-  readonly errors: ReadonlyArray<string>
-}
+  },
+})
 
 /** Closes every stopped worker. One with undelivered messages is refused, and uncommitted work stays. */
-export const pruneStopped: Effect.Effect<Pruned, SystemError, Workers> = Effect.gen(function* () {
-  const workers = yield* Workers
-  const stopped = (yield* workers.list()).filter(({ state }) => state === "stopped")
-  const [errors, closed] = yield* Effect.partition(stopped, ({ id }) => workers.close(id))
-  return {
-    pruned: closed.length,
-    emitted_closed: closed.length,
-    session_ids: closed.map(({ worker }) => worker.id),
-    errors: errors.map(({ message }) => message),
-  }
+export const pruneRecoveredWorkers = teamTool({
+  name: "prune_recovered_workers",
+  description: "Close every stopped worker: those whose process is gone, as after a crash or a reboot.",
+  effect: "destroy",
+  input: NoArguments,
+  *handle() {
+    const workers = yield* Workers
+    const stopped = (yield* workers.list()).filter(({ state }) => state === "stopped")
+    const [errors, closed] = yield* Effect.partition(stopped, ({ id }) => workers.close(id))
+    return {
+      pruned: closed.length,
+      emitted_closed: closed.length,
+      session_ids: closed.map(({ worker }) => worker.id),
+      errors: errors.map(({ message }) => message),
+    }
+  },
 })

@@ -1,29 +1,41 @@
-import { type Worker } from "@muster/contracts"
 import { TeamError } from "@muster/contracts/team/errors"
-import { type AnswerWorkerInput, type DialogInput } from "@muster/contracts/team/inputs"
-import { Effect } from "effect"
-import type { Settings } from "../../settings/Settings.ts"
-import { type ControlError, Workers } from "../../workers/Workers.ts"
+import { AnswerWorkerInput, DenyWorkerInput, DialogInput } from "@muster/contracts/team/inputs"
+import { Workers } from "../../workers/Workers.ts"
 import { requirePermissionChanges } from "./permissions.ts"
+import { teamTool } from "./tool.ts"
+import { acted } from "./views.ts"
 
 /** Every dialog that can be approved grants something: a tool call, a folder's trust, or bypassing permissions. */
-export const approveDialog = ({
-  session_id,
-  request_id,
-}: typeof DialogInput.Type): Effect.Effect<Worker, TeamError | ControlError, Workers | Settings> =>
-  Effect.zipRight(
-    requirePermissionChanges("Approving a request"),
-    Effect.flatMap(Workers, (workers) => workers.approve(session_id, { request: request_id })),
-  )
+export const approveWorker = teamTool({
+  name: "approve_worker",
+  description:
+    "Allow, once, what a worker is waiting for: a tool call, or trusting its folder. Refused unless the user has " +
+    "turned on the setting mcp.allow_permission_changes.",
+  effect: "destroy",
+  input: DialogInput,
+  *handle({ session_id, request_id }) {
+    yield* requirePermissionChanges("Approving a request")
+    return acted(yield* (yield* Workers).approve(session_id, { request: request_id }))
+  },
+})
+
+export const denyWorker = teamTool({
+  name: "deny_worker",
+  description: "Refuse what a worker is waiting for, which without a reason ends its turn.",
+  effect: "write",
+  input: DenyWorkerInput,
+  *handle({ session_id, request_id, reason }) {
+    return acted(yield* (yield* Workers).deny(session_id, { request: request_id, reason }))
+  },
+})
 
 /** Answers a question or a tick list, and nothing else: typed into a permission dialog, "1" would approve it. */
-export const answerQuestion = ({
-  session_id,
-  answer,
-  as,
-  request_id,
-}: typeof AnswerWorkerInput.Type): Effect.Effect<Worker, TeamError | ControlError, Workers | Settings> =>
-  Effect.gen(function* () {
+export const answerWorker = teamTool({
+  name: "answer_worker",
+  description: 'Answer the question that a worker is waiting on (waiting_for.kind is "question", or multiple is true).',
+  effect: "write",
+  input: AnswerWorkerInput,
+  *handle({ session_id, answer, as, request_id }) {
     const workers = yield* Workers
     const { id, name, waitingFor } = yield* workers.get(session_id)
     const isQuestion = waitingFor?.kind === "question" || waitingFor?.multiple === true
@@ -34,5 +46,6 @@ export const answerQuestion = ({
       })
     }
     if (waitingFor.kind !== "question") yield* requirePermissionChanges("Enabling a project's MCP servers")
-    return yield* workers.answer(id, answer, { as, request: waitingFor.requestId })
-  })
+    return acted(yield* workers.answer(id, answer, { as, request: waitingFor.requestId }))
+  },
+})

@@ -1,12 +1,13 @@
 import { type AgentName } from "@muster/contracts"
 import { TeamError } from "@muster/contracts/team/errors"
-import { type AdoptWorkerInput, type DiscoverWorkersInput } from "@muster/contracts/team/inputs"
+import { AdoptWorkerInput, DiscoverWorkersInput } from "@muster/contracts/team/inputs"
 import { Clock, Effect, Option } from "effect"
 import { Conversations } from "../../history/Conversations.ts"
 import { hasEnded } from "../../registry/states.ts"
-import { type SpawnError, type SystemError, Workers } from "../../workers/Workers.ts"
+import { Workers } from "../../workers/Workers.ts"
+import { teamTool } from "./tool.ts"
 import { lastWords } from "./transcripts.ts"
-import { type WorkerView, workerView } from "./views.ts"
+import { workerView } from "./views.ts"
 
 interface InPane {
   readonly terminalId: string
@@ -19,12 +20,6 @@ interface InPane {
 
 /** claude-team names the pane's key after the terminal, and the session's after the agent. */
 type PaneView = Readonly<Record<string, string | boolean | null>>
-
-export interface Discovered {
-  readonly sessions: ReadonlyArray<PaneView>
-  readonly count: number
-  readonly unmanaged_count: number
-}
 
 /** Enough to reach past a run of tool calls to the agent's last words. */
 const RECENT_MESSAGES = 20
@@ -45,10 +40,12 @@ const paneView = (pane: InPane, last_assistant_preview: string | null): PaneView
 }
 
 /** Every agent in a pane: the workers, and the others unless they have been silent for `max_age`. */
-export const discoverPanes = ({
-  max_age,
-}: typeof DiscoverWorkersInput.Type): Effect.Effect<Discovered, SystemError, Workers | Conversations> =>
-  Effect.gen(function* () {
+export const discoverWorkers = teamTool({
+  name: "discover_workers",
+  description: "Find the agents that run in terminal panes, including those that are not workers yet.",
+  effect: "read",
+  input: DiscoverWorkersInput,
+  *handle({ max_age }) {
     const workers = yield* Workers
     const conversations = yield* Conversations
     const oldest = (yield* Clock.currentTimeMillis) - max_age * 1000
@@ -68,22 +65,18 @@ export const discoverPanes = ({
         sessions.push(paneView(pane, lastWords(recent?.messages ?? [], "assistant")))
     }
     return { sessions, count: sessions.length, unmanaged_count: sessions.length - managed.length }
-  })
-
-export interface Adopted {
-  readonly success: true
-  readonly message: string
-  readonly session: WorkerView
-}
+  },
+})
 
 const prefixed = (prefix: string, id: string | undefined): string | undefined =>
   id && (id.startsWith(prefix) ? id : prefix + id)
 
-/** The tool `adopt_worker`. */
-export const adoptPane = (
-  input: typeof AdoptWorkerInput.Type,
-): Effect.Effect<Adopted, TeamError | SpawnError, Workers> =>
-  Effect.gen(function* () {
+export const adoptWorker = teamTool({
+  name: "adopt_worker",
+  description: "Make an agent that discover_workers found into a worker.",
+  effect: "write",
+  input: AdoptWorkerInput,
+  *handle(input) {
     const workers = yield* Workers
     const terminalId = prefixed("tmux:", input.tmux_pane_id) || prefixed("iterm:", input.iterm_session_id)
     if (!terminalId) {
@@ -101,4 +94,5 @@ export const adoptPane = (
     }
     const worker = yield* workers.adopt(terminalId, { name: input.session_name })
     return { success: true, message: `Adopted ${terminalId} as ${worker.name}.`, session: workerView(worker) }
-  })
+  },
+})

@@ -1,11 +1,8 @@
-import { type Notice, WorkerStateError, WorkerWaitingError } from "@muster/contracts"
+import { WorkerStateError, WorkerWaitingError } from "@muster/contracts"
 import { TeamError } from "@muster/contracts/team/errors"
 import { withHint } from "./advice.ts"
+import type { TaggedFailure } from "./tool.ts"
 import { waitingForView } from "./views.ts"
-
-export interface TaggedFailure extends Notice {
-  readonly _tag: string
-}
 
 /** How a tool, or one worker's part of it, reports a failure. */
 export interface FailureView {

@@ -1,7 +1,8 @@
 import { type Worker } from "@muster/contracts"
 import { TeamError } from "@muster/contracts/team/errors"
 import { Array, Effect } from "effect"
-import { type SystemError, Workers } from "../../workers/Workers.ts"
+import { Workers } from "../../workers/Workers.ts"
+import type { Answer } from "./tool.ts"
 
 /** Results are keyed by `ref`, the id or name as the coordinator wrote it. */
 export interface Named {
@@ -10,9 +11,7 @@ export interface Named {
 }
 
 /** Every worker named, once each. A name that is unknown fails the whole call, listing all such under `missing`. */
-export const findAll = (
-  refs: ReadonlyArray<string>,
-): Effect.Effect<ReadonlyArray<Named>, TeamError | SystemError, Workers> =>
+export const findAll = (refs: ReadonlyArray<string>): Answer<ReadonlyArray<Named>> =>
   Effect.gen(function* () {
     const workers = yield* Workers
     const lookups = yield* Effect.forEach(Array.dedupe(refs), (ref) =>

@@ -1,34 +1,15 @@
-import type { Delivery, SendResult, SettingsError } from "@muster/contracts"
-import type { TeamError } from "@muster/contracts/team/errors"
-import type { MessageWorkersInput } from "@muster/contracts/team/inputs"
+import type { SendResult } from "@muster/contracts"
+import { MessageWorkersInput } from "@muster/contracts/team/inputs"
 import { Array, Duration, Effect, Stream } from "effect"
-import type { Settings } from "../../settings/Settings.ts"
 import { type ControlError, Workers } from "../../workers/Workers.ts"
-import { type FailureView, failureView } from "./failures.ts"
+import { failureView } from "./failures.ts"
 import { requirePermissionChanges } from "./permissions.ts"
+import { teamTool } from "./tool.ts"
 import { preview } from "./views.ts"
-import { type WaitOutcome, waitOutcome } from "./waiting.ts"
+import { waitOutcome } from "./waiting.ts"
 
 type Input = typeof MessageWorkersInput.Type
 type Sent = SendResult & { readonly ref: string; readonly error?: ControlError }
-
-interface Refused {
-  readonly ref: string
-  readonly error: ControlError
-}
-
-type SendView =
-  | { readonly success: true; readonly message_sent: string; readonly delivery: Delivery; readonly message_id: string }
-  | ({ readonly success: false } & FailureView)
-
-export interface Messaged extends Partial<WaitOutcome> {
-  readonly success: boolean
-  readonly session_ids: ReadonlyArray<string>
-  readonly results: Readonly<Record<string, SendView>>
-  readonly idle_session_ids?: ReadonlyArray<string>
-  readonly all_idle?: boolean
-  readonly timed_out?: boolean
-}
 
 const PREVIEW_LENGTH = 100
 
@@ -56,10 +37,15 @@ const awaitReplies = (
   )
 
 /** One worker's refusal spares the others. A busy worker gets the message when its turn ends. */
-export const messageTeam = (
-  input: Input,
-): Effect.Effect<Messaged, TeamError | SettingsError | ControlError, Workers | Settings> =>
-  Effect.gen(function* () {
+export const messageWorkers = teamTool({
+  name: "message_workers",
+  description:
+    "Send a message to workers. A busy worker gets it when its turn ends. With wait_mode, the result has each " +
+    "one's reply to this message, and comes early if one needs a person.",
+  effect: "write",
+  progress: "Waiting for workers",
+  input: MessageWorkersInput,
+  *handle(input) {
     const { session_ids, message, command, key, queue } = input
     // Slash commands change permission rules, the sandbox and the folders that a worker may write to.
     if (command) yield* requirePermissionChanges("A slash command")
@@ -69,12 +55,12 @@ export const messageTeam = (
       (ref) =>
         Effect.mapBoth(workers.send(ref, message, { command, key, queue }), {
           onSuccess: (result): Sent => ({ ...result, ref }),
-          onFailure: (error): Refused => ({ ref, error }),
+          onFailure: (error) => ({ ref, error }),
         }),
       { concurrency: "unbounded" },
     )
     const message_sent = preview(message, PREVIEW_LENGTH)
-    const results: Array<[string, SendView]> = []
+    const results: Array<[string, object]> = []
     for (const { ref, delivery, messageId } of sent)
       results.push([ref, { success: true, message_sent, delivery, message_id: messageId }])
     for (const { ref, error } of refused) results.push([ref, { success: false, ...failureView(error) }])
@@ -96,4 +82,5 @@ export const messageTeam = (
       timed_out: seen.some(({ timedOut }) => timedOut === true),
       ...waitOutcome(seen),
     }
-  })
+  },
+})

@@ -1,34 +1,20 @@
-import type { Path } from "@effect/platform"
 import { fullName, type SpawnRequest } from "@muster/contracts"
 import { TeamError } from "@muster/contracts/team/errors"
-import { type SpawnWorkersInput, type WorkerConfig } from "@muster/contracts/team/inputs"
+import { SpawnWorkersInput, type WorkerConfig } from "@muster/contracts/team/inputs"
 import { Array, Effect } from "effect"
 import { Settings } from "../../settings/Settings.ts"
-import type { FileReader } from "../../system/FileReader.ts"
 import { Host, makeResolvePath } from "../../system/Host.ts"
 import { hasKey } from "../../workers/lifecycle/register.ts"
 import { claimName, pickName } from "../../workers/names.ts"
 import { SessionRegistry } from "../../registry/SessionRegistry.ts"
-import { type SpawnError, Workers } from "../../workers/Workers.ts"
+import { Workers } from "../../workers/Workers.ts"
 import { Worktrees } from "../../worktrees/Worktrees.ts"
 import { coordinatorGuidance, workerPrompt } from "./briefing.ts"
-import { type FailureView, failureView } from "./failures.ts"
+import { failureView } from "./failures.ts"
 import { requirePermissionChanges } from "./permissions.ts"
+import { type Answer, teamTool } from "./tool.ts"
 import { detectTracker } from "./trackers.ts"
-import { type WorkerView, workerView } from "./views.ts"
-
-type Planning = Settings | Host | FileReader | Path.Path | Worktrees
-
-export interface SpawnedTeam {
-  readonly sessions: Readonly<Record<string, WorkerView>>
-  readonly layout: "auto" | "new"
-  readonly count: number
-  readonly coordinator_guidance: string
-  readonly workers_awaiting_task?: ReadonlyArray<string>
-  readonly warnings?: ReadonlyArray<string>
-  /** By name, the workers that didn't start, when others did. */
-  readonly failures?: Readonly<Record<string, FailureView>>
-}
+import { workerView } from "./views.ts"
 
 /** An agent takes a second of processor time to start: more at once only makes each one slower. */
 const SPAWNS_AT_ONCE = 4
@@ -38,7 +24,7 @@ const given = (text: string | undefined): string | undefined => (text?.trim() ? 
 const issueOf = (config: WorkerConfig): string | undefined => given(config.issue_id) ?? given(config.bead)
 const hasTask = (config: WorkerConfig): boolean => (given(config.prompt) ?? issueOf(config)) !== undefined
 
-const directoryOf = (path: string): Effect.Effect<string, TeamError, Host | Path.Path> =>
+const directoryOf = (path: string): Answer<string> =>
   Effect.gen(function* () {
     const { env } = yield* Host
     const chosen = path === "auto" ? PROJECT_VARIABLES.map((name) => env[name]).find(given) : path
@@ -50,7 +36,7 @@ const directoryOf = (path: string): Effect.Effect<string, TeamError, Host | Path
   })
 
 /** Turns a coordinator's wish into a request, refusing whatever would lift the worker's limits. */
-const plan = (config: WorkerConfig, name: string): Effect.Effect<SpawnRequest, TeamError | SpawnError, Planning> =>
+const plan = (config: WorkerConfig, name: string): Answer<SpawnRequest> =>
   Effect.gen(function* () {
     const { defaults } = yield* Settings.current
     const plugins = Array.ensure(config.plugin_dir ?? []).filter(given)
@@ -94,10 +80,15 @@ const plan = (config: WorkerConfig, name: string): Effect.Effect<SpawnRequest, T
   })
 
 /** Starts nobody if one item is refused. Once starting, one worker's failure spares the others. */
-export const spawnTeam = (
-  input: typeof SpawnWorkersInput.Type,
-): Effect.Effect<SpawnedTeam, TeamError | SpawnError, Planning | Workers | SessionRegistry> =>
-  Effect.gen(function* () {
+export const spawnWorkers = teamTool({
+  name: "spawn_workers",
+  description:
+    "Start coding agents as workers, each with a task (prompt or issue_id) and by default in a git worktree " +
+    "of its own. Returns once they have started: follow with wait_idle_workers.",
+  effect: "write",
+  progress: "Starting workers",
+  input: SpawnWorkersInput,
+  *handle(input) {
     const workers = yield* Workers
     const { defaults, max_workers } = yield* Settings.current
     if (input.workers.length > max_workers) {
@@ -153,4 +144,5 @@ export const spawnTeam = (
         failures: Object.fromEntries(failed.map(({ name, error }) => [name, failureView(error)])),
       }),
     }
-  })
+  },
+})

@@ -23,20 +23,9 @@ export const isOfProject = ({ worker_id, data }: LogEvent, part: string): boolea
 const ofType = (events: ReadonlyArray<LogEvent>, type: string): Array<LogEvent> =>
   events.filter((event) => event.type === type)
 
-export interface ChangeSummary {
-  readonly started: ReadonlyArray<{ readonly name: unknown; readonly project: unknown }>
-  /** The workers that were closed, with the minutes since each was spawned. */
-  readonly completed: ReadonlyArray<{
-    readonly name: unknown
-    readonly bead: unknown
-    readonly issue_id: unknown
-    readonly duration_min: number
-  }>
-  readonly stuck: ReadonlyArray<{ readonly name: string; readonly inactive_minutes: number }>
-}
-
-export const summariseChanges = (events: ReadonlyArray<LogEvent>, stuck: ReadonlyArray<Silence>): ChangeSummary => ({
+export const summariseChanges = (events: ReadonlyArray<LogEvent>, stuck: ReadonlyArray<Silence>): object => ({
   started: ofType(events, "worker_started").map(({ data }) => ({ name: data.name, project: data.project_path })),
+  // The workers that were closed, with the minutes since each was spawned.
   completed: ofType(events, "worker_closed").map(({ ts, data }) => ({
     name: data.name,
     bead: data.issue_id ?? null,
@@ -46,13 +35,7 @@ export const summariseChanges = (events: ReadonlyArray<LogEvent>, stuck: Readonl
   stuck: stuck.map(({ worker, minutes }) => ({ name: worker.name, inactive_minutes: Math.floor(minutes) })),
 })
 
-export interface EventSummary extends Readonly<
-  Record<"started" | "closed" | "idle" | "active" | "stuck", ReadonlyArray<string>>
-> {
-  readonly last_event_ts: string | null
-}
-
-export const summariseEvents = (events: ReadonlyArray<LogEvent>, stuck: ReadonlyArray<Silence>): EventSummary => {
+export const summariseEvents = (events: ReadonlyArray<LogEvent>, stuck: ReadonlyArray<Silence>): object => {
   const ids = (type: string): Array<string> => Array.dedupe(ofType(events, type).flatMap((one) => one.worker_id ?? []))
   return {
     started: ids("worker_started"),

@@ -1,10 +1,10 @@
 import { InvalidInputError, type Task } from "@muster/contracts"
 import {
-  type AddTasksInput,
-  type ListTasksInput,
+  AddTasksInput,
+  ListTasksInput,
   PlainTask,
-  type RunTasksInput,
-  type TaskNamesInput,
+  RunTasksInput,
+  TaskNamesInput,
 } from "@muster/contracts/team/taskInputs"
 import { Array, Duration, Effect, Record, Schedule, Struct } from "effect"
 import { Settings } from "../../settings/Settings.ts"
@@ -13,6 +13,7 @@ import { makeResolvePath } from "../../system/Host.ts"
 import { MAX_TASK_FILE_BYTES, Tasks } from "../../tasks/Tasks.ts"
 import { withHint } from "./advice.ts"
 import { requireMerging, requirePermissionChanges } from "./permissions.ts"
+import { teamTool } from "./tool.ts"
 
 /** The backlog for a coordinator, whose context is dear: a list leaves out the prompts, and all that is not set. */
 
@@ -67,41 +68,68 @@ const addTeamFile = Effect.fnUntraced(function* (file: NonNullable<(typeof AddTa
   }
 })
 
-/** The tool `add_tasks`. */
-export const addTeamTasks = Effect.fnUntraced(function* ({ tasks, file }: typeof AddTasksInput.Type) {
-  if (file !== undefined && tasks === undefined) return yield* addTeamFile(file)
-  if (file !== undefined || tasks === undefined)
-    return yield* new InvalidInputError({ message: "Give tasks, or a file." })
-  return brief(yield* (yield* Tasks).add(yield* Effect.forEach(tasks, permitted)))
+export const addTasks = teamTool({
+  name: "add_tasks",
+  description:
+    "Add tasks to the backlog, all or none. run_tasks gives each a worker once all of its `after` are merged.",
+  effect: "write",
+  input: AddTasksInput,
+  *handle({ tasks, file }) {
+    if (file !== undefined && tasks === undefined) return yield* addTeamFile(file)
+    if (file !== undefined || tasks === undefined)
+      return yield* new InvalidInputError({ message: "Give tasks, or a file." })
+    return brief(yield* (yield* Tasks).add(yield* Effect.forEach(tasks, permitted)))
+  },
 })
 
-/** The tool `list_tasks`. */
-export const listTeamTasks = Effect.fnUntraced(function* ({ names }: typeof ListTasksInput.Type) {
-  const tasks = yield* Tasks
-  const running = yield* tasks.isRunning
-  return {
-    ...(names
-      ? { tasks: yield* Effect.forEach(names, (name) => Effect.map(tasks.get(name), withHint)) }
-      : brief(yield* tasks.list())),
-    running,
-  }
+export const listTasks = teamTool({
+  name: "list_tasks",
+  description: "The backlog: each task's state, worker, and what it needs. With names, those tasks in full.",
+  effect: "read",
+  input: ListTasksInput,
+  *handle({ names }) {
+    const tasks = yield* Tasks
+    const running = yield* tasks.isRunning
+    return {
+      ...(names
+        ? { tasks: yield* Effect.forEach(names, (name) => Effect.map(tasks.get(name), withHint)) }
+        : brief(yield* tasks.list())),
+      running,
+    }
+  },
 })
 
-/** The tool `run_tasks`. */
-export const runTeamTasks = Effect.fnUntraced(function* ({ jobs, budget, timeout = 0 }: typeof RunTasksInput.Type) {
-  const tasks = yield* Tasks
-  yield* tasks.start({ jobs, budget })
-  const ended = Effect.repeat(tasks.isRunning, { while: Boolean, schedule: Schedule.spaced("500 millis") })
-  yield* Effect.timeoutOption(ended, Duration.seconds(timeout))
-  return yield* listTeamTasks({})
+export const runTasks = teamTool({
+  name: "run_tasks",
+  description: "Start working through the backlog in the background, and wait up to `timeout` for that to end.",
+  effect: "write",
+  progress: "Running the backlog",
+  input: RunTasksInput,
+  *handle({ jobs, budget, timeout = 0 }) {
+    const tasks = yield* Tasks
+    yield* tasks.start({ jobs, budget })
+    const ended = Effect.repeat(tasks.isRunning, { while: Boolean, schedule: Schedule.spaced("500 millis") })
+    yield* Effect.timeoutOption(ended, Duration.seconds(timeout))
+    return yield* listTasks.handle({})
+  },
 })
 
-/** The tool `retry_tasks`. */
-export const retryTeamTasks = Effect.fnUntraced(function* ({ names }: typeof TaskNamesInput.Type) {
-  return brief(yield* (yield* Tasks).retry(names))
+export const retryTasks = teamTool({
+  name: "retry_tasks",
+  description: "Queue failed or cancelled tasks again. Then call run_tasks.",
+  effect: "write",
+  input: TaskNamesInput,
+  *handle({ names }) {
+    return brief(yield* (yield* Tasks).retry(names))
+  },
 })
 
-/** The tool `cancel_tasks`. */
-export const cancelTeamTasks = Effect.fnUntraced(function* ({ names }: typeof TaskNamesInput.Type) {
-  return brief(yield* (yield* Tasks).cancel(names))
+export const cancelTasks = teamTool({
+  name: "cancel_tasks",
+  description: "Give tasks up and close their workers. Their work is kept.",
+  effect: "destroy",
+  input: TaskNamesInput,
+  *handle({ names }) {
+    return brief(yield* (yield* Tasks).cancel(names))
+  },
 })

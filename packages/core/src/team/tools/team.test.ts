@@ -20,8 +20,8 @@ import {
 } from "../../testing/index.ts"
 import { Workers } from "../../workers/Workers.ts"
 import { Worktrees } from "../../worktrees/Worktrees.ts"
-import { messageTeam } from "./messaging.ts"
-import { spawnTeam } from "./spawning.ts"
+import { messageWorkers } from "./messaging.ts"
+import { spawnWorkers } from "./spawning.ts"
 import { stuckWorkers, summariseChanges } from "./summaries.ts"
 import { workerView } from "./views.ts"
 
@@ -68,7 +68,7 @@ const spawning = (items: Array<object>, overrides?: Overrides, folders: Array<st
     const input = yield* Schema.decodeUnknown(SpawnWorkersInput)({
       workers: items.map((item) => ({ project_path: "auto", ...item })),
     })
-    return { result: yield* Effect.merge(spawnTeam(input)), requests }
+    return { result: yield* Effect.merge(spawnWorkers.handle(input)), requests }
   }).pipe(Effect.provide(world({ spawn }, overrides)))
 }
 
@@ -122,7 +122,7 @@ it.effect("a name that is taken starts nobody", () =>
     const input = Schema.decodeUnknownSync(SpawnWorkersInput)({
       workers: ["Bob", "ada"].map((name) => ({ name, project_path: "." })),
     })
-    expect((yield* Effect.flip(spawnTeam(input)))._tag).toBe("NameTakenError")
+    expect((yield* Effect.flip(spawnWorkers.handle(input)))._tag).toBe("NameTakenError")
     expect(yield* workers.list()).toHaveLength(1)
   }).pipe(Effect.provide(layerMusterMemory())),
 )
@@ -147,7 +147,7 @@ const asking = worker("Asks", {
   waitingFor: { kind: "permission", requestId: "r", summary: "rm", answers: ["approve", "deny"] },
 })
 const messaging = (input: object) =>
-  messageTeam(Schema.decodeUnknownSync(MessageWorkersInput)({ message: "go", ...input })).pipe(
+  messageWorkers.handle(Schema.decodeUnknownSync(MessageWorkersInput)({ message: "go", ...input })).pipe(
     Effect.provide(
       world({
         send: (name) => Effect.succeed(sent(name)),

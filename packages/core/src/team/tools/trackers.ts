@@ -1,10 +1,11 @@
 import { Path } from "@effect/platform"
-import type { FileError, SettingsError } from "@muster/contracts"
+import { NoArguments } from "@muster/contracts/team/inputs"
 import { Effect } from "effect"
 import { projectRoot } from "../../history/projectRoot.ts"
 import { Settings } from "../../settings/Settings.ts"
 import { FileReader } from "../../system/FileReader.ts"
 import { Host } from "../../system/Host.ts"
+import { type Answer, teamTool } from "./tool.ts"
 
 /** An issue tracker that lives in the repository. */
 export interface Tracker {
@@ -43,12 +44,8 @@ export interface ProjectTracker extends Tracker {
   readonly env: Readonly<Record<string, string>>
 }
 
-export type TrackerServices = Settings | FileReader | Path.Path
-
 /** The tracker that the settings name, or else the one whose folder the directory's main repository has. */
-export const detectTracker = (
-  directory: string,
-): Effect.Effect<ProjectTracker | undefined, FileError | SettingsError, TrackerServices> =>
+export const detectTracker = (directory: string): Answer<ProjectTracker | undefined> =>
   Effect.gen(function* () {
     const { override } = (yield* Settings.current).issue_tracker
     const root = yield* projectRoot(directory)
@@ -75,16 +72,7 @@ export const trackerCommands = ({ cli, statusFlag, commentFlag }: Tracker, issue
   close_issue: `${cli} close ${issue}`,
 })
 
-export interface TrackerHelp {
-  readonly help: string
-  readonly quick_commands: Partial<TrackerCommands>
-  readonly worker_tip: string
-  readonly tracker?: Tracker["name"]
-  readonly cli?: string
-  readonly supported_trackers?: ReadonlyArray<Tracker["name"]>
-}
-
-const helpFor = (tracker: Tracker): TrackerHelp => {
+const helpFor = (tracker: Tracker): object => {
   const commands = trackerCommands(tracker, "<issue-id>")
   const more = ["create --help", "dep add <issue-id> <blocker-id>", "dep tree <issue-id>"]
   const lines = [...Object.values(commands), ...more.map((words) => `${tracker.cli} ${words}`)]
@@ -97,7 +85,7 @@ const helpFor = (tracker: Tracker): TrackerHelp => {
   }
 }
 
-const NO_TRACKER: TrackerHelp = {
+const NO_TRACKER = {
   help: "This project has no .pebbles or .beads folder. The setting issue_tracker.override names a tracker anyway.",
   quick_commands: {},
   worker_tip: "Without a tracker, give each worker its task in `prompt`.",
@@ -105,7 +93,13 @@ const NO_TRACKER: TrackerHelp = {
 }
 
 /** The commands of the tracker in the host's own directory. */
-export const trackerHelp: Effect.Effect<TrackerHelp, FileError | SettingsError, TrackerServices | Host> =
-  Effect.flatMap(Host, ({ cwd }) => detectTracker(cwd)).pipe(
-    Effect.map((tracker) => (tracker === undefined ? NO_TRACKER : helpFor(tracker))),
-  )
+export const issueTrackerHelp = teamTool({
+  name: "issue_tracker_help",
+  description: "The commands of this project's issue tracker (beads or pebbles).",
+  effect: "read",
+  input: NoArguments,
+  *handle() {
+    const tracker = yield* detectTracker((yield* Host).cwd)
+    return tracker === undefined ? NO_TRACKER : helpFor(tracker)
+  },
+})

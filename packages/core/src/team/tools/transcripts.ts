@@ -1,11 +1,10 @@
 import type { Message, Worker } from "@muster/contracts"
-import type { ReadWorkerLogsInput } from "@muster/contracts/team/inputs"
+import { ReadWorkerLogsInput, WorkerInput } from "@muster/contracts/team/inputs"
 import { Effect } from "effect"
-import { type ConversationError, Conversations } from "../../history/Conversations.ts"
-import { type LookupError, Workers } from "../../workers/Workers.ts"
-import { preview, type WorkerView, workerView } from "./views.ts"
-
-type ReadError = LookupError | ConversationError
+import { Conversations } from "../../history/Conversations.ts"
+import { Workers } from "../../workers/Workers.ts"
+import { type Answer, teamTool } from "./tool.ts"
+import { preview, workerView } from "./views.ts"
 
 interface Tail {
   readonly messages: ReadonlyArray<Message>
@@ -15,10 +14,7 @@ interface Tail {
 const EMPTY: Tail = { messages: [], earlier: 0 }
 
 /** A worker that has had no prompt yet has no transcript, and an old one may have been deleted. */
-export const readTail = (
-  { transcriptPath, machine }: Worker,
-  last?: number,
-): Effect.Effect<Tail, ConversationError, Conversations> =>
+export const readTail = ({ transcriptPath, machine }: Worker, last?: number): Answer<Tail> =>
   transcriptPath === null
     ? Effect.succeed(EMPTY)
     : Effect.flatMap(Conversations, ({ read }) => read({ path: transcriptPath, machine }, { last })).pipe(
@@ -30,21 +26,13 @@ export const lastWords = (messages: ReadonlyArray<Message>, role: Message["role"
   return found === undefined ? null : preview(found.content)
 }
 
-export interface ExaminedWorker extends WorkerView {
-  readonly message_count: number
-  readonly conversation_stats: {
-    readonly total_messages: number
-    readonly user_messages: number
-    readonly assistant_messages: number
-    readonly last_user_prompt: string | null
-    readonly last_assistant_preview: string | null
-  } | null
-}
-
-/** The tool `examine_worker`. */
-export const examineWorker = (ref: string): Effect.Effect<ExaminedWorker, ReadError, Workers | Conversations> =>
-  Effect.gen(function* () {
-    const worker = yield* (yield* Workers).get(ref)
+export const examineWorker = teamTool({
+  name: "examine_worker",
+  description: "One worker's state, with its message counts, last prompt and last reply.",
+  effect: "read",
+  input: WorkerInput,
+  *handle({ session_id }) {
+    const worker = yield* (yield* Workers).get(session_id)
     const messages = (yield* readTail(worker)).messages.filter(({ withdrawn }) => !withdrawn)
     const conversation_stats = {
       total_messages: messages.length,
@@ -58,30 +46,12 @@ export const examineWorker = (ref: string): Effect.Effect<ExaminedWorker, ReadEr
       message_count: messages.length,
       conversation_stats: messages.length === 0 ? null : conversation_stats,
     }
-  })
+  },
+})
 
 const PAGE_SIZE = 5
 
-interface MessageView extends Pick<Message, "role" | "content" | "timestamp" | "thinking" | "withdrawn"> {
-  readonly tool_uses?: ReadonlyArray<{ readonly id: string; readonly name: string; readonly input: unknown }>
-}
-
-export interface LogPage {
-  readonly messages: ReadonlyArray<MessageView>
-  readonly page_info: {
-    readonly total_messages: number
-    readonly total_pages: number
-    readonly page_size: number
-    readonly pages_returned: number
-    readonly offset: number
-    readonly messages_returned?: number
-    readonly start_index?: number
-    readonly end_index?: number
-    readonly note?: string
-  }
-}
-
-const messageView = ({ role, content, timestamp, thinking, withdrawn, toolCalls = [] }: Message): MessageView => ({
+const messageView = ({ role, content, timestamp, thinking, withdrawn, toolCalls = [] }: Message): object => ({
   role,
   content,
   timestamp,
@@ -91,7 +61,7 @@ const messageView = ({ role, content, timestamp, thinking, withdrawn, toolCalls 
 })
 
 /** Pages count back from the newest message; within the result, messages run oldest first. */
-export const pageOf = ({ messages, earlier }: Tail, pages: number, offset: number): LogPage => {
+export const pageOf = ({ messages, earlier }: Tail, pages: number, offset: number): object => {
   const total_messages = earlier + messages.length
   const total_pages = Math.ceil(total_messages / PAGE_SIZE)
   const end_index = Math.max(0, total_messages - offset * PAGE_SIZE)
@@ -112,33 +82,21 @@ export const pageOf = ({ messages, earlier }: Tail, pages: number, offset: numbe
   }
 }
 
-/** The tool `read_worker_logs`. */
-export const readLogs = ({
-  session_id,
-  pages,
-  offset,
-}: typeof ReadWorkerLogsInput.Type): Effect.Effect<
-  LogPage & { readonly session_id: string },
-  ReadError,
-  Workers | Conversations
-> =>
-  Effect.gen(function* () {
+export const readWorkerLogs = teamTool({
+  name: "read_worker_logs",
+  description: "Read a worker's conversation, five messages a page, starting from the newest page.",
+  effect: "read",
+  input: ReadWorkerLogsInput,
+  *handle({ session_id, pages, offset }) {
     const tail = yield* readTail(yield* (yield* Workers).get(session_id), (offset + pages) * PAGE_SIZE)
     return { session_id, ...pageOf(tail, pages, offset) }
-  })
-
-export interface ScreenView {
-  readonly session_id: string
-  readonly screen_content: string
-  readonly screen_preview: string
-  readonly line_count: number
-  readonly is_responsive: boolean
-}
+  },
+})
 
 const PREVIEW_LINES = 15
 
 /** A worker's screen, as its MCP resource gives it. */
-export const screenView = (session_id: string, screen: string): ScreenView => {
+export const screenView = (session_id: string, screen: string): object => {
   const lines = screen.split("\n").filter((line) => line.trim() !== "")
   return {
     session_id,

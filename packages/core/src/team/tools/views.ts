@@ -1,42 +1,8 @@
-import {
-  type AgentName,
-  fullName,
-  type WaitingFor,
-  type Worker,
-  type WorkerMode,
-  type WorkerState,
-} from "@muster/contracts"
+import { fullName, type WaitingFor, type Worker } from "@muster/contracts"
 import { type OldWords, oldWords } from "../../registry/oldWords.ts"
 import { withHint } from "./advice.ts"
 
 export type WaitingForView = Omit<WaitingFor, "requestId"> & { readonly request_id: string }
-
-/** A worker as claude-team's tools give it, under both its vocabularies, and then what it lacked. */
-export interface WorkerView extends OldWords {
-  readonly session_id: string
-  readonly terminal_id: string | null
-  readonly name: string
-  readonly machine: string | null
-  readonly project_path: string
-  readonly created_at: string
-  readonly last_activity: string
-  readonly coordinator_annotation: string | null
-  readonly worktree_path: string | null
-  readonly main_repo_path: string | null
-  readonly agent_type: AgentName
-  readonly coordinator_badge: string | null
-  readonly codex_jsonl_path: string | null
-  readonly state: WorkerState
-  readonly waiting_for: WaitingForView | null
-  readonly mode: WorkerMode
-  readonly agent_session_id: string | null
-  readonly branch: string | null
-  readonly issue_id: string | null
-  readonly last_error: string | null
-  readonly hint?: string
-  readonly limit?: { readonly resets_at: string | null }
-  readonly queued_messages: number
-}
 
 export const waitingForView = (waitingFor: WaitingFor | null): WaitingForView | null => {
   if (waitingFor === null) return null
@@ -50,8 +16,8 @@ export const isDone = ({ state, queued }: Worker): boolean => state === "idle" &
 export const isInProject = ({ cwd, project }: Worker, part: string = ""): boolean =>
   cwd.includes(part) || project.includes(part)
 
-/** A worker in the words of claude-team's tools. */
-export const workerView = (worker: Worker): WorkerView => ({
+/** A worker as claude-team's tools give it, under both its vocabularies, and then what it lacked. */
+export const workerView = (worker: Worker): OldWords & Readonly<Record<string, unknown>> => ({
   session_id: worker.id,
   terminal_id: worker.terminalId,
   // A coordinator passes the name on as it is.
@@ -78,6 +44,9 @@ export const workerView = (worker: Worker): WorkerView => ({
   ...(worker.limit && { limit: { resets_at: worker.limit.resetsAt } }),
   queued_messages: worker.queued.length,
 })
+
+/** The result of a tool that did one thing to one worker. */
+export const acted = (worker: Worker): object => ({ success: true, session: workerView(worker) })
 
 /** At most `length` characters, then `...`. */
 export const preview = (text: string, length: number = 200): string => {

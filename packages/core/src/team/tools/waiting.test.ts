@@ -3,11 +3,11 @@ import { DeliveryError } from "@muster/contracts"
 import { Effect } from "effect"
 import { crash, layerMusterMemory, ScriptedAgents, work } from "../../testing/index.ts"
 import { Workers } from "../../workers/Workers.ts"
-import { messageTeam } from "./messaging.ts"
-import { waitIdle } from "./waiting.ts"
+import { messageWorkers } from "./messaging.ts"
+import { waitIdleWorkers } from "./waiting.ts"
 
 const wait = (session_ids: Array<string>, mode: "any" | "all", timeout = 600) =>
-  waitIdle({ session_ids, mode, timeout, poll_interval: 2 })
+  waitIdleWorkers.handle({ session_ids, mode, timeout, poll_interval: 2 })
 
 it.effect("a worker that crashes never counts as finished, and ends no later wait for the others", () =>
   Effect.gen(function* () {
@@ -42,7 +42,7 @@ it.effect("one worker's failed wait spares the others' replies, and a key makes 
     yield* workers.spawn({ name: "Bo" })
     const awaitReply: typeof workers.awaitReply = (ref, ...rest) =>
       ref === ada.id ? new DeliveryError({ message: "A hook blocked it." }) : workers.awaitReply(ref, ...rest)
-    const message = messageTeam({
+    const message = messageWorkers.handle({
       session_ids: ["Ada", "Bo"],
       message: "hi",
       wait_mode: "all",

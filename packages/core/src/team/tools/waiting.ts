@@ -1,11 +1,11 @@
-import type { Reply, WorkerState } from "@muster/contracts"
-import type { TeamError } from "@muster/contracts/team/errors"
-import type { WaitIdleWorkersInput, WorkersInput } from "@muster/contracts/team/inputs"
+import type { Reply } from "@muster/contracts"
+import { WaitIdleWorkersInput, WorkersInput } from "@muster/contracts/team/inputs"
 import { Duration, Effect } from "effect"
 import { hasEnded } from "../../registry/states.ts"
 import { hasFinished } from "../../workers/view.ts"
-import { type LookupError, Workers } from "../../workers/Workers.ts"
+import { Workers } from "../../workers/Workers.ts"
 import { byRef, findAll, type Named, refsWhere } from "./lookup.ts"
+import { teamTool } from "./tool.ts"
 import { isDone, type WaitingForView, waitingForView } from "./views.ts"
 
 /** What every wait adds to claude-team's keys. */
@@ -23,21 +23,13 @@ export const waitOutcome = (seen: ReadonlyArray<Named & { readonly reply?: Reply
   stopped_session_ids: refsWhere(seen, hasEnded),
 })
 
-export interface IdleCheck {
-  readonly session_ids: ReadonlyArray<string>
-  readonly idle: Readonly<Record<string, boolean>>
-  readonly all_idle: boolean
-  readonly idle_count: number
-  readonly busy_count: number
-  readonly state: Readonly<Record<string, WorkerState>>
-  readonly waiting_for: Readonly<Record<string, WaitingForView>>
-}
-
-/** The tool `check_idle_workers`. */
-export const checkIdle = ({
-  session_ids,
-}: typeof WorkersInput.Type): Effect.Effect<IdleCheck, TeamError | LookupError, Workers> =>
-  Effect.map(findAll(session_ids), (named) => {
+export const checkIdleWorkers = teamTool({
+  name: "check_idle_workers",
+  description: "Tell at once which workers are idle. A stopped one counts as idle here: see `state`.",
+  effect: "read",
+  input: WorkersInput,
+  *handle({ session_ids }) {
+    const named = yield* findAll(session_ids)
     const idle_count = refsWhere(named, hasFinished).length
     return {
       session_ids,
@@ -48,26 +40,19 @@ export const checkIdle = ({
       state: byRef(named, ({ worker }) => worker.state),
       waiting_for: waitOutcome(named).waiting_for,
     }
-  })
-
-export interface IdleWait extends WaitOutcome {
-  readonly session_ids: ReadonlyArray<string>
-  readonly idle_session_ids: ReadonlyArray<string>
-  readonly all_idle: boolean
-  /** All that have not finished, the stopped ones included. */
-  readonly waiting_on: ReadonlyArray<string>
-  readonly mode: "all" | "any"
-  readonly waited_seconds: number
-  readonly timed_out: boolean
-}
+  },
+})
 
 /** Ends early when a worker needs a person. A stopped or closed worker is never among the idle. */
-export const waitIdle = ({
-  session_ids,
-  mode,
-  timeout,
-}: typeof WaitIdleWorkersInput.Type): Effect.Effect<IdleWait, TeamError | LookupError, Workers> =>
-  Effect.gen(function* () {
+export const waitIdleWorkers = teamTool({
+  name: "wait_idle_workers",
+  description:
+    "Wait for workers to finish, and get their replies. Returns early when one needs a person (waiting_for). " +
+    "Check each reply's outcome, and stopped_session_ids. After a time-out, call it again.",
+  effect: "read",
+  progress: "Waiting for workers",
+  input: WaitIdleWorkersInput,
+  *handle({ session_ids, mode, timeout }) {
     const named = yield* findAll(session_ids)
     // One that stopped earlier must not end each wait for any of the others.
     const ids = named.filter(({ worker }) => !hasEnded(worker)).map(({ worker }) => worker.id)
@@ -88,10 +73,12 @@ export const waitIdle = ({
       session_ids,
       idle_session_ids,
       all_idle: waiting_on.length === 0,
+      // All that have not finished, the stopped ones included.
       waiting_on,
       mode,
       waited_seconds: Math.round(Duration.toMillis(waited)) / 1000,
       timed_out: result.timedOut,
       ...waitOutcome(seen),
     }
-  })
+  },
+})
