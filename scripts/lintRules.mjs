@@ -8,7 +8,7 @@ const ROWS = [
   ["testing"],
   ["doctor", "team"],
   ["dashboard", "tasks", "swarm"],
-  ["machines", "merging", "gate"],
+  ["machines", "merging", "gate", "forge"],
   ["workers"],
   ["history", "worktrees", "registry"],
   ["log", "agents"],

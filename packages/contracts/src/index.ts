@@ -6,6 +6,8 @@ export * from "./api/fleet.ts"
 export * from "./api/MusterApi.ts"
 export * from "./api/stream.ts"
 
+export * from "./forge/errors.ts"
+
 export * from "./history/errors.ts"
 export * from "./history/messages.ts"
 export * from "./history/search.ts"

@@ -13,6 +13,11 @@ export type { SwarmAgent } from "./agents/SwarmAgent.ts"
 export { Doctor } from "./doctor/Doctor.ts"
 export { layerDoctor } from "./doctor/layer.ts"
 
+export { Forge, FORGE_POLL_INTERVAL, type HostedRepository, type Issue, type PullRequestState } from "./forge/Forge.ts"
+export type { ForgeDriver } from "./forge/ForgeDriver.ts"
+export { inert } from "./forge/inert.ts"
+export { makeForge } from "./forge/make.ts"
+
 export { AgentSessionScanner, type ScanOptions } from "./history/AgentSessionScanner.ts"
 export { layerConversations } from "./history/conversation/conversations.ts"
 export { type ConversationError, Conversations, type ReadOptions } from "./history/Conversations.ts"

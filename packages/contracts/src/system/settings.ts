@@ -26,6 +26,11 @@ const globsByRepository = (example: string): Schema.Schema<Readonly<Record<strin
     `an object of repository paths and lists of globs, such as {"~/shop": ["${example}"]}`,
   )
 
+const FrontPage = Schema.String.pipe(
+  Schema.pattern(/^https?:\/\/[^\s@?#]+$/),
+  Schema.filter((url) => URL.canParse(url)),
+)
+
 const Dollars = Schema.Finite.pipe(Schema.nonNegative())
 
 /** Dollars for a million tokens. */
@@ -67,6 +72,13 @@ export const SettingsValues = Schema.Struct({
     recent_hours: whole(0, 24),
     stale_threshold_minutes: whole(1, 10),
   }),
+  /** Forges besides github.com. Only a Gitea or Forgejo that is named here is sent `$GITEA_TOKEN`. */
+  forges: byName(
+    Schema.Struct({
+      kind: setting(Schema.Literal("github", "gitea", "forgejo", null), null, "github, gitea or forgejo"),
+      url: setting(Schema.NullOr(FrontPage), null, "its front page, such as https://git.example.com"),
+    }),
+  ),
   issue_tracker: Schema.Struct({
     override: setting(Schema.Literal("beads", "pebbles", null), null, "beads or pebbles"),
   }),

@@ -17,6 +17,9 @@ export { layerWorktreesMemory } from "./worktrees.ts"
 export { layerBranchesMemory } from "./git/branches.ts"
 export { type GitState, MemoryGit } from "./git/MemoryGit.ts"
 export type { MemoryCommit } from "./git/Repository.ts"
+export { ForgeHand, type ForgeHandService } from "./forge/ForgeHand.ts"
+export { layerForgeMemory, MemoryForge } from "./forge/MemoryForge.ts"
+export { forgeContract } from "./contracts/forge/index.ts"
 export { type GitHand, mergingContract } from "./contracts/merging.ts"
 export {
   agentConformance,

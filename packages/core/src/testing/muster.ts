@@ -3,6 +3,7 @@ import { FileError } from "@muster/contracts"
 import { Effect, Layer, Random, Record } from "effect"
 import type { Agent } from "../agents/Agent.ts"
 import { layerAgents } from "../agents/Agents.ts"
+import type { Forge } from "../forge/Forge.ts"
 import type { Conversations } from "../history/Conversations.ts"
 import type { ProjectCatalog } from "../history/ProjectCatalog.ts"
 import { layerAgentSessionScanner } from "../history/scan/scanner.ts"
@@ -25,6 +26,7 @@ import type { Workers } from "../workers/Workers.ts"
 import { layerScriptedAgents, type ScriptedAgents, type ScriptedAgentsOptions } from "./agents/ScriptedAgents.ts"
 import { layerFileLockMemory } from "./fileLock.ts"
 import { layerFilesMemory } from "./files.ts"
+import { layerForgeMemory, type MemoryForge } from "./forge/MemoryForge.ts"
 import { layerBranchesMemory } from "./git/branches.ts"
 import type { MemoryGit } from "./git/MemoryGit.ts"
 import { layerProjectCatalogMemory } from "./history.ts"
@@ -59,6 +61,8 @@ export type MusterMemoryServices =
   | TaskStore
   | Merging
   | MemoryGit
+  | Forge
+  | MemoryForge
   | Conversations
   | ProjectCatalog
   | WorkersDependencies
@@ -112,6 +116,7 @@ const layerOneMachine = (
     Layer.provideMerge(store),
     Layer.provideMerge(layerMerging),
     Layer.provide(layerBranchesMemory),
+    Layer.provideMerge(layerForgeMemory),
     Layer.provideMerge(layerWorkers()),
     Layer.provideMerge(Layer.mergeAll(layerWorktreesMemory, layerConversations, layerAgentSessionScanner())),
     Layer.provideMerge(Layer.mergeAll(layerTerminalMemory, layerProcessLauncherMemory, layerProcessTrackerMemory)),
