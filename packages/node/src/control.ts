@@ -1,6 +1,7 @@
 import { fileURLToPath } from "node:url"
 import {
   type Conversations,
+  type Forge,
   layerAgentSessionScanner,
   layerConversations,
   layerEventLog,
@@ -34,6 +35,8 @@ export interface MusterOptions<E = never> extends BaseOptions {
   readonly terminal?: Layer.Layer<TerminalBackend, E>
   /** The host's own place for the backlog. Default: the one that the settings choose. */
   readonly taskStore?: Layer.Layer<TaskStore, E>
+  /** The host's own forge. Default: the one that a repository's remote names. */
+  readonly forge?: Layer.Layer<Forge, E>
 }
 
 export type LocalServices = Workers | Conversations | ProjectCatalog | WorkersDependencies

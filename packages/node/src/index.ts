@@ -1,6 +1,7 @@
 export * from "./base.ts"
 export * from "./history.ts"
 export { layerRelayProgram, type MusterOptions } from "./control.ts"
+export { layerForge } from "./forge/layer.ts"
 export * from "./muster.ts"
 export { layerSessionIndex } from "./sessionIndex.ts"
 export * from "./NodeFileLock.ts"

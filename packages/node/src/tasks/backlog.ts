@@ -1,23 +1,26 @@
-import { layerTargets, layerTasks, type Merging, type Tasks, type TaskStore } from "@muster/core"
+import { type Forge, layerTargets, layerTasks, type Merging, type Tasks, type TaskStore } from "@muster/core"
 import { Layer } from "effect"
 import { hostname } from "node:os"
 import { builtProgram, type ControlServices, layerControl, type MusterOptions, OVERRIDES_VARIABLE } from "../control.ts"
+import { layerForge } from "../forge/layer.ts"
 import { layerGitMerging } from "../merging.ts"
 import { layerTaskStore } from "./store.ts"
 
-export type BacklogServices = ControlServices | Merging | Tasks | TaskStore
+export type BacklogServices = ControlServices | Forge | Merging | Tasks | TaskStore
 
 /** `layerControl`, merging and the backlog. */
 export const layerBacklog = <E = never>(options: MusterOptions<E> = {}): Layer.Layer<BacklogServices, E> => {
   const store: Layer.Layer<TaskStore, E, ControlServices> = options.taskStore ?? layerTaskStore
+  const forge: Layer.Layer<Forge, E, ControlServices> = options.forge ?? layerForge
   // What a host passes lives in its process, and so must a run that needs it.
-  const isOwn = options.taskStore || options.terminal || options.agents?.length
+  const isOwn = options.taskStore || options.forge || options.terminal || options.agents?.length
   const env = { [OVERRIDES_VARIABLE]: JSON.stringify(options.overrides ?? {}) }
   const runner = isOwn ? undefined : { argv: [process.execPath, builtProgram("runner"), "--tasks"], env }
   return layerTasks({ hostName: hostname().split(".")[0], runner }).pipe(
     Layer.provide(layerTargets),
     Layer.provideMerge(store),
     Layer.provideMerge(layerGitMerging),
+    Layer.provideMerge(forge),
     Layer.provideMerge(layerControl(options)),
   )
 }
