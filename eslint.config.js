@@ -17,7 +17,7 @@ const layer = (name, banned) => ({
 const nodeOnly = ["node:*", "@effect/platform-node", "@muster/node", "@muster/cli"]
 
 export default defineConfig(
-  { ignores: ["**/dist", "doc-samples", "**/fixtures"] },
+  { ignores: ["**/dist", "doc-samples", "**/fixtures", "e2e/forges/gitea"] },
   js.configs.recommended,
   ts.configs.strict,
   {

@@ -11,5 +11,6 @@ if (!existsSync(`${root}e2e/agents/node_modules/.package-lock.json`)) npm(`${roo
 // The demo and the benchmarks do without these.
 if (process.argv.includes("--all-agents") && !existsSync(`${root}e2e/more-agents/node_modules/.package-lock.json`))
   npm(`${root}e2e/more-agents`, "ci")
+if (process.argv.includes("--all-agents")) await import("./setupForges.mjs")
 // Not the library, whose declarations take longest: only the check of the package needs it, and packing builds it.
 npm(root, "run", "--silent", "build", "cli", "web", "schema")

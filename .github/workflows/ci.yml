@@ -37,4 +37,6 @@ jobs:
         run: npm install --global npm@11
       - name: Allow user namespaces, for Codex's sandbox and the tests' private network
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+      - name: Install micromamba, for Gitea
+        uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
