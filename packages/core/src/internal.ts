@@ -4,7 +4,7 @@ export * from "./index.ts"
 
 export { checkAgentFilter, layerConfiguredAgents, type LoadAgent } from "./agents/Agents.ts"
 
-export { forEachWorker, longestWaiting, reachableWorkers, workersToResume } from "./dashboard/everyWorker.ts"
+export { allWorkersFor, forEachWorker, longestWaiting } from "./dashboard/everyWorker.ts"
 export { FleetMonitor, layerFleetMonitor } from "./dashboard/FleetMonitor.ts"
 export { readUsageLimits } from "./dashboard/limits.ts"
 export { layerLiveConversations, LiveConversations } from "./dashboard/LiveConversations.ts"
@@ -33,17 +33,7 @@ export { nearest } from "./nearest.ts"
 export { newRecord } from "./registry/record.ts"
 export { hasEnded } from "./registry/states.ts"
 
-export {
-  type ConfigWriter,
-  explainSettings,
-  getConfig,
-  getRepositoryConfig,
-  initConfig,
-  isByRepository,
-  setConfig,
-  setRepositoryConfig,
-  unsetConfig,
-} from "./settings/config.ts"
+export { changeConfig, explainSettings, getConfig, getRepositoryConfig, initConfig } from "./settings/config.ts"
 
 export type { CleanOptions } from "./swarm/clean.ts"
 export {

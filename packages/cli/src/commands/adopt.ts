@@ -1,5 +1,6 @@
 import { Adoptable } from "@muster/contracts"
-import { Effect, Schema } from "effect"
+import { Workers } from "@muster/core"
+import { Schema } from "effect"
 import { type OutputOptions, show } from "../output/run.ts"
 import { oneLine, shortPath, table } from "../output/text.ts"
 import { oneWorker } from "../output/workers.ts"
@@ -25,16 +26,15 @@ const inWords = (candidates: ReadonlyArray<Adoptable>): string => {
   ].join("\n")
 }
 
-export const adopt = (
+export const adopt = withWorkers(function* (
   terminalId: string | undefined,
   options: OutputOptions & { readonly name?: string },
-): Promise<void> =>
-  withWorkers(options, (workers) =>
-    terminalId === undefined
-      ? Effect.flatMap(workers.discover, (candidates) =>
-          show(options, Listing, { workers: [], candidates }, () => inWords(candidates)),
-        )
-      : Effect.flatMap(workers.adopt(terminalId, options), (worker) =>
-          show(options, Batch, { workers: [worker] }, () => `Adopted. ${oneWorker(worker)}`),
-        ),
-  )
+) {
+  const { adopt, discover } = yield* Workers
+  if (terminalId === undefined)
+    return yield* show(options, Listing, { workers: [], candidates: yield* discover }, ({ candidates }) =>
+      inWords(candidates),
+    )
+  const worker = yield* adopt(terminalId, options)
+  yield* show(options, Batch, { workers: [worker] }, () => `Adopted. ${oneWorker(worker)}`)
+})

@@ -1,9 +1,9 @@
 import { InstalledAgent } from "@muster/contracts"
 import { examineAgents } from "@muster/core"
-import { layerControl } from "@muster/node/control"
-import { Effect, Schema } from "effect"
-import { type OutputOptions, runCommand, show } from "../output/run.ts"
+import { Schema } from "effect"
+import { type OutputOptions, show } from "../output/run.ts"
 import { colour, oneLine, table } from "../output/text.ts"
+import { withWorkers } from "./withWorkers.ts"
 
 const Listing = Schema.Struct({ agents: Schema.Array(InstalledAgent) })
 
@@ -23,10 +23,7 @@ const inWords = ({ agents }: typeof Listing.Type): string => {
   return [table(["AGENT", "INSTALLED", "TESTED", "ABILITIES"], rows), problems.join("")].filter(Boolean).join("\n")
 }
 
-export const agents = (options: OutputOptions): Promise<void> =>
-  runCommand(
-    options,
-    Effect.flatMap(examineAgents, (agents) => show(options, Listing, { agents }, inWords)).pipe(
-      Effect.provide(layerControl()),
-    ),
-  )
+export const agents = withWorkers(function* (options: OutputOptions) {
+  const agents = yield* examineAgents
+  yield* show(options, Listing, { agents }, inWords)
+})

@@ -1,10 +1,10 @@
 import { CloseOptions, type CloseResult, commandOf, fullName, WorktreeRelease } from "@muster/contracts"
-import { Effect, Schema } from "effect"
+import { Schema } from "effect"
 import { quote } from "shell-quote"
 import { only } from "../only.ts"
 import { type OutputOptions, show, warnOf } from "../output/run.ts"
 import { plural, safe, shortPath } from "../output/text.ts"
-import { Batch, eachWorker, withWorkers } from "./withWorkers.ts"
+import { Batch, eachWorker, withWorkers, workers } from "./withWorkers.ts"
 
 const Closed = Schema.Struct({
   ...Batch.fields,
@@ -32,21 +32,14 @@ const inWords = ({ worker, worktree }: CloseResult): string => {
   return safe(`${fate}\n  The branch ${branch} stays, with ${commits}.${merge}`)
 }
 
-export const close = (refs: ReadonlyArray<string>, options: OutputOptions & CloseOptions): Promise<void> =>
-  withWorkers(options, (workers) =>
-    Effect.flatMap(
-      eachWorker(refs, (ref) => workers.close(ref, only(CloseOptions, options))),
-      ({ done, error }) => {
-        const closed = {
-          workers: done.map(({ worker }) => worker),
-          worktrees: done.flatMap(({ worktree }) => worktree ?? []),
-          warnings: done.flatMap(({ warnings }) => warnings),
-          error,
-        }
-        return Effect.andThen(
-          warnOf(closed.warnings),
-          show(options, Closed, closed, () => done.map(inWords).join("\n")),
-        )
-      },
-    ),
-  )
+export const close = withWorkers(function* (refs: ReadonlyArray<string>, options: OutputOptions & CloseOptions) {
+  const { done, error } = yield* eachWorker(refs, (ref) => workers.close(ref, only(CloseOptions, options)))
+  const closed = {
+    workers: done.map(({ worker }) => worker),
+    worktrees: done.flatMap(({ worktree }) => worktree ?? []),
+    warnings: done.flatMap(({ warnings }) => warnings),
+    error,
+  }
+  yield* warnOf(closed.warnings)
+  yield* show(options, Closed, closed, () => done.map(inWords).join("\n"))
+})

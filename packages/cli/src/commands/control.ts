@@ -1,25 +1,19 @@
 import { AnswerOptions, Worker } from "@muster/contracts"
-import type { ControlError, Workers } from "@muster/core"
-import { type Context, Effect, Schema } from "effect"
+import { Effect, Schema } from "effect"
 import { only } from "../only.ts"
 import { type OutputOptions, show } from "../output/run.ts"
 import { oneWorker, workerDetails } from "../output/workers.ts"
-import { withWorkers } from "./withWorkers.ts"
+import { withWorkers, workers } from "./withWorkers.ts"
 
 /** The commands that make one call and print the worker as it then is. */
 
 type Options = OutputOptions & AnswerOptions
 
-const run = (
-  options: Options,
-  act: (workers: Context.Tag.Service<Workers>) => Effect.Effect<Worker, ControlError>,
-  inWords: (worker: Worker) => string,
-): Promise<void> =>
-  withWorkers(options, (workers) =>
-    Effect.flatMap(act(workers), (worker) =>
-      show(options, Schema.Struct({ worker: Worker }), { worker }, () => inWords(worker)),
-    ),
-  )
+const showWorker = (options: Options, worker: Worker, text: string): Effect.Effect<void> =>
+  show(options, Schema.Struct({ worker: Worker }), { worker }, () => text)
+
+const after = (done: string, options: Options, worker: Worker): Effect.Effect<void> =>
+  showWorker(options, worker, `${done} ${oneWorker(worker)}`)
 
 /** A command is meant for what was open when it was typed, however long its process took to get here. */
 const asTyped = (options: Options): AnswerOptions => ({
@@ -27,29 +21,31 @@ const asTyped = (options: Options): AnswerOptions => ({
   startedAt: performance.timeOrigin,
 })
 
-const after = (done: string) => (worker: Worker) => `${done} ${oneWorker(worker)}`
-
 const nextTurn = ({ state, queued }: Worker): string =>
   state === "busy" || queued.length > 0 ? " That turn has ended, and the queued messages go next." : ""
 
-export const status = (ref: string, options: Options): Promise<void> =>
-  run(options, ({ get }) => get(ref), workerDetails)
+export const status = withWorkers(function* (ref: string, options: Options) {
+  const worker = yield* workers.get(ref)
+  yield* showWorker(options, worker, workerDetails(worker))
+})
 
-export const interrupt = (ref: string, options: Options): Promise<void> =>
-  run(
-    options,
-    (workers) => workers.interrupt(ref),
-    (worker) => oneWorker(worker) + nextTurn(worker),
-  )
+export const interrupt = withWorkers(function* (ref: string, options: Options) {
+  const worker = yield* workers.interrupt(ref)
+  yield* showWorker(options, worker, oneWorker(worker) + nextTurn(worker))
+})
 
-export const approve = (ref: string, options: Options): Promise<void> =>
-  run(options, (workers) => workers.approve(ref, asTyped(options)), after("Approved."))
+export const approve = withWorkers(function* (ref: string, options: Options) {
+  yield* after("Approved.", options, yield* workers.approve(ref, asTyped(options)))
+})
 
-export const deny = (ref: string, reason: string | undefined, options: Options): Promise<void> =>
-  run(options, (workers) => workers.deny(ref, { ...asTyped(options), reason }), after("Denied."))
+export const deny = withWorkers(function* (ref: string, reason: string | undefined, options: Options) {
+  yield* after("Denied.", options, yield* workers.deny(ref, { ...asTyped(options), reason }))
+})
 
-export const answer = (ref: string, text: string, options: Options): Promise<void> =>
-  run(options, (workers) => workers.answer(ref, text, asTyped(options)), after("Answered."))
+export const answer = withWorkers(function* (ref: string, text: string, options: Options) {
+  yield* after("Answered.", options, yield* workers.answer(ref, text, asTyped(options)))
+})
 
-export const note = (ref: string, text: string, options: Options): Promise<void> =>
-  run(options, (workers) => workers.note(ref, text), after("Noted."))
+export const note = withWorkers(function* (ref: string, text: string, options: Options) {
+  yield* after("Noted.", options, yield* workers.note(ref, text))
+})

@@ -1,8 +1,8 @@
 import { DoctorReport, type Finding } from "@muster/contracts"
 import { Doctor, layerDoctor } from "@muster/core"
 import { layerBacklog } from "@muster/node/tasks/backlog"
-import { Effect, Layer } from "effect"
-import { EXIT, exitWith, type OutputOptions, runCommand, show } from "../output/run.ts"
+import { Layer } from "effect"
+import { commandOn, EXIT, exitWith, type OutputOptions, show } from "../output/run.ts"
 import { colour, oneLine, table } from "../output/text.ts"
 
 const PAINT: Readonly<Record<Finding["status"], (text: string) => string>> = {
@@ -19,12 +19,10 @@ const inWords = ({ findings }: DoctorReport): string => {
   return table(["CHECK", "STATUS", "DETAIL"], rows) + advice
 }
 
-export const doctor = (options: OutputOptions & { readonly fix?: boolean }): Promise<void> =>
-  runCommand(
-    options,
-    Effect.gen(function* () {
-      const report = yield* (yield* Doctor).examine(options)
-      yield* show(options, DoctorReport, report, inWords)
-      if (!report.healthy) yield* exitWith(EXIT.failed)
-    }).pipe(Effect.provide(Layer.provide(layerDoctor, layerBacklog()))),
-  )
+export const doctor = commandOn(Layer.provide(layerDoctor, layerBacklog()))(function* (
+  options: OutputOptions & { readonly fix?: boolean },
+) {
+  const report = yield* (yield* Doctor).examine(options)
+  yield* show(options, DoctorReport, report, inWords)
+  if (!report.healthy) yield* exitWith(EXIT.failed)
+})

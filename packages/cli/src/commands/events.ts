@@ -1,11 +1,11 @@
 import { type EventOptions, fullName, Limit, LogEvent, SwarmMembership } from "@muster/contracts"
-import { type EventQuery, Json } from "@muster/core"
+import { type EventQuery, Json, Workers } from "@muster/core"
 import { Effect, Schema, Stream } from "effect"
 import { jsonInParts, type OutputOptions, remark, show } from "../output/run.ts"
 import { placeInSwarm } from "../output/swarms.ts"
 import { localTime, oneLine, table } from "../output/text.ts"
 import { limitOf } from "../output/workers.ts"
-import { withWorkers } from "./withWorkers.ts"
+import { withWorkers, workers } from "./withWorkers.ts"
 
 interface EventsOptions extends OutputOptions, Omit<EventQuery, "after"> {
   readonly after?: Pick<EventOptions, "after" | "cursors">
@@ -58,34 +58,26 @@ const asLine = (event: LogEvent): string =>
     .join("  ")
     .trimEnd()
 
-export const events = (options: EventsOptions): Promise<void> =>
-  withWorkers(options, (workers) =>
-    Effect.gen(function* () {
-      const { after: { after, cursors } = {}, since } = options
-      const isCapped = (options.limit ?? after ?? since) === undefined
-      const include = options.json ? "everything" : options.all ? "updates" : undefined
-      const limit = isCapped ? DEFAULT_LIMIT : options.limit || undefined
-      const printEach = Effect.forEach((event: LogEvent) => show(options, LogEvent, event, asLine))
-      const parts = options.json && !options.follow ? jsonInParts(EventList, "events", LogEvent) : undefined
-      const onBatch = options.follow ? printEach : parts?.batch
-      const page = yield* workers.events({ after, cursors, since, limit, include, onBatch })
-      if (page.damagedLines > 0) yield* remark(`Torn or damaged lines that were passed over: ${page.damagedLines}.`)
-      if (isCapped && page.events.length === DEFAULT_LIMIT) {
-        yield* remark(`These are the newest ${DEFAULT_LIMIT} events. --since or --limit gives more.`)
-      }
-      const far = Object.entries(page.cursors).map(([machine, cursor]) => `,${machine}=${cursor}`)
-      const next = far.length > 0 ? `${page.cursor}${far.join("")}` : undefined
-      if (!options.follow)
-        return yield* parts?.end({ ...page, next }) ?? show(options, EventList, { ...page, next }, asTable)
-      const later = {
-        after: page.cursor,
-        cursors: next === undefined ? undefined : page.cursors,
-        since,
-        include,
-      } as const
-      yield* Stream.fromIterable(page.events).pipe(
-        Stream.concat(workers.followEvents(later)),
-        Stream.runForEach((event) => show(options, LogEvent, event, asLine)),
-      )
-    }),
+export const events = withWorkers(function* (options: EventsOptions) {
+  const { after: { after, cursors } = {}, since } = options
+  const isCapped = (options.limit ?? after ?? since) === undefined
+  const include = options.json ? "everything" : options.all ? "updates" : undefined
+  const limit = isCapped ? DEFAULT_LIMIT : options.limit || undefined
+  const printEach = Effect.forEach((event: LogEvent) => show(options, LogEvent, event, asLine))
+  const parts = options.json && !options.follow ? jsonInParts(EventList, "events", LogEvent) : undefined
+  const onBatch = options.follow ? printEach : parts?.batch
+  const page = yield* workers.events({ after, cursors, since, limit, include, onBatch })
+  if (page.damagedLines > 0) yield* remark(`Torn or damaged lines that were passed over: ${page.damagedLines}.`)
+  if (isCapped && page.events.length === DEFAULT_LIMIT) {
+    yield* remark(`These are the newest ${DEFAULT_LIMIT} events. --since or --limit gives more.`)
+  }
+  const far = Object.entries(page.cursors).map(([machine, cursor]) => `,${machine}=${cursor}`)
+  const next = far.length > 0 ? `${page.cursor}${far.join("")}` : undefined
+  if (!options.follow)
+    return yield* parts?.end({ ...page, next }) ?? show(options, EventList, { ...page, next }, asTable)
+  const later = { after: page.cursor, cursors: next ? page.cursors : undefined, since, include } as const
+  yield* Stream.fromIterable(page.events).pipe(
+    Stream.concat((yield* Workers).followEvents(later)),
+    Stream.runForEach((event) => show(options, LogEvent, event, asLine)),
   )
+})

@@ -2,8 +2,8 @@ import { PruneReport } from "@muster/contracts"
 import { pruneEvents, type PruneOptions } from "@muster/core"
 import { layerFilesAndSettings } from "@muster/node/settings"
 import { layerFileLock } from "@muster/node/NodeFileLock"
-import { Effect } from "effect"
-import { type OutputOptions, runCommand, show } from "../output/run.ts"
+import { Layer } from "effect"
+import { commandOn, type OutputOptions, show } from "../output/run.ts"
 import { shortPath, table } from "../output/text.ts"
 
 const size = (bytes: number): string => `${(bytes / 2 ** 20).toFixed(1)} MB`
@@ -18,11 +18,9 @@ const inWords = ({ archives, keptBytes, applied }: PruneReport): string => {
   return `${table(["ARCHIVE", "SIZE"], rows)}\n${verdict}`
 }
 
-export const prune = (options: OutputOptions & PruneOptions): Promise<void> =>
-  runCommand(
-    options,
-    pruneEvents(options).pipe(
-      Effect.flatMap((report) => show(options, PruneReport, report, inWords)),
-      Effect.provide([layerFilesAndSettings(), layerFileLock]),
-    ),
-  )
+export const prune = commandOn(Layer.merge(layerFilesAndSettings(), layerFileLock))(function* (
+  options: OutputOptions & PruneOptions,
+) {
+  const report = yield* pruneEvents(options)
+  yield* show(options, PruneReport, report, inWords)
+})

@@ -1,6 +1,5 @@
 import { type AgentName, UsageLimits } from "@muster/contracts"
 import { readUsageLimits } from "@muster/core"
-import { Effect } from "effect"
 import { type OutputOptions, show } from "../output/run.ts"
 import { ago, localTime, oneLine, table } from "../output/text.ts"
 import { withWorkers } from "./withWorkers.ts"
@@ -24,7 +23,7 @@ const inWords = ({ limits }: UsageLimits): string =>
         ),
       )
 
-export const limits = (options: OutputOptions & { readonly agent?: AgentName }): Promise<void> =>
-  withWorkers(options, () =>
-    Effect.flatMap(readUsageLimits(options), (found) => show(options, UsageLimits, found, inWords)),
-  )
+export const limits = withWorkers(function* (options: OutputOptions & { readonly agent?: AgentName }) {
+  const found = yield* readUsageLimits(options)
+  yield* show(options, UsageLimits, found, inWords)
+})

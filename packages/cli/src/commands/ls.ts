@@ -1,4 +1,5 @@
 import { ListOptions, type Worker } from "@muster/contracts"
+import { Workers } from "@muster/core"
 import { Effect, Stream } from "effect"
 import { only } from "../only.ts"
 import { type OutputOptions, print, show } from "../output/run.ts"
@@ -29,15 +30,14 @@ type Options = OutputOptions & ListOptions & { readonly watch?: boolean; readonl
 const inWords = (workers: ReadonlyArray<Worker>, options: Options): string =>
   options.summary ? summary(workers) : workers.length > 0 ? workerTable(workers) : noWorkers(options)
 
-export const ls = (options: Options): Promise<void> =>
-  withWorkers(options, ({ list, watch }) => {
-    const once = (workers: ReadonlyArray<Worker>): Effect.Effect<void> =>
-      show(options, Batch, { workers }, () => inWords(workers, options))
-    if (!options.watch) return Effect.flatMap(list(only(ListOptions, options)), once)
-    if (options.json || !process.stdout.isTTY) return Stream.runForEach(watch(only(ListOptions, options)), once)
-    // The times are relative, so they change when nothing else does.
-    return Stream.runForEach(
-      Stream.zipLatest(watch(only(ListOptions, options)), Stream.tick("5 seconds")),
-      ([workers]) => print(redrawn(inWords(workers, options))),
-    )
-  })
+export const ls = withWorkers(function* (options: Options) {
+  const [{ list, watch }, asked] = [yield* Workers, only(ListOptions, options)]
+  const once = (workers: ReadonlyArray<Worker>): Effect.Effect<void> =>
+    show(options, Batch, { workers }, () => inWords(workers, options))
+  if (!options.watch) return yield* once(yield* list(asked))
+  if (options.json || !process.stdout.isTTY) return yield* Stream.runForEach(watch(asked), once)
+  // The times are relative, so they change when nothing else does.
+  yield* Stream.runForEach(Stream.zipLatest(watch(asked), Stream.tick("5 seconds")), ([workers]) =>
+    print(redrawn(inWords(workers, options))),
+  )
+})

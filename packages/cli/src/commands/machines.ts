@@ -1,6 +1,5 @@
 import { type Machine, MachineList } from "@muster/contracts"
 import { Machines, type NewMachine } from "@muster/core"
-import { Effect } from "effect"
 import { type OutputOptions, show } from "../output/run.ts"
 import { colour, oneLine, table } from "../output/text.ts"
 import { withWorkers } from "./withWorkers.ts"
@@ -17,34 +16,29 @@ const inWords = (machines: ReadonlyArray<Machine>): string => {
   return [table(["NAME", "DESTINATION", "REACHABLE", "VERSION"], rows), ...problems].join("\n")
 }
 
-export const add = (name: string, destination: string, options: OutputOptions & Partial<NewMachine>): Promise<void> =>
-  withWorkers(options, () =>
-    Effect.gen(function* () {
-      const machine = yield* (yield* Machines).add({ ...options, name, destination })
-      const next = `\`muster spawn --machine ${name} --dir PATH\` starts a worker there.`
-      yield* show(
-        options,
-        MachineList,
-        { machines: [machine] },
-        () => `Added ${name}, with muster ${machine.version}. ${next}`,
-      )
-    }),
+export const add = withWorkers(function* (
+  name: string,
+  destination: string,
+  options: OutputOptions & Partial<NewMachine>,
+) {
+  const machine = yield* (yield* Machines).add({ ...options, name, destination })
+  const next = `\`muster spawn --machine ${name} --dir PATH\` starts a worker there.`
+  yield* show(
+    options,
+    MachineList,
+    { machines: [machine] },
+    () => `Added ${name}, with muster ${machine.version}. ${next}`,
   )
+})
 
-export const ls = (options: OutputOptions): Promise<void> =>
-  withWorkers(options, () =>
-    Effect.flatMap(
-      Effect.flatMap(Machines, ({ list }) => list),
-      (machines) => show(options, MachineList, { machines }, () => inWords(machines)),
-    ),
-  )
+export const ls = withWorkers(function* (options: OutputOptions) {
+  const machines = yield* (yield* Machines).list
+  yield* show(options, MachineList, { machines }, () => inWords(machines))
+})
 
-export const remove = (name: string, options: OutputOptions): Promise<void> =>
-  withWorkers(options, () =>
-    Effect.gen(function* () {
-      const { list, remove } = yield* Machines
-      yield* remove(name)
-      const machines = options.json ? yield* list : []
-      yield* show(options, MachineList, { machines }, () => `Removed ${oneLine(name)}. Any workers there go on.`)
-    }),
-  )
+export const remove = withWorkers(function* (name: string, options: OutputOptions) {
+  const { list, remove } = yield* Machines
+  yield* remove(name)
+  const machines = options.json ? yield* list : []
+  yield* show(options, MachineList, { machines }, () => `Removed ${oneLine(name)}. Any workers there go on.`)
+})

@@ -5,7 +5,7 @@ import { Context, Effect, Layer, Schedule, Schema, type Scope, Stream } from "ef
 import { loadToken, tokenPath } from "../http/token.ts"
 import { type ServerDefinition, serveOnStdio } from "../mcp/server.ts"
 import { makeTeamServer } from "../mcp/team.ts"
-import { type Failure, type OutputOptions, remark, runCommand, show } from "../output/run.ts"
+import { commandOn, type Failure, type OutputOptions, remark, show } from "../output/run.ts"
 
 export interface McpOptions extends OutputOptions {
   readonly http?: boolean
@@ -46,12 +46,8 @@ const layerLateIndex = Layer.scoped(
   }),
 )
 
-export const mcp = (options: McpOptions): Promise<void> =>
-  runCommand(
-    options,
-    Effect.gen(function* () {
-      const server = makeTeamServer()
-      yield* Effect.forkScoped(keepWatch)
-      yield* options.http ? serveHttp(server, options) : serveOnStdio(server)
-    }).pipe(Effect.scoped, Effect.provide(Layer.provideMerge(layerLateIndex, layerBacklog()))),
-  )
+export const mcp = commandOn(Layer.provideMerge(layerLateIndex, layerBacklog()))(function* (options: McpOptions) {
+  const server = makeTeamServer()
+  yield* Effect.forkScoped(keepWatch)
+  yield* options.http ? serveHttp(server, options) : serveOnStdio(server)
+})

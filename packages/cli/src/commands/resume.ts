@@ -1,10 +1,10 @@
 import { adviceInWords, advise, fullName, ResumeOptions, type Worker } from "@muster/contracts"
-import { reachableWorkers, workersToResume } from "@muster/core"
+import { allWorkersFor } from "@muster/core"
 import { Effect, Predicate } from "effect"
 import { only } from "../only.ts"
 import { EXIT, exitWith, type OutputOptions, remark, show } from "../output/run.ts"
 import { question, workerTable } from "../output/workers.ts"
-import { Batch, eachWorker, namedOrAll, withWorkers } from "./withWorkers.ts"
+import { Batch, eachWorker, namedOrAll, withWorkers, workers } from "./withWorkers.ts"
 
 /** What the crash left: a turn that didn't finish, and messages that may count on it. */
 const leftOver = (worker: Worker): ReadonlyArray<string> => {
@@ -18,50 +18,41 @@ const leftOver = (worker: Worker): ReadonlyArray<string> => {
   ]
 }
 
-export const resume = (
+export const resume = withWorkers(function* (
   named: ReadonlyArray<string>,
   options: OutputOptions & ResumeOptions & { readonly all?: boolean },
-): Promise<void> =>
-  withWorkers(options, (workers) =>
-    Effect.gen(function* () {
-      yield* namedOrAll(named, options.all)
-      const refs = options.all ? yield* workersToResume : named
-      let count = 0
-      const { done, error } = yield* eachWorker(refs, (ref) =>
-        Effect.tap(workers.resume(ref, only(ResumeOptions, options)), (worker) =>
-          remark(
-            [
-              question(worker) || `Resumed ${fullName(worker)} (${++count} of ${refs.length}).`,
-              ...leftOver(worker),
-            ].join("\n"),
-          ),
+) {
+  yield* namedOrAll(named, options.all)
+  const refs = options.all ? yield* allWorkersFor("resume") : named
+  let count = 0
+  const { done, error } = yield* eachWorker(refs, (ref) =>
+    Effect.tap(workers.resume(ref, only(ResumeOptions, options)), (worker) =>
+      remark(
+        [question(worker) || `Resumed ${fullName(worker)} (${++count} of ${refs.length}).`, ...leftOver(worker)].join(
+          "\n",
         ),
-      )
-      yield* show(options, Batch, { workers: done, error }, () =>
-        done.length > 0 ? workerTable(done) : "No worker is stopped.",
-      )
-      if (!error && done.some(({ state }) => state === "waiting")) yield* exitWith(EXIT.needsPerson)
-    }),
+      ),
+    ),
   )
+  yield* show(options, Batch, { workers: done, error }, () =>
+    done.length > 0 ? workerTable(done) : "No worker is stopped.",
+  )
+  if (!error && done.some(({ state }) => state === "waiting")) yield* exitWith(EXIT.needsPerson)
+})
 
-export const retry = (
+export const retry = withWorkers(function* (
   named: ReadonlyArray<string>,
   options: OutputOptions & { readonly all?: boolean },
-): Promise<void> =>
-  withWorkers(options, (workers) =>
-    Effect.gen(function* () {
-      yield* namedOrAll(named, options.all)
-      const refs = options.all
-        ? (yield* reachableWorkers).filter(({ lastError }) => lastError).map(({ id }) => id)
-        : named
-      const { done, error } = yield* eachWorker(refs, (ref) =>
-        Effect.tap(workers.retry(ref), (worker) =>
-          worker || options.all ? Effect.void : remark(`${ref} is left alone: it has no failed turn to go on from.`),
-        ),
-      )
-      const retried = done.filter(Predicate.isNotNull)
-      yield* show(options, Batch, { workers: retried, error }, () =>
-        retried.length > 0 ? workerTable(retried) : "Nothing to retry.",
-      )
-    }),
+) {
+  yield* namedOrAll(named, options.all)
+  const refs = options.all ? yield* allWorkersFor("retry") : named
+  const { done, error } = yield* eachWorker(refs, (ref) =>
+    Effect.tap(workers.retry(ref), (worker) =>
+      worker || options.all ? Effect.void : remark(`${ref} is left alone: it has no failed turn to go on from.`),
+    ),
   )
+  const retried = done.filter(Predicate.isNotNull)
+  yield* show(options, Batch, { workers: retried, error }, () =>
+    retried.length > 0 ? workerTable(retried) : "Nothing to retry.",
+  )
+})

@@ -1,8 +1,7 @@
 import { ScanResult } from "@muster/contracts"
 import { AgentSessionScanner } from "@muster/core"
 import { layerHistory } from "@muster/node/history"
-import { Effect } from "effect"
-import { type OutputOptions, runCommand, show } from "../output/run.ts"
+import { commandOn, type OutputOptions, show } from "../output/run.ts"
 import { remarkOnGaps } from "../output/skips.ts"
 import { ago, shortPath, table } from "../output/text.ts"
 
@@ -20,12 +19,8 @@ const inWords = ({ candidates }: ScanResult): string =>
         ]),
       )
 
-export const scan = (options: OutputOptions): Promise<void> =>
-  runCommand(
-    options,
-    Effect.gen(function* () {
-      const result = yield* (yield* AgentSessionScanner).scan()
-      yield* show(options, ScanResult, result, inWords)
-      yield* remarkOnGaps(result)
-    }).pipe(Effect.provide(layerHistory())),
-  )
+export const scan = commandOn(layerHistory())(function* (options: OutputOptions) {
+  const result = yield* (yield* AgentSessionScanner).scan()
+  yield* show(options, ScanResult, result, inWords)
+  yield* remarkOnGaps(result)
+})

@@ -1,11 +1,10 @@
-import { type SearchHit, SearchResult } from "@muster/contracts"
+import { commandOf, type SearchHit, SearchResult } from "@muster/contracts"
 import { type SearchOptions, SessionIndex } from "@muster/core"
 import { layerBase } from "@muster/node/base"
 import { layerSessionIndex } from "@muster/node/sessionIndex"
-import { Effect, Layer } from "effect"
-import { quote } from "shell-quote"
+import { Layer } from "effect"
 import { withProgress } from "../output/progress.ts"
-import { type OutputOptions, remark, runCommand, show } from "../output/run.ts"
+import { commandOn, type OutputOptions, remark, show } from "../output/run.ts"
 import { ago, colour, oneLine, safe, shortPath } from "../output/text.ts"
 
 const ROLES = { user: "prompt", assistant: "reply", tool: "tool input" } as const
@@ -19,10 +18,6 @@ const highlighted = ({ snippet, highlights }: SearchHit): string => {
   return marked.join("") + safe(snippet.slice(highlights.at(-1)?.end ?? 0))
 }
 
-/** `quote` escapes the `@` in a subagent's id, which no shell needs. */
-const commandLine = (words: ReadonlyArray<string>): string =>
-  oneLine(words.map((word) => (/^[\w@./-]+$/.test(word) ? word : quote([word]))).join(" "))
-
 const hitInWords = (hit: SearchHit): string => {
   const { agent, cwd, timestamp, role, sessionId, messageId, resumeCommand } = hit
   return [
@@ -30,7 +25,7 @@ const hitInWords = (hit: SearchHit): string => {
       .join("  ")
       .trim(),
     `  ${highlighted(hit)}`,
-    colour.dim(`  open:   ${commandLine(["muster", "show", sessionId, "--from", messageId])}`),
+    colour.dim(`  open:   ${oneLine(commandOf({ action: "show", args: [sessionId], options: { from: messageId } }))}`),
     ...(resumeCommand === undefined ? [] : [colour.dim(`  resume: ${safe(resumeCommand).replaceAll("\n", " ")}`)]),
   ].join("\n")
 }
@@ -38,19 +33,18 @@ const hitInWords = (hit: SearchHit): string => {
 /** The shell takes the quotes off `muster search "rate limit"`, so an argument with a space in it is a phrase. */
 const asTyped = (word: string): string => (/^[^"“]*\s[^"”]*$/.test(word) ? `"${word}"` : word)
 
-export const search = (words: ReadonlyArray<string>, options: OutputOptions & SearchOptions): Promise<void> =>
-  runCommand(
-    options,
-    Effect.gen(function* () {
-      const index = yield* SessionIndex
-      const find = (query: string): ReturnType<typeof index.search> =>
-        withProgress("Indexing", (onProgress) => index.search(query, { ...options, onProgress }))
-      const [strict, loose] = [words.map(asTyped).join(" "), words.join(" ")]
-      let result = yield* find(strict)
-      if (result.hits.length === 0 && loose !== strict) {
-        result = yield* find(loose)
-        if (result.hits.length > 0) yield* remark("No message has that very phrase. These have all of its words.")
-      }
-      yield* show(options, SearchResult, result, ({ hits }) => hits.map(hitInWords).join("\n\n") || "Nothing found.")
-    }).pipe(Effect.provide(Layer.provideMerge(layerSessionIndex, layerBase()))),
-  )
+export const search = commandOn(Layer.provideMerge(layerSessionIndex, layerBase()))(function* (
+  words: ReadonlyArray<string>,
+  options: OutputOptions & SearchOptions,
+) {
+  const index = yield* SessionIndex
+  const find = (query: string): ReturnType<typeof index.search> =>
+    withProgress("Indexing", (onProgress) => index.search(query, { ...options, onProgress }))
+  const [strict, loose] = [words.map(asTyped).join(" "), words.join(" ")]
+  let result = yield* find(strict)
+  if (result.hits.length === 0 && loose !== strict) {
+    result = yield* find(loose)
+    if (result.hits.length > 0) yield* remark("No message has that very phrase. These have all of its words.")
+  }
+  yield* show(options, SearchResult, result, ({ hits }) => hits.map(hitInWords).join("\n\n") || "Nothing found.")
+})

@@ -8,13 +8,13 @@ import {
   type SpawnResult,
   Worker,
 } from "@muster/contracts"
-import { hasEnded, reachableWorkers } from "@muster/core"
+import { allWorkersFor } from "@muster/core"
 import { Effect, Schema } from "effect"
 import { only } from "../only.ts"
 import { exitWith, type OutputOptions, remark, show } from "../output/run.ts"
 import { oneLine, plural, safe } from "../output/text.ts"
 import { exitCodeOf, question, replyRemarks } from "../output/workers.ts"
-import { Batch, eachWorker, textOrStdin, timeoutOf, type TimeoutOptions, withWorkers } from "./withWorkers.ts"
+import { Batch, eachWorker, textOrStdin, timeoutOf, type TimeoutOptions, withWorkers, workers } from "./withWorkers.ts"
 
 export type SendFlags = OutputOptions & SendOptions & TimeoutOptions
 
@@ -41,46 +41,36 @@ const delivered = ({ worker, delivery }: SendResult): string =>
     ? `${oneLine(fullName(worker))} has the message.`
     : `Queued: it goes when ${oneLine(fullName(worker))} is ${worker.state === "stopped" ? "resumed" : worker.limit ? "past its usage limit" : "ready for it"}.`
 
-export const send = (ref: string, message: string, options: SendFlags): Promise<void> =>
-  withWorkers(options, (workers) =>
-    Effect.gen(function* () {
-      const result = yield* workers.send(ref, yield* textOrStdin(message), optionsOf(options))
-      yield* show(options, SendResult, result, options.wait ? replyText : delivered)
-      // Without --wait the job is done, whatever the turn has run into since.
-      yield* options.wait ? conclude(result) : Effect.forEach([question(result.worker)].filter(Boolean), remark)
-    }),
-  )
+export const send = withWorkers(function* (ref: string, message: string, options: SendFlags) {
+  const result = yield* workers.send(ref, yield* textOrStdin(message), optionsOf(options))
+  yield* show(options, SendResult, result, options.wait ? replyText : delivered)
+  // Without --wait the job is done, whatever the turn has run into since.
+  yield* options.wait ? conclude(result) : Effect.forEach([question(result.worker)].filter(Boolean), remark)
+})
 
 const SentToAll = Schema.Struct({ ...Batch.fields, results: Schema.Array(SendResult) })
 
 /** One that needs a person gets it afterwards. */
-export const sendAll = (message: string, options: SendFlags): Promise<void> =>
-  withWorkers(options, (workers) =>
-    Effect.gen(function* () {
-      const text = yield* textOrStdin(message)
-      const live = (yield* reachableWorkers).filter((worker) => options.queue || !hasEnded(worker))
-      const { done, error } = yield* eachWorker(
-        live.map(({ id }) => id),
-        (id) => workers.send(id, text, { ...optionsOf(options), queue: true }),
-      )
-      const result = { workers: done.map(({ worker }) => worker), results: done, error }
-      yield* show(options, SentToAll, result, () => done.map(delivered).join("\n") || "No worker is running.")
-    }),
+export const sendAll = withWorkers(function* (message: string, options: SendFlags) {
+  const text = yield* textOrStdin(message)
+  const live = yield* allWorkersFor(options.queue ? "queue" : "send")
+  const { done, error } = yield* eachWorker(live, (id) =>
+    workers.send(id, text, { ...optionsOf(options), queue: true }),
   )
+  const result = { workers: done.map(({ worker }) => worker), results: done, error }
+  yield* show(options, SentToAll, result, () => done.map(delivered).join("\n") || "No worker is running.")
+})
 
-export const withdraw = (
+export const withdraw = withWorkers(function* (
   ref: string,
   ids: ReadonlyArray<string>,
   options: OutputOptions & { readonly all?: boolean },
-): Promise<void> =>
-  withWorkers(options, (workers) =>
-    Effect.gen(function* () {
-      if (ids.length > 0 === Boolean(options.all))
-        return yield* new InvalidInputError({
-          message: "Name the messages by the ids that `muster status` shows, or pass --all.",
-        })
-      const worker = yield* workers.withdraw(ref, options.all ? "all" : ids)
-      const left = `Withdrawn. ${oneLine(fullName(worker))} has ${plural(worker.queued.length, "message")} queued.`
-      yield* show(options, Schema.Struct({ worker: Worker }), { worker }, () => left)
-    }),
-  )
+) {
+  if (ids.length > 0 === Boolean(options.all))
+    return yield* new InvalidInputError({
+      message: "Name the messages by the ids that `muster status` shows, or pass --all.",
+    })
+  const worker = yield* workers.withdraw(ref, options.all ? "all" : ids)
+  const left = `Withdrawn. ${oneLine(fullName(worker))} has ${plural(worker.queued.length, "message")} queued.`
+  yield* show(options, Schema.Struct({ worker: Worker }), { worker }, () => left)
+})

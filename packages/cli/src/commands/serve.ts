@@ -5,7 +5,7 @@ import { layerTmuxStream } from "@muster/node/terminals/tmuxStream"
 import { Effect, Layer, Schema } from "effect"
 import { fileURLToPath } from "node:url"
 import { loadToken } from "../http/token.ts"
-import { type OutputOptions, runCommand, show } from "../output/run.ts"
+import { commandOn, type OutputOptions, show } from "../output/run.ts"
 import { openInBrowser } from "../serve/browser.ts"
 import { serveDashboard } from "../serve/dashboard.ts"
 
@@ -22,21 +22,17 @@ const PAGE = fileURLToPath(new URL("../web", import.meta.url))
 
 const layerOwn = Layer.merge(layerSessionIndex, Layer.provide(layerLiveTerminals, layerTmuxStream))
 
-export const serve = (options: ServeOptions): Promise<void> =>
-  runCommand(
+export const serve = commandOn(Layer.provideMerge(layerOwn, layerBacklog()))(function* (options: ServeOptions) {
+  const token = yield* loadToken((yield* Settings).home)
+  const { port, publicUrl } = options
+  const pairing = publicUrl ? `To use it at ${publicUrl}, pair a device under Devices there.\n` : ""
+  const url = `${yield* serveDashboard({ port, token, publicUrl, page: PAGE })}/#token=${token}`
+  yield* show(
     options,
-    Effect.gen(function* () {
-      const token = yield* loadToken((yield* Settings).home)
-      const { port, publicUrl } = options
-      const pairing = publicUrl ? `To use it at ${publicUrl}, pair a device under Devices there.\n` : ""
-      const url = `${yield* serveDashboard({ port, token, publicUrl, page: PAGE })}/#token=${token}`
-      yield* show(
-        options,
-        Listening,
-        { url, token },
-        () => `The dashboard is at ${url}\n${pairing}Ctrl-C stops it. Workers go on.`,
-      )
-      if (options.open) yield* openInBrowser(url)
-      yield* Effect.never
-    }).pipe(Effect.scoped, Effect.provide(Layer.provideMerge(layerOwn, layerBacklog()))),
+    Listening,
+    { url, token },
+    () => `The dashboard is at ${url}\n${pairing}Ctrl-C stops it. Workers go on.`,
   )
+  if (options.open) yield* openInBrowser(url)
+  yield* Effect.never
+})

@@ -1,8 +1,7 @@
 import { type Session, SessionList } from "@muster/contracts"
 import { AgentSessionScanner, checkAgentFilter, type SessionQuery } from "@muster/core"
 import { layerHistory } from "@muster/node/history"
-import { Effect } from "effect"
-import { type OutputOptions, remark, runCommand, show } from "../output/run.ts"
+import { commandOn, type OutputOptions, remark, show } from "../output/run.ts"
 import { remarkOnGaps } from "../output/skips.ts"
 import { ago, colour, oneLine, shortPath, table } from "../output/text.ts"
 
@@ -24,16 +23,12 @@ const inWords = ({ sessions }: SessionList): string =>
     ? "No sessions found."
     : table(["SESSION", "AGENT", "STATE", "ACTIVE", "DIRECTORY", "TITLE"], sessions.map(row))
 
-export const sessions = (options: OutputOptions & SessionQuery): Promise<void> =>
-  runCommand(
-    options,
-    Effect.gen(function* () {
-      yield* checkAgentFilter(options)
-      const list = yield* (yield* AgentSessionScanner).sessions(options)
-      yield* show(options, SessionList, list, inWords)
-      yield* remarkOnGaps(list)
-      if (!options.json && options.limit && list.sessions.length === options.limit) {
-        yield* remark(`These are the newest ${options.limit}. --limit 0 lists all.`)
-      }
-    }).pipe(Effect.provide(layerHistory())),
-  )
+export const sessions = commandOn(layerHistory())(function* (options: OutputOptions & SessionQuery) {
+  yield* checkAgentFilter(options)
+  const list = yield* (yield* AgentSessionScanner).sessions(options)
+  yield* show(options, SessionList, list, inWords)
+  yield* remarkOnGaps(list)
+  if (!options.json && options.limit && list.sessions.length === options.limit) {
+    yield* remark(`These are the newest ${options.limit}. --limit 0 lists all.`)
+  }
+})

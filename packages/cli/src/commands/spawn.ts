@@ -1,10 +1,9 @@
 import { fullName, SpawnOptions, SpawnRequest, SpawnResult } from "@muster/contracts"
-import { Effect } from "effect"
 import { only } from "../only.ts"
 import { remark, show, warnOf } from "../output/run.ts"
 import { oneLine, shortPath } from "../output/text.ts"
 import { conclude, replyText, type SendFlags } from "./send.ts"
-import { textOrStdin, timeoutOf, withWorkers } from "./withWorkers.ts"
+import { textOrStdin, timeoutOf, withWorkers, workers } from "./withWorkers.ts"
 
 const started = ({ worker, delivery }: SpawnResult): string => {
   const { agent, mode, cwd, worktree } = worker
@@ -14,22 +13,19 @@ const started = ({ worker, delivery }: SpawnResult): string => {
   return `Started ${oneLine(fullName(worker))} (${agent}, ${mode}) in ${shortPath(cwd)}${branch}.${prompt}`
 }
 
-export const spawn = (
+export const spawn = withWorkers(function* (
   given: string | undefined,
   args: ReadonlyArray<string>,
   options: SendFlags & SpawnRequest,
-): Promise<void> =>
-  withWorkers(options, (workers) =>
-    Effect.gen(function* () {
-      const prompt = given === undefined ? undefined : yield* textOrStdin(given)
-      const result = yield* workers.spawn(
-        { ...only(SpawnRequest, options), prompt, args },
-        { ...only(SpawnOptions, options), timeout: timeoutOf(options) },
-      )
-      yield* warnOf(result.warnings)
-      const awaited = options.wait === true && prompt !== undefined
-      if (awaited && !options.json) yield* remark(started({ ...result, delivery: undefined }))
-      yield* show(options, SpawnResult, result, awaited ? replyText : started)
-      if (awaited || result.delivery !== "recorded") yield* conclude(result)
-    }),
+) {
+  const prompt = given === undefined ? undefined : yield* textOrStdin(given)
+  const result = yield* workers.spawn(
+    { ...only(SpawnRequest, options), prompt, args },
+    { ...only(SpawnOptions, options), timeout: timeoutOf(options) },
   )
+  yield* warnOf(result.warnings)
+  const awaited = options.wait === true && prompt !== undefined
+  if (awaited && !options.json) yield* remark(started({ ...result, delivery: undefined }))
+  yield* show(options, SpawnResult, result, awaited ? replyText : started)
+  if (awaited || result.delivery !== "recorded") yield* conclude(result)
+})

@@ -1,16 +1,15 @@
 import { explain, InvalidInputError, Worker } from "@muster/contracts"
 import { forEachWorker, MAX_MESSAGE_BYTES, Workers } from "@muster/core"
-import { layerControl, type ControlServices } from "@muster/node/control"
-import { type Context, Duration, Effect, Schema, Stream } from "effect"
+import { layerControl } from "@muster/node/control"
+import { Duration, Effect, Schema, Stream } from "effect"
 import type { Readable } from "node:stream"
-import { EXIT, exitWith, type Failure, type OutputOptions, remark, runCommand } from "../output/run.ts"
+import { commandOn, EXIT, exitWith, type Failure, remark } from "../output/run.ts"
 
 /** What the worker commands share. */
 
-export const withWorkers = (
-  options: OutputOptions,
-  command: (workers: Context.Tag.Service<Workers>) => Effect.Effect<void, Failure, ControlServices>,
-): Promise<void> => runCommand(options, Effect.provide(Effect.flatMap(Workers, command), layerControl()))
+export const withWorkers = commandOn(layerControl())
+
+export const workers = Effect.serviceFunctions(Workers)
 
 export interface TimeoutOptions {
   readonly timeout?: number

@@ -3,16 +3,17 @@ import { layerEventLog, layerSessionRegistry, layerWorktrees, makeResolvePath, W
 import { layerBase } from "@muster/node/base"
 import { layerFileLock } from "@muster/node/NodeFileLock"
 import { layerProcessLauncher } from "@muster/node/processes/launcher"
-import { Effect, Layer } from "effect"
-import { runCommand, show } from "../output/run.ts"
+import { Layer } from "effect"
+import { commandOn, show } from "../output/run.ts"
 import { colour, oneLine, shortPath, table } from "../output/text.ts"
 import type { WorktreesOptions } from "../help/worktrees.ts"
 
-const layer = layerWorktrees.pipe(
+const withWorktrees = layerWorktrees.pipe(
   Layer.provide(layerSessionRegistry),
   Layer.provide(layerEventLog),
   Layer.provide([layerFileLock, layerProcessLauncher]),
   Layer.provideMerge(layerBase()),
+  commandOn,
 )
 
 const row = ({ path, branch, worker, dirty, registered, commitsAhead }: WorktreeStatus): ReadonlyArray<string> => [
@@ -38,20 +39,12 @@ const pruningInWords = ({ removed, kept }: WorktreePruning): string =>
     ...(removed.length === 0 ? ["Nothing to remove."] : []),
   ].join("\n")
 
-export const list = (options: WorktreesOptions): Promise<void> =>
-  runCommand(
-    options,
-    Effect.gen(function* () {
-      const worktrees = yield* (yield* Worktrees).list(options.project && (yield* makeResolvePath)(options.project))
-      yield* show(options, WorktreeList, { worktrees }, listInWords)
-    }).pipe(Effect.provide(layer)),
-  )
+export const list = withWorktrees(function* (options: WorktreesOptions) {
+  const worktrees = yield* (yield* Worktrees).list(options.project && (yield* makeResolvePath)(options.project))
+  yield* show(options, WorktreeList, { worktrees }, listInWords)
+})
 
-export const prune = (options: WorktreesOptions): Promise<void> =>
-  runCommand(
-    options,
-    Effect.gen(function* () {
-      const pruning = yield* (yield* Worktrees).prune(options.project && (yield* makeResolvePath)(options.project))
-      yield* show(options, WorktreePruning, pruning, pruningInWords)
-    }).pipe(Effect.provide(layer)),
-  )
+export const prune = withWorktrees(function* (options: WorktreesOptions) {
+  const pruning = yield* (yield* Worktrees).prune(options.project && (yield* makeResolvePath)(options.project))
+  yield* show(options, WorktreePruning, pruning, pruningInWords)
+})

@@ -45,7 +45,7 @@ const declareConfig = (program: Command): void => {
 
   declare(config, "unset <key>", "take a setting or a section out of the file", "muster config unset max_workers")
     .option("--repo <dir>", `${inRepo} (default: this one)`)
-    .action(async (key, options) => (await load()).unset(key, options))
+    .action(async (key, options) => (await load()).set(key, undefined, options))
 }
 
 /** The commands that look after muster's own files. */

@@ -1,5 +1,5 @@
 import { explain, type Notice } from "@muster/contracts"
-import { Cause, Effect, Exit, Fiber, Logger, Schema } from "effect"
+import { Cause, Effect, Exit, Fiber, type Layer, Logger, Predicate, Schema, type Scope, type Utils } from "effect"
 import { safe, safeJson, toJson } from "./safe.ts"
 
 export interface OutputOptions {
@@ -117,3 +117,21 @@ export const runCommand = async (options: OutputOptions, command: Effect.Effect<
     failure ?? { _tag: "Defect", message: `${bug}\nThis is a bug in muster. MUSTER_DEBUG=1 shows where.` },
   )
 }
+
+/** A command's steps, as `Effect.gen` takes them. It takes its arguments, and last its flags. */
+type Body<Args extends ReadonlyArray<unknown>, R> = (
+  ...args: Args
+) => Generator<Utils.YieldWrap<Effect.Effect<unknown, Failure, R | Scope.Scope>>, unknown, never>
+
+/** Makes commands that run on a layer. */
+export const commandOn =
+  <R>(layer: Layer.Layer<R, Failure>) =>
+  <Args extends ReadonlyArray<unknown>>(body: Body<Args, R>) =>
+  (...args: Args): Promise<void> => {
+    const flags = args.at(-1)
+    const steps = Effect.scoped(Effect.asVoid(Effect.gen(() => body(...args))))
+    return runCommand(
+      { json: Predicate.hasProperty(flags, "json") && flags.json === true },
+      Effect.provide(steps, layer),
+    )
+  }

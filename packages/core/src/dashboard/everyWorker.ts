@@ -1,5 +1,6 @@
 import { type Worker, type WorkerId, WorkerNotFoundError } from "@muster/contracts"
 import { Effect } from "effect"
+import { hasEnded } from "../registry/states.ts"
 import { type SystemError, Workers } from "../workers/Workers.ts"
 
 /** Acts on each worker, and gives the failures and the results. One that fails doesn't hold up the others. */
@@ -10,17 +11,20 @@ export const forEachWorker = <A, E, R>(
   // Each agent takes a core for a second or two as it starts or ends.
   Effect.partition(refs, act, { concurrency: 3 })
 
-/** What "all" means for `send` and `retry`. Nobody types into a foreground worker, and a swarm's instances answer their callers. */
-export const reachableWorkers: Effect.Effect<ReadonlyArray<Worker>, SystemError, Workers> = Effect.map(
-  Effect.flatMap(Workers, (workers) => workers.list()),
-  (workers) => workers.filter(({ mode, swarm }) => mode !== "foreground" && swarm === null),
-)
+/** Nobody types into a foreground worker. A swarm's instances answer their callers, and come back as a whole. */
+const ALL = {
+  send: (worker: Worker) => worker.mode !== "foreground" && !hasEnded(worker),
+  queue: ({ mode }: Worker) => mode !== "foreground",
+  retry: ({ mode, lastError }: Worker) => mode !== "foreground" && Boolean(lastError),
+  resume: ({ state }: Worker) => state === "stopped",
+}
 
-/** What "resume all" means. A swarm's instances are left out: it comes back as a whole, through `restoreSwarm`. */
-export const workersToResume: Effect.Effect<ReadonlyArray<WorkerId>, SystemError, Workers> = Effect.map(
-  Effect.flatMap(Workers, (workers) => workers.list()),
-  (workers) => workers.filter(({ state, swarm }) => state === "stopped" && !swarm).map(({ id }) => id),
-)
+/** The workers that "all" means for an action. `queue` is a `send` that a stopped worker gets too. */
+export const allWorkersFor = (action: keyof typeof ALL): Effect.Effect<ReadonlyArray<WorkerId>, SystemError, Workers> =>
+  Effect.map(
+    Effect.flatMap(Workers, (workers) => workers.list()),
+    (workers) => workers.filter((worker) => worker.swarm === null && ALL[action](worker)).map(({ id }) => id),
+  )
 
 /** Of the workers with a pane that need a person, the one that has waited longest. */
 export const longestWaiting: Effect.Effect<string, SystemError | WorkerNotFoundError, Workers> = Effect.gen(

@@ -112,7 +112,7 @@ export const setConfig = (name: string, typed: string): Saved<Host> =>
 const takes = (name: string, value: unknown): boolean => locate(name).key?.accepts({ "/repository": value }) === true
 
 /** Whether the setting holds a text, or a list of globs, for each repository. */
-export const isByRepository = (name: string): boolean => takes(name, "command") || takes(name, ["glob"])
+const isByRepository = (name: string): boolean => takes(name, "command") || takes(name, ["glob"])
 
 /** One repository's value as it was typed. Globs are a JSON list, or one by itself. */
 const parseOwn = (name: string, typed: string): Effect.Effect<unknown, SettingsError> => {
@@ -166,3 +166,13 @@ export const setRepositoryConfig = (name: string, directory: string, typed: stri
       return new Map([...saved, [name, Object.fromEntries(entries)]])
     }),
   )
+
+/**
+ * Saves what a person typed or, without that, unsets. A setting by repository is that of `repo`, or else of the one that
+ * this runs in; but `null` or a JSON object is then the table of every repository.
+ */
+export const changeConfig = (name: string, typed: string | undefined, repo?: string): Saved<Host> => {
+  const directory = repo ?? (isByRepository(name) && !/^\s*(\{|null\s*$)/.test(typed ?? "") ? "." : undefined)
+  if (directory === undefined) return setConfig(name, typed ?? "null")
+  return setRepositoryConfig(name, directory, typed === undefined || typed.trim() === "null" ? null : typed)
+}

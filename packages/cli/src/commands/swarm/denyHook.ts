@@ -2,14 +2,12 @@ import { text } from "node:stream/consumers"
 import { answerSwarmHook } from "@muster/core"
 import { layerBase } from "@muster/node/base"
 import { layerFileLock } from "@muster/node/NodeFileLock"
-import { Effect } from "effect"
-import { print, runCommand } from "../../output/run.ts"
+import { Effect, Layer } from "effect"
+import { commandOn, print } from "../../output/run.ts"
 
-export const denyHook = ({ run, instanceId }: { readonly run: string; readonly instanceId: string }): Promise<void> =>
-  runCommand(
-    {},
-    Effect.gen(function* () {
-      const refusal = yield* answerSwarmHook(run, instanceId, yield* Effect.promise(() => text(process.stdin)))
-      if (refusal !== undefined) yield* print(refusal)
-    }).pipe(Effect.provide([layerBase(), layerFileLock])),
-  )
+export const denyHook = commandOn(Layer.merge(layerBase(), layerFileLock))(function* (
+  flags: Record<"run" | "instanceId", string>,
+) {
+  const refusal = yield* answerSwarmHook(flags.run, flags.instanceId, yield* Effect.promise(() => text(process.stdin)))
+  if (refusal !== undefined) yield* print(refusal)
+})

@@ -1,9 +1,8 @@
-import { InvalidInputError, SwarmValidation } from "@muster/contracts"
+import { commandOf, InvalidInputError, SwarmValidation } from "@muster/contracts"
 import { DEFAULT_SWARM_FILE, describeSwarmProblem, initSwarm, swarmJsonSchema, validateSwarm } from "@muster/core"
 import { layerBase } from "@muster/node/base"
 import { Effect, Schema } from "effect"
-import { quote } from "shell-quote"
-import { EXIT, exitWith, type OutputOptions, print, runCommand, show } from "../../output/run.ts"
+import { commandOn, EXIT, exitWith, type OutputOptions, print, runCommand, show } from "../../output/run.ts"
 import { plural, safe, shortPath } from "../../output/text.ts"
 
 export interface FileOptions extends OutputOptions {
@@ -26,35 +25,28 @@ const inWords = (file: string, { ok, errors, warnings }: SwarmValidation): strin
     ].join("\n"),
   )
 
-export const validate = (
+export const validate = commandOn(layerBase())(function* (
   given: string | undefined,
   options: FileOptions & { readonly paths: boolean },
-): Promise<void> =>
-  runCommand(
-    options,
-    Effect.gen(function* () {
-      const file = yield* oneFile(given, options)
-      const validation = yield* validateSwarm({ ...options, file })
-      yield* show(options, SwarmValidation, validation, () => inWords(file, validation))
-      if (!validation.ok) yield* exitWith(EXIT.failed)
-    }).pipe(Effect.provide(layerBase())),
-  )
+) {
+  const file = yield* oneFile(given, options)
+  const validation = yield* validateSwarm({ ...options, file })
+  yield* show(options, SwarmValidation, validation, () => inWords(file, validation))
+  if (!validation.ok) yield* exitWith(EXIT.failed)
+})
 
 const written = (path: string, given: string | undefined): string => {
-  const start = quote(given === undefined ? ["muster", "swarm"] : ["muster", "swarm", given])
+  const start = commandOf({ action: "swarm", args: given === undefined ? [] : [given] })
   return safe(`Wrote ${shortPath(path)}. Edit it, then run \`${start}\`.`)
 }
 
-export const init = (file: string | undefined, options: OutputOptions & { readonly force?: boolean }): Promise<void> =>
-  runCommand(
-    options,
-    initSwarm({ file, force: options.force }).pipe(
-      Effect.flatMap((path) =>
-        show(options, Schema.Struct({ path: Schema.String }), { path }, () => written(path, file)),
-      ),
-      Effect.provide(layerBase()),
-    ),
-  )
+export const init = commandOn(layerBase())(function* (
+  file: string | undefined,
+  options: OutputOptions & { readonly force?: boolean },
+) {
+  const path = yield* initSwarm({ file, force: options.force })
+  yield* show(options, Schema.Struct({ path: Schema.String }), { path }, () => written(path, file))
+})
 
 export const schema = (options: OutputOptions): Promise<void> =>
   runCommand(options, print(JSON.stringify(swarmJsonSchema(), null, 2)))

@@ -1,9 +1,8 @@
 import { openSwarmConnection, type SwarmConnectionOptions } from "@muster/core"
-import { Effect, type Layer, Schema } from "effect"
+import { Effect, Layer, Schema } from "effect"
 import { serveOnStdio } from "../../mcp/server.ts"
 import { type Tool, tool, withProgress } from "../../mcp/tool.ts"
-import { runCommand } from "../../output/run.ts"
-import { layerSwarms } from "./layer.ts"
+import { layerSwarms, withSwarms } from "./layer.ts"
 
 const optional = <A>(schema: Schema.Schema<A>, description: string): Schema.optional<Schema.Schema<A>> =>
   Schema.optional(schema).annotations({ description })
@@ -18,8 +17,8 @@ const TaskInput = Schema.Struct({
   thinking_budget: optional(Schema.String, 'Put before the prompt, such as "think hard".'),
 })
 
-const serve = Effect.fnUntraced(function* (options: SwarmConnectionOptions) {
-  const connection = yield* openSwarmConnection(options)
+export const mcpServe = withSwarms(function* (flags: SwarmConnectionOptions & { readonly claudeSessionId?: string }) {
+  const connection = yield* openSwarmConnection({ ...flags, session: flags.claudeSessionId })
   const { name, description, directories } = connection.instance
   const tools: ReadonlyArray<Tool<Layer.Layer.Success<typeof layerSwarms>>> = [
     tool({
@@ -65,7 +64,4 @@ const serve = Effect.fnUntraced(function* (options: SwarmConnectionOptions) {
     }),
   ]
   yield* Effect.raceFirst(serveOnStdio({ name, tools }), connection.runEnded)
-}, Effect.scoped)
-
-export const mcpServe = (flags: SwarmConnectionOptions & { readonly claudeSessionId?: string }): Promise<void> =>
-  runCommand({}, Effect.provide(serve({ ...flags, session: flags.claudeSessionId }), layerSwarms))
+})

@@ -2,12 +2,12 @@ import { type SwarmCall, SwarmRunReport, SwarmRunSummary } from "@muster/contrac
 import { listSwarmRuns, runningSwarms, showSwarmRun, watchSwarmRun } from "@muster/core"
 import { layerBase } from "@muster/node/base"
 import { layerProcessTracker } from "@muster/node/processes/tracker"
-import { Effect, Layer, Schema } from "effect"
-import { type OutputOptions, print, runCommand, show } from "../../output/run.ts"
+import { Layer, Schema } from "effect"
+import { commandOn, type OutputOptions, print, show } from "../../output/run.ts"
 import { toJson } from "../../output/safe.ts"
 import { ago, colour, oneLine, safe, shortPath, table } from "../../output/text.ts"
 
-const layer = Layer.provideMerge(layerProcessTracker, layerBase())
+const withRuns = commandOn(Layer.provideMerge(layerProcessTracker, layerBase()))
 
 const dollars = (amount: number | null): string => (amount === null ? "-" : `$${amount.toFixed(4)}`)
 
@@ -26,18 +26,15 @@ const listTable = (runs: ReadonlyArray<SwarmRunSummary>): string =>
     ]),
   )
 
-export const listSessions = (options: OutputOptions & { readonly limit: number }): Promise<void> =>
-  runCommand(
+export const listSessions = withRuns(function* (options: OutputOptions & { readonly limit: number }) {
+  const all = yield* listSwarmRuns
+  yield* show(
     options,
-    Effect.flatMap(listSwarmRuns, (all) =>
-      show(
-        options,
-        Schema.Struct({ runs: Schema.Array(SwarmRunSummary) }),
-        { runs: all.slice(0, options.limit || undefined) },
-        ({ runs }) => (runs.length === 0 ? "No runs yet. Start one with `muster swarm`." : listTable(runs)),
-      ),
-    ).pipe(Effect.provide(layer)),
+    Schema.Struct({ runs: Schema.Array(SwarmRunSummary) }),
+    { runs: all.slice(0, options.limit || undefined) },
+    ({ runs }) => (runs.length === 0 ? "No runs yet. Start one with `muster swarm`." : listTable(runs)),
   )
+})
 
 const psTable = (runs: ReadonlyArray<SwarmRunReport>): string =>
   table(
@@ -51,15 +48,12 @@ const psTable = (runs: ReadonlyArray<SwarmRunReport>): string =>
     ]),
   )
 
-export const ps = (options: OutputOptions): Promise<void> =>
-  runCommand(
-    options,
-    Effect.flatMap(runningSwarms, (runs) =>
-      show(options, Schema.Struct({ runs: Schema.Array(SwarmRunReport) }), { runs }, () =>
-        runs.length === 0 ? "No swarm is running." : psTable(runs),
-      ),
-    ).pipe(Effect.provide(layer)),
+export const ps = withRuns(function* (options: OutputOptions) {
+  const runs = yield* runningSwarms
+  yield* show(options, Schema.Struct({ runs: Schema.Array(SwarmRunReport) }), { runs }, () =>
+    runs.length === 0 ? "No swarm is running." : psTable(runs),
   )
+})
 
 const callRow = (call: SwarmCall): ReadonlyArray<string> => [
   `${call.depth === 0 ? "" : `${"  ".repeat(call.depth - 1)}└ `}${oneLine(call.instance)}`,
@@ -81,18 +75,11 @@ const reportInWords = (run: SwarmRunReport): string => {
   ].join("\n")
 }
 
-export const showRun = (run: string | undefined, options: OutputOptions): Promise<void> =>
-  runCommand(
-    options,
-    Effect.flatMap(showSwarmRun(run), (report) => show(options, SwarmRunReport, report, reportInWords)).pipe(
-      Effect.provide(layer),
-    ),
-  )
+export const showRun = withRuns(function* (run: string | undefined, options: OutputOptions) {
+  const report = yield* showSwarmRun(run)
+  yield* show(options, SwarmRunReport, report, reportInWords)
+})
 
-export const watch = (run: string | undefined, options: OutputOptions & { readonly lines: number }): Promise<void> =>
-  runCommand(
-    options,
-    watchSwarmRun(run, options.lines, (line) => print(options.json ? toJson({ line }) : safe(line))).pipe(
-      Effect.provide(layer),
-    ),
-  )
+export const watch = withRuns(function* (run: string | undefined, options: OutputOptions & { readonly lines: number }) {
+  yield* watchSwarmRun(run, options.lines, (line) => print(options.json ? toJson({ line }) : safe(line)))
+})

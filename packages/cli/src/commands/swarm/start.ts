@@ -2,10 +2,10 @@ import { text } from "node:stream/consumers"
 import { InvalidInputError, Reply } from "@muster/contracts"
 import { restoreSwarm, type RunOptions, startSwarm, type SwarmResult } from "@muster/core"
 import { Effect, Schema } from "effect"
-import { exitWith, type OutputOptions, remark, runCommand, show } from "../../output/run.ts"
+import { exitWith, type OutputOptions, remark, show } from "../../output/run.ts"
 import { safe } from "../../output/text.ts"
 import { type FileOptions, oneFile } from "./file.ts"
-import { layerSwarms } from "./layer.ts"
+import { withSwarms } from "./layer.ts"
 
 interface RestoreFlags extends OutputOptions {
   readonly prompt?: string
@@ -44,21 +44,13 @@ const finish = (flags: RestoreFlags, { id, folder, answer, exitCode }: SwarmResu
     yield* show(flags, Answered, { id, folder, reply }, () => safe(answer.text))
   })
 
-export const restore = (run: string | undefined, flags: RestoreFlags): Promise<void> =>
-  runCommand(
-    flags,
-    Effect.gen(function* () {
-      yield* finish(flags, yield* restoreSwarm(run, yield* runOptions(flags)))
-    }).pipe(Effect.provide(layerSwarms)),
-  )
+export const restore = withSwarms(function* (run: string | undefined, flags: RestoreFlags) {
+  yield* finish(flags, yield* restoreSwarm(run, yield* runOptions(flags)))
+})
 
-export const start = (given: string | undefined, flags: StartFlags): Promise<void> =>
-  flags.sessionId !== undefined
-    ? restore(flags.sessionId, flags)
-    : runCommand(
-        flags,
-        Effect.gen(function* () {
-          const where = { file: yield* oneFile(given, flags), rootDir: flags.rootDir, worktree: flags.worktree }
-          yield* finish(flags, yield* startSwarm({ ...where, ...(yield* runOptions(flags)) }))
-        }).pipe(Effect.provide(layerSwarms)),
-      )
+export const start = withSwarms(function* (given: string | undefined, flags: StartFlags) {
+  const { sessionId, rootDir, worktree } = flags
+  if (sessionId !== undefined) return yield* finish(flags, yield* restoreSwarm(sessionId, yield* runOptions(flags)))
+  const file = yield* oneFile(given, flags)
+  yield* finish(flags, yield* startSwarm({ file, rootDir, worktree, ...(yield* runOptions(flags)) }))
+})

@@ -1,16 +1,16 @@
 import { openSwarmGate, type SwarmGateOptions } from "@muster/core"
 import { layerBase } from "@muster/node/base"
 import { layerFileLock } from "@muster/node/NodeFileLock"
-import { Effect, Schema } from "effect"
+import { Effect, Layer, Schema } from "effect"
 import { serveOnStdio } from "../../mcp/server.ts"
 import { tool } from "../../mcp/tool.ts"
-import { runCommand } from "../../output/run.ts"
+import { commandOn } from "../../output/run.ts"
 
 const Anything = Schema.Record({ key: Schema.String, value: Schema.Unknown })
 /** Open to more keys, such as `tool_use_id`: a newer agent may add its own. */
 const Request = Schema.Struct({ tool_name: Schema.String, input: Anything }, Anything)
 
-const serve = Effect.fnUntraced(function* (flags: SwarmGateOptions) {
+export const toolsMcp = commandOn(Layer.merge(layerBase(), layerFileLock))(function* (flags: SwarmGateOptions) {
   const judge = yield* openSwarmGate(flags)
   const check = tool({
     name: "check_permission",
@@ -23,7 +23,4 @@ const serve = Effect.fnUntraced(function* (flags: SwarmGateOptions) {
       ),
   })
   yield* serveOnStdio({ name: "claude-swarm-permissions", tools: [check] })
-}, Effect.scoped)
-
-export const toolsMcp = (flags: SwarmGateOptions): Promise<void> =>
-  runCommand({}, Effect.provide(serve(flags), [layerBase(), layerFileLock]))
+})

@@ -1,9 +1,8 @@
 import { SwarmCleanup } from "@muster/contracts"
 import { type CleanOptions, cleanSwarms, guardSwarmRun } from "@muster/core"
-import { Effect } from "effect"
-import { type OutputOptions, runCommand, show } from "../../output/run.ts"
+import { type OutputOptions, show } from "../../output/run.ts"
 import { safe } from "../../output/text.ts"
-import { layerSwarms } from "./layer.ts"
+import { withSwarms } from "./layer.ts"
 
 const inWords = ({ tidied, removed, kept }: SwarmCleanup): string =>
   safe(
@@ -14,13 +13,11 @@ const inWords = ({ tidied, removed, kept }: SwarmCleanup): string =>
     ].join("\n"),
   ) || "Nothing to clean."
 
-export const clean = (options: OutputOptions & CleanOptions): Promise<void> =>
-  runCommand(
-    options,
-    Effect.flatMap(cleanSwarms(options), (cleanup) => show(options, SwarmCleanup, cleanup, inWords)).pipe(
-      Effect.provide(layerSwarms),
-    ),
-  )
+export const clean = withSwarms(function* (options: OutputOptions & CleanOptions) {
+  const cleanup = yield* cleanSwarms(options)
+  yield* show(options, SwarmCleanup, cleanup, inWords)
+})
 
-export const guard = ({ run }: { readonly run: string }): Promise<void> =>
-  runCommand({}, Effect.provide(guardSwarmRun(run), layerSwarms))
+export const guard = withSwarms(function* ({ run }: { readonly run: string }) {
+  yield* guardSwarmRun(run)
+})
