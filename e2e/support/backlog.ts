@@ -3,7 +3,7 @@ import type { Agent } from "./agents.ts"
 /** A task that lets its agent write in its worktree unasked, as an entry of a task file. */
 export function writingTask(name: string, prompt: string, agent: Agent, more: object = {}): object {
   const args = agent === "claude" ? ["--permission-mode", "acceptEdits"] : ["--sandbox", "workspace-write"]
-  return { name, prompt, agent, args, autoMerge: true, strategy: "squash", ...more }
+  return { name, prompt, agent, args, autoMerge: true, check: "", strategy: "squash", ...more }
 }
 
 /** What `task run` says to a worker whose turn was cut off or limited. */

@@ -10,6 +10,7 @@ import { MUSTER, type Sandbox } from "./sandbox.ts"
 export const layerIn = (
   { env, home, project }: Sandbox,
   reader: Layer.Layer<Core.FileReader> = Node.layerFileReader,
+  agents: ReadonlyArray<Core.Agent> = [],
 ): Layer.Layer<ConformanceServices, unknown> =>
   Core.layerWorkers().pipe(
     Layer.provide(
@@ -20,7 +21,7 @@ export const layerIn = (
     ),
     Layer.provideMerge(Layer.merge(Core.layerSessionRegistry, Core.layerProjectCatalog)),
     Layer.provideMerge(Layer.mergeAll(Core.layerEventLog, Node.layerProcessLauncher, Node.layerProcessTracker)),
-    Layer.provideMerge(Layer.mergeAll(Core.layerSettings(), Core.layerAgents(), Node.layerLocalHttp)),
+    Layer.provideMerge(Layer.mergeAll(Core.layerSettings(), Core.layerAgents(agents), Node.layerLocalHttp)),
     Layer.provideMerge(Layer.mergeAll(NodeFileSystem.layer, NodePath.layer, reader, Node.layerFileLock)),
     Layer.provideMerge(Core.Host.layerMemory({ env, home, cwd: project, pid: process.pid })),
   )

@@ -40,9 +40,12 @@ describeWithTmux("a backlog", () => {
     const second = await box.muster("task", "run")
     expect([second.code, second.stdout]).toEqual([
       3,
-      expect.stringMatching(/Merged \(1\)\n {2}prices.*Need a person \(1\)\n {2}total .*muster merge total/s),
+      expect.stringMatching(/Merged \(1\)\n {2}prices.*Need a person \(1\)\n {2}total.*muster merge total/s),
     ])
-    expect(box.model.turns(GO_ON)[0]).toMatchObject({ sessionId, history: expect.arrayContaining(["Add prices"]) })
+    expect(box.model.turns(GO_ON)[0]).toMatchObject({
+      sessionId,
+      history: expect.arrayContaining([expect.stringMatching(/^Add prices\n/)]),
+    })
     succeeded(await box.muster("merge", "total"))
     const [total, prices] = (await box.git("log", "--format=%H")).split("\n")
     expect(await listed(box)).toMatchObject({
@@ -147,5 +150,5 @@ it("the backlog is kept and run over HTTP", async () => {
   expect((await call("/a%2Fb/retry", {})).tasks).toMatchObject([{ state: "queued" }])
   expect(await call("/nobody")).toMatchObject({ status: 404, _tag: "TaskNotFoundError" })
   const added = await box.muster("task", "add", "More", "--auto-merge")
-  expect(added.stderr).toMatch(/Nothing checks.*No run is at work/s)
+  expect([added.code, added.stderr]).toEqual([2, expect.stringContaining("Nothing would check")])
 })

@@ -83,7 +83,11 @@ export const MergingOperations = {
     callback: onProgress,
   },
   commit: { kind: "write", args: [Ref], success: NullOr(String) },
-  landed: { kind: "read", args: [Ref], success: NullOr(Struct({ into: String, commit: String })) },
+  landed: {
+    kind: "read",
+    args: [Ref],
+    success: NullOr(Struct({ into: String, commit: String, base: NullOr(String) })),
+  },
   changes: {
     kind: "read",
     args: [Array(Worker.annotations({ parseOptions: { onExcessProperty: "ignore" } }))],

@@ -38,6 +38,7 @@ export { Ssh } from "./machines/Ssh.ts"
 export { Branches } from "./merging/Branches.ts"
 export { layerBranches } from "./merging/git/layer.ts"
 export { layerMerging } from "./merging/layer.ts"
+export { type Change, Gatekeeper, type GateRule, layerGatekeeper } from "./gate/Gatekeeper.ts"
 export { type MergeOptions, Merging, type MergingError } from "./merging/Merging.ts"
 
 export { layerSessionRegistry } from "./registry/layer.ts"

@@ -56,7 +56,6 @@ export type { ProgramOutput } from "./system/ProcessLauncher.ts"
 export { WORKER_VARIABLE, type ProcessInfo } from "./system/ProcessTracker.ts"
 export type { PaneLink } from "./system/TerminalStream.ts"
 
-export { layerTargets, Targets } from "./tasks/Targets.ts"
 export { MAX_TASK_FILE_BYTES, type TaskListOptions } from "./tasks/Tasks.ts"
 
 export { importClaudeTeam } from "./team/import/import.ts"

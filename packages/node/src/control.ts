@@ -12,6 +12,7 @@ import {
   layerWorkers,
   layerWorktrees,
   type Machines,
+  type GateRule,
   type ProjectCatalog,
   RelayProgram,
   type TaskStore,
@@ -33,6 +34,8 @@ export interface MusterOptions<E = never> extends BaseOptions {
   readonly catalog?: Layer.Layer<ProjectCatalog, E>
   /** The host's own terminal. It lives in this process, so queued messages are then delivered here too. */
   readonly terminal?: Layer.Layer<TerminalBackend, E>
+  /** More rules for the gate that tasks' work must pass. */
+  readonly gate?: ReadonlyArray<GateRule>
   /** The host's own place for the backlog. Default: the one that the settings choose. */
   readonly taskStore?: Layer.Layer<TaskStore, E>
   /** The host's own forge. Default: the one that a repository's remote names. */

@@ -1,9 +1,12 @@
-import { layerBranches, layerFleetMerging, layerMerging, type Merging } from "@muster/core"
+import { layerBranches, layerFleetMerging, layerGatekeeper, layerMerging, type Merging } from "@muster/core"
 import { Layer } from "effect"
 import type { ControlServices, LocalServices } from "./control.ts"
 
 /** `Merging` for this machine's workers alone. */
-export const layerLocalMerging: Layer.Layer<Merging, never, LocalServices> = Layer.provide(layerMerging, layerBranches)
+export const layerLocalMerging: Layer.Layer<Merging, never, LocalServices> = Layer.provide(layerMerging, [
+  layerBranches,
+  layerGatekeeper(),
+])
 
 /** `Merging` on the host's git. It stands apart from `layerControl`, so that other commands don't load it. */
 export const layerGitMerging: Layer.Layer<Merging, never, ControlServices> = Layer.provide(

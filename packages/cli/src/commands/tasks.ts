@@ -9,12 +9,12 @@ import {
   type TaskRunRequest,
   TaskRunStart,
 } from "@muster/contracts"
-import { getRepositoryConfig, MAX_TASK_FILE_BYTES, type TaskListOptions, Tasks } from "@muster/core"
+import { MAX_TASK_FILE_BYTES, type TaskListOptions, Tasks } from "@muster/core"
 import { layerBacklog } from "@muster/node/tasks/backlog"
 import { Effect, Schema } from "effect"
 import { createReadStream } from "node:fs"
 import { addedFileText, targetLines } from "../output/added.ts"
-import { commandOn, exitWith, type OutputOptions, remark, show, warnOf } from "../output/run.ts"
+import { commandOn, exitWith, type OutputOptions, remark, show } from "../output/run.ts"
 import { exitCodeOfRun, progressLine, reportText, taskDetails, taskTable } from "../output/tasks.ts"
 import { oneLine, plural, shortPath } from "../output/text.ts"
 import { readUpTo, textOrStdin, timeoutOf, type TimeoutOptions } from "./withWorkers.ts"
@@ -63,14 +63,11 @@ export const add = withTasks(function* (prompt: string | undefined, args: Readon
     return tasks
   })
   const tasks = yield* file === undefined ? fromPrompt(prompt ?? "") : fromFile(file)
-  const isUnchecked = tasks.some(({ autoMerge, check }) => autoMerge && check === null)
-  if (isUnchecked && (yield* getRepositoryConfig("worktrees.check", options.dir ?? ".")) === null)
-    yield* warnOf(["Nothing checks what is merged. Give --check, or set worktrees.check before the run."])
   if (!dryRun) yield* remindToRun(options, tasks)
 })
 
 export const ls = withTasks(function* (options: OutputOptions & TaskListOptions) {
-  const backlog = { tasks: yield* service.list(options), running: yield* isRunning }
+  const backlog = yield* service.backlog(options)
   yield* show(options, Backlog, backlog, ({ tasks }) =>
     tasks.length === 0 ? "No tasks. `muster task add` adds one." : taskTable(tasks),
   )
@@ -82,15 +79,22 @@ export const showTask = withTasks(function* (ref: string, options: OutputOptions
   yield* show(options, TaskList, { tasks: [task] }, () => taskDetails(task))
 })
 
-export const retry = withTasks(function* (refs: ReadonlyArray<string>, options: OutputOptions) {
-  const tasks = yield* service.retry(refs)
+export const retry = withTasks(function* (
+  refs: ReadonlyArray<string>,
+  options: OutputOptions & { readonly message?: string },
+) {
+  const tasks = yield* service.retry(refs, { message: options.message })
   yield* show(options, TaskList, { tasks }, () => named("Queued", tasks))
   yield* remindToRun(options, tasks)
 })
 
-export const cancel = withTasks(function* (refs: ReadonlyArray<string>, options: OutputOptions) {
-  const tasks = yield* service.cancel(refs)
-  yield* show(options, TaskList, { tasks }, () => named("Cancelled", tasks))
+export const cancel = withTasks(function* (
+  refs: ReadonlyArray<string>,
+  options: OutputOptions & { readonly all?: boolean },
+) {
+  if (refs.length > 0 === Boolean(options.all)) return yield* invalid("Name the tasks, or give --all.")
+  const tasks = yield* service.cancel(options.all ? "all" : refs)
+  yield* show(options, TaskList, { tasks }, () => (tasks.length === 0 ? "No task is open." : named("Cancelled", tasks)))
 })
 
 interface RunOptions extends OutputOptions, TimeoutOptions, TaskRunRequest {

@@ -26,10 +26,11 @@ export const declareTasks = (program: Command): void => {
     .option("--dry-run", "with --file: print each task, its order and its target, and add none")
     .option("--name <name>", "default: the prompt's first words")
     .option("--after <tasks...>", "start only when these are merged")
-    .option("--auto-merge", "merge when the turn ends, handing back conflicts and failed checks (default: review)")
+    .option("--auto-merge", "merge once it is complete, examined, reviewed and checked (default: rest in review)")
+    .option("--check <command>", 'must pass on the merged result (default: worktrees.check; "" for none)')
     .option(
-      "--check <command>",
-      "with --auto-merge: must pass on the merged result (default: the setting worktrees.check)",
+      "--reviewer <agent>",
+      "with --auto-merge: who reviews it, or none (default: tasks.reviewer, or its own agent)",
     )
     .addOption(
       task
@@ -52,7 +53,11 @@ export const declareTasks = (program: Command): void => {
   )
   declare(task, "run", "work through the backlog until nothing more can move", "muster task run --jobs 6 --detach")
     .option("--jobs <count>", "how many tasks run at once (default: 4)", count)
-    .option("--budget <dollars>", "start no further task or turn once this run has cost this much, and exit 3", amount)
+    .option(
+      "--budget <dollars>",
+      "once the run has cost this much, interrupt its turns, start none, and exit 3",
+      amount,
+    )
     .option("--detach", "go on in the background")
     .option("--follow", "stay, and wait for more tasks")
     .option("--timeout <seconds>", "stop after this long, and exit 124; the workers go on", seconds)
@@ -60,10 +65,10 @@ export const declareTasks = (program: Command): void => {
   declare(task, "stop", "end this machine's runs; the workers go on", "muster task stop").action(async (options) =>
     (await commands()).stop(options),
   )
-  declare(task, "retry <tasks...>", "queue failed, cancelled or silent tasks again", "muster task retry total").action(
-    async (refs, options) => (await commands()).retry(refs, options),
-  )
-  declare(task, "cancel <tasks...>", "give tasks up, and keep their work", "muster task cancel total").action(
-    async (refs, options) => (await commands()).cancel(refs, options),
-  )
+  declare(task, "retry <tasks...>", "queue tasks again, and tell their agents why", "muster task retry total")
+    .option("--message <text>", "tell the agent this too")
+    .action(async (refs, options) => (await commands()).retry(refs, options))
+  declare(task, "cancel [tasks...]", "give tasks up, and keep their work", "muster task cancel total")
+    .option("--all", "every open task")
+    .action(async (refs, options) => (await commands()).cancel(refs, options))
 }

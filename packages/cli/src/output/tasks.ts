@@ -19,7 +19,9 @@ const stateOf = ({ state, silent }: Task): string => (silent ? colour.yellow(`${
 /** The one thing most worth knowing about a task, if its state doesn't say all. */
 const remarkOn = ({ state, commit, into, error, detail, resetsAt, advice }: Task): string => {
   if (state === "merged")
-    return commit === null ? "It changed nothing." : `${commit.slice(0, 8)} on ${into}${detail ? `. ${detail}` : ""}`
+    return commit === null
+      ? "It changed nothing."
+      : explain({ message: `${commit.slice(0, 8)} on ${into}${detail ? `. ${detail}` : ""}`, advice })
   const limit = resetsAt === null ? "" : `A usage limit holds it until ${localTime(resetsAt)}.`
   return explain({ message: error ?? detail ?? limit, advice })
 }
@@ -91,7 +93,7 @@ const headingOf = (task: Task): string | undefined => {
 }
 
 /** What needs a person comes last, where the eye is when the run ends. */
-export const reportText = ({ tasks, ended }: TaskReport): string => {
+export const reportText = ({ tasks, ended, reason }: TaskReport): string => {
   const groups = ["Merged", "Under way", "Not started", "Failed", "Need a person"].flatMap((heading) => {
     const members = tasks.filter((task) => headingOf(task) === heading)
     return members.length === 0 ? [] : [{ heading, members }]
@@ -112,12 +114,15 @@ export const reportText = ({ tasks, ended }: TaskReport): string => {
   )
   const [merged, wanted] = [tasks.filter(({ state }) => state === "merged"), tasks.filter(headingOf)]
   const cost = costOf(...tasks) && ` Cost at list prices: ${costOf(...tasks)}.`
-  const spent = ended === "budget" ? " The run's budget ended it, and the next run goes on." : ""
-  return [...sections, `${merged.length} of ${plural(wanted.length, "task")} merged.${cost}${spent}`].join("\n\n")
+  const why =
+    reason !== null && (ended === "budget" || ended === "done") ? `\n${safe(reason)}\nThe next run goes on.` : ""
+  return [...sections, `${merged.length} of ${plural(wanted.length, "task")} merged.${cost}${why}`].join("\n\n")
 }
 
 export const exitCodeOfRun = ({ tasks, ended }: TaskReport): number => {
   if (ended === "timeout") return EXIT.timedOut
   if (ended === "budget" || tasks.some(needsPerson)) return EXIT.needsPerson
-  return tasks.some(({ state }) => state === "failed") ? EXIT.failed : 0
+  if (tasks.some(({ state }) => state === "failed")) return EXIT.failed
+  // Nothing more could move, so what is still queued can't start until a person does something.
+  return ended === "done" && tasks.some(({ state }) => state === "queued") ? EXIT.needsPerson : 0
 }

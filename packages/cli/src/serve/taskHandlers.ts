@@ -6,7 +6,7 @@ import { Effect } from "effect"
 export const taskHandlers = HttpApiBuilder.group(MusterApi, "tasks", (handlers) =>
   Effect.map(Tasks, (tasks) =>
     handlers
-      .handle("list", ({ urlParams }) => Effect.all({ tasks: tasks.list(urlParams), running: tasks.isRunning }))
+      .handle("list", ({ urlParams }) => tasks.backlog(urlParams))
       .handle("get", ({ path }) => Effect.map(tasks.get(path.id), (task) => ({ tasks: [task] })))
       .handle("add", ({ payload }) => Effect.bindTo(tasks.add(payload.tasks), "tasks"))
       .handle("addFile", ({ payload }) => tasks.addFile(payload))

@@ -103,8 +103,24 @@ export const SettingsValues = Schema.Struct({
       'dollars for a million tokens, such as {"input": 3, "output": 15, "cache_read": 0.3, "cache_write": 3.75}',
     ),
   ),
-  /** A PostgreSQL database that holds the backlog, for several machines. */
-  tasks: Schema.Struct({ database: text("a URL, such as postgres://me@db.example.com/muster") }),
+  tasks: Schema.Struct({
+    /** A PostgreSQL database that holds the backlog, for several machines. */
+    database: text("a URL, such as postgres://me@db.example.com/muster"),
+    /** By repository path: what each task's agent is told besides its prompt. */
+    instructions: setting(
+      byName(NotBlank),
+      {},
+      'an object of repository paths and texts, such as {"~/shop": "Use tabs."}',
+    ),
+    /** Who reviews work that merges by itself. Default: the task's own agent. */
+    reviewer: text("an agent's name, or none"),
+    /** How often a task's work is handed back to its agent, whatever the cause. */
+    hand_backs: whole(0, 3),
+    /** Who goes on, in this order, when an agent is limited or out. */
+    fallback: setting(Schema.Array(AgentName), [], 'a list of agents, such as ["my-agent"]'),
+    /** A longer turn is interrupted. */
+    turn_minutes: whole(1, 120),
+  }),
   worktrees: Schema.Struct({
     /** By repository path: a shell command to run in each new worktree. */
     setup: byRepository("npm ci"),
@@ -118,6 +134,10 @@ export const SettingsValues = Schema.Struct({
     teardown: byRepository("docker compose down"),
     /** How long one of those commands may run. */
     timeout_minutes: whole(1, 30),
+    /** How many checks of one repository may run side by side. */
+    checks_at_once: whole(1, 1),
+    /** How many changes one check may cover. */
+    batch: whole(1, 100),
     /** More folders of disposable worktrees, which the scan leaves out. */
     dirs: setting(Schema.Array(NotBlank), [], 'a list of folders, such as ["~/worktrees"]'),
   }),

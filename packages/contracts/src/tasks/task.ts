@@ -2,6 +2,7 @@ import { Schema, Struct } from "effect"
 import { advice, failure } from "../advice.ts"
 import { AgentName, Timestamp, WorkerId } from "../common.ts"
 import { MergeStrategy } from "../workers/merging.ts"
+import { Held } from "./gate.ts"
 import { SpawnRequest } from "../workers/requests.ts"
 
 const { NullOr, optional } = Schema
@@ -9,7 +10,7 @@ const Names = Schema.Array(Schema.String)
 
 /** What a task hands on to `spawn`. Its worker always gets a new session and a worktree, on the machine that takes it. */
 export const TaskSpawnOptions = Schema.Struct(
-  Struct.omit(SpawnRequest.fields, "prompt", "name", "resume", "worktree", "swarm", "machine"),
+  Struct.omit(SpawnRequest.fields, "prompt", "name", "resume", "worktree", "swarm", "machine", "takeOver", "readOnly"),
 )
 export type TaskSpawnOptions = typeof TaskSpawnOptions.Type
 
@@ -24,10 +25,12 @@ export const TaskOptions = Schema.Struct({
   /** Names of tasks that must be merged before this one starts. */
   after: optional(Names),
   priority: optional(TaskPriority),
-  /** Merge when the turn ends, with the check and `fix`. Default: rest in `review`. */
+  /** Merge once it is complete, examined, reviewed and checked. Default: rest in `review`. */
   autoMerge: optional(Schema.Boolean),
-  /** For `autoMerge`. Default: `worktrees.check`. */
+  /** For every merge of its work. Default: `worktrees.check`. `autoMerge` needs one, and an empty one checks nothing. */
   check: optional(Schema.String),
+  /** For `autoMerge`: the reviewer's agent, or `none`. Default: `tasks.reviewer`, or else the task's own agent. */
+  reviewer: optional(Schema.String),
   strategy: optional(MergeStrategy),
   /** The target. Default: the branch that is checked out in `dir` when the task is added. */
   into: optional(Schema.String),
@@ -59,6 +62,10 @@ export const TaskState = Schema.Literal(
 )
 export type TaskState = typeof TaskState.Type
 
+/** Something that happened to a task: a state that it came into, or a stage such as `reviewed` or `handed back`. */
+export const TaskEvent = Schema.Struct({ at: Timestamp, what: Schema.String, detail: Schema.String })
+export type TaskEvent = typeof TaskEvent.Type
+
 /** A prompt in the backlog, which is done when its work is merged. */
 export const Task = Schema.Struct({
   id: Schema.String,
@@ -83,7 +90,20 @@ export const Task = Schema.Struct({
   attempts: Schema.Int,
   /** The target's commit that holds its work. Null too for a merged task that changed nothing. */
   commit: NullOr(Schema.String),
-  /** What its workers have cost at list prices, up to the end of the last turn. Null if nothing has a price. */
+  /** The target's commit just before, so that `base..commit` is this task's change alone. */
+  base: NullOr(Schema.String),
+  /** What its agent said of the finished work, and what its reviewer last said. */
+  summary: NullOr(Schema.String),
+  review: NullOr(Schema.String),
+  /** What the gate holds its work for. */
+  held: Schema.Array(Held),
+  /** The end of what its check wrote when that last failed. */
+  output: NullOr(Schema.String),
+  /** While it waits to land on this machine: its place from 1, and whether a check is running on it. */
+  line: NullOr(Schema.Struct({ place: Schema.Int, checking: Schema.Boolean })),
+  /** The first entry and the last 199. */
+  timeline: Schema.Array(TaskEvent),
+  /** What its workers have cost at list prices, so far. Null if nothing has a price. */
   costUsd: optional(NullOr(Schema.Number)),
   /** The models that it used and that have no price. */
   unpriced: optional(Names),
@@ -98,6 +118,7 @@ export const Task = Schema.Struct({
   /** The repository's folder or, in a shared backlog, its remote's address. */
   project: Schema.String,
   into: Schema.String,
+  /** The one that has it now, which after a fallback is not the one that it was added for. */
   agent: AgentName,
   autoMerge: Schema.Boolean,
   check: NullOr(Schema.String),
@@ -128,15 +149,28 @@ export const AddedFile = Schema.Struct({
 })
 export type AddedFile = typeof AddedFile.Type
 
-/** Tasks, and whether a run is at work on this machine. */
-export const Backlog = Schema.Struct({ ...TaskList.fields, running: Schema.Boolean })
+/** `done`: nothing more can move. After the others, the workers go on and the next run takes them up. */
+const Ended = Schema.Literal("done", "timeout", "stopped", "budget")
+
+/** How a run ended. `reason` says why, if that was early. */
+export const RunEnd = Schema.Struct({
+  at: Timestamp,
+  ended: Schema.Literal(...Ended.literals, "failed"),
+  reason: NullOr(Schema.String),
+  /** Of its tasks, by state. */
+  counts: Schema.Record({ key: Schema.String, value: Schema.Int }),
+})
+export type RunEnd = typeof RunEnd.Type
+
+/** Tasks, whether a run is at work on this machine, and how the last one there ended. */
+export const Backlog = Schema.Struct({ ...TaskList.fields, running: Schema.Boolean, lastRun: NullOr(RunEnd) })
 export type Backlog = typeof Backlog.Type
 
 /** How to work through the backlog. */
 export const TaskRunRequest = Schema.Struct({
   /** How many tasks run at once. Default: 4. */
   jobs: optional(Schema.Int),
-  /** Dollars at list prices. Once this run's tasks have cost that much, it starts no further task or turn. */
+  /** Dollars at list prices. Once this run's tasks have cost that much, it interrupts their turns, and starts none. */
   budget: optional(Schema.Number),
   /** Stay when nothing more can move, and wait for more. */
   follow: optional(Schema.Boolean),
@@ -148,8 +182,8 @@ export type TaskRunRequest = typeof TaskRunRequest.Type
 /** The tasks that a run had before it, as it left them. */
 export const TaskReport = Schema.Struct({
   ...TaskList.fields,
-  /** `done`: nothing more can move. After the others, the workers go on and the next run takes them up. */
-  ended: Schema.Literal("done", "timeout", "stopped", "budget"),
+  ended: Ended,
+  reason: RunEnd.fields.reason,
 })
 export type TaskReport = typeof TaskReport.Type
 

@@ -66,6 +66,7 @@ export const WorkerRecord = Schema.Struct({
   mode: WorkerMode,
   /** It is headless, and waits for a person where its agent asks. */
   asks: Schema.optional(Schema.Boolean),
+  read_only: Schema.optional(Schema.Boolean),
   worker_state: WorkerState,
   state_since: Timestamp,
   waiting_for: nullable(WaitingFor),

@@ -14,6 +14,8 @@ export const SyncRequest = Schema.Struct({
   into: optional(Schema.String),
   /** First commit what the worker left uncommitted. */
   commit: optional(Schema.Boolean),
+  /** Go on though the work seems to hold a secret. */
+  allowSecrets: optional(Schema.Boolean),
   /** Hand a conflict or a failed check back to the worker, wait for its turn and try again, twice at most. */
   fix: optional(Schema.Boolean),
 })
@@ -45,6 +47,13 @@ export const MergeResult = Schema.Struct({
   into: Schema.String,
   /** The commit of the target that holds the work. For a sync: the commit that the worker's branch is at. */
   commit: Schema.NullOr(Schema.String),
+  /** The commit of the target just before the work, so that `base..commit` is this worker's alone. */
+  base: Schema.NullOr(Schema.String),
+  /**
+   * What the status leaves open. `blocked`: by a git `hook`, a `secret`, the state of its `worktree`, or as it was
+   * `withdrawn` from the line. `check-failed`: the target is `red` by itself. `merged`: the check was `flaky`.
+   */
+  because: optional(Schema.Literal("hook", "secret", "worktree", "withdrawn", "red", "flaky")),
   conflicts: Paths,
   /** The last 64 KB of the check's output, if one ran. */
   output: Schema.NullOr(Schema.String),

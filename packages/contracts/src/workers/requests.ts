@@ -29,6 +29,10 @@ export const SpawnRequest = Schema.Struct({
   from: optional(Schema.String),
   /** An existing branch to go on with. */
   checkout: optional(Schema.String),
+  /** A worker whose worktree it goes on in, as that is. That one can then be closed, and the worktree stays. */
+  takeOver: optional(Schema.String),
+  /** It may read, and write nothing. It doesn't count towards `max_workers`. */
+  readOnly: optional(Schema.Boolean),
   /** The id, or a unique prefix, of a session to take over. */
   resume: optional(Schema.String),
   /** Accept the agent's "trust this folder" dialog. */

@@ -53,6 +53,8 @@ export type WorktreePruning = typeof WorktreePruning.Type
 /** git is missing or refused, the repository has no commit, or the set-up command failed. */
 export class WorktreeError extends Schema.TaggedError<WorktreeError>()("WorktreeError", {
   ...failure,
+  /** It may go by itself, as when a remote doesn't answer. */
+  isPassing: Schema.optional(Schema.Boolean),
   /** The spawn's timeout ran out first. The command line exits 124. */
   timedOut: Schema.optional(Schema.Boolean),
 }) {}

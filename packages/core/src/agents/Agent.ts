@@ -41,6 +41,8 @@ export interface Agent {
   readonly sharedService?: RegExp
   /** The arguments that load a plugin folder, if the agent has plugins. */
   readonly pluginArguments?: (folder: string) => ReadonlyArray<string>
+  /** Arguments with which a headless worker writes nothing, where its user's settings might let it. */
+  readonly readOnlyArguments?: ReadonlyArray<string>
   /** For an agent with a sandbox: the user's arguments, changed so that its commands may write to these folders too. */
   readonly withWritable?: (
     folders: ReadonlyArray<string>,

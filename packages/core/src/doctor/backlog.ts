@@ -1,6 +1,6 @@
 import { Effect } from "effect"
 import { TaskStore } from "../tasks/TaskStore.ts"
-import { RECENT } from "../tasks/view.ts"
+import { RECENT } from "../tasks/record.ts"
 import { type Check, orOk, problem, warning } from "./diagnosis.ts"
 
 /** A damaged task that was cancelled has been dealt with. */

@@ -5,6 +5,7 @@ import type {
   MergeRequest,
   MergeResult,
   PullRequest,
+  PullRequestOptions,
   SyncRequest,
   Worker,
   WorkerChanges,
@@ -25,20 +26,17 @@ export interface SyncOptions extends SyncRequest {
 }
 
 export interface MergeOptions extends MergeRequest, SyncOptions {
-  /** `check` becomes the worker's own: a later merge that names none runs it, in place of the settings'. */
-  readonly keepsCheck?: boolean
-  /** Runs after each check, just before the target moves to `commit`. A failure is `blocked`, with its message. */
-  readonly guard?: (commit: string) => Effect.Effect<void, { readonly message: string }>
+  /** Runs once it has passed, just before it lands as `base..commit`. A failure is `blocked`, with its message. */
+  readonly guard?: (commit: string, base: string) => Effect.Effect<void, { readonly message: string }>
 }
 
-export interface PullRequestOptions extends Pick<SyncRequest, "into" | "commit"> {
-  readonly draft?: boolean
-}
+export type { PullRequestOptions }
 
-/** Where a worker's work arrived: `commit` is on the branch `into`, and holds all of it. */
+/** Where a worker's work arrived: `base..commit` on the branch `into` is all of it. */
 export interface Landing {
   readonly into: string
   readonly commit: string
+  readonly base: string | null
 }
 
 /** Carries workers' work to their targets. A kill at any point harms neither a target nor a checkout. */
@@ -46,8 +44,8 @@ export class Merging extends Context.Tag("muster/Merging")<
   Merging,
   {
     /**
-     * Merges each worker in turn, checks the merged result, moves the target, and closes the worker. Bad input for any
-     * of them fails before the first. Safe to repeat: work is merged once, and a repeat gives its commit. That is
+     * Puts each worker's own change in its target's line, where it is checked and landed, and closes the worker. Bad
+     * input for any of them fails before the first. Safe to repeat: work is merged once, and a repeat gives its commit. That is
      * `merged` if the first call was cut short or had the same key, and otherwise `nothing`.
      */
     readonly merge: (
@@ -62,7 +60,7 @@ export class Merging extends Context.Tag("muster/Merging")<
     /** Commits what a worker that isn't busy left uncommitted. Gives its branch's commit; null if that holds no work. */
     readonly commit: (ref: string) => Effect.Effect<string | null, MergingError>
     /**
-     * Null unless the worker made commits and its target holds them all, however they got there. After `merge` or
+     * Null unless the worker has a change of its own and its target holds all of it, however it got there. After `merge` or
      * `commit`, it answers for the worker's id even when the worker and its branch are gone. It changes nothing.
      */
     readonly landed: (ref: string) => Effect.Effect<Landing | null, MergingError>

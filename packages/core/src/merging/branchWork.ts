@@ -1,114 +1,135 @@
-import { InvalidInputError, WorkerStateError } from "@muster/contracts"
-import { Effect, Either } from "effect"
-import { SessionRegistry } from "../registry/SessionRegistry.ts"
-import { commandFor } from "../workers/refusals.ts"
-import { worktreeOf } from "../workers/view.ts"
-import { type LookupError, Workers } from "../workers/Workers.ts"
-import { Branches } from "./Branches.ts"
-import { withFixes } from "./fix.ts"
+import { advise, InvalidInputError, type Notice, WorkerStateError } from "@muster/contracts"
+import { Effect } from "effect"
+import { Workers } from "../workers/Workers.ts"
+import { firstFree } from "../worktrees/naming.ts"
+import { Blocked } from "./Branches.ts"
+import { screen } from "./examine.ts"
+import { takeTargetIn, withFixes } from "./handBack.ts"
+import type { PullRequestOptions, SyncOptions } from "./Merging.ts"
+import { lineageOf, trialOf } from "./own.ts"
+import { amendReceipt, readReceipt } from "./receipts.ts"
 import {
-  Blocked,
+  blockedBy,
   conflictIn,
-  hasNoCommits,
-  type Job,
   lockWorktree,
   type Outcome,
   prepare,
+  refuseSecrets,
   requireTarget,
-  runJobs,
+  resultOf,
   settle,
-  syncMessage,
+  type SettledWork,
+  type Source,
   unresolvedIn,
-} from "./job.ts"
-import type { Landing, PullRequestOptions, SyncOptions } from "./Merging.ts"
-import { amendReceipt, readReceipt } from "./receipts.ts"
+} from "./source.ts"
 
 /** What is done with a worker's branch, short of moving its target. */
 
-const syncOnce = Effect.fnUntraced(function* (job: Job, mayCommit: boolean, hadConflicts: boolean) {
-  const { name, branch } = job
-  const work = yield* settle(job, mayCommit)
-  if (work.unresolved.length > 0) return unresolvedIn(job, work.unresolved)
+const syncOnce = Effect.fnUntraced(function* (source: Source, options: SyncOptions, hadConflicts: boolean) {
+  const { name, branch, target, worktree } = source
+  const work = yield* settle(source, options)
+  if (work.unresolved.length > 0) return unresolvedIn(source, work.unresolved)
   if (!work.hasWorktree)
-    return yield* new Blocked({ message: `${name}'s worktree is gone. ${commandFor("resume", job)} makes it again.` })
-  const onto = yield* requireTarget(job)
-  if (yield* branch.contains(work.tip, onto)) {
-    const marked = hadConflicts ? yield* branch.markersIn(work.tip, onto) : []
-    if (marked.length > 0) return unresolvedIn(job, marked)
-    return { status: hadConflicts ? "merged" : "nothing", commit: work.tip } satisfies Outcome
-  }
-  if (hasNoCommits(work.tip, job.worktree, yield* readReceipt(job.id))) yield* amendReceipt(job, { start: onto })
-  const conflicts = yield* branch.takeIn(onto, { message: syncMessage(job, work.branch), leaveConflicts: false })
-  if (conflicts.length > 0) return conflictIn(job, conflicts)
-  return { status: "merged", commit: (yield* branch.read).tip } satisfies Outcome
+    return yield* new Blocked({
+      message: `${name}'s worktree is gone.`,
+      advice: [advise("resume", source, { to: "make it again" })],
+    })
+  const onto = yield* requireTarget(source)
+  // Another branch than its target is merged in as it is, and so becomes part of the work.
+  const conflicts =
+    target.into === (worktree.target ?? target.into)
+      ? yield* takeTargetIn(source, work, false)
+      : yield* branch.takeIn(onto, {
+          message: `Merge branch '${target.into}' into ${work.branch}`,
+          leaveConflicts: false,
+        })
+  if (conflicts.length > 0) return conflictIn(name, target, conflicts)
+  const { tip = work.tip } = yield* branch.read
+  const marked = hadConflicts ? yield* branch.markersIn(tip, onto) : []
+  if (marked.length > 0) return unresolvedIn(source, marked)
+  return { status: hadConflicts || tip !== work.tip ? "merged" : "nothing", commit: tip } satisfies Outcome
 })
 
 export const sync = Effect.fnUntraced(function* (refs: ReadonlyArray<string>, options: SyncOptions = {}) {
-  return yield* runJobs(refs, options, (job) =>
-    Effect.gen(function* () {
-      let hadConflicts = (yield* job.branch.read).unfinished === "merge"
-      return yield* withFixes(job, options, (mayCommit) =>
-        Effect.tap(syncOnce(job, mayCommit, hadConflicts), ({ status }: Outcome) => {
-          hadConflicts ||= status === "conflict"
-        }),
-      )
-    }),
-  )
+  const syncOne = Effect.fnUntraced(function* (source: Source) {
+    yield* lockWorktree(source)
+    let hadConflicts = (yield* source.branch.read).unfinished === "merge"
+    const outcome = yield* withFixes(source, options, (commit) =>
+      Effect.tap(syncOnce(source, { ...options, commit }, hadConflicts), ({ status }: Outcome) => {
+        hadConflicts ||= status === "conflict"
+      }),
+    ).pipe(Effect.catchTag("Blocked", (error) => Effect.succeed(blockedBy(error))))
+    return resultOf(source, outcome)
+  }, Effect.scoped)
+  return yield* Effect.forEach(yield* Effect.forEach(refs, (ref) => prepare(ref, options)), syncOne)
 })
 
-/** Where there is no result to give, what blocks a job is an error. */
-const settleOrRefuse = Effect.fnUntraced(function* (job: Job, mayCommit: boolean) {
-  yield* lockWorktree(job)
-  const refuse = (message: string): Effect.Effect<never, WorkerStateError | LookupError, Workers> =>
-    Effect.flatMap(Workers, ({ get }) =>
-      Effect.flatMap(get(job.id), (worker) => new WorkerStateError({ worker, message })),
-    )
-  const work = yield* Effect.catchTag(settle(job, mayCommit), "Blocked", ({ message }) => refuse(message))
-  if (work.unresolved.length > 0) return yield* refuse(unresolvedIn(job, work.unresolved).reason ?? "")
-  yield* amendReceipt(job, { tip: work.tip })
-  return { ...work, isEmpty: hasNoCommits(work.tip, job.worktree, yield* readReceipt(job.id)) }
+/** Where there is no result to give, what blocks the work is an error. */
+const refuse = Effect.fnUntraced(function* ({ id }: Source, { message, advice }: Notice) {
+  return yield* new WorkerStateError({ worker: yield* (yield* Workers).get(id), message, advice })
+})
+
+const settleWhole = Effect.fnUntraced(function* (source: Source, options: PullRequestOptions) {
+  yield* lockWorktree(source)
+  const work = yield* settle(source, options)
+  return work.unresolved.length === 0
+    ? work
+    : yield* new Blocked({ message: unresolvedIn(source, work.unresolved).reason ?? "" })
 })
 
 export const commit = Effect.fnUntraced(function* (ref: string) {
-  const { tip, isEmpty } = yield* settleOrRefuse(yield* prepare(ref, {}), true)
-  return isEmpty ? null : tip
+  const source = yield* prepare(ref, {})
+  return yield* Effect.gen(function* () {
+    const work = yield* settleWhole(source, { commit: true })
+    const outcome = yield* screen(source, work, {})
+    return outcome.status === "nothing" && !("commit" in outcome) ? null : work.tip
+  }).pipe(Effect.catchTag("Blocked", (error) => refuse(source, error)))
+}, Effect.scoped)
+
+/** Pushes the worker's own change to a branch of the remote that is its own or nobody's. Gives that branch. */
+const publish = Effect.fnUntraced(function* (source: Source, work: SettledWork, options: PullRequestOptions) {
+  const { name, branch, target } = source
+  const { repo } = branch
+  const [onto, receipt] = [yield* requireTarget(source), yield* readReceipt(source.id)]
+  const lineage = yield* lineageOf({ ...source, receipt }, work.branch, work.tip, target.into)
+  const { own, since, isEmpty } = yield* trialOf(repo, lineage, onto)
+  if (isEmpty)
+    return yield* new InvalidInputError({ message: `${name} has no commits that the remote's ${target.into} lacks.` })
+  if (!options.allowSecrets) yield* refuseSecrets(source, work.tip, [since])
+  const messages = { merge: source.message, squash: source.message }
+  const plan = { onto, since, tip: own.tip, strategy: "rebase", messages } as const
+  const commit = since === onto ? work.tip : yield* Effect.flatMap(repo.scratch(onto), ({ build }) => build(plan))
+  if (typeof commit !== "string")
+    return yield* new Blocked({ message: conflictIn(name, target, commit.conflicts).reason ?? "" })
+
+  const { tips, named } = yield* branch.remoteBranches(target.into)
+  const ours = [...lineage.made, ...(receipt?.pushed?.commits ?? [])]
+  const isOwn = named === work.branch || ours.includes(tips.get(work.branch) ?? "")
+  const head = receipt?.pushed?.branch ?? (isOwn ? work.branch : firstFree(work.branch, [...tips.keys()]))
+  const from = tips.get(head)
+  if (from !== undefined && !ours.includes(from) && !(yield* repo.contains(commit, from)))
+    return yield* new Blocked({
+      message: `The remote's ${head} has commits that ${name} lacks. Pull them into ${source.worktree.path}.`,
+    })
+  yield* amendReceipt(source, {
+    tip: work.tip,
+    pushed: { branch: head, commits: [...(receipt?.pushed?.commits ?? []), commit] },
+  })
+  yield* branch.push(target.into, head, from, commit)
+  return { head, range: `${onto}..${commit}` }
 }, Effect.scoped)
 
 export const pullRequest = Effect.fnUntraced(function* (ref: string, options: PullRequestOptions = {}) {
-  const job = yield* prepare(ref, { into: options.into, push: true })
-  const onto = yield* requireTarget(job)
-  const { branch, tip } = yield* settleOrRefuse(job, options.commit ?? false)
-  const { into } = job.target
-  if (yield* job.branch.contains(onto, tip))
-    return yield* new InvalidInputError({ message: `${job.name} has no commits that the remote's ${into} lacks.` })
-  return yield* job.branch.pullRequest({ branch, into, title: job.subject, draft: options.draft ?? false })
+  const source = yield* prepare(ref, { into: options.into, push: true })
+  const { head, range } = yield* Effect.flatMap(settleWhole(source, options), (work) =>
+    publish(source, work, options),
+  ).pipe(Effect.catchTag("Blocked", (error) => refuse(source, error)))
+  const title = source.message.split("\n")[0] ?? ""
+  return yield* source.branch.pullRequest({
+    branch: head,
+    into: source.target.into,
+    title,
+    range,
+    draft: options.draft ?? false,
+  })
 }, Effect.scoped)
-
-export const landed = Effect.fnUntraced(function* (ref: string) {
-  // The log forgets closed workers, and their receipts stay.
-  const found = yield* Effect.either((yield* SessionRegistry).resolve(ref))
-  const record = Either.getOrUndefined(found)
-  const receipt = yield* readReceipt(record?.session_id ?? ref)
-  if (receipt === undefined) yield* found
-  const worktree = record === undefined ? receipt?.worktree : worktreeOf(record)
-  if (!worktree) return null
-  const branch = yield* (yield* Branches).open(worktree)
-  const earlier = receipt?.merge
-  const isOwnBranch = record !== undefined && receipt?.removedAt !== record.state_since
-  const tip = (isOwnBranch ? (yield* branch.read).tip : undefined) ?? receipt?.tip
-  if (tip === undefined || (earlier === undefined && hasNoCommits(tip, worktree, receipt))) return null
-
-  if (earlier?.tip === tip) {
-    const now = yield* branch.tipOf(earlier)
-    const landing: Landing = { into: earlier.into, commit: earlier.commit }
-    if (now !== undefined && (yield* branch.contains(now, earlier.commit))) return landing
-  }
-  const into = worktree.target ?? (yield* branch.defaultTarget)
-  if (into === undefined) return null
-  for (const push of [false, true]) {
-    const onto = yield* branch.tipOf({ into, push })
-    const holder = onto && (yield* branch.holderOf(tip, onto))
-    if (holder) return { into, commit: holder } satisfies Landing
-  }
-  return null
-})

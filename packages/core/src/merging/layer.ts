@@ -2,20 +2,35 @@ import type { FileSystem, Path } from "@effect/platform"
 import type { Worker, WorkerChanges, WorkerId } from "@muster/contracts"
 import { Array, Effect, Layer, Number } from "effect"
 import type { Agents } from "../agents/Agents.ts"
+import type { Gatekeeper } from "../gate/Gatekeeper.ts"
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import type { Settings } from "../settings/Settings.ts"
+import type { FileLock } from "../system/FileLock.ts"
 import type { FileReader } from "../system/FileReader.ts"
 import type { Host } from "../system/Host.ts"
 import { dependencies } from "../tracing.ts"
 import { worktreeOf } from "../workers/view.ts"
 import { Workers } from "../workers/Workers.ts"
 import { Branches } from "./Branches.ts"
-import { commit, landed, pullRequest, sync } from "./branchWork.ts"
+import { commit, pullRequest, sync } from "./branchWork.ts"
 import { merge } from "./merge.ts"
-import { Merging } from "./Merging.ts"
+import { type Landing, Merging } from "./Merging.ts"
+import { type Standing, standingOf } from "./standing.ts"
 
-type Needs =
-  Agents | Host | Path.Path | Branches | Workers | SessionRegistry | Settings | FileReader | FileSystem.FileSystem
+/** What merging stands on. */
+export type MergingDependencies =
+  | Agents
+  | Host
+  | Path.Path
+  | Branches
+  | Gatekeeper
+  | Workers
+  | SessionRegistry
+  | Settings
+  | FileLock
+  | FileReader
+  | FileSystem.FileSystem
+type Needs = MergingDependencies
 
 const changes = Effect.fnUntraced(function* (workers: ReadonlyArray<Worker>) {
   const wanted = new Set(workers.map(({ id }) => id))
@@ -48,6 +63,11 @@ const files = Effect.fnUntraced(function* (ref: string) {
   return yield* (yield* Branches).filesOf(yield* (yield* Workers).diff(ref))
 })
 
+const landed = Effect.fnUntraced(function* (ref: string) {
+  const { landing }: Standing = yield* standingOf(ref)
+  return landing ? ({ into: landing.into, commit: landing.commit, base: landing.base } satisfies Landing) : null
+})
+
 /** Merges through whichever repository layer it is given. */
 export const layerMerging: Layer.Layer<Merging, never, Needs> = Layer.effect(
   Merging,
@@ -57,7 +77,7 @@ export const layerMerging: Layer.Layer<Merging, never, Needs> = Layer.effect(
       (...args: Args) =>
         body(...args).pipe(Effect.provide(context), Effect.withSpan(`Merging.${name}`))
     return Merging.of({
-      merge: method("merge", merge),
+      merge: method("merge", (refs, options) => merge(refs, options)),
       sync: method("sync", sync),
       commit: method("commit", commit),
       landed: method("landed", landed),

@@ -1,110 +1,119 @@
-import { Effect } from "effect"
-import { someOf } from "../someOf.ts"
+import { Clock, Deferred, Effect, Either } from "effect"
+import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import { Workers } from "../workers/Workers.ts"
-import { withFixes } from "./fix.ts"
+import { Blocked } from "./Branches.ts"
+import { screen } from "./examine.ts"
+import { withFixes } from "./handBack.ts"
+import { throughLine } from "./line/wait.ts"
+import type { MergeOptions } from "./Merging.ts"
+import { amendReceipt, readReceipt, terms } from "./receipts.ts"
 import {
-  Blocked,
-  conflictIn,
-  hasNoCommits,
-  type Job,
+  blockedBy,
+  lockWorktree,
   type Outcome,
-  requireTarget,
-  runJobs,
+  prepare,
+  resultOf,
   settle,
   type SettledWork,
+  type Source,
   unresolvedIn,
-} from "./job.ts"
-import type { MergeOptions } from "./Merging.ts"
-import { amendReceipt, readReceipt } from "./receipts.ts"
+} from "./source.ts"
 
-/** A target that moves during each of this many checks needs a quieter moment. */
-const MOST_BUILDS = 20
+/** How work waits in the line. */
+interface Patience {
+  /** Its age, in epoch milliseconds. */
+  readonly since: number
+  readonly wantsOutput: boolean
+}
 
-/** How it ends if the target needs nothing of `tip`. */
-const withoutBuilding = Effect.fnUntraced(function* (job: Job, tip: string, onto: string, key: string | undefined) {
-  const { name, branch, target } = job
-  const receipt = yield* readReceipt(job.id)
-  const earlier = receipt?.merge
-  const already = (commit: string): Outcome => ({ status: "nothing", commit })
-  if (earlier?.tip === tip && earlier.into === target.into && (yield* branch.contains(onto, earlier.commit))) {
-    const isOwn = !earlier.isReported || (key !== undefined && key === earlier.key)
-    return isOwn ? ({ status: "merged", commit: earlier.commit } satisfies Outcome) : already(earlier.commit)
-  }
-  const holder = yield* branch.holderOf(tip, onto)
-  if (holder === undefined) return undefined
-  if (!hasNoCommits(tip, job.worktree, receipt)) return already(holder)
-  return { status: "nothing", reason: `${name} has made no commits, and stays as it is.` } satisfies Outcome
+const land = Effect.fnUntraced(function* (
+  source: Source,
+  work: SettledWork,
+  options: MergeOptions,
+  patience: Patience,
+  joined: Effect.Effect<unknown>,
+) {
+  const { target } = source
+  const { tip } = work
+  const fit = yield* screen(source, work, options)
+  if (fit.status !== "fit") return fit
+  const outcome = yield* throughLine(
+    source,
+    {
+      ...patience,
+      lineage: fit.lineage,
+      checks: fit.checks,
+      strategy: options.strategy ?? "merge",
+      messages: { merge: `Merge branch '${work.branch}' into ${target.into}`, squash: source.message },
+    },
+    {
+      joined,
+      allow: Effect.fnUntraced(function* ({ commit, base }) {
+        yield* Effect.mapError(
+          options.guard?.(commit, base) ?? Effect.void,
+          ({ message }) => new Blocked({ message, because: "withdrawn" }),
+        )
+        yield* amendReceipt(source, {
+          tip,
+          merge: { ...target, tip, commit, base, key: options.key, isReported: false },
+        })
+      }),
+    },
+  )
+  if (outcome.status !== "nothing") return outcome
+  // The target has come to hold it: by the hand of a person, or of a driver that was killed before it could say so.
+  const again = yield* screen(source, work, options)
+  return again.status === "fit" ? blockedBy({ message: `${target.into} moved back and forth. Try again.` }) : again
 })
 
-/** Builds on the target as it is now, checks that, and moves the target. Undefined if it had moved meanwhile. */
-const buildAndAdvance = Effect.fnUntraced(function* (job: Job, work: SettledWork, options: MergeOptions) {
-  const { name, branch, target, report } = job
-  const { tip } = work
-  const onto = yield* requireTarget(job)
-  const known: Outcome | undefined = yield* withoutBuilding(job, tip, onto, options.key)
-  if (known !== undefined) return known
-  const marked = yield* branch.markersIn(tip, onto)
-  if (marked.length > 0) {
-    const reason = `${name} has committed conflict markers in ${someOf(marked)}.`
-    return { status: "conflict", conflicts: marked, reason } satisfies Outcome
-  }
-
-  yield* report("building", `Merging ${name} into ${target.into}.`)
-  const messages = { merge: `Merge branch '${work.branch}' into ${target.into}`, squash: job.subject }
-  const built = yield* branch.build({ onto, tip, strategy: options.strategy ?? "merge", messages })
-  if ("conflicts" in built) return conflictIn(job, built.conflicts)
-  const { commit } = built
-  if (commit === onto) return { status: "nothing", commit } satisfies Outcome
-  const check = options.check ?? (yield* readReceipt(job.id))?.check
-  const { failure, output = null } = (yield* built.check(check, report)) ?? {}
-  if (failure !== undefined) return { status: "check-failed", output, reason: failure } satisfies Outcome
-
-  yield* options.guard?.(commit) ?? Effect.void
-  yield* amendReceipt(job, { tip, merge: { ...target, tip, commit, key: options.key, isReported: false } })
-  return (yield* built.advance(target)) ? ({ status: "merged", commit, output } satisfies Outcome) : undefined
-}, Effect.scoped)
-
-const land = Effect.fnUntraced(function* (job: Job, work: SettledWork, options: MergeOptions) {
-  yield* job.branch.lock("repository", job.report("waiting", `Waiting for another merge in ${job.worktree.repo}.`))
-  for (let builds = 0; builds < MOST_BUILDS; builds++) {
-    const outcome: Outcome | undefined = yield* buildAndAdvance(job, work, options)
-    if (outcome === undefined) continue
-    if (!outcome.commit || !job.target.push) return outcome
-    return yield* Effect.match(job.branch.catchUp(job.target.into, outcome.commit), {
-      onSuccess: () => outcome,
-      onFailure: ({ message }): Outcome => ({ ...outcome, reason: `The remote has it, but ${message}` }),
-    })
-  }
-  return yield* new Blocked({ message: `${job.target.into} moved during each of ${MOST_BUILDS} tries. Try again.` })
-}, Effect.scoped)
-
-/** Closes the worker, and removes its worktree and branch. It fails with the reason for whatever stays. */
-const retire = Effect.fnUntraced(function* (job: Job, { branch, tip, hasWorktree }: SettledWork) {
-  if (hasWorktree && (yield* job.branch.read).tip !== tip)
-    return yield* new Blocked({ message: `${job.name} has made more commits meanwhile, so it stays open.` })
-  yield* amendReceipt(job, { isRetiring: true })
-  yield* job.report("closing", `Closing ${job.name}.`)
-  const { worker, worktree } = yield* (yield* Workers).close(job.id)
-  if (worktree?.removed === false)
-    return yield* new Blocked({ message: `${worktree.path} stays: ${worktree.keptBecause.join("; ")}.` })
-  if ((yield* readReceipt(job.id))?.removedAt === worker.stateSince) return
-  yield* job.branch.remove(branch, tip)
-  yield* amendReceipt(job, { removedAt: worker.stateSince })
+/** Closes a merged worker, and removes its worktree and branch. It is blocked, with the reason, by whatever stays. */
+export const retire = Effect.fnUntraced(function* (source: Source) {
+  const { id, name, branch } = source
+  const receipt = yield* readReceipt(id)
+  const record = yield* (yield* SessionRegistry).resolve(id)
+  if (receipt?.merge === undefined || receipt.removedAt === record.state_since) return
+  const { tip } = receipt.merge
+  // Files that are missing from a worktree which is half removed are no work.
+  const work = receipt.isRetiring ? undefined : yield* branch.read
+  if (work?.hasWorktree && (work.tip !== tip || work.uncommitted.length > 0))
+    return yield* new Blocked({ message: `${name} has done more meanwhile, so it stays open.`, because: "withdrawn" })
+  yield* amendReceipt(source, { isRetiring: true })
+  yield* source.report("closing", `Closing ${name}.`)
+  const close = Effect.gen(function* () {
+    const { worker, worktree } = yield* Effect.catchTag(
+      (yield* Workers).close(id),
+      "WorkerStateError",
+      () => new Blocked({ message: `${name} was given more to do meanwhile, so it stays open.`, because: "withdrawn" }),
+    )
+    if (worktree?.removed === false)
+      return yield* new Blocked({ message: `${worktree.path} stays: ${worktree.keptBecause.join("; ")}.` })
+    yield* branch.remove(worktree?.branch ?? source.worktree.branch, tip)
+    if (record.spawn_key !== undefined) yield* terms.remove(record.spawn_key)
+    return worker.stateSince
+  })
+  const closed = yield* Effect.either(close)
+  yield* amendReceipt(source, { isRetiring: false, removedAt: Either.getOrUndefined(closed) })
+  yield* closed
 })
 
 /** The target holds the work, so nothing that goes wrong from here on changes the status. */
-const finish = Effect.fnUntraced(function* (job: Job, work: SettledWork, outcome: Outcome, options: MergeOptions) {
+const finish = Effect.fnUntraced(function* (
+  source: Source,
+  { tip }: SettledWork,
+  outcome: Outcome,
+  options: MergeOptions,
+) {
   const { commit } = outcome
   if (!commit) return outcome
-  const { tip } = work
-  const earlier = (yield* readReceipt(job.id))?.merge
-  const merge = { ...job.target, tip, commit, key: outcome.status === "merged" ? options.key : earlier?.key }
+  const earlier = (yield* readReceipt(source.id))?.merge
+  const key = outcome.status === "merged" ? options.key : earlier?.key
+  const merge = { ...source.target, tip, commit, base: outcome.base ?? undefined, key }
   const [troubles] = yield* Effect.partition(
     [
       // Work that was merged by hand has no receipt yet, and its branch is about to go.
-      amendReceipt(job, { tip, merge: { ...merge, isReported: outcome.status === "nothing" } }),
-      options.keep ? Effect.void : retire(job, work),
-      amendReceipt(job, { merge: { ...merge, isReported: true }, isRetiring: false }),
+      amendReceipt(source, { tip, merge: { ...merge, isReported: outcome.status === "nothing" } }),
+      options.keep ? Effect.void : retire(source),
+      amendReceipt(source, { merge: { ...merge, isReported: true } }),
     ],
     (step) => step,
   )
@@ -112,15 +121,41 @@ const finish = Effect.fnUntraced(function* (job: Job, work: SettledWork, outcome
   return { ...outcome, reason: [...reasons].join(" ") || null }
 })
 
-export const merge = Effect.fnUntraced(function* (refs: ReadonlyArray<string>, options: MergeOptions = {}) {
-  return yield* runJobs(refs, options, (job) =>
-    withFixes(job, options, (mayCommit) =>
-      Effect.gen(function* () {
-        if (options.keepsCheck) yield* amendReceipt(job, { check: options.check })
-        const work = yield* settle(job, mayCommit)
-        if (work.unresolved.length > 0) return unresolvedIn(job, work.unresolved)
-        return yield* finish(job, work, yield* land(job, work, options), options)
-      }),
-    ),
-  )
+/**
+ * Checks every worker's input. Then all join their lines, in order, before any is checked. A machine that fails one of
+ * them fails the call, once the others have ended.
+ */
+export const merge = Effect.fnUntraced(function* (
+  refs: ReadonlyArray<string>,
+  options: MergeOptions = {},
+  given?: Patience,
+) {
+  const sources = yield* Effect.forEach(refs, (ref) => prepare(ref, options))
+  const joins = yield* Effect.forEach(sources, () => Deferred.make<void>())
+  const { since, wantsOutput } = given ?? { since: yield* Clock.currentTimeMillis, wantsOutput: !!options.onProgress }
+  const mergeOne = Effect.fnUntraced(function* (source: Source, at: number) {
+    const [before, own, last] = [joins[at - 1], joins[at], joins.at(-1)]
+    const letOn = own ? Deferred.succeed(own, undefined) : Effect.void
+    const joined = Effect.zipRight(letOn, last ?? Effect.void)
+    const attempt = Effect.fnUntraced(function* (commit: boolean) {
+      const work = yield* settle(source, { ...options, commit })
+      if (work.unresolved.length > 0) return unresolvedIn(source, work.unresolved)
+      const outcome: Outcome = yield* land(source, work, options, { since: since + at / 1000, wantsOutput }, joined)
+      yield* letOn
+      return yield* finish(source, work, outcome, options)
+    })
+    yield* before ?? Effect.void
+    const outcome = yield* lockWorktree(source, letOn).pipe(
+      // A fix takes a turn of the agent's, which the others needn't wait for.
+      Effect.zipRight(withFixes(source, options, (commit) => Effect.ensuring(attempt(commit), letOn), letOn)),
+      Effect.scoped,
+      Effect.ensuring(letOn),
+      Effect.catchTag("Blocked", (error) => Effect.succeed(blockedBy(error))),
+    )
+    return resultOf(source, outcome)
+  })
+  const results = yield* Effect.forEach(sources, (source, at) => Effect.either(mergeOne(source, at)), {
+    concurrency: "unbounded",
+  })
+  return yield* Effect.all(results)
 })

@@ -72,7 +72,7 @@ describe("fix", () => {
       expect((yield* agents.turns(HANDED_BACK))[0]!.prompt).toContain("- src/app.txt")
       expect((yield* agents.turns(/did not pass/))[0]!.prompt).toContain("test.txt")
       expect(steps.filter((step) => step !== "output").join(" ")).toBe(
-        "building fixing building checking fixing building checking closing",
+        "fixing building checking checking checking fixing building checking closing",
       )
     }))
 
@@ -129,7 +129,7 @@ describe("fix", () => {
       yield* agents.crash("ada")
       expect(yield* merge({ commit: true, fix: true })).toMatchObject({
         status: "conflict",
-        reason: expect.stringContaining("muster resume ada"),
+        advice: [{ action: "resume", worker: "ada" }],
       })
       expect(yield* readFileString(`${cwd}/src/app.txt`)).toBe("ada\n")
     }))
@@ -153,7 +153,7 @@ describe("a merged worker", () => {
       const put = (file: string) => Effect.zipRight(writeFileString(`${cwd}/${file}`, ""), git.commit(cwd, file))
       yield* put("a")
       const result = yield* merge({ guard: () => Effect.provide(put("late"), context) })
-      expect(result).toMatchObject({ status: "merged", reason: expect.stringContaining("more commits") })
+      expect(result).toMatchObject({ status: "merged", reason: expect.stringContaining("done more") })
       expect([(yield* workers.get("ada")).state, yield* merging.landed("ada")]).toEqual(["idle", null])
     }))
 })

@@ -2,20 +2,32 @@ import type { FileSystem } from "@effect/platform"
 import { type FileError, Worktree } from "@muster/contracts"
 import { Effect, Option, Schema } from "effect"
 import { Settings } from "../settings/Settings.ts"
+import { checksum } from "../system/bytes.ts"
 import { FileReader } from "../system/FileReader.ts"
-import { makePrivateFolder, writePrivate } from "../system/privateFiles.ts"
+import { makePrivateFolder, removePrivate, writePrivate } from "../system/privateFiles.ts"
 
 const optional = Schema.optional
 
 /** What merging knows of a worker: `$MUSTER_HOME/merges/ID.json`. It outlives the worker and its branch. */
 const Receipt = Schema.Struct({
-  worktree: Schema.Struct({ ...Worktree.fields, base: Schema.NullOr(Schema.String), target: optional(Schema.String) }),
+  worktree: Schema.Struct({
+    ...Worktree.fields,
+    base: Schema.NullOr(Schema.String),
+    target: optional(Schema.String),
+    start: optional(Schema.String),
+  }),
   /** Where its branch was last seen. */
   tip: optional(Schema.String),
-  /** Where a sync took a branch that had no commits of its own. */
-  start: optional(Schema.String),
-  /** Its task's check. */
+  /** The last commit of its branch that was seen to change something, and the target's commit that it stood on. */
+  own: optional(Schema.Struct({ tip: Schema.String, base: Schema.String })),
+  /** The last commit of its branch that was searched for secrets, and has none. */
+  clean: optional(Schema.String),
+  /** The commits that muster has merged into its branch as the target's. */
+  tookIn: optional(Schema.Array(Schema.String)),
+  /** Its task's check, where 0.2.0 noted that here. */
   check: optional(Schema.String),
+  /** Written before each push: the remote's branch that is the worker's own, and what muster has put there. */
+  pushed: optional(Schema.Struct({ branch: Schema.String, commits: Schema.Array(Schema.String) })),
   /** Written before the target moves, so it counts only once the target holds `commit`. */
   merge: optional(
     Schema.Struct({
@@ -23,6 +35,7 @@ const Receipt = Schema.Struct({
       push: Schema.Boolean,
       tip: Schema.String,
       commit: Schema.String,
+      base: optional(Schema.String),
       key: optional(Schema.String),
       isReported: Schema.Boolean,
     }),
@@ -45,31 +58,58 @@ const Receipt = Schema.Struct({
 })
 export type Receipt = typeof Receipt.Type
 
-const Json = Schema.parseJson(Receipt)
+/** What holds for every merge of a task's work, whoever makes it. They are set before its worker is, by the spawn's key. */
+const Terms = Schema.Struct({
+  check: optional(Schema.String),
+  /** For the commits that muster makes of the work. */
+  message: optional(Schema.String),
+  /** The commit that it starts from, none of which is its own. */
+  start: optional(Schema.String),
+})
+export type Terms = typeof Terms.Type
 
-const folder: Effect.Effect<string, never, Settings> = Effect.map(Settings, ({ home }) => `${home}/merges`)
+type Reading<A> = Effect.Effect<A, FileError, Settings | FileReader>
+type Writing = Effect.Effect<void, FileError, Settings | FileReader | FileSystem.FileSystem>
 
-/** A damaged one reads as none: git still tells whether the work was merged. */
-export const readReceipt = (id: string): Effect.Effect<Receipt | undefined, FileError, Settings | FileReader> =>
-  Effect.gen(function* () {
-    const text = yield* (yield* FileReader).readText(`${yield* folder}/${encodeURIComponent(id)}.json`)
-    return Option.getOrUndefined(Schema.decodeUnknownOption(Json)(text))
-  })
+export const mergesFolder: Effect.Effect<string, never, Settings> = Effect.map(Settings, ({ home }) => `${home}/merges`)
 
-/** The worker's work was merged as `commit`, and its worktree or branch is still to be removed. */
-export const awaitsRemoval = (
-  id: string,
-  commit: string | null,
-): Effect.Effect<boolean, FileError, Settings | FileReader> =>
-  Effect.map(readReceipt(id), (receipt) => receipt?.merge?.commit === commit && receipt.removedAt === undefined)
+/** For the files that belong to a path or the like. */
+export const fileNameFor = (text: string): string => checksum(new TextEncoder().encode(text)).toString(16)
+
+interface Store<A> {
+  readonly read: (name: string) => Reading<A | undefined>
+  readonly write: (name: string, value: A) => Writing
+  readonly remove: (name: string) => Writing
+}
+
+/** A damaged file reads as none: git still tells whether the work was merged. */
+const storeOf = <A, I>(schema: Schema.Schema<A, I>, ending: string): Store<A> => {
+  const json = Schema.parseJson(schema)
+  const pathOf = (name: string): Effect.Effect<string, never, Settings> =>
+    Effect.map(mergesFolder, (folder) => `${folder}/${encodeURIComponent(name)}${ending}`)
+  return {
+    read: Effect.fnUntraced(function* (name) {
+      const text = yield* (yield* FileReader).readText(yield* pathOf(name))
+      return Option.getOrUndefined(Schema.decodeUnknownOption(json)(text))
+    }),
+    write: Effect.fnUntraced(function* (name, value) {
+      yield* makePrivateFolder(yield* mergesFolder)
+      yield* writePrivate(yield* pathOf(name), Schema.encodeSync(json)(value))
+    }),
+    remove: (name) => Effect.flatMap(pathOf(name), removePrivate),
+  }
+}
+
+const receipts = storeOf(Receipt, ".json")
+export const readReceipt = receipts.read
 
 /** The caller holds the worktree's lock. */
 export const amendReceipt = (
   { id, worktree }: { readonly id: string; readonly worktree: Receipt["worktree"] },
   patch: Partial<Receipt>,
-): Effect.Effect<void, FileError, Settings | FileReader | FileSystem.FileSystem> =>
-  Effect.gen(function* () {
-    const receipt = { ...(yield* readReceipt(id)), ...patch, worktree }
-    yield* makePrivateFolder(yield* folder)
-    yield* writePrivate(`${yield* folder}/${encodeURIComponent(id)}.json`, Schema.encodeSync(Json)(receipt))
-  })
+): Writing => Effect.flatMap(readReceipt(id), (receipt) => receipts.write(id, { ...receipt, ...patch, worktree }))
+
+export const terms = storeOf(Terms, ".terms")
+
+export const amendTerms = (key: string, patch: Terms): Writing =>
+  Effect.flatMap(terms.read(key), (before) => terms.write(key, { ...before, ...patch }))

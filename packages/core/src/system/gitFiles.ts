@@ -14,6 +14,14 @@ export const linkedGitDir = Effect.fnUntraced(function* (checkout: string) {
   return named && (yield* Path.Path).resolve(checkout, named)
 })
 
+/** The git folder that the checkout or bare repository at `top` shares with its worktrees. */
+export const sharedGitDir = Effect.fnUntraced(function* (top: string) {
+  const files = yield* FileReader
+  const own = yield* linkedGitDir(top)
+  if (own === undefined) return (yield* files.stat(`${top}/.git`)) === undefined ? top : `${top}/.git`
+  return (yield* Path.Path).resolve(own, (yield* files.readText(`${own}/commondir`))?.trim() ?? ".")
+})
+
 /** The checkout that a shared git folder belongs to: for a bare one, the folder that links to it, or else itself. */
 const ownerOf = Effect.fnUntraced(function* (gitDir: string) {
   const { basename, dirname, resolve } = yield* Path.Path

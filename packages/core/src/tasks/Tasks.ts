@@ -1,5 +1,6 @@
 import type {
   AddedFile,
+  Backlog,
   InvalidInputError,
   Task,
   TaskNotFoundError,
@@ -12,7 +13,7 @@ import type {
   TaskStoreError,
   WorktreeError,
 } from "@muster/contracts"
-import { Context, type Duration, type Effect } from "effect"
+import { Context, type Duration, type Effect, type Stream } from "effect"
 import type { SystemError } from "../workers/Workers.ts"
 
 /** Bad input, or a machine or database that let muster down. A task that fails is a result, not an error. */
@@ -49,6 +50,12 @@ export interface TaskListOptions {
   readonly project?: string
 }
 
+/** For `retry`. */
+export interface RetryOptions {
+  /** For the agent, which also hears why the task had failed. */
+  readonly message?: string
+}
+
 /** How a run works, and for how long. */
 export interface TaskStartOptions extends TaskRunRequest {
   readonly timeout?: Duration.DurationInput
@@ -70,14 +77,21 @@ export class Tasks extends Context.Tag("muster/Tasks")<
     readonly addFile: (file: TaskFile) => Effect.Effect<AddedFile, TasksError>
     /** Reconciled with this machine's workers and with the targets, whether or not a run is at work. */
     readonly list: (options?: TaskListOptions) => Effect.Effect<ReadonlyArray<Task>, TasksError>
+    /** `list`, with whether a run is at work and how the last one ended. */
+    readonly backlog: (options?: TaskListOptions) => Effect.Effect<Backlog, TasksError>
+    /** What `backlog` gives, at once and then at each change. */
+    readonly watch: (options?: TaskListOptions) => Stream.Stream<Backlog, TasksError>
     readonly get: (ref: string) => Effect.Effect<Task, TasksError | TaskNotFoundError>
     /**
      * Queues the tasks again, each in its worker if that is still open. A task that another machine is running, or
      * that a silent one holds, starts afresh on any machine, and its earlier attempt may no longer merge.
      */
-    readonly retry: (refs: ReadonlyArray<string>) => Effect.Effect<ReadonlyArray<Task>, TaskControlError>
-    /** Their workers are closed, and their work is kept. The tasks that come after them stay queued. */
-    readonly cancel: (refs: ReadonlyArray<string>) => Effect.Effect<ReadonlyArray<Task>, TaskControlError>
+    readonly retry: (
+      refs: ReadonlyArray<string>,
+      options?: RetryOptions,
+    ) => Effect.Effect<ReadonlyArray<Task>, TaskControlError>
+    /** Once it has succeeded, nothing of them lands. Their workers are closed, and their work is kept. The tasks that come after them stay queued. */
+    readonly cancel: (refs: ReadonlyArray<string> | "all") => Effect.Effect<ReadonlyArray<Task>, TaskControlError>
     /** Works until nothing more can move. Safe to kill at any point. A second run follows the first, and takes over. */
     readonly run: (options?: TaskRunOptions) => Effect.Effect<TaskReport, TasksError>
     /** Starts `run` in the background, and returns once that is at work. */

@@ -2,6 +2,7 @@ import { Path } from "@effect/platform"
 import { InvalidInputError, TaskPriority, type TaskRequest, TaskSpawnOptions } from "@muster/contracts"
 import { Effect, Schema } from "effect"
 import { agentNamed } from "../agents/Agents.ts"
+import { Branches } from "../merging/Branches.ts"
 import { Settings } from "../settings/Settings.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { makeResolvePath } from "../system/Host.ts"
@@ -13,7 +14,7 @@ import { idAt } from "./earlier.ts"
 import { type Draft, type Problem, quoted, refusal } from "./file/Draft.ts"
 import { order, type Ordered } from "./order.ts"
 import type { TaskRecord } from "./record.ts"
-import { Targets } from "./Targets.ts"
+import { locate, requireTip } from "./targets.ts"
 import { MAX_ADDED_BYTES, MAX_OPEN_TASKS, MAX_TASK_BYTES } from "./Tasks.ts"
 import { TaskStore } from "./TaskStore.ts"
 import { viewsOf } from "./view.ts"
@@ -22,13 +23,15 @@ const invalid = (message: string): InvalidInputError => new InvalidInputError({ 
 
 /** Where a task is to run and merge. Its target must be there now, so that a mistake shows while the person is. */
 const placeOf = Effect.fnUntraced(function* (dir: string, wanted: string | undefined) {
-  const [targets, isShared] = [yield* Targets, yield* (yield* TaskStore).isShared]
+  const isShared = yield* (yield* TaskStore).isShared
   if ((yield* (yield* FileReader).stat(dir))?.kind !== "directory") return yield* invalid(`${dir} is no directory.`)
-  const { project, top, within, branch } = yield* targets.locate(dir, isShared)
+  const { project, top, within, branch } = yield* locate(dir, isShared)
   const into = wanted ?? branch
   if (into === undefined) return yield* invalid(`No branch is checked out in ${dir}. Name the target with --into.`)
-  yield* targets.tip({ repo: top, into, isShared })
-  return { project, dir: isShared ? within : (yield* Path.Path).resolve(top, within), into }
+  const repo = yield* (yield* Branches).repo(top)
+  yield* requireTip(repo, { into, push: isShared })
+  const hasCheck = (yield* repo.checksFor(undefined)).length > 0
+  return { hasCheck, project, dir: isShared ? within : (yield* Path.Path).resolve(top, within), into }
 })
 
 const newBatch = Effect.zipWith(randomHex, randomHex, (a, b) => (a + b).slice(0, 10))
@@ -36,6 +39,9 @@ const newBatch = Effect.zipWith(randomHex, randomHex, (a, b) => (a + b).slice(0,
 const isPriority = Schema.is(TaskPriority)
 const checkPriority = (priority = 0): Effect.Effect<void, InvalidInputError> =>
   isPriority(priority) ? Effect.void : invalid("A priority is a whole number from -1000 to 1000.")
+
+const UNCHECKED =
+  'Nothing would check what is merged. Give --check, or set worktrees.check, as `muster init` does. --check "" says that none is wanted.'
 
 const spawnOptionsIn = Schema.validateSync(TaskSpawnOptions)
 
@@ -111,11 +117,14 @@ export const prepare = Effect.fnUntraced(function* (all: ReadonlyArray<Candidate
       key: keyof Draft["request"],
     ): (<A, R>(check: Effect.Effect<A, { message: string }, R>) => Effect.Effect<A, Problem, R>) =>
       Effect.mapError(({ message }) => ({ line: lineOf?.(key), message: message.replace("A worker's", "A task's") }))
-    const { autoMerge = false, check, strategy, criteria, agent = defaults.agent_type } = request
+    const { autoMerge = false, check, strategy, criteria, reviewer, agent = defaults.agent_type } = request
     yield* at("name")(checkName(name))
     const prompt = yield* at("prompt")(promptOf(request))
     yield* at("priority")(checkPriority(request.priority))
     yield* at("budget")(checkBudget(request.budget, yield* at("agent")(agentNamed(agent))))
+    const { hasCheck, ...where } = yield* at(request.into === undefined ? "dir" : "into")(placeFor(request))
+    if (autoMerge && check === undefined && !hasCheck) yield* at("autoMerge")(Effect.fail({ message: UNCHECKED }))
+    if (reviewer !== undefined && reviewer !== "none") yield* at("reviewer")(agentNamed(reviewer))
     const record: TaskRecord = {
       id,
       version: 0,
@@ -130,9 +139,10 @@ export const prepare = Effect.fnUntraced(function* (all: ReadonlyArray<Candidate
       autoMerge,
       check,
       strategy,
+      reviewer,
       createdAt: now,
       position,
-      ...(yield* at(request.into === undefined ? "dir" : "into")(placeFor(request))),
+      ...where,
       spawn: spawnOptionsIn({ ...request, dir: undefined }),
       ...{ state: "queued", stateSince: now, holder: null, attempts: 0, work: null, landings: [], leftovers: [] },
       ...{ commit: null, error: null, detail: null, resetsAt: null },

@@ -39,7 +39,14 @@ const test = (name: string, body: () => Generator) =>
   )
 const refusal = (effect: Effect.Effect<unknown, { message: string }, Workers>) =>
   Effect.map(Effect.flip(effect), ({ message }) => message)
-const task = (name: string, more = {}) => ({ name, prompt: "Spend", autoMerge: true, ...more })
+const task = (name: string, more = {}) => ({
+  name,
+  prompt: "Spend",
+  autoMerge: true,
+  check: "",
+  reviewer: "none",
+  ...more,
+})
 
 describe("a worker's budget", () => {
   for (const headless of [false, true]) {
@@ -78,10 +85,13 @@ describe("the backlog", () => {
   })
 
   test("a task whose budget is spent gets no turn to mend a failed check, and keeps its worker", function* () {
-    yield* (yield* Testing.MemoryMachine).install("no", () => Effect.succeed(1))
+    const { readDirectory } = yield* FileSystem.FileSystem
+    yield* (yield* Testing.MemoryMachine).install("no", ({ cwd }) =>
+      Effect.map(readDirectory(cwd), ({ length }) => length - 1),
+    )
     yield* tasks.add([task("a", { budget: 0.5, check: "no" })])
-    const [{ state, error, detail, costUsd }] = (yield* tasks.run()).tasks
-    expect([state, costUsd, error ?? detail]).toEqual(["failed", 1, expect.stringMatching(/budget of \$0.50 is spent/)])
+    const [{ state, detail, costUsd }] = (yield* tasks.run()).tasks
+    expect([state, costUsd, detail]).toEqual(["waiting", 1, expect.stringMatching(/budget of \$0.50 is spent/)])
     expect([(yield* agents.turns()).length, (yield* workers.get("a")).state]).toEqual([1, "idle"])
   })
 })

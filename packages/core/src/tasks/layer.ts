@@ -1,45 +1,27 @@
-import type { FileSystem, Path } from "@effect/platform"
 import { ProcessError, type TaskRunStart } from "@muster/contracts"
-import { Array, Duration, Effect, FiberSet, Layer, Schedule } from "effect"
-import type { Agents } from "../agents/Agents.ts"
-import type { Merging } from "../merging/Merging.ts"
-import type { SessionRegistry } from "../registry/SessionRegistry.ts"
-import type { Settings } from "../settings/Settings.ts"
-import type { FileLock } from "../system/FileLock.ts"
+import { Array, Duration, Effect, FiberSet, Layer, Schedule, Stream } from "effect"
+import type { Conversations } from "../history/Conversations.ts"
+import type { MergingDependencies } from "../merging/layer.ts"
 import { FileReader } from "../system/FileReader.ts"
-import { type Host, makeResolvePath } from "../system/Host.ts"
+import { makeResolvePath } from "../system/Host.ts"
 import { ProcessLauncher } from "../system/ProcessLauncher.ts"
 import { ProcessTracker, WORKER_VARIABLE } from "../system/ProcessTracker.ts"
 import { dependencies } from "../tracing.ts"
 import { inheritedEnvironment } from "../workers/runtimes/launch.ts"
-import type { Workers } from "../workers/Workers.ts"
 import { add } from "./add.ts"
 import { addFile } from "./addFile.ts"
+import { newBudget, postBudget } from "./budget.ts"
 import { cancel, retry } from "./control.ts"
+import { reconcile } from "./look.ts"
 import { identify, tasksFolder, ThisMachine } from "./machine.ts"
 import { run } from "./run.ts"
-import { isHeld, isRunning, scopeOf, stop } from "./runs.ts"
-import type { Targets } from "./Targets.ts"
+import { checkRun, isHeld, isRunning, scopeOf, stop } from "./runs.ts"
 import { Tasks, type TaskStartOptions } from "./Tasks.ts"
 import { TaskStore } from "./TaskStore.ts"
-import { find, list, refreshed, viewsOf } from "./view.ts"
+import { backlog, find, list, viewsOf, watch } from "./view.ts"
 
 /** What `layerTasks` is built on. */
-export type TasksDependencies =
-  | Agents
-  | FileLock
-  | FileReader
-  | FileSystem.FileSystem
-  | Host
-  | Merging
-  | Path.Path
-  | ProcessLauncher
-  | ProcessTracker
-  | SessionRegistry
-  | Settings
-  | Targets
-  | TaskStore
-  | Workers
+export type TasksDependencies = MergingDependencies | Conversations | ProcessLauncher | ProcessTracker | TaskStore
 
 /** For `layerTasks`. */
 export interface TasksOptions {
@@ -53,7 +35,8 @@ export interface TasksOptions {
 }
 
 const get = Effect.fnUntraced(function* (ref: string) {
-  const views = yield* viewsOf(yield* refreshed([yield* find(ref)]))
+  yield* reconcile
+  const views = yield* viewsOf([yield* find(ref)])
   return yield* Effect.orDie(Array.head(views))
 })
 
@@ -103,9 +86,10 @@ export const layerTasks = (options: TasksOptions = {}): Layer.Layer<Tasks, never
           )
 
       const start = Effect.fnUntraced(function* (asked: TaskStartOptions = {}) {
-        const { lock } = yield* scopeOf(asked)
+        const { lock } = yield* Effect.tap(scopeOf(asked), (scope) => checkRun(scope, asked))
         yield* (yield* TaskStore).list({ ids: [] })
         const isAtWork = yield* isHeld(lock)
+        if (isAtWork && asked.budget !== undefined) yield* postBudget(lock, yield* newBudget(asked.budget))
         // One that is to stay takes over when the other ends.
         if (isAtWork && !asked.follow) return { started: false, log: null } satisfies TaskRunStart
         if (runner !== undefined) return { started: true, log: yield* detach(runner, asked, lock) }
@@ -118,6 +102,8 @@ export const layerTasks = (options: TasksOptions = {}): Layer.Layer<Tasks, never
         add: method("add", add),
         addFile: method("addFile", addFile),
         list: method("list", list),
+        backlog: method("backlog", backlog),
+        watch: (options) => Stream.unwrap(method("watch", watch)(options)),
         get: method("get", get),
         retry: method("retry", retry),
         cancel: method("cancel", cancel),

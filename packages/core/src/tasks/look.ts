@@ -1,90 +1,140 @@
-import type { Worker } from "@muster/contracts"
-import { Effect } from "effect"
-import { Merging } from "../merging/Merging.ts"
+import type { Worker, WorkerRecord } from "@muster/contracts"
+import { Clock, Effect } from "effect"
+import { Branches } from "../merging/Branches.ts"
+import { type Standing, standingOf } from "../merging/standing.ts"
+import { SessionRegistry } from "../registry/SessionRegistry.ts"
+import { Settings } from "../settings/Settings.ts"
 import { Workers } from "../workers/Workers.ts"
+import { assess, assessLanding, type Assessment, type Moment, type Sighting } from "./assess.ts"
 import { tryChange } from "./change.ts"
-import { noteCost } from "./cost.ts"
 import { ThisMachine } from "./machine.ts"
-import { isFinished, type TaskRecord } from "./record.ts"
-import { assess, type Moment, type Sighting } from "./scheduler.ts"
-import { Targets } from "./Targets.ts"
+import { isFinished, RECENT, type TaskRecord } from "./record.ts"
+import { isRunning } from "./runs.ts"
+import { setTerms } from "./start.ts"
+import { isAt, movedTargets, noticeLosses, targetOf } from "./targets.ts"
+import { TaskStore } from "./TaskStore.ts"
 
-/** The one of `commits` that the task's target holds, if any. */
-export const heldOf = Effect.fnUntraced(function* (task: TaskRecord, repo: string, commits: ReadonlyArray<string>) {
-  if (commits.length === 0) return undefined
-  const [targets, { isShared }] = [yield* Targets, yield* ThisMachine]
-  const tip = yield* targets.tip({ repo, into: task.into, isShared })
-  for (const commit of commits) if (yield* targets.holds(repo, tip, commit)) return commit
-  return undefined
+/** Sets this machine's tasks beside its workers and their targets. Git is asked only where something has changed. */
+
+/** For a task of a backlog that isn't shared, the remote's branch counts as the local one does. */
+export const standingOfTask = Effect.fnUntraced(function* (task: TaskRecord) {
+  const target = yield* targetOf(task)
+  const unknown: Standing = { isDirty: false, isEmpty: false }
+  if (task.work?.worker === undefined) return unknown
+  return yield* standingOf(task.work.worker.id, [target, { ...target, push: !target.push }]).pipe(
+    Effect.catchTag("WorkerNotFoundError", () => Effect.succeed(unknown)),
+  )
 })
 
-/** Where the task's work arrived, whether a run merged it or a person did. */
-const landingOf = Effect.fnUntraced(function* ({ task, worker }: Sighting) {
-  const { work } = task
-  if (work?.worker === undefined) return undefined
-  const own = yield* heldOf(task, work.repo, task.landings)
-  if (own !== undefined) return { commit: own }
-  const landing = yield* (yield* Merging)
-    .landed(work.worker.id)
-    .pipe(Effect.catchTag("WorkerNotFoundError", () => Effect.succeed(null)))
-  if (landing !== null) {
-    // A merge into another branch, or one that is not pushed yet, doesn't count.
-    const isTarget = landing.into === task.into && !(yield* ThisMachine).isShared
-    const commit = isTarget ? landing.commit : yield* heldOf(task, work.repo, [landing.commit])
-    return commit === undefined ? undefined : { commit }
-  }
-  if (worker !== undefined || task.state !== "review" || work.rest?.because !== "empty") return undefined
-  // To close a worker that changed nothing is to accept that.
-  const diff = yield* Effect.orElseSucceed((yield* Workers).diff(work.worker.id), () => "")
-  return diff === "" ? { commit: null } : undefined
-})
-
-const isInTurn = (worker: Worker | undefined): boolean => worker?.state === "busy" || worker?.state === "waiting"
-
-export interface LookOptions extends Moment {
-  /** The ids of tasks for which a step is under way, and which that step will record as merged. */
-  readonly underWay?: ReadonlySet<string>
-  /** Ask git about the tasks that rest, too. */
-  readonly isThorough: boolean
-}
-
-/** Sets this machine's tasks beside its workers and their targets, and records what has become true of them. */
-export const look = Effect.fnUntraced(function* (tasks: ReadonlyArray<TaskRecord>, options: LookOptions) {
-  const [workers, machine] = [yield* Workers, yield* ThisMachine]
-  const idOf = (task: TaskRecord): string | undefined =>
-    task.holder === machine.id && !isFinished(task) ? task.work?.worker?.id : undefined
-  const wanted = new Set(tasks.flatMap((task) => idOf(task) ?? []))
-  const open = wanted.size === 0 ? [] : (yield* workers.list({ machine: null })).filter(({ id }) => wanted.has(id))
+/** The open workers, each with the turn that its reply belongs to. One that has moved on meanwhile is `unsure`. */
+const readWorkers = Effect.fnUntraced(function* (wanted: ReadonlySet<string>) {
+  const [workers, registry] = [yield* Workers, yield* SessionRegistry]
+  const found = new Map<string | undefined, Omit<Sighting, "task"> | "unsure">()
+  if (wanted.size === 0) return found
+  const records = Effect.map(
+    registry.list,
+    (all) => new Map(all.map((one): [string, WorkerRecord] => [one.session_id, one])),
+  )
+  const open = (yield* workers.list({ machine: null })).filter(({ id }) => wanted.has(id))
+  const before = yield* records
   const idle = open.flatMap(({ id, state }) => (state === "idle" ? id : []))
   const again =
     idle.length === 0
       ? undefined
       : yield* Effect.catchTag(workers.wait(idle, { timeout: 0 }), "WorkerNotFoundError", Effect.die)
-  const byId = new Map<string | undefined, Worker>([...open, ...(again?.workers ?? [])].map((one) => [one.id, one]))
+  const after = yield* records
+  for (const worker of [...open, ...(again?.workers ?? [])]) {
+    const record = after.get(worker.id)
+    if (worker.state === "closed") found.delete(worker.id)
+    else if (record?.last_turn !== before.get(worker.id)?.last_turn) found.set(worker.id, "unsure")
+    else found.set(worker.id, { worker, record, reply: again?.replies[worker.id] })
+  }
+  return found
+})
+
+const isInTurn = (worker: Worker | undefined): boolean => worker?.state === "busy" || worker?.state === "waiting"
+
+export interface LookOptions<E, R> {
+  /** The ids of tasks for which a step is under way, which records what becomes of them. */
+  readonly underWay?: Pick<ReadonlySet<string>, "has">
+  /** Also see whether the targets have moved. */
+  readonly isThorough: boolean
+  /** Adds what only the caller knows. */
+  readonly enrich?: (seen: Sighting) => Effect.Effect<Sighting, E, R>
+  readonly judge: (seen: Sighting) => Assessment
+}
+
+/** Records what has become true of the tasks, which are all that this machine holds. */
+export const look = Effect.fnUntraced(function* <E = never, R = never>(
+  tasks: ReadonlyArray<TaskRecord>,
+  options: LookOptions<E, R>,
+) {
+  const [machine, branches] = [yield* ThisMachine, yield* Branches]
+  const isOwn = (task: TaskRecord): boolean => task.holder === machine.id && !isFinished(task) && !task.isDamaged
+  const targets = options.isThorough ? yield* movedTargets(tasks.filter(isOwn)) : undefined
+  const byId = yield* readWorkers(new Set(tasks.filter(isOwn).flatMap(({ work }) => work?.worker?.id ?? [])))
 
   const sight = Effect.fnUntraced(function* (task: TaskRecord) {
-    if (task.holder !== machine.id || isFinished(task)) return { task }
-    const found = byId.get(idOf(task))
-    const worker = found?.state === "closed" ? undefined : found
-    const seen: Sighting = { task, worker, reply: worker && again?.replies[worker.id] }
-    if (options.underWay?.has(task.id) && worker === undefined) return seen
-    const mayHaveLanded =
-      task.state === "review" || task.state === "failed" || task.state === "waiting"
-        ? options.isThorough || (worker === undefined && task.state !== "failed")
-        : worker === undefined || task.landings.length > 0
-    const asks = mayHaveLanded && !isInTurn(worker) && !options.underWay?.has(task.id)
-    const landed = asks ? yield* Effect.either(landingOf(seen)) : undefined
-    // Without git's answer, a closed worker could be a merge or a failure.
-    if (landed?._tag === "Left" && worker === undefined && landed.left._tag !== "InvalidInputError") return undefined
-    const whole = { ...seen, landed: landed?._tag === "Right" ? landed.right : undefined }
-    const changed = yield* tryChange(task, assess(whole, options).facts ?? {})
-    if (changed === undefined) return undefined
-    return { ...whole, task: changed.state === task.state ? changed : yield* noteCost(changed) }
+    const { work } = task
+    if (!isOwn(task)) return { task }
+    const found = byId.get(work?.worker?.id)
+    if (found === "unsure") return undefined
+    let seen: Sighting = { task, ...found }
+    if (options.enrich) seen = yield* options.enrich(seen)
+    if (options.underWay?.has(task.id)) return seen
+    const hasMoved = targets?.moved.some((target) => isAt(target, task))
+    const isNewlyGone = seen.worker === undefined && !work?.isGone
+    if (work?.worker !== undefined && (hasMoved || isNewlyGone) && !isInTurn(seen.worker)) {
+      const target = yield* targetOf(task)
+      const onto =
+        work.rest?.because === "red"
+          ? Effect.flatMap(branches.repo(work.repo), (repo) => repo.tipOf(target))
+          : Effect.succeed(undefined)
+      const told = yield* Effect.either(Effect.all({ standing: standingOfTask(task), onto }))
+      // Without git's answer, a closed worker could be a merge or a failure.
+      const isPassing = told._tag === "Left" && (told.left._tag !== "WorktreeError" || told.left.isPassing)
+      if (isPassing && seen.worker === undefined) return yield* told.left
+      seen = { ...seen, ...(told._tag === "Right" ? told.right : { standing: { isDirty: false, isEmpty: false } }) }
+      if (seen.worker !== undefined) yield* setTerms(task, work.key)
+    }
+    const { facts = {} } = options.judge(seen)
+    const isGone = seen.standing && seen.worker === undefined ? { work: { ...facts.work, isGone: true } } : {}
+    const changed = yield* tryChange(seen.task, { ...facts, ...isGone })
+    return changed && { ...seen, task: changed }
   })
   const sightings = yield* Effect.forEach(tasks, sight, { concurrency: 4 })
-  return {
-    seen: sightings.flatMap((seen): ReadonlyArray<Sighting> => (seen ? [seen] : [])),
-    /** Those that another process changed meanwhile, or that git couldn't tell about. */
-    unsure: tasks.filter((_, at) => sightings[at] === undefined),
+  const unsure = tasks.filter((_, at) => sightings[at] === undefined)
+
+  if (targets !== undefined && targets.moved.length > 0) {
+    const recent = yield* (yield* TaskStore).list({ finished: { last: RECENT } })
+    const own = recent.filter(({ holder }) => holder === machine.id)
+    for (const moved of targets.moved) {
+      const some = own.filter((task) => isAt(moved, task))
+      const target = yield* targetOf(moved)
+      if (some.length > 0)
+        yield* Effect.ignoreLogged(
+          Effect.flatMap(branches.repo(moved.repo), (repo) => noticeLosses(repo, target, some)),
+        )
+    }
+    if (unsure.length === 0) yield* targets.save([...tasks, ...own])
   }
+  return { seen: sightings.flatMap((seen): ReadonlyArray<Sighting> => (seen ? [seen] : [])), unsure }
+})
+
+export const momentNow = Effect.gen(function* () {
+  const moment: Moment = {
+    now: yield* Clock.currentTimeMillis,
+    isShared: (yield* ThisMachine).isShared,
+    settings: (yield* Settings.current).tasks,
+    outages: new Map(),
+  }
+  return moment
+})
+
+/** Brings the records up to date for someone who reads them. Where nothing has changed it runs no git, and writes nothing. */
+export const reconcile = Effect.gen(function* () {
+  const held = yield* (yield* TaskStore).list({ heldBy: (yield* ThisMachine).id })
+  const moment = yield* momentNow
+  const judge = held.length > 0 && (yield* isRunning) ? assessLanding : assess
+  yield* look(held, { isThorough: true, judge: (seen) => judge(seen, moment) })
 })

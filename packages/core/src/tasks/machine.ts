@@ -2,12 +2,12 @@ import type { FileSystem } from "@effect/platform"
 import type { FileError, TaskStoreError } from "@muster/contracts"
 import { Context, Effect } from "effect"
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
-import { isGone } from "../registry/states.ts"
 import { Settings } from "../settings/Settings.ts"
 import type { FileLock } from "../system/FileLock.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { takeLock } from "../system/patience.ts"
 import { makePrivateFolder, writePrivate } from "../system/privateFiles.ts"
+import { counts } from "../workers/lifecycle/register.ts"
 import { randomHex } from "../workers/names.ts"
 import { TaskStore } from "./TaskStore.ts"
 
@@ -21,7 +21,7 @@ export const tasksFolder: Effect.Effect<string, never, Settings> = Effect.map(Se
 
 /** How many more workers `max_workers` allows. */
 export const roomForWorkers = Effect.gen(function* () {
-  const running = (yield* (yield* SessionRegistry).list).filter((record) => !isGone(record) && record.swarm === null)
+  const running = (yield* (yield* SessionRegistry).list).filter(counts)
   return (yield* Settings.current).max_workers - running.length
 })
 

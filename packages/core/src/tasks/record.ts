@@ -1,34 +1,113 @@
-import { AgentName, MergeStrategy, TaskSpawnOptions, TaskState, WorkerId } from "@muster/contracts"
+import {
+  Advice,
+  advise,
+  AgentName,
+  FailureCause,
+  Held,
+  MergeStrategy,
+  TaskEvent,
+  TaskSpawnOptions,
+  TaskState,
+  WorkerId,
+} from "@muster/contracts"
 import { Schema } from "effect"
 
 const { NullOr, optional } = Schema
 const Texts = Schema.Array(Schema.String)
+const advice = optional(Schema.Array(Advice))
 const Reference = Schema.Struct({ id: Schema.String, name: Schema.String })
 
-/** A task's worker, and how far the task has come with it. */
+/** Why a task rests until its worker has had another turn than `turn`. */
+const Rest = Schema.Struct({
+  /** `blocked` is tried again in a while, and `red` once the target has moved from `onto`. */
+  because: Schema.Literal("review", "empty", "person", "blocked", "red"),
+  detail: Schema.String,
+  advice,
+  at: Schema.Number,
+  turn: Schema.String,
+  onto: optional(Schema.String),
+})
+export type Rest = typeof Rest.Type
+
+/** The work of this turn has passed the gate, as the commit `tip`. */
+const Stage = Schema.Struct({
+  next: Schema.Literal("review", "land"),
+  turn: Schema.String,
+  tip: Schema.String,
+  /** The repository, the target as it was then, and the files of the merged result. */
+  root: Schema.String,
+  onto: Schema.String,
+  tree: Schema.String,
+  /** What the reviewer is told, and may overrule. */
+  held: Schema.Array(Held),
+  changesTests: Texts,
+})
+export type Stage = typeof Stage.Type
+
+/** A turn that failed, of its worker or its reviewer. `streak` is one of several tasks' in a row, with one error. */
+const Trouble = Schema.Struct({
+  agent: AgentName,
+  cause: Schema.Literal(...FailureCause.literals, "streak"),
+  text: Schema.String,
+  turn: Schema.String,
+  /** When it was first seen, and when a limit resets, in epoch milliseconds. */
+  at: Schema.Number,
+  until: optional(Schema.Number),
+  /** How many have failed in a row. */
+  tries: Schema.Int,
+})
+export type Trouble = typeof Trouble.Type
+
+/** A task's worker, and how far the task has come with it. The counts are those of one attempt. */
 const Work = Schema.Struct({
   /** The key of its spawn. It is stored first, so that a spawn is never made twice or lost. */
   key: Schema.String,
   /** The repository's folder on the machine that holds it. */
   repo: Schema.String,
+  /** Default: the task's. */
+  agent: optional(AgentName),
   worker: optional(Schema.Struct({ id: WorkerId, name: Schema.String, branch: NullOr(Schema.String) })),
-  /** How often, in this attempt, its agent was started again, and a turn was taken up after a crash or a limit. */
+  /** The worker is closed, and git has told what became of its work. */
+  isGone: optional(Schema.Boolean),
+  /** The worker that is to take over, and how many sessions the task has had of one agent. */
+  heir: optional(Schema.Struct({ agent: AgentName, why: Schema.String, key: optional(Schema.String) })),
+  sessions: optional(Schema.Int),
+  /** What the task had cost before this worker, whose budget counts from there. */
+  costBefore: optional(Schema.Number),
+
+  /** The answer to this turn, until it is sent. `told` counts them, and so gives each its key. */
+  outgoing: optional(Schema.Struct({ key: Schema.String, text: Schema.String, turn: Schema.String })),
+  told: optional(Schema.Int),
+  /** How often its agent was started again, was cut off, ended with no verdict, and gave no sign of life. */
   resumes: Schema.Int,
   cutOffs: Schema.Int,
-  limits: Schema.Int,
-  /** `retry` asked to go on, however the last turn ended. */
+  nudges: optional(Schema.Int),
+  stalls: optional(Schema.Int),
+  trouble: optional(Trouble),
+  /** The run has interrupted this turn. */
+  halted: optional(Schema.Struct({ why: Schema.Literal("stall", "long", "budget"), turn: Schema.String })),
+  /** `retry` asked to go on now. */
   isRetried: optional(Schema.Boolean),
-  /** A merge has begun, so the worktree may hold a conflict that the worker is to resolve. */
-  isMerging: optional(Schema.Boolean),
-  /** Why it rests though its turn has ended well, since when, and the worker's `stateSince` at that moment. */
-  rest: optional(
-    Schema.Struct({
-      because: Schema.Literal("review", "empty", "blocked"),
-      detail: Schema.String,
-      at: Schema.Number,
-      turn: Schema.String,
-    }),
-  ),
+
+  /** The turn whose summary is noted, and what a reader should know besides. */
+  summedUp: optional(Schema.String),
+  remarks: optional(Texts),
+  stage: optional(Stage),
+  /** How often that was begun again with no new turn. */
+  rounds: optional(Schema.Int),
+  /** The key of its open reviewer, and how many it has had. */
+  reviewer: optional(Schema.String),
+  reviews: optional(Schema.Int),
+  handBacks: optional(Schema.Int),
+  /** The last hand-back, until its work has passed the gate again, and whether the work before it was committed. */
+  handedBack: optional(Schema.Struct({ what: Schema.String, isCommitted: Schema.Boolean })),
+  /** The gate's reasons that the agent has heard. */
+  toldOf: optional(Texts),
+  /** When it first joined the line, which is its age there. */
+  queuedAt: optional(Schema.Number),
+  /** It has been allowed to land, and may have. */
+  isLanding: optional(Schema.Boolean),
+  rest: optional(Rest),
 })
 export type Work = typeof Work.Type
 
@@ -59,6 +138,7 @@ export const TaskRecord = Schema.Struct({
   autoMerge: Schema.Boolean,
   check: optional(Schema.String),
   strategy: optional(MergeStrategy),
+  reviewer: optional(Schema.String),
   createdAt: Schema.String,
   /** Its place among the tasks that were added with it. */
   position: Schema.Int,
@@ -70,15 +150,29 @@ export const TaskRecord = Schema.Struct({
   attempts: Schema.Int,
   work: NullOr(Work),
   commit: NullOr(Schema.String),
+  base: optional(NullOr(Schema.String)),
+  /** It was merged, and is cancelled since its work has left the target. */
+  hasLeft: optional(Schema.Boolean),
   error: NullOr(Schema.String),
   detail: NullOr(Schema.String),
+  advice,
+  summary: optional(Schema.String),
+  held: optional(Schema.Array(Held)),
+  review: optional(Schema.String),
+  output: optional(Schema.String),
+  timeline: optional(Schema.Array(TaskEvent)),
+  /** What a person has said with `retry`, until a new worker has heard it. */
+  message: optional(Schema.String),
+  /** A step has met a fault that may pass, so often in a row. */
+  setback: optional(Schema.Struct({ at: Schema.Number, tries: Schema.Int, why: Schema.String, advice })),
   resetsAt: NullOr(Schema.String),
   /** What each of its workers has cost, by the worker's id. */
   costs: optional(
     Schema.Record({ key: Schema.String, value: Schema.Struct({ usd: NullOr(Schema.Number), unpriced: Texts }) }),
   ),
-  /** Each commit that an attempt was allowed to move the target to. If the target holds one, the task is merged. */
+  /** In a shared backlog: each commit that an attempt was allowed to push, and the commit before each. */
   landings: Texts,
+  bases: optional(Schema.Record({ key: Schema.String, value: Schema.String })),
   /** Workers that the task no longer needs, by the key of their spawn, until their machines have closed them. */
   leftovers: Schema.Array(Schema.Struct({ holder: Schema.String, key: Schema.String })),
   /** This stands in for a row that can't be read. It is `failed` unless finished, and can only be cancelled. */
@@ -94,16 +188,100 @@ export const nameKey = (name: string): string => name.normalize().toLowerCase()
 /** Of the tasks that are ready, the highest starts first. No chain is longer than the 10,000 tasks of one `add`. */
 export const rankOf = ({ ownPriority = 0, priority }: TaskRecord): number => ownPriority * 10_000 + priority
 
-export const newWork = (key: string, repo: string): Work => ({ key, repo, resumes: 0, cutOffs: 0, limits: 0 })
+/** How many finished tasks count as recent. */
+export const RECENT = 100
+const TIMELINE = { entries: 200, detail: 500 }
+
+export const newWork = (key: string, repo: string): Work => ({ key, repo, resumes: 0, cutOffs: 0 })
+
+/** Fields to set. Those of `work` are set one by one, and `note` is added to the timeline. */
+export interface Changes extends Partial<Omit<TaskRecord, "work" | "timeline">> {
+  readonly work?: Partial<Work> | undefined
+  readonly replaceWork?: Work | null
+  readonly note?: Omit<TaskEvent, "at">
+}
+
+/** A change of state is on the timeline too. */
+export const applied = (task: TaskRecord, { work, replaceWork, note, ...fields }: Changes, at: string): TaskRecord => {
+  const next = {
+    ...task,
+    ...fields,
+    work: replaceWork === undefined ? task.work && { ...task.work, ...work } : replaceWork,
+  }
+  const isNew = next.state !== task.state
+  const news = [
+    ...(note ? [note] : []),
+    ...(isNew ? [{ what: next.state, detail: next.error ?? next.detail ?? "" }] : []),
+  ]
+  if (news.length === 0) return next
+  const all = [
+    ...(task.timeline ?? []),
+    ...news.map(({ what, detail }) => ({ at, what, detail: detail.slice(0, TIMELINE.detail) })),
+  ]
+  const timeline = all.length > TIMELINE.entries ? [...all.slice(0, 1), ...all.slice(1 - TIMELINE.entries)] : all
+  return { ...next, timeline, stateSince: isNew ? at : task.stateSince }
+}
 
 /** What is said of a task in one state doesn't outlast that state. */
 export const becomes = (
   state: TaskState,
-  said: Partial<Pick<TaskRecord, "error" | "detail" | "resetsAt" | "commit">> = {},
-): Partial<TaskRecord> => ({ state, error: null, detail: null, resetsAt: null, ...said })
+  said: Partial<Pick<TaskRecord, "error" | "detail" | "advice" | "resetsAt">> = {},
+): Changes => ({
+  state,
+  error: null,
+  detail: null,
+  advice: undefined,
+  resetsAt: null,
+  ...said,
+})
 
-/** The task's leftovers, with its present worker among them. */
-export const leaving = ({ leftovers, holder, work }: TaskRecord): TaskRecord["leftovers"] =>
-  holder === null || work === null || leftovers.some(({ key }) => key === work.key)
-    ? leftovers
-    : [...leftovers, { holder, key: work.key }]
+/** Back among the queued, for any machine to take. */
+export const UNCLAIMED: Changes = {
+  ...becomes("queued"),
+  holder: null,
+  replaceWork: null,
+  setback: undefined,
+  held: undefined,
+}
+
+export const resting = (rest: Rest): Changes => {
+  const { because, detail, advice } = rest
+  const state = because === "review" || because === "empty" ? "review" : "waiting"
+  return { ...becomes(state, { detail, advice }), work: { rest, nudges: 0, outgoing: undefined, isRetried: false } }
+}
+
+export const merged = (
+  task: TaskRecord,
+  { commit, base }: { readonly commit: string | null; readonly base: string | null },
+  remarks: ReadonlyArray<string> = [],
+): Changes => ({
+  ...becomes("merged", { detail: [...(task.work?.remarks ?? []), ...remarks].join(" ") || null }),
+  commit,
+  base,
+  setback: undefined,
+  // A run that was killed just after it moved the target has not closed the worker.
+  leftovers: task.work?.isLanding && !isFinished(task) ? leaving(task) : task.leftovers,
+})
+
+export const telling = ({ key, told = 0 }: Work, turn: string, text: string): Partial<Work> => ({
+  outgoing: { key: `${key}:told:${told}`, text, turn },
+  told: told + 1,
+})
+
+export const toRetry = ({ name }: Pick<TaskRecord, "name">): Advice => ({
+  action: "task retry",
+  task: name,
+  to: "try again",
+})
+
+export const toGoOn = (worker: { readonly name: string }): Advice =>
+  advise("send", worker, { args: ["MESSAGE"], to: "go on" })
+
+/** The task's leftovers, with all of its present workers among them but the one with the key `kept`. */
+export const leaving = ({ leftovers, holder, work }: TaskRecord, kept?: string): TaskRecord["leftovers"] => {
+  const keys = [work?.key, work?.reviewer, work?.heir?.key].flatMap((key) =>
+    key === undefined || key === kept ? [] : key,
+  )
+  const others = keys.filter((key) => !leftovers.some((one) => one.key === key))
+  return holder === null ? leftovers : [...leftovers, ...others.map((key) => ({ holder, key }))]
+}

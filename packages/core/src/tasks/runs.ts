@@ -1,15 +1,19 @@
 import { InvalidInputError, ProcessError } from "@muster/contracts"
 import { Clock, Effect, Schedule } from "effect"
+import { agentNamed } from "../agents/Agents.ts"
+import { Settings } from "../settings/Settings.ts"
 import { FileLock } from "../system/FileLock.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { makeResolvePath } from "../system/Host.ts"
 import { makePrivateFolder, writePrivate } from "../system/privateFiles.ts"
-import { checkAmount } from "../workers/budget.ts"
+import { checkAmount, checkBudget } from "../workers/budget.ts"
 import { randomHex } from "../workers/names.ts"
+import { commandOf } from "../workers/runtimes/launch.ts"
 import { slugOf } from "../worktrees/naming.ts"
 import { tasksFolder, ThisMachine } from "./machine.ts"
-import { Targets } from "./Targets.ts"
+import { locate } from "./targets.ts"
 import type { TaskStartOptions } from "./Tasks.ts"
+import { TaskStore } from "./TaskStore.ts"
 
 /** The runs of this machine. One at a time leads, by holding a lock; for a shared backlog, one for each project. */
 
@@ -23,13 +27,30 @@ export const scopeOf = Effect.fnUntraced(function* ({ jobs = DEFAULT_JOBS, budge
   if (!Number.isInteger(jobs) || jobs < 1) return yield* new InvalidInputError({ message: "Jobs must be 1 or more." })
   yield* checkAmount(budget)
   const [folder, { isShared }] = [yield* tasksFolder, yield* ThisMachine]
-  const place = isShared ? yield* (yield* Targets).locate((yield* makeResolvePath)(dir), true) : undefined
+  const place = isShared ? yield* locate((yield* makeResolvePath)(dir), true) : undefined
   yield* makePrivateFolder(folder)
   const lock = `${folder}/run${place ? `-${slugOf(place.project.slice(-60))}` : ""}.lock`
   return { jobs, project: place?.project, clone: place?.top, lock }
 })
 
 export type RunScope = Effect.Effect.Success<ReturnType<typeof scopeOf>>
+
+/** Refuses what could only fail, or overspend, once nobody is watching. */
+export const checkRun = Effect.fnUntraced(function* ({ project }: RunScope, { budget }: TaskStartOptions) {
+  const { fallback, reviewer } = (yield* Settings.current).tasks
+  const open = budget === undefined ? [] : yield* (yield* TaskStore).list({ project, open: true })
+  const own = open.flatMap(({ agent, reviewer, isDamaged }) => (isDamaged ? [] : [agent, reviewer ?? agent]))
+  for (const name of new Set([...fallback, reviewer ?? "none", ...own])) {
+    if (name === "none") continue
+    const agent = yield* agentNamed(name)
+    yield* checkBudget(budget, agent)
+    if (fallback.includes(name))
+      yield* Effect.mapError(
+        commandOf(agent),
+        ({ message }) => new InvalidInputError({ message: `tasks.fallback: ${message}` }),
+      )
+  }
+})
 
 export const isHeld = Effect.fnUntraced(function* (lock: string) {
   return !(yield* (yield* FileLock).tryAcquire(lock))

@@ -1,71 +1,32 @@
 import { FileSystem } from "@effect/platform"
 import { describe, expect, it } from "@effect/vitest"
 import { TaskStoreError } from "@muster/contracts"
-import { Clock, type Duration, Effect, Fiber, Layer, Logger, LogLevel, Random } from "effect"
-import { Merging } from "../merging/Merging.ts"
+import { Clock, type Duration, Effect, Fiber, Layer, Random } from "effect"
 import { takeLock } from "../system/patience.ts"
 import * as Testing from "../testing/index.ts"
 import { ask, fail, say, shell, usageLimit } from "../testing/script/steps.ts"
-import { Workers } from "../workers/Workers.ts"
+import {
+  agents,
+  git,
+  merged,
+  merging,
+  readFileString,
+  refusal,
+  REPO,
+  run,
+  statesOf,
+  subjectOf,
+  task,
+  tasks,
+  test,
+  until,
+  workers,
+  writeFileString,
+} from "./fixtures/backlog.ts"
 import { Tasks } from "./Tasks.ts"
 import { TaskStore } from "./TaskStore.ts"
 
 const { crash, work } = Testing
-const REPO = "/home/dev/shop"
-const { readFileString, writeFileString } = Effect.serviceFunctions(FileSystem.FileSystem)
-const tasks = Effect.serviceFunctions(Tasks)
-const workers = Effect.serviceFunctions(Workers)
-const merging = Effect.serviceFunctions(Merging)
-const agents = Effect.serviceFunctions(Testing.ScriptedAgents)
-const git = Effect.serviceFunctions(Testing.MemoryGit)
-
-/** An agent's command is `FILE=TEXT`. A prompt `Write NAME` takes a minute, and the check `has FILE` ten seconds. */
-const setUp = Effect.gen(function* () {
-  const fs = yield* FileSystem.FileSystem
-  yield* agents.on(/Write \w+$/, ({ prompt }) => [work("1 minute"), shell(`${prompt.split(" ").at(-1)}=done`)])
-  yield* (yield* Testing.MemoryMachine).install("has", ({ argv, cwd, stdout }) =>
-    Effect.gen(function* () {
-      yield* Effect.sleep("10 seconds")
-      return (yield* fs.exists(`${cwd}/${argv[1]}`)) ? 0 : yield* Effect.as(stdout(`no ${argv[1]}\n`), 1)
-    }),
-  )
-})
-
-const test = (name: string, body: () => Generator, options: () => Testing.MusterMemoryOptions = () => ({})) =>
-  it.effect(name, () =>
-    Effect.zipRight(setUp, Effect.gen(body)).pipe(
-      Effect.provide(
-        Testing.layerMusterMemory({
-          tools: (call, cwd) => {
-            const [file, text] = call.type === "shell" ? call.command.split("=") : []
-            return writeFileString(`${cwd}/${file}`, `${text}\n`).pipe(Effect.orDie, Effect.as("ok"))
-          },
-          ...options(),
-        }),
-      ),
-      Logger.withMinimumLogLevel(LogLevel.Error),
-    ),
-  )
-
-const task = (name: string, more = {}) => ({
-  name,
-  prompt: `Write ${name}`,
-  autoMerge: true,
-  strategy: "squash" as const,
-  ...more,
-})
-const statesOf = (all: ReadonlyArray<{ name: string; state: string }>) =>
-  Object.fromEntries(all.map(({ name, state }) => [name, state]))
-const run = (options = {}) => Effect.map(tasks.run(options), (report) => statesOf(report.tasks))
-const merged = (branch = "main") =>
-  Effect.map(git.log(REPO, branch), (log) =>
-    log
-      .map(({ message }) => message)
-      .reverse()
-      .slice(1),
-  )
-const refusal = (effect: Effect.Effect<unknown, { message: string }, Tasks>) =>
-  Effect.map(Effect.flip(effect), ({ message }) => message)
 
 describe("the in-memory store", () => {
   for (const { name, run } of Testing.taskStoreContract)
@@ -91,7 +52,7 @@ describe("adding", () => {
       't.yml:5: The name "A" is given twice. It is on line 2 too.',
       expect.stringMatching(/^t.yml:6: A task named "old" is queued already/),
       expect.stringMatching(/^t.yml:7: There is no agent "nobody"/),
-      expect.stringMatching(/^t.yml:8: .* no branch "nowhere"/),
+      expect.stringMatching(/^t.yml:8: .* on a branch "nowhere"/),
       "No task was added.",
     ])
     expect(yield* tasks.list()).toHaveLength(1)
@@ -129,7 +90,7 @@ describe("running", () => {
     const log = yield* git.log(REPO, "main")
     expect(ended).toBe("done")
     expect(report.map(({ name, state, worker, attempts, commit }) => [state, worker, attempts, commit, name])).toEqual(
-      [..."xycba"].map((name) => ["merged", name, 1, log.find(({ message }) => message === `Write ${name}`)!.id, name]),
+      [..."xycba"].map((name) => ["merged", name, 1, log.find((one) => subjectOf(one) === `Write ${name}`)!.id, name]),
     )
     expect(yield* workers.list()).toEqual([])
   })
@@ -144,10 +105,10 @@ describe("running", () => {
   })
 
   test("a task that changed nothing is not called merged, and goes on when it is answered", function* () {
-    yield* agents.on("Think", [say("Which colour?")])
+    yield* agents.on("Think", [say("Nothing to do.\nCOMPLETED")])
     yield* tasks.add([task("a", { prompt: "Think" }), task("b", { prompt: "Think" })])
     expect(yield* run()).toEqual({ a: "review", b: "review" })
-    expect((yield* tasks.get("a")).detail).toMatch(/changed nothing, and said: Which colour/)
+    expect((yield* tasks.get("a")).detail).toMatch(/changed nothing, and said: Nothing to do/)
     yield* workers.send("a", "Write blue", { wait: true })
     yield* workers.close("b")
     expect((yield* tasks.run()).tasks).toMatchObject([
@@ -157,28 +118,28 @@ describe("running", () => {
   })
 
   test("a conflict goes back to the worker, even if that turn is cut off", function* () {
-    yield* agents.on("Edit", ({ prompt }) => [
-      work(prompt.endsWith("b") ? "2 minutes" : 1),
-      shell(`README.md=${prompt}`),
+    yield* agents.on(/^Edit/, ({ prompt }) => [
+      work(prompt.startsWith("Edit b") ? "2 minutes" : 1),
+      shell(`README.md=${prompt.slice(0, 6)}`),
     ])
     yield* agents.on("conflicts with main", [crash()])
-    yield* agents.on("go on", [shell("README.md=both")])
+    yield* agents.on("Look at what is done", [shell("README.md=both")])
     yield* tasks.add([task("a", { prompt: "Edit a" }), task("b", { prompt: "Edit b" })])
     expect(yield* run()).toEqual({ a: "merged", b: "merged" })
     expect(yield* readFileString(`${REPO}/README.md`)).toBe("both\n")
   })
 
   test("a failed task keeps its work and holds back those after it, until a retry in the same worker", function* () {
-    yield* agents.on(/^Write b/, [shell("half=done"), fail(500, "Overloaded")])
-    yield* tasks.add([task("a", { check: "has tests" }), task("b"), task("c", { after: ["a", "b"] }), task("d")])
+    yield* agents.on(/^Write b/, [shell("half=done"), fail(400, "Overloaded")])
+    yield* tasks.add([task("a", { check: "lacks a" }), task("b"), task("c", { after: ["a", "b"] }), task("d")])
     const [a, b] = (yield* tasks.run()).tasks
     expect(statesOf(yield* tasks.list())).toEqual({ a: "failed", b: "failed", c: "queued", d: "merged" })
     expect([a!.error, b!.error]).toEqual([
-      expect.stringMatching(/handed back 2 times.\nno tests$/),
+      expect.stringMatching(/^It was handed back 3 times.*\nfound a$/),
       expect.stringMatching(/Overloaded/),
     ])
-    expect(yield* merging.merge(["a"])).toMatchObject([{ status: "check-failed", output: "no tests\n" }])
-    yield* agents.on("did not pass", [shell("tests=pass")])
+    expect(yield* merging.merge(["a"])).toMatchObject([{ status: "check-failed", output: "found a\n" }])
+    yield* agents.on("found a", [shell("rm a"), shell("mended=yes")])
     yield* tasks.retry(["a", "b"])
     expect((yield* tasks.run()).tasks.slice(0, 3)).toMatchObject([
       { state: "merged", attempts: 2, workerId: a!.workerId },
@@ -216,7 +177,10 @@ describe("running", () => {
     yield* agents.on("Ask", [ask("Which?", ["Red", "Blue"]), shell("a=done")])
     yield* tasks.add([task("a", { prompt: "Ask" }), task("b")])
     expect(yield* run({ jobs: 1 })).toEqual({ a: "waiting", b: "merged" })
-    expect((yield* tasks.get("a")).detail).toMatch(/Which\?.*muster answer a/s)
+    expect(yield* tasks.get("a")).toMatchObject({
+      detail: "It asks: Which?",
+      advice: expect.arrayContaining([expect.objectContaining({ action: "answer" })]),
+    })
     yield* workers.answer("a", "Red")
     expect(yield* run()).toMatchObject({ a: "merged" })
   })
@@ -238,7 +202,7 @@ describe("running", () => {
   const runWithLockKept = Effect.fnUntraced(function* (duration: Duration.DurationInput) {
     yield* tasks.add([task("a", { check: "has a" })])
     const running = yield* Effect.fork(tasks.run())
-    yield* Effect.sleep("66 seconds")
+    yield* until("a", ({ line }) => line?.checking)
     const { id, cwd } = yield* workers.get("a")
     yield* Effect.fork(
       Effect.scoped(Effect.zipRight(takeLock(`/home/dev/.muster/workers/${id}/lock`), Effect.sleep(duration))),
@@ -321,7 +285,10 @@ describe("running", () => {
         check: "has README.md",
         headless: at % 2 === 0,
       })
-      yield* agents.on(/Write \w+$/, ({ prompt }) => [work("8 seconds"), shell(`${prompt.at(-1)}=done`)])
+      yield* agents.on(/^Write \w+$/m, ({ prompt }) => [
+        work("8 seconds"),
+        shell(`${/^Write (.)/m.exec(prompt)![1]}=done`),
+      ])
       yield* tasks.add(names.map((name, at) => task(name, options(at))))
       for (let round = 0; round < 12; round++) {
         const limit = yield* dice.nextIntBetween(1, round % 2 ? 600 : 20_000)
@@ -377,9 +344,8 @@ describe("a shared backlog", () => {
       yield* git.branch(REPO, "origin/main")
       yield* tasks.add([task("a", { check: "has a" })])
       const running = yield* Effect.fork(tasks.run())
-      yield* Effect.sleep("66 seconds")
+      yield* until("a", ({ line }) => line?.checking)
       const [record] = yield* store.list({})
-      expect(record!.work?.isMerging).toBe(true)
       const leftovers = [{ holder: record!.holder!, key: record!.work!.key }]
       yield* store.update({ ...record!, holder: "far", attempts: 2, work: null, leftovers })
       yield* Fiber.join(running)

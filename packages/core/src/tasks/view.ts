@@ -1,15 +1,18 @@
-import { type Task, TaskNotFoundError } from "@muster/contracts"
-import { Array, Clock, Effect, Order } from "effect"
+import { type Advice, type Backlog, type Task, TaskNotFoundError } from "@muster/contracts"
+import { Array, Effect, Order, Stream } from "effect"
+import { placesIn } from "../merging/line/wait.ts"
 import { didYouMean } from "../nearest.ts"
 import { makeResolvePath } from "../system/Host.ts"
-import { commandFor } from "../workers/refusals.ts"
+import { elapsedMs } from "../time.ts"
 import { costOfTask } from "./cost.ts"
 import { type Awaited, earlierOf, keyOf, labelOf, makeFinder } from "./earlier.ts"
 import { quoted } from "./file/Draft.ts"
-import { look } from "./look.ts"
+import { lastRun } from "./ending.ts"
+import { reconcile } from "./look.ts"
 import { roomForWorkers, ThisMachine } from "./machine.ts"
-import { isFinished, type TaskRecord } from "./record.ts"
-import { Targets } from "./Targets.ts"
+import { isFinished, RECENT, type TaskRecord, toRetry } from "./record.ts"
+import { isRunning } from "./runs.ts"
+import { locate } from "./targets.ts"
 import type { TaskListOptions } from "./Tasks.ts"
 import { type TaskQuery, TaskStore } from "./TaskStore.ts"
 
@@ -18,7 +21,8 @@ import { type TaskQuery, TaskStore } from "./TaskStore.ts"
 export const BEAT_MS = 5000
 /** Six beats. Nothing follows from it but the word. */
 const SILENT_MS = 30_000
-export const RECENT = 100
+/** Between two readings for someone who watches, unless a reading takes more than a tenth of that. */
+const WATCH_MS = 1000
 
 const FULL = "Waits for room: max_workers are running. Merge or close some, or raise that setting."
 
@@ -41,68 +45,136 @@ const makeHoldUps = Effect.fnUntraced(function* (records: ReadonlyArray<TaskReco
   }
 })
 
+/** By worker id, for the tasks that wait to land on this machine. */
+const placesOf = Effect.fnUntraced(function* (records: ReadonlyArray<TaskRecord>) {
+  const { id, isShared } = yield* ThisMachine
+  const waiting = records.flatMap(({ holder, state, work, into }) =>
+    holder === id && state === "running" && work?.stage?.next === "land" ? [{ root: work.stage.root, into }] : [],
+  )
+  const lines = Array.dedupeWith(waiting, (a, b) => a.root === b.root && a.into === b.into)
+  const places = yield* Effect.forEach(lines, ({ root, into }) => placesIn(root, { into, push: isShared }))
+  return new Map(places.flatMap((some) => [...some]))
+})
+
 export const viewsOf = Effect.fnUntraced(function* (records: ReadonlyArray<TaskRecord>) {
   const [store, machine] = [yield* TaskStore, yield* ThisMachine]
-  const holdUpOf = yield* makeHoldUps(records)
+  const [holdUpOf, places] = [yield* makeHoldUps(records), yield* placesOf(records)]
   const isElsewhere = ({ holder }: TaskRecord): boolean => holder !== null && holder !== machine.id
   const runners = records.some(isElsewhere) ? yield* store.runners : []
-
   const isFull = !machine.isShared && records.some(({ state }) => state === "queued") && (yield* roomForWorkers) <= 0
 
   return records.map((task): Task => {
-    const { id, name, prompt, state, attempts, commit, error, resetsAt, project, into, agent, autoMerge } = task
-    const runner = runners.find((one) => one.machine === task.holder && one.project === project)
+    const { state, work } = task
+    const runner = runners.find((one) => one.machine === task.holder && one.project === task.project)
     const holder = task.holder === machine.id ? machine.name : (runner?.name ?? task.holder)
     const silent = isElsewhere(task) && !isFinished(task) && (runner?.quietMs ?? Infinity) > SILENT_MS
     const blockers = state === "queued" ? task.after.filter(holdUpOf) : []
-    const waits = blockers.map(holdUpOf).join(", ")
-    const silence = `${holder} is silent. Run \`muster task run\` there, or ${commandFor("task retry", task)} to move it.`
-    const delay = waits
-      ? `Waits for ${waits}.`
-      : isFull && state === "queued" && task.holder === null
-        ? FULL
-        : task.detail
-    const detail = silent && state !== "failed" && state !== "review" ? silence : delay
-    const worker = task.work?.worker
+    const line = (state === "running" && places.get(work?.worker?.id)) || null
+    const said = (): readonly [string | null, ReadonlyArray<Advice> | undefined] => {
+      if (silent && state !== "failed" && state !== "review")
+        return [`${holder} is silent. It goes on once a run is at work there.`, [{ ...toRetry(task), to: "move it" }]]
+      if (blockers.length > 0) return [`Waits for ${blockers.map(holdUpOf).join(", ")}.`, undefined]
+      if (isFull && state === "queued" && task.holder === null) return [FULL, undefined]
+      if (line)
+        return [
+          `Number ${line.place} in the line for ${task.into}${line.checking ? ", and being checked" : ""}.`,
+          undefined,
+        ]
+      return [task.detail, task.advice]
+    }
+    const [detail, advice] = said()
     const { costUsd = null, unpriced } = costOfTask(task)
     return {
-      ...{ id, name, prompt, state, after: task.after.map(labelOf) },
+      id: task.id,
+      name: task.name,
+      prompt: task.prompt,
+      state,
+      after: task.after.map(labelOf),
       ...(task.criteria && { criteria: task.criteria }),
       ...(task.ownPriority !== undefined && { priority: task.ownPriority }),
       waitsFor: blockers.map(labelOf),
-      ...{ worker: worker?.name ?? null, workerId: worker?.id ?? null, branch: worker?.branch ?? null },
+      worker: work?.worker?.name ?? null,
+      workerId: work?.worker?.id ?? null,
+      branch: work?.worker?.branch ?? null,
       machine: machine.isShared ? holder : null,
-      ...{ silent, attempts, commit, error, detail, resetsAt, project, into, agent, autoMerge },
-      ...{ costUsd, ...(unpriced.length > 0 && { unpriced }) },
-      ...{ check: task.check ?? null, createdAt: task.createdAt, stateSince: task.stateSince },
+      silent,
+      attempts: task.attempts,
+      commit: state === "merged" ? task.commit : null,
+      base: state === "merged" ? (task.base ?? null) : null,
+      summary: task.summary ?? null,
+      review: task.review ?? null,
+      held: task.held ?? [],
+      output: task.output ?? null,
+      line,
+      timeline: task.timeline ?? [],
+      costUsd,
+      ...(unpriced.length > 0 && { unpriced }),
+      error: task.error,
+      detail,
+      ...(advice?.length && { advice }),
+      resetsAt: task.resetsAt,
+      project: task.project,
+      into: task.into,
+      agent: work?.agent ?? task.agent,
+      autoMerge: task.autoMerge,
+      check: task.check ?? null,
+      createdAt: task.createdAt,
+      stateSince: task.stateSince,
     }
   })
-})
-
-/** The records as they are after a look at this machine. */
-export const refreshed = Effect.fnUntraced(function* (records: ReadonlyArray<TaskRecord>) {
-  const { id } = yield* ThisMachine
-  const held = records.filter((task) => task.holder === id && !isFinished(task))
-  const { seen, unsure } = yield* look(held, { now: yield* Clock.currentTimeMillis, since: 0, isThorough: true })
-  const reread = unsure.length > 0 ? yield* (yield* TaskStore).list({ ids: unsure.map((task) => task.id) }) : []
-  const fresh = new Map([...seen.map(({ task }) => task), ...reread].map((task) => [task.id, task]))
-  return records.map((task) => fresh.get(task.id) ?? task)
 })
 
 /** The open tasks, and the finished ones that `finished` asks for. */
 export const listWith = Effect.fnUntraced(function* (project: string | undefined, finished: TaskQuery["finished"]) {
   const store = yield* TaskStore
+  yield* reconcile
   // In this order, a task that finishes between the two reads is in both rather than in neither.
   const both = [...(yield* store.list({ project, open: true })), ...(yield* store.list({ project, finished }))]
   const records = [...new Map(both.map((task) => [task.id, task])).values()]
   const sorted = records.sort((a, b) => Order.string(a.createdAt, b.createdAt) || a.position - b.position)
-  return yield* viewsOf(yield* refreshed(sorted))
+  return yield* viewsOf(sorted)
 })
 
-export const list = Effect.fnUntraced(function* ({ all, project: dir }: TaskListOptions = {}) {
-  const [targets, { isShared }] = [yield* Targets, yield* ThisMachine]
-  const place = dir === undefined ? undefined : yield* targets.locate((yield* makeResolvePath)(dir), isShared)
-  return yield* listWith(place?.project, all ? {} : { last: RECENT })
+const projectOf = Effect.fnUntraced(function* ({ project: dir }: TaskListOptions) {
+  return dir && (yield* locate((yield* makeResolvePath)(dir), (yield* ThisMachine).isShared)).project
+})
+
+const listIn = (project: string | undefined, { all }: TaskListOptions): ReturnType<typeof listWith> =>
+  listWith(project, all ? {} : { last: RECENT })
+
+export const list = Effect.fnUntraced(function* (options: TaskListOptions = {}) {
+  return yield* listIn(yield* projectOf(options), options)
+})
+
+const backlogIn = Effect.fnUntraced(function* (project: string | undefined, options: TaskListOptions) {
+  const backlog: Backlog = {
+    tasks: yield* listIn(project, options),
+    running: yield* isRunning,
+    lastRun: yield* lastRun,
+  }
+  return backlog
+})
+
+export const backlog = Effect.fnUntraced(function* (options: TaskListOptions = {}) {
+  return yield* backlogIn(yield* projectOf(options), options)
+})
+
+/** Other processes and machines write to the store, and nothing tells of that. */
+export const watch = Effect.fnUntraced(function* (options: TaskListOptions = {}) {
+  const project = yield* projectOf(options)
+  let pauseMs = 0
+  const next = Effect.gen(function* () {
+    yield* Effect.sleep(pauseMs)
+    const began = yield* elapsedMs
+    const found = yield* backlogIn(project, options)
+    pauseMs = Math.max(WATCH_MS, 10 * ((yield* elapsedMs) - began))
+    return { found, text: JSON.stringify(found) }
+  })
+  return Stream.repeatEffect(next).pipe(
+    Stream.changesWith((before, now) => before.text === now.text),
+    Stream.map(({ found }) => found),
+    Stream.provideContext(yield* Effect.context<Effect.Effect.Context<typeof next>>()),
+  )
 })
 
 /** A name stands for its open task, or else for the latest one that had it. */
@@ -114,6 +186,7 @@ export const find = Effect.fnUntraced(function* (ref: string) {
   const found = named.find((task) => !isFinished(task)) ?? named.at(-1) ?? (yield* byRef({ ids: [ref] }))[0]
   if (found !== undefined) return found
   const names = (yield* store.list({ open: true })).map(({ name }) => name)
-  const hint = didYouMean(ref, names) || " `muster task ls` lists them."
-  return yield* new TaskNotFoundError({ ref, message: `There is no task ${quoted(ref)}.${hint}` })
+  const hint = didYouMean(ref, names)
+  const advice = hint ? undefined : [{ action: "task ls", to: "list them" }]
+  return yield* new TaskNotFoundError({ ref, message: `There is no task ${quoted(ref)}.${hint}`, advice })
 })

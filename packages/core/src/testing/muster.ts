@@ -4,6 +4,7 @@ import { Effect, Layer, Random, Record } from "effect"
 import type { Agent } from "../agents/Agent.ts"
 import { layerAgents } from "../agents/Agents.ts"
 import type { Forge } from "../forge/Forge.ts"
+import type { GateRule } from "../gate/Gatekeeper.ts"
 import type { Conversations } from "../history/Conversations.ts"
 import type { ProjectCatalog } from "../history/ProjectCatalog.ts"
 import { layerAgentSessionScanner } from "../history/scan/scanner.ts"
@@ -26,6 +27,7 @@ import type { Workers } from "../workers/Workers.ts"
 import { layerScriptedAgents, type ScriptedAgents, type ScriptedAgentsOptions } from "./agents/ScriptedAgents.ts"
 import { layerFileLockMemory } from "./fileLock.ts"
 import { layerFilesMemory } from "./files.ts"
+import { layerGatekeeperMemory } from "./gatekeeper.ts"
 import { layerForgeMemory, type MemoryForge } from "./forge/MemoryForge.ts"
 import { layerBranchesMemory } from "./git/branches.ts"
 import type { MemoryGit } from "./git/MemoryGit.ts"
@@ -36,7 +38,6 @@ import { layerProcessLauncherMemory, layerProcessTrackerMemory } from "./process
 import { layerRelayMemory } from "./relay.ts"
 import { layerSessionRegistryMemory } from "./sessionRegistry.ts"
 import { layerSettingsMemory } from "./settings.ts"
-import { layerTargetsMemory } from "./targets.ts"
 import { layerTaskStoreMemory } from "./taskStore.ts"
 import { layerTerminalMemory } from "./terminal.ts"
 import { layerVirtualClock } from "./virtualClock.ts"
@@ -47,6 +48,8 @@ export interface MusterMemoryOptions extends SettingsOptions, ScriptedAgentsOpti
   readonly agents?: ReadonlyArray<Agent>
   /** Added to the host's environment. */
   readonly env?: Environment
+  /** More rules for the gate. */
+  readonly gate?: ReadonlyArray<GateRule>
   /** Default: an empty backlog that isn't shared. */
   readonly taskStore?: Layer.Layer<TaskStore>
   /** Other machines by name, each with a /home/dev/shop of its own. `MemoryNetwork` reaches them. */
@@ -112,10 +115,9 @@ const layerOneMachine = (
   const host = Host.layerMemory({ env: { HOME, PATH: "/usr/bin", ...env }, home: HOME, cwd: PROJECT })
   const store = options.taskStore ?? layerTaskStoreMemory
   return layerTasks().pipe(
-    Layer.provide(layerTargetsMemory),
     Layer.provideMerge(store),
     Layer.provideMerge(layerMerging),
-    Layer.provide(layerBranchesMemory),
+    Layer.provide(Layer.merge(layerBranchesMemory, layerGatekeeperMemory(options.gate))),
     Layer.provideMerge(layerForgeMemory),
     Layer.provideMerge(layerWorkers()),
     Layer.provideMerge(Layer.mergeAll(layerWorktreesMemory, layerConversations, layerAgentSessionScanner())),

@@ -85,7 +85,7 @@ const make = Effect.gen(function* () {
     const base = (checkout && repository.mergeBase(tip, repository.resolve(target) ?? tip)) ?? tip
     const worktree = { path, branch, repo, base, target, ...(!request.base && { start: base }) }
     if (request.onPlanned !== undefined) yield* request.onPlanned(worktree)
-    repository.branches.set(branch, tip)
+    repository.move(branch, tip)
     if (checkout === undefined) repository.made.add(branch)
     yield* restore(worktree, request.workerId)
     const cwd = join(path, relative(top, request.dir))

@@ -38,37 +38,44 @@ const noticeOf = ({ type, data }: LogEvent): "finished" | "failed" | "waiting" |
   return type === "worker_idle" && data.outcome === "completed" ? "finished" : undefined
 }
 
-/** False if there is no command to run. */
+/** Gives one notice, as JSON on the command's input. False if there is no command to run. */
+export const runNotify = Effect.fnUntraced(function* (
+  notice: { readonly event: string; readonly [key: string]: unknown },
+  detail: string,
+  variables: Readonly<Record<string, string>> = {},
+) {
+  const { notify: command } = yield* Settings.current
+  if (command === null) return false
+  const env = {
+    ...(yield* inheritedEnvironment),
+    ...variables,
+    MUSTER_EVENT: notice.event,
+    MUSTER_DETAIL: detail.replaceAll("\0", ""),
+  }
+  const output = yield* Effect.timeoutOption(
+    (yield* ProcessLauncher).run({ argv: ["sh", "-c", command], env }, `${JSON.stringify(notice)}\n`),
+    COMMAND_LIMIT,
+  )
+  if (Option.isNone(output)) yield* Effect.logWarning(`The notify command was ended after ${COMMAND_LIMIT}.`)
+  else if (output.value.exitCode !== 0)
+    yield* Effect.logWarning(`The notify command failed: ${output.value.stderr.trim()}`)
+  return true
+})
+
 const notify = (
   event: LogEvent,
 ): Effect.Effect<boolean, ProcessError | SettingsError, Agents | Host | ProcessLauncher | Settings> =>
   Effect.gen(function* () {
     const notice = noticeOf(event)
-    const { notify: command } = yield* Settings.current
     const record = Option.getOrUndefined(Schema.decodeUnknownOption(WorkerRecord)(event.data))
-    if (notice === undefined || command === null || record === undefined) return command !== null
+    if (notice === undefined || record === undefined) return (yield* Settings.current).notify !== null
     const evidence = { source: "log", detail: event.type } as const
     const worker = toWorker(record, { state: record.worker_state, evidence, queued: [], writtenAt: 0, isSilent: false })
-    const env = {
-      ...(yield* inheritedEnvironment),
-      MUSTER_EVENT: notice,
-      MUSTER_WORKER_NAME: worker.name,
-      MUSTER_WORKER_STATE: worker.state,
-      MUSTER_CAUSE: worker.cause ?? "",
-      MUSTER_DETAIL: (worker.waitingFor?.summary ?? worker.lastError ?? string(event.data.reason) ?? "").replaceAll(
-        "\0",
-        "",
-      ),
-    }
-    const input = `${JSON.stringify({ event: notice, worker: Schema.encodeSync(Worker)(worker) })}\n`
-    const output = yield* Effect.timeoutOption(
-      (yield* ProcessLauncher).run({ argv: ["sh", "-c", command], env }, input),
-      COMMAND_LIMIT,
+    return yield* runNotify(
+      { event: notice, worker: Schema.encodeSync(Worker)(worker) },
+      worker.waitingFor?.summary ?? worker.lastError ?? string(event.data.reason) ?? "",
+      { MUSTER_WORKER_NAME: worker.name, MUSTER_WORKER_STATE: worker.state, MUSTER_CAUSE: worker.cause ?? "" },
     )
-    if (Option.isNone(output)) yield* Effect.logWarning(`The notify command was ended after ${COMMAND_LIMIT}.`)
-    else if (output.value.exitCode !== 0)
-      yield* Effect.logWarning(`The notify command failed: ${output.value.stderr.trim()}`)
-    return true
   })
 
 /** How far notices have been given. A turn that ended before `since` is no news, however late it is logged. */

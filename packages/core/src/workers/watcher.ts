@@ -1,6 +1,5 @@
 import { type SettingsError, WorkerId, type WorkerRecord } from "@muster/contracts"
 import { Clock, Effect, Option, Schedule, type Scope } from "effect"
-import type { Agents } from "../agents/Agents.ts"
 import type { EventLog } from "../log/EventLog.ts"
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import { isOpen } from "../registry/states.ts"
@@ -8,7 +7,7 @@ import { Settings } from "../settings/Settings.ts"
 import { FileLock } from "../system/FileLock.ts"
 import { makePrivateFolder } from "../system/privateFiles.ts"
 import { elapsedMs, forAtMost } from "../time.ts"
-import { goOn, isGoingOn } from "./messages/queue.ts"
+import { continueAfterLimit, limitKey } from "./messages/queue.ts"
 import { patiently, Runners, type Sending } from "./messages/runner.ts"
 import { CONTINUATION_MS, resetOf } from "./messages/step.ts"
 import { countdown, type Folders, type Observing } from "./needs.ts"
@@ -16,7 +15,6 @@ import { hasNoticesDue, noticed, startNotifying } from "./notify.ts"
 import { repeatUntil } from "./observe/changes.ts"
 import type { Observation } from "./runtimes/WorkerRuntime.ts"
 import { messageWithKey } from "./store/outbox.ts"
-import { unloggedTurns } from "./store/trace.ts"
 import { hasFinished } from "./view.ts"
 import { readAll } from "./watch.ts"
 import type { SystemError, Workers } from "./Workers.ts"
@@ -28,8 +26,6 @@ export const WATCHER = WorkerId.make("-")
 
 /** It is started ahead of the work that it is for, so it waits this long for some. */
 const LINGER_MS = 3000
-/** Claude Code 2.1 goes on by itself about 100 s after the reset. It gets this long to. */
-const ARMED_MS = 5 * 60_000
 /** Whoever holds the lock for notices may be suspended. */
 const NOTICES_PATIENCE = "5 minutes"
 
@@ -52,7 +48,7 @@ const awaitsContinuation = ({
 }: WorkerRecord): Effect.Effect<boolean, SystemError, Folders> =>
   Effect.gen(function* () {
     if (worker_state !== "idle" || !limit || !(yield* Settings.current).limits.auto_continue) return false
-    return (yield* messageWithKey(session_id, `limit ${limit.at}`)) === undefined
+    return (yield* messageWithKey(session_id, limitKey(limit))) === undefined
   })
 
 const hasWork: Effect.Effect<boolean, SystemError, Observing | EventLog> = Effect.gen(function* () {
@@ -75,18 +71,12 @@ export const ensureWatcher = (isComing: boolean): Effect.Effect<void, never, Obs
     yield* start(WATCHER)
   }).pipe(Effect.ignoreLogged)
 
-const continueIfDue = ({
-  record,
-  worker,
-  state,
-}: Observation): Effect.Effect<void, never, Agents | Folders | Workers> =>
-  Effect.gen(function* () {
-    const { limit } = record
-    const lateMs = limit ? (yield* Clock.currentTimeMillis) - resetOf(limit) : -1
-    if (!limit || lateMs < 0 || state !== "idle" || isGoingOn(worker) || !(yield* awaitsContinuation(record))) return
-    if (lateMs < ARMED_MS && (yield* unloggedTurns(record)).isArmed) return
-    yield* goOn(worker.id, `limit ${limit.at}`)
-  }).pipe(Effect.catchAll(({ message }) => Effect.logWarning(message)))
+const continueIfDue = Effect.fnUntraced(
+  function* ({ record, worker, state }: Observation) {
+    if (state === "idle" && (yield* awaitsContinuation(record))) yield* continueAfterLimit(record, worker)
+  },
+  Effect.catchAll(({ message }) => Effect.logWarning(message)),
+)
 
 const watchWhileNeeded: Effect.Effect<string, SystemError, Sending | EventLog | Workers | Scope.Scope> = Effect.gen(
   function* () {

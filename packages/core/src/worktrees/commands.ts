@@ -17,7 +17,8 @@ const LINES_SHOWN = 20
 export const WITHOUT_WORKTREE: Advice = { options: { worktree: false }, to: "work in the checkout itself" }
 
 export const PORT_VARIABLE = "MUSTER_PORT"
-/** Checks have the first ten ports, so that none meets a worker's own server. */
+export const PORTS_EACH = 10
+/** Checks have the ports from here down and workers those above, so that no check meets a worker's own server. */
 export const CHECK_PORT = 20000
 
 /** The commands that the settings have for a repository, which they may name by any of `paths`. */

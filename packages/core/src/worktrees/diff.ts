@@ -4,7 +4,7 @@ import { Effect, type Scope } from "effect"
 import { FileReader } from "../system/FileReader.ts"
 import type { Environment } from "../system/Host.ts"
 import { isWithin } from "../system/paths.ts"
-import { givenFiles, NO_SHORTCUTS } from "./files.ts"
+import { copyIndex, givenFiles, NO_SHORTCUTS, temporaryIndex } from "./files.ts"
 import { commitOf, entriesOf, git, type GitServices, type IndexEntry, readIndex, tryGit } from "./git.ts"
 import { latestBase, targetTips } from "./landed.ts"
 import { brokenLink, requireRepositoryOf } from "./links.ts"
@@ -77,13 +77,8 @@ const scratchIndex = Effect.fnUntraced(function* (
   given: ReadonlyArray<string> = [],
 ) {
   const fs = yield* FileSystem.FileSystem
-  const env = { ...location, GIT_INDEX_FILE: `${yield* fs.makeTempDirectoryScoped({ prefix: "muster-diff-" })}/index` }
-  const written = original && (yield* (yield* FileReader).stat(original))?.mtimeMs
-  if (original && written) {
-    yield* fs.copyFile(original, env.GIT_INDEX_FILE)
-    // Git rereads the files that are no older than the index. A newer copy would hide an edit made in that second.
-    yield* fs.utimes(env.GIT_INDEX_FILE, new Date(written), new Date(written))
-  }
+  const env = { ...location, ...(yield* temporaryIndex) }
+  if (original !== undefined) yield* copyIndex(original, env.GIT_INDEX_FILE)
   const whole = [...NO_SHORTCUTS, "-c", "core.sparseCheckout=false"]
   const untracked = entriesOf(yield* git(dir, [...whole, "ls-files", "-z", "--others", "--exclude-standard"], { env }))
   const repositories = untracked.flatMap((entry) => (entry.endsWith("/") ? [entry.slice(0, -1)] : []))

@@ -1,9 +1,10 @@
 import { FileSystem, type Path } from "@effect/platform"
 import type { PlatformError } from "@effect/platform/Error"
-import type { FileError } from "@muster/contracts"
+import { FileError } from "@muster/contracts"
 import { Array, Effect } from "effect"
 import { FileReader } from "../system/FileReader.ts"
 import { linkedGitDir } from "../system/gitFiles.ts"
+import { onDisk } from "../system/privateFiles.ts"
 import { entriesOf, git, type GitError, type GitServices, type IndexEntry, readIndex } from "./git.ts"
 import { fingerprints } from "./included.ts"
 import type { Note } from "./notes.ts"
@@ -18,6 +19,22 @@ export const NO_SHORTCUTS: ReadonlyArray<string> = [
   "core.checkStat=default",
   "core.ignoreStat=false",
 ].flatMap((setting) => ["-c", setting])
+
+/** The environment for a git that works on an index of its own, which goes with the scope. */
+export const temporaryIndex = Effect.flatMap(FileSystem.FileSystem, (fs) =>
+  Effect.mapBoth(fs.makeTempDirectoryScoped({ prefix: "muster-index-" }), {
+    onSuccess: (folder) => ({ GIT_INDEX_FILE: `${folder}/index` }),
+    onFailure: ({ message }) => new FileError({ path: "", message: `Can't make a temporary folder. ${message}` }),
+  }),
+)
+
+/** Git rereads the files that are no older than the index. A newer copy would hide an edit made in that second. */
+export const copyIndex = Effect.fnUntraced(function* (original: string, copy: string) {
+  const written = (yield* (yield* FileReader).stat(original))?.mtimeMs
+  if (written === undefined) return
+  const time = new Date(written)
+  yield* onDisk(copy, (fs) => Effect.zipRight(fs.copyFile(original, copy), fs.utimes(copy, time, time)))
+})
 
 /** More than this is an install that nobody ignored. It is then taken for work, which loses nothing. */
 const MOST_SET_UP_FILES = 1000

@@ -2,12 +2,24 @@ import { FileSystem, Path } from "@effect/platform"
 import { WorktreeError } from "@muster/contracts"
 import { Array, Effect, Option } from "effect"
 import { FileReader } from "../system/FileReader.ts"
+import type { Environment } from "../system/Host.ts"
 import { isWithin } from "../system/paths.ts"
 import { entriesOf, git, tryGit } from "./git.ts"
 
 const INCLUDE_FILE = ".worktreeinclude"
 /** Keeps a command line well within the system's limit. */
 const FILES_PER_CALL = 200
+
+export const ignoredAmong = Effect.fnUntraced(function* (
+  checkout: string,
+  files: ReadonlyArray<string>,
+  env?: Environment,
+) {
+  // "./" keeps a leading colon from being magic.
+  const stdin = files.map((file) => `./${file}\0`).join("")
+  const ignored = yield* tryGit(checkout, ["check-ignore", "-z", "--stdin"], { stdin, env })
+  return entriesOf(ignored.stdout).map((file) => file.slice("./".length))
+})
 
 /** The files in `checkout` that git ignores and the main checkout's `.worktreeinclude` names. Git reads the patterns. */
 export const includedFiles = Effect.fnUntraced(function* (root: string, checkout: string) {
@@ -20,10 +32,11 @@ export const includedFiles = Effect.fnUntraced(function* (root: string, checkout
       message: `${patterns} is saved as UTF-16, which git can't read. Save it as UTF-8.`,
     })
   const named = yield* git(checkout, ["ls-files", "-z", "--others", "--ignored", `--exclude-from=${patterns}`])
-  // A trailing slash marks another repository, such as a worktree. "./" keeps a leading colon from being magic.
-  const files = entriesOf(named).flatMap((file) => (file.endsWith("/") ? [] : [`./${file}\0`]))
-  const ignored = yield* tryGit(checkout, ["check-ignore", "-z", "--stdin"], { stdin: files.join("") })
-  return entriesOf(ignored.stdout).map((file) => file.slice("./".length))
+  // A trailing slash marks another repository, such as a worktree.
+  return yield* ignoredAmong(
+    checkout,
+    entriesOf(named).filter((file) => !file.endsWith("/")),
+  )
 })
 
 /** Copies with their modes, and links as links. Never replaces a file of the worktree, or writes outside it. */

@@ -1,5 +1,5 @@
 import type { FileSystem, Path } from "@effect/platform"
-import { type Notice, WorktreeError } from "@muster/contracts"
+import { FileError, type Notice, ProcessError, WorktreeError } from "@muster/contracts"
 import { Array, Effect, Layer, Predicate } from "effect"
 import type { Settings } from "../settings/Settings.ts"
 import type { FileLock } from "../system/FileLock.ts"
@@ -34,7 +34,12 @@ export const makeStep = <Needs>(): Effect.Effect<
     dependencies<Needs>(),
     (context) => (effect) =>
       Effect.provide(
-        Effect.mapError(effect, ({ message, advice }) => new WorktreeError({ message, advice })),
+        Effect.mapError(effect, (error) => {
+          if (error instanceof WorktreeError) return error
+          // A lock that is held, a full disk or a git that doesn't answer says nothing against the repository.
+          const isPassing = error instanceof FileError || error instanceof ProcessError
+          return new WorktreeError({ message: error.message, advice: error.advice, ...(isPassing && { isPassing }) })
+        }),
         context,
       ),
   )

@@ -16,8 +16,8 @@ import {
   type Checkout,
   findRepository,
   listCheckouts,
-  mergeLockOf,
   type Repository,
+  scratchLockOf,
   withRepositoryLock,
 } from "./repository.ts"
 import { workOrTrouble } from "./work.ts"
@@ -99,8 +99,11 @@ export const releaseWorktree = Effect.fnUntraced(function* (
 /** Scratch worktrees that a merge left when the machine went down. They hold nothing of their own. */
 const removeScratches = Effect.fnUntraced(function* (repository: Repository) {
   const left = (yield* listCheckouts(repository.root)).filter(({ path }) => isScratch(path))
-  if (left.length > 0 && (yield* (yield* FileLock).tryAcquire(mergeLockOf(repository))))
-    for (const { path } of left) yield* removeCheckout(repository, path, true)
+  for (const { path } of left) {
+    const lock = scratchLockOf(repository, path.slice(path.lastIndexOf("/") + 1))
+    const isInUse = (yield* (yield* FileReader).stat(lock)) && !(yield* (yield* FileLock).tryAcquire(lock))
+    if (!isInUse) yield* removeCheckout(repository, path, true)
+  }
 }, Effect.scoped)
 
 /** Judges and removes under the lock, so that no worktree is made or restored in between. */

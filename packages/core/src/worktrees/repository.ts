@@ -97,5 +97,5 @@ export const withRepositoryLock =
       Effect.zipRight(Scope.extend(takeLock(`${gitDir}/muster.lock`, `${minutes} minutes`), scope), effect),
     )
 
-/** Held for the whole of a merge, its check included. */
-export const mergeLockOf = ({ gitDir }: Repository): string => `${gitDir}/muster-merge.lock`
+/** Held for as long as the scratch worktree of that name is in use. */
+export const scratchLockOf = ({ gitDir }: Repository, name: string): string => `${gitDir}/muster-scratch/${name}`

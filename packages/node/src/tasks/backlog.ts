@@ -1,4 +1,12 @@
-import { type Forge, layerTargets, layerTasks, type Merging, type Tasks, type TaskStore } from "@muster/core"
+import {
+  type Forge,
+  layerBranches,
+  layerGatekeeper,
+  layerTasks,
+  type Merging,
+  type Tasks,
+  type TaskStore,
+} from "@muster/core"
 import { Layer } from "effect"
 import { hostname } from "node:os"
 import { builtProgram, type ControlServices, layerControl, type MusterOptions, OVERRIDES_VARIABLE } from "../control.ts"
@@ -13,11 +21,11 @@ export const layerBacklog = <E = never>(options: MusterOptions<E> = {}): Layer.L
   const store: Layer.Layer<TaskStore, E, ControlServices> = options.taskStore ?? layerTaskStore
   const forge: Layer.Layer<Forge, E, ControlServices> = options.forge ?? layerForge
   // What a host passes lives in its process, and so must a run that needs it.
-  const isOwn = options.taskStore || options.forge || options.terminal || options.agents?.length
+  const isOwn = options.taskStore || options.forge || options.terminal || options.agents?.length || options.gate?.length
   const env = { [OVERRIDES_VARIABLE]: JSON.stringify(options.overrides ?? {}) }
   const runner = isOwn ? undefined : { argv: [process.execPath, builtProgram("runner"), "--tasks"], env }
   return layerTasks({ hostName: hostname().split(".")[0], runner }).pipe(
-    Layer.provide(layerTargets),
+    Layer.provide([layerBranches, layerGatekeeper(options.gate)]),
     Layer.provideMerge(store),
     Layer.provideMerge(layerGitMerging),
     Layer.provideMerge(forge),

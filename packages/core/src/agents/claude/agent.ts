@@ -23,6 +23,7 @@ export const claude: Agent = {
     /^(CLAUDECODE|CLAUDE_(PID|PROJECT_DIR|ENV_FILE|EFFORT)|CLAUDE_CODE_(SESSION_\w+|CHILD_SESSION|ENTRYPOINT|EXECPATH|SSE_PORT|MESSAGING_\w+))$/,
   launchVariables,
   sharedService: /claude\S* (daemon run --origin|(--)?bg-pty-host) /,
+  readOnlyArguments: ["--permission-mode", "default", "--disallowedTools=Edit,Write,NotebookEdit"],
   pluginArguments: (folder) => ["--plugin-dir", folder],
   turns: { takesSessionId, findTranscript, subagentTranscripts, isOpen, signals, enteredWorktree },
   history: claudeHistory,

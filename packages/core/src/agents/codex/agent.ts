@@ -29,6 +29,7 @@ export const codex: Agent = {
     isOpen,
     signals,
   },
+  readOnlyArguments: ["--sandbox", "read-only"],
   withWritable,
   history: codexHistory,
   terminal: {

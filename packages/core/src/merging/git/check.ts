@@ -1,99 +1,103 @@
-import { Clock, Effect } from "effect"
+import { Effect, Option } from "effect"
 import { Settings } from "../../settings/Settings.ts"
-import { FileReader } from "../../system/FileReader.ts"
 import { ProcessLauncher } from "../../system/ProcessLauncher.ts"
 import { ProcessTracker } from "../../system/ProcessTracker.ts"
-import { CHECK_PORT, commandsFor, runCommands, shellProgram } from "../../worktrees/commands.ts"
+import { commandsFor, runCommands, shellProgram } from "../../worktrees/commands.ts"
 import { checkoutOfTarget } from "../../worktrees/create.ts"
-import { toTheEnd } from "../../worktrees/git.ts"
-import { copyIncluded } from "../../worktrees/included.ts"
+import { entriesOf, git, toTheEnd } from "../../worktrees/git.ts"
+import { copyIncluded, fingerprints } from "../../worktrees/included.ts"
 import type { Repository } from "../../worktrees/repository.ts"
 import { copySubmodules } from "../../worktrees/submodules.ts"
 import type { CheckResult, Report } from "../Branches.ts"
 import { commandMark, ifKilled } from "./leftovers.ts"
-import type { Scratch } from "./scratch.ts"
 
 const OUTPUT_KEPT = 64 * 1024
-const PAUSE_MS = 50
+const REPORT_EVERY = "50 millis"
 
-/** Output goes to a file, so that a check which prints gigabytes costs no memory. */
-const runLogged = Effect.fnUntraced(function* (
-  { path, gitDir, lock }: Scratch,
-  repo: string,
-  label: string,
-  command: string,
-  report: Report,
-) {
-  const [reader, tracker] = [yield* FileReader, yield* ProcessTracker]
-  const minutes = (yield* Settings.current).worktrees.timeout_minutes
-  const startedAt = yield* Clock.currentTimeMillis
-  const [log, exitFile] = [`${gitDir}/${label}-${startedAt}.log`, `${gitDir}/exit-code`]
-  const owner = commandMark(path)
-  yield* report("checking", `Running the ${label}: ${command}`)
-  const program = yield* shellProgram(command, { repo, path, owner, port: CHECK_PORT })
-  const leader = yield* Effect.acquireRelease(
-    (yield* ProcessLauncher).detach(program, { stdout: log, stderr: log, exitCode: exitFile }),
-    // What a set-up started may serve the check, so a command that has ended leaves its processes to the scratch.
-    (leader) =>
-      Effect.ignoreLogged(
-        Effect.whenEffect(tracker.terminate({ workerId: owner, roots: [leader] }), tracker.isAlive(leader)),
-      ),
-  )
-  yield* ifKilled(lock, `kill -TERM -"$1"; sleep 1; kill -KILL -"$1"`, [String(leader.pid)])
-
-  const decoder = new TextDecoder()
-  let [offset, output] = [0, ""]
-  for (;;) {
-    const isAlive = yield* tracker.isAlive(leader)
-    const size = (yield* reader.stat(log))?.size ?? 0
-    const from = Math.max(offset, size - OUTPUT_KEPT)
-    const text = size > from ? decoder.decode(yield* reader.read(log, from, size - from), { stream: true }) : ""
-    ;[offset, output] = [size, `${output}${text}`.slice(-OUTPUT_KEPT)]
-    if (text !== "") yield* report("output", text)
-    const isLate = (yield* Clock.currentTimeMillis) - startedAt > minutes * 60_000
-    if (isAlive && !isLate) {
-      yield* Effect.sleep(PAUSE_MS)
-      continue
-    }
-    const code = isAlive ? "" : ((yield* reader.readText(exitFile)) ?? "").trim()
-    const how = isAlive
-      ? `didn't end within ${minutes} min (worktrees.timeout_minutes)`
-      : code === ""
-        ? "was killed"
-        : `exited ${code}`
-    const result: CheckResult = { failure: code === "0" ? undefined : `The ${label} \`${command}\` ${how}.`, output }
-    return result
-  }
+/** The checkout whose ignored files and submodules a worktree is given. */
+export const sourceOf = Effect.fnUntraced(function* ({ root, gitDir }: Repository) {
+  return (root === gitDir ? yield* checkoutOfTarget(root, undefined) : undefined) ?? root
 })
 
-/** Furnishes the scratch worktree as a worker's is, and runs the check there. */
+export const checksFor = Effect.fnUntraced(function* (repository: Repository, given: string | undefined) {
+  if (given !== undefined) return given.trim() === "" ? [] : [given]
+  return yield* commandsFor("check", [repository.root, yield* sourceOf(repository)])
+})
+
+interface Site {
+  readonly repo: string
+  readonly path: string
+  readonly port: number
+  readonly report: Report
+}
+
+/** Only the end of its output is kept, and none on disk. What it starts lives until the scope closes. */
+const runReported = Effect.fnUntraced(function* ({ repo, path, port, report }: Site, label: string, command: string) {
+  const minutes = (yield* Settings.current).worktrees.timeout_minutes
+  yield* report("checking", `Running the ${label}: ${command}`)
+  const program = yield* shellProgram(command, { repo, path, owner: commandMark(path), port })
+  let [output, unreported] = ["", ""]
+  const { identity, exitCode } = yield* (yield* ProcessLauncher).start(program, (text) => {
+    output = `${output}${text}`.slice(-OUTPUT_KEPT)
+    unreported = `${unreported}${text}`.slice(-OUTPUT_KEPT)
+  })
+  yield* ifKilled(path, `kill -TERM -"$1"; sleep 1; kill -KILL -"$1"`, [String(identity.pid)])
+
+  const flush = Effect.suspend(() => {
+    const text = unreported
+    unreported = ""
+    return text === "" ? Effect.void : Effect.uninterruptible(report("output", text))
+  })
+  const reporting = Effect.forever(Effect.delay(flush, REPORT_EVERY))
+  const code = yield* Effect.timeoutOption(Effect.raceFirst(exitCode, reporting), `${minutes} minutes`)
+  yield* flush
+  if (Option.contains(code, 0)) return { failure: undefined, output }
+  const how = Option.isSome(code)
+    ? `exited ${code.value}`
+    : `didn't end within ${minutes} min (worktrees.timeout_minutes)`
+  return { failure: `The ${label} \`${command}\` ${how}.`, output }
+})
+
+/** A fingerprint for each tracked file that isn't as the commit has it. */
+const editsIn = Effect.fnUntraced(function* (path: string, commit: string) {
+  const args = ["diff", "--name-only", "--no-renames", "--ignore-submodules=untracked", "-z", commit, "--"]
+  const files = entriesOf(yield* git(path, args))
+  const prints = yield* fingerprints(path, files)
+  return new Map(files.map((file) => [file, prints.get(file) ?? "gone"]))
+})
+
+/** Furnishes the scratch worktree at `path` as a worker's is, and runs the commands there. */
 export const runCheck = Effect.fnUntraced(function* (
-  { root, gitDir }: Repository,
-  scratch: Scratch,
-  given: string | undefined,
-  report: Report,
+  repository: Repository,
+  { path, port, report }: Omit<Site, "repo">,
+  commit: string,
+  commands: ReadonlyArray<string>,
 ) {
-  const source = (root === gitDir ? yield* checkoutOfTarget(root, undefined) : undefined) ?? root
-  const checks =
-    given === undefined ? yield* commandsFor("check", [root, source]) : [given].filter((text) => text.trim())
-  if (checks.length === 0) return undefined
-  yield* copySubmodules(source, scratch.path)
-  yield* copyIncluded(source, scratch.path)
-  const workerId = commandMark(scratch.path)
+  const { root } = repository
+  const source = yield* sourceOf(repository)
+  yield* copySubmodules(source, path)
+  yield* copyIncluded(source, path)
+  const workerId = commandMark(path)
   yield* Effect.addFinalizer(() =>
-    runCommands("teardown", root, scratch.path, { workerId, source, port: CHECK_PORT }).pipe(
+    runCommands("teardown", root, path, { workerId, source, port }).pipe(
       toTheEnd,
       Effect.catchAll(({ message }) => Effect.logWarning(message)),
       Effect.zipRight(Effect.flatMap(ProcessTracker, ({ terminate }) => terminate({ workerId, roots: [] }))),
       Effect.ignoreLogged,
     ),
   )
-  const steps = [
-    ...(yield* commandsFor("setup", [root, source])).map((command) => ["set-up", command] as const),
-    ...checks.map((command) => ["check", command] as const),
-  ]
-  let result: CheckResult | undefined
-  for (const [label, command] of steps)
-    if (result?.failure === undefined) result = yield* runLogged(scratch, source, label, command, report)
-  return result
+  const runAll = Effect.fnUntraced(function* (label: string, all: ReadonlyArray<string>) {
+    let result: Omit<CheckResult, "edited"> = { failure: undefined, output: "" }
+    for (const command of all)
+      if (result.failure === undefined)
+        result = yield* runReported({ repo: source, path, port, report }, label, command)
+    return result
+  })
+  const setUp = yield* runAll("set-up", yield* commandsFor("setup", [root, source]))
+  if (setUp.failure !== undefined) return { ...setUp, edited: [] } satisfies CheckResult
+  const before = yield* editsIn(path, commit)
+  const result = yield* runAll("check", commands)
+  const after = result.failure === undefined ? yield* editsIn(path, commit) : before
+  const edited = [...after].flatMap(([file, print]) => (before.get(file) === print ? [] : [file]))
+  return { ...result, edited } satisfies CheckResult
 }, Effect.scoped)

@@ -1,25 +1,30 @@
 import type { FileSystem, Path } from "@effect/platform"
+import type { PlatformError } from "@effect/platform/Error"
 import { WorktreeError } from "@muster/contracts"
-import { Effect, Layer, type Scope } from "effect"
-import { Settings } from "../../settings/Settings.ts"
-import { checksum } from "../../system/bytes.ts"
+import { Effect, Layer } from "effect"
+import type { Settings } from "../../settings/Settings.ts"
 import type { FileLock } from "../../system/FileLock.ts"
 import type { FileReader } from "../../system/FileReader.ts"
 import { makePrivateFolder } from "../../system/privateFiles.ts"
 import type { ProcessTracker } from "../../system/ProcessTracker.ts"
-import { branchAt, entriesOf, git, type GitServices, isAncestor } from "../../worktrees/git.ts"
-import { makeStep } from "../../worktrees/layer.ts"
+import { dependencies } from "../../tracing.ts"
+import { branchAt, commitOf, entriesOf, git, type GitServices, isAncestor, tryGit } from "../../worktrees/git.ts"
 import { requireRepositoryOf } from "../../worktrees/links.ts"
-import { mergeLockOf } from "../../worktrees/repository.ts"
+import { readNotes } from "../../worktrees/notes.ts"
+import { type Repository, requireRepository } from "../../worktrees/repository.ts"
 import type { BasedWorktree } from "../../worktrees/Worktrees.ts"
-import { type Blueprint, type Branch, Branches, type Candidate } from "../Branches.ts"
-import { runCheck } from "./check.ts"
+import { type Branch, Branches, type Repo, type Scratch } from "../Branches.ts"
+import { fileNameFor, mergesFolder } from "../receipts.ts"
+import { buildIn, moveTo } from "./build.ts"
+import { checksFor, runCheck } from "./check.ts"
+import * as Commits from "./commits.ts"
 import { compare, parseNumstat } from "./compare.ts"
 import { acquireLock, atWorkIn } from "./leftovers.ts"
 import { openPullRequest } from "./pullRequest.ts"
-import { buildIn, openScratch, sweepScratches } from "./scratch.ts"
-import { advance, catchUp, holderOf, tipOf } from "./targets.ts"
-import { commitAll, markersIn, readWork, removeBranch, takeIn } from "./worktree.ts"
+import { branchesOn, pushFrom, requireRemote } from "./remote.ts"
+import { openScratch } from "./scratch.ts"
+import { advance, catchUp, holderOf, locate, stamp, tipOf } from "./targets.ts"
+import { commitAll, copiedFiles, markersIn, readWork, removeBranch, snapshot, takeIn, unpublished } from "./worktree.ts"
 
 type Needs = GitServices | FileSystem.FileSystem | Path.Path | FileReader | FileLock | ProcessTracker | Settings
 
@@ -34,57 +39,112 @@ const checkVersion = Effect.gen(function* () {
 })
 
 const make = Effect.gen(function* () {
-  const step = yield* makeStep<Needs>()
-  const locks = `${(yield* Settings).home}/merges`
+  const context = yield* dependencies<Needs>()
+  const step = <A, E, R>(effect: Effect.Effect<A, E, R>): Effect.Effect<A, E, Exclude<R, Needs>> =>
+    Effect.provide(effect, context)
+  const [checked, forget] = yield* Effect.cachedInvalidateWithTTL(checkVersion, "1 day")
+  const isRecent = Effect.onError(checked, () => forget)
+
+  const scratchAt = Effect.fnUntraced(function* (repository: Repository, commit: string) {
+    const path = yield* openScratch(repository, commit)
+    let head: string | undefined = commit
+    const at = (wanted: string): ReturnType<typeof moveTo> =>
+      Effect.suspend(() => {
+        const isThere = head === wanted
+        head = undefined
+        return isThere ? Effect.void : moveTo(path, wanted)
+      })
+    const scratch: Scratch = {
+      build: (plan) =>
+        step(atWorkIn(path, Effect.zipRight(at(plan.onto), buildIn(repository, path, plan)))).pipe(
+          Effect.tap((built) => (head = typeof built === "string" ? built : undefined)),
+        ),
+      check: (wanted, commands, port, report) =>
+        step(Effect.zipRight(at(wanted), runCheck(repository, { path, port, report }, wanted, commands))).pipe(
+          Effect.catchTag("SystemError", "BadArgument", ({ message }: PlatformError) => new WorktreeError({ message })),
+        ),
+    }
+    return scratch
+  })
+
+  const repoOf = (repository: Repository): Repo => {
+    const { root, gitDir } = repository
+    const moving = `${gitDir}/muster-merge.lock`
+    return {
+      root,
+      defaultTarget: step(branchAt(root)),
+      tipOf: (target, options) => step(tipOf(root, target, options?.fetch ?? false)),
+      formerTips: (branches) => step(Commits.formerTips(root, branches)),
+      history: (tips, except) => step(Commits.history(root, tips, except)),
+      contains: (newer, older) => step(isAncestor(root, older, newer)),
+      lacks: (onto, commits) => step(Commits.lacks(root, onto, commits)),
+      mergeBase: (one, other) =>
+        step(Effect.map(tryGit(root, ["merge-base", one, other]), ({ stdout }) => stdout.trim() || undefined)),
+      holderOf: (tip, onto) => step(holderOf(root, tip, onto)),
+      commitOf: (revision) => step(commitOf(root, revision)),
+      treeOf: (commit) => step(git(root, ["rev-parse", `${commit}^{tree}`])),
+      trial: (ours, theirs) => step(Commits.trial(root, ours, theirs)),
+      graft: (...args) => step(Commits.graft(root, ...args)),
+      changes: (from, to) => step(Commits.changes(root, from, to)),
+      patch: (from, to) => step(Commits.patch(root, from, to)),
+      textAt: (commit, path) => step(Commits.textAt(root, commit, path)),
+      mentions: (commit, text) => step(Commits.mentions(root, commit, text)),
+      additions: (tip, except) => step(Commits.additions(root, tip, except)),
+      checksFor: (given) => step(checksFor(repository, given)),
+      scratch: (commit) =>
+        step(scratchAt(repository, commit)).pipe(
+          Effect.catchTag("SystemError", "BadArgument", ({ message }: PlatformError) => new WorktreeError({ message })),
+        ),
+      lock: step(acquireLock(moving, moving, Effect.void)),
+      advance: (target, from, to) => step(atWorkIn(moving, advance(root, target, from, to))),
+      catchUp: (into, commit) => step(atWorkIn(moving, catchUp(root, into, commit))),
+    }
+  }
 
   const open = Effect.fnUntraced(function* (worktree: BasedWorktree) {
-    const [, repository] = yield* Effect.all([checkVersion, requireRepositoryOf(worktree)], { concurrency: 2 })
+    const [, repository] = yield* Effect.all([isRecent, requireRepositoryOf(worktree)], { concurrency: 2 })
     const { root } = repository
     const { path, base } = worktree
-    const shared = mergeLockOf(repository)
-    const own = `${locks}/${checksum(new TextEncoder().encode(path)).toString(16)}.lock`
-    const lock = (what: string, onWait: Effect.Effect<void>): Effect.Effect<void, WorktreeError, Scope.Scope> =>
-      what === "worktree"
-        ? step(Effect.zipRight(makePrivateFolder(locks), acquireLock(own, path, onWait)))
-        : step(Effect.zipRight(acquireLock(shared, shared, onWait), atWorkIn(shared, sweepScratches(repository))))
-
-    const build = Effect.fnUntraced(function* (plan: Blueprint) {
-      const scratch = yield* openScratch(repository, plan.onto)
-      const conflicts = yield* buildIn(repository, scratch, plan)
-      if (conflicts.length > 0) return { conflicts }
-      const commit = yield* git(scratch.path, ["rev-parse", "HEAD"])
-      const candidate: Candidate = {
-        commit,
-        check: (command, report) => step(runCheck(repository, scratch, command, report)),
-        advance: (target) => step(atWorkIn(shared, advance(root, target, plan.onto, commit))),
-      }
-      return candidate
-    })
-
+    const folder = yield* mergesFolder
     const branch: Branch = {
-      defaultTarget: step(branchAt(root)),
-      lock,
+      repo: repoOf(repository),
+      lock: (onWait) =>
+        step(
+          Effect.zipRight(makePrivateFolder(folder), acquireLock(`${folder}/${fileNameFor(path)}.lock`, path, onWait)),
+        ),
       read: step(readWork(repository, worktree)),
-      tipOf: (target, options) => step(tipOf(root, target, options?.fetch ?? false)),
-      contains: (newer, older) => step(isAncestor(root, older, newer)),
-      holderOf: (tip, onto) => step(holderOf(root, tip, onto)),
+      moves: (name) => step(Commits.moves(root, name)),
       markersIn: (tip, onto) => step(markersIn(root, path, tip, onto)),
+      unpublished: (from, to) => step(unpublished(repository, path, from, to)),
+      copied: step(copiedFiles(repository)),
+      snapshot: (message) => step(snapshot(repository, path, message)),
       commit: (message) => step(atWorkIn(path, commitAll(repository, path, message))),
       takeIn: (commit, options) => step(atWorkIn(path, takeIn(repository, path, commit, options))),
-      build: (plan) => step(atWorkIn(shared, build(plan))),
-      catchUp: (into, commit) => step(atWorkIn(shared, catchUp(root, into, commit))),
       remove: (name, tip) => step(atWorkIn(path, removeBranch(root, base, name, tip))),
+      remoteBranches: Effect.fnUntraced(function* (into) {
+        const remote = yield* requireRemote(root, into)
+        return {
+          url: yield* git(root, ["config", `remote.${remote}.url`]),
+          tips: yield* branchesOn(root, remote),
+          named: (yield* readNotes(repository))[path]?.checkout,
+        }
+      }, step),
+      push: (into, name, from, to) =>
+        step(Effect.flatMap(requireRemote(root, into), (remote) => pushFrom(root, remote, { branch: name, from, to }))),
       pullRequest: (request) => step(openPullRequest(root, request)),
     }
     return branch
   })
 
   return Branches.of({
+    locate: (dir, isShared) => step(locate(dir, isShared)),
+    repo: (dir) => step(Effect.map(Effect.zipRight(isRecent, requireRepository(dir), { concurrent: true }), repoOf)),
     open: (worktree) => step(open(worktree)),
+    stamp: (dir, branch) => step(stamp(dir, branch)),
     compare: (worktrees) =>
       worktrees.length === 0
         ? Effect.succeed([])
-        : step(Effect.zipRight(checkVersion, compare(worktrees), { concurrent: true })),
+        : step(Effect.zipRight(isRecent, compare(worktrees), { concurrent: true })),
     filesOf: (stdin) =>
       stdin === ""
         ? Effect.succeed([])

@@ -12,7 +12,7 @@ import { gitMark, withoutGitLocation } from "../../worktrees/git.ts"
 /** Marks what the next merge ends, where it would wait for a git. */
 export const commandMark = (path: string): string => `command:${path}`
 
-/** A queue of this many checks, each at its limit, is a merge that hangs. */
+/** A wait of this many checks, each at its limit, is for a merge that hangs. */
 const LONGEST_QUEUE = 8
 const ORPHANS_PATIENCE = "1 minute"
 
@@ -45,12 +45,12 @@ const UNTIL_ORPHANED = `trap '' PIPE; exec 2>/dev/null; while echo; do sleep 1; 
 
 /** Runs a shell script if this process dies before the scope closes. `$1` and so on are `args`. */
 export const ifKilled = (
-  lock: string,
+  place: string,
   script: string,
   args: ReadonlyArray<string>,
 ): Effect.Effect<void, never, Host | ProcessLauncher | Scope.Scope> =>
   Effect.gen(function* () {
-    const env = { ...withoutGitLocation((yield* Host).env), [WORKER_VARIABLE]: commandMark(lock) }
+    const env = { ...withoutGitLocation((yield* Host).env), [WORKER_VARIABLE]: `guard:${place}` }
     const program = { argv: ["/bin/sh", "-c", `${UNTIL_ORPHANED}; ${script}`, "muster", ...args], cwd: "/", env }
     yield* Effect.forkScoped(Effect.interruptible(Effect.ignoreLogged((yield* ProcessLauncher).run(program))))
   })

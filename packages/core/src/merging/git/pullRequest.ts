@@ -2,9 +2,8 @@ import { type PullRequest, WorktreeError } from "@muster/contracts"
 import { Effect, Option, Schema } from "effect"
 import { Host } from "../../system/Host.ts"
 import { ProcessLauncher } from "../../system/ProcessLauncher.ts"
-import { complaintOf, git, linesOf, tryGit, withoutGitLocation } from "../../worktrees/git.ts"
+import { complaintOf, git, linesOf, withoutGitLocation } from "../../worktrees/git.ts"
 import type { Branch } from "../Branches.ts"
-import { requireUpstream } from "./targets.ts"
 
 const GH_PATIENCE = "2 minutes"
 
@@ -31,31 +30,15 @@ const gh = Effect.fnUntraced(function* (cwd: string, args: ReadonlyArray<string>
 
 export const openPullRequest = Effect.fnUntraced(function* (
   root: string,
-  { branch, into, title, draft }: Parameters<Branch["pullRequest"]>[0],
+  { branch, into, title, draft, range }: Parameters<Branch["pullRequest"]>[0],
 ) {
   if ((yield* (yield* ProcessLauncher).which("gh")) === undefined)
     return yield* new WorktreeError({ message: "A pull request needs GitHub's `gh`, which is not on the PATH." })
-  const { remote, tracking } = yield* requireUpstream(root, into)
   const between = [`--head=${branch}`, `--base=${into}`]
-  // Asked first, so that nothing is pushed where gh can't go on.
   const listed = yield* gh(root, ["list", ...between, "--state=open", "--json=url,isCrossRepository"])
   const open = Option.getOrElse(Schema.decodeOption(Listed)(listed), () => []).find((one) => !one.isCrossRepository)
-
-  const ref = `refs/heads/${branch}`
-  const pushed = yield* tryGit(root, [
-    "push",
-    "--quiet",
-    "--no-follow-tags",
-    "--set-upstream",
-    "--",
-    remote,
-    `${ref}:${ref}`,
-  ])
-  if (pushed.exitCode !== 0)
-    return yield* new WorktreeError({ message: `${remote} refused the push of ${branch}: ${complaintOf(pushed)}` })
   if (open !== undefined) return { url: open.url, created: false } satisfies PullRequest
-
-  const log = ["log", "--no-show-signature", "--no-merges", "--reverse", "--format=- %s", `${tracking}..${ref}`, "--"]
+  const log = ["log", "--no-show-signature", "--no-merges", "--reverse", "--format=- %s", range, "--"]
   const create = ["create", ...between, `--title=${title}`, "--body-file=-", ...(draft ? ["--draft"] : [])]
   const url = linesOf(yield* gh(root, create, yield* git(root, log))).at(-1) ?? ""
   return { url, created: true } satisfies PullRequest

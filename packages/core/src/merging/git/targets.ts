@@ -1,37 +1,36 @@
-import { type ProcessError, WorktreeError } from "@muster/contracts"
-import { Effect, Schedule } from "effect"
+import type { ProcessError } from "@muster/contracts"
+import { Effect } from "effect"
+import { FileReader } from "../../system/FileReader.ts"
+import { sharedGitDir } from "../../system/gitFiles.ts"
 import type { ProgramOutput } from "../../system/ProcessLauncher.ts"
-import { commitOf, complaintOf, git, isAncestor, linesOf, toTheEnd, tryGit } from "../../worktrees/git.ts"
+import { branchAt, commitOf, complaintOf, git, isAncestor, linesOf, toTheEnd, tryGit } from "../../worktrees/git.ts"
 import { copiedAs } from "../../worktrees/landed.ts"
-import { listCheckouts } from "../../worktrees/repository.ts"
-import type { Target } from "../Branches.ts"
+import { listCheckouts, requireRepository } from "../../worktrees/repository.ts"
+import { Blocked, type Place, type Target } from "../Branches.ts"
+import { addressOf, fetchBranch, pushFrom, QUIET_FETCH, remoteOf, requireRemote, WHILE_LOCKED } from "./remote.ts"
 
-/** Reads and moves a target: a local branch, or a remote's. */
+/** Finds, reads and moves a target: a local branch, or a remote's. */
 
-const QUIET_FETCH = [
-  "fetch",
-  "--quiet",
-  "--no-tags",
-  "--no-recurse-submodules",
-  "--no-write-fetch-head",
-  "--no-auto-gc",
-]
-
-/** The person's own git, or their editor's, holds a lock for a moment. */
-const WHILE_LOCKED = { schedule: Schedule.spaced("100 millis"), times: 30 }
-
-/** The branch's namesake on its own remote, or else on `origin` or the only one. */
-export const upstreamOf = Effect.fnUntraced(function* (root: string, into: string) {
-  const remotes = linesOf(yield* git(root, ["remote"]))
-  const own = (yield* tryGit(root, ["config", "--get", `branch.${into}.remote`])).stdout.trim()
-  const remote = [own, "origin", ...(remotes.length === 1 ? remotes : [])].find((name) => remotes.includes(name))
-  if (remote === undefined) return undefined
-  return { remote, ref: `refs/heads/${into}`, tracking: `refs/remotes/${remote}/${into}` }
+export const locate = Effect.fnUntraced(function* (dir: string, isShared: boolean) {
+  const { root } = yield* requireRepository(dir)
+  const remote = isShared ? yield* remoteOf(dir, "") : undefined
+  if (isShared && remote === undefined) return undefined
+  const place: Place = {
+    project: remote === undefined ? root : addressOf(yield* git(dir, ["config", `remote.${remote}.url`])),
+    top: (yield* tryGit(dir, ["rev-parse", "--show-toplevel"])).stdout.replace(/\n$/, "") || dir,
+    within: (yield* git(dir, ["rev-parse", "--show-prefix"])).replace(/\/$/, ""),
+    branch: yield* branchAt(dir),
+  }
+  return place
 })
 
-export const requireUpstream = Effect.fnUntraced(function* (root: string, into: string) {
-  const message = `${root} has no remote for ${into}. Add one with \`git remote add origin URL\`.`
-  return (yield* upstreamOf(root, into)) ?? (yield* new WorktreeError({ message }))
+/** Git replaces one of these files whenever it moves the branch. None of them is read. */
+export const stamp = Effect.fnUntraced(function* (dir: string, branch: string) {
+  const [reader, gitDir] = [yield* FileReader, yield* sharedGitDir(dir)]
+  const remotes = (yield* reader.list(`${gitDir}/refs/remotes`)).map(({ name }) => `refs/remotes/${name}/${branch}`)
+  const files = [`refs/heads/${branch}`, ...remotes.sort(), "packed-refs", "reftable/tables.list"]
+  const infos = yield* Effect.forEach(files, (file) => reader.stat(`${gitDir}/${file}`))
+  return infos.map((info) => info && `${info.identity}@${info.mtimeMs}`).join()
 })
 
 /** Unlike `commitOf`, it reads no `main~1` into a name. */
@@ -42,21 +41,9 @@ const refAt = Effect.fnUntraced(function* (root: string, ref: string) {
 export const tipOf = Effect.fnUntraced(function* (root: string, { into, push }: Target, fetch: boolean) {
   if (!push) return yield* refAt(root, `refs/heads/${into}`)
   if ((yield* tryGit(root, ["check-ref-format", `refs/heads/${into}`])).exitCode !== 0) return undefined
-  const upstream = yield* fetch ? requireUpstream(root, into) : upstreamOf(root, into)
-  if (upstream === undefined) return undefined
-  const { remote, ref, tracking } = upstream
-  if (fetch) {
-    const isMissing = yield* git(root, [...QUIET_FETCH, "--", remote, `+${ref}:${tracking}`]).pipe(
-      Effect.retry({ ...WHILE_LOCKED, while: ({ message }) => message.includes("cannot lock ref") }),
-      Effect.as(false),
-      Effect.catchIf(
-        ({ message }) => message.includes("couldn't find remote ref"),
-        () => Effect.succeed(true),
-      ),
-    )
-    if (isMissing) return undefined
-  }
-  return yield* refAt(root, tracking)
+  const remote = yield* fetch ? requireRemote(root, into) : remoteOf(root, into)
+  if (remote === undefined || (fetch && !(yield* fetchBranch(root, remote, into)))) return undefined
+  return yield* refAt(root, `refs/remotes/${remote}/${into}`)
 })
 
 export const holderOf = Effect.fnUntraced(function* (root: string, tip: string, onto: string) {
@@ -97,25 +84,24 @@ const advanceLocal = Effect.fnUntraced(function* (root: string, into: string, fr
     const complaint = complaintOf(output)
       .replace(/\s*Aborting$/, "")
       .replace(/\s+/g, " ")
-    return yield* new WorktreeError({ message: `git won't move ${into}${output.where}: ${complaint}` })
+    return yield* new Blocked({ message: `git won't move ${into}${output.where}: ${complaint}` })
   })
   return yield* Effect.retry(attempt, { ...WHILE_LOCKED, while: ({ message }) => message.includes(".lock'") })
 })
 
 export const advance = Effect.fnUntraced(function* (root: string, target: Target, from: string, commit: string) {
   if (!target.push) return yield* advanceLocal(root, target.into, from, commit)
-  const { remote, ref, tracking } = yield* requireUpstream(root, target.into)
-  const push = ["push", "--quiet", "--no-follow-tags", "--", remote, `${commit}:${ref}`]
-  const output = yield* toTheEnd(orEnded(tryGit(root, push)))
-  if (output.exitCode === 0) return yield* Effect.as(tryGit(root, ["update-ref", tracking, commit, from]), true)
+  const remote = yield* requireRemote(root, target.into)
+  const pushed = yield* Effect.either(pushFrom(root, remote, { branch: target.into, from, to: commit }))
+  const tracking = `refs/remotes/${remote}/${target.into}`
+  if (pushed._tag === "Right") return yield* Effect.as(tryGit(root, ["update-ref", tracking, commit, from]), true)
   const now = yield* tipOf(root, target, true)
-  if (now !== from) return now !== undefined && (yield* isAncestor(root, commit, now))
-  return yield* new WorktreeError({ message: `${remote} refused the push to ${target.into}: ${complaintOf(output)}` })
+  return now === from ? yield* pushed.left : now !== undefined && (yield* isAncestor(root, commit, now))
 })
 
 export const catchUp = Effect.fnUntraced(function* (root: string, into: string, commit: string) {
   const local = yield* commitOf(root, `refs/heads/${into}`)
   if (local === undefined || (yield* isAncestor(root, commit, local))) return
   if (!(yield* isAncestor(root, local, commit)) || !(yield* advanceLocal(root, into, local, commit)))
-    return yield* new WorktreeError({ message: `the local ${into} has commits of its own. Run \`git pull\`.` })
+    return yield* new Blocked({ message: `the local ${into} has commits of its own. Run \`git pull\`.` })
 })

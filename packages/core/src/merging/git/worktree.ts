@@ -1,19 +1,25 @@
 import { WorktreeError } from "@muster/contracts"
-import { Effect } from "effect"
+import { Array, Effect } from "effect"
 import { someOf } from "../../someOf.ts"
 import { FileReader } from "../../system/FileReader.ts"
 import { removePrivate } from "../../system/privateFiles.ts"
-import { leftBySetUp } from "../../worktrees/files.ts"
-import { commitOf, complaintOf, entriesOf, git, linesOf, toTheEnd, tryGit } from "../../worktrees/git.ts"
+import { copyIndex, leftBySetUp, temporaryIndex } from "../../worktrees/files.ts"
+import { commitOf, entriesOf, git, linesOf, toTheEnd, tryGit } from "../../worktrees/git.ts"
+import { ignoredAmong, includedFiles } from "../../worktrees/included.ts"
+import { isCheckedOut } from "../../worktrees/submodules.ts"
+import type { Environment } from "../../system/Host.ts"
 import { trialMerge } from "../../worktrees/landed.ts"
 import { brokenLink, ownGitDir } from "../../worktrees/links.ts"
 import { readNotes } from "../../worktrees/notes.ts"
 import type { Repository } from "../../worktrees/repository.ts"
 import { unfinishedIn } from "../../worktrees/work.ts"
 import type { BasedWorktree } from "../../worktrees/Worktrees.ts"
-import type { Work } from "../Branches.ts"
+import { Blocked, type Commit, type Work } from "../Branches.ts"
 import { readStatus } from "./status.ts"
-import { conflictsOf, unmergedIn, withUsersHooks } from "./scratch.ts"
+import { conflictsOf, unmergedIn, withUsersHooks } from "./build.ts"
+import { sourceOf } from "./check.ts"
+import { commitTree, movedSubmodules } from "./commits.ts"
+import { isPublished } from "./remote.ts"
 
 /** Reads and changes a worker's own worktree and branch. */
 
@@ -77,23 +83,79 @@ export const readWork = Effect.fnUntraced(function* (repository: Repository, { p
   return work
 })
 
-export const commitAll = Effect.fnUntraced(function* (repository: Repository, path: string, message: string) {
-  const { given, untracked } = yield* readStatus(path, readNotes(repository))
+/** Stages the work, and nothing that the worker was given. */
+const stageWork = Effect.fnUntraced(function* (repository: Repository, path: string, env?: Environment) {
+  const { given, staged, untracked } = yield* readStatus(path, readNotes(repository))
   // Git would commit a pointer to it, and none of its files.
   const inner = untracked.filter((file) => file.endsWith("/"))
-  if (inner.length > 0)
-    return yield* new WorktreeError({
-      message: `${path} holds another repository (${someOf(inner)}). Move or ignore it.`,
-    })
-  const stdin = [":/", ...given.map((file) => `:(exclude,literal)${file}`)].join("\0")
-  yield* git(path, ["add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul"], { stdin })
+  if (inner.length > 0) {
+    const message = `${path} holds another repository (${someOf(inner)}). Move or ignore it.`
+    return yield* new Blocked({ message, because: "worktree" })
+  }
+  if (staged.length > 0)
+    yield* git(path, ["update-index", "--force-remove", "-z", "--stdin"], { env, stdin: `${staged.join("\0")}\0` })
+  // Git refuses even to leave out a file that it ignores.
+  const isIgnored = given.length === 0 ? [] : yield* ignoredAmong(path, given, env)
+  const stdin = [":/", ...Array.difference(given, isIgnored).map((file) => `:(exclude,literal)${file}`)].join("\0")
+  yield* git(path, ["add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul"], { env, stdin })
+})
+
+export const snapshot = Effect.fnUntraced(function* (repository: Repository, path: string, message: string) {
+  const env = yield* temporaryIndex
+  yield* copyIndex(`${yield* ownGitDir(repository, path)}/index`, env.GIT_INDEX_FILE)
+  yield* stageWork(repository, path, env)
+  const heads = yield* Effect.forEach(["HEAD", "MERGE_HEAD"], (name) => commitOf(path, name), { concurrency: 2 })
+  const parents = heads.filter((head) => head !== undefined)
+  const commit: Commit = {
+    id: yield* commitTree(path, yield* git(path, ["write-tree"], { env }), parents, message),
+    parents,
+  }
+  return commit
+}, Effect.scoped)
+
+export const commitAll = Effect.fnUntraced(function* (repository: Repository, path: string, message: string) {
+  yield* stageWork(repository, path)
   const isMerging = (yield* commitOf(path, "MERGE_HEAD")) !== undefined
-  if (!isMerging && (yield* tryGit(path, ["diff-index", "--cached", "--quiet", "HEAD", "--"])).exitCode === 0) return
+  const isSame = ["diff-index", "--cached", "--quiet", "--ignore-submodules=none", "HEAD", "--"]
+  if (!isMerging && (yield* tryGit(path, isSame)).exitCode === 0) return
   const words = isMerging ? ["--no-edit", "--cleanup=strip"] : ["--cleanup=whitespace", "-m", message]
-  const output = yield* tryGit(path, [...(yield* withUsersHooks(repository)), "commit", "--quiet", ...words])
-  if (output.exitCode !== 0)
-    return yield* new WorktreeError({ message: `git commit was refused in ${path}: ${complaintOf(output)}` })
+  yield* conflictsOf(path, yield* withUsersHooks(repository), ["commit", "--quiet", "--allow-empty", ...words])
 }, toTheEnd)
+
+/** More, or larger, are an install or a build. */
+const COPIES_READ = { most: 200, largest: 1024 * 1024 }
+
+export const copiedFiles = Effect.fnUntraced(function* (repository: Repository) {
+  const [reader, source] = [yield* FileReader, yield* sourceOf(repository)]
+  const shallowFirst = (yield* includedFiles(source, source)).toSorted(
+    (a, b) => a.split("/").length - b.split("/").length,
+  )
+  const copies: Array<{ path: string; text: string }> = []
+  for (const path of shallowFirst.slice(0, COPIES_READ.most)) {
+    const info = yield* reader.stat(`${source}/${path}`)
+    if (info?.kind === "file" && info.size <= COPIES_READ.largest)
+      copies.push({ path, text: (yield* reader.readText(`${source}/${path}`)) ?? "" })
+  }
+  return copies
+})
+
+/** The person's own copy of a submodule is asked first, since the worker may have changed its copy's remote. */
+export const unpublished = Effect.fnUntraced(function* (
+  repository: Repository,
+  path: string,
+  from: string,
+  to: string,
+) {
+  const moved = yield* Effect.filter(
+    yield* movedSubmodules(repository.root, from, to),
+    Effect.fnUntraced(function* (submodule) {
+      const copies = [yield* sourceOf(repository), path].map((checkout) => `${checkout}/${submodule.path}`)
+      const [copy] = yield* Effect.filter(copies, isCheckedOut)
+      return copy === undefined || !(yield* isPublished(copy, submodule.id))
+    }),
+  )
+  return moved.map((submodule) => submodule.path)
+})
 
 /** Git won't merge over an edited file, though it be only a lock file that the set-up command rewrote. */
 const clearTheWay = Effect.fnUntraced(function* (repository: Repository, path: string, commit: string) {

@@ -1,7 +1,6 @@
 import { Option, Schema } from "effect"
 import { parseJson } from "../../system/lines.ts"
 import { isoTime } from "../../time.ts"
-import { commandFor } from "../../workers/refusals.ts"
 import { keyOf } from "../earlier.ts"
 import { isFinished, nameKey, rankOf, TaskRecord } from "../record.ts"
 
@@ -77,7 +76,8 @@ const standIn = (row: SqlRow): TaskRecord => {
     attempts: Number(row[1]),
     work: null,
     commit: null,
-    error: state === "failed" ? `${damage} ${commandFor("task cancel", { name })} gives it up.` : null,
+    error: state === "failed" ? damage : null,
+    advice: state === "failed" ? [{ action: "task cancel", task: name, to: "give it up" }] : undefined,
     detail: state === "failed" ? null : damage,
     resetsAt: null,
     landings: [],

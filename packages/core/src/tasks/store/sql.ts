@@ -1,6 +1,5 @@
 import { TaskStoreError } from "@muster/contracts"
 import { Effect } from "effect"
-import { commandFor } from "../../workers/refusals.ts"
 import { keyOf } from "../earlier.ts"
 import { isFinished, nameKey, type TaskRecord } from "../record.ts"
 import type { ReadyQuery, TaskQuery, TaskStoreService } from "../TaskStore.ts"
@@ -141,8 +140,8 @@ export const makeSqlStore = (run: RunSql, dialect: Dialect, isShared: boolean): 
 
   const update: TaskStoreService["update"] = Effect.fnUntraced(function* (record) {
     if (record.isDamaged && record.state !== "cancelled") {
-      const advice = `${commandFor("task cancel", record)} gives it up, and then it can be added again.`
-      return yield* new TaskStoreError({ message: `${record.name} is damaged. ${advice}`, isPassing: false })
+      const advice = [{ action: "task cancel", task: record.name, to: "give it up, so that it can be added again" }]
+      return yield* new TaskStoreError({ message: `${record.name} is damaged.`, advice, isPassing: false })
     }
     // What is left of a damaged record is kept.
     const next = { ...record, version: record.version + 1 }

@@ -1,5 +1,6 @@
 import { fullName, type Worker } from "@muster/contracts"
 import { quote } from "shell-quote"
+import { HOW_TO_END } from "../../tasks/verdict.ts"
 import { type Tracker, trackerCommands } from "./trackers.ts"
 
 export interface Assignment {
@@ -29,8 +30,7 @@ const issueSteps = (issueId: string, tracker: Tracker | undefined): string => {
 export const workerPrompt = ({ name, task, issueId, tracker, inWorktree }: Assignment): string =>
   [
     `You are ${name}, a worker in a team. A coordinator reads the last message of each of your turns.`,
-    "Work on your own until the task is done or you are blocked. To ask something, end your turn with the question. " +
-      "Otherwise end with a short summary, and a last line of COMPLETED or BLOCKED: <reason>.",
+    `Work on your own until the task is done or you are blocked. To ask something, end your turn with the question. ${HOW_TO_END}`,
     inWorktree && "You are in a git worktree of your own. Commit your work on its branch, and never push.",
     issueId !== undefined && issueSteps(issueId, tracker),
     task !== undefined && `Your task:\n\n${task}`,

@@ -1,6 +1,6 @@
 import { type Duration, Effect } from "effect"
 import type { ModelRequest } from "../script/request.ts"
-import { type Call, defaultReply, type Step } from "../script/steps.ts"
+import { type Call, unscripted, type Step } from "../script/steps.ts"
 import type { DoubleSession, Happening, Result } from "./AgentDouble.ts"
 
 /** The scripted model's steps, and two more that only an in-memory agent can take. */
@@ -67,7 +67,7 @@ const playScript = Effect.fnUntraced(function* (stage: Stage, prompt: string) {
     if (stage.steering.length > 0) return undefined
   }
   if (answer === undefined) {
-    answer = defaultReply(prompt)
+    answer = unscripted(request)
     yield* Effect.delay(
       stage.session.record({ type: "output", output: { type: "text", text: answer, final: true } }),
       MOMENT,

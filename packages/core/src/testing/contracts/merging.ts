@@ -62,13 +62,13 @@ export const mergingContract = <R = never>(
       name: `${strategy} checks the merged result, moves the target once, and leaves no worker, worktree or branch`,
       run: Effect.gen(function* () {
         const [main, dir] = [yield* repo, yield* hire("ada", "a.txt", "b.txt")]
-        yield* put(main, "mine.txt")
+        const base = yield* put(main, "mine.txt")
         yield* writeFileString(`${main}/src/app.txt`, "edited\n")
         const options = { strategy, check: "cat a.txt mine.txt", key: "k" }
         const result = yield* merge("ada", options)
         const log = yield* logOf("main")
         const commit = log[0]?.id ?? ""
-        const rest = { worker: "ada", into: "main", commit, conflicts: [], reason: null }
+        const rest = { worker: "ada", into: "main", commit, base, conflicts: [], reason: null }
         yield* expectEqual(result, { ...rest, status: "merged", output: "ada\nmine.txt\n" })
         yield* expectEqual([log[0]?.message, log.length], [message, commits])
         yield* expectEqual(
@@ -81,7 +81,10 @@ export const mergingContract = <R = never>(
         )
         yield* expectEqual(yield* merge("ada", options), { ...rest, status: "merged", output: null })
         yield* expectEqual(yield* merge("ada"), { ...rest, status: "nothing", output: null })
-        yield* expectEqual([yield* merging.landed("ada"), yield* tipOf("main")], [{ into: "main", commit }, commit])
+        yield* expectEqual(
+          [yield* merging.landed("ada"), yield* tipOf("main")],
+          [{ into: "main", commit, base }, commit],
+        )
       }),
     })),
     {
@@ -152,7 +155,20 @@ export const mergingContract = <R = never>(
           ["merged", "merged", "merged"],
         )
         const log = (yield* logOf("main")).toReversed()
-        yield* expectEqual([log[1]?.message, log.slice(2).map(({ id }) => id)], ["Write mine.txt", guarded.slice(1)])
+        yield* expectEqual(
+          [
+            log[1]?.message,
+            log
+              .slice(2)
+              .map(({ id }) => id)
+              .sort(),
+          ],
+          ["Write mine.txt", results.map(({ commit }) => commit ?? "").sort()],
+        )
+        yield* expectEqual(
+          log.slice(2).filter(({ id }) => !guarded.includes(id)),
+          [],
+        )
       }),
     },
     {
@@ -164,7 +180,7 @@ export const mergingContract = <R = never>(
         yield* hire("ada", "a.txt")
         const { commit } = yield* merge("ada", { into: "next" })
         yield* expectEqual([yield* tipOf("next"), yield* tipOf("main")], [commit, start])
-        yield* expectEqual(yield* merging.landed("ada"), { into: "next", commit: commit ?? "" })
+        yield* expectEqual(yield* merging.landed("ada"), { into: "next", commit: commit ?? "", base: start })
 
         const other = yield* hire("other", "theirs.txt")
         yield* hire("bob", "b.txt")
@@ -217,17 +233,17 @@ export const mergingContract = <R = never>(
       run: Effect.gen(function* () {
         const main = yield* repo
         yield* hire("ada", "a.txt")
-        yield* put(main, "before.txt")
+        const base = yield* put(main, "before.txt")
         const commit = yield* put(main, "a.txt", "ada\n")
         const tip = yield* put(main, "after.txt")
-        yield* expectEqual(yield* merging.landed("ada"), { into: "main", commit })
+        yield* expectEqual(yield* merging.landed("ada"), { into: "main", commit, base })
         const result = yield* merge("ada")
         yield* expectEqual([result.status, result.commit, yield* tipOf("main")], ["nothing", commit, tip])
         // The next worker of that name gets the branch's name too.
         const { id } = yield* workers.get("ada")
         yield* hire("ada", "b.txt")
         yield* expectEqual([(yield* merge(id)).commit, yield* tipOf("main")], [commit, tip])
-        yield* expectEqual(yield* merging.landed(id), { into: "main", commit })
+        yield* expectEqual(yield* merging.landed(id), { into: "main", commit, base })
       }),
     },
     {

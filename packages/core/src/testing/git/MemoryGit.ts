@@ -1,5 +1,5 @@
 import { FileSystem, Path } from "@effect/platform"
-import type { FileError, WorktreeError } from "@muster/contracts"
+import { type FileError, WorktreeError } from "@muster/contracts"
 import { Context, Effect, Layer } from "effect"
 import { FileReader } from "../../system/FileReader.ts"
 import { makeStep } from "../../worktrees/layer.ts"
@@ -16,6 +16,8 @@ export class MemoryGit extends Context.Tag("muster/MemoryGit")<
     readonly commit: (dir: string, message: string) => Effect.Effect<string, WorktreeError>
     /** Makes a branch, or moves it, to the checkout's commit. `origin/main` is the remote's `main`. */
     readonly branch: (dir: string, name: string) => Effect.Effect<void, WorktreeError>
+    /** As `git reset --hard`: moves the checkout and its branch to a revision such as `main` or `main~1`. */
+    readonly reset: (dir: string, revision: string) => Effect.Effect<void, WorktreeError>
     /** A branch's commits, newest first. Empty if there is no such branch. */
     readonly log: (dir: string, branch: string) => Effect.Effect<ReadonlyArray<MemoryCommit>, WorktreeError>
   }
@@ -67,7 +69,7 @@ export const findCheckout = Effect.fnUntraced(function* (dir: string) {
     const { repo = top, branch = MAIN } = checkouts.get(top) ?? {}
     const first = repositories.has(repo) ? undefined : yield* readTree(repo)
     const repository = repositories.get(repo) ?? new Repository()
-    if (first && !repositories.has(repo)) repository.branches.set(MAIN, repository.commit(first, "Start"))
+    if (first && !repositories.has(repo)) repository.move(MAIN, repository.commit(first, "Start"))
     repositories.set(repo, repository)
     return { top, repo, branch, repository, head: repository.branches.get(branch) ?? "" }
   }
@@ -87,9 +89,20 @@ export const commitCheckout = Effect.fnUntraced(function* (dir: string, message:
   const merging = checkout?.merging
   if (merging === undefined && changedBetween(repository.filesAt(head), files).length === 0) return head
   const id = repository.commit(files, merging?.message ?? message, head, ...(merging ? [merging.commit] : []))
-  repository.branches.set(branch, id)
+  repository.move(branch, id, true)
   if (checkout !== undefined) checkouts.set(top, { ...checkout, merging: undefined })
   return id
+})
+
+const reset = Effect.fnUntraced(function* (dir: string, revision: string) {
+  const { checkouts } = yield* GitState
+  const { top, branch, repository } = yield* requireCheckout(dir)
+  const commit = repository.resolve(revision)
+  if (commit === undefined) return yield* new WorktreeError({ message: `There is no commit ${revision}.` })
+  yield* switchFiles(top, yield* readTree(top), repository.filesAt(commit))
+  repository.move(branch, commit)
+  const checkout = checkouts.get(top)
+  if (checkout !== undefined) checkouts.set(top, { ...checkout, merging: undefined })
 })
 
 export const layerMemoryGit: Layer.Layer<MemoryGit | GitState, never, GitNeeds> = Layer.provideMerge(
@@ -99,7 +112,8 @@ export const layerMemoryGit: Layer.Layer<MemoryGit | GitState, never, GitNeeds> 
       MemoryGit.of({
         commit: (dir, message) => step(commitCheckout(dir, message)),
         branch: (dir, name) =>
-          step(Effect.map(requireCheckout(dir), ({ repository, head }) => void repository.branches.set(name, head))),
+          step(Effect.map(requireCheckout(dir), ({ repository, head }) => repository.move(name, head))),
+        reset: (dir, revision) => step(reset(dir, revision)),
         log: (dir, branch) =>
           step(Effect.map(requireCheckout(dir), ({ repository }) => repository.log(repository.resolve(branch) ?? ""))),
       }),

@@ -73,6 +73,26 @@ export class Repository {
   /** The branches that were made for worktrees. */
   readonly made = new Set<string>()
 
+  /** Where each branch has been, newest first. */
+  readonly moves = new Map<string, ReadonlyArray<{ readonly commit: string; readonly isMade: boolean }>>()
+  private readonly trees = new Map<string, Tree>()
+  private readonly treeIds = new Map<string, string>()
+
+  move(branch: string, commit: string, isMade: boolean = false): void {
+    const earlier = this.branches.has(branch) ? (this.moves.get(branch) ?? []) : []
+    this.moves.set(branch, [{ commit, isMade }, ...earlier])
+    this.branches.set(branch, commit)
+  }
+
+  /** One id for equal files. */
+  tree(files: Tree): string {
+    const content = JSON.stringify([...files].sort(([a], [b]) => (a < b ? -1 : 1)))
+    const id = this.treeIds.get(content) ?? `tree-${this.treeIds.size + 1}`
+    this.treeIds.set(content, id)
+    this.trees.set(id, files)
+    return id
+  }
+
   commit(files: Tree, message: string, ...parents: ReadonlyArray<string>): string {
     const id = (this.commits.size + 1).toString(16).padStart(40, "0")
     this.commits.set(id, { id, parents, message, files })
@@ -81,16 +101,19 @@ export class Repository {
 
   /** The commit that a branch's name or an id stands for. */
   resolve(revision: string): string | undefined {
-    return this.branches.get(revision) ?? this.commits.get(revision)?.id
+    const [name = "", back = "0"] = revision.split("~")
+    let id = this.branches.get(name) ?? this.commits.get(name)?.id
+    for (let left = Number(back); left > 0; left--) id = this.commits.get(id ?? "")?.parents[0]
+    return id
   }
 
   filesAt(revision: string | undefined): Tree {
-    return this.commits.get(this.resolve(revision ?? "") ?? "")?.files ?? new Map()
+    return this.commits.get(this.resolve(revision ?? "") ?? "")?.files ?? this.trees.get(revision ?? "") ?? new Map()
   }
 
-  /** A commit and its ancestors, newest first, less those of `except`. */
-  log(id: string, except?: string): ReadonlyArray<MemoryCommit> {
-    const [reached, known] = [new Set([id]), new Set(except === undefined ? [] : this.log(except))]
+  /** Commits and their ancestors, newest first, less those of `except`. */
+  log(ids: string | ReadonlyArray<string>, except?: string | ReadonlyArray<string>): ReadonlyArray<MemoryCommit> {
+    const [reached, known] = [new Set([ids].flat()), new Set(except === undefined ? [] : this.log(except))]
     return [...this.commits.values()].reverse().filter((commit) => {
       if (!reached.has(commit.id) || known.has(commit)) return false
       for (const parent of commit.parents) reached.add(parent)
@@ -114,6 +137,8 @@ export class Repository {
   /** The commit on the first-parent line of `onto` that got the changes of `tip`, as they are or as a copy. */
   holderOf(tip: string, onto: string): string | undefined {
     let holder: string | undefined
+    const isEmpty = changedBetween(this.filesAt(this.mergeBase(tip, onto)), this.filesAt(tip)).length === 0
+    if (isEmpty && !this.contains(onto, tip)) return undefined
     for (let at: string | undefined = onto; at !== undefined; at = this.commits.get(at)?.parents[0]) {
       const { files, conflicts } = this.merge(at, tip)
       if (conflicts.length === 0 && changedBetween(files, this.filesAt(at)).length === 0) holder = at

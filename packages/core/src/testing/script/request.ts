@@ -1,4 +1,5 @@
 import type { AgentName } from "@muster/contracts"
+import { HOW_TO_REVIEW, UNATTENDED } from "../../tasks/verdict.ts"
 
 /** What an agent asked of the model, in the same terms for every agent. */
 export interface ModelRequest {
@@ -47,9 +48,18 @@ export function summarize(
 /** Text that the prompt contains, a pattern that it matches, or a test of the whole request. */
 export type RequestMatcher = string | RegExp | ((request: ModelRequest) => boolean)
 
-/** A title request quotes the prompt, so only a function can match housekeeping. */
+/** Matches the request to a task's reviewer. */
+export const isReview = ({ kind, prompt }: ModelRequest): boolean => kind === "turn" && prompt.includes(HOW_TO_REVIEW)
+
+/** The prompt of the task that the agent has been briefed for, if any. */
+export const taskOf = ({ kind, history }: ModelRequest): string | undefined => {
+  const briefed = kind === "turn" ? history.find((text) => text.includes(UNATTENDED)) : undefined
+  return briefed?.slice(0, briefed.lastIndexOf("\n\n---", briefed.indexOf(UNATTENDED)))
+}
+
+/** A title request quotes the prompt, and so does a review, so only a function can match those. */
 export function matches(matcher: RequestMatcher, request: ModelRequest): boolean {
   if (typeof matcher === "function") return matcher(request)
-  if (request.kind === "title" || request.kind === "compaction") return false
+  if (request.kind === "title" || request.kind === "compaction" || isReview(request)) return false
   return typeof matcher === "string" ? request.prompt.includes(matcher) : request.prompt.search(matcher) >= 0
 }

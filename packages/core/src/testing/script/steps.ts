@@ -1,6 +1,6 @@
 import type { FailureCause } from "@muster/contracts"
 import type { Gate } from "./Gate.ts"
-import type { ModelRequest } from "./request.ts"
+import { isReview, type ModelRequest, taskOf } from "./request.ts"
 
 export type ToolInput = Readonly<Record<string, unknown>>
 
@@ -128,6 +128,13 @@ export function defaultReply(prompt: string): string {
   return `Reply to: ${[...prompt.trim()].slice(0, ECHOED_CHARACTERS).join("")}`.trimEnd()
 }
 
+/** A task's agent says that it is complete, under the first line of its prompt, and its reviewer approves. */
+export const unscripted = (request: ModelRequest): string => {
+  if (isReview(request)) return "APPROVED"
+  const task = taskOf(request)
+  return task === undefined ? defaultReply(request.prompt) : `${task.split("\n", 1)[0]}\nCOMPLETED`
+}
+
 /** The steps of one response: those after the calls already answered, up to and including the next call. */
 export function stepsDue(script: ReadonlyArray<Step>, request: ModelRequest): ReadonlyArray<Step> {
   const due: Array<Step> = []
@@ -143,5 +150,5 @@ export function stepsDue(script: ReadonlyArray<Step>, request: ModelRequest): Re
     const output = step.output(request)
     return output.type === "text" && output.final
   })
-  return answered ? due : [...due, say(defaultReply(request.prompt))]
+  return answered ? due : [...due, say(unscripted)]
 }

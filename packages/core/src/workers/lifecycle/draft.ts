@@ -9,7 +9,7 @@ import {
   type WorkerMode,
   type WorkerRecord,
 } from "@muster/contracts"
-import { Effect } from "effect"
+import { Effect, Struct } from "effect"
 import { agentHome, agentNamed } from "../../agents/Agents.ts"
 import { AgentSessionScanner } from "../../history/AgentSessionScanner.ts"
 import { projectRoot } from "../../history/projectRoot.ts"
@@ -41,6 +41,15 @@ const FOR_A_SESSION: ReadonlyArray<Advice> = [
   { options: { dir: "PATH" }, to: "work in another" },
 ]
 
+const WORKTREE_FIELDS = [
+  "worktree_path",
+  "main_repo_path",
+  "worktree_branch",
+  "worktree_base",
+  "worktree_target",
+  "worktree_start",
+] as const
+
 const invalid = (message: string): InvalidInputError => new InvalidInputError({ message })
 
 const sessionToResume = ({
@@ -70,6 +79,12 @@ export const withOrigin = (
     const { from, checkout, base, branch, dir, into } = request
     if (checkout !== undefined && (from ?? base ?? branch) !== undefined)
       return yield* invalid("--checkout goes on with a branch as it is, so it takes no --from, --base or --branch.")
+    if (request.takeOver !== undefined)
+      return {
+        ...request,
+        dir: (yield* (yield* SessionRegistry).resolve(request.takeOver)).project_path,
+        worktree: false,
+      }
     if (from === undefined) return request
     if ((base ?? dir) !== undefined)
       return yield* invalid("--from says where to start, so it takes no --base or --dir.")
@@ -110,7 +125,11 @@ export const draft = (
     const homes = session ? yield* Effect.orElseSucceed(homesOf(agent), () => []) : []
     const home = homes.find((it) => session?.transcriptPath.startsWith(`${it}/`)) ?? (yield* agentHome(agent))
     const now = yield* nowIso
+    const before =
+      request.takeOver === undefined ? undefined : yield* (yield* SessionRegistry).resolve(request.takeOver)
     const record = newRecord({
+      ...(before && Struct.pick(before, ...WORKTREE_FIELDS)),
+      ...(request.readOnly && { read_only: true }),
       session_id: WorkerId.make(yield* randomHex),
       project_path: dir,
       project_root: yield* projectRoot(dir),

@@ -11,13 +11,13 @@ import { Effect } from "effect"
 import { SessionRegistry } from "../../registry/SessionRegistry.ts"
 import { isGone, isOpen } from "../../registry/states.ts"
 import { Settings } from "../../settings/Settings.ts"
-import { CHECK_PORT } from "../../worktrees/commands.ts"
+import { CHECK_PORT, PORTS_EACH } from "../../worktrees/commands.ts"
 import { claimName } from "../names.ts"
 
 const runs = (record: WorkerRecord): boolean => !isGone(record)
 
-/** Stopped workers use nothing, and a swarm has its own limit. */
-const counts = (record: WorkerRecord): boolean => runs(record) && record.swarm === null
+/** Stopped workers use nothing, a swarm has its own limit, and a reviewer must find room among the work that awaits it. */
+export const counts = (record: WorkerRecord): boolean => runs(record) && record.swarm === null && !record.read_only
 
 /** A spawn that failed owns nothing, not even its key. */
 export const hasKey =
@@ -40,8 +40,6 @@ export const checkNoHolder = (
     ],
   })
 }
-
-const PORTS_EACH = 10
 
 /** Its own again if that is free. A stopped worker keeps its ports, since its servers may still run. */
 const freePort = ({ port }: WorkerRecord, others: ReadonlyArray<WorkerRecord>): number => {

@@ -83,10 +83,15 @@ const enrol = (
 ): Effect.Effect<WorkerRecord, SpawnError, Agents | FileSystem.FileSystem | Host | SessionRegistry | Settings> =>
   Effect.gen(function* () {
     const { env = {}, model, plugins = [] } = request
-    const { home, pluginArguments = () => [] } = yield* agentOf(record)
-    const args = [...plugins.flatMap(pluginArguments), ...(request.args ?? [])]
+    const { home, pluginArguments = () => [], readOnlyArguments = [] } = yield* agentOf(record)
+    const args = [
+      ...plugins.flatMap(pluginArguments),
+      ...(request.args ?? []),
+      ...(request.readOnly ? readOnlyArguments : []),
+    ]
     const skipPermissions =
-      request.skipPermissions ?? (!request.ask && (yield* Settings.current).defaults.skip_permissions)
+      request.skipPermissions ??
+      (!request.ask && !request.readOnly && (yield* Settings.current).defaults.skip_permissions)
     const namesHome = Boolean((yield* Host).env[home.variable ?? ""])
     yield* saveLaunch(record.session_id, { args, env, model, skipPermissions, namesHome })
     return yield* register("worker_started", record, request.name)

@@ -1,16 +1,32 @@
-import type { SendResult, Worker } from "@muster/contracts"
-import { Effect } from "effect"
+import type { SendResult, Worker, WorkerRecord } from "@muster/contracts"
+import { Clock, Effect } from "effect"
+import { unloggedTurns } from "../store/trace.ts"
 import { type ControlError, type SpawnError, Workers } from "../Workers.ts"
+import { resetOf } from "./step.ts"
 
 /** Going on after a turn that didn't finish. */
 
 const GO_ON = "Your last turn ended before you had finished. Go on from where you stopped."
 
 /** Has a worker go on, ahead of its queue. A second call with the key does nothing. */
-export const goOn = (id: string, key: string): Effect.Effect<SendResult, ControlError, Workers> =>
+const goOn = (id: string, key: string): Effect.Effect<SendResult, ControlError, Workers> =>
   Effect.flatMap(Workers, ({ send }) => send(id, GO_ON, { now: true, queue: true, key }))
 
 export const isGoingOn = ({ queued }: Worker): boolean => queued.some(({ preview }) => preview === GO_ON)
+
+/** Claude Code 2.1 goes on by itself about 100 s after the reset. It gets this long to. */
+const ARMED_MS = 5 * 60_000
+
+export const limitKey = ({ at }: { readonly at: string }): string => `limit ${at}`
+
+/** Has an idle worker go on once its limit has reset: once, whoever asks. False if it isn't time yet. */
+export const continueAfterLimit = Effect.fnUntraced(function* (record: WorkerRecord, worker: Worker) {
+  const { limit } = record
+  const lateMs = limit ? (yield* Clock.currentTimeMillis) - resetOf(limit) : -1
+  if (!limit || lateMs < 0 || (lateMs < ARMED_MS && (yield* unloggedTurns(record)).isArmed)) return false
+  if (!isGoingOn(worker)) yield* goOn(worker.id, limitKey(limit))
+  return true
+})
 
 export const retry = (ref: string): Effect.Effect<Worker | null, SpawnError, Workers> =>
   Effect.gen(function* () {

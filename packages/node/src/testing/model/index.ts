@@ -1,5 +1,11 @@
 export { Gate } from "@muster/core/testing/script/Gate"
-export { BACKGROUND_NOTICE, type ModelRequest, type RequestMatcher } from "@muster/core/testing/script/request"
+export {
+  BACKGROUND_NOTICE,
+  isReview,
+  type ModelRequest,
+  type RequestMatcher,
+  taskOf,
+} from "@muster/core/testing/script/request"
 export { type ScriptedModel, startScriptedModel } from "./ScriptedModel.ts"
 export {
   ask,

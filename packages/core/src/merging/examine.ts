@@ -1,0 +1,115 @@
+import type { Held } from "@muster/contracts"
+import { Effect } from "effect"
+import { Gatekeeper, type PutBack } from "../gate/Gatekeeper.ts"
+import { someOf } from "../someOf.ts"
+import { Blocked } from "./Branches.ts"
+import { judgeAlone, passesOnce } from "./line/checks.ts"
+import { lineFor } from "./line/files.ts"
+import type { MergeOptions } from "./Merging.ts"
+import { type Lineage, lineageOf, type OwnChange, rangeOn, trialOf } from "./own.ts"
+import { amendReceipt, readReceipt } from "./receipts.ts"
+import { conflictIn, type Outcome, refuseSecrets, requireTarget, type SettledWork, type Source } from "./source.ts"
+
+/** What is asked of work before it may land: of all work, and through the gate of a task's. */
+
+/** A change that isn't empty, has no secret, and merges with the target as that was last seen. */
+export interface Fit {
+  readonly status: "fit"
+  readonly lineage: Lineage
+  readonly own: OwnChange
+  readonly onto: string
+  /** The files of the merged result. */
+  readonly tree: string
+  readonly checks: ReadonlyArray<string>
+}
+
+/** `nothing` has a commit if the target holds the work already, and none if there is no work. */
+export const screen = Effect.fnUntraced(function* (source: Source, work: SettledWork, options: MergeOptions) {
+  const { name, branch, target } = source
+  const { repo } = branch
+  const { tip } = work
+  const onto = yield* requireTarget(source)
+  const receipt = yield* readReceipt(source.id)
+  const { merge } = receipt ?? {}
+  const known = { ...source, receipt }
+  const found = yield* lineageOf(known, work.branch, tip, target.into)
+  const range = yield* rangeOn(known, found, onto)
+  if (range !== undefined) {
+    const isOwn = merge?.commit === range.commit && (!merge.isReported || (options.key && options.key === merge.key))
+    return { status: isOwn ? "merged" : "nothing", ...range } satisfies Outcome
+  }
+
+  // What an earlier squash took of this branch is the target's now.
+  const wasCopied = merge && !(yield* repo.contains(onto, merge.tip)) && (yield* repo.contains(onto, merge.commit))
+  const lineage = wasCopied ? { ...found, tookIn: [...found.tookIn, merge.tip] } : found
+  const { own, since, tree, conflicts, isEmpty } = yield* trialOf(repo, lineage, onto)
+  const base = isEmpty ? undefined : yield* repo.mergeBase(since, own.tip)
+  yield* amendReceipt(source, { tip, ...(base && { own: { tip, base } }) })
+  if (isEmpty)
+    return {
+      status: "nothing",
+      reason: `${name} has no change for ${target.into}, and stays as it is.`,
+    } satisfies Outcome
+
+  const marked = yield* branch.markersIn(own.tip, since)
+  if (marked.length > 0) {
+    const reason = `${name} has committed conflict markers in ${someOf(marked)}.`
+    return { status: "conflict", conflicts: marked, reason } satisfies Outcome
+  }
+  if (!options.allowSecrets && receipt?.clean !== tip) {
+    yield* refuseSecrets(source, tip, [since, ...(receipt?.clean ? [receipt.clean] : [])])
+    yield* amendReceipt(source, { clean: tip })
+  }
+  if (conflicts.length > 0) return conflictIn(name, target, conflicts)
+  const unpublished = yield* branch.unpublished(onto, tree)
+  if (unpublished.length > 0)
+    return yield* new Blocked({
+      message: `${name} moves the submodule ${someOf(unpublished)} to a commit that its remote lacks, so nobody else could check ${target.into} out. Push that commit from ${source.worktree.path}.`,
+    })
+  const checks = yield* repo.checksFor(options.check ?? source.terms?.check ?? receipt?.check)
+  const fit: Fit = { status: "fit", lineage, own, onto, tree, checks }
+  return fit
+})
+
+/** What the gate holds the work for. An outcome if it had to run the check, and that fails on the work as it is. */
+export const passGate = Effect.fnUntraced(function* (source: Source, { onto, tree, checks }: Fit) {
+  const { repo } = source.branch
+  const files = yield* repo.changes(onto, tree)
+  const { held, check, tests } = yield* (yield* Gatekeeper).examine({
+    repo: repo.root,
+    files,
+    read: (side, path) => repo.textAt(side === "before" ? onto : tree, path),
+    check: checks.length === 0 ? undefined : checks.join(" && "),
+  })
+  const added = new Set(files.flatMap(({ path, status }) => (status === "added" ? path : [])))
+  // The work's new tests are left out of the second run, but aren't what it is held for, unless nothing else is.
+  const pathsOf = (some: PutBack): Array<string> => {
+    const changed = [...some.keys()].filter((path) => !added.has(path))
+    return changed.length > 0 ? changed : [...some.keys()]
+  }
+  const facts = { status: "examined", files, changesTests: pathsOf(tests) } as const
+  if (held.length > 0 || checks.length === 0 || check.size + tests.size === 0) return { ...facts, held }
+
+  const line = yield* lineFor(repo, source.target)
+  const putBack = (...all: ReadonlyArray<PutBack>): ReturnType<typeof repo.graft> => {
+    const edits = all.flatMap((some) => [...some])
+    return repo.graft(
+      tree,
+      [onto],
+      new Map(edits.map(([path, edit]) => [path, edit === "before" ? { from: onto } : edit])),
+    )
+  }
+  const passes = (commit: string): ReturnType<typeof passesOnce> => passesOnce(line, { commit, onto, checks })
+  if (yield* passes(yield* putBack(check, tests))) return { ...facts, held }
+  const failure = yield* judgeAlone(line, { commit: yield* putBack(), onto, checks })
+  if (failure !== undefined) return failure
+  const isCheck = check.size > 0 && (tests.size === 0 || !(yield* passes(yield* putBack(check))))
+  const found: Held = isCheck
+    ? {
+        reason: "check",
+        paths: pathsOf(check),
+        detail: "The check passes only with this work's version of what it runs.",
+      }
+    : { reason: "tests", paths: pathsOf(tests), detail: "The check fails with the tests as the target has them." }
+  return { ...facts, held: [found] }
+})

@@ -1,0 +1,70 @@
+import { dollars } from "@muster/contracts"
+import { Effect, Option, Schema } from "effect"
+import { FileReader } from "../system/FileReader.ts"
+import { removePrivate, writePrivate } from "../system/privateFiles.ts"
+import { randomHex } from "../workers/names.ts"
+import { costOfTask } from "./cost.ts"
+import type { TaskRecord } from "./record.ts"
+import { TaskStore } from "./TaskStore.ts"
+
+/** A run's budgets: its own, and any that is given while it is the one at work. Each counts from when it was given. */
+
+const Given = Schema.Struct({ id: Schema.String, usd: Schema.Number })
+export type GivenBudget = typeof Given.Type
+
+export const newBudget = (usd: number): Effect.Effect<GivenBudget> => Effect.map(randomHex, (id) => ({ id, usd }))
+
+const ENDING = ".budget"
+
+/** Leaves a budget for whichever run holds this lock. */
+export const postBudget = (lock: string, budget: GivenBudget): ReturnType<typeof writePrivate> =>
+  writePrivate(`${lock}.${budget.id}${ENDING}`, JSON.stringify(budget))
+
+export const takePostedBudgets = Effect.fnUntraced(function* (lock: string) {
+  const [reader, folder] = [yield* FileReader, lock.slice(0, lock.lastIndexOf("/"))]
+  const paths = (yield* reader.list(folder)).map(({ name }) => `${folder}/${name}`)
+  const texts = yield* Effect.forEach(
+    paths.filter((path) => path.startsWith(`${lock}.`) && path.endsWith(ENDING)),
+    (path) => Effect.zipLeft(reader.readText(path), removePrivate(path)),
+  )
+  return texts.flatMap((text) => Option.toArray(Schema.decodeUnknownOption(Schema.parseJson(Given))(text)))
+})
+
+export class RunBudgets {
+  /** By its id: each budget, and what the run had spent when it was given. */
+  private readonly budgets = new Map<string, { readonly usd: number; readonly from: number }>()
+  /** By task: its cost when last seen. */
+  private readonly costs = new Map<string, number>()
+  private held: ReadonlyArray<string> = []
+  private spent = 0
+
+  get isSet(): boolean {
+    return this.budgets.size > 0
+  }
+
+  add({ id, usd }: GivenBudget): void {
+    if (!this.budgets.has(id)) this.budgets.set(id, { usd, from: this.spent })
+  }
+
+  /** Counts what the tasks have cost since they were last seen, also those that the run has held until now. */
+  readonly count = Effect.fnUntraced(function* (this: RunBudgets, held: ReadonlyArray<TaskRecord>) {
+    const left = this.held.filter((id) => !held.some((task) => task.id === id))
+    this.held = held.map(({ id }) => id)
+    for (const task of [
+      ...held,
+      ...(this.isSet && left.length > 0 ? yield* (yield* TaskStore).list({ ids: left }) : []),
+    ]) {
+      const { costUsd = 0 } = costOfTask(task)
+      this.spent += costUsd - (this.costs.get(task.id) ?? costUsd)
+      this.costs.set(task.id, costUsd)
+    }
+  })
+
+  /** Why nothing more may be spent, if that is so. */
+  get whySpent(): string | undefined {
+    const over = [...this.budgets.values()].find(({ usd, from }) => this.spent - from >= usd)
+    return (
+      over && `The run's budget of ${dollars(over.usd)} is spent (${dollars(this.spent - over.from)} at list prices).`
+    )
+  }
+}

@@ -1,0 +1,382 @@
+import { advise, type Held, type Worker } from "@muster/contracts"
+import { Clock, Effect } from "effect"
+import { Blocked } from "../merging/Branches.ts"
+import { passGate, screen } from "../merging/examine.ts"
+import { heldInWords, stage, type Trouble, troubleIn } from "../merging/handBack.ts"
+import { merge } from "../merging/merge.ts"
+import {
+  blockedBy,
+  lockWorktree,
+  type Outcome,
+  prepare,
+  requireTarget,
+  settle,
+  type Source,
+  unresolvedIn,
+  whyNotAtRest,
+} from "../merging/source.ts"
+import { SessionRegistry } from "../registry/SessionRegistry.ts"
+import { someOf } from "../someOf.ts"
+import { endBackground } from "../workers/background.ts"
+import { Workers } from "../workers/Workers.ts"
+import type { Moment, Sighting } from "./assess.ts"
+import { afterHandBack, commitMessage, reviewRequest } from "./briefing.ts"
+import { advance, change } from "./change.ts"
+import { ThisMachine } from "./machine.ts"
+import {
+  becomes,
+  type Changes,
+  leaving,
+  merged,
+  type Rest,
+  resting,
+  type Stage,
+  type TaskRecord,
+  telling,
+  toGoOn,
+  toRetry,
+  type Work,
+} from "./record.ts"
+import { type Answer, askReviewer, dismissReviewer, reviewerOf } from "./reviewer.ts"
+import { otherLanding, setTerms } from "./start.ts"
+import { targetOf } from "./targets.ts"
+import { readReview, readVerdict } from "./verdict.ts"
+
+/**
+ * The way of work that its agent calls complete:
+ *
+ *     commit → gate → reviewer → line → merged
+ *        └───────┴────────┴────────┴──→ one hand-back, or a rest that says what it needs
+ *
+ * Each stage ends by storing what comes next, with the commit that it saw, so none is lost to a kill or done twice.
+ */
+
+const BACKGROUND_SECONDS = 60
+/** A worktree that changes this often with no turn has something writing to it. */
+const MOST_ROUNDS = 5
+const OUTPUT = { kept: 16_000, linesShown: 20 }
+const LAST_WORDS = 300
+const NOT_OURS = "The task was cancelled, or retried elsewhere, so this attempt may no longer merge."
+
+/** A task whose worker has ended a turn well. */
+export interface Finished extends Sighting {
+  readonly worker: Worker
+  readonly work: Work
+  readonly turn: string
+  readonly moment: Moment
+}
+
+const sourceFor = Effect.fnUntraced(function* ({ task, worker }: Finished) {
+  return yield* prepare(worker.id, yield* targetOf(task))
+})
+
+const rest = Effect.fnUntraced(function* (
+  { task, turn }: Finished,
+  how: Omit<Rest, "at" | "turn">,
+  more: Changes = {},
+) {
+  const facts = resting({ ...how, turn, at: yield* Clock.currentTimeMillis })
+  yield* advance(task, { ...more, ...facts, work: { ...more.work, ...facts.work } })
+})
+
+/** It is before a person, whose `merge` overrides the gate and the reviewer. A secret takes a flag of its own. */
+const toPerson = (at: Finished, detail: string, held: ReadonlyArray<Held> = []): ReturnType<typeof rest> => {
+  const { worker, moment } = at
+  const hasSecret = held.some(({ reason }) => reason === "secret")
+  const options = { ...(moment.isShared && { push: true }), ...(hasSecret && { commit: true, allowSecrets: true }) }
+  const advice = [
+    advise("diff", worker, { to: "read it" }),
+    advise("merge", worker, { options, to: held.length > 0 ? "merge it anyway" : "merge it" }),
+    toGoOn(worker),
+  ]
+  return rest(
+    at,
+    { because: "review", detail, advice },
+    { held: held.length > 0 ? held : undefined, work: { stage: undefined } },
+  )
+}
+
+const WHAT: Readonly<Record<Trouble["cause"], string>> = {
+  conflict: "a conflict with its target",
+  check: "the failed check",
+  hook: "what a git hook refused",
+  worktree: "the state of its worktree",
+  gate: "what the gate found",
+  reviewer: "what the reviewer found",
+}
+
+/** The one way back to the agent. False, with nothing done, once the task has had all of its hand-backs. */
+const handBack = Effect.fnUntraced(function* (at: Finished, source: Source, trouble: Trouble, detail: string) {
+  const { task, work, turn, moment } = at
+  const { handBacks = 0, toldOf = [] } = work
+  if (handBacks >= moment.settings.hand_backs) return false
+  const isCommitted = (yield* source.branch.read).uncommitted.length === 0 || trouble.cause === "conflict"
+  const message = afterHandBack(yield* stage(source, trouble), isCommitted)
+  const what = WHAT[trouble.cause]
+  yield* advance(task, {
+    ...becomes("running", { detail: `It is to mend ${what}.` }),
+    work: {
+      ...telling(work, turn, message),
+      stage: undefined,
+      handBacks: handBacks + 1,
+      // Where nothing could be committed, the next commit still has all that the last one was to have.
+      handedBack: { what, isCommitted: isCommitted || work.handedBack?.isCommitted === true },
+      toldOf: trouble.cause === "gate" ? [...toldOf, ...trouble.held.map(({ reason }) => reason)] : toldOf,
+    },
+    note: { what: "handed back", detail: `${trouble.cause}: ${detail}` },
+  })
+  return true
+})
+
+/** The agent hears of each finding once. What it leaves as it is goes to a person. */
+const hold = Effect.fnUntraced(function* (at: Finished, source: Source, held: ReadonlyArray<Held>) {
+  const detail = held.map(heldInWords).join("\n")
+  const isNews = held.some(({ reason }) => !at.work.toldOf?.includes(reason))
+  if (isNews && (yield* handBack(at, source, { cause: "gate", held }, detail))) return
+  yield* toPerson(at, `The gate holds its work.\n${detail}`, held)
+})
+
+/** An agent that was refused its tools may call that done. */
+const aboutNoChange = ({ reply }: Finished): string => {
+  const refused = [...new Set(reply?.denials.map(({ tool }) => tool))].join(", ")
+  const words = readVerdict(reply?.text ?? "").summary.slice(-LAST_WORDS)
+  return `It changed nothing${refused && `, was refused ${refused}`}, and said: ${words || "nothing"}`
+}
+
+/** The worktree is no longer what was examined, so all begins again. */
+const startOver = (at: Finished): ReturnType<typeof rest> => {
+  const rounds = (at.work.rounds ?? 0) + 1
+  if (rounds < MOST_ROUNDS) return Effect.asVoid(advance(at.task, { work: { stage: undefined, rounds } }))
+  const detail = "Its worktree keeps changing though its agent is at rest. End whatever writes there."
+  return rest(at, { because: "blocked", detail }, { work: { stage: undefined, rounds: 0 } })
+}
+
+/** Acts on how an examination or a merge ended. The caller holds the worktree's lock. */
+const conclude = Effect.fnUntraced(function* (at: Finished, source: Source, outcome: Outcome) {
+  const { task, worker, moment } = at
+  const { status, because, commit, base = null, advice } = outcome
+  const reason = outcome.reason ?? status
+  if (commit) {
+    const remarks = [
+      because === "flaky" ? "The check failed once, and then passed on the same files." : [],
+      outcome.reason ?? [],
+    ].flat()
+    // The target holds the work, so that is the truth even for a task that was cancelled or moved a moment ago.
+    return yield* change(task, (stored) =>
+      Effect.succeed(
+        stored.state === "merged"
+          ? undefined
+          : { ...merged(stored, { commit, base }, remarks), leftovers: leaving(stored) },
+      ),
+    )
+  }
+  if (status === "nothing") {
+    const ways = [toGoOn(worker), advise("close", worker, { to: "count it as done" })]
+    return yield* rest(
+      at,
+      { because: "empty", detail: aboutNoChange(at), advice: ways },
+      { work: { stage: undefined } },
+    )
+  }
+  if (because === "withdrawn") return yield* startOver(at)
+  const output = outcome.output?.slice(-OUTPUT.kept)
+  if (output) yield* advance(task, { output })
+  const detail = [reason, ...(output ? output.trimEnd().split("\n").slice(-OUTPUT.linesShown) : [])].join("\n")
+  if (because === "red") {
+    const mend = [{ action: "task run", to: `go on once the check passes on ${task.into}` }]
+    const onto = yield* requireTarget(source)
+    return yield* rest(at, { because: "red", detail: `${task.into} is red by itself. ${detail}`, advice: mend, onto })
+  }
+  const trouble = troubleIn(outcome)
+  if (trouble === undefined)
+    return yield* rest(at, { because: "blocked", detail, advice: advice ?? [{ action: "task run", to: "try again" }] })
+  if (yield* handBack(at, source, trouble, reason)) return
+  const error = `It was handed back ${moment.settings.hand_backs} times. ${detail}`
+  yield* advance(task, { ...becomes("failed", { error, advice: [toRetry(task)] }), work: { stage: undefined } })
+})
+
+const orBlocked = Effect.fnUntraced(function* <E, R>(
+  at: Finished,
+  source: Source,
+  stages: Effect.Effect<unknown, E | Blocked, R>,
+) {
+  const result = yield* Effect.either(stages)
+  if (result._tag === "Right") return
+  const error = result.left
+  if (!(error instanceof Blocked)) return yield* Effect.fail(error)
+  yield* error.held ? hold(at, source, [error.held]) : conclude(at, source, blockedBy(error))
+})
+
+/** Notes the agent's summary, and what else a reader should know of its turn. */
+const sumUp = Effect.fnUntraced(function* ({ task, work, turn, reply, record }: Finished, summary: string) {
+  if (work.summedUp === turn) return task
+  const ended = record === undefined ? [] : yield* endBackground(record, `${BACKGROUND_SECONDS} seconds`)
+  const refused = [...new Set(reply?.denials.map(({ tool }) => tool))]
+  const remarks = [
+    ...(work.remarks ?? []),
+    ...(ended.length === 0 ? [] : [`What it left running was ended after ${BACKGROUND_SECONDS} s: ${someOf(ended)}.`]),
+    ...(refused.length === 0 ? [] : [`Its agent was refused ${someOf(refused)}.`]),
+  ]
+  const { handedBack } = work
+  const whole = handedBack?.isCommitted
+    ? task.summary
+    : handedBack || !task.summary
+      ? summary
+      : `${task.summary}\n\n${summary}`
+  return yield* advance(task, (stored) => ({
+    summary: whole?.slice(-OUTPUT.kept),
+    work: { summedUp: turn, nudges: 0, rounds: 0, remarks: [...new Set(remarks)], reviewer: undefined },
+    leftovers: leaving(stored, work.key),
+    note: { what: "completed", detail: summary.split("\n", 1)[0] ?? "" },
+  }))
+})
+
+/** Commits the work, and takes it through the gate. */
+export const examine = Effect.fnUntraced(function* (given: Finished) {
+  const { summary } = readVerdict(given.reply?.text ?? "")
+  const task = yield* sumUp(given, summary)
+  if (!task?.work) return
+  const at = { ...given, task, work: task.work }
+  const { work, turn, moment } = at
+  yield* setTerms(task, work.key, { message: commitMessage(task, task.summary ?? "") })
+  const source = yield* sourceFor(at)
+  yield* lockWorktree(source)
+  // The end of its background work may have begun another turn.
+  if (!(yield* isSameTurn(at))) return
+
+  const stages = Effect.gen(function* () {
+    const message = commitMessage(task, summary, work.handedBack?.isCommitted ? work.handedBack.what : undefined)
+    const settled = yield* settle({ ...source, message }, { commit: true })
+    if (settled.unresolved.length > 0) return yield* conclude(at, source, unresolvedIn(source, settled.unresolved))
+    const fit = yield* screen(source, settled, {})
+    if (fit.status !== "fit") return yield* conclude(at, source, fit)
+    const gate = yield* passGate(source, fit)
+    if (gate.status !== "examined") return yield* conclude(at, source, gate)
+
+    const isReviewed = task.autoMerge && reviewerOf(task, moment) !== undefined
+    // Whether the task needs its tests changed is the one finding that a reviewer may overrule.
+    if (gate.held.some(({ reason }) => reason !== "tests" || !isReviewed)) return yield* hold(at, source, gate.held)
+    yield* advance(task, { work: { handedBack: undefined } })
+    if (!task.autoMerge)
+      return yield* toPerson(at, ["Its work is ready for review.", ...(work.remarks ?? [])].join(" "))
+    const { onto, tree } = fit
+    const { held, changesTests } = gate
+    const next: Stage = {
+      next: isReviewed ? "review" : "land",
+      turn,
+      tip: settled.tip,
+      root: source.branch.repo.root,
+      onto,
+      tree,
+      held,
+      changesTests,
+    }
+    yield* advance(task, {
+      work: { stage: next },
+      note: { what: "examined", detail: held.map(heldInWords).join("\n") || "The gate found nothing." },
+    })
+  })
+  yield* orBlocked(at, source, stages)
+}, Effect.scoped)
+
+const isSameTurn = Effect.fnUntraced(function* ({ worker: { id }, turn }: Finished) {
+  const worker = yield* (yield* Workers).get(id)
+  const isAtRest = worker.state !== "closed" && whyNotAtRest(worker) === undefined
+  return isAtRest && (yield* (yield* SessionRegistry).resolve(id)).last_turn === turn
+})
+
+/** Nothing has been said to the worker, and nothing has been written to its worktree, since this stage saw it. */
+const isAsExamined = Effect.fnUntraced(function* (at: Finished, source: Source, { tip }: Stage) {
+  if (!(yield* isSameTurn(at))) return false
+  const now = yield* source.branch.read
+  return now.tip === tip && now.uncommitted.length === 0
+})
+
+export const review = Effect.fnUntraced(function* (at: Finished, examined: Stage, isSpent: () => boolean) {
+  const source = yield* sourceFor(at)
+  const { repo } = source.branch
+  const { tip, onto, tree, held, changesTests } = examined
+  const files = (yield* repo.changes(onto, tree)).map(({ path }) => path)
+  const patch = yield* Effect.orElseSucceed(repo.patch(onto, tree), () => undefined)
+  const base = (yield* repo.mergeBase(onto, tip)) ?? onto
+  const request = reviewRequest(at.task, { patch, files, base, held, changesTests })
+  const answer = yield* askReviewer(at, examined, request, isSpent)
+  if (answer === undefined) return
+  yield* lockWorktree(source)
+  if (yield* isSameTurn(at)) yield* orBlocked(at, source, heed(at, source, examined, answer))
+  // Only now, so that a kill before this finds the same answer again.
+  yield* dismissReviewer(at.task)
+}, Effect.scoped)
+
+const heed = Effect.fnUntraced(function* (at: Finished, source: Source, examined: Stage, answer: Answer) {
+  const { held } = examined
+  if (!(yield* isAsExamined(at, source, examined)))
+    return yield* toPerson(at, "Its worktree changed while it was being reviewed.", held)
+  if ("failure" in answer) return yield* toPerson(at, `Its reviewer failed: ${answer.failure}`, held)
+
+  const verdict = readReview(answer.text)
+  const words = answer.text.trim().slice(-OUTPUT.kept)
+  yield* advance(at.task, { review: words, note: { what: "reviewed", detail: verdict } })
+  if (verdict === "nothing")
+    return yield* toPerson(at, `Its reviewer gave no verdict. It said: ${words.slice(-LAST_WORDS) || "nothing"}`, held)
+  if (verdict === "changes") {
+    if (yield* handBack(at, source, { cause: "reviewer", reason: words }, words.slice(-LAST_WORDS))) return
+    return yield* toPerson(at, `Its reviewer still asks for changes: ${words.slice(-LAST_WORDS)}`, held)
+  }
+  if (held.length > 0 && verdict === "approved") return yield* hold(at, source, held)
+  yield* advance(at.task, { work: { stage: { ...examined, next: "land" } } })
+})
+
+/** Waits in the line. What lands is the commit that was examined, and only while the task is still this attempt's. */
+export const land = Effect.fnUntraced(function* (at: Finished, examined: Stage) {
+  const { task, worker, work } = at
+  const [source, { isShared }] = [yield* sourceFor(at), yield* ThisMachine]
+  const { repo } = source.branch
+  if (!(yield* isAsExamined(at, source, examined))) return yield* startOver(at)
+  const since = work.queuedAt ?? (yield* Clock.currentTimeMillis)
+  if (!(yield* advance(task, { work: { queuedAt: since }, note: { what: "in the line", detail: "" } }))) return
+
+  // An attempt that passes this has its commit on record. So of two machines' attempts, the later one to push has
+  // built on a target that holds the other's commit, and sees that here.
+  const allow = Effect.fnUntraced(function* (commit: string, base: string) {
+    if (!(yield* isAsExamined(at, source, examined)))
+      return yield* new Blocked({ message: `${worker.name} has done more since.` })
+    const stored = yield* advance(task, ({ landings, bases }: TaskRecord) => ({
+      work: { isLanding: true },
+      ...(isShared && { landings: [...new Set([...landings, commit])], bases: { ...bases, [commit]: base } }),
+    }))
+    if (stored === undefined || (yield* otherLanding(stored, repo, base, commit)))
+      return yield* new Blocked({ message: NOT_OURS })
+  })
+  const context = yield* Effect.context<Effect.Effect.Context<ReturnType<typeof allow>>>()
+  let fault: Exclude<Effect.Effect.Error<ReturnType<typeof allow>>, Blocked> | undefined
+  const merging = merge(
+    [worker.id],
+    {
+      ...source.target,
+      // What the gate had the agent take out again is still in its earlier commits.
+      strategy: work.toldOf?.includes("junk") ? "squash" : task.strategy,
+      key: `${work.key}:${task.attempts}`,
+      keep: true,
+      guard: (commit, base) =>
+        Effect.provide(allow(commit, base), context).pipe(
+          Effect.tapError((error) => Effect.sync(() => (fault = error._tag === "Blocked" ? undefined : error))),
+        ),
+      onProgress: ({ step, text }) =>
+        step === "checking"
+          ? advance(task, { note: { what: "checking", detail: text } }).pipe(Effect.provide(context), Effect.ignore)
+          : Effect.void,
+    },
+    { since, wantsOutput: false },
+  )
+  const [result] = yield* merging
+  if (fault !== undefined) return yield* fault
+  if (result === undefined) return
+  const tip = isShared && !result.commit ? yield* requireTarget(source) : undefined
+  const other = tip && (yield* otherLanding(task, repo, tip))
+  if (!result.commit && !other && !(yield* advance(task, { work: { isLanding: false } }))) return
+  yield* lockWorktree(source)
+  // A message that came during the check has its turn first.
+  if (!result.commit && !other && !(yield* isSameTurn(at))) return
+  yield* orBlocked(at, source, conclude(at, source, other ? { status: "nothing", ...other } : result))
+}, Effect.scoped)
