@@ -273,3 +273,62 @@ describe("what doesn't answer is ended and named, and leaves nothing behind", ()
       }),
     )
 })
+
+describe("outside the checkout", () => {
+  const configure = ({ home }: Box, folder: string) =>
+    write(`${home}/.muster/config.json`, JSON.stringify({ worktrees: { folder } }))
+
+  test(
+    "a worktree is private, and belongs to its project even once it is gone",
+    Effect.fnUntraced(function* ({ home, repo }) {
+      const worktree = yield* create({ outside: true })
+      expect(worktree.path.replace(home, "~")).toMatch(/^~\/\.muster-worktrees\/my-shop-é-\w{8}\.worktrees\/ada$/)
+      expect([fs.statSync(`${worktree.path}/..`).mode & 0o777, fs.existsSync(`${repo}/.worktrees`)]).toEqual([
+        0o700,
+        false,
+      ])
+      yield* release(worktree)
+      expect(yield* projectRoot(`${worktree.path}/src`)).toBe(repo)
+    }),
+  )
+
+  test(
+    "worktrees.folder moves the new ones, and the earlier ones carry on",
+    Effect.fnUntraced(function* (box) {
+      const earlier = [yield* create({ name: "a" }), yield* create({ name: "b", outside: true })]
+      configure(box, "~/trees")
+      const later = [yield* create({ name: "c" }), yield* create({ name: "d", outside: true })]
+      for (const { path } of later) expect(path).toContain(`${box.home}/trees/`)
+      expect((yield* prune()).removed.map(({ path }) => path).sort()).toEqual(
+        [...earlier, ...later].map(({ path }) => path).sort(),
+      )
+    }),
+  )
+
+  test(
+    "a folder that lies in the checkout after all is hidden from git",
+    Effect.fnUntraced(function* (box) {
+      configure(box, `${box.repo}/trees`)
+      yield* create()
+      expect(box.git(box.repo, "status", "--porcelain", "-uall")).toBe("")
+    }),
+  )
+
+  test(
+    "one whose repository was moved is found from the new place, and linked again with its work",
+    Effect.fnUntraced(function* (box) {
+      const { path } = yield* create({ outside: true })
+      write(`${path}/notes.txt`, "work\n")
+      box.git(path, "add", "notes.txt")
+      const repo = `${box.home}/store`
+      fs.renameSync(box.repo, repo)
+      yield* Effect.gen(function* () {
+        const { disconnected, reconnect } = yield* Worktrees
+        expect(yield* disconnected).toEqual([{ repo, recordedPath: path, path }])
+        yield* Effect.flatMap(disconnected, Effect.forEach(reconnect))
+        expect([yield* disconnected, yield* projectRoot(path)]).toEqual([[], repo])
+      }).pipe(Effect.provide(box.layer({}, repo)))
+      expect(box.git(path, "status", "--porcelain")).toBe("A  notes.txt")
+    }),
+  )
+})

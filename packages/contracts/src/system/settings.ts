@@ -138,6 +138,12 @@ export const SettingsValues = Schema.Struct({
     checks_at_once: whole(1, 1),
     /** How many changes one check may cover. */
     batch: whole(1, 100),
+    /** Where all new worktrees go. */
+    folder: setting(
+      Schema.NullOr(Schema.String.pipe(Schema.pattern(/^(\/|~\/|~$)/))),
+      null,
+      "a folder's whole path, such as ~/worktrees",
+    ),
     /** More folders of disposable worktrees, which the scan leaves out. */
     dirs: setting(Schema.Array(NotBlank), [], 'a list of folders, such as ["~/worktrees"]'),
   }),

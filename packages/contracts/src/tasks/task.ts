@@ -10,7 +10,18 @@ const Names = Schema.Array(Schema.String)
 
 /** What a task hands on to `spawn`. Its worker always gets a new session and a worktree, on the machine that takes it. */
 export const TaskSpawnOptions = Schema.Struct(
-  Struct.omit(SpawnRequest.fields, "prompt", "name", "resume", "worktree", "swarm", "machine", "takeOver", "readOnly"),
+  Struct.omit(
+    SpawnRequest.fields,
+    "prompt",
+    "name",
+    "resume",
+    "worktree",
+    "outside",
+    "swarm",
+    "machine",
+    "takeOver",
+    "readOnly",
+  ),
 )
 export type TaskSpawnOptions = typeof TaskSpawnOptions.Type
 

@@ -29,6 +29,8 @@ export const SpawnRequest = Schema.Struct({
   from: optional(Schema.String),
   /** An existing branch to go on with. */
   checkout: optional(Schema.String),
+  /** Its worktree lies outside the checkout, as a task's does. */
+  outside: optional(Schema.Boolean),
   /** A worker whose worktree it goes on in, as that is. That one can then be closed, and the worktree stays. */
   takeOver: optional(Schema.String),
   /** It may read, and write nothing. It doesn't count towards `max_workers`. */

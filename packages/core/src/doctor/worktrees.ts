@@ -2,6 +2,7 @@ import type { WorkerRecord } from "@muster/contracts"
 import { Effect } from "effect"
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import { isOpen } from "../registry/states.ts"
+import { FileReader } from "../system/FileReader.ts"
 import { isWithin } from "../system/paths.ts"
 import { repositoryGone } from "../worktrees/links.ts"
 import { type DisconnectedWorktree, Worktrees } from "../worktrees/Worktrees.ts"
@@ -39,7 +40,7 @@ const reconnect = (lost: DisconnectedWorktree): Repair =>
     const isTaken = yield* worktrees.isRepository(from)
     const isMoved = ({ worktree_path, project_path }: WorkerRecord): boolean =>
       worktree_path === lost.recordedPath || (!isTaken && isWithin(project_path, from))
-    if (lost.path !== lost.recordedPath)
+    if (lost.path !== lost.recordedPath || from !== lost.repo)
       yield* registry.update((records) =>
         Effect.succeed(
           records.filter(isMoved).map((record) => ({ type: "worker_updated", record: relocated(record, from, lost) })),
@@ -48,14 +49,18 @@ const reconnect = (lost: DisconnectedWorktree): Repair =>
     yield* worktrees.reconnect(lost)
   })
 
+const diagnose = Effect.fnUntraced(function* (worktree: DisconnectedWorktree) {
+  const { repo, recordedPath, path } = worktree
+  const hasLink = (yield* (yield* FileReader).stat(`${path}/.git`)) !== undefined
+  const inPlace = hasLink ? `belongs to a repository that has moved to ${repo}` : "has lost its .git file"
+  const what = path === recordedPath ? inPlace : `has moved to ${path}`
+  return about(path, problem(`The worktree ${recordedPath} ${what}.`, reconnect(worktree)))
+})
+
 export const checkWorktrees: Check = Effect.gen(function* () {
   const worktrees = yield* Worktrees
   const lost = yield* worktrees.disconnected
-  const disconnected = lost.map((worktree) => {
-    const { recordedPath, path } = worktree
-    const what = path === recordedPath ? "has lost its .git file" : `has moved to ${path}`
-    return about(path, problem(`The worktree ${recordedPath} ${what}.`, reconnect(worktree)))
-  })
+  const disconnected = yield* Effect.forEach(lost, diagnose)
   const stranded = yield* Effect.forEach(
     (yield* (yield* SessionRegistry).list).filter(isOpen),
     ({ name, worktree_path, main_repo_path: repo }) =>

@@ -104,6 +104,7 @@ export const start = Effect.fnUntraced(function* ({ task }: Sighting, moment: Mo
       dir: (yield* Path.Path).resolve(root, task.dir),
       into: task.into,
       worktree: true,
+      outside: true,
     },
     { key },
   )

@@ -1,6 +1,7 @@
 import { FileSystem, Path } from "@effect/platform"
 import { WorktreeError, type WorktreeStatus } from "@muster/contracts"
 import { Effect, Layer, Predicate } from "effect"
+import type { Settings } from "../settings/Settings.ts"
 import { someOf } from "../someOf.ts"
 import type { Host } from "../system/Host.ts"
 import { isWithin } from "../system/paths.ts"
@@ -14,7 +15,8 @@ import {
   listOrphans,
 } from "../worktrees/inventory.ts"
 import { makeMethod } from "../worktrees/layer.ts"
-import { firstFree, slugOf, WORKTREES_FOLDER } from "../worktrees/naming.ts"
+import { firstFree, outsideFolderAbove, slugOf, WORKTREES_FOLDER } from "../worktrees/naming.ts"
+import { folderFor, makeOutsideFolder, outsideFolder } from "../worktrees/places.ts"
 import {
   type BasedWorktree,
   type CreateWorktree,
@@ -36,7 +38,7 @@ import {
 } from "./git/MemoryGit.ts"
 import { changedBetween, MAIN, patchBetween } from "./git/Repository.ts"
 
-type Needs = GitNeeds | SessionRegistry | Host
+type Needs = GitNeeds | SessionRegistry | Host | Settings
 
 const make = Effect.gen(function* () {
   const fs = yield* FileSystem.FileSystem
@@ -80,8 +82,9 @@ const make = Effect.gen(function* () {
     if (checkout === MAIN || [...checkouts.values()].some((other) => other.repo === repo && other.branch === checkout))
       return yield* new WorktreeError({ message: `The branch ${checkout} is checked out already.` })
     const branch = checkout ?? firstFree(request.branch ?? slugOf(request.name), [...repository.branches.keys()])
-    const path =
-      request.path ?? (yield* freeWorktreePath(join(repo, WORKTREES_FOLDER), request.name, [...checkouts.keys()]))
+    const folder = yield* folderFor(repo, join(repo, WORKTREES_FOLDER), request.outside)
+    const path = request.path ?? (yield* freeWorktreePath(folder, request.name, [...checkouts.keys()]))
+    if (outsideFolderAbove(path) === folder) yield* makeOutsideFolder(folder, repo)
     const base = (checkout && repository.mergeBase(tip, repository.resolve(target) ?? tip)) ?? tip
     const worktree = { path, branch, repo, base, target, ...(!request.base && { start: base }) }
     if (request.onPlanned !== undefined) yield* request.onPlanned(worktree)
@@ -140,8 +143,9 @@ const make = Effect.gen(function* () {
           statusOf({ ...facts, commitsAhead: commitsAhead(checkout), work: yield* workIn(checkout) }, records),
         )
       }
-      for (const orphan of yield* listOrphans(repo, join(repo, WORKTREES_FOLDER), [...checkouts.keys()]))
-        statuses.push(statusOf(orphan, records))
+      for (const folder of [join(repo, WORKTREES_FOLDER), yield* outsideFolder(repo)])
+        for (const orphan of yield* listOrphans(repo, folder, [...checkouts.keys()]))
+          statuses.push(statusOf(orphan, records))
     }
     return statuses
   })

@@ -26,8 +26,10 @@ export interface CreateWorktree {
   readonly checkout?: string
   /** For `MUSTER_PORT` in the repository's commands. */
   readonly port?: number
-  /** Default: `REPO/.worktrees/NAME`. */
+  /** Default: `REPO/.worktrees/NAME`, or one in `worktrees.folder` if that is set. */
   readonly path?: string
+  /** Keeps the default path out of the checkout, whether or not `worktrees.folder` is set. */
+  readonly outside?: boolean
   /** Marks the set-up command's processes as this worker's, and keeps `prune` off the worktree while it is open. */
   readonly workerId?: string
   /** Runs once the path and branch are chosen and before either is made, so that the caller can write them down. */
@@ -88,7 +90,7 @@ export class Worktrees extends Context.Tag("muster/Worktrees")<
      */
     readonly diff: (worktree: DiffTarget) => Effect.Effect<string, WorktreeError>
     /**
-     * The worktrees that muster made and all else in `.worktrees`, for the repository that holds `dir`.
+     * The worktrees that muster made and all else in their folders, for the repository that holds `dir`.
      * Without `dir`: for the current directory's repository and that of each known worker.
      */
     readonly list: (dir?: string) => Effect.Effect<ReadonlyArray<WorktreeStatus>, WorktreeError>
@@ -97,7 +99,7 @@ export class Worktrees extends Context.Tag("muster/Worktrees")<
      * no file. Every branch stays.
      */
     readonly prune: (dir?: string, options?: PruneOptions) => Effect.Effect<WorktreePruning, WorktreeError>
-    /** In the repositories that `list` covers: muster's worktrees that moved with theirs, or lost their `.git` file. */
+    /** In the repositories that `list` covers: muster's worktrees whose repository moved, or that lost their `.git` file. */
     readonly disconnected: Effect.Effect<ReadonlyArray<DisconnectedWorktree>, WorktreeError>
     /** Links one of those to its repository again. Its files and index stay as they are. */
     readonly reconnect: (worktree: DisconnectedWorktree) => Effect.Effect<void, WorktreeError>

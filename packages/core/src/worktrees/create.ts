@@ -4,14 +4,16 @@ import { Effect, Exit } from "effect"
 import { Settings } from "../settings/Settings.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { isWithin, realLocation } from "../system/paths.ts"
+import { onDisk } from "../system/privateFiles.ts"
 import { WORKER_VARIABLE } from "../system/ProcessTracker.ts"
 import { WITHOUT_WORKTREE } from "./commands.ts"
 import { furnish, whatItLacks } from "./furnish.ts"
 import { branchAt, commitOf, git, linesOf, tryGit } from "./git.ts"
 import { freeWorktreePath } from "./inventory.ts"
 import { requireRepositoryOf } from "./links.ts"
-import { firstFree, slugOf, WORKTREES_FOLDER } from "./naming.ts"
+import { firstFree, outsideFolderAbove, slugOf, WORKTREES_FOLDER } from "./naming.ts"
 import { type Note, writeNote } from "./notes.ts"
+import { folderFor, makeOutsideFolder } from "./places.ts"
 import { findRepository, listCheckouts, type Repository, requireRepository, withRepositoryLock } from "./repository.ts"
 import { workOrTrouble } from "./work.ts"
 import type { BasedWorktree, CreatedWorktree, CreateWorktree } from "./Worktrees.ts"
@@ -61,13 +63,25 @@ const chooseStart = Effect.fnUntraced(function* (root: string, { dir, base, targ
 })
 
 /** Through the repository's private exclude file, since .gitignore is the user's. */
-export const hideWorktrees = Effect.fnUntraced(function* ({ gitDir }: Repository) {
+const hide = Effect.fnUntraced(function* ({ gitDir }: Repository, pattern: string) {
   const fs = yield* FileSystem.FileSystem
-  const [file, pattern] = [`${gitDir}/info/exclude`, `/${WORKTREES_FOLDER}`]
+  const file = `${gitDir}/info/exclude`
   const text = (yield* (yield* FileReader).readText(file)) ?? ""
   if (text.split(/\r?\n/).includes(pattern)) return
   yield* fs.makeDirectory(`${gitDir}/info`, { recursive: true })
   yield* fs.writeFileString(file, `${/[^\n]$/.test(text) ? "\n" : ""}${pattern}\n`, { flag: "a" })
+})
+
+/** Makes the folder for a worktree at `path`, which the checkout's `git status` won't show. Needs the lock. */
+export const makeRoomFor = Effect.fnUntraced(function* (repository: Repository, path: string) {
+  const { root } = repository
+  const folder = (yield* Path.Path).dirname(path)
+  if (isWithin(path, `${root}/${WORKTREES_FOLDER}`)) yield* hide(repository, `/${WORKTREES_FOLDER}`)
+  if (outsideFolderAbove(path) !== folder)
+    return yield* onDisk(folder, (fs) => fs.makeDirectory(folder, { recursive: true }))
+  // As where the home directory is itself a checkout.
+  if (isWithin(folder, root)) yield* hide(repository, `*-????????${WORKTREES_FOLDER}/`)
+  yield* makeOutsideFolder(folder, root)
 })
 
 export const checkoutOfTarget = Effect.fnUntraced(function* (root: string, target: string | undefined) {
@@ -95,8 +109,7 @@ const checkOut = Effect.fnUntraced(function* (
     checkout,
     included: {},
   }
-  if (isWithin(worktree.path, `${root}/${WORKTREES_FOLDER}`)) yield* hideWorktrees(repository)
-  yield* (yield* FileSystem.FileSystem).makeDirectory((yield* Path.Path).dirname(worktree.path), { recursive: true })
+  yield* makeRoomFor(repository, worktree.path)
   // The note comes first, so that what a killed muster leaves behind is known to be its own.
   yield* writeNote(repository, worktree.path, note)
   // Marked as the worker's, so that closing it ends a hook that hangs.
@@ -114,7 +127,8 @@ const undoCheckOut = Effect.fnUntraced(function* (repository: Repository, path: 
 /** Git records a worktree by its real path. */
 const choosePath = Effect.fnUntraced(function* ({ root, folder }: Repository, request: CreateWorktree) {
   const known = (yield* listCheckouts(root)).map(({ path }) => path)
-  if (request.path === undefined) return yield* freeWorktreePath(yield* realLocation(folder), request.name, known)
+  if (request.path === undefined)
+    return yield* freeWorktreePath(yield* folderFor(root, folder, request.outside), request.name, known)
   const path = yield* realLocation(request.path)
   if (known.includes(path) || (yield* (yield* FileReader).list(path)).length > 0)
     return yield* refuse(`${path} is in use already, so no worktree was made there.`)

@@ -1,11 +1,14 @@
 import { Path } from "@effect/platform"
 import { type Worktree, WorktreeError } from "@muster/contracts"
-import { Effect } from "effect"
+import { Effect, Predicate } from "effect"
 import { FileReader } from "../system/FileReader.ts"
 import { linkedGitDir } from "../system/gitFiles.ts"
 import { isWithin } from "../system/paths.ts"
 import { branchAt, tryGit } from "./git.ts"
+import { knownWorkers } from "./inventory.ts"
+import { outsideFolderAbove } from "./naming.ts"
 import { readNotes, writeNote } from "./notes.ts"
+import { makeOutsideFolder } from "./places.ts"
 import { findRepository, type Repository, requireRepository, withRepositoryLock } from "./repository.ts"
 import type { DisconnectedWorktree } from "./Worktrees.ts"
 
@@ -54,16 +57,28 @@ export const movedPath = Effect.fnUntraced(function* (repository: Repository, pa
   return named === own || (yield* reader.stat(named)) === undefined ? now : undefined
 })
 
+/** A worktree outside the checkout stays where it is when its repository moves, and git or its worker names the old place. */
+const isLeftBehind = Effect.fnUntraced(function* (repository: Repository, path: string) {
+  const reader = yield* FileReader
+  const named = yield* linkedGitDir(path)
+  if (named === undefined || (yield* ownGitDir(repository, path)) === undefined) return false
+  const recorded = (yield* knownWorkers).findLast(({ worktree_path }) => worktree_path === path)?.main_repo_path
+  return yield* Effect.exists(recorded ? [named, recorded] : [named], (place) =>
+    Effect.map(reader.stat(place), Predicate.isUndefined),
+  )
+})
+
 export const listDisconnected = Effect.fnUntraced(function* (repository: Repository) {
   const reader = yield* FileReader
   const { basename } = yield* Path.Path
   const notes = yield* readNotes(repository)
   const found: Array<DisconnectedWorktree> = []
   for (const recordedPath of Object.keys(notes)) {
-    if (yield* reader.stat(`${recordedPath}/.git`)) continue
     const here = `${repository.folder}/${basename(recordedPath)}`
     const add = (path: string): number => found.push({ repo: repository.root, recordedPath, path })
-    if (!(yield* ownGitDir(repository, recordedPath))) {
+    if (yield* reader.stat(`${recordedPath}/.git`)) {
+      if (yield* isLeftBehind(repository, recordedPath)) add(recordedPath)
+    } else if (!(yield* ownGitDir(repository, recordedPath))) {
       // The person has run `git worktree repair` already, so only muster has the old path.
       if (!(here in notes) && (yield* ownGitDir(repository, here))) add(here)
     } else if (yield* reader.stat(recordedPath)) add(recordedPath)
@@ -82,6 +97,8 @@ export const reconnectWorktree = Effect.fnUntraced(function* ({ repo, recordedPa
     const broken = yield* brokenLink(repository, path)
     if (broken !== undefined) return yield* new WorktreeError({ message: `After \`git worktree repair\`, ${broken}.` })
     if (path !== recordedPath) yield* writeNote(repository, recordedPath, undefined)
+    const outside = outsideFolderAbove(path)
+    if (outside !== undefined) yield* makeOutsideFolder(outside, repository.root)
   }).pipe(withRepositoryLock(repository))
 })
 

@@ -6,6 +6,7 @@ import { knownWorkers, statusOf, type WorktreeFacts, listOrphans } from "./inven
 import { commitsAhead } from "./landed.ts"
 import { isScratch } from "./naming.ts"
 import { readNotes } from "./notes.ts"
+import { outsideFolder } from "./places.ts"
 import { type Checkout, listCheckouts, type Repository } from "./repository.ts"
 import { workOrTrouble } from "./work.ts"
 
@@ -16,6 +17,7 @@ export const listWorktrees = Effect.fnUntraced(function* (repository: Repository
   const { root } = repository
   const { home } = yield* Settings
   const folder = yield* (yield* FileReader).realPath(repository.folder)
+  const outside = yield* outsideFolder(root)
   const [, ...checkouts] = yield* listCheckouts(root)
   const notes = yield* readNotes(repository)
   const records = yield* knownWorkers
@@ -25,6 +27,7 @@ export const listWorktrees = Effect.fnUntraced(function* (repository: Repository
       ({ path }) =>
         path in notes ||
         isWithin(path, folder ?? repository.folder) ||
+        isWithin(path, outside) ||
         records.some((record) => record.worktree_path === path),
     )
   const readStatus = Effect.fnUntraced(function* (checkout: Checkout) {
@@ -46,7 +49,8 @@ export const listWorktrees = Effect.fnUntraced(function* (repository: Repository
   })
   const paths = checkouts.map(({ path }) => path)
   // Where .worktrees is a link, the folder behind it may hold anything.
-  const orphans = folder === repository.folder ? yield* listOrphans(root, folder, paths) : []
+  const own = folder === repository.folder ? [folder, outside] : [outside]
+  const orphans = (yield* Effect.forEach(own, (one) => listOrphans(root, one, paths))).flat()
   return [
     ...(yield* Effect.forEach(shown, readStatus, { concurrency: READS_AT_ONCE })),
     ...orphans.map((orphan) => statusOf(orphan, records)),

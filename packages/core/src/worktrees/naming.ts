@@ -3,6 +3,13 @@ import { isWithin } from "../system/paths.ts"
 /** The folder of a repository that holds its workers' worktrees. */
 export const WORKTREES_FOLDER = ".worktrees"
 
+/** The folder of a repository's worktrees outside its checkout, if the path is in one. */
+export const outsideFolderAbove = (path: string): string | undefined =>
+  /^.*?-[0-9a-f]{8}\.worktrees(?=\/|$)/s.exec(path)?.[0]
+
+/** In such a folder: the repository's path. No worktree can have this name. */
+export const OWNER_FILE = ".repository"
+
 /** A name that is good as a folder and as a branch. */
 export const slugOf = (name: string): string =>
   [...(name.match(/[\p{L}\p{M}\p{N}_]+/gu) ?? ["worker"]).join("-")]
@@ -20,9 +27,10 @@ export const firstFree = (name: string, taken: ReadonlyArray<string>): string =>
   return candidate
 }
 
-/** A swarm's worktrees lie in muster's home, not in their repositories. */
-export const swarmWorktreesIn = (musterHome: string): string => `${musterHome}/worktrees`
+/** A swarm's worktrees lie in muster's home or in `worktrees.folder`, not in their repositories. */
+export const swarmWorktreesIn = (musterHome: string, folder: string | null): string =>
+  folder === null ? `${musterHome}/worktrees` : `${folder}/swarms${WORKTREES_FOLDER}`
 
-/** A merge's scratch worktree lies among the workers', under a name that none of theirs can have. */
+/** A merge's scratch worktree lies among the tasks', under a name that none of theirs can have. */
 export const SCRATCH_PREFIX = "merge."
 export const isScratch = (path: string): boolean => /(^|\/)merge\.[0-9a-f]{8}$/.test(path)

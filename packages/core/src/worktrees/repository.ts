@@ -14,7 +14,7 @@ export interface Repository {
   readonly root: string
   /** The `.git` folder that all its worktrees share. */
   readonly gitDir: string
-  /** Where its workers' worktrees go. */
+  /** Its own folder for worktrees, as against the one outside. */
   readonly folder: string
 }
 

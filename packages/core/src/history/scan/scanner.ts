@@ -90,7 +90,8 @@ const scan = ({
     const { worktrees } = yield* Effect.mapError(current, settingsFailure)
     const { visits, truncated } = yield* listVisits(maxSessions, skips)
     const grouped = byProject ? yield* inProjects(visits) : visits
-    const candidates = yield* candidatesOf(grouped, [...worktreeDirs, ...worktrees.dirs, swarmWorktreesIn(home)], skips)
+    const ofSwarms = [null, worktrees.folder].map((folder) => swarmWorktreesIn(home, folder))
+    const candidates = yield* candidatesOf(grouped, [...worktreeDirs, ...worktrees.dirs, ...ofSwarms], skips)
     const scannedAt = yield* nowIso
     return { candidates, scannedAt, truncated, skipped: skips.count }
   })

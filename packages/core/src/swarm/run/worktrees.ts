@@ -4,6 +4,7 @@ import { Effect, Hash } from "effect"
 import { slug } from "../../agents/SwarmAgent.ts"
 import { Settings } from "../../settings/Settings.ts"
 import { FileReader } from "../../system/FileReader.ts"
+import { makeResolvePath } from "../../system/Host.ts"
 import { makePrivateFolder, onDisk, removePrivate } from "../../system/privateFiles.ts"
 import { ProcessLauncher } from "../../system/ProcessLauncher.ts"
 import { swarmWorktreesIn } from "../../worktrees/naming.ts"
@@ -13,8 +14,10 @@ import { nearestDirectory } from "./commands.ts"
 import { type Run, saveRun } from "./Run.ts"
 import { commandsMark } from "./teardown.ts"
 
-const folderOf = (run: Run): Effect.Effect<string, never, Settings> =>
-  Effect.map(Settings, ({ home }) => `${swarmWorktreesIn(home)}/${run.id}`)
+const folderOf = Effect.fnUntraced(function* (run: Run) {
+  const folder = swarmWorktreesIn((yield* Settings).home, (yield* Settings.current).worktrees.folder)
+  return `${(yield* makeResolvePath)(folder)}/${run.id}`
+})
 
 /** git's output, or undefined if it refuses. */
 const git = Effect.fnUntraced(function* (cwd: string, ...args: ReadonlyArray<string>) {

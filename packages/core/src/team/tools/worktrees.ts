@@ -2,6 +2,8 @@ import { Path } from "@effect/platform"
 import { ListWorktreesInput } from "@muster/contracts/team/inputs"
 import { projectRoot } from "../../history/projectRoot.ts"
 import { makeResolvePath } from "../../system/Host.ts"
+import { WORKTREES_FOLDER } from "../../worktrees/naming.ts"
+import { folderFor } from "../../worktrees/places.ts"
 import { Worktrees } from "../../worktrees/Worktrees.ts"
 import { teamTool } from "./tool.ts"
 
@@ -18,7 +20,7 @@ export const listWorktrees = teamTool({
     const removed = remove_orphans ? (yield* worktrees.prune(repo, { orphansOnly: true })).removed : []
     return {
       repo_path: repo,
-      worktrees_dir: (yield* Path.Path).join(repo, ".worktrees"),
+      worktrees_dir: yield* folderFor(repo, (yield* Path.Path).join(repo, WORKTREES_FOLDER)),
       worktrees: found.map(({ repo: _, worker, commitsAhead, keptBecause, ...facts }) => ({
         ...facts,
         removed: removed.some(({ path }) => path === facts.path),

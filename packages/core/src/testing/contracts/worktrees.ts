@@ -46,6 +46,21 @@ export const worktreesContract: ReadonlyArray<
     }),
   },
   {
+    name: "one that is asked for outside the checkout lies there, and is listed, removed and restored as any other",
+    run: Effect.gen(function* () {
+      const { cwd: repo } = yield* Host
+      const worktree = yield* create("ada", { outside: true })
+      yield* expectTrue(!worktree.path.startsWith(`${repo}/`) && worktree.path.endsWith("/ada"), worktree.path)
+      yield* expectEqual(
+        (yield* list()).map(({ path }) => path),
+        [worktree.path],
+      )
+      yield* expectEqual([(yield* release(worktree)).removed, yield* list()], [true, []])
+      yield* restore(worktree)
+      yield* expectEqual(yield* textOf(`${worktree.path}/src/app.txt`), "one\n")
+    }),
+  },
+  {
     name: "a folder outside any repository, or an unknown base, gets no worktree",
     run: Effect.gen(function* () {
       const { cwd: repo } = yield* Host

@@ -35,7 +35,7 @@ import { untilReady } from "./start.ts"
 
 const withWorktree = (
   record: WorkerRecord,
-  { branch, base, checkout, into }: SpawnRequest,
+  { branch, base, checkout, into, outside }: SpawnRequest,
 ): Effect.Effect<readonly [WorkerRecord, ReadonlyArray<string>], SpawnError, SessionRegistry | Worktrees> =>
   Effect.gen(function* () {
     const { session_id: workerId, name, project_path: dir, port } = record
@@ -58,6 +58,7 @@ const withWorktree = (
       base,
       checkout,
       target: into,
+      outside,
       port,
       workerId,
       onPlanned,
