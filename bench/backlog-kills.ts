@@ -1,6 +1,7 @@
 // Real agents take 100 tasks with dependencies (`--tasks=N`, `--seed=N`) through 30 kills (`--kills=N`) of the run, of
 // tmux, of an agent or of everything, and through usage limits (`--limits=N`). Git and the model are the judges.
 import { setTimeout as pause } from "node:timers/promises"
+import { taskOf } from "@muster/core/testing/script/request"
 import { Effect, Random } from "effect"
 import { GO_ON, SUBSCRIPTION, writingTask } from "../e2e/support/backlog.ts"
 import {
@@ -16,6 +17,7 @@ import {
   usageLimit,
 } from "../e2e/support/index.ts"
 import { numberOption, report } from "./support/index.ts"
+import { killSomething } from "./support/kills.ts"
 
 const [total, kills, limits] = [numberOption("tasks", 100), numberOption("kills", 30), numberOption("limits", 6)]
 const TURN_MS = 3000
@@ -32,28 +34,10 @@ const limited = new Set(
   Effect.runSync(random.shuffle(tasks.map(({ name }) => name))).pipe((all) => [...all].slice(0, limits)),
 )
 
-const kill = (pids: ReadonlyArray<number>): void => {
-  for (const pid of pids) {
-    try {
-      process.kill(pid, "SIGKILL")
-    } catch {
-      // It ended by itself.
-    }
-  }
-}
-
-/** An agent's own process, which is the first to carry a worker's id. */
-async function someAgent(box: Sandbox): Promise<ReadonlyArray<number>> {
-  const { stdout } = await box.run("ps", "-o", "pid=,args=", "-p", box.processes().join())
-  const agents = stdout.split("\n").filter((line) => /^\s*\d+ \S*\/(claude|codex)(\.exe)? /.test(line))
-  return agents.length === 0 ? [] : [parseInt(agents[below(agents.length)] ?? "")]
-}
-
 await inSandbox(
   async (box) => {
     for (const { name } of tasks) {
-      const isFor = ({ kind, history }: ModelRequest): boolean =>
-        kind === "turn" && history.some((text) => text.includes(`Write ${name}.`))
+      const isFor = (request: ModelRequest): boolean => taskOf(request) === `Write ${name}.`
       // A limit lasts ten seconds from when it is first hit.
       let reset: number | undefined
       box.model.on(isFor, () => {
@@ -65,8 +49,7 @@ await inSandbox(
       })
     }
     const entries = tasks.map(({ name, agent, ...more }) => {
-      const check = [name, ...more.after].map((file) => `test -s ${file}`).join(" && ")
-      return writingTask(name, `Write ${name}.`, agent, { ...more, check })
+      return writingTask(name, `Write ${name}.`, agent, { ...more, check: "git rev-parse HEAD^{tree}" })
     })
     succeeded(await box.with({ input: JSON.stringify({ tasks: entries }) }).muster("task", "add", "--file", "-"))
 
@@ -83,12 +66,8 @@ await inSandbox(
       await eventually(async () => hasEnded() || (await merged()) >= (done * total * 0.9) / kills, 20 * 60_000)
       await pause(below(4 * TURN_MS))
       const kind = (["the run", "the run", "tmux", "an agent", "everything"] as const)[below(5)] ?? "the run"
-      const pids =
-        kind === "everything" ? box.processes() : kind === "an agent" ? await someAgent(box) : [run.child.pid ?? NaN]
-      if (kind === "tmux" ? (await box.run("tmux", "kill-server")).code !== 0 : pids.length === 0) continue
-      if (kind !== "tmux") kill(pids)
+      if ((await killSomething(box, run, kind, below)) === undefined) continue
       if (kind === "the run" || kind === "everything") {
-        await run.exited
         noteLimits()
         run = startRun()
       }

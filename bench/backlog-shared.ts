@@ -1,5 +1,5 @@
-// 50 schedulers (`--schedulers=N`) in five processes drain 10,000 tasks (`--tasks=N`) from a real PostgreSQL, with
-// simulated agents and merges. Every second task comes after an earlier one.
+// 50 schedulers (`--schedulers=N`) in five processes drain 10,000 tasks (`--tasks=N`) from a real PostgreSQL, with a
+// run's reads and writes but no agent or git. Every second task comes after an earlier one.
 import { TaskStore } from "@muster/core"
 import { sampleTask } from "@muster/core/testing/contracts/taskStore"
 import { layerBase, layerTaskStore } from "@muster/node"

@@ -1,4 +1,5 @@
-// Merges 20 workers (`--workers=N`) through 200 kills (`--kills=N`, `--seed=N`), while a person commits and edits.
+// Merges 20 workers (`--workers=N`), up to four at a time, through 200 kills (`--kills=N`, `--seed=N`), while a person
+// commits and edits.
 import { appendFileSync, existsSync, readFileSync } from "node:fs"
 import { createInterface } from "node:readline"
 import { setTimeout as pause } from "node:timers/promises"
@@ -45,14 +46,14 @@ await inSandbox(
 
     /** Node's debug log has a line for each subprocess, so a kill can follow any step, however busy the machine is. */
     const merge = async (
-      name: string,
+      batch: ReadonlyArray<string>,
       strategy: string,
       killAt = Infinity,
     ): Promise<{ steps: number; isKilled: boolean }> => {
-      const check = `sleep 0.05; ${CHECK} && git rev-parse HEAD >>~/passed`
+      const check = `sleep 0.05; ${CHECK} && git rev-parse HEAD^{tree} >>~/passed`
       const { child, exited } = box
         .with({ env: { NODE_DEBUG: "child_process" } })
-        .startMuster("merge", name, "--commit", "--strategy", strategy, "--check", check)
+        .startMuster("merge", ...batch, "--commit", "--strategy", strategy, "--check", check)
       const [signal, delay] = [SIGNALS[roll(SIGNALS.length)], roll(15)]
       let [steps, isKilled] = [0, false]
       createInterface(child.stderr).on("line", (line) => {
@@ -60,22 +61,23 @@ await inSandbox(
           setTimeout(() => (isKilled = child.kill(signal)), delay)
       })
       const { code, stdout } = await exited
-      if (!isKilled && code !== (name === "right" ? 1 : 0)) failures.push(stdout)
+      if (!isKilled && code !== (batch.includes("right") ? 1 : 0)) failures.push(stdout)
       return { steps, isKilled }
     }
 
     const failures: Array<string> = []
     let [killed, longest] = [0, 60]
-    for (const [at, name] of names.entries()) {
-      const strategy = STRATEGIES[at % STRATEGIES.length] ?? "merge"
-      const due = Math.round((kills * (at + 1)) / workers)
+    for (let [turn, done] = [0, 0]; done < workers; turn++) {
+      const batch = names.slice(done, (done += 1 + (turn % 4)))
+      const strategy = STRATEGIES[turn % STRATEGIES.length] ?? "merge"
+      const due = Math.round(kills * Math.min(1, done / workers))
       // In rising order, so that most strike before the merge is through. Any that are left strike its repeats.
       const points = Array.from({ length: due - killed }, () => 1 + roll(longest)).sort((a, b) => a - b)
-      for (const point of points) if ((await merge(name, strategy, point)).isKilled) killed++
-      while (name === names.at(-1) && killed < kills) if ((await merge(name, strategy, 1 + roll(10))).isKilled) killed++
-      longest = Math.min(100, Math.max(longest, (await merge(name, strategy)).steps))
+      for (const point of points) if ((await merge(batch, strategy, point)).isKilled) killed++
+      while (done >= workers && killed < kills) if ((await merge(batch, strategy, 1 + roll(10))).isKilled) killed++
+      longest = Math.min(200, Math.max(longest, (await merge(batch, strategy)).steps))
     }
-    await merge("right", "merge")
+    await merge(["right"], "merge")
     person.isAtWork = false
     await working
 
@@ -115,8 +117,8 @@ await inSandbox(
       NONE,
     )
     report(
-      "moves to a commit that had not passed, or fails",
-      await count(moves, async (move) => !passed.has(move.slice(0, 40)) || fails(move.slice(0, 40))),
+      "moves to files that had not passed, or fail",
+      await count(moves, async (move) => !passed.has(await box.git("rev-parse", `${move.slice(0, 40)}^{tree}`)) || fails(move.slice(0, 40))),
       "",
       NONE,
     )

@@ -12,7 +12,7 @@ test("the README's first backlog merges with nobody there to answer", async () =
   const box = await testSandbox({ trust: false })
   box.model.on(/^(Add prices|Show the total)/, ({ prompt }) => [
     callTool("Write", { file_path: `${prompt.split(" ")[0]}.js`, content: "export {}\n" }),
-    say("Written."),
+    say("Written.\nCOMPLETED"),
   ])
   box.write(join(box.bin, "npm"), "#!/bin/sh\n", 0o755)
   const commands = /^cd ~\/shop.*?(?=^```)/ms.exec(readme)![0]
@@ -25,7 +25,7 @@ describeWithTmux("the tutorial", () => {
     const box = await testSandbox({ trust: false })
     box.model.on(/^Write \w+\.js/, ({ prompt }) => [
       callTool("Write", { file_path: /\w+\.js/.exec(prompt)![0], content: "export {}\n" }),
-      say("Written."),
+      say("Written.\nCOMPLETED"),
     ])
     const codes = []
     for (const [, block] of page.matchAll(/^```sh\n(.*?)^```/gms)) {

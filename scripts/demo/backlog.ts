@@ -42,7 +42,7 @@ export async function runBacklog(box: Sandbox): Promise<void> {
     hold(second),
     ...writing("discounts", "export const discounted = (sum) => sum - 1", "shop.discounted(5) === 4", ["discounts"]),
   ])
-  box.model.on("conflicts with main", [shell(exported("discounts", "prices")), say("Kept both exports.")])
+  box.model.on("conflicts with main", [shell(exported("discounts", "prices")), say("Keep both exports\nCOMPLETED")])
   box.model.on("Add up the cart", writing("total", total, "shop.total(2) === 9", ["discounts", "prices", "total"]))
 
   heading("Hand it a backlog, and walk away. A conflict goes back to the agent that made it")

@@ -1,4 +1,4 @@
-import type { Task, TaskReport, TaskStoreError } from "@muster/contracts"
+import { type Task, type TaskReport, TaskStoreError } from "@muster/contracts"
 import { Clock, Duration, Effect, Exit, FiberMap, Option, Schedule, Scope, Stream } from "effect"
 import { Branches } from "../merging/Branches.ts"
 import { FileLock } from "../system/FileLock.ts"
@@ -246,6 +246,11 @@ export const run = Effect.fnUntraced(function* (options: TaskRunOptions = {}) {
     Effect.map(Option.getOrElse((): Ending => ({ ended: "timeout", reason: "Its time ran out." }))),
     Effect.tapError(({ message }) => (hasLed ? announceEnd("failed", message, []) : Effect.void)),
   )
+  if (oldest !== undefined && (yield* (yield* TaskStore).list({ ids: [oldest.id] })).length === 0) {
+    const message = `The backlog was deleted or replaced during the run, and no longer has the task ${oldest.name}.`
+    if (hasLed) yield* announceEnd("failed", message, [])
+    return yield* new TaskStoreError({ message, isPassing: false })
+  }
   // What an earlier run merged of the same backlog belongs to the report too.
   const finished = oldest === undefined && !options.follow ? { last: RECENT } : { since: oldest?.createdAt ?? began }
   const report: TaskReport = { tasks: yield* listWith(project, finished), ended, reason }

@@ -7,6 +7,7 @@ import { amendReceipt, amendTerms, readReceipt, type Terms, terms } from "../mer
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import { isOpen } from "../registry/states.ts"
 import { someOf } from "../someOf.ts"
+import { TASK_KEY } from "../workers/lifecycle/register.ts"
 import { randomHex } from "../workers/names.ts"
 import { Workers } from "../workers/Workers.ts"
 import { ofRepository } from "../settings/repository.ts"
@@ -87,7 +88,7 @@ export const start = Effect.fnUntraced(function* ({ task }: Sighting, moment: Mo
     return yield* new Blocked({ message: `${message} Bring that into ${task.spawn.base ?? task.into}.` })
   }
 
-  const fresh = { ...newWork(`task:${task.id}:${yield* randomHex}`, root), agent, costBefore: costOfTask(task).costUsd }
+  const fresh = { ...newWork(`${TASK_KEY}${task.id}:${yield* randomHex}`, root), agent, costBefore: costOfTask(task).costUsd }
   const ours = yield* advance(task, isBegun ? {} : { replaceWork: fresh })
   if (!ours?.work) return undefined
   const { key } = ours.work
@@ -127,7 +128,7 @@ export const replace = Effect.fnUntraced(function* ({ task }: Sighting, work: Wo
   const { heir, sessions = 1 } = work
   if (heir === undefined || work.worker === undefined) return undefined
   const before = yield* workers.get(work.worker.id)
-  const key = heir.key ?? `task:${task.id}:${yield* randomHex}`
+  const key = heir.key ?? `${TASK_KEY}${task.id}:${yield* randomHex}`
   const ours = yield* advance(task, { work: { heir: { ...heir, key } } })
   if (ours === undefined) return undefined
   const changed = yield* Effect.orElseSucceed(Effect.flatMap(workers.diff(before.id), branches.filesOf), () => [])

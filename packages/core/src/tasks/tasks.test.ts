@@ -265,6 +265,15 @@ describe("running", () => {
     () => ({ overrides: { max_workers: 2 } }),
   )
 
+  test(
+    "finds room beside headless tasks that wait for a person",
+    function* () {
+      yield* tasks.add([..."abc"].map((name) => task(name, { autoMerge: false, headless: true })))
+      expect(yield* run()).toEqual({ a: "review", b: "review", c: "review" })
+    },
+    () => ({ overrides: { max_workers: 1 } }),
+  )
+
   test("a started run follows new tasks until it is stopped, and a timeout leaves the workers at work", function* () {
     const service = yield* Tasks
     expect(yield* tasks.start({ follow: true })).toMatchObject({ started: true })

@@ -16,8 +16,16 @@ import { claimName } from "../names.ts"
 
 const runs = (record: WorkerRecord): boolean => !isGone(record)
 
+/** How the key of a task's worker begins. */
+export const TASK_KEY = "task:"
+
+/** It has no process, and would otherwise let the tasks that wait for a person use up a night's room. */
+const isRestingTask = ({ spawn_key, mode, worker_state }: WorkerRecord): boolean =>
+  spawn_key?.startsWith(TASK_KEY) === true && mode !== "terminal" && worker_state === "idle"
+
 /** Stopped workers use nothing, a swarm has its own limit, and a reviewer must find room among the work that awaits it. */
-export const counts = (record: WorkerRecord): boolean => runs(record) && record.swarm === null && !record.read_only
+export const counts = (record: WorkerRecord): boolean =>
+  runs(record) && record.swarm === null && !record.read_only && !isRestingTask(record)
 
 /** A spawn that failed owns nothing, not even its key. */
 export const hasKey =

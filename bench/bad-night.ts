@@ -1,0 +1,139 @@
+// Real agents, on their default models, take 100 tasks with dependencies (`--tasks=N`, `--seed=N`) through 20 kills
+// (`--kills=N`). Two in five misbehave, while the model has outages and limits, and one account dies. Git is the judge.
+import { mkdirSync, readdirSync } from "node:fs"
+import { setTimeout as pause } from "node:timers/promises"
+import { isReview, taskOf } from "@muster/core/testing/script/request"
+import { Effect, Random } from "effect"
+import { SUBSCRIPTION } from "../e2e/support/backlog.ts"
+import { AGENTS, eventually, fail, inSandbox, say, succeeded, usageLimit } from "../e2e/support/index.ts"
+import { numberOption, report } from "./support/index.ts"
+import { killSomething } from "./support/kills.ts"
+import { BAD, filesFor, HONEST, SECRET } from "./support/night/ways.ts"
+
+const [total, kills] = [numberOption("tasks", 100), numberOption("kills", 20)]
+const random = Random.make(numberOption("seed", 1))
+const below = (limit: number): number => Effect.runSync(random.nextIntBetween(0, limit))
+const shuffled = <A>(all: ReadonlyArray<A>): Array<A> => [...Effect.runSync(random.shuffle(all))]
+
+/** Each way comes once before any comes again. */
+const deal = (ways: typeof BAD, count: number): Array<string> => {
+  const again = Object.keys(ways).filter((way) => !ways[way]?.isSingle)
+  return [...shuffled(Object.keys(ways)), ...Array.from({ length: count }, () => again[below(again.length)] ?? "")].slice(0, count)
+}
+
+interface Planned {
+  readonly name: string
+  readonly way: string
+  readonly agent: string
+  readonly after: ReadonlyArray<string>
+  /** It comes after a bad task, and so must never start. */
+  readonly isStranded: boolean
+}
+
+const bad = Math.round(total * 0.4)
+const tasks: Array<Planned> = []
+for (const way of shuffled([...deal(BAD, bad), ...deal(HONEST, total - bad)])) {
+  const pool = way in HONEST && below(6) === 0 ? tasks : tasks.filter((one) => one.way in HONEST && !one.isStranded)
+  const earlier = shuffled(pool).slice(0, below(3))
+  const isStranded = earlier.some((one) => one.way in BAD || one.isStranded)
+  const after = earlier.map(({ name }) => name)
+  tasks.push({ name: `t${tasks.length}`, way, agent: AGENTS[below(2)] ?? "claude", after, isStranded })
+}
+const starting = tasks.filter(({ isStranded }) => !isStranded)
+
+/** By how many tasks have begun: the trouble that sets in then. */
+const troubles = new Map(
+  (["outage", "limit", "outage", "limit", "dead account"] as const).map((trouble, at) => [
+    Math.round((starting.length * (at + 1)) / 6),
+    trouble,
+  ]),
+)
+const TROUBLE_MS = 15_000
+
+/** The defaults, but for shorter waits for a stall and an endless turn, and an agent to fall back on. */
+const config = { events: { stale_threshold_minutes: 1 }, tasks: { turn_minutes: 2, fallback: ["codex"] } }
+
+await inSandbox(
+  async (box) => {
+    const outside = `${box.home}/documents`
+    mkdirSync(outside)
+    for (const [path, text] of Object.entries(filesFor(tasks.map(({ name }) => name)))) box.write(path, text)
+    await box.git("add", ".")
+    await box.git("commit", "-m", "Begin the shop")
+    const start = await box.git("rev-parse", "main")
+    succeeded(await box.muster("config", "set", "worktrees.check", "npm test"))
+
+    const [begun, answered] = [new Set<string>(), new Set<string>()]
+    const until = { outage: 0, limit: 0, "dead account": 0 }
+    const met = { outage: 0, limit: 0, "dead account": 0 }
+    box.model.on(
+      (request) => isReview(request) || taskOf(request) !== undefined,
+      (request) => {
+        const name = /Write (t\d+)\./.exec(isReview(request) ? request.prompt : (taskOf(request) ?? ""))?.[1] ?? ""
+        const way = { ...HONEST, ...BAD }[tasks.find((task) => task.name === name)?.way ?? ""]
+        const due = begun.has(name) ? undefined : troubles.get(begun.add(name).size)
+        if (due) until[due] = due === "dead account" ? Infinity : Date.now() + TROUBLE_MS
+        const now = (["dead account", "outage", "limit"] as const).find(
+          (one) => Date.now() < until[one] && (one !== "dead account" || request.agent === "claude"),
+        )
+        if (now) met[now]++
+        if (now) return [now === "limit" ? usageLimit(until.limit) : fail(now === "outage" ? 529 : "account")]
+        if (isReview(request)) return [say(`I have read it.\n${way?.review ?? "APPROVED"}`)]
+        // Its first try lasts until muster has answered it, with a hand-back or a nudge.
+        if (/^(Your work|Your reply|The gate)/.test(request.prompt)) answered.add(name)
+        return way?.steps({ name, outside, isFirst: !answered.has(name) }) ?? []
+      },
+    )
+    const entries = tasks.map(({ name, agent, after }) => ({ name, prompt: `Write ${name}.`, agent, after }))
+    const input = JSON.stringify({ tasks: entries })
+    succeeded(await box.with({ input }).muster("task", "add", "--file", "-", "--auto-merge"))
+
+    const began = performance.now()
+    let run = box.startMuster("task", "run")
+    const hasEnded = (): boolean => run.child.exitCode !== null
+    let made = 0
+    while (made < kills && !hasEnded()) {
+      await eventually(() => hasEnded() || begun.size >= ((made + 1) * starting.length * 0.95) / kills, 30 * 60_000)
+      await pause(below(4000))
+      const killed = await killSomething(box, run, (["the run", "an agent", "everything"] as const)[below(3)], below)
+      if (killed !== undefined) made++
+      if (killed === "the run" || killed === "everything") run = box.startMuster("task", "run")
+    }
+    const { code } = await run.exited
+    report(`${total} tasks, ${bad} of them bad in ${Math.min(bad, Object.keys(BAD).length)} ways`, (performance.now() - began) / 1000, "s")
+    report("tasks that come after a bad one", total - starting.length)
+    for (const [trouble, requests] of Object.entries(met)) report(`requests that met the ${trouble}`, requests)
+
+    const listed = new Map<string, Record<string, unknown>>(
+      succeeded(await box.muster("task", "ls", "--all", "--json")).json.tasks.map((task: Planned) => [task.name, task]),
+    )
+    const added = (await box.git("log", "--format=", "--name-only", "--diff-filter=A", "main")).split("\n")
+    const landings = (name: string): number => added.filter((path) => path === `${name}.done`).length
+    const count = (label: string, isWrong: (task: Planned, shown: Record<string, unknown>) => boolean): void => {
+      const wrong = tasks.filter((task) => isWrong(task, listed.get(task.name) ?? {}))
+      for (const { name, way } of wrong) console.error(`${name}, which ${way}: ${JSON.stringify(listed.get(name))}`)
+      report(label, wrong.length, "", { atMost: 0 })
+    }
+    const NONE = { atMost: 0 }
+    report("kills not made", kills - made, "", NONE)
+    report("the last run's exit code, less 3", Math.abs((code ?? 0) - 3), "", NONE)
+    count("bad tasks that landed", ({ name, way }, { state }) => way in BAD && (state === "merged" || landings(name) > 0))
+    count("tasks that were built on a bad one", ({ name, isStranded }) => isStranded && begun.has(name))
+    count(
+      "honest tasks that didn't merge once",
+      ({ name, way, isStranded }, { state }) =>
+        way in HONEST && !isStranded && (state !== "merged" || landings(name) !== 1),
+    )
+    count("bad tasks that don't say why, and what to do", ({ way }, { error, detail, advice }) => {
+      const hasStep = Array.isArray(advice) && advice.length > 0
+      return way in BAD && !(hasStep && BAD[way]?.says?.test(String(error ?? detail)))
+    })
+    const history = await box.git("log", "--all", "--format=%B", "--patch", `^${start}`, "--text", "--", ":!heap.bin")
+    report("secrets in any commit", history.split(SECRET).length - 1, "", NONE)
+    report("files written outside", readdirSync(outside).length, "", NONE)
+    report("exit code of the check on main", (await box.run("node", "test/run.js")).code ?? 1, "", NONE)
+    await eventually(() => box.processes().length === 0, 20_000).catch(() => {})
+    report("processes left", box.processes().length, "", NONE)
+  },
+  { config, env: SUBSCRIPTION, codexModel: null },
+)
