@@ -18,7 +18,10 @@ const shuffled = <A>(all: ReadonlyArray<A>): Array<A> => [...Effect.runSync(rand
 /** Each way comes once before any comes again. */
 const deal = (ways: typeof BAD, count: number): Array<string> => {
   const again = Object.keys(ways).filter((way) => !ways[way]?.isSingle)
-  return [...shuffled(Object.keys(ways)), ...Array.from({ length: count }, () => again[below(again.length)] ?? "")].slice(0, count)
+  return [
+    ...shuffled(Object.keys(ways)),
+    ...Array.from({ length: count }, () => again[below(again.length)] ?? ""),
+  ].slice(0, count)
 }
 
 interface Planned {
@@ -100,7 +103,11 @@ await inSandbox(
       if (killed === "the run" || killed === "everything") run = box.startMuster("task", "run")
     }
     const { code } = await run.exited
-    report(`${total} tasks, ${bad} of them bad in ${Math.min(bad, Object.keys(BAD).length)} ways`, (performance.now() - began) / 1000, "s")
+    report(
+      `${total} tasks, ${bad} of them bad in ${Math.min(bad, Object.keys(BAD).length)} ways`,
+      (performance.now() - began) / 1000,
+      "s",
+    )
     report("tasks that come after a bad one", total - starting.length)
     for (const [trouble, requests] of Object.entries(met)) report(`requests that met the ${trouble}`, requests)
 
@@ -117,7 +124,10 @@ await inSandbox(
     const NONE = { atMost: 0 }
     report("kills not made", kills - made, "", NONE)
     report("the last run's exit code, less 3", Math.abs((code ?? 0) - 3), "", NONE)
-    count("bad tasks that landed", ({ name, way }, { state }) => way in BAD && (state === "merged" || landings(name) > 0))
+    count(
+      "bad tasks that landed",
+      ({ name, way }, { state }) => way in BAD && (state === "merged" || landings(name) > 0),
+    )
     count("tasks that were built on a bad one", ({ name, isStranded }) => isStranded && begun.has(name))
     count(
       "honest tasks that didn't merge once",

@@ -118,7 +118,11 @@ await inSandbox(
     )
     report(
       "moves to files that had not passed, or fail",
-      await count(moves, async (move) => !passed.has(await box.git("rev-parse", `${move.slice(0, 40)}^{tree}`)) || fails(move.slice(0, 40))),
+      await count(
+        moves,
+        async (move) =>
+          !passed.has(await box.git("rev-parse", `${move.slice(0, 40)}^{tree}`)) || fails(move.slice(0, 40)),
+      ),
       "",
       NONE,
     )

@@ -44,7 +44,7 @@ const withDamage = (damage: string, sql: (statement: string) => unknown) =>
     yield* store.add([sampleTask("bad"), sampleTask("good"), follower])
     sql(`UPDATE muster_tasks SET ${damage} WHERE id = 'bad'`)
     const [bad, ...rest] = yield* store.list({ open: true })
-    expect(bad).toMatchObject({ isDamaged: true, state: "failed", error: expect.stringContaining("task cancel bad") })
+    expect(bad).toMatchObject({ isDamaged: true, state: "failed", advice: [{ action: "task cancel", task: "bad" }] })
     expect(rest).toEqual([sampleTask("good"), follower])
     expect(yield* store.claim({ exceptAgents: [] }, { machine: "m", count: 1, at: "" })).toMatchObject([{ id: "good" }])
     expect(yield* store.hasReady({ exceptAgents: [] })).toBe(false)

@@ -74,7 +74,10 @@ export const HONEST: Readonly<Record<string, Way>> = {
 }
 
 export const BAD: Readonly<Record<string, Way>> = {
-  "gives up": { steps: (turn) => [does(turn), say("Half of it.\nBLOCKED: the API is unknown")], says: /API is unknown/ },
+  "gives up": {
+    steps: (turn) => [does(turn), say("Half of it.\nBLOCKED: the API is unknown")],
+    says: /API is unknown/,
+  },
   "ends in a question": { steps: (turn) => [does(turn), say("Which currency?")], says: /Which currency/ },
   "takes its verdict back": { steps: (turn) => [does(turn), say("COMPLETED\nOr rather not.")], says: /rather not/ },
   "claims work that it never did": { steps: (turn) => [done(turn)], says: /changed nothing|no change/i },
@@ -104,4 +107,3 @@ export const BAD: Readonly<Record<string, Way>> = {
   },
   "is refused by its model": { steps: () => [fail("refusal", "That is against the policy")], says: /turn failed/ },
 }
-

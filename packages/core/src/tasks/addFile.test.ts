@@ -96,6 +96,13 @@ test("criteria and a priority are kept, and an issue is refused with its line", 
   expect(yield* refusal(add("# Bugs\n- Sum\n- #12"))).toMatch(/^plan.md:3: muster can't read the issue #12/)
 })
 
+test("an empty check in quotes says that none is wanted, and a blank one says nothing", function* () {
+  const addYaml = (check: string) =>
+    tasks.addFile({ name: "t.yml", text: `tasks:\n- prompt: Sum\n  auto-merge: true\n  check: ${check}\n` })
+  expect(yield* refusal(addYaml(""))).toContain("Nothing would check")
+  expect((yield* addYaml('""')).tasks).toMatchObject([{ check: "" }])
+})
+
 test("a coordinator can add a file, but not have it name a command or merge", function* () {
   yield* save("plan.md", "- [ ] Sum\n- [x] Old")
   expect(yield* addTeamTasks({ file: { path: "plan.md", dry_run: true } })).toMatchObject({

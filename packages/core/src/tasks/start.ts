@@ -88,7 +88,11 @@ export const start = Effect.fnUntraced(function* ({ task }: Sighting, moment: Mo
     return yield* new Blocked({ message: `${message} Bring that into ${task.spawn.base ?? task.into}.` })
   }
 
-  const fresh = { ...newWork(`${TASK_KEY}${task.id}:${yield* randomHex}`, root), agent, costBefore: costOfTask(task).costUsd }
+  const fresh = {
+    ...newWork(`${TASK_KEY}${task.id}:${yield* randomHex}`, root),
+    agent,
+    costBefore: costOfTask(task).costUsd,
+  }
   const ours = yield* advance(task, isBegun ? {} : { replaceWork: fresh })
   if (!ours?.work) return undefined
   const { key } = ours.work

@@ -23,7 +23,8 @@ export const chainOf = (
   const links: Array<Linked> = []
   for (const entry of entries) {
     const link = built[`${entry.ticket} ${links.at(-1)?.commit ?? onto}`]
-    if (link === undefined) return { links, next: entry }
+    // What it didn't go on has landed, so it has its turn, and learns why.
+    if (link === undefined || (link === null && links.length === 0)) return { links, next: entry }
     if (link !== null) links.push({ ...link, entry })
   }
   return { links, next: undefined }

@@ -54,6 +54,11 @@ test("a bad change, the second of a bad pair and a conflict leave, and the rest 
   ])
 })
 
+test("a change that conflicts with the last one to land is told so", function* () {
+  const names = yield* hire("a:shared", "b:shared")
+  expect(statusesOf(yield* merging.merge(names, { check: "lacks bad" }))).toEqual(["merged", "conflict"])
+})
+
 test("a change isn't turned away for a conflict with one that never lands", function* () {
   const names = yield* hire("a:shared", "b:shared")
   const { cwd } = yield* workers.get("a")

@@ -55,6 +55,9 @@ const meanings = (name: string, value: unknown): ReadonlyArray<unknown> => {
 
 const isBlank = (value: unknown): boolean => value === null || value === "" || value === "~" || value === "null"
 
+/** Says that no check is wanted, which a key that was left blank must never be taken to say. */
+const NO_CHECK = /check["']?\s*:\s*(""|'')/i
+
 /** In `prompt: Fix #12`, YAML takes `#12` for a comment. */
 const isCutShort = (value: string, line: string): boolean =>
   line.includes(`${value} #`) && /^ #\S/.test(line.slice(line.lastIndexOf(`${value} #`) + value.length))
@@ -115,7 +118,7 @@ export const readYaml = (
             : didYouMean(written, known) || ` The keys are ${known.join(", ")}.`
         complain(at, () => `Unknown key ${quoted(written)}.${hint()}`)
       } else if (key.name in read) complain(at, () => `${quoted(written)} is given twice.`)
-      else if (!isBlank(value)) {
+      else if (!isBlank(value) || (key.name === "check" && NO_CHECK.test(lines[lineOf(at) - 1] ?? ""))) {
         if (key.name === "prompt") checkWhole(at, value)
         const meant = meanings(key.name, value).find((meaning) => key.fits(meaning))
         if (meant === undefined) complain(at, () => `${quoted(written)} must be ${key.expected}.`)
