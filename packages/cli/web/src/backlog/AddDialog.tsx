@@ -2,13 +2,11 @@ import type { AddedFile, TaskList, TaskOptions } from "@muster/contracts"
 import { type ReactNode, useState } from "react"
 import { api } from "../api/client.ts"
 import { useAction } from "../api/useAction.ts"
-import { useQuery } from "../api/useQuery.ts"
+import { AgentField, FolderField, useAgents } from "../fleet/choices.tsx"
 import { plural } from "../lib/format.ts"
-import { fleet } from "../live/state.ts"
 import { toast } from "../live/toasts.ts"
 import { closeOverlay } from "../shell/overlay.ts"
-import { Button } from "../ui/Button.tsx"
-import { Check } from "../ui/Check.tsx"
+import { Check, Field, Prose } from "../ui/fields.tsx"
 import { Dialog } from "../ui/Dialog.tsx"
 
 interface AddDialogProps {
@@ -24,11 +22,8 @@ export const AddDialog = ({ open, dir, onAdded }: AddDialogProps): ReactNode => 
   const [isList, setList] = useState(false)
   const [name, setName] = useState<string>()
   const [options, setOptions] = useState<TaskOptions>({ dir })
-  const { pending, error, run } = useAction()
-  const imported = useQuery("projects", () => api.projects.list()).value?.projects ?? []
-  const here = (fleet.get()?.workers ?? []).filter(({ machine }) => !machine)
-  const projects = new Set([...here.map(({ project }) => project), ...imported])
-  const agents = useQuery("agents", () => api.live.agents()).value?.agents ?? []
+  const action = useAction()
+  const agents = useAgents()
   const change = (part: TaskOptions): void => setOptions({ ...options, ...part })
   const after = options.after ?? []
 
@@ -45,72 +40,24 @@ export const AddDialog = ({ open, dir, onAdded }: AddDialogProps): ReactNode => 
   return (
     <Dialog
       title="Add to the backlog"
-      pending={pending}
-      error={error}
-      onClose={closeOverlay}
-      onSubmit={() => run(request, added)}
-      action={<Button type="submit" label="Add" tone="primary" pending={pending} />}
+      action={action}
+      onSubmit={() => action.run(request, added)}
+      submit={{ label: "Add" }}
     >
-      <label className="field">
-        {isList ? "Tasks" : "Task"}
-        <textarea
-          rows={4}
-          required
-          placeholder={
-            isList ? "A Markdown list with one task in each item, or a task file's YAML" : "What is to be done?"
-          }
-          data-autofocus
-          onChange={({ target }) => setText(target.value)}
-        />
-      </label>
+      <Prose
+        label={isList ? "Tasks" : "Task"}
+        required
+        placeholder={
+          isList ? "A Markdown list with one task in each item, or a task file's YAML" : "What is to be done?"
+        }
+        onChange={(typed = "") => setText(typed)}
+      />
       <Check label="This is a list of several tasks" checked={isList} onChange={setList} />
-      <label className="field">
-        Repository
-        <input
-          list="repositories"
-          defaultValue={dir}
-          placeholder="Where muster serve was started"
-          spellCheck={false}
-          autoCapitalize="off"
-          onChange={({ target }) => change({ dir: target.value.trim() || undefined })}
-        />
-        <datalist id="repositories">
-          {[...projects].map((path) => (
-            <option key={path} value={path} />
-          ))}
-        </datalist>
-      </label>
+      <FolderField label="Repository" defaultValue={dir} onChange={(dir) => change({ dir })} />
       <div className="field-row">
-        <label className="field">
-          Agent
-          <select onChange={({ target }) => change({ agent: target.value || undefined })}>
-            <option value="">Default</option>
-            {agents
-              .filter(({ abilities }) => abilities.includes("terminal") || abilities.includes("headless"))
-              .map(({ name, label }) => (
-                <option key={name} value={name}>
-                  {label}
-                </option>
-              ))}
-          </select>
-        </label>
-        <label className="field">
-          Name
-          <input
-            placeholder="Automatic"
-            disabled={isList}
-            onChange={({ target }) => setName(target.value.trim() || undefined)}
-          />
-        </label>
-        <label className="field">
-          Target
-          <input
-            placeholder="Its branch"
-            spellCheck={false}
-            autoCapitalize="off"
-            onChange={({ target }) => change({ into: target.value.trim() || undefined })}
-          />
-        </label>
+        <AgentField agents={agents} onChange={(agent) => change({ agent })} />
+        <Field label="Name" placeholder="Automatic" disabled={isList} onChange={setName} />
+        <Field label="Target" placeholder="Its branch" onChange={(into) => change({ into })} />
       </div>
       {open.length > 0 && (
         <fieldset className="checks after">
@@ -143,15 +90,7 @@ export const AddDialog = ({ open, dir, onAdded }: AddDialogProps): ReactNode => 
         />
       </div>
       {options.autoMerge && (
-        <label className="field">
-          Check
-          <input
-            placeholder="Default: worktrees.check"
-            spellCheck={false}
-            autoCapitalize="off"
-            onChange={({ target }) => change({ check: target.value.trim() || undefined })}
-          />
-        </label>
+        <Field label="Check" placeholder="Default: worktrees.check" onChange={(check) => change({ check })} />
       )}
     </Dialog>
   )

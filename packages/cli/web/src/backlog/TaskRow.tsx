@@ -43,7 +43,7 @@ const wordsOf = (task: Task, hasWorker: boolean): string =>
 
 const showTask = (task: Task): void =>
   overlay.set(
-    <Dialog title={task.name} onClose={closeOverlay}>
+    <Dialog title={task.name}>
       <p className="verbatim">{task.prompt}</p>
       <p className="muted verbatim">
         {`For ${task.into} of ${task.project}, ${task.autoMerge ? "without review" : "after review"}.`}
@@ -63,7 +63,7 @@ interface TaskProps {
 }
 
 const CancelDialog = ({ task, onChange }: TaskProps): ReactNode => {
-  const { pending, error, run } = useAction()
+  const action = useAction()
   const cancelled = (_: unknown, isShown: boolean): void => {
     onChange()
     if (isShown) closeOverlay()
@@ -71,11 +71,9 @@ const CancelDialog = ({ task, onChange }: TaskProps): ReactNode => {
   return (
     <Dialog
       title={`Cancel the task ${task.name}?`}
-      pending={pending}
-      error={error}
-      onClose={closeOverlay}
-      onSubmit={() => run(api.tasks.cancel({ path: { id: task.id } }), cancelled)}
-      action={<Button type="submit" label="Give it up" tone="danger" pending={pending} data-autofocus />}
+      action={action}
+      onSubmit={() => action.run(api.tasks.cancel({ path: { id: task.id } }), cancelled)}
+      submit={{ label: "Give it up", tone: "danger" }}
     >
       <p>{task.worker && "Its worker is closed, and its work is kept. "}Tasks that come after it stay queued.</p>
     </Dialog>

@@ -21,7 +21,7 @@ export interface Reader {
   readonly setAtEnd: (atEnd: boolean) => void
 }
 
-type Step = (excerpt: Excerpt | undefined) => Request<Excerpt>
+type Move = (excerpt: Excerpt | undefined) => Request<Excerpt>
 
 /** Reads a conversation a page at a time, from its end or from the message `target`. */
 export const makeReader = (id: string, target: string | undefined): Reader => {
@@ -30,8 +30,8 @@ export const makeReader = (id: string, target: string | undefined): Reader => {
     api.sessions.conversation({ path: { id }, urlParams })
   let atEnd = true
 
-  const start: Step = () => Effect.map(read({ first: PAGE }), startingAt)
-  const end: Step = () => read({ last: PAGE })
+  const start: Move = () => Effect.map(read({ first: PAGE }), startingAt)
+  const end: Move = () => read({ last: PAGE })
   const open = (): Request<Excerpt> =>
     target === undefined
       ? end(undefined)
@@ -40,17 +40,17 @@ export const makeReader = (id: string, target: string | undefined): Reader => {
           read({ before: target, last: PAGE }),
           withEarlier,
         )
-  const earlier: Step = (excerpt) =>
+  const earlier: Move = (excerpt) =>
     excerpt
       ? Effect.map(read({ before: excerpt.messages[0]?.id, last: PAGE }), (page) => withEarlier(excerpt, page))
       : open()
-  const later: Step = (excerpt) =>
+  const later: Move = (excerpt) =>
     excerpt
       ? Effect.map(read({ from: excerpt.messages.at(-1)?.id, first: PAGE }), (page) =>
           withLater(excerpt, startingAt(page)),
         )
       : open()
-  const catchUp: Step = (excerpt) => {
+  const catchUp: Move = (excerpt) => {
     if (excerpt === undefined) return open()
     if (excerpt.cursor === null) return Effect.succeed(excerpt)
     return Effect.flatMap(read({ cursor: excerpt.cursor, from: excerpt.messages[0]?.id }), (news) =>
@@ -59,18 +59,18 @@ export const makeReader = (id: string, target: string | undefined): Reader => {
   }
 
   // Steps run one at a time, each on the result of the last, and one that is waiting isn't queued again.
-  const waiting = new Set<Step>()
+  const waiting = new Set<Move>()
   let running = Promise.resolve()
-  const take = (step: Step): void => {
-    if (waiting.has(step)) return
-    waiting.add(step)
+  const take = (move: Move): void => {
+    if (waiting.has(move)) return
+    waiting.add(move)
     running = running.then(async () => {
-      waiting.delete(step)
+      waiting.delete(move)
       const { value } = state.get()
       // A cursor or message id that is refused belongs to a transcript that has been replaced.
       const outcome = await call(
         Effect.catchIf(
-          step(value),
+          move(value),
           ({ _tag }) => _tag === "InvalidInputError",
           () => end(value),
         ),

@@ -4,14 +4,13 @@ import { api } from "../api/client.ts"
 import { useAction } from "../api/useAction.ts"
 import { offer, toast } from "../live/toasts.ts"
 import { closeOverlay, overlay } from "../shell/overlay.ts"
-import { Button } from "../ui/Button.tsx"
-import { Check } from "../ui/Check.tsx"
+import { Check } from "../ui/fields.tsx"
 import { Dialog } from "../ui/Dialog.tsx"
 
 /** `worker` is as it was when the person chose to close it: a turn that began since is not cut short unseen. */
 const CloseDialog = ({ worker }: { readonly worker: Worker }): ReactNode => {
   const [discard, setDiscard] = useState(false)
-  const { pending, error, run } = useAction()
+  const action = useAction()
   const force = worker.state === "busy" || worker.state === "waiting" || worker.queued.length > 0
 
   const closed = ({ worker: now, worktree, warnings }: CloseResult, isShown: boolean): void => {
@@ -24,16 +23,14 @@ const CloseDialog = ({ worker }: { readonly worker: Worker }): ReactNode => {
     if (isShown) closeOverlay()
   }
   const close = (anyway: boolean): void =>
-    run(api.workers.close({ path: { id: worker.id }, payload: { force: anyway, discard } }), closed)
+    action.run(api.workers.close({ path: { id: worker.id }, payload: { force: anyway, discard } }), closed)
   return (
     <Dialog
       title={`Close ${worker.name}?`}
-      pending={pending}
-      error={error}
-      onClose={closeOverlay}
+      action={action}
       remedies={[{ option: "force", label: "Close it anyway", run: () => close(true) }]}
       onSubmit={() => close(force)}
-      action={<Button type="submit" label="Close worker" tone="danger" pending={pending} data-autofocus />}
+      submit={{ label: "Close worker", tone: "danger" }}
     >
       <p>
         {force && <strong>It hasn't finished its work. </strong>}

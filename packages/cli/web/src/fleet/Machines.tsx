@@ -3,6 +3,7 @@ import { Server, ServerOff } from "lucide-react"
 import type { ReactNode } from "react"
 import { api } from "../api/client.ts"
 import { useQuery } from "../api/useQuery.ts"
+import { Choice } from "../ui/fields.tsx"
 import { Sentence } from "../ui/Sentence.tsx"
 
 const useMachines = (): ReadonlyArray<Machine> =>
@@ -31,17 +32,6 @@ export const Machines = (): ReactNode => {
 export const MachineField = ({ onChange }: { readonly onChange: (name: string | undefined) => void }): ReactNode => {
   const machines = useMachines()
   if (machines.length === 0) return null
-  return (
-    <label className="field">
-      Machine
-      <select onChange={({ target }) => onChange(target.value || undefined)}>
-        <option value="">This one</option>
-        {machines.map(({ name, reachable }) => (
-          <option key={name} value={name}>
-            {reachable ? name : `${name} (unreachable)`}
-          </option>
-        ))}
-      </select>
-    </label>
-  )
+  const others = machines.map(({ name, reachable }) => [reachable ? name : `${name} (unreachable)`, name] as const)
+  return <Choice label="Machine" options={[["This one"], ...others]} onChange={onChange} />
 }

@@ -6,10 +6,11 @@ import { useAction } from "../api/useAction.ts"
 import { useStore } from "../lib/store.ts"
 import { fleet } from "../live/state.ts"
 import { offer, toast } from "../live/toasts.ts"
-import { announce, showWorker, whenItComes } from "../shell/follow.ts"
-import { closeOverlay, overlay } from "../shell/overlay.ts"
+import { started, whenItComes } from "../shell/follow.ts"
+import { overlay } from "../shell/overlay.ts"
 import { Button } from "../ui/Button.tsx"
 import { Dialog } from "../ui/Dialog.tsx"
+import { FolderField } from "./choices.tsx"
 import { actionLook } from "./WorkerActions.tsx"
 
 export const Adopt = ({ pane, inRow }: { readonly pane: Adoptable; readonly inRow?: boolean }): ReactNode => {
@@ -21,27 +22,12 @@ export const Adopt = ({ pane, inRow }: { readonly pane: Adoptable; readonly inRo
 
 /** A session as a new worker, in a folder of the person's choice. */
 const ResumeDialog = ({ session }: { readonly session: Session }): ReactNode => {
-  const [dir, setDir] = useState(session.project ?? "")
-  const { pending, error, run } = useAction()
-  const resume = (): void =>
-    run(api.workers.spawn({ payload: { resume: session.id, dir: dir.trim() } }), ({ worker }, isShown) => {
-      if (!isShown) return announce(worker)
-      closeOverlay()
-      showWorker(worker)
-    })
+  const [dir, setDir] = useState(session.project ?? undefined)
+  const action = useAction()
+  const resume = (): void => action.run(api.workers.spawn({ payload: { resume: session.id, dir } }), started)
   return (
-    <Dialog
-      title="Resume as a new worker"
-      pending={pending}
-      error={error}
-      onClose={closeOverlay}
-      onSubmit={resume}
-      action={<Button type="submit" label="Resume" tone="primary" pending={pending} />}
-    >
-      <label className="field">
-        Folder
-        <input required data-autofocus spellCheck={false} value={dir} onChange={({ target }) => setDir(target.value)} />
-      </label>
+    <Dialog title="Resume as a new worker" action={action} onSubmit={resume} submit={{ label: "Resume" }}>
+      <FolderField label="Folder" required data-autofocus defaultValue={dir} onChange={setDir} />
     </Dialog>
   )
 }

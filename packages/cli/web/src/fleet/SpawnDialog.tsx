@@ -1,43 +1,27 @@
-import type { SpawnRequest, SpawnResult } from "@muster/contracts"
+import type { SpawnRequest } from "@muster/contracts"
 import { Hash } from "effect"
 import { type ReactNode, useState } from "react"
 import { api } from "../api/client.ts"
 import { useAction } from "../api/useAction.ts"
-import { useQuery } from "../api/useQuery.ts"
-import { fleet } from "../live/state.ts"
-import { toast } from "../live/toasts.ts"
-import { announce, showWorker } from "../shell/follow.ts"
-import { closeOverlay, overlay } from "../shell/overlay.ts"
-import { Button } from "../ui/Button.tsx"
-import { Check } from "../ui/Check.tsx"
+import { started } from "../shell/follow.ts"
+import { overlay } from "../shell/overlay.ts"
+import { Check, Field, Prose } from "../ui/fields.tsx"
 import { Dialog } from "../ui/Dialog.tsx"
+import { AgentField, FolderField, MODES, useAgents } from "./choices.tsx"
 import { MachineField } from "./Machines.tsx"
-
-const MODES = ["terminal", "headless"]
-
-const started = ({ worker, warnings }: SpawnResult, isShown: boolean): void => {
-  warnings.forEach(toast)
-  if (!isShown) return announce(worker)
-  closeOverlay()
-  showWorker(worker)
-}
 
 /** What is left empty is left to the user's settings. */
 const SpawnDialog = ({ dir }: { readonly dir: string | undefined }): ReactNode => {
   const [request, setRequest] = useState<SpawnRequest>({ dir })
   const [opening] = useState(() => crypto.randomUUID())
-  const { pending, error, run } = useAction()
-  const imported = useQuery("projects", () => api.projects.list()).value?.projects ?? []
-  const projects = new Set([...(fleet.get()?.workers ?? []).map(({ project }) => project), ...imported])
-  const agents = (useQuery("agents", () => api.live.agents()).value?.agents ?? []).filter(({ abilities }) =>
-    MODES.some((mode) => abilities.includes(mode)),
-  )
+  const action = useAction()
+  const agents = useAgents()
+  const can = (ability: string): boolean =>
+    agents.find(({ name }) => name === request.agent)?.abilities.includes(ability) ?? true
   // An agent that runs in only one way leaves nothing to choose.
-  const modes = MODES.filter(
-    (mode) => agents.find(({ name }) => name === request.agent)?.abilities.includes(mode) ?? true,
-  )
+  const modes = MODES.filter(can)
   const headless = modes.length === 1 ? modes[0] === "headless" : !!request.headless
-  const canAsk = headless && (agents.find(({ name }) => name === request.agent)?.abilities.includes("ask") ?? true)
+  const canAsk = headless && can("ask")
   const ask = canAsk && (request.ask ?? modes.length === 1)
   const change = (part: SpawnRequest): void => setRequest({ ...request, ...part })
   const start = (part: SpawnRequest): void => {
@@ -45,72 +29,32 @@ const SpawnDialog = ({ dir }: { readonly dir: string | undefined }): ReactNode =
     const payload = { ...request, headless: headless || undefined, ask: ask || undefined, ...part }
     // The same request again, after a lost answer, gives the first one's worker.
     const key = `${opening} ${Hash.string(JSON.stringify(payload))}`
-    run(api.workers.spawn({ payload: { ...payload, key } }), started)
+    action.run(api.workers.spawn({ payload: { ...payload, key } }), started)
   }
 
   return (
     <Dialog
       title="New worker"
-      pending={pending}
-      error={error}
-      onClose={closeOverlay}
+      action={action}
       remedies={[
         { option: "worktree", label: "Start without a worktree", run: () => start({ worktree: false }) },
         { option: "headless", label: "Start it headless", run: () => start({ headless: true }) },
         { option: "ask", label: "Start without asking", run: () => start({ ask: false }) },
       ]}
       onSubmit={() => start({})}
-      action={<Button type="submit" label="Start worker" tone="primary" pending={pending} />}
+      submit={{ label: "Start worker" }}
     >
-      <label className="field">
-        Task
-        <textarea
-          rows={4}
-          placeholder="What should it do? Leave this empty to start it idle."
-          data-autofocus
-          onChange={({ target }) => change({ prompt: target.value.trim() ? target.value : undefined })}
-        />
-      </label>
+      <Prose
+        label="Task"
+        placeholder="What should it do? Leave this empty to start it idle."
+        onChange={(typed) => change({ prompt: typed?.trim() ? typed : undefined })}
+      />
       <MachineField onChange={(machine) => change({ machine })} />
-      <label className="field">
-        Folder
-        <input
-          list="projects"
-          defaultValue={dir}
-          placeholder={request.machine ? `A path on ${request.machine}` : "Where muster serve was started"}
-          required={request.machine !== undefined}
-          spellCheck={false}
-          onChange={({ target }) => change({ dir: target.value.trim() || undefined })}
-        />
-        <datalist id="projects">
-          {[...projects].map((path) => (
-            <option key={path} value={path} />
-          ))}
-        </datalist>
-      </label>
-      <div className="fields">
-        <label className="field">
-          Agent
-          <select onChange={({ target }) => change({ agent: agents.find(({ name }) => name === target.value)?.name })}>
-            <option value="">Default</option>
-            {agents.map(({ name, label }) => (
-              <option key={name} value={name}>
-                {label}
-              </option>
-            ))}
-          </select>
-        </label>
-        <label className="field">
-          Name
-          <input
-            placeholder="Automatic"
-            onChange={({ target }) => change({ name: target.value.trim() || undefined })}
-          />
-        </label>
-        <label className="field">
-          Model
-          <input placeholder="Default" onChange={({ target }) => change({ model: target.value.trim() || undefined })} />
-        </label>
+      <FolderField label="Folder" machine={request.machine} defaultValue={dir} onChange={(dir) => change({ dir })} />
+      <div className="field-row">
+        <AgentField agents={agents} onChange={(agent) => change({ agent })} />
+        <Field label="Name" placeholder="Automatic" onChange={(name) => change({ name })} />
+        <Field label="Model" placeholder="Default" onChange={(model) => change({ model })} />
       </div>
       <div className="checks">
         <Check

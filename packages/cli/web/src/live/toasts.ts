@@ -1,6 +1,13 @@
 import type { Notice } from "@muster/contracts"
 import { makeStore } from "../lib/store.ts"
-import type { Remedy } from "../ui/Remedies.tsx"
+
+/** A way on, as a button. */
+export interface Remedy {
+  readonly label: string
+  /** The option that it stands for. It is then offered only in place of advice that has that option. */
+  readonly option?: string
+  readonly run: () => void
+}
 
 interface Toast extends Notice {
   readonly remedies: ReadonlyArray<Remedy>

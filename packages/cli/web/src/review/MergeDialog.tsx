@@ -1,19 +1,18 @@
-import { fullName, type MergeRequest, MergeStrategy, type Worker, type WorkerChanges } from "@muster/contracts"
+import { fullName, type MergeRequest, type Worker, type WorkerChanges } from "@muster/contracts"
 import { type ReactNode, useState } from "react"
 import { closeOverlay } from "../shell/overlay.ts"
-import { Button } from "../ui/Button.tsx"
-import { Check } from "../ui/Check.tsx"
+import { Check, Choice, Field } from "../ui/fields.tsx"
 import { Dialog } from "../ui/Dialog.tsx"
 import { Hazards } from "./Standing.tsx"
 
 export type Way = "merge" | "sync" | "pullRequest"
 export type Choices = MergeRequest & { readonly draft?: boolean }
 
-const STRATEGIES: Readonly<Record<MergeStrategy, string>> = {
-  merge: "Keep them",
-  squash: "Squash them",
-  rebase: "Rebase them",
-}
+const STRATEGIES = [
+  ["Keep them", "merge"],
+  ["Squash them", "squash"],
+  ["Rebase them", "rebase"],
+] as const
 
 interface MergeDialogProps {
   readonly way: Way
@@ -44,45 +43,26 @@ export const MergeDialog = ({ way, worker, changes, onStart }: MergeDialogProps)
   return (
     <Dialog
       title={title}
-      onClose={closeOverlay}
       onSubmit={() => {
         closeOverlay()
         onStart(choices)
       }}
-      action={<Button type="submit" label={action} tone="primary" data-autofocus />}
+      submit={{ label: action }}
     >
       <p>{what}</p>
       {changes && choices.into === changes.into && <Hazards changes={changes} />}
       <div className="field-row">
-        <label className="field">
-          Target
-          <input
-            defaultValue={target}
-            spellCheck={false}
-            onChange={({ target }) => change({ into: target.value.trim() || undefined })}
-          />
-        </label>
+        <Field label="Target" defaultValue={target} onChange={(into) => change({ into })} />
         {way === "merge" && (
-          <label className="field">
-            Commits
-            <select onChange={({ target }) => change({ strategy: MergeStrategy.literals[target.selectedIndex] })}>
-              {MergeStrategy.literals.map((strategy) => (
-                <option key={strategy}>{STRATEGIES[strategy]}</option>
-              ))}
-            </select>
-          </label>
+          <Choice label="Commits" options={STRATEGIES} onChange={(strategy) => change({ strategy })} />
         )}
       </div>
       {way === "merge" && (
-        <label className="field">
-          Check
-          <input
-            placeholder="Default: its task's, or worktrees.check"
-            spellCheck={false}
-            autoCapitalize="off"
-            onChange={({ target }) => change({ check: target.value.trim() || undefined })}
-          />
-        </label>
+        <Field
+          label="Check"
+          placeholder="Default: its task's, or worktrees.check"
+          onChange={(check) => change({ check })}
+        />
       )}
       <div className="checks">
         {check("commit", "Commit what is uncommitted")}

@@ -8,12 +8,13 @@ import { toast } from "../live/toasts.ts"
 import { closeOverlay } from "../shell/overlay.ts"
 import { Button } from "../ui/Button.tsx"
 import { Dialog } from "../ui/Dialog.tsx"
+import { Prose } from "../ui/fields.tsx"
 import { useDraft } from "./draft.ts"
 
 /** Lists every comment, also those whose line has changed since and which the diff no longer shows. */
 export const SendDialog = ({ worker }: { readonly worker: Worker }): ReactNode => {
   const { key, comments, summary, write, summarize, wasSent } = useDraft(worker.id)
-  const { pending, error, run } = useAction()
+  const action = useAction()
   const written = comments.filter(({ text }) => text.trim() !== "")
   const isEmpty = written.length === 0 && summary.trim() === ""
   const sent = ({ delivery }: SendResult, isShown: boolean): void => {
@@ -29,22 +30,17 @@ export const SendDialog = ({ worker }: { readonly worker: Worker }): ReactNode =
   return (
     <Dialog
       title={`Send your review to ${fullName(worker)}`}
-      pending={pending}
-      error={error}
-      onClose={closeOverlay}
-      onSubmit={() => isEmpty || run(api.workers.send({ path: { id: worker.id }, payload }), sent)}
-      action={<Button type="submit" label="Send review" tone="primary" pending={pending} disabled={isEmpty} />}
+      action={action}
+      onSubmit={() => action.run(api.workers.send({ path: { id: worker.id }, payload }), sent)}
+      submit={{ label: "Send review", disabled: isEmpty }}
     >
-      <label className="field">
-        Summary
-        <textarea
-          rows={2}
-          placeholder="Anything about the change as a whole"
-          data-autofocus
-          value={summary}
-          onChange={({ target }) => summarize(target.value)}
-        />
-      </label>
+      <Prose
+        label="Summary"
+        rows={2}
+        placeholder="Anything about the change as a whole"
+        value={summary}
+        onChange={(typed = "") => summarize(typed)}
+      />
       {written.length > 0 && (
         <ul className="comment-list">
           {written.map((comment, at) => (

@@ -4,7 +4,7 @@ import { navigate, paths } from "../lib/router.ts"
 import { useKeys } from "../lib/useKeys.ts"
 import { fleet } from "../live/state.ts"
 import { Dialog } from "../ui/Dialog.tsx"
-import { closeOverlay, overlay } from "./overlay.ts"
+import { overlay } from "./overlay.ts"
 
 const HELP = [
   ["Next or previous row", "j", "k"],
@@ -26,7 +26,7 @@ const HELP = [
 
 export const showShortcuts = (): void =>
   overlay.set(
-    <Dialog title="Keyboard shortcuts" onClose={closeOverlay}>
+    <Dialog title="Keyboard shortcuts">
       <dl className="shortcuts">
         {HELP.map(([what, ...keys]) => (
           <Fragment key={what}>

@@ -3,8 +3,7 @@ import { workerOf } from "@muster/contracts/advice"
 import { Either } from "effect"
 import { api, call, type Request } from "../api/client.ts"
 import { navigate, paths } from "../lib/router.ts"
-import { toast } from "../live/toasts.ts"
-import type { Remedy } from "../ui/Remedies.tsx"
+import { type Remedy, toast } from "../live/toasts.ts"
 import { closeOverlay } from "./overlay.ts"
 
 /** By action: a button's label, and what it does to the advice's worker or task. */

@@ -1,13 +1,22 @@
-import type { Worker } from "@muster/contracts"
+import type { SpawnResult, Worker } from "@muster/contracts"
 import { navigate, paths } from "../lib/router.ts"
 import { toast } from "../live/toasts.ts"
+import { closeOverlay } from "./overlay.ts"
 
 let moves = 0
 for (const type of ["pointerdown", "input", "popstate"]) addEventListener(type, () => moves++, true)
 
-export const showWorker = ({ id }: Worker): void => navigate(paths.worker(id))
+const showWorker = ({ id }: Worker): void => navigate(paths.worker(id))
 
-export const announce = ({ name }: Worker): void => toast(`${name} is now a worker.`)
+const announce = ({ name }: Worker): void => toast(`${name} is now a worker.`)
+
+/** What a dialog does with the worker that it started. */
+export const started = ({ worker, warnings }: SpawnResult, isShown: boolean): void => {
+  warnings.forEach(toast)
+  if (!isShown) return announce(worker)
+  closeOverlay()
+  showWorker(worker)
+}
 
 /**
  * What to do with a worker that is asked for now and comes later. A reader who has moved on meanwhile is only told:

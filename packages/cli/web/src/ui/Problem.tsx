@@ -1,7 +1,8 @@
 import type { Notice } from "@muster/contracts"
 import { CircleAlert } from "lucide-react"
 import type { ReactNode } from "react"
-import { Remedies, type Remedy } from "./Remedies.tsx"
+import type { Remedy } from "../live/toasts.ts"
+import { Remedies } from "./Remedies.tsx"
 import { Sentence } from "./Sentence.tsx"
 
 interface ProblemProps extends Notice {

@@ -1,16 +1,9 @@
 import { type Advice, adviceInWords } from "@muster/contracts"
 import type { ReactNode } from "react"
+import type { Remedy } from "../live/toasts.ts"
 import { remedyFor } from "../shell/advice.ts"
 import { Button } from "./Button.tsx"
 import { Sentence } from "./Sentence.tsx"
-
-/** A way on, as a button. */
-export interface Remedy {
-  readonly label: string
-  /** The option that it stands for. It is then offered only in place of advice that has that option. */
-  readonly option?: string
-  readonly run: () => void
-}
 
 interface RemediesProps {
   readonly advice: ReadonlyArray<Advice> | undefined

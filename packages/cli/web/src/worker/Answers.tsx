@@ -1,7 +1,7 @@
 import type { AnswerAs, WaitingFor } from "@muster/contracts"
 import { type FormEvent, type ReactNode, useState } from "react"
 import { Button } from "../ui/Button.tsx"
-import { Check } from "../ui/Check.tsx"
+import { Check } from "../ui/fields.tsx"
 
 interface AnswersProps {
   readonly request: WaitingFor

@@ -1,32 +1,21 @@
 import { type ReactNode, useState } from "react"
 import { closeOverlay } from "../shell/overlay.ts"
-import { Button } from "../ui/Button.tsx"
 import { Dialog } from "../ui/Dialog.tsx"
+import { Field } from "../ui/fields.tsx"
 
 export const BudgetDialog = ({ onChosen }: { readonly onChosen: (dollars: number) => void }): ReactNode => {
-  const [amount, setAmount] = useState("")
+  const [amount, setAmount] = useState<string>()
   return (
     <Dialog
       title="Set another budget"
-      onClose={closeOverlay}
       onSubmit={() => {
         closeOverlay()
         onChosen(Number(amount))
       }}
-      action={<Button type="submit" label="Send with this budget" tone="primary" />}
+      submit={{ label: "Send with this budget" }}
     >
       <p>What the worker has spent so far counts towards it.</p>
-      <label className="field">
-        Budget in dollars
-        <input
-          type="number"
-          step="any"
-          min={0}
-          required
-          data-autofocus
-          onChange={({ target }) => setAmount(target.value)}
-        />
-      </label>
+      <Field label="Budget in dollars" type="number" step="any" min={0} required data-autofocus onChange={setAmount} />
     </Dialog>
   )
 }

@@ -29,12 +29,6 @@ const TABS = [
   { name: "review", label: "Review", Content: ReviewTab },
 ] as const
 
-/** Links to these may have been saved. */
-const FORMER_TABS = new Map<string | undefined, string>([
-  ["diff", "review"],
-  ["screen", "terminal"],
-])
-
 const Facts = ({ worker, home }: { readonly worker: FleetWorker; readonly home: string }): ReactNode => (
   <div className="facts">
     <span className="fact">
@@ -67,7 +61,7 @@ export const WorkerView = ({ fleet, id, tab }: WorkerViewProps): ReactNode => {
   useKeys(Object.fromEntries(TABS.map(({ name }, at) => [at + 1, () => navigate(paths.worker(id, name))])))
   const worker = fleet.workers.find((one) => one.id === id || fullName(one) === id)
   if (worker === undefined) return <Absent id={id} />
-  const current = TABS.find(({ name }) => name === (FORMER_TABS.get(tab) ?? tab)) ?? TABS[0]
+  const current = TABS.find(({ name }) => name === tab) ?? TABS[0]
   return (
     <Page
       title={fullName(worker)}
