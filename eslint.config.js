@@ -31,6 +31,7 @@ export default defineConfig(
     files: ["packages/*/src/**", "packages/cli/web/**"],
     ignores: ["**/*.test.ts", "**/*.test.tsx"],
     rules: {
+      "muster/circles": "error",
       "@typescript-eslint/consistent-type-assertions": ["error", { assertionStyle: "never" }],
       "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }],
     },

@@ -72,7 +72,7 @@ const exportsOf = (file: string): string => {
         exported.declarations?.some(
           (node) => ts.isNamespaceExport(node) && ts.getJSDocCommentsAndTags(node.parent).length > 0,
         )
-      if (symbol.flags & ts.SymbolFlags.Value && !isCommented) uncommented.push(exported.name)
+      if (!isCommented) uncommented.push(exported.name)
       return describe(exported.name, symbol)
     })
     .join("\n")
@@ -103,7 +103,7 @@ for (const { path, text: full } of reports) {
   const text = full.replaceAll(`${process.cwd()}/`, "")
   if (!process.argv.includes("--check")) writeFileSync(path, text)
   else if (!existsSync(path) || readFileSync(path, "utf8") !== text) {
-    console.error(`${path} is out of date. Run \`npm run api\`, and check that the difference breaks no host.`)
+    console.error(`${path} is out of date. Run \`npm run api\`, and give any break an upgrade step.`)
     process.exitCode = 1
   }
 }

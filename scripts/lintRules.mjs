@@ -1,4 +1,5 @@
-// The linter's rules for the layout of core. docs/architecture.md says what each folder is for.
+// The linter's rules for the layout of the source. docs/architecture.md says what each folder is for.
+import { readFileSync, statSync } from "node:fs"
 import { dirname, relative, resolve } from "node:path"
 
 const CORE = resolve(import.meta.dirname, "../packages/core/src")
@@ -44,6 +45,33 @@ const rows = {
   },
 }
 
+const known = new Map()
+
+/** What a file imports by a relative path, also for types alone, but not what it loads later with `import()`. */
+const importsOf = (file) => {
+  const version = statSync(file, { throwIfNoEntry: false })?.mtimeMs
+  if (version === undefined) return []
+  if (known.get(file)?.version !== version) {
+    const imports = readFileSync(file, "utf8").matchAll(/ from "(\.[^"]+\.tsx?)"$/gm)
+    const files = [...imports].map(([, path]) => resolve(dirname(file), path))
+    known.set(file, { version, files })
+  }
+  return known.get(file).files
+}
+
+const circles = {
+  create: (context) => ({
+    Program: (node) => {
+      // A map's loop also visits what is added meanwhile, so this finds the shortest way back.
+      const ways = new Map(importsOf(context.filename).map((file) => [file, [file]]))
+      for (const [file, way] of ways)
+        for (const next of importsOf(file)) if (!ways.has(next)) ways.set(next, [...way, next])
+      const back = ways.get(context.filename)?.map((file) => relative(dirname(context.filename), file))
+      if (back) context.report({ node, message: `Its imports lead back to it: ${back.join(" → ")}` })
+    },
+  }),
+}
+
 /** claude-team and claude-swarm are tools that muster stands in for, not agents. Both call any session `claude_session_id`. */
 const AGENT = /claude(?![-_ ]?(team|swarm|session[-_]?id))|codex/i
 
@@ -58,4 +86,4 @@ const agentNames = {
   }),
 }
 
-export default { rules: { rows, "agent-names": agentNames } }
+export default { rules: { rows, circles, "agent-names": agentNames } }

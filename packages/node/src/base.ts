@@ -6,6 +6,7 @@ import { type FilesAndSettings, layerFilesAndSettings } from "./settings.ts"
 /** What `layerBase` gives. */
 export type BaseServices = Agents | FilesAndSettings
 
+/** The options that every ready layer takes. */
 export interface BaseOptions extends SettingsOptions {
   /** More agents. Only this process has them; the setting `agents.NAME.module` gives one to every process. */
   readonly agents?: ReadonlyArray<Agent>

@@ -29,6 +29,7 @@ import { layerProcessTracker } from "./processes/tracker.ts"
 import { layerSsh } from "./ssh.ts"
 import { layerTerminal } from "./terminals/terminal.ts"
 
+/** The options of `layerMuster`. */
 export interface MusterOptions<E = never> extends BaseOptions {
   /** The host's own list of projects. Default: the one that `muster projects` keeps. */
   readonly catalog?: Layer.Layer<ProjectCatalog, E>

@@ -4,8 +4,10 @@ import { Layer } from "effect"
 import { type BaseOptions, type BaseServices, layerBase } from "./base.ts"
 import { layerProcessTracker } from "./processes/tracker.ts"
 
+/** What `layerHistory` gives. */
 export type HistoryServices = AgentSessionScanner | Conversations | ProjectCatalog
 
+/** The options of `layerHistory`. */
 export interface HistoryOptions<E = never> extends BaseOptions {
   /** The projects that the host knows. Default: those of `muster projects`. */
   readonly catalog?: Layer.Layer<ProjectCatalog, E, BaseServices>

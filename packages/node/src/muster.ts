@@ -4,6 +4,7 @@ import { builtProgram, type MusterOptions } from "./control.ts"
 import { layerSessionIndex } from "./sessionIndex.ts"
 import { type BacklogServices, layerBacklog } from "./tasks/backlog.ts"
 
+/** What `layerMuster` gives. */
 export type MusterServices = BacklogServices | Doctor | SessionIndex | SwarmCommand
 
 /**

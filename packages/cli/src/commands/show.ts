@@ -61,7 +61,10 @@ const partsOf = (options: ShowOptions): Parts<Message, Conversation> => {
 export const showConversation = (ref: string, options: ShowOptions): Promise<void> => {
   const { batch, end } = partsOf(options)
   let hadBatch = false
-  const onBatch: typeof batch = (messages) => ((hadBatch = true), batch(messages))
+  const onBatch: typeof batch = (messages) => {
+    hadBatch = true
+    return batch(messages)
+  }
   return runCommand(
     options,
     Stream.runForEach(updatesOf(ref, options.follow ? options : { ...options, onBatch }), (update) =>

@@ -35,6 +35,7 @@ export interface Dependency {
   readonly isOpen: boolean
 }
 
+/** An issue with its comments. */
 export interface Issue extends Discussion<ForgeComment> {
   readonly number: number
   readonly url: string

@@ -21,6 +21,7 @@ export interface SessionQuery extends SessionFilter {
   readonly limit?: number
 }
 
+/** What a scan for projects covers. */
 export interface ScanOptions {
   /** The host's own folders of disposable worktrees, which are left out. */
   readonly worktreeDirs?: ReadonlyArray<string>

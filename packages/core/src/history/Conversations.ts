@@ -28,6 +28,7 @@ export interface FollowOptions {
   readonly from?: string
 }
 
+/** Which messages to read. With none of these: all. */
 export interface ReadOptions extends FollowOptions {
   /** A message id: leave out that message and those after it. With `last`, this pages backwards. */
   readonly before?: string

@@ -17,12 +17,14 @@ export interface IndexOptions {
   readonly onProgress?: (done: number, total: number) => void
 }
 
+/** Which messages to search. */
 export interface SearchOptions extends SessionFilter, IndexOptions {
   readonly role?: SearchRole
   /** Default 20; 0 for all. */
   readonly limit?: number
 }
 
+/** Which tokens to count, and how to group them. */
 export interface UsageOptions extends SessionFilter, IndexOptions {
   /** Default `day`. */
   readonly by?: UsageGrouping

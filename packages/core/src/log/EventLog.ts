@@ -1,6 +1,7 @@
 import type { CursorPrunedError, EventLogError, LogEvent, NewEvent } from "@muster/contracts"
 import { Context, type Effect, type Stream } from "effect"
 
+/** Which events to read. */
 export interface EventQuery {
   /** Only events after this `seq`. */
   readonly after?: number
@@ -12,6 +13,7 @@ export interface EventQuery {
   readonly onBatch?: (events: ReadonlyArray<LogEvent>) => Effect.Effect<void>
 }
 
+/** Events, and where to go on from. */
 export interface EventPage {
   readonly events: ReadonlyArray<LogEvent>
   /** The log's last `seq`. Pass it as `after` to go on from here. */

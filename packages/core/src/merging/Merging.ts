@@ -25,6 +25,7 @@ export interface SyncOptions extends SyncRequest {
   readonly onProgress?: (progress: MergeProgress) => Effect.Effect<void>
 }
 
+/** How to merge a worker's branch. */
 export interface MergeOptions extends MergeRequest, SyncOptions {
   /** Runs once it has passed, just before it lands as `base..commit`. A failure is `blocked`, with its message. */
   readonly guard?: (commit: string, base: string) => Effect.Effect<void, { readonly message: string }>

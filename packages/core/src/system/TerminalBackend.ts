@@ -2,6 +2,7 @@ import type { TerminalError } from "@muster/contracts"
 import { Context, type Effect } from "effect"
 import type { Program } from "./ProcessLauncher.ts"
 
+/** Names a pane. */
 export interface TerminalRef {
   /** `tmux:%3` or `iterm:UUID`. Ids are reused after a restart: check the pane's pid before acting on one. */
   readonly id: string
@@ -9,6 +10,7 @@ export interface TerminalRef {
   readonly server: string | null
 }
 
+/** A pane that exists now. */
 export interface Pane extends TerminalRef {
   /** The pane's first process. */
   readonly pid: number
@@ -16,6 +18,7 @@ export interface Pane extends TerminalRef {
   readonly title: string
 }
 
+/** What a new pane runs, and where. */
 export interface OpenRequest {
   /** Panes of one project are kept together. */
   readonly project: string

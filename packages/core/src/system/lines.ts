@@ -26,7 +26,7 @@ export interface LinesRead {
   readonly unfinished?: Uint8Array
 }
 
-type Reading = Effect.Effect<LinesRead, FileError, FileReader>
+type Visit = Effect.Effect<LinesRead, FileError, FileReader>
 
 /**
  * Visits each complete line from the byte offset `from`, in bounded memory. Only LF ends a line, so an unfinished
@@ -48,14 +48,14 @@ export const forEachLine = (
       return Effect.succeed({ offset, skipped, unfinished: unfinished && new Uint8Array(unfinished) })
     }
 
-    const skipLine = (next: number | undefined): Reading => {
+    const skipLine = (next: number | undefined): Visit => {
       if (next === undefined) return end()
       offset = next
       skipped++
       return read(STEADY_READ)
     }
 
-    const read = (length: number): Reading =>
+    const read = (length: number): Visit =>
       Effect.flatMap(files.read(path, offset, length, buffer), (chunk) => {
         if (chunk === undefined) return end()
         const origin = offset

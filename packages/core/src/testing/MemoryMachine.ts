@@ -22,6 +22,7 @@ export interface Streams {
   readonly terminal: MemoryTerminal | undefined
 }
 
+/** A process of the `MemoryMachine`. */
 export interface MemoryProcess extends Required<Program>, Streams {
   readonly identity: ProcessIdentity
   /** Epoch milliseconds. */

@@ -43,6 +43,7 @@ import { layerTerminalMemory } from "./terminal.ts"
 import { layerVirtualClock } from "./virtualClock.ts"
 import { layerWorktreesMemory } from "./worktrees.ts"
 
+/** The options of `layerMusterMemory`. */
 export interface MusterMemoryOptions extends SettingsOptions, ScriptedAgentsOptions {
   /** More agents. One from `acpAgent` is scripted. The others' programs are yours to install on the `MemoryMachine`. */
   readonly agents?: ReadonlyArray<Agent>
@@ -58,6 +59,7 @@ export interface MusterMemoryOptions extends SettingsOptions, ScriptedAgentsOpti
   readonly files?: Readonly<Record<string, string>>
 }
 
+/** What `layerMusterMemory` gives. */
 export type MusterMemoryServices =
   | Workers
   | Tasks

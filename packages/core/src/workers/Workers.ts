@@ -42,8 +42,11 @@ import type { EventQuery } from "../log/EventLog.ts"
 
 /** This machine or another let muster down: any method of `Workers` can fail with one of these. */
 export type SystemError = EventLogError | FileError | MachineError | ProcessError | SettingsError | TerminalError
+/** How a call that names a worker can fail. */
 export type LookupError = SystemError | WorkerNotFoundError
+/** How a call that acts on a worker can fail. */
 export type ControlError = LookupError | InvalidInputError | WorkerStateError | WorkerWaitingError | DeliveryError
+/** How starting a worker can fail. */
 export type SpawnError = ControlError | LaunchError | NameTakenError | TooManyWorkersError | WorktreeError
 
 export type ReplyOptions = Omit<SpawnOptions, "key">

@@ -1,5 +1,4 @@
-import type { Advice } from "@muster/contracts"
-import { workerOf } from "@muster/contracts/advice"
+import { type Advice, workerOf } from "@muster/contracts"
 import { Either } from "effect"
 import { api, call, type Request } from "../api/client.ts"
 import { navigate, paths } from "../lib/router.ts"

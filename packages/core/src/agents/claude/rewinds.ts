@@ -7,10 +7,10 @@ import { authorOf, typedText } from "./prompts.ts"
  * one after a prompt that was interrupted before any output, which Claude Code (2.1.358) takes back.
  */
 
-interface Link {
+interface Ancestry {
   readonly offset: number
   readonly parent: unknown
-  readonly previous: Link | undefined
+  readonly previous: Ancestry | undefined
   /** It asked the model for a turn. Parallel tool calls and local commands branch too, and are no rewind. */
   readonly isPrompt: boolean
 }
@@ -29,12 +29,12 @@ const isLinked = ({ uuid, isSidechain }: JsonObject): boolean => typeof uuid ===
 
 export const makeRewinds = (): Rewinds => {
   let tip: unknown
-  const links = new Map<unknown, Link>()
-  let last: Link | undefined
-  let lastInput: Link | undefined
+  const links = new Map<unknown, Ancestry>()
+  let last: Ancestry | undefined
+  let lastInput: Ancestry | undefined
 
   /** Across a compaction, or a line that was lost, the file's order is all there is to go by. */
-  const parentOf = (link: Link): Link | undefined =>
+  const parentOf = (link: Ancestry): Ancestry | undefined =>
     link.parent === null && link.isPrompt ? undefined : (links.get(link.parent) ?? link.previous)
 
   return {
@@ -51,7 +51,7 @@ export const makeRewinds = (): Rewinds => {
       if (isInput(record)) lastInput = last
     },
     withdrawn: () => {
-      const standing = new Set<Link>()
+      const standing = new Set<Ancestry>()
       for (let link = lastInput; link !== undefined && !standing.has(link); link = parentOf(link)) standing.add(link)
       const offsets = new Set<number>()
       for (const link of links.values()) {

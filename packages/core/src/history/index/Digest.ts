@@ -6,7 +6,7 @@ import type { FileReader } from "../../system/FileReader.ts"
 import type { StoredFile } from "../scan/inventory.ts"
 
 /** A transcript that is new or has changed. */
-export interface Job extends StoredFile {
+export interface Unread extends StoredFile {
   readonly id: number
   /** How far it was read before. */
   readonly progress: string | undefined
@@ -16,7 +16,7 @@ export interface Job extends StoredFile {
 
 /** Stores what a transcript holds beyond its job's progress, and gives the new progress. `at` is its place in its batch. */
 export type Take = (
-  job: Job,
+  job: Unread,
   at: number,
 ) => Effect.Effect<{ readonly head: Head | undefined; readonly progress: string }, FileError, Agents | FileReader>
 
@@ -26,7 +26,7 @@ export interface Reader {
   /** A batch is one transaction, so a killed build loses no more reading than this. */
   readonly bytesPerBatch: number
   /** Does the work that needs no database. */
-  readonly prepare: (batch: ReadonlyArray<Job>) => Effect.Effect<Take, never, Agents | FileReader>
+  readonly prepare: (batch: ReadonlyArray<Unread>) => Effect.Effect<Take, never, Agents | FileReader>
 }
 
 /** What one database keeps of each transcript. */

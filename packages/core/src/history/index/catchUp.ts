@@ -4,7 +4,7 @@ import type { Database } from "../../system/Sqlite.ts"
 import { stampOf } from "../../system/stamp.ts"
 import { type HistoryBase, listTranscripts, makeSkips, type StoredFile, withInfo } from "../scan/inventory.ts"
 import type { IndexOptions } from "../SessionIndex.ts"
-import type { Digest, Job, Take } from "./Digest.ts"
+import type { Digest, Take, Unread } from "./Digest.ts"
 import { innerSubagentsOf } from "./innerSubagents.ts"
 import { deleteFile, keyOf, lastId, progressOf, putFile, readStamps, type Stamps } from "./ledger.ts"
 
@@ -25,8 +25,8 @@ const inTransaction = <E, R>(database: Database, work: Effect.Effect<void, E, R>
           Effect.ignoreLogged(Effect.try(() => database.exec("ROLLBACK"))),
   )
 
-const batchesOf = (jobs: ReadonlyArray<Job>, size: number): ReadonlyArray<ReadonlyArray<Job>> => {
-  const batches: Array<Array<Job>> = []
+const batchesOf = (jobs: ReadonlyArray<Unread>, size: number): ReadonlyArray<ReadonlyArray<Unread>> => {
+  const batches: Array<Array<Unread>> = []
   let bytes = Infinity
   for (const job of jobs) {
     if (bytes >= size) bytes = (batches.push([]), 0)
@@ -41,7 +41,7 @@ const plan = (
   database: Database,
   stamps: Stamps,
   present: ReadonlyArray<StoredFile>,
-): { jobs: Array<Job>; gone: Array<readonly [string, { readonly id: number }]> } => {
+): { jobs: Array<Unread>; gone: Array<readonly [string, { readonly id: number }]> } => {
   const changed = present
     .filter((stored) => stamps.get(keyOf(stored))?.stamp !== stampOf(stored.info))
     .map((stored) => {
@@ -93,7 +93,7 @@ export const catchUp = (
     const total = jobs.reduce((sum, { bytes }) => sum + bytes, 0)
     const reader = yield* digest.begin(total)
     let done = 0
-    const store = (take: Take) => (job: Job, at: number) =>
+    const store = (take: Take) => (job: Unread, at: number) =>
       take(job, at).pipe(
         Effect.map(({ head, progress }) => {
           putFile(database, job.id, job, head, progress)
@@ -105,7 +105,7 @@ export const catchUp = (
         Effect.map(() => onProgress?.((done += job.bytes), total)),
       )
     const alone = (yield* Effect.makeSemaphore(1)).withPermits(1)
-    const run = Effect.fnUntraced(function* (batch: ReadonlyArray<Job>, position: number) {
+    const run = Effect.fnUntraced(function* (batch: ReadonlyArray<Unread>, position: number) {
       // Reads are synchronous: let timers, signals and sockets have their turn.
       if (position > 0) yield* Effect.sleep(0)
       const take = yield* reader.prepare(batch)

@@ -3,7 +3,7 @@ import { array, number } from "../../agents/json.ts"
 import { parseJson } from "../../system/lines.ts"
 import { type Database, SqliteError } from "../../system/Sqlite.ts"
 import type { Account } from "../spending/settle.ts"
-import type { Digest, Job } from "./Digest.ts"
+import type { Digest, Unread } from "./Digest.ts"
 import { indexedFiles, LEDGER_TABLE, stored } from "./ledger.ts"
 import {
   type Charges,
@@ -64,7 +64,7 @@ const store = (database: Database, id: number, { resumed, numbers, progress }: M
   database.run("INSERT OR REPLACE INTO charges VALUES (?, ?, ?)", id, JSON.stringify(progress.models), blob)
 }
 
-const toMeterJob = ({ file, info, progress }: Job): MeterJob => ({
+const toMeterJob = ({ file, info, progress }: Unread): MeterJob => ({
   file,
   info,
   before: progress === undefined ? undefined : storedProgress(progress),

@@ -9,8 +9,7 @@ import { isWithin } from "../../system/paths.ts"
 import { isoTime } from "../../time.ts"
 import { ProjectCatalog } from "../ProjectCatalog.ts"
 import { isThrowaway } from "../projectRoot.ts"
-import type { Skips } from "./inventory.ts"
-import { lastActiveAt } from "./recency.ts"
+import { lastActiveAt, type Skips } from "./inventory.ts"
 
 /** One session's stay in a directory. */
 export interface Visit {

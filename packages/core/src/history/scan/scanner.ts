@@ -19,6 +19,7 @@ import { candidatesOf } from "./candidates.ts"
 import { describeSessions, type FoundSession, type TitleCache } from "./details.ts"
 import {
   type HistoryBase,
+  lastActiveAt,
   listTranscripts,
   makeSkips,
   newestFirst,
@@ -28,7 +29,6 @@ import {
 } from "./inventory.ts"
 import { locate } from "./lookup.ts"
 import { inProjects, projectFilter } from "./projectFilter.ts"
-import { lastActiveAt } from "./recency.ts"
 import { listVisits } from "./visits.ts"
 
 const MAX_SESSIONS = 100_000

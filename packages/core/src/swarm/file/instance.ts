@@ -2,7 +2,7 @@ import { type SwarmInstance, type SwarmMcpServer } from "@muster/contracts/swarm
 import { agentNameOf, DEFAULT_PROVIDER, SwarmInstanceKeys, SwarmMcpKeys } from "@muster/contracts/swarm/file"
 import { Array as Arr, Record } from "effect"
 import { parseRule, splitRules } from "../permissions/rules.ts"
-import { type Reading, readKeys } from "./keys.ts"
+import { type FileContext, readKeys } from "./keys.ts"
 import type { KeyPath } from "../../system/yaml/Source.ts"
 
 /** An instance whose paths are still as they were written. */
@@ -12,7 +12,7 @@ export interface WrittenInstance extends SwarmInstance {
 
 export const instancePath = (name: string, ...rest: KeyPath): KeyPath => ["swarm", "instances", name, ...rest]
 
-const readMcp = (reading: Reading, map: unknown, path: KeyPath): ReadonlyArray<SwarmMcpServer> => {
+const readMcp = (reading: FileContext, map: unknown, path: KeyPath): ReadonlyArray<SwarmMcpServer> => {
   // The agent expands variables in these itself, which keeps secrets out of the run's folder.
   const rules = { subject: "An MCP server", required: ["name", "type"], verbatim: Object.keys(SwarmMcpKeys.fields) }
   const {
@@ -33,7 +33,7 @@ const readMcp = (reading: Reading, map: unknown, path: KeyPath): ReadonlyArray<S
   return []
 }
 
-const readRules = (reading: Reading, written: ReadonlyArray<string>, path: KeyPath): ReadonlyArray<string> => {
+const readRules = (reading: FileContext, written: ReadonlyArray<string>, path: KeyPath): ReadonlyArray<string> => {
   const rules = splitRules(written)
   for (const rule of rules.filter((rule) => parseRule(rule) === undefined)) {
     reading.findings.add("error", path, `"${rule}" is not a tool rule. Write Tool or Tool(pattern).`, rule)
@@ -41,7 +41,7 @@ const readRules = (reading: Reading, written: ReadonlyArray<string>, path: KeyPa
   return rules
 }
 
-export const readInstance = (reading: Reading, name: string, map: unknown): WrittenInstance => {
+export const readInstance = (reading: FileContext, name: string, map: unknown): WrittenInstance => {
   const at = (...rest: KeyPath): KeyPath => instancePath(name, ...rest)
   const rules = { subject: `Instance "${name}"`, required: ["description"], verbatim: ["mcps"] }
   const keys = readKeys(reading, SwarmInstanceKeys, map, at(), rules)

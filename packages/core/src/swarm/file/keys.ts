@@ -5,7 +5,7 @@ import type { Environment } from "../../system/Host.ts"
 import type { Findings } from "./Findings.ts"
 import type { KeyPath } from "../../system/yaml/Source.ts"
 
-export interface Reading {
+export interface FileContext {
   readonly findings: Findings
   readonly env: Environment
   readonly agents: ReadonlyArray<Agent>
@@ -22,7 +22,7 @@ export interface KeyRules {
 /** A default that is never closed matches too, or the search would run to the end again from each `${`. */
 const VARIABLE = /\$\$\{|\$\{([A-Za-z_]\w*)(?::=([^}]*))?(?:\}|$)/g
 
-const interpolate = (reading: Reading, value: unknown, path: KeyPath): unknown => {
+const interpolate = (reading: FileContext, value: unknown, path: KeyPath): unknown => {
   if (Array.isArray(value)) return value.map((item, at) => interpolate(reading, item, [...path, at]))
   if (Predicate.isRecord(value)) return Record.map(value, (item, key) => interpolate(reading, item, [...path, key]))
   if (typeof value !== "string") return value
@@ -47,7 +47,7 @@ const NEVER_EMPTY: ReadonlyArray<string> = ["allowed_tools", "tools", "disallowe
 
 /** The keys of a map that are known and hold the right kind of value. The others become findings. */
 export const readKeys = <A>(
-  reading: Reading,
+  reading: FileContext,
   schema: Schema.Schema<A>,
   map: unknown,
   path: KeyPath,

@@ -6,7 +6,7 @@ import { didYouMean } from "../../nearest.ts"
 import type { Findings } from "./Findings.ts"
 import { findCycles, type Graph, reachable } from "../../graph.ts"
 import { instancePath, readInstance, type WrittenInstance } from "./instance.ts"
-import { type Reading, readKeys } from "./keys.ts"
+import { type FileContext, readKeys } from "./keys.ts"
 
 export interface WrittenSwarm extends SwarmDefinition {
   readonly instances: ReadonlyArray<WrittenInstance>
@@ -69,7 +69,7 @@ const withoutMcps = ({ add }: Findings, swarm: Readonly<Record<string, unknown>>
 }
 
 /** All that can be checked without the disk. The result is sound only if no error was found. */
-export const readSwarm = (reading: Reading, value: unknown): WrittenSwarm => {
+export const readSwarm = (reading: FileContext, value: unknown): WrittenSwarm => {
   const { findings } = reading
   const fileRules = { subject: "The file", required: ["version", "swarm"], verbatim: ["swarm"] }
   const { swarm } = readKeys(reading, SwarmFileKeys, value, [], fileRules)

@@ -29,13 +29,13 @@ export interface Problem {
 }
 
 /** The tasks of a file, which count only if there are no problems. */
-export interface Reading {
+export interface Drafts {
   readonly drafts: ReadonlyArray<Draft>
   readonly problems: ReadonlyArray<Problem>
   readonly leftOut?: ReadonlyArray<LeftOut & { readonly identity?: Identity }>
 }
 
-export const refused = (message: string, line?: number): Reading => ({ drafts: [], problems: [{ line, message }] })
+export const refused = (message: string, line?: number): Drafts => ({ drafts: [], problems: [{ line, message }] })
 
 /** Ends the refusal of what could be read two ways. */
 export const ASK_FOR_PLAN = "Or have `muster task plan --file` rewrite it."

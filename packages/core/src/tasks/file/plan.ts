@@ -2,9 +2,9 @@ import type { LeftOut, TaskOptions } from "@muster/contracts"
 import {
   askFor,
   type Draft,
+  type Drafts,
   type Identity,
   MAX_LINKS,
-  type Reading,
   refused,
   type Span,
   TOO_MANY_LINKS,
@@ -135,7 +135,7 @@ const stagesOf = ({ parts = [], isSeries }: Part): ReadonlyArray<ReadonlyArray<P
 }
 
 /** The plan's open tasks, each with its context and its order, and what is left out. */
-export const draftsOf = (root: Part, defaults: TaskOptions): Reading => {
+export const draftsOf = (root: Part, defaults: TaskOptions): Drafts => {
   const waiting = findWaiting(root)
   const count = walk(root).filter(([{ task, hold }]) => task && !hold).length
   const room = Math.min(NOTES_LENGTH, ALL_NOTES_LENGTH / count)

@@ -1,7 +1,7 @@
 import type { LeftOut } from "@muster/contracts"
 import { Predicate } from "effect"
 import { MAX_OPEN_TASKS, MAX_TASK_FILE_BYTES, type TaskFile } from "../Tasks.ts"
-import { ASK_FOR_PLAN, type Reading, refused } from "./Draft.ts"
+import { ASK_FOR_PLAN, type Drafts, refused } from "./Draft.ts"
 import { readMarkdown } from "./markdown/read.ts"
 import { readTracker } from "./trackers/read.ts"
 import { readYaml } from "./yaml.ts"
@@ -33,7 +33,7 @@ const NOTHING_TO_DO: Partial<Record<LeftOut["reason"], string>> = {
   note: "notes, criteria or without a tick box",
 }
 
-const whyEmpty = ({ leftOut = [] }: Reading): string => {
+const whyEmpty = ({ leftOut = [] }: Drafts): string => {
   const reasons = [...new Set(leftOut.map(({ reason }) => NOTHING_TO_DO[reason]))]
   return reasons.length > 0
     ? `: its items are ${reasons.join(", or ")}.`
@@ -41,7 +41,7 @@ const whyEmpty = ({ leftOut = [] }: Reading): string => {
 }
 
 /** The tasks that a file asks for, or what is wrong with it. */
-export const readTaskFile = ({ text: raw, name = "", defaults = {}, allowedKeys }: TaskFile): Reading => {
+export const readTaskFile = ({ text: raw, name = "", defaults = {}, allowedKeys }: TaskFile): Drafts => {
   const subject = name || "The file"
   if (new TextEncoder().encode(raw).length > MAX_TASK_FILE_BYTES)
     return refused(`${subject} is over the limit of ${MAX_TASK_FILE_BYTES / 1e6} MB for a task file. Split it.`)

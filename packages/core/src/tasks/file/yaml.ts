@@ -3,7 +3,7 @@ import { Either, Predicate, Schema, SchemaAST } from "effect"
 import { didYouMean } from "../../nearest.ts"
 import { MAX_FINDINGS } from "../../system/yaml/limits.ts"
 import { type KeyPath, parseSource } from "../../system/yaml/Source.ts"
-import { askFor, type Draft, type Problem, quoted, type Reading } from "./Draft.ts"
+import { askFor, type Draft, type Drafts, type Problem, quoted } from "./Draft.ts"
 
 /** For 10,000 tasks with several keys each. */
 const ROOM = 600_000
@@ -86,11 +86,7 @@ const isForeign = (top: unknown): boolean => {
  * `tasks:` is a list, or a map by name, of prompts or of maps with the options as keys. `defaults:` are for all.
  * Undefined for YAML that is no task file at all.
  */
-export const readYaml = (
-  text: string,
-  given: TaskOptions,
-  allowedKeys?: ReadonlyArray<string>,
-): Reading | undefined => {
+export const readYaml = (text: string, given: TaskOptions, allowedKeys?: ReadonlyArray<string>): Drafts | undefined => {
   const parsed = parseSource(text, { schema: "failsafe", room: ROOM, isSingle: true })
   if (Either.isLeft(parsed)) return { drafts: [], problems: parsed.left.map(withHint) }
   const { value: top, lineOf, duplicates } = parsed.right

@@ -1,5 +1,4 @@
-import { type Advice, adviceInWords } from "@muster/contracts"
-import { atShell, workerOf } from "@muster/contracts/advice"
+import { type Advice, adviceInWords, atShell, workerOf } from "@muster/contracts"
 import * as Input from "@muster/contracts/team/inputs"
 import { ListTasksInput, RunTasksInput, TaskNamesInput } from "@muster/contracts/team/taskInputs"
 

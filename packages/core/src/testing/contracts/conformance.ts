@@ -36,6 +36,7 @@ export interface ConformanceSubject {
   readonly pretends?: boolean
 }
 
+/** What `agentConformance` runs on. */
 export type ConformanceServices = Workers | Conversations | EventLog | FileReader | ProcessTracker
 
 /** It takes an idle worker and leaves it idle. */

@@ -52,6 +52,7 @@ export interface ForgeActions {
   readonly merge: (pullRequest: number) => Done
 }
 
+/** What a `ForgeHand` can do. */
 export interface ForgeHandService extends ForgeActions {
   /** A checkout of the repository. */
   readonly dir: string
@@ -61,4 +62,5 @@ export interface ForgeHandService extends ForgeActions {
   readonly forgeOf: (person: Person | "nobody") => Done<Context.Tag.Service<Forge>>
 }
 
+/** Plays the people and the CI of a forge, for `forgeContract`. */
 export class ForgeHand extends Context.Tag("muster/ForgeHand")<ForgeHand, ForgeHandService>() {}

@@ -2,12 +2,14 @@ import type { FailureCause } from "@muster/contracts"
 import type { Gate } from "./Gate.ts"
 import { isReview, type ModelRequest, taskOf } from "./request.ts"
 
+/** A tool call's arguments. */
 export type ToolInput = Readonly<Record<string, unknown>>
 
 export type Output =
   | { readonly type: "text"; readonly text: string; readonly final: boolean }
   | { readonly type: "thinking"; readonly text: string }
 
+/** A tool call as the script means it, which each agent words in its own way. */
 export type Call =
   | { readonly type: "shell"; readonly command: string; readonly approval: boolean; readonly background: boolean }
   | { readonly type: "tool"; readonly server?: string; readonly name: string; readonly input: ToolInput }
@@ -17,6 +19,7 @@ export type Call =
 /** A value, or a function that computes it from the request in which it is due, such as from `toolResults`. */
 export type Computed<A> = A | ((request: ModelRequest) => A)
 
+/** A reply of the model that calls tools. */
 export interface CallStep {
   readonly type: "call"
   readonly calls: ReadonlyArray<(request: ModelRequest) => Call>
@@ -65,6 +68,7 @@ export const remark = (text: string): Step => ({ type: "output", output: () => (
 /** Thinks aloud: a thinking block, or a reasoning summary. */
 export const think = (text: string): Step => ({ type: "output", output: () => ({ type: "thinking", text }) })
 
+/** How `shell` has its command run. */
 export interface ShellOptions {
   /** Make the agent ask first. Without it, Claude Code still asks unless the command only reads, or is allowed. */
   readonly approval?: boolean

@@ -1,5 +1,5 @@
 import type { LeftOut, TaskOptions } from "@muster/contracts"
-import { type Reading, refused } from "../Draft.ts"
+import { type Drafts, refused } from "../Draft.ts"
 import { draftsOf, type Hold, type Note, type Part } from "../plan.ts"
 import { linkNeeds, type Mention } from "./needs.ts"
 import { type Block, linesBelow, OPEN_BOX, type Outline, outlineOf, textAt, within } from "./outline.ts"
@@ -157,7 +157,7 @@ const planOf = (outline: Outline, tree: Tree, { roleOf }: Roles, isLoop: boolean
 }
 
 /** With tick boxes, the open ones are the tasks. Without, the items of the outermost lists are. */
-export const readMarkdown = (text: string, defaults: TaskOptions, name: string): Reading => {
+export const readMarkdown = (text: string, defaults: TaskOptions, name: string): Drafts => {
   if (text.split("\n", MAX_LINES + 2).length > MAX_LINES + 1)
     return refused(`This is over the limit of ${MAX_LINES} lines for a plan. Split it.`, MAX_LINES + 1)
   const outline = outlineOf(text)

@@ -1,6 +1,6 @@
 import type { TaskOptions } from "@muster/contracts"
 import { Array } from "effect"
-import { quoted, type Reading, refused } from "../Draft.ts"
+import { type Drafts, quoted, refused } from "../Draft.ts"
 import { draftsOf, type Hold, type Part } from "../plan.ts"
 import { holdOf, type Json, paragraphs, priorityOf, recordsIn, taskOf, textOf } from "./json.ts"
 
@@ -11,10 +11,7 @@ const NO_WORK = /^(message|gate|molecule|agent|role|rig|convoy|event|merge-reque
 const MAX_DEPTH = 20
 
 /** An epic with children is done by those. An issue that a dependency names may have been deleted, or be elsewhere. */
-export const readBeads = (
-  lines: ReadonlyArray<readonly [Json, number | undefined]>,
-  defaults: TaskOptions,
-): Reading => {
+export const readBeads = (lines: ReadonlyArray<readonly [Json, number | undefined]>, defaults: TaskOptions): Drafts => {
   // After a merge, an issue may be there twice. The later line counts.
   const issues = new Map(lines.map(([issue, line]) => [textOf(issue.id), { issue, line }]))
   const linked = (issue: Json, type: RegExp): ReadonlyArray<string> =>

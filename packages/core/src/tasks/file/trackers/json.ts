@@ -1,7 +1,7 @@
 import type { TaskOptions } from "@muster/contracts"
 import { Array, Either, Predicate } from "effect"
 import type { KeyPath } from "../../../system/yaml/Source.ts"
-import { type Problem, quoted, type Reading } from "../Draft.ts"
+import { type Drafts, type Problem, quoted } from "../Draft.ts"
 import { criteriaIn, priorityNamed } from "../markdown/words.ts"
 import { draftsOf, type Hold, type Part } from "../plan.ts"
 
@@ -89,5 +89,5 @@ export const link = (part: Part, item: Json, find: (id: string) => Part | undefi
     return need || part.hold ? [] : [{ message, line: part.findLine?.() }]
   })
 
-export const finish = (root: Part, problems: ReadonlyArray<Problem>, defaults: TaskOptions): Reading =>
+export const finish = (root: Part, problems: ReadonlyArray<Problem>, defaults: TaskOptions): Drafts =>
   problems.length > 0 ? { drafts: [], problems } : draftsOf(root, defaults)

@@ -1,7 +1,7 @@
 import type { TaskOptions } from "@muster/contracts"
 import { Array, Order } from "effect"
 import type { KeyPath } from "../../../system/yaml/Source.ts"
-import type { Reading } from "../Draft.ts"
+import type { Drafts } from "../Draft.ts"
 import type { Part } from "../plan.ts"
 import {
   criteriaOf,
@@ -30,7 +30,7 @@ export const readRalph = (
   stories: ReadonlyArray<Json>,
   lineOf: LineOf,
   defaults: TaskOptions,
-): Reading => {
+): Drafts => {
   const entries = stories.map((story, at) => {
     const title = story.title ?? story.name
     const body = paragraphs(title && story.description, extrasOf(story, STORY_KEYS))

@@ -2,7 +2,7 @@ import type { TaskOptions } from "@muster/contracts"
 import { Either, Predicate } from "effect"
 import { parseJson } from "../../../system/lines.ts"
 import { type KeyPath, parseSource } from "../../../system/yaml/Source.ts"
-import { type Reading, refused } from "../Draft.ts"
+import { type Drafts, refused } from "../Draft.ts"
 import { readBeads } from "./beads.ts"
 import { type Json, type LineOf, recordsIn } from "./json.ts"
 import { readRalph } from "./ralph.ts"
@@ -16,7 +16,7 @@ const isBead = (value: unknown): value is Json =>
   "title" in value &&
   ("issue_type" in value || ("status" in value && !("passes" in value)))
 
-const readLines = (text: string, defaults: TaskOptions): Reading => {
+const readLines = (text: string, defaults: TaskOptions): Drafts => {
   const lines = text.split("\n").flatMap((line, at) => (line.trim() === "" ? [] : [[parseJson(line), at + 1] as const]))
   const isOtherKind = (value: unknown): boolean => Predicate.hasProperty(value, "_type") && value._type !== "issue"
   const [, broken] = lines.find(([value]) => !isBead(value) && !isOtherKind(value)) ?? []
@@ -34,7 +34,7 @@ const makeLineOf = (text: string): LineOf => {
 }
 
 /** Undefined if the text is in none of these formats. */
-export const readTracker = (text: string, defaults: TaskOptions): Reading | undefined => {
+export const readTracker = (text: string, defaults: TaskOptions): Drafts | undefined => {
   if (!/^\s*([{[]|\/\/)/.test(text)) return undefined
   const isIssue = (line: string): boolean => line.startsWith("{") && isBead(parseJson(line))
   if (text.trimStart().split("\n", 5).some(isIssue)) return readLines(text, defaults)

@@ -1,6 +1,6 @@
 import type { TaskOptions } from "@muster/contracts"
 import type { KeyPath } from "../../../system/yaml/Source.ts"
-import { type Problem, quoted, type Reading, refused } from "../Draft.ts"
+import { type Drafts, type Problem, quoted, refused } from "../Draft.ts"
 import type { Hold, Part } from "../plan.ts"
 import {
   criteriaOf,
@@ -24,7 +24,7 @@ export const readTaskMaster = (
   tags: ReadonlyArray<readonly [KeyPath, ReadonlyArray<Json>]>,
   lineOf: LineOf,
   defaults: TaskOptions,
-): Reading => {
+): Drafts => {
   const unfinished = tags.filter(([, tasks]) => tasks.some((task) => holdOf(task) === undefined))
   const chosen = unfinished.length > 1 ? unfinished.find(([[tag]]) => tag === "master") : (unfinished[0] ?? tags[0])
   if (chosen === undefined) {

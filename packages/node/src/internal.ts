@@ -1,0 +1,17 @@
+// The adapters one by one, for muster's own tests and benchmarks. It is not published.
+
+export * from "./index.ts"
+export { layerRelayProgram } from "./control.ts"
+export { layerForge } from "./forge/layer.ts"
+export * from "./NodeFileLock.ts"
+export * from "./NodeFileReader.ts"
+export * from "./NodeHost.ts"
+export * from "./NodeLocalHttp.ts"
+export { layerProcessLauncher } from "./processes/launcher.ts"
+export { layerProcessTracker } from "./processes/tracker.ts"
+export { layerSsh } from "./ssh.ts"
+export { layerTaskStore } from "./tasks/store.ts"
+export { layerIterm } from "./terminals/iterm.ts"
+export { layerTerminal } from "./terminals/terminal.ts"
+export { layerTmux } from "./terminals/tmux.ts"
+export { layerTmuxStream } from "./terminals/tmuxStream.ts"
