@@ -25,6 +25,7 @@ export interface Addition {
   readonly text: string
 }
 
+/** What a merge would change in its target. */
 export interface Change<E = never> {
   /** The repository's real path, for the settings by repository. */
   readonly repo: string
