@@ -268,6 +268,7 @@ describeWithTmux("the whole job in the dashboard", async () => {
     await phone.page.getByLabel("Name").fill("total")
     await phone.page.getByLabel("prices").check()
     await phone.page.getByLabel("Merge without review").check()
+    await phone.page.getByRole("textbox", { name: "Check" }).fill("test -f prices")
     await expectUsable(phone.page)
     await tapWithThumb(phone.button("Add"))
 

@@ -111,6 +111,7 @@ export function fleetTests({ box, desk, phone, onBoth, inTurn, visit }: Stage): 
     await phone.getByLabel("Headless, asking for approval").check()
     // With one more field, the dialog is taller than the phone.
     await phone.getByLabel("Merge without review").check()
+    await phone.getByRole("textbox", { name: "Check" }).fill("test -f anchor")
     await use(button(phone, "Add"))
     await seeWords(phone.getByRole("dialog").getByRole("alert"), "No task was added")
     await phone.getByText(/No branch is checked out/).waitFor()

@@ -1,7 +1,7 @@
 import { explain, InvalidInputError, ListOptions, type Task, type Worker } from "@muster/contracts"
 import { Tasks, Workers } from "@muster/core"
 import { type BacklogServices, layerBacklog } from "@muster/node/tasks/backlog"
-import { Effect, FiberHandle, FiberRef, FiberSet, HashSet, Logger, Schedule, Stream } from "effect"
+import { Chunk, Effect, FiberHandle, FiberRef, FiberSet, HashSet, Logger, Schedule, Stream } from "effect"
 import { only } from "../only.ts"
 import { type Failure, type OutputOptions, runCommand } from "../output/run.ts"
 import { load, perform } from "../top/actions.ts"
@@ -9,8 +9,8 @@ import { draw, type Loaded, wanted } from "../top/draw.ts"
 import { type Action, arrange, EMPTY, type Key, press, rowsOf, selected } from "../top/model.ts"
 import { takeScreen } from "../top/screen.ts"
 
-/** Tasks have no stream of changes, and those that move have workers, which do. */
-const TASKS_EVERY = "5 seconds"
+/** A backlog that couldn't be read is tried again after this long. */
+const RETRY_AFTER = "5 seconds"
 /** Rows that the cursor only passes aren't read. A busy worker's conversation is read again this often. */
 const LOAD_AFTER = "150 millis"
 const BUSY_EVERY = "2 seconds"
@@ -19,12 +19,14 @@ const run = (options: ListOptions): Effect.Effect<void, Failure, BacklogServices
   Effect.gen(function* () {
     const ended = yield* Effect.makeLatch()
     let [model, underWay, isLeaving] = [EMPTY, 0, false]
-    let workers: ReadonlyArray<Worker> | undefined
-    let tasks: ReadonlyArray<Task> = []
     let loaded: Loaded | undefined
     let loading = ""
     let fits = true
 
+    const show = (lines: Loaded): void => {
+      loaded = lines
+      redraw()
+    }
     const redraw = (): void => {
       const drawn = draw(model, loaded, process.stdout)
       fits = drawn !== undefined
@@ -34,7 +36,7 @@ const run = (options: ListOptions): Effect.Effect<void, Failure, BacklogServices
       const needed = `${view} ${worker?.id} ${worker?.stateSince} ${worker?.transcriptPath}`
       if (needed === loading) return
       loading = needed
-      const read = view && worker && Effect.map(load(worker, view), (lines) => ((loaded = lines), redraw()))
+      const read = view && worker && Effect.map(load(worker, view), show)
       const isLive = (): boolean => view === "conversation" && worker?.state === "busy"
       forkLoad(
         Effect.delay(
@@ -47,9 +49,9 @@ const run = (options: ListOptions): Effect.Effect<void, Failure, BacklogServices
       model = { ...model, notice }
       redraw()
     }
-    const refresh = (): void => {
-      if (workers === undefined) return
-      model = arrange(model, rowsOf(workers, tasks), performance.now())
+    const refresh = (workers: ReadonlyArray<Worker>, tasks: ReadonlyArray<Task>): void => {
+      const open = tasks.filter(({ state }) => state !== "merged" && state !== "cancelled")
+      model = arrange(model, rowsOf(workers, open), performance.now())
       redraw()
     }
     const act = (action: Action): void => {
@@ -62,10 +64,11 @@ const run = (options: ListOptions): Effect.Effect<void, Failure, BacklogServices
       say(`${action.kind}…`)
       const done = Effect.catchAll(perform(action), (error) => Effect.succeed(explain(error)))
       fork(
-        Effect.map(
-          action.kind === "attach" ? screen.lend(done) : done,
-          (notice) => (underWay--, (isLeaving = false), say(notice)),
-        ),
+        Effect.map(action.kind === "attach" ? screen.lend(done) : done, (notice) => {
+          underWay--
+          isLeaving = false
+          say(notice)
+        }),
       )
     }
     const onKey = (key: Key): void => {
@@ -84,20 +87,17 @@ const run = (options: ListOptions): Effect.Effect<void, Failure, BacklogServices
     const fork = yield* FiberSet.makeRuntime<BacklogServices>()
     const forkLoad = yield* FiberHandle.makeRuntime<BacklogServices>()
     screen.paint(["Reading…"])
-    const watchWorkers = Stream.runForEach((yield* Workers).watch(options), (now) =>
-      Effect.sync(() => ((workers = now), refresh())),
+    const backlog = (yield* Tasks).watch(options).pipe(
+      Stream.map(({ tasks }) => tasks),
+      Stream.tapError(({ message }) => Effect.sync(() => say(message))),
+      Stream.retry(Schedule.spaced(RETRY_AFTER)),
+      // The workers show without waiting for a store that is far away.
+      Stream.prepend(Chunk.of([])),
     )
-    const watchTasks = (yield* Tasks).list(options).pipe(
-      Effect.match({
-        onSuccess: (all) => (
-          (tasks = all.filter(({ state }) => state !== "merged" && state !== "cancelled")),
-          refresh()
-        ),
-        onFailure: ({ message }) => say(message),
-      }),
-      Effect.repeat(Schedule.spaced(TASKS_EVERY)),
+    const shown = Stream.runForEach(Stream.zipLatest((yield* Workers).watch(options), backlog), (now) =>
+      Effect.sync(() => refresh(...now)),
     )
-    yield* Effect.raceFirst(ended.await, Effect.all([watchWorkers, watchTasks], { concurrency: 2, discard: true }))
+    yield* Effect.raceFirst(ended.await, shown)
   }).pipe(Effect.scoped)
 
 export const top = (options: OutputOptions & ListOptions): Promise<void> =>

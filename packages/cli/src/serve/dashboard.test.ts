@@ -1,6 +1,14 @@
 import { FetchHttpClient, FileSystem, HttpApi, HttpApiClient } from "@effect/platform"
 import { expect, it } from "@effect/vitest"
-import { MusterApi, SessionId, TerminalError, type Worker, WorkerId } from "@muster/contracts"
+import {
+  type Backlog,
+  MusterApi,
+  SessionId,
+  TaskStoreError,
+  TerminalError,
+  type Worker,
+  WorkerId,
+} from "@muster/contracts"
 import {
   EventLog,
   layerAgents,
@@ -267,6 +275,21 @@ it.scopedLive("the stream resumes after Last-Event-ID, with no gap and no repeat
     expect(JSON.parse((yield* next("log")).data).event.type).toBe("missed")
     const [live] = yield* append("live")
     expect((yield* next("log")).id).toBe(String(live!.seq))
+  }).pipe(Effect.provide(layer)),
+)
+
+it.scopedLive("the backlog comes at each change, and a store that can't be read is answered with its error", () =>
+  Effect.gen(function* () {
+    const [idle, running] = [false, true].map((running) => ({ tasks: [], running, lastRun: null }))
+    const gone = new TaskStoreError({ message: "The database is gone.", isPassing: true })
+    let backlog: Effect.Effect<Backlog, TaskStoreError> = Effect.succeed(idle!)
+    const watch = () => Stream.concat(Stream.make(idle!, running!), Stream.fail(gone))
+    const origin = yield* Effect.provide(server, Layer.mock(Tasks, { backlog: () => backlog, watch }))
+    const sent = [idle, running].map((one) => `data: ${JSON.stringify(one)}\n\n`)
+    expect((yield* call(origin, "/api/backlog")).text).toBe(sent.join(""))
+    backlog = gone
+    const refused = yield* call(origin, "/api/backlog")
+    expect([refused.status, refused.json().message]).toEqual([500, gone.message])
   }).pipe(Effect.provide(layer)),
 )
 

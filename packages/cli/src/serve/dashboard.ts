@@ -8,12 +8,11 @@ import { listen, type ListenError } from "../http/listen.ts"
 import { admitting, deviceHandlers } from "./deviceHandlers.ts"
 import { Devices, type DevicesOptions, layerDevices } from "./Devices.ts"
 import { indexHandlers, projectHandlers, sessionHandlers } from "./historyHandlers.ts"
-import { liveHandlers } from "./liveHandlers.ts"
+import { liveHandlers, terminalHandlers } from "./liveHandlers.ts"
 import { mergingHandlers } from "./mergingHandlers.ts"
 import { pageHandler } from "./page.ts"
 import { withSafeJson } from "./replies.ts"
 import { taskHandlers } from "./taskHandlers.ts"
-import { terminalHandlers } from "./terminalHandlers.ts"
 import { workerHandlers } from "./workerHandlers.ts"
 
 const POLICY = [

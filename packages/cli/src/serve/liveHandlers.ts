@@ -1,22 +1,14 @@
-import { HttpApiBuilder, HttpServerResponse } from "@effect/platform"
-import {
-  type CursorPrunedError,
-  type EventLogError,
-  HEARTBEAT_MS,
-  type LogEvent,
-  MusterApi,
-  StreamEvent,
-} from "@muster/contracts"
-import { EventLog, FleetMonitor, listAgents, LiveConversations, Machines } from "@muster/core"
-import { Effect, Option, Schedule, Schema, Stream } from "effect"
+import { HttpApiBuilder } from "@effect/platform"
+import { type CursorPrunedError, type EventLogError, type LogEvent, MusterApi, StreamEvent } from "@muster/contracts"
+import { EventLog, FleetMonitor, listAgents, LiveConversations, LiveTerminals, Machines } from "@muster/core"
+import { Effect, identity, Option, Schema, Stream } from "effect"
 import { safeJson } from "../output/safe.ts"
+import { eventsReply } from "./replies.ts"
 
 const encode = Schema.encodeSync(Schema.parseJson(StreamEvent))
 
 const frame = (event: StreamEvent, id?: number): string =>
   `${id === undefined ? "" : `id: ${id}\n`}event: ${event.type}\ndata: ${safeJson(encode(event))}\n\n`
-
-const heartbeat = Stream.as(Stream.fromSchedule(Schedule.spaced(HEARTBEAT_MS)), ":\n\n")
 
 export const liveHandlers = HttpApiBuilder.group(MusterApi, "live", (handlers) =>
   Effect.gen(function* () {
@@ -56,9 +48,18 @@ export const liveHandlers = HttpApiBuilder.group(MusterApi, "live", (handlers) =
           const first = Stream.map(Stream.take(monitor.changes, 1), (fleet) => frame({ type: "fleet", fleet }, after))
           // Frames are made only as the socket takes them: a slow reader's backlog stays in the log's file.
           const rest = Stream.mergeAll([logFrames, fleetFrames, transcriptFrames], { concurrency: 3, bufferSize: 1 })
-          const body = Stream.encodeText(Stream.merge(Stream.concat(first, rest), heartbeat, { haltStrategy: "left" }))
-          return HttpServerResponse.stream(body, { contentType: "text/event-stream" })
+          return eventsReply(Stream.concat(first, rest), identity)
         }),
       )
   }),
+)
+
+export const terminalHandlers = HttpApiBuilder.group(MusterApi, "terminal", (handlers) =>
+  Effect.map(LiveTerminals, (terminals) =>
+    handlers
+      .handle("watch", ({ path }) => Effect.map(terminals.watch(path.id), eventsReply))
+      .handle("take", ({ path }) => terminals.take(path.id))
+      .handle("release", ({ path }) => terminals.release(path.id))
+      .handle("type", ({ path, payload }) => Effect.uninterruptible(terminals.type(path.id, payload.input))),
+  ),
 )

@@ -1,6 +1,6 @@
 import { type HttpApp, HttpServerResponse } from "@effect/platform"
-import { Conversation, Message } from "@muster/contracts"
-import { Effect, Fiber, Mailbox, Schema, type Scope, Stream } from "effect"
+import { Conversation, HEARTBEAT_MS, Message } from "@muster/contracts"
+import { Effect, Fiber, Mailbox, Schedule, Schema, type Scope, Stream } from "effect"
 import { safeJson, toJson } from "../output/safe.ts"
 
 const JSON_TYPE = "application/json"
@@ -14,6 +14,21 @@ export const withSafeJson = <E, R>(app: HttpApp.Default<E, R>): HttpApp.Default<
     const escaped = safeJson(json)
     return escaped === json ? response : HttpServerResponse.text(escaped, { status, contentType: JSON_TYPE })
   })
+
+const heartbeat = Stream.as(Stream.fromSchedule(Schedule.spaced(HEARTBEAT_MS)), ":\n\n")
+
+/** Server-sent events. A failure ends them: the reader asks again, and is then told what is wrong. */
+export const eventsReply = <A, E>(
+  events: Stream.Stream<A, E>,
+  frame = (event: A): string => `data: ${safeJson(JSON.stringify(event))}\n\n`,
+): HttpServerResponse.HttpServerResponse =>
+  events.pipe(
+    Stream.map(frame),
+    Stream.orElse(() => Stream.empty),
+    Stream.merge(heartbeat, { haltStrategy: "left" }),
+    Stream.encodeText,
+    (body) => HttpServerResponse.stream(body, { contentType: "text/event-stream" }),
+  )
 
 type Batch = ReadonlyArray<Message>
 

@@ -6,7 +6,7 @@ import { DevicesGroup } from "./devicesGroup.ts"
 import { AgentSummary, Fleet } from "./fleet.ts"
 import { IndexGroup, ProjectsGroup, SessionsGroup } from "./historyGroups.ts"
 import { MergingGroup } from "./mergingGroup.ts"
-import { Count } from "./params.ts"
+import { Count, serverSent } from "./params.ts"
 import { TasksGroup } from "./tasksGroup.ts"
 import { TerminalGroup } from "./terminalGroup.ts"
 import { WorkersGroup } from "./workersGroup.ts"
@@ -18,8 +18,7 @@ const LiveGroup = HttpApiGroup.make("live")
   .add(
     HttpApiEndpoint.get("stream", "/stream")
       .setHeaders(Schema.Struct({ "last-event-id": Schema.optional(Count) }))
-      .addSuccess(HttpApiSchema.Text({ contentType: "text/event-stream" }))
-      .annotate(OpenApi.Description, "Server-sent events: `fleet`, `transcripts`, and `log` after Last-Event-ID."),
+      .addSuccess(serverSent("`fleet`, `transcripts`, and `log` after Last-Event-ID.")),
   )
 
 /** Refusals that come before any handler, and are the same from each of muster's servers. */

@@ -1,4 +1,4 @@
-import { HttpApiEndpoint } from "@effect/platform"
+import { HttpApiEndpoint, HttpApiSchema } from "@effect/platform"
 import { Schema } from "effect"
 
 /** An id is only ever looked up, never made part of a path. */
@@ -21,3 +21,8 @@ type ForOne<Method extends "GET" | "POST"> = <Name extends string>(
 /** Routes whose path has an `:id`. */
 export const getOne: ForOne<"GET"> = (name, path) => HttpApiEndpoint.get(name, path).setPath(ById)
 export const postOne: ForOne<"POST"> = (name, path) => HttpApiEndpoint.post(name, path).setPath(ById)
+
+export const serverSent = (description: string): Schema.Schema<string> =>
+  HttpApiSchema.Text({ contentType: "text/event-stream" }).annotations({
+    description: `Server-sent events: ${description}`,
+  })

@@ -12,7 +12,7 @@ import {
   TaskStateError,
   TaskStoreError,
 } from "../tasks/task.ts"
-import { getOne, Listing, postOne } from "./params.ts"
+import { getOne, Listing, postOne, serverSent } from "./params.ts"
 
 const { get, post } = HttpApiEndpoint
 const { optional, String, Struct } = Schema
@@ -23,6 +23,7 @@ const strict = { parseOptions: { onExcessProperty: "error" } } as const
 /** `:id` is a task's id or name. */
 export const TasksGroup = HttpApiGroup.make("tasks")
   .add(get("list", "/tasks").setUrlParams(Listing).addSuccess(Backlog))
+  .add(get("watch", "/backlog").setUrlParams(Listing).addSuccess(serverSent("what /tasks gives, at each change.")))
   .add(
     post("add", "/tasks")
       .setPayload(Struct({ tasks: Schema.Array(TaskRequest) }).annotations(strict))

@@ -91,7 +91,12 @@ export const layerLiveConversations: Layer.Layer<LiveConversations, never, Conve
         read: Effect.fn("LiveConversations.read")(function* (id, query) {
           const [ref, machine] = yield* locate(id)
           const { last = Infinity, onBatch, ...range } = query
-          const noted: typeof onBatch = onBatch && ((batch) => (noteSubagents(machine, batch), onBatch(batch)))
+          const noted: typeof onBatch =
+            onBatch &&
+            ((batch) => {
+              noteSubagents(machine, batch)
+              return onBatch(batch)
+            })
           const fromTail = last <= TAIL && Object.values(range).every((value) => value === undefined)
           const conversation = yield* fromTail
             ? Effect.provideService(readTail(ref, TAIL, tails.get(id)), Conversations, conversations)

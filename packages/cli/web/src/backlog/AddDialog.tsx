@@ -6,8 +6,8 @@ import { AgentField, FolderField, useAgents } from "../fleet/choices.tsx"
 import { plural } from "../lib/format.ts"
 import { toast } from "../live/toasts.ts"
 import { closeOverlay } from "../shell/overlay.ts"
-import { Check, Field, Prose } from "../ui/fields.tsx"
 import { Dialog } from "../ui/Dialog.tsx"
+import { Check, Field, Prose } from "../ui/fields.tsx"
 
 interface AddDialogProps {
   /** The names that a new task can come after. */

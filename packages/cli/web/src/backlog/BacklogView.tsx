@@ -1,11 +1,13 @@
-import type { Backlog, Fleet, Task, TaskState } from "@muster/contracts"
+import { Backlog, type Fleet, type Task, type TaskState } from "@muster/contracts"
 import { ListTodo, Play, Plus, Square } from "lucide-react"
 import { type ReactNode, useState } from "react"
 import { api } from "../api/client.ts"
 import { useAction } from "../api/useAction.ts"
-import { useQuery } from "../api/useQuery.ts"
+import { useFollowed } from "../api/useFollowed.ts"
 import { plural } from "../lib/format.ts"
+import { useStore } from "../lib/store.ts"
 import { useKeys } from "../lib/useKeys.ts"
+import { connections } from "../live/state.ts"
 import { toast } from "../live/toasts.ts"
 import { overlay } from "../shell/overlay.ts"
 import { Button } from "../ui/Button.tsx"
@@ -111,7 +113,7 @@ const RunBar = ({ running, onChange }: Pick<Backlog, "running"> & { readonly onC
 }
 
 export const BacklogView = ({ fleet }: { readonly fleet: Fleet }): ReactNode => {
-  const query = useQuery("tasks", () => api.tasks.list({ urlParams: {} }), { every: "2 seconds" })
+  const query = useFollowed("/api/backlog", Backlog, useStore(connections))
   const tasks = query.value?.tasks ?? []
   const open = tasks.filter((task) => !isFinished(task))
   const showsProject = new Set(tasks.map(({ project }) => project)).size > 1

@@ -37,10 +37,6 @@ const remarkOn = ({ state, commit, into, error, detail, resetsAt, waitsFor }: Ta
   return error ?? detail ?? (state === "queued" && waitsFor.length > 0 ? `Waits for ${waitsFor.join(", ")}.` : null)
 }
 
-/** A detail that only says which commands to run gives way to the button that does the same. */
-const wordsOf = (task: Task, hasWorker: boolean): string =>
-  (hasWorker && task.state === "review" && task.detail?.startsWith("Run ") ? null : remarkOn(task)) ?? task.prompt
-
 const showTask = (task: Task): void =>
   overlay.set(
     <Dialog title={task.name}>
@@ -104,7 +100,7 @@ export const TaskRow = ({ task, hasWorker, showsProject, onChange }: TaskRowProp
       </div>
       <div className="words">
         <span className="clip">
-          <Sentence text={wordsOf(task, hasWorker).slice(0, 400)} />
+          <Sentence text={(remarkOn(task) ?? task.prompt).slice(0, 400)} />
         </span>
         {silent && <span className="chip alarm">silent</span>}
         {attempts > 1 && <span className="chip">attempt {attempts}</span>}

@@ -4,8 +4,8 @@ import { api } from "../api/client.ts"
 import { useAction } from "../api/useAction.ts"
 import { offer, toast } from "../live/toasts.ts"
 import { closeOverlay, overlay } from "../shell/overlay.ts"
-import { Check } from "../ui/fields.tsx"
 import { Dialog } from "../ui/Dialog.tsx"
+import { Check } from "../ui/fields.tsx"
 
 /** `worker` is as it was when the person chose to close it: a turn that began since is not cut short unseen. */
 const CloseDialog = ({ worker }: { readonly worker: Worker }): ReactNode => {

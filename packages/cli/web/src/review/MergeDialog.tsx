@@ -1,8 +1,8 @@
 import { fullName, type MergeRequest, type Worker, type WorkerChanges } from "@muster/contracts"
 import { type ReactNode, useState } from "react"
 import { closeOverlay } from "../shell/overlay.ts"
-import { Check, Choice, Field } from "../ui/fields.tsx"
 import { Dialog } from "../ui/Dialog.tsx"
+import { Check, Choice, Field } from "../ui/fields.tsx"
 import { Hazards } from "./Standing.tsx"
 
 export type Way = "merge" | "sync" | "pullRequest"

@@ -1,8 +1,9 @@
-import type { TerminalFrame, Worker } from "@muster/contracts"
+import { TerminalFrame, type Worker } from "@muster/contracts"
 import { Keyboard, KeyboardOff, MonitorOff } from "lucide-react"
 import { type KeyboardEvent, type ReactNode, useEffect, useMemo, useRef } from "react"
 import { api } from "../api/client.ts"
 import { useAction } from "../api/useAction.ts"
+import { useFollowed } from "../api/useFollowed.ts"
 import { useKeys } from "../lib/useKeys.ts"
 import { toast } from "../live/toasts.ts"
 import { Button } from "../ui/Button.tsx"
@@ -12,7 +13,6 @@ import { Problem } from "../ui/Problem.tsx"
 import { Sentence } from "../ui/Sentence.tsx"
 import { keyOf, makeTypist } from "./keys.ts"
 import { Screen } from "./Screen.tsx"
-import { useFrames } from "./useFrames.ts"
 
 /** What a phone's keyboard lacks: the label, and the key. */
 const TOUCH_KEYS = { Esc: "Escape", Tab: "Tab", "^C": "C-c", "←": "Left", "↓": "Down", "↑": "Up", "→": "Right" }
@@ -128,7 +128,7 @@ const Terminal = ({ frame, isLinked }: { readonly frame: TerminalFrame; readonly
 }
 
 const Watched = ({ id }: { readonly id: string }): ReactNode => {
-  const { frame, problem } = useFrames(id)
+  const { value: frame, error: problem } = useFollowed(`/api/workers/${encodeURIComponent(id)}/terminal`, TerminalFrame)
   if (frame === undefined) {
     return problem ? (
       <Empty icon={MonitorOff} title="No terminal" hint={problem} />
