@@ -42,7 +42,10 @@ const detailOf = ({ type, data }: LogEvent): string =>
 const rowOf = (event: LogEvent): ReadonlyArray<string> => [
   String(event.seq),
   localTime(event.ts),
-  oneLine(fullName({ name: Json.string(event.data.name) ?? event.worker_id ?? "", machine: event.machine }), 40),
+  oneLine(
+    fullName({ name: Json.string(event.data.name) ?? event.worker_id ?? "", machine: event.machine ?? null }),
+    40,
+  ),
   oneLine(event.type.replace(/^worker_/, ""), 40),
   oneLine(detailOf(event), 80),
 ]

@@ -124,7 +124,7 @@ export const Worker = Schema.Struct({
   id: WorkerId,
   name: Schema.String,
   /** Null for this one. Another machine's worker has an id that ends in `@machine`, and its paths are that machine's. */
-  machine: Schema.optional(Schema.NullOr(Schema.String)),
+  machine: Schema.NullOr(Schema.String),
   agent: AgentName,
   mode: WorkerMode,
   /** It is headless, and waits for a person where its agent asks. */

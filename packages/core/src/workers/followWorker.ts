@@ -15,7 +15,7 @@ export const followWorker = (
     Effect.gen(function* () {
       const workers = yield* Workers
       const conversations = yield* Conversations
-      const { id, transcriptPath, machine = null } = yield* workers.get(ref)
+      const { id, transcriptPath, machine } = yield* workers.get(ref)
       const later = Stream.map(
         workers.watch({ all: true, machine }),
         (all) => all.find((it) => it.id === id)?.transcriptPath,

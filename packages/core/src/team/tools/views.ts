@@ -22,7 +22,7 @@ export const workerView = (worker: Worker): OldWords & Readonly<Record<string, u
   terminal_id: worker.terminalId,
   // A coordinator passes the name on as it is.
   name: fullName(worker),
-  machine: worker.machine ?? null,
+  machine: worker.machine,
   project_path: worker.cwd,
   ...oldWords({ ...worker, state: worker.state === "idle" && !isDone(worker) ? "busy" : worker.state }),
   created_at: worker.createdAt,
