@@ -93,7 +93,7 @@ test("a coordinator merges only where the user allows it and under the user's ch
 })
 
 test("pr pushes the branch and opens one pull request through gh", async () => {
-  const { env, url, opened, addRemotes, close } = await startGitHub()
+  const { env, url, shop, addRemotes, close } = await startGitHub()
   onTestFinished(close)
   const box = await testSandbox({ env })
   await hire(box, "ada")
@@ -103,6 +103,6 @@ test("pr pushes the branch and opens one pull request through gh", async () => {
 
   expect(succeeded(await box.muster("pr", "ada", "--commit", "--draft")).stdout).toBe(`${url}\n`)
   expect((await box.muster("pr", "ada", "--json")).json).toEqual({ url, created: false })
-  expect(opened).toMatchObject([{ headRefName: "ada", baseRefName: "main", title: "Work of ada", draft: true }])
+  expect(shop.pulls).toMatchObject([{ title: "Work of ada", pull: { branch: "ada", base: "main", isDraft: true } }])
   expect(await box.git("-C", remote, "rev-parse", "ada")).toBe(await box.git("rev-parse", "ada"))
 })

@@ -228,9 +228,9 @@ describeWithTmux("the whole job in the dashboard", async () => {
     await tapWithThumb(phone.button("Pull request"))
     await tapWithThumb(phone.button("Open pull request"))
     await bothShow(github.url)
-    expect(github.opened).toMatchObject([{ headRefName: "ada", baseRefName: "main", draft: true }])
+    expect(github.shop.pulls).toMatchObject([{ pull: { branch: "ada", base: "main", isDraft: true } }])
     expect(await box.git("-C", remote, "rev-parse", "ada")).toBe(await box.git("rev-parse", "ada"))
-    for (const name of ["origin", "github"]) await box.git("remote", "remove", name)
+    await box.git("remote", "remove", "origin")
   })
 
   test("a merge shows its check live on every page", async () => {

@@ -35,9 +35,7 @@ export interface GitHub {
   readonly fail: (answer: Answer | "drop" | undefined) => void
   /** The address of the first pull request. */
   readonly url: string
-  /** What `gh pr create` sent for each pull request. */
-  readonly opened: ReadonlyArray<Record<string, unknown>>
-  /** Gives the project dev/shop to push to and a remote that `gh` knows. Gives that bare repository's path. */
+  /** Gives the project dev/shop as its origin. Gives that bare repository's path. */
   readonly addRemotes: (box: Sandbox) => Promise<string>
   /** Throws if a request or a reply didn't fit GitHub's published schemas. */
   readonly close: () => void
@@ -100,7 +98,6 @@ function send(response: ServerResponse, { status, headers, body = "" }: Answer):
 /** A small `pageSize` makes short lists take several pages. */
 export async function startGitHub({ pageSize = 100, lacks = [] }: Partial<GraphOptions> = {}): Promise<GitHub> {
   const shop = new Shop(mkdtempSync("/tmp/muster-github-"))
-  const opened: Array<Record<string, unknown>> = []
   const violations: Array<unknown> = []
   let points = 0
   let failure: Answer | "drop" | undefined
@@ -117,7 +114,6 @@ export async function startGitHub({ pageSize = 100, lacks = [] }: Partial<GraphO
     shop.forgetTips()
     if (url.pathname === "/graphql") {
       const result = answerQuery(shop, viewer, body, { pageSize, lacks })
-      if (body.query.includes("createPullRequest")) opened.push(body.variables.input)
       points += result.points
       return { status: 200, body: result.body }
     }
@@ -158,12 +154,12 @@ export async function startGitHub({ pageSize = 100, lacks = [] }: Partial<GraphO
     points: () => points,
     fail: (next) => void (failure = next),
     url: `${SITE}/${SHOP}/pull/1`,
-    opened,
     addRemotes: async (box) => {
       const remote = shop.pathOf(SHOP)
       await box.git("push", remote, "main")
-      await box.git("remote", "add", "origin", remote)
-      await box.git("remote", "add", "github", `${SITE}/${SHOP}.git`)
+      await box.git("remote", "add", "origin", `${SITE.replace("://", `://git:${tokenOf("self")}@`)}/${SHOP}.git`)
+      for (const [key, value] of Object.entries(config.forges.work))
+        await box.muster("config", "set", `forges.work.${key}`, value)
       return remote
     },
     close: () => {

@@ -213,10 +213,6 @@ function rootOf(shop: Shop, viewer: string, { pageSize }: GraphOptions): object 
       )
       return item.pull ? pullRequest(item as PullItem) : issue(item)
     },
-    createPullRequest: ({ input }: Json) => {
-      const { number } = shop.propose(viewer, { ...input, head: input.headRefName, base: input.baseRefName })
-      return { pullRequest: pullRequest(shop.pull(number)) }
-    },
     enqueuePullRequest: ({ input }: Json) => {
       const { pull } = found(
         shop.pulls.find(({ id }) => `${id}` === input.pullRequestId),

@@ -1,5 +1,6 @@
 import { Schema } from "effect"
 import { InvalidInputError, WorkerId } from "./common.ts"
+import { ForgeError } from "./forge/errors.ts"
 import * as History from "./history/errors.ts"
 import { Conversation, ConversationRange, Message } from "./history/messages.ts"
 import { UsageReport } from "./history/usage.ts"
@@ -127,5 +128,5 @@ export const ERRORS = {
     SettingsError,
     TerminalError,
   ],
-  502: [MachineError],
+  502: [ForgeError, MachineError],
 } as const

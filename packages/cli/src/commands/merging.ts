@@ -10,6 +10,7 @@ import {
 } from "@muster/contracts"
 import { Merging, Workers } from "@muster/core"
 import { layerControl } from "@muster/node/control"
+import { layerForge } from "@muster/node/forge/layer"
 import { layerGitMerging } from "@muster/node/merging"
 import { Effect, Layer, Schema } from "effect"
 import { only } from "../only.ts"
@@ -18,7 +19,7 @@ import { commandOn, EXIT, exitWith, type OutputOptions, show } from "../output/r
 import { oneLine } from "../output/text.ts"
 import { noWorkers } from "./ls.ts"
 
-const withMerging = commandOn(Layer.provideMerge(layerGitMerging, layerControl()))
+const withMerging = commandOn(Layer.provideMerge(Layer.provide(layerGitMerging, layerForge), layerControl()))
 const merging = Effect.serviceFunctions(Merging)
 
 const mergeOrSync = (

@@ -29,7 +29,7 @@ export const declareMerging = (program: Command): void => {
     .option("--fix", "hand a conflict back to the worker, twice at most")
     .action(async (refs, options) => (await import("../commands/merging.ts")).sync(refs, options))
 
-  declare(program, "pr <worker>", "push a worker's branch, and open a pull request with gh", "muster pr cart --draft")
+  declare(program, "pr <worker>", "push a worker's branch, and open a pull request", "muster pr cart --draft")
     .option(...INTO)
     .option(...COMMIT)
     .option(...SECRETS)

@@ -7,7 +7,6 @@ import type {
   MergeResult,
   MergeStrategy,
   ProcessError,
-  PullRequest,
   SettingsError,
   WorktreeError,
 } from "@muster/contracts"
@@ -30,6 +29,8 @@ export class Blocked extends Data.TaggedError("Blocked")<{
 export interface Target {
   readonly into: string
   readonly push: boolean
+  /** Default: the branch's own remote, or else `origin` or the only one. */
+  readonly remote?: string | undefined
 }
 
 /** A directory in a repository. */
@@ -46,6 +47,11 @@ export interface Place {
 export interface Commit {
   readonly id: string
   readonly parents: ReadonlyArray<string>
+}
+
+export interface CommitMessage {
+  readonly text: string
+  readonly isMerge: boolean
 }
 
 export interface Blueprint {
@@ -85,6 +91,8 @@ export interface Repo {
   readonly formerTips: (branches: ReadonlyArray<string>) => Git<ReadonlyArray<string>>
   /** Children first. Commits that the repository lacks are passed over. */
   readonly history: (tips: ReadonlyArray<string>, except: ReadonlyArray<string>) => Git<ReadonlyArray<Commit>>
+  /** The whole messages of those commits, oldest first. */
+  readonly messages: (tip: string, except: ReadonlyArray<string>) => Git<ReadonlyArray<CommitMessage>>
   readonly contains: (newer: string, older: string) => Git<boolean>
   /** Those of the commits that `onto` doesn't contain, known or not. */
   readonly lacks: (onto: string, commits: ReadonlyArray<string>) => Git<ReadonlyArray<string>>
@@ -164,19 +172,12 @@ export interface Branch {
   ) => Git<ReadonlyArray<string>, Blocked>
   /** Deletes the branch if muster made it and it is still at `tip`. */
   readonly remove: (branch: string, tip: string) => Git<void>
-  /** The branches of the target's remote, as they are now, and the one among them that the person named for this work. */
+  /** The branches of a remote, as they are now, and the one among them that the person named for this work. */
   readonly remoteBranches: (
-    into: string,
-  ) => Git<{ readonly url: string; readonly tips: ReadonlyMap<string, string>; readonly named: string | undefined }>
-  /** Sets a branch of the target's remote, only if that is still at `from`, or without `from` isn't there. */
-  readonly push: (into: string, name: string, from: string | undefined, commit: string) => Git<void, Blocked>
-  readonly pullRequest: (request: {
-    readonly branch: string
-    readonly into: string
-    readonly title: string
-    readonly draft: boolean
-    readonly range: string
-  }) => Git<PullRequest>
+    remote: string,
+  ) => Git<{ readonly tips: ReadonlyMap<string, string>; readonly named: string | undefined }>
+  /** Sets a branch of a remote, only if that is still at `from`, or without `from` isn't there. */
+  readonly push: (remote: string, name: string, from: string | undefined, commit: string) => Git<void, Blocked>
 }
 
 /** A worktree's work, committed or not, beside its target. */

@@ -1,5 +1,6 @@
 import type {
   FileStat,
+  ForgeError,
   InvalidInputError,
   MergeProgress,
   MergeRequest,
@@ -17,7 +18,7 @@ import { Context, type Effect } from "effect"
 import type { LookupError } from "../workers/Workers.ts"
 
 /** Bad input, or a machine that let muster down. A conflict or a failed check is a result, not an error. */
-export type MergingError = LookupError | InvalidInputError | WorkerStateError | WorktreeError
+export type MergingError = LookupError | InvalidInputError | WorkerStateError | WorktreeError | ForgeError
 
 export interface SyncOptions extends SyncRequest {
   /** Calls with one key share their two tries of `fix`: after a kill, the repeat waits for the message that was sent. */
@@ -71,7 +72,7 @@ export class Merging extends Context.Tag("muster/Merging")<
     ) => Effect.Effect<ReadonlyMap<WorkerId, WorkerChanges>, MergingError>
     /** The files of `Workers.diff`. */
     readonly files: (ref: string) => Effect.Effect<ReadonlyArray<FileStat>, MergingError>
-    /** Pushes the worker's branch and opens a pull request through `gh`, or gives the one that is open. */
+    /** Pushes the worker's branch and opens a pull request on its forge, or gives the one that is open. */
     readonly pullRequest: (ref: string, options?: PullRequestOptions) => Effect.Effect<PullRequest, MergingError>
   }
 >() {}

@@ -2,6 +2,7 @@ import type { FileSystem, Path } from "@effect/platform"
 import type { Worker, WorkerChanges, WorkerId } from "@muster/contracts"
 import { Array, Effect, Layer, Number } from "effect"
 import type { Agents } from "../agents/Agents.ts"
+import type { Forge } from "../forge/Forge.ts"
 import type { Gatekeeper } from "../gate/Gatekeeper.ts"
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import type { Settings } from "../settings/Settings.ts"
@@ -12,9 +13,10 @@ import { dependencies } from "../tracing.ts"
 import { worktreeOf } from "../workers/view.ts"
 import { Workers } from "../workers/Workers.ts"
 import { Branches } from "./Branches.ts"
-import { commit, pullRequest, sync } from "./branchWork.ts"
+import { commit, sync } from "./branchWork.ts"
 import { merge } from "./merge.ts"
 import { type Landing, Merging } from "./Merging.ts"
+import { pullRequest } from "./pullRequest.ts"
 import { type Standing, standingOf } from "./standing.ts"
 
 /** What merging stands on. */
@@ -23,6 +25,7 @@ export type MergingDependencies =
   | Host
   | Path.Path
   | Branches
+  | Forge
   | Gatekeeper
   | Workers
   | SessionRegistry

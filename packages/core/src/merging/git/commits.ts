@@ -4,7 +4,7 @@ import type { Addition, ChangedFile } from "../../gate/Gatekeeper.ts"
 import { temporaryIndex } from "../../worktrees/files.ts"
 import { entriesOf, git, linesOf, tryGit } from "../../worktrees/git.ts"
 import { trialMerge } from "../../worktrees/landed.ts"
-import type { Commit, Repo } from "../Branches.ts"
+import type { Commit, CommitMessage, Repo } from "../Branches.ts"
 
 /** Reads and makes commits, with no checkout and no hook. */
 
@@ -26,6 +26,14 @@ export const history = Effect.fnUntraced(function* (
   return linesOf(yield* git(root, args, { stdin: rangeOf(tips, except) })).map((row): Commit => {
     const [id = "", ...parents] = row.split(" ")
     return { id, parents }
+  })
+})
+
+export const messages = Effect.fnUntraced(function* (root: string, tip: string, except: ReadonlyArray<string>) {
+  const args = ["log", "--ignore-missing", "--no-show-signature", "--reverse", "-z", "--format=%P%n%B", "--stdin"]
+  return entriesOf(yield* git(root, args, { stdin: rangeOf([tip], except) })).map((entry): CommitMessage => {
+    const [parents = "", ...lines] = entry.split("\n")
+    return { text: lines.join("\n").trim(), isMerge: parents.includes(" ") }
   })
 })
 

@@ -20,8 +20,7 @@ import { checksFor, runCheck } from "./check.ts"
 import * as Commits from "./commits.ts"
 import { compare, parseNumstat } from "./compare.ts"
 import { acquireLock, atWorkIn } from "./leftovers.ts"
-import { openPullRequest } from "./pullRequest.ts"
-import { branchesOn, pushFrom, requireRemote } from "./remote.ts"
+import { branchesOn, pushFrom } from "./remote.ts"
 import { openScratch } from "./scratch.ts"
 import { advance, catchUp, holderOf, locate, stamp, tipOf } from "./targets.ts"
 import { commitAll, copiedFiles, markersIn, readWork, removeBranch, snapshot, takeIn, unpublished } from "./worktree.ts"
@@ -76,6 +75,7 @@ const make = Effect.gen(function* () {
       tipOf: (target, options) => step(tipOf(root, target, options?.fetch ?? false)),
       formerTips: (branches) => step(Commits.formerTips(root, branches)),
       history: (tips, except) => step(Commits.history(root, tips, except)),
+      messages: (tip, except) => step(Commits.messages(root, tip, except)),
       contains: (newer, older) => step(isAncestor(root, older, newer)),
       lacks: (onto, commits) => step(Commits.lacks(root, onto, commits)),
       mergeBase: (one, other) =>
@@ -121,17 +121,10 @@ const make = Effect.gen(function* () {
       commit: (message) => step(atWorkIn(path, commitAll(repository, path, message))),
       takeIn: (commit, options) => step(atWorkIn(path, takeIn(repository, path, commit, options))),
       remove: (name, tip) => step(atWorkIn(path, removeBranch(root, base, name, tip))),
-      remoteBranches: Effect.fnUntraced(function* (into) {
-        const remote = yield* requireRemote(root, into)
-        return {
-          url: yield* git(root, ["config", `remote.${remote}.url`]),
-          tips: yield* branchesOn(root, remote),
-          named: (yield* readNotes(repository))[path]?.checkout,
-        }
+      remoteBranches: Effect.fnUntraced(function* (remote) {
+        return { tips: yield* branchesOn(root, remote), named: (yield* readNotes(repository))[path]?.checkout }
       }, step),
-      push: (into, name, from, to) =>
-        step(Effect.flatMap(requireRemote(root, into), (remote) => pushFrom(root, remote, { branch: name, from, to }))),
-      pullRequest: (request) => step(openPullRequest(root, request)),
+      push: (remote, name, from, to) => step(pushFrom(root, remote, { branch: name, from, to })),
     }
     return branch
   })
@@ -156,5 +149,5 @@ const make = Effect.gen(function* () {
   })
 })
 
-/** Runs the `git` and `gh` on the host's PATH. */
+/** Runs the `git` on the host's PATH. */
 export const layerBranches: Layer.Layer<Branches, never, Needs> = Layer.effect(Branches, make)

@@ -38,10 +38,11 @@ const refAt = Effect.fnUntraced(function* (root: string, ref: string) {
   return (yield* tryGit(root, ["show-ref", "--verify", "--hash", ref])).stdout.trim() || undefined
 })
 
-export const tipOf = Effect.fnUntraced(function* (root: string, { into, push }: Target, fetch: boolean) {
+export const tipOf = Effect.fnUntraced(function* (root: string, target: Target, fetch: boolean) {
+  const { into, push } = target
   if (!push) return yield* refAt(root, `refs/heads/${into}`)
   if ((yield* tryGit(root, ["check-ref-format", `refs/heads/${into}`])).exitCode !== 0) return undefined
-  const remote = yield* fetch ? requireRemote(root, into) : remoteOf(root, into)
+  const remote = target.remote ?? (yield* fetch ? requireRemote(root, into) : remoteOf(root, into))
   if (remote === undefined || (fetch && !(yield* fetchBranch(root, remote, into)))) return undefined
   return yield* refAt(root, `refs/remotes/${remote}/${into}`)
 })
@@ -91,7 +92,7 @@ const advanceLocal = Effect.fnUntraced(function* (root: string, into: string, fr
 
 export const advance = Effect.fnUntraced(function* (root: string, target: Target, from: string, commit: string) {
   if (!target.push) return yield* advanceLocal(root, target.into, from, commit)
-  const remote = yield* requireRemote(root, target.into)
+  const remote = target.remote ?? (yield* requireRemote(root, target.into))
   const pushed = yield* Effect.either(pushFrom(root, remote, { branch: target.into, from, to: commit }))
   const tracking = `refs/remotes/${remote}/${target.into}`
   if (pushed._tag === "Right") return yield* Effect.as(tryGit(root, ["update-ref", tracking, commit, from]), true)

@@ -56,7 +56,6 @@ const make = Effect.gen(function* () {
   const step = stepIn(yield* dependencies<Needs>())
   const { relative } = yield* Path.Path
   const semaphoreOf = yield* Effect.cachedFunction((_: string) => Effect.makeSemaphore(1))
-  const pullRequests: Array<string> = []
 
   const lock = Effect.fnUntraced(function* (place: string, onWait: Effect.Effect<void>) {
     const semaphore = yield* semaphoreOf(place)
@@ -98,7 +97,6 @@ const make = Effect.gen(function* () {
         Effect.sync(() => void (branches.get(name) === tip && repository.made.delete(name) && branches.delete(name))),
       remoteBranches: () =>
         Effect.sync(() => ({
-          url: `https://forge.example${repo}`,
           tips: new Map(
             [...branches].flatMap(([name, tip]) => (name.startsWith("origin/") ? [[name.slice(7), tip]] : [])),
           ),
@@ -110,13 +108,6 @@ const make = Effect.gen(function* () {
             ? Effect.sync(() => repository.move(`origin/${name}`, commit))
             : new Blocked({ message: `origin refused the push to ${name}, which has moved.` }),
         ),
-      pullRequest: ({ branch: name, into }) =>
-        Effect.sync(() => {
-          const key = JSON.stringify([repo, name, into])
-          const created = !pullRequests.includes(key)
-          if (created) pullRequests.push(key)
-          return { url: `https://github.example/pull/${pullRequests.indexOf(key) + 1}`, created }
-        }),
     }
     return branch
   })

@@ -142,6 +142,13 @@ export const makeRepo = (root: string, repository: Repository, step: Step, lock:
           .flatMap((name) => repository.moves.get(name)?.map(({ commit }) => commit) ?? []),
       ),
     history: (tips, except) => Effect.sync(() => repository.log(tips, except)),
+    messages: (tip, except) =>
+      Effect.sync(() =>
+        repository
+          .log(tip, except)
+          .toReversed()
+          .map(({ message, parents }) => ({ text: message, isMerge: parents.length > 1 })),
+      ),
     contains: (newer, older) =>
       Effect.sync(() => repository.resolve(older) !== undefined && repository.contains(newer, older)),
     lacks: (onto, commits) =>
