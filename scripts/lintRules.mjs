@@ -8,7 +8,7 @@ const CORE = resolve(import.meta.dirname, "../packages/core/src")
 const ROWS = [
   ["testing"],
   ["doctor", "team"],
-  ["dashboard", "tasks", "swarm"],
+  ["dashboard", "tasks", "swarm", "init"],
   ["machines", "merging", "gate", "forge"],
   ["workers"],
   ["history", "worktrees", "registry"],

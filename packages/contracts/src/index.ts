@@ -26,6 +26,7 @@ export * from "./system/processes.ts"
 export * from "./system/settings.ts"
 
 export * from "./tasks/gate.ts"
+export * from "./tasks/init.ts"
 export * from "./tasks/task.ts"
 
 export * from "./workers/errors.ts"

@@ -26,6 +26,9 @@ export { layerProjectCatalog } from "./history/projects.ts"
 export { layerAgentSessionScanner } from "./history/scan/scanner.ts"
 export { type SearchOptions, SessionIndex, type UsageOptions } from "./history/SessionIndex.ts"
 
+export { Init } from "./init/Init.ts"
+export { layerInit } from "./init/layer.ts"
+
 export { EventLog, type EventPage, type EventQuery } from "./log/EventLog.ts"
 export { layerEventLog } from "./log/layer.ts"
 

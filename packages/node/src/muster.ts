@@ -1,11 +1,12 @@
-import { type Doctor, layerDoctor, type SessionIndex, SwarmCommand } from "@muster/core"
+import { type Doctor, type Init, layerDoctor, type SessionIndex, SwarmCommand } from "@muster/core"
 import { Layer } from "effect"
 import { builtProgram, type MusterOptions } from "./control.ts"
+import { layerGitInit } from "./init.ts"
 import { layerSessionIndex } from "./sessionIndex.ts"
 import { type BacklogServices, layerBacklog } from "./tasks/backlog.ts"
 
 /** What `layerMuster` gives. */
-export type MusterServices = BacklogServices | Doctor | SessionIndex | SwarmCommand
+export type MusterServices = BacklogServices | Doctor | Init | SessionIndex | SwarmCommand
 
 /**
  * Every service, on Node. It starts no process, loads no native module and writes nothing until one is used, and fails
@@ -14,6 +15,7 @@ export type MusterServices = BacklogServices | Doctor | SessionIndex | SwarmComm
 export const layerMuster = <E = never>(options: MusterOptions<E> = {}): Layer.Layer<MusterServices, E> =>
   Layer.mergeAll(
     layerDoctor,
+    layerGitInit,
     layerSessionIndex,
     Layer.sync(SwarmCommand, () => ({ program: process.execPath, args: [builtProgram("muster"), "swarm"] })),
   ).pipe(Layer.provideMerge(layerBacklog(options)))

@@ -9,17 +9,19 @@ import {
   type TaskRunRequest,
   TaskRunStart,
 } from "@muster/contracts"
-import { MAX_TASK_FILE_BYTES, type TaskListOptions, Tasks } from "@muster/core"
+import { Init, MAX_TASK_FILE_BYTES, type TaskListOptions, Tasks } from "@muster/core"
+import { layerGitInit } from "@muster/node/init"
 import { layerBacklog } from "@muster/node/tasks/backlog"
-import { Effect, Schema } from "effect"
+import { Effect, Layer, Schema } from "effect"
 import { createReadStream } from "node:fs"
+import { isAbsolute } from "node:path"
 import { addedFileText, targetLines } from "../output/added.ts"
 import { commandOn, exitWith, type OutputOptions, remark, show } from "../output/run.ts"
 import { exitCodeOfRun, progressLine, reportText, taskDetails, taskTable } from "../output/tasks.ts"
 import { oneLine, plural, shortPath } from "../output/text.ts"
 import { readUpTo, textOrStdin, timeoutOf, type TimeoutOptions } from "./withWorkers.ts"
 
-const withTasks = commandOn(layerBacklog())
+const withTasks = commandOn(Layer.provideMerge(layerGitInit, layerBacklog()))
 const service = Effect.serviceFunctions(Tasks)
 const { isRunning, stop: stopRuns } = Effect.serviceConstants(Tasks)
 
@@ -31,6 +33,23 @@ const remindToRun = Effect.fnUntraced(function* (options: OutputOptions, tasks: 
     state === "queued" ? waitsFor.length === 0 : machine === null && (state === "running" || state === "limited")
   if (!options.json && tasks.some(couldMove) && !(yield* isRunning))
     yield* remark("No run is at work on this machine. `muster task run` starts one.")
+})
+
+/** Gives what says, once for each repository, that `muster init` would help its tasks. Advice is never worth a failure. */
+const makePointToInit = Effect.fnUntraced(function* (options: OutputOptions) {
+  const { lacks } = yield* Init
+  const pointFor = yield* Effect.cachedFunction((dir: string) =>
+    Effect.ignore(
+      Effect.tap(lacks(dir), (words) => words && remark(`${words} \`muster init\` there sets that up, and tries it.`)),
+    ),
+  )
+  return (tasks: ReadonlyArray<Task>): Effect.Effect<void> => {
+    const open = options.json ? [] : tasks.filter(({ state }) => state === "queued" || state === "running")
+    // A shared backlog's project is an address, and its tasks run in this clone.
+    return Effect.forEach(new Set(open.map(({ project }) => (isAbsolute(project) ? project : "."))), pointFor, {
+      discard: true,
+    })
+  }
 })
 
 const named = (verb: string, tasks: ReadonlyArray<Task>): string =>
@@ -63,6 +82,7 @@ export const add = withTasks(function* (prompt: string | undefined, args: Readon
     return tasks
   })
   const tasks = yield* file === undefined ? fromPrompt(prompt ?? "") : fromFile(file)
+  yield* (yield* makePointToInit(options))(tasks)
   if (!dryRun) yield* remindToRun(options, tasks)
 })
 
@@ -109,12 +129,15 @@ const startedText = ({ started, log }: TaskRunStart): string =>
 
 export const run = withTasks(function* (options: RunOptions) {
   const asked = { jobs: options.jobs, budget: options.budget, follow: options.follow, timeout: timeoutOf(options) }
+  const pointToInit = yield* makePointToInit(options)
   if (options.detach) {
-    const started = yield* service.start(asked)
-    return yield* show(options, Detached, { tasks: yield* service.list(), ...started }, startedText)
+    const [started, tasks] = [yield* service.start(asked), yield* service.list()]
+    yield* pointToInit(tasks)
+    return yield* show(options, Detached, { tasks, ...started }, startedText)
   }
   if (yield* isRunning) yield* remark("Another run is at work. This one follows it, and takes over if it ends.")
-  const report = yield* service.run({ ...asked, onChange: (task) => remark(progressLine(task)) })
+  const onChange = (task: Task): Effect.Effect<void> => Effect.zipRight(pointToInit([task]), remark(progressLine(task)))
+  const report = yield* service.run({ ...asked, onChange })
   yield* show(options, TaskReport, report, reportText)
   if (report.ended === "timeout" || report.ended === "stopped")
     yield* remark(

@@ -7,6 +7,10 @@ const NOT_FOR_TASKS = /^--(json|name|into|key|resume|(no-)?worktree|machine|wait
 const commands = (): Promise<typeof import("../commands/tasks.ts")> => import("../commands/tasks.ts")
 
 export const declareTasks = (program: Command): void => {
+  declare(program, "init", "find, try and save this repository's set-up, check and ignored files", "muster init")
+    .option("--yes", "save without asking")
+    .action(async (options) => (await import("../commands/init.ts")).init(options))
+
   const task = program
     .command("task")
     .description("keep a backlog, and run it until each task is merged and checked")

@@ -67,6 +67,8 @@ export interface Blueprint {
 export interface CheckResult {
   /** Why it did not pass. */
   readonly failure: string | undefined
+  /** Of the command that failed. One that ran out of time has no code. */
+  readonly exit?: { readonly of: string; readonly code: number | undefined }
   readonly output: string
   /** The tracked files that it changed. */
   readonly edited: ReadonlyArray<string>
@@ -74,10 +76,22 @@ export interface CheckResult {
 
 export type Report = (step: MergeProgress["step"], text: string) => Effect.Effect<void>
 
+/** What isn't saved yet: a set-up in place of the settings', and more ignored files and folders to copy. */
+export interface Furnishing {
+  readonly setup: ReadonlyArray<string>
+  readonly include: ReadonlyArray<string>
+}
+
 /** A worktree in which merged results are built, and then one of them is checked. */
 export interface Scratch {
   readonly build: (plan: Blueprint) => Git<string | { readonly conflicts: ReadonlyArray<string> }, Blocked>
-  readonly check: (commit: string, commands: ReadonlyArray<string>, port: number, report: Report) => Git<CheckResult>
+  readonly check: (
+    commit: string,
+    commands: ReadonlyArray<string>,
+    port: number,
+    report: Report,
+    furnishing?: Furnishing,
+  ) => Git<CheckResult>
 }
 
 /** A repository's commits, and its targets. Where a commit is only read, a tree of `trial` will do as well. */

@@ -114,7 +114,11 @@ export const start = Effect.fnUntraced(function* ({ task }: Sighting, moment: Mo
     { key },
   )
   for (const warning of warnings) yield* Effect.logWarning(`${task.name}: ${warning}`)
-  const note = { what: "started", detail: `With ${worker.agent}, as the worker ${worker.name}.` }
+  // Nobody may be watching the run, and some warnings are given only once.
+  const note = {
+    what: "started",
+    detail: [`With ${worker.agent}, as the worker ${worker.name}.`, ...warnings].join(" "),
+  }
   return yield* advance(ours, { ...becomes("running"), work: { worker: workerOf(worker) }, message: undefined, note })
 })
 

@@ -5,7 +5,7 @@ import { replaceFile } from "../system/privateFiles.ts"
 import { runCommands } from "./commands.ts"
 import { changedFiles, setUpFingerprints } from "./files.ts"
 import { git } from "./git.ts"
-import { copyIncluded, fingerprints } from "./included.ts"
+import { copyIncluded, fingerprints, INCLUDE_FILE } from "./included.ts"
 import { type Note, writeNote } from "./notes.ts"
 import { type Repository, withRepositoryLock } from "./repository.ts"
 import { copySubmodules } from "./submodules.ts"
@@ -29,7 +29,7 @@ export const furnish = Effect.fnUntraced(function* (repository: Repository, path
 })
 
 /** Ignored files that no worktree needs: those of editors, agents and the system, and caches. */
-const CLUTTER = /(^|\/)(\.worktrees|\.DS_Store|\.idea|\.vscode|__pycache__|\.\w*_?cache)\/?$|\.(log|pyc|swp)$/
+export const CLUTTER = /(^|\/)(\.worktrees|\.DS_Store|\.idea|\.vscode|__pycache__|\.\w*_?cache)\/?$|\.(log|pyc|swp)$/
 
 /** Said once for a repository. What was included, or made by the set-up, isn't missing. */
 const missingIgnored = Effect.fnUntraced(function* (
@@ -46,7 +46,7 @@ const missingIgnored = Effect.fnUntraced(function* (
   if (missing.length === 0) return []
   yield* replaceFile(told, "")
   return [
-    `Worktrees lack the files that git ignores here (${someOf(missing)}). To copy some, name them in .worktreeinclude. To install them, run \`muster config set worktrees.setup "COMMAND"\` in the repository.`,
+    `Worktrees lack the files that git ignores here (${someOf(missing)}). \`muster init\` finds out what to copy by .worktreeinclude, and what to install by worktrees.setup.`,
   ]
 })
 
@@ -54,7 +54,7 @@ const missingIgnored = Effect.fnUntraced(function* (
 export const whatItLacks = Effect.fnUntraced(function* (repository: Repository, dir: string, path: string) {
   if ((yield* git(dir, ["rev-parse", "--is-inside-work-tree"])) !== "true") return []
   const { uncommitted, untracked, ignored } = yield* changedFiles(dir)
-  const files = [...uncommitted, ...untracked]
+  const files = [...uncommitted, ...untracked].filter((file) => file !== INCLUDE_FILE)
   const unseen = `The worker won't see your uncommitted changes (${someOf(files)}). Commit them first, or do without a worktree.`
   return [...(files.length === 0 ? [] : [unseen]), ...(yield* missingIgnored(repository, ignored, path))]
 })

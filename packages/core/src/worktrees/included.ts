@@ -6,7 +6,7 @@ import type { Environment } from "../system/Host.ts"
 import { isWithin } from "../system/paths.ts"
 import { entriesOf, git, tryGit } from "./git.ts"
 
-const INCLUDE_FILE = ".worktreeinclude"
+export const INCLUDE_FILE = ".worktreeinclude"
 /** Keeps a command line well within the system's limit. */
 const FILES_PER_CALL = 200
 
@@ -21,17 +21,32 @@ export const ignoredAmong = Effect.fnUntraced(function* (
   return entriesOf(ignored.stdout).map((file) => file.slice("./".length))
 })
 
-/** The files in `checkout` that git ignores and the main checkout's `.worktreeinclude` names. Git reads the patterns. */
-export const includedFiles = Effect.fnUntraced(function* (root: string, checkout: string) {
+/** The line that names this file or folder, and no other. */
+export const patternOf = (path: string): string => `/${path.replace(/[\\*?[ ]/g, "\\$&").replace(/[\r\n]/g, "?")}`
+
+/**
+ * The files in `checkout` that git ignores and the main checkout's `.worktreeinclude` names, or that are among `more`.
+ * Git reads the patterns.
+ */
+export const includedFiles = Effect.fnUntraced(function* (
+  root: string,
+  checkout: string,
+  more: ReadonlyArray<string> = [],
+) {
   const patterns = `${root}/${INCLUDE_FILE}`
   const reader = yield* FileReader
-  if ((yield* reader.stat(patterns))?.kind !== "file") return []
+  const hasPatterns = (yield* reader.stat(patterns))?.kind === "file"
+  if (!hasPatterns && more.length === 0) return []
   // Git would match nothing, and say nothing.
-  if ((yield* reader.readText(patterns))?.includes("\0"))
+  if (hasPatterns && (yield* reader.readText(patterns))?.includes("\0"))
     return yield* new WorktreeError({
       message: `${patterns} is saved as UTF-16, which git can't read. Save it as UTF-8.`,
     })
-  const named = yield* git(checkout, ["ls-files", "-z", "--others", "--ignored", `--exclude-from=${patterns}`])
+  const wanted = [
+    ...(hasPatterns ? [`--exclude-from=${patterns}`] : []),
+    ...more.map((path) => `--exclude=${patternOf(path)}`),
+  ]
+  const named = yield* git(checkout, ["ls-files", "-z", "--others", "--ignored", ...wanted])
   // A trailing slash marks another repository, such as a worktree.
   return yield* ignoredAmong(
     checkout,
@@ -40,12 +55,12 @@ export const includedFiles = Effect.fnUntraced(function* (root: string, checkout
 })
 
 /** Copies with their modes, and links as links. Never replaces a file of the worktree, or writes outside it. */
-export const copyIncluded = Effect.fnUntraced(function* (root: string, worktree: string) {
+export const copyIncluded = Effect.fnUntraced(function* (root: string, worktree: string, more?: ReadonlyArray<string>) {
   const fs = yield* FileSystem.FileSystem
   const reader = yield* FileReader
   const { dirname, join } = yield* Path.Path
   const copied: Array<string> = []
-  for (const file of yield* includedFiles(root, root)) {
+  for (const file of yield* includedFiles(root, root, more)) {
     const [from, to] = [join(root, file), join(worktree, file)]
     let nearest = to
     while (!(yield* fs.exists(nearest)) && Option.isNone(yield* Effect.option(fs.readLink(nearest))))

@@ -8,7 +8,7 @@ import { entriesOf, git, toTheEnd } from "../../worktrees/git.ts"
 import { copyIncluded, fingerprints } from "../../worktrees/included.ts"
 import type { Repository } from "../../worktrees/repository.ts"
 import { copySubmodules } from "../../worktrees/submodules.ts"
-import type { CheckResult, Report } from "../Branches.ts"
+import type { CheckResult, Furnishing, Report } from "../Branches.ts"
 import { commandMark, ifKilled } from "./leftovers.ts"
 
 const OUTPUT_KEPT = 64 * 1024
@@ -55,7 +55,11 @@ const runReported = Effect.fnUntraced(function* ({ repo, path, port, report }: S
   const how = Option.isSome(code)
     ? `exited ${code.value}`
     : `didn't end within ${minutes} min (worktrees.timeout_minutes)`
-  return { failure: `The ${label} \`${command}\` ${how}.`, output }
+  return {
+    failure: `The ${label} \`${command}\` ${how}.`,
+    exit: { of: label, code: Option.getOrUndefined(code) },
+    output,
+  }
 })
 
 /** A fingerprint for each tracked file that isn't as the commit has it. */
@@ -72,11 +76,12 @@ export const runCheck = Effect.fnUntraced(function* (
   { path, port, report }: Omit<Site, "repo">,
   commit: string,
   commands: ReadonlyArray<string>,
+  furnishing?: Furnishing,
 ) {
   const { root } = repository
   const source = yield* sourceOf(repository)
   yield* copySubmodules(source, path)
-  yield* copyIncluded(source, path)
+  yield* copyIncluded(source, path, furnishing?.include)
   const workerId = commandMark(path)
   yield* Effect.addFinalizer(() =>
     runCommands("teardown", root, path, { workerId, source, port }).pipe(
@@ -93,7 +98,7 @@ export const runCheck = Effect.fnUntraced(function* (
         result = yield* runReported({ repo: source, path, port, report }, label, command)
     return result
   })
-  const setUp = yield* runAll("set-up", yield* commandsFor("setup", [root, source]))
+  const setUp = yield* runAll("set-up", furnishing?.setup ?? (yield* commandsFor("setup", [root, source])))
   if (setUp.failure !== undefined) return { ...setUp, edited: [] } satisfies CheckResult
   const before = yield* editsIn(path, commit)
   const result = yield* runAll("check", commands)

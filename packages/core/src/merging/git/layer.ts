@@ -58,8 +58,10 @@ const make = Effect.gen(function* () {
         step(atWorkIn(path, Effect.zipRight(at(plan.onto), buildIn(repository, path, plan)))).pipe(
           Effect.tap((built) => (head = typeof built === "string" ? built : undefined)),
         ),
-      check: (wanted, commands, port, report) =>
-        step(Effect.zipRight(at(wanted), runCheck(repository, { path, port, report }, wanted, commands))).pipe(
+      check: (wanted, commands, port, report, furnishing) =>
+        step(
+          Effect.zipRight(at(wanted), runCheck(repository, { path, port, report }, wanted, commands, furnishing)),
+        ).pipe(
           Effect.catchTag("SystemError", "BadArgument", ({ message }: PlatformError) => new WorktreeError({ message })),
         ),
     }

@@ -29,7 +29,7 @@ export const runsIn = Effect.fnUntraced(function* ({ runs }: State, waiting: Rea
 })
 
 /** Waits for one of the repository's `checks_at_once`, and gives ports that no other check has. */
-const takeSlot = Effect.fnUntraced(function* (root: string) {
+export const takeSlot = Effect.fnUntraced(function* (root: string) {
   const [locks, folder] = [yield* FileLock, yield* mergesFolder]
   const { checks_at_once } = (yield* Settings.current).worktrees
   const slots = Array.from({ length: checks_at_once }, (_, slot) => `${folder}/${fileNameFor(root)}.check-${slot}.lock`)

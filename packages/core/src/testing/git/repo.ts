@@ -115,8 +115,13 @@ export const makeRepo = (root: string, repository: Repository, step: Step, lock:
     yield* Effect.addFinalizer(() => Effect.ignoreLogged(fs.remove(path, { recursive: true, force: true })))
     const made: Scratch = {
       build: (plan) => Effect.sync(() => combine(repository, plan)),
-      check: (commit, ...rest) =>
-        step(Effect.zipRight(switchFiles(path, new Map(), repository.filesAt(commit)), runCheck(path, ...rest))),
+      check: (commit, commands, port, report) =>
+        step(
+          Effect.zipRight(
+            switchFiles(path, new Map(), repository.filesAt(commit)),
+            runCheck(path, commands, port, report),
+          ),
+        ),
     }
     return made
   })

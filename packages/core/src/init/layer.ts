@@ -1,0 +1,22 @@
+import { Effect, Layer } from "effect"
+import { dependencies } from "../tracing.ts"
+import { Init } from "./Init.ts"
+import { lacks, propose, save } from "./proposal.ts"
+import { trial } from "./trial.ts"
+
+type Needs = Effect.Effect.Context<ReturnType<typeof lacks | typeof propose | typeof save | typeof trial>>
+
+/** Runs the `git` on the host's PATH, and tries commands through `Branches`. */
+export const layerInit: Layer.Layer<Init, never, Needs> = Layer.effect(
+  Init,
+  Effect.map(dependencies<Needs>(), (context) => {
+    const traced = <A, E>(name: string, effect: Effect.Effect<A, E, Needs>): Effect.Effect<A, E> =>
+      effect.pipe(Effect.provide(context), Effect.withSpan(`Init.${name}`))
+    return Init.of({
+      propose: (dir) => traced("propose", propose(dir)),
+      trial: (...args) => traced("trial", trial(...args)),
+      save: (proposal) => traced("save", save(proposal)),
+      lacks: (dir) => traced("lacks", lacks(dir)),
+    })
+  }),
+)
