@@ -2,7 +2,7 @@ import { Client, InMemoryTransport } from "@modelcontextprotocol/client"
 import { expect, it } from "@effect/vitest"
 import { Deferred, Effect, Schema } from "effect"
 import { makeServerFactory } from "./server.ts"
-import { type Tool, tool, withProgress } from "./tool.ts"
+import { type Tool, tool } from "./tool.ts"
 
 const connect = (...tools: Array<Tool<never>>) =>
   Effect.gen(function* () {
@@ -55,7 +55,7 @@ it.scopedLive("a long call reports progress, and cancelling it interrupts its ha
       Effect.onInterrupt(() => Deferred.succeed(interrupted, undefined)),
     )
     const client = yield* connect(
-      tool({ ...double, input: Schema.Struct({}), handle: (_, call) => withProgress(call, "Working", work) }),
+      tool({ ...double, input: Schema.Struct({}), progress: "Working", handle: () => work }),
     )
     const cancel = new AbortController()
     const progress = yield* Effect.async((resume) => {

@@ -8,7 +8,7 @@ import { serveStdio, StdioServerTransport } from "@modelcontextprotocol/server/s
 import { Cause, Effect, FiberSet, type Scope } from "effect"
 import { version } from "../../../../package.json"
 import { safe } from "../output/safe.ts"
-import type { Tool, ToolCall, ToolFailure, ToolResult } from "./tool.ts"
+import type { Tool, ToolFailure, ToolResult } from "./tool.ts"
 
 /** Runs a request's work. It is interrupted when the signal fires or the server's scope closes. */
 export type RunRequest<R> = <A, E>(work: Effect.Effect<A, E, R>, signal: AbortSignal) => Promise<A>
@@ -32,21 +32,20 @@ const toError = (cause: Cause.Cause<ToolFailure>): CallToolResult => {
   return { ...toResult({ error: failure.message, hint }), isError: true }
 }
 
-const toCall = ({ mcpReq }: ServerContext): ToolCall => {
-  const progressToken = mcpReq._meta?.progressToken
-  let reports = 0
-  return {
-    progress: (message) =>
-      progressToken === undefined
-        ? Effect.void
-        : Effect.tryPromise(() =>
-            mcpReq.notify({
-              method: "notifications/progress",
-              params: { progressToken, progress: ++reports, message },
-            }),
-          ).pipe(Effect.ignoreLogged),
-  }
-}
+/** Well inside the 30 s of silence after which Claude Code can give up on a call. */
+const PROGRESS_INTERVAL = "10 seconds"
+
+/** Tells a client that asked for it that the call is alive: at once, and then at intervals. */
+const reportProgress = ({ mcpReq }: ServerContext, message: string | undefined): Effect.Effect<never> =>
+  Effect.gen(function* () {
+    const progressToken = mcpReq._meta?.progressToken
+    if (progressToken === undefined || message === undefined) return yield* Effect.never
+    for (let progress = 1; ; progress++) {
+      const params = { progressToken, progress, message }
+      yield* Effect.ignoreLogged(Effect.tryPromise(() => mcpReq.notify({ method: "notifications/progress", params })))
+      yield* Effect.sleep(PROGRESS_INTERVAL)
+    }
+  })
 
 /** Describes the arguments to the SDK, and leaves decoding them to their handler. */
 export const described = (jsonSchema: () => Record<string, unknown>): StandardSchemaWithJSON => ({
@@ -73,7 +72,10 @@ export const makeServerFactory = <R>(
         { description: tool.description, inputSchema: described(tool.inputSchema), annotations },
         (args, context) =>
           run(
-            Effect.matchCause(tool.run(args, toCall(context)), { onSuccess: toResult, onFailure: toError }),
+            Effect.matchCause(Effect.raceFirst(reportProgress(context, tool.progress), tool.run(args)), {
+              onSuccess: toResult,
+              onFailure: toError,
+            }),
             context.mcpReq.signal,
           ),
       )

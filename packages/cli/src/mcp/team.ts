@@ -10,17 +10,11 @@ import {
 } from "@muster/core/team"
 import { Effect } from "effect"
 import { described, type ServerDefinition } from "./server.ts"
-import { type Tool, tool, withProgress } from "./tool.ts"
+import { tool } from "./tool.ts"
 
 /** As in claude-team, a failure is an ordinary result with `error` and `hint`: some clients throw on `isError`. */
 const asResult = (work: ReturnType<TeamTool["handle"]>): Effect.Effect<object, never, TeamServices> =>
   Effect.merge(Effect.mapError(work, failureView))
-
-const toolOf = ({ handle, progress, ...about }: TeamTool): Tool<TeamServices> =>
-  tool({
-    ...about,
-    handle: (input, call) => asResult(progress ? withProgress(call, progress, handle(input)) : handle(input)),
-  })
 
 /** Claude Code shows each as a slash command. */
 const registerPrompts = (server: McpServer): void => {
@@ -41,7 +35,7 @@ export const makeTeamServer = (): ServerDefinition<TeamServices> => {
   return {
     name: "muster",
     instructions,
-    tools: tools.map(toolOf),
+    tools: tools.map((one) => tool({ ...one, handle: (input) => asResult(one.handle(input)) })),
     extend: (server, run) => {
       registerPrompts(server)
       for (const { name, uri, description, read } of resources) {

@@ -1,13 +1,6 @@
 import { InvalidInputError } from "@muster/contracts"
-import { Effect, JSONSchema, ParseResult, Schedule, Schema } from "effect"
-
-/** What a tool may do, for clients that ask a person first. Codex runs only `read` tools unasked. */
-export type ToolEffect = "read" | "write" | "destroy"
-
-export interface ToolCall {
-  /** Tells the client that the call is alive. Does nothing unless the client asked for progress. */
-  readonly progress: (message: string) => Effect.Effect<void>
-}
+import type { TeamTool } from "@muster/core/team"
+import { Effect, JSONSchema, ParseResult, Schema } from "effect"
 
 /** Text goes to the client as it is; an object as JSON. */
 export type ToolResult = string | object
@@ -17,19 +10,18 @@ export interface ToolFailure {
   readonly hint?: string
 }
 
-export interface Tool<R> {
-  readonly name: string
-  readonly description: string
-  readonly effect: ToolEffect
+type About = Omit<TeamTool, "input" | "handle">
+
+export interface Tool<R> extends About {
   readonly inputSchema: () => Record<string, unknown>
   /** Decodes the arguments, then handles them. It is interrupted when the client cancels or goes away. */
-  readonly run: (args: unknown, call: ToolCall) => Effect.Effect<ToolResult, ToolFailure, R>
+  readonly run: (args: unknown) => Effect.Effect<ToolResult, ToolFailure, R>
 }
 
-export interface ToolDefinition<A, I, R> extends Pick<Tool<R>, "name" | "description" | "effect"> {
+export interface ToolDefinition<A, I, R> extends About {
   /** A struct. Keys that it lacks are refused, so that a mistyped one never falls back to a default. */
   readonly input: Schema.Schema<A, I>
-  readonly handle: (input: A, call: ToolCall) => Effect.Effect<ToolResult, ToolFailure, R>
+  readonly handle: (input: A) => Effect.Effect<ToolResult, ToolFailure, R>
 }
 
 const describeIssues = (error: ParseResult.ParseError): string => {
@@ -40,7 +32,7 @@ const describeIssues = (error: ParseResult.ParseError): string => {
 }
 
 /** MCP wants an object at the root, where Effect describes an empty struct as "an object or an array". */
-export const objectSchema = <A, I>(schema: Schema.Schema<A, I>): Record<string, unknown> => {
+const objectSchema = <A, I>(schema: Schema.Schema<A, I>): Record<string, unknown> => {
   const described = JSONSchema.fromAST(schema.ast, { definitions: {}, topLevelReferenceStrategy: "skip" })
   return "properties" in described ? { ...described } : { type: "object", properties: {} }
 }
@@ -48,23 +40,9 @@ export const objectSchema = <A, I>(schema: Schema.Schema<A, I>): Record<string, 
 export const tool = <A, I, R>({ input, handle, ...about }: ToolDefinition<A, I, R>): Tool<R> => ({
   ...about,
   inputSchema: () => objectSchema(input),
-  run: (args, call) =>
+  run: (args) =>
     Schema.decodeUnknown(input)(args, { onExcessProperty: "error" }).pipe(
       Effect.mapError((error) => new InvalidInputError({ message: `Wrong arguments. ${describeIssues(error)}` })),
-      Effect.flatMap((decoded) => handle(decoded, call)),
+      Effect.flatMap(handle),
     ),
 })
-
-/** Well inside the 30 s of silence after which Claude Code can give up on a call. */
-const PROGRESS_INTERVAL = "10 seconds"
-
-/** Reports progress at once, and then at intervals for as long as `work` runs. */
-export const withProgress = <A, E, R>(
-  call: ToolCall,
-  message: string,
-  work: Effect.Effect<A, E, R>,
-): Effect.Effect<A, E, R> =>
-  Effect.raceFirst(
-    Effect.zipRight(Effect.repeat(call.progress(message), Schedule.spaced(PROGRESS_INTERVAL)), Effect.never),
-    work,
-  )

@@ -1,7 +1,7 @@
 import { openSwarmConnection, type SwarmConnectionOptions } from "@muster/core"
 import { Effect, Layer, Schema } from "effect"
 import { serveOnStdio } from "../../mcp/server.ts"
-import { type Tool, tool, withProgress } from "../../mcp/tool.ts"
+import { type Tool, tool } from "../../mcp/tool.ts"
 import { layerSwarms, withSwarms } from "./layer.ts"
 
 const optional = <A>(schema: Schema.Schema<A>, description: string): Schema.optional<Schema.Schema<A>> =>
@@ -27,20 +27,18 @@ export const mcpServe = withSwarms(function* (flags: SwarmConnectionOptions & { 
       // Claude Code runs MCP calls one after another unless they are marked read-only (2.1.358).
       effect: "read",
       input: TaskInput,
-      handle: ({ prompt, thinking_budget: budget, new_session: newSession, system_prompt: systemPrompt }, call) =>
-        withProgress(
-          call,
-          `${name} is working`,
+      progress: `${name} is working`,
+      handle: ({ prompt, thinking_budget: budget, new_session: newSession, system_prompt: systemPrompt }) =>
+        Effect.mapBoth(
           connection.task({ prompt: budget ? `${budget}: ${prompt}` : prompt, newSession, systemPrompt }),
-        ).pipe(
-          Effect.mapBoth({
+          {
             onSuccess: ({ text, notes }) =>
               [text || `(${name} gave no text.)`, ...notes.map((note) => `[${note}]`)].join("\n\n"),
             onFailure: ({ message }) => ({
               message,
               hint: "Its conversation is kept, so the task can be given again.",
             }),
-          }),
+          },
         ),
     }),
     tool({

@@ -21,7 +21,7 @@ export type Answer<A = object> = Effect.Effect<A, TaggedFailure, TeamServices>
 export interface TeamTool {
   readonly name: string
   readonly description: string
-  /** What it may do, for clients that ask a person first. */
+  /** What it may do, for clients that ask a person first. Codex runs only `read` tools unasked. */
   readonly effect: "read" | "write" | "destroy"
   /** For one that can take long: what to tell the client meanwhile. */
   readonly progress?: string
