@@ -55,7 +55,7 @@ export { validateSwarm } from "./swarm/file/load.ts"
 export { runningSwarms, showSwarmRun, watchSwarmRun } from "./swarm/report.ts"
 export { listSwarmRuns } from "./swarm/run/listing.ts"
 export { restoreSwarm, startSwarm } from "./swarm/start.ts"
-export { SwarmCommand } from "./swarm/SwarmCommand.ts"
+export { SwarmCommand } from "./swarm/needs.ts"
 
 export { FileLock } from "./system/FileLock.ts"
 export { FileReader } from "./system/FileReader.ts"

@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError } from "commander"
+import { type Command, InvalidArgumentError, Option } from "commander"
 import { declare, port } from "./declare.ts"
 
 /** Fixed, so that a bookmark keeps working, and an open page finds the server again after a restart. */
@@ -17,4 +17,16 @@ export const declareServe = (program: Command): void => {
     .option("--public-url <url>", "also answer at this https address of your own tunnel or proxy", origin)
     .option("--no-open", "don't open a browser")
     .action(async (options) => (await import("../commands/serve.ts")).serve(options))
+}
+
+export const declareMcp = (program: Command): void => {
+  declare(program, "mcp", "serve the tools with which an agent runs a team", "muster mcp")
+    .option("--http", "serve streamable HTTP on loopback, in place of stdio")
+    .addOption(
+      new Option("--port <number>", "the port for --http; 0 takes a free one")
+        .argParser(port)
+        .default(8766)
+        .implies({ http: true }),
+    )
+    .action(async (options) => (await import("../commands/mcp.ts")).mcp(options))
 }

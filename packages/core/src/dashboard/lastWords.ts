@@ -1,9 +1,8 @@
-import type { Conversation, Message } from "@muster/contracts"
+import { type Conversation, type Message, subjectOf } from "@muster/contracts"
 import { Effect } from "effect"
 import { Conversations } from "../history/Conversations.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { readTail } from "./tail.ts"
-import { subjectOf } from "@muster/contracts"
 
 /** More than the widest row shows. */
 const MAX_LENGTH = 200

@@ -1,7 +1,6 @@
-import type { Conversation } from "@muster/contracts"
+import { type Conversation, mergeMessages } from "@muster/contracts"
 import { Effect } from "effect"
 import { type ConversationError, type ConversationRef, Conversations } from "../history/Conversations.ts"
-import { mergeMessages } from "@muster/contracts"
 
 export const lastOf = (conversation: Conversation, count: number): Conversation => {
   const dropped = Math.max(0, conversation.messages.length - count)

@@ -7,12 +7,12 @@ import { layerMusterMemory, MemoryMachine, ScriptedAgents, work } from "../testi
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import { Workers } from "../workers/Workers.ts"
 import { type ConnectionOptions, openConnection } from "./connection.ts"
+import { SwarmCommand } from "./needs.ts"
 import { runningSwarms, showSwarmRun } from "./report.ts"
 import { readMembers } from "./run/members.ts"
 import { MAX_RUNNING_INSTANCES } from "./run/turn.ts"
 import { listSwarmRuns } from "./run/listing.ts"
 import { startSwarm } from "./start.ts"
-import { SwarmCommand } from "./SwarmCommand.ts"
 
 const FILE = `
 version: 1

@@ -6,6 +6,7 @@ import type {
   SwarmRunNotFoundError,
   SwarmTaskError,
 } from "@muster/contracts"
+import { Context } from "effect"
 import type { Agents } from "../agents/Agents.ts"
 import type { AgentSessionScanner } from "../history/AgentSessionScanner.ts"
 import type { Settings } from "../settings/Settings.ts"
@@ -17,7 +18,12 @@ import type { ProcessTracker } from "../system/ProcessTracker.ts"
 import type { SessionRegistry } from "../registry/SessionRegistry.ts"
 import type { SpawnError, Workers } from "../workers/Workers.ts"
 import type { Worktrees } from "../worktrees/Worktrees.ts"
-import type { SwarmCommand } from "./SwarmCommand.ts"
+
+/** The program and arguments that run `muster swarm`. Agents start a run's connections and permission checks with it. */
+export class SwarmCommand extends Context.Tag("muster/SwarmCommand")<
+  SwarmCommand,
+  { readonly program: string; readonly args: ReadonlyArray<string> }
+>() {}
 
 /** What it takes to look at runs. */
 export type SwarmReadServices = FileReader | Host | Path.Path | ProcessTracker | Settings

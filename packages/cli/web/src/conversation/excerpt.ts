@@ -1,5 +1,4 @@
-import type { Conversation } from "@muster/contracts"
-import { mergeMessages } from "@muster/contracts"
+import { type Conversation, mergeMessages } from "@muster/contracts"
 
 /** Fills any screen, and is quick to draw. */
 export const PAGE = 50

@@ -98,7 +98,8 @@ const inspect = Effect.fnUntraced(function* (options: SwarmFileOptions, paths: b
   const bytes = (yield* reader.stat(file))?.kind === "file" ? yield* reader.read(file, 0, MAX_BYTES + 1) : undefined
   if (bytes === undefined) {
     return yield* new SwarmFileError({
-      message: `There is no swarm file at ${file}. Name another, or write one with \`muster swarm init\`.`,
+      message: `There is no swarm file at ${file}.`,
+      advice: [{ action: "swarm init", to: "write one" }],
     })
   }
 

@@ -1,15 +1,29 @@
 import type { FileSystem } from "@effect/platform"
-import { type FileError, ProcessIdentity, SwarmRunError, Worktree } from "@muster/contracts"
+import {
+  type AgentName,
+  type FileError,
+  InvalidInputError,
+  ProcessIdentity,
+  SwarmRunError,
+  Worktree,
+} from "@muster/contracts"
 import { SwarmDefinition, type SwarmInstance } from "@muster/contracts/swarm/definition"
 import { Effect, Schema, type Scope } from "effect"
+import { agentNamed, type Agents } from "../../agents/Agents.ts"
+import type { SwarmAgent } from "../../agents/SwarmAgent.ts"
 import { Settings } from "../../settings/Settings.ts"
-import type { FileReader } from "../../system/FileReader.ts"
+import { FileReader } from "../../system/FileReader.ts"
 import { Host } from "../../system/Host.ts"
 import { appendPrivate, makePrivateFolder, onDisk, removePrivate, writePrivate } from "../../system/privateFiles.ts"
 import { readJson } from "../../system/readJson.ts"
 import { nowIso } from "../../time.ts"
 import { randomHex } from "../../workers/names.ts"
-import { isDirectory, writeJson } from "./disk.ts"
+
+export const writeJson = (path: string, value: object): Effect.Effect<void, FileError, FileSystem.FileSystem> =>
+  writePrivate(path, `${JSON.stringify(value, null, 2)}\n`)
+
+export const isDirectory = (path: string): Effect.Effect<boolean, FileError, FileReader> =>
+  Effect.flatMap(FileReader, ({ stat }) => Effect.map(stat(path), (info) => info?.kind === "directory"))
 
 /** `run.json`: all that a run's processes and a restore need, fixed when it starts. */
 const RunRecord = Schema.Struct({
@@ -27,7 +41,7 @@ const RunRecord = Schema.Struct({
   /** The folder of the gem's run that this one continues. */
   copiedFrom: Schema.NullOr(Schema.String),
 })
-export type RunRecord = typeof RunRecord.Type
+type RunRecord = typeof RunRecord.Type
 
 export interface Run extends RunRecord {
   readonly folder: string
@@ -45,11 +59,13 @@ export const lockOf = ({ folder }: Place): string => `${folder}/run.lock`
 export const readRun = (folder: string): Effect.Effect<Run | undefined, FileError, FileReader> =>
   Effect.map(readJson(`${folder}/run.json`, RunRecord), (record) => record && { ...record, folder })
 
+export const TO_LIST_RUNS = [{ action: "swarm list-sessions", to: "see the runs" }]
+
 export const openRun = (folder: string): Effect.Effect<Run, FileError | SwarmRunError, FileReader> =>
   Effect.filterOrFail(
     readRun(folder),
     (run) => run !== undefined,
-    () => new SwarmRunError({ message: `${folder} holds no run. \`muster swarm list-sessions\` shows the runs.` }),
+    () => new SwarmRunError({ message: `${folder} holds no run.`, advice: TO_LIST_RUNS }),
   )
 
 export const saveRun = ({ folder, ...record }: Run): Effect.Effect<Run, FileError, FileSystem.FileSystem> =>
@@ -116,3 +132,10 @@ export const announceProcess = (
       () => Effect.ignoreLogged(removePrivate(path)),
     )
   })
+
+export const swarmAgentNamed = (name: AgentName): Effect.Effect<SwarmAgent, InvalidInputError, Agents> =>
+  Effect.flatMap(agentNamed(name), ({ label, swarm }) =>
+    swarm === undefined
+      ? new InvalidInputError({ message: `${label} can't run in a swarm. Give the instance another provider.` })
+      : Effect.succeed(swarm),
+  )

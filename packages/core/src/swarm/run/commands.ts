@@ -6,9 +6,8 @@ import { Host } from "../../system/Host.ts"
 import { ProcessLauncher } from "../../system/ProcessLauncher.ts"
 import { WORKER_VARIABLE } from "../../system/ProcessTracker.ts"
 import { notice } from "../notices.ts"
-import { isDirectory } from "./disk.ts"
 import { logText, withBody } from "./log.ts"
-import { instanceOf, type Run } from "./Run.ts"
+import { instanceOf, isDirectory, type Run } from "./Run.ts"
 import { commandsMark } from "./teardown.ts"
 
 /** Output goes to a file, so that a server that the command leaves running can go on writing. */

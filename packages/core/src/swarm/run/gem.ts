@@ -12,9 +12,8 @@ import { makePrivateFolder, onDisk } from "../../system/privateFiles.ts"
 import { loadSwarm } from "../file/load.ts"
 import { parseSource } from "../../system/yaml/Source.ts"
 import { notice } from "../notices.ts"
-import { isDirectory } from "./disk.ts"
 import { type Member, rememberSession, writeMembers } from "./members.ts"
-import { claimFolder, furnish, type Place, projectFolder, runsFolder } from "./Run.ts"
+import { claimFolder, furnish, isDirectory, type Place, projectFolder, runsFolder } from "./Run.ts"
 import { countSpending, recordedCost } from "./spending.ts"
 
 const COPIED_FILES = ["config.yml", "session.log", "session.log.json", "permissions.log"]

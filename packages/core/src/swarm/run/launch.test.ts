@@ -3,8 +3,8 @@ import { describe, expect, it } from "vitest"
 import { layerAgents } from "../../agents/Agents.ts"
 import { codex } from "../../agents/codex/agent.ts"
 import { layerMusterMemory, MemoryMachine, type MusterMemoryOptions } from "../../testing/index.ts"
+import { SwarmCommand } from "../needs.ts"
 import { restoreSwarm, startSwarm } from "../start.ts"
-import { SwarmCommand } from "../SwarmCommand.ts"
 
 const start = startSwarm({ prompt: "Go" })
 

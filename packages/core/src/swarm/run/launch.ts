@@ -7,10 +7,9 @@ import { AgentSessionScanner } from "../../history/AgentSessionScanner.ts"
 import { Settings } from "../../settings/Settings.ts"
 import { Host } from "../../system/Host.ts"
 import { makePrivateFolder, writePrivate } from "../../system/privateFiles.ts"
-import { SwarmCommand } from "../SwarmCommand.ts"
-import { swarmAgentNamed } from "./agents.ts"
+import { SwarmCommand } from "../needs.ts"
 import { enrol, type Member, readMembers, readState } from "./members.ts"
-import { instanceOf, type Run } from "./Run.ts"
+import { instanceOf, type Run, swarmAgentNamed } from "./Run.ts"
 
 export interface LaunchOptions {
   readonly headless: boolean

@@ -6,9 +6,7 @@ import { Host, makeResolvePath } from "../../system/Host.ts"
 import { ProcessTracker } from "../../system/ProcessTracker.ts"
 import type { SwarmReadServices } from "../needs.ts"
 import { gemRunsFolder, summarizeGemRun } from "./gem.ts"
-import { readRun, type Run, runsFolder } from "./Run.ts"
-
-const HINT = "`muster swarm list-sessions` shows the runs."
+import { readRun, type Run, runsFolder, TO_LIST_RUNS } from "./Run.ts"
 
 /** `<root>/<project>/<id>`, for every run below `root`. */
 const foldersIn = Effect.fnUntraced(function* (root: string) {
@@ -65,7 +63,7 @@ const inFolder = Effect.fnUntraced(function* (folder: string) {
 const latestRun = Effect.gen(function* () {
   const { cwd } = yield* Host
   const found = (yield* listSwarmRuns).find(({ directory }) => directory === cwd)
-  return found ?? (yield* new SwarmRunNotFoundError({ message: `No run was started in ${cwd}. ${HINT}` }))
+  return found ?? (yield* new SwarmRunNotFoundError({ message: `No run was started in ${cwd}.`, advice: TO_LIST_RUNS }))
 })
 
 /** By id, by the start or end of one id alone, or by folder. Default: the newest that was started here. */
@@ -82,5 +80,5 @@ export const findRun = Effect.fnUntraced(function* (ref: string | undefined) {
     })
   }
   const found = matches[0] ?? (yield* inFolder(resolve(ref)))
-  return found ?? (yield* new SwarmRunNotFoundError({ message: `There is no run "${ref}". ${HINT}` }))
+  return found ?? (yield* new SwarmRunNotFoundError({ message: `There is no run "${ref}".`, advice: TO_LIST_RUNS }))
 })

@@ -7,18 +7,11 @@ import type { FileReader } from "../../system/FileReader.ts"
 import { forEachLine } from "../../system/lines.ts"
 import { appendPrivate } from "../../system/privateFiles.ts"
 import { nowIso } from "../../time.ts"
-import type { Member } from "./members.ts"
+import type { Call } from "./members.ts"
 import { type Place } from "./Run.ts"
 import type { Spending } from "./spending.ts"
 
 type Written = Effect.Effect<void, FileError, FileLock | FileSystem.FileSystem>
-
-/** Who is called, and by whom. */
-export interface Call {
-  readonly member: Member
-  /** The caller's name; null for main. */
-  readonly callerName: string | null
-}
 
 export interface TaskRecord extends Spending {
   readonly outcome: Reply["outcome"]

@@ -1,5 +1,5 @@
 import type { FileSystem } from "@effect/platform"
-import type { FileError } from "@muster/contracts"
+import { type FileError, SwarmRunError } from "@muster/contracts"
 import { Effect, Schema } from "effect"
 import { slug } from "../../agents/SwarmAgent.ts"
 import { takeLock } from "../../system/patience.ts"
@@ -7,8 +7,7 @@ import type { FileReader } from "../../system/FileReader.ts"
 import { readJson } from "../../system/readJson.ts"
 import { nowIso } from "../../time.ts"
 import { randomHex } from "../../workers/names.ts"
-import { writeJson } from "./disk.ts"
-import { type Place } from "./Run.ts"
+import { type Place, type Run, writeJson } from "./Run.ts"
 
 /** An instance on one call path. */
 const Member = Schema.Struct({
@@ -18,6 +17,13 @@ const Member = Schema.Struct({
   caller: Schema.NullOr(Schema.String),
 })
 export type Member = typeof Member.Type
+
+/** Who is called, and by whom. */
+export interface Call {
+  readonly member: Member
+  /** The caller's name; null for main. */
+  readonly callerName: string | null
+}
 
 /** In the order in which they got their ids. */
 export const readMembers = ({ folder }: Place): Effect.Effect<ReadonlyArray<Member>, FileError, FileReader> =>
@@ -55,7 +61,7 @@ const MemberState = Schema.Struct({
   /** The session's running totals, as far as they are in the log already. */
   counted: Schema.optional(Schema.Struct({ cost_usd: Schema.Number, tokens: Schema.Number })),
 })
-export type MemberState = typeof MemberState.Type
+type MemberState = typeof MemberState.Type
 
 /** Undefined until the member's first task. */
 export const readState = (
@@ -84,3 +90,13 @@ export const rememberSession = Effect.fnUntraced(function* (run: Place, member: 
   if (session === null || session === (yield* readState(run, member.id))?.session) return
   yield* writeState(run, member, { session: session })
 })
+
+/** A member of the run and its caller, by the member's id. */
+export const findCall = (run: Run, id: string): Effect.Effect<Call, FileError | SwarmRunError, FileReader> =>
+  Effect.flatMap(readMembers(run), (members) => {
+    const member = members.find((one) => one.id === id)
+    if (member === undefined) {
+      return new SwarmRunError({ message: `Run ${run.id} has no instance ${id}. Its instances.json lists the ids.` })
+    }
+    return Effect.succeed({ member, callerName: members.find((one) => one.id === member.caller)?.name ?? null })
+  })

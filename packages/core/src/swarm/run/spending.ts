@@ -4,9 +4,8 @@ import type { Agents } from "../../agents/Agents.ts"
 import { object } from "../../agents/json.ts"
 import type { FileReader } from "../../system/FileReader.ts"
 import { forEachLine, parseLine } from "../../system/lines.ts"
-import { swarmAgentNamed } from "./agents.ts"
 import { type Member, readState, writeState } from "./members.ts"
-import type { Place } from "./Run.ts"
+import { type Place, swarmAgentNamed } from "./Run.ts"
 
 export interface Spending {
   readonly cost_usd: number | undefined

@@ -1,10 +1,12 @@
 import { type Adoptable, LaunchError, type ProcessIdentity, SessionId, type Worker, WorkerId } from "@muster/contracts"
 import { Effect } from "effect"
-import type { Located } from "../../agents/abilities.ts"
+import type { AgentTerminal, Live, Located, Reading } from "../../agents/abilities.ts"
 import type { Agent } from "../../agents/Agent.ts"
 import { agentHome, allAgents } from "../../agents/Agents.ts"
+import { summarize } from "../../agents/dialogs.ts"
 import { followerOf } from "../../agents/histories.ts"
-import { parseScreen } from "../../agents/screen.ts"
+import { findMenu } from "../../agents/menus.ts"
+import { parseScreen, type Screen, squeeze } from "../../agents/screen.ts"
 import { projectRoot } from "../../history/projectRoot.ts"
 import { newRecord } from "../../registry/record.ts"
 import { SessionRegistry } from "../../registry/SessionRegistry.ts"
@@ -20,8 +22,27 @@ import { saveLaunch } from "../runtimes/launch.ts"
 import { withWorkerLock } from "../store/folder.ts"
 import { extendTrace, traceFrom } from "../store/trace.ts"
 import type { SpawnError, SystemError } from "../Workers.ts"
-import { askedOn } from "./asking.ts"
 import { register } from "./register.ts"
+
+/** Room for a command and its reason, where no rule marks the top of a dialog. */
+const HEADING_LINES = 12
+
+const STARTING: Live = { state: "starting", evidence: { source: "process", detail: "it has no session yet" } }
+
+/** The dialog in the pane of an agent that is no worker. With no records to go by, this is only what the screen says. */
+const askedOn = (ui: AgentTerminal, screen: Screen, isStarting: boolean): Reading<Adoptable["waitingFor"]> =>
+  Effect.gen(function* () {
+    const menu = ui.inputBox(screen) === undefined ? findMenu(screen) : undefined
+    if (menu === undefined) return undefined
+    const { lines } = screen
+    const rule = lines.findLastIndex((line, at) => at < menu.top && /^[─▔]{3,}/.test(line))
+    const top = rule === -1 ? Math.max(0, menu.top - HEADING_LINES) : rule + 1
+    const heading = lines.slice(top, menu.top).filter((line) => squeeze(line) !== "")
+    const nothing = { box: undefined, pending: [], folder: "", transcriptPath: null }
+    const view = { ...nothing, screen, live: STARTING, subagentTranscripts: Effect.succeed([]) }
+    const known = isStarting ? yield* ui.dialog(view) : undefined
+    return { summary: known?.summary ?? summarize(heading.join(" ")), screen: lines.slice(top).join("\n") }
+  })
 
 interface Stranger extends Located {
   readonly agent: Agent
