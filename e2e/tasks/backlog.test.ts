@@ -40,7 +40,7 @@ describeWithTmux("a backlog", () => {
     const second = await box.muster("task", "run")
     expect([second.code, second.stdout]).toEqual([
       3,
-      expect.stringMatching(/Merged \(1\)\n {2}prices.*Need a person \(1\)\n {2}total.*muster merge total/s),
+      expect.stringMatching(/Needs you \(1\)\n {2}total.*muster merge total.*Merged \(1\)\n {2}prices/s),
     ])
     expect(box.model.turns(GO_ON)[0]).toMatchObject({
       sessionId,

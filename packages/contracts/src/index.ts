@@ -27,6 +27,7 @@ export * from "./system/settings.ts"
 
 export * from "./tasks/gate.ts"
 export * from "./tasks/init.ts"
+export * from "./tasks/morning.ts"
 export * from "./tasks/task.ts"
 
 export * from "./workers/errors.ts"

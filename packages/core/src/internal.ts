@@ -56,7 +56,7 @@ export type { ProgramOutput } from "./system/ProcessLauncher.ts"
 export { WORKER_VARIABLE, type ProcessInfo } from "./system/ProcessTracker.ts"
 export type { PaneLink } from "./system/TerminalStream.ts"
 
-export { MAX_TASK_FILE_BYTES, type TaskListOptions } from "./tasks/Tasks.ts"
+export { MAX_TASK_FILE_BYTES, type TaskListOptions, type TaskReportOptions } from "./tasks/Tasks.ts"
 
 export { importClaudeTeam } from "./team/import/import.ts"
 export { PERMISSION_SWITCH } from "./team/import/oldConfig.ts"
@@ -67,3 +67,4 @@ export { MAX_MESSAGE_BYTES } from "./workers/store/outbox.ts"
 export { toResume } from "./workers/view.ts"
 
 export type { CreateWorktree } from "./worktrees/Worktrees.ts"
+export { reportInMarkdown } from "./tasks/report/markdown.ts"

@@ -1,11 +1,10 @@
 import { longestWaiting } from "@muster/core"
 import { Schema } from "effect"
-import { paintedDiff } from "../output/merges.ts"
 import { exitWith, type OutputOptions, show } from "../output/run.ts"
 import { safe } from "../output/text.ts"
 import { withWorkers, workers } from "./withWorkers.ts"
 
-/** The commands that show a worker's terminal or its work. */
+/** The commands that show a worker's terminal. */
 
 export const screen = withWorkers(function* (ref: string, options: OutputOptions) {
   const screen = yield* workers.screen(ref)
@@ -25,11 +24,4 @@ export const path = withWorkers(function* (ref: string, options: OutputOptions) 
 
 export const exec = withWorkers(function* (ref: string, argv: ReadonlyArray<string>) {
   yield* exitWith(yield* workers.exec(ref, argv))
-})
-
-export const diff = withWorkers(function* (ref: string, options: OutputOptions) {
-  const diff = yield* workers.diff(ref)
-  // Into a pipe it goes unaltered, so that `git apply` takes it.
-  const text = (process.stdout.isTTY ? paintedDiff(diff) : diff).replace(/\n$/, "")
-  yield* show(options, Schema.Struct({ diff: Schema.String }), { diff }, () => text)
 })

@@ -7,28 +7,17 @@ import { workerTable } from "../output/workers.ts"
 import { Batch, withWorkers } from "./withWorkers.ts"
 
 /** Home, erase below, and no wrapping, so that a narrow terminal cuts a row instead of breaking the table. */
-const redrawn = (text: string): string => `\x1b[H\x1b[J\x1b[?7l${text}\x1b[?7h`
+export const redrawn = (text: string): string => `\x1b[H\x1b[J\x1b[?7l${text}\x1b[?7h`
 
 export const noWorkers = ({ project }: ListOptions): string =>
   project === undefined
     ? 'No workers. Start one with `muster spawn "PROMPT"`.'
     : "No workers in that project. `muster ls` lists all."
 
-const SUMMED = ["waiting", "failed", "limited", "stopped", "unknown", "starting", "busy", "idle"] as const
-
-/** Counts and fixed words only, since a status bar or a prompt would act on some characters of a name. */
-const summary = (workers: ReadonlyArray<Worker>): string => {
-  const states = workers.map(({ state, limit, lastError }) =>
-    state !== "idle" ? state : limit ? "limited" : lastError ? "failed" : state,
-  )
-  const counts = SUMMED.map((word) => [states.filter((state) => state === word).length, word] as const)
-  return counts.flatMap(([count, word]) => (count > 0 ? `${count} ${word}` : [])).join(", ") || "no workers"
-}
-
-type Options = OutputOptions & ListOptions & { readonly watch?: boolean; readonly summary?: boolean }
+type Options = OutputOptions & ListOptions & { readonly watch?: boolean }
 
 const inWords = (workers: ReadonlyArray<Worker>, options: Options): string =>
-  options.summary ? summary(workers) : workers.length > 0 ? workerTable(workers) : noWorkers(options)
+  workers.length > 0 ? workerTable(workers) : noWorkers(options)
 
 export const ls = withWorkers(function* (options: Options) {
   const [{ list, watch }, asked] = [yield* Workers, only(ListOptions, options)]

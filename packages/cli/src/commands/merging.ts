@@ -14,7 +14,7 @@ import { layerForge } from "@muster/node/forge/layer"
 import { layerGitMerging } from "@muster/node/merging"
 import { Effect, Layer, Schema } from "effect"
 import { only } from "../only.ts"
-import { changesTable, fileTable, isSuccess, mergeInWords, withMergeProgress } from "../output/merges.ts"
+import { changesTable, diffText, fileTable, isSuccess, mergeInWords, withMergeProgress } from "../output/merges.ts"
 import { commandOn, EXIT, exitWith, type OutputOptions, show } from "../output/run.ts"
 import { oneLine } from "../output/text.ts"
 import { noWorkers } from "./ls.ts"
@@ -42,7 +42,11 @@ export const pr = withMerging(function* (ref: string, options: OutputOptions & P
   yield* show(options, PullRequest, opened, ({ url }) => oneLine(url))
 })
 
-export const diffStat = withMerging(function* (ref: string, options: OutputOptions) {
+export const diff = withMerging(function* (ref: string, options: OutputOptions & { readonly stat?: boolean }) {
+  if (!options.stat) {
+    const diff = yield* merging.diff(ref)
+    return yield* show(options, Schema.Struct({ diff: Schema.String }), { diff }, () => diffText(diff))
+  }
   const files = yield* merging.files(ref)
   yield* show(options, Schema.Struct({ files: Schema.Array(FileStat) }), { files }, () => fileTable(files))
 })

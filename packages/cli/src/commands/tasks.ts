@@ -1,27 +1,33 @@
 import {
   AddedFile,
   Backlog,
+  commandOf,
+  dollars,
   InvalidInputError,
   type Task,
+  TaskEdit,
   TaskList,
+  TaskPlan,
   TaskReport,
   type TaskRequest,
   type TaskRunRequest,
   TaskRunStart,
 } from "@muster/contracts"
-import { Init, MAX_TASK_FILE_BYTES, type TaskListOptions, Tasks } from "@muster/core"
+import { Init, MAX_MESSAGE_BYTES, MAX_TASK_FILE_BYTES, type TaskListOptions, Tasks } from "@muster/core"
 import { layerGitInit } from "@muster/node/init"
 import { layerBacklog } from "@muster/node/tasks/backlog"
 import { Effect, Layer, Schema } from "effect"
-import { createReadStream } from "node:fs"
+import { createReadStream, existsSync, writeFileSync } from "node:fs"
 import { isAbsolute } from "node:path"
+import { only } from "../only.ts"
 import { addedFileText, targetLines } from "../output/added.ts"
+import { runText } from "../output/report.ts"
 import { commandOn, exitWith, type OutputOptions, remark, show } from "../output/run.ts"
-import { exitCodeOfRun, progressLine, reportText, taskDetails, taskTable } from "../output/tasks.ts"
-import { oneLine, plural, shortPath } from "../output/text.ts"
+import { exitCodeOfRun, progressLine, taskDetails, taskTable } from "../output/tasks.ts"
+import { oneLine, plural, safe, shortPath } from "../output/text.ts"
 import { readUpTo, textOrStdin, timeoutOf, type TimeoutOptions } from "./withWorkers.ts"
 
-const withTasks = commandOn(Layer.provideMerge(layerGitInit, layerBacklog()))
+export const withTasks = commandOn(Layer.provideMerge(layerGitInit, layerBacklog()))
 const service = Effect.serviceFunctions(Tasks)
 const { isRunning, stop: stopRuns } = Effect.serviceConstants(Tasks)
 
@@ -52,8 +58,14 @@ const makePointToInit = Effect.fnUntraced(function* (options: OutputOptions) {
   }
 })
 
-const named = (verb: string, tasks: ReadonlyArray<Task>): string =>
+export const named = (verb: string, tasks: ReadonlyArray<Task>): string =>
   `${verb} ${tasks.length > 10 ? plural(tasks.length, "task") : oneLine(tasks.map(({ name }) => name).join(", "))}.`
+
+const namesIn = (given: ReadonlyArray<string> | undefined): ReadonlyArray<string> | undefined =>
+  given?.flatMap((names) => names.split(",").flatMap((one) => one.trim() || []))
+
+const readFile = (path: string, limit: number): ReturnType<typeof readUpTo> =>
+  readUpTo(path === "-" ? process.stdin : createReadStream(path), limit, path)
 
 interface AddOptions extends OutputOptions, Omit<TaskRequest, "prompt"> {
   readonly file?: string
@@ -62,7 +74,7 @@ interface AddOptions extends OutputOptions, Omit<TaskRequest, "prompt"> {
 
 export const add = withTasks(function* (prompt: string | undefined, args: ReadonlyArray<string>, options: AddOptions) {
   const { file, name, dryRun, ...rest } = options
-  const after = options.after?.flatMap((names) => names.split(",").flatMap((one) => one.trim() || []))
+  const after = namesIn(options.after)
   const defaults = { ...rest, after, args: args.length > 0 ? args : undefined }
   if (file !== undefined && (prompt ?? name) !== undefined)
     return yield* invalid("With --file, prompts and names go in the file.")
@@ -71,7 +83,7 @@ export const add = withTasks(function* (prompt: string | undefined, args: Readon
       dryRun ? "--dry-run is for --file." : `Give a prompt${after ? ", before --after" : ""}, or --file.`,
     )
   const fromFile = Effect.fnUntraced(function* (path: string) {
-    const text = yield* readUpTo(path === "-" ? process.stdin : createReadStream(path), MAX_TASK_FILE_BYTES, path)
+    const text = yield* readFile(path, MAX_TASK_FILE_BYTES)
     const added = yield* service.addFile({ text, name: path === "-" ? undefined : path, defaults, dryRun })
     yield* show(options, AddedFile, added, addedFileText)
     return added.tasks
@@ -84,6 +96,48 @@ export const add = withTasks(function* (prompt: string | undefined, args: Readon
   const tasks = yield* file === undefined ? fromPrompt(prompt ?? "") : fromFile(file)
   yield* (yield* makePointToInit(options))(tasks)
   if (!dryRun) yield* remindToRun(options, tasks)
+})
+
+interface PlanOptions extends OutputOptions, Pick<TaskRequest, "dir" | "agent" | "model" | "budget"> {
+  readonly file?: string
+  readonly out?: string
+}
+
+export const plan = withTasks(function* (goal: string | undefined, options: PlanOptions) {
+  const { file, out } = options
+  if (out !== undefined && existsSync(out)) return yield* invalid(`${out} is there already. Name a new file.`)
+  const made = yield* service.plan({
+    ...options,
+    goal: goal && (yield* textOrStdin(goal)),
+    file: file && (yield* readFile(file, MAX_MESSAGE_BYTES)),
+    onProgress: (text) => remark(oneLine(text, 200)),
+  })
+  const print = show(options, TaskPlan, made, ({ text }) => safe(text).trimEnd())
+  if (out !== undefined)
+    yield* Effect.try({
+      try: () => writeFileSync(out, made.text, { flag: "wx" }),
+      catch: (cause) => invalid(`Can't write ${out} (${String(cause)}).`),
+      // The plan has been paid for.
+    }).pipe(Effect.tapError(() => (options.json ? remark(made.text) : print)))
+  if (out === undefined || options.json) yield* print
+  const cost = made.costUsd === null ? "" : `, for ${dollars(made.costUsd)}`
+  const next = commandOf({ action: "task add", options: { file: out ?? "FILE" } })
+  yield* remark(`Planned ${plural(made.names.length, "task")}${cost}, and added none. Read them, then run \`${next}\`.`)
+})
+
+export const edit = withTasks(function* (
+  ref: string | undefined,
+  args: ReadonlyArray<string>,
+  options: OutputOptions & TaskEdit,
+) {
+  const task = yield* service.edit(ref ?? "", {
+    ...only(TaskEdit, options),
+    prompt: options.prompt && (yield* textOrStdin(options.prompt)),
+    after: namesIn(options.after),
+    args: args.length > 0 ? args : undefined,
+  })
+  yield* show(options, TaskList, { tasks: [task] }, () => taskDetails(task))
+  yield* remindToRun(options, [task])
 })
 
 export const ls = withTasks(function* (options: OutputOptions & TaskListOptions) {
@@ -138,7 +192,7 @@ export const run = withTasks(function* (options: RunOptions) {
   if (yield* isRunning) yield* remark("Another run is at work. This one follows it, and takes over if it ends.")
   const onChange = (task: Task): Effect.Effect<void> => Effect.zipRight(pointToInit([task]), remark(progressLine(task)))
   const report = yield* service.run({ ...asked, onChange })
-  yield* show(options, TaskReport, report, reportText)
+  yield* show(options, TaskReport, report, runText)
   if (report.ended === "timeout" || report.ended === "stopped")
     yield* remark(
       `${report.ended === "timeout" ? `Timed out after ${options.timeout} s` : "Stopped"}. The workers go on, and the next run takes them up.`,

@@ -1,7 +1,9 @@
-import { explain, InvalidInputError, ListOptions, type Task, type Worker } from "@muster/contracts"
-import { Tasks, Workers } from "@muster/core"
+import { type Backlog, explain, InvalidInputError, ListOptions, type Worker } from "@muster/contracts"
+import { stoppedEarly } from "@muster/contracts/tasks/words"
+import { Workers } from "@muster/core"
 import { type BacklogServices, layerBacklog } from "@muster/node/tasks/backlog"
-import { Chunk, Effect, FiberHandle, FiberRef, FiberSet, HashSet, Logger, Schedule, Stream } from "effect"
+import { Chunk, Effect, Either, FiberHandle, FiberRef, FiberSet, HashSet, Logger, Schedule, Stream } from "effect"
+import { backlogs } from "../backlogs.ts"
 import { only } from "../only.ts"
 import { type Failure, type OutputOptions, runCommand } from "../output/run.ts"
 import { load, perform } from "../top/actions.ts"
@@ -9,8 +11,6 @@ import { draw, type Loaded, wanted } from "../top/draw.ts"
 import { type Action, arrange, EMPTY, type Key, press, rowsOf, selected } from "../top/model.ts"
 import { takeScreen } from "../top/screen.ts"
 
-/** A backlog that couldn't be read is tried again after this long. */
-const RETRY_AFTER = "5 seconds"
 /** Rows that the cursor only passes aren't read. A busy worker's conversation is read again this often. */
 const LOAD_AFTER = "150 millis"
 const BUSY_EVERY = "2 seconds"
@@ -49,9 +49,13 @@ const run = (options: ListOptions): Effect.Effect<void, Failure, BacklogServices
       model = { ...model, notice }
       redraw()
     }
-    const refresh = (workers: ReadonlyArray<Worker>, tasks: ReadonlyArray<Task>): void => {
-      const open = tasks.filter(({ state }) => state !== "merged" && state !== "cancelled")
-      model = arrange(model, rowsOf(workers, open), performance.now())
+    const refresh = (workers: ReadonlyArray<Worker>, backlog: Backlog): void => {
+      const open = backlog.tasks.filter(({ state }) => state !== "merged" && state !== "cancelled")
+      model = arrange(
+        { ...model, banner: stoppedEarly(backlog) ?? undefined },
+        rowsOf(workers, open),
+        performance.now(),
+      )
       redraw()
     }
     const act = (action: Action): void => {
@@ -87,12 +91,11 @@ const run = (options: ListOptions): Effect.Effect<void, Failure, BacklogServices
     const fork = yield* FiberSet.makeRuntime<BacklogServices>()
     const forkLoad = yield* FiberHandle.makeRuntime<BacklogServices>()
     screen.paint(["Reading…"])
-    const backlog = (yield* Tasks).watch(options).pipe(
-      Stream.map(({ tasks }) => tasks),
-      Stream.tapError(({ message }) => Effect.sync(() => say(message))),
-      Stream.retry(Schedule.spaced(RETRY_AFTER)),
+    const backlog = backlogs(options.project).pipe(
+      Stream.tap((read) => Effect.sync(() => Either.mapLeft(read, ({ message }) => say(message)))),
+      Stream.filterMap(Either.getRight),
       // The workers show without waiting for a store that is far away.
-      Stream.prepend(Chunk.of([])),
+      Stream.prepend(Chunk.of<Backlog>({ tasks: [], running: false, lastRun: null })),
     )
     const shown = Stream.runForEach(Stream.zipLatest((yield* Workers).watch(options), backlog), (now) =>
       Effect.sync(() => refresh(...now)),

@@ -1,10 +1,20 @@
-import type { Command } from "commander"
-import { amount, count, declare, promptAndArgs, seconds } from "./declare.ts"
+import { type Command, InvalidArgumentError } from "commander"
+import { amount, count, declare, moment, promptAndArgs, seconds } from "./declare.ts"
 
 /** A task has its own name and key, always gets a new session and a worktree, and is waited for by `task run`. */
 const NOT_FOR_TASKS = /^--(json|name|into|key|resume|(no-)?worktree|machine|wait|timeout)$/
 
 const commands = (): Promise<typeof import("../commands/tasks.ts")> => import("../commands/tasks.ts")
+
+const morning = (): Promise<typeof import("../commands/morning.ts")> => import("../commands/morning.ts")
+
+const priority = (text: string): number => {
+  if (!/^[-+]?\d+$/.test(text)) throw new InvalidArgumentError("Give a whole number from -1000 to 1000.")
+  return Number(text)
+}
+
+/** Of `add`'s options, those that say where tasks come from. */
+const NOT_FOR_EDIT = /^--(json|file|dry-run|name|after|issue|label)$/
 
 export const declareTasks = (program: Command): void => {
   declare(program, "init", "find, try and save this repository's set-up, check and ignored files", "muster init")
@@ -30,6 +40,7 @@ export const declareTasks = (program: Command): void => {
     .option("--dry-run", "with --file: print each task, its order and its target, and add none")
     .option("--name <name>", "default: the prompt's first words")
     .option("--after <tasks...>", "start only when these are merged")
+    .option("--priority <number>", "of the tasks that are ready, the highest starts first (default: 0)", priority)
     .option("--auto-merge", "merge once it is complete, examined, reviewed and checked (default: rest in review)")
     .option("--check <command>", 'must pass on the merged result (default: worktrees.check; "" for none)')
     .option(
@@ -48,6 +59,36 @@ export const declareTasks = (program: Command): void => {
   const spawn = program.commands.find((command) => command.name() === "spawn")
   for (const option of spawn?.options ?? []) if (!NOT_FOR_TASKS.test(option.long ?? "")) add.addOption(option)
 
+  declare(
+    task,
+    "plan [goal]",
+    "have an agent that can't write read the repository, and give a task file",
+    'muster task plan "Add a cart with discounts" --out cart.yaml',
+  )
+    .option("--file <path>", "a plan in any form, to be rewritten (- for stdin)")
+    .option("--out <path>", "write it to this new file (default: print it)")
+    .option("--agent <agent>", "default: defaults.agent_type")
+    .option("--model <model>", "the agent's model")
+    .option("--dir <dir>", "the repository (default: the current directory)")
+    .option("--budget <dollars>", "give up once it has cost this much", amount)
+    .action(async (goal, options) => (await commands()).plan(goal, options))
+
+  const edit = declare(
+    task,
+    "edit <task> [agent-args...]",
+    "change a task that isn't at work",
+    "muster task edit total --after prices --priority 5",
+  )
+    .usage("<task> [options] [-- agent-args...]")
+    .option("--prompt <text>", "its new prompt (- for stdin); a task that has begun starts afresh")
+    .option("--name <name>", "its new name")
+    .option("--after <tasks...>", 'in place of all that it comes after ("" for none)')
+    .action(async (_ref, _args, options, command: Command) =>
+      (await commands()).edit(...promptAndArgs(command), options),
+    )
+  for (const option of add.options) if (!NOT_FOR_EDIT.test(option.long ?? "")) edit.addOption(option)
+  edit.option("--no-auto-merge", "rest in review")
+
   declare(task, "ls", "list the open tasks, and the last 100 that finished", "muster task ls")
     .option("--all", "every finished one")
     .option("--project <dir>", "only those of this repository")
@@ -55,6 +96,27 @@ export const declareTasks = (program: Command): void => {
   declare(task, "show <task>", "show a task, and what it needs", "muster task show total").action(
     async (ref, options) => (await commands()).showTask(ref, options),
   )
+  declare(task, "report", "say what needs you, and what merged; it starts nothing", "muster task report --since 12h")
+    .option(
+      "--since <time>",
+      "finished since an age (12h), a day or an ISO time (default: the last day of work)",
+      moment,
+    )
+    .option("--project <dir>", "only the tasks of this repository")
+    .option("--markdown", "to paste to a team")
+    .action(async (options) => (await morning()).report(options))
+  declare(
+    task,
+    "diff <task>",
+    "show all that a task changed, before or after its merge",
+    "muster task diff total --stat",
+  )
+    .option("--stat", "only the files, and their lines")
+    .action(async (ref, options) => (await morning()).diff(ref, options))
+  declare(task, "revert <task>", "take a merged task off its target, by a checked commit", "muster task revert total")
+    .option("--with-later", "also the merged tasks that come after it")
+    .option("--check <command>", `must pass without its work (default: the task's check; "" for none)`)
+    .action(async (ref, options) => (await morning()).revert(ref, options))
   declare(task, "run", "work through the backlog until nothing more can move", "muster task run --jobs 6 --detach")
     .option("--jobs <count>", "how many tasks run at once (default: 4)", count)
     .option(

@@ -104,7 +104,9 @@ export const declareWorkers = (program: Command): void => {
     .action(async (options) =>
       options.changes
         ? (await import("../commands/merging.ts")).lsChanges(options)
-        : (await import("../commands/ls.ts")).ls(options),
+        : options.summary && !options.json
+          ? (await import("../commands/summary.ts")).summary(options)
+          : (await import("../commands/ls.ts")).ls(options),
     )
 
   declare(
@@ -124,11 +126,7 @@ export const declareWorkers = (program: Command): void => {
   ).action(async (ref, options) => (await import("../commands/look.ts")).attach(ref, options))
   declare(program, "diff <worker>", "show a worker's changes, committed or not", "muster diff cart")
     .option("--stat", "only the files, and how many lines of each")
-    .action(async (ref, options) =>
-      options.stat
-        ? (await import("../commands/merging.ts")).diffStat(ref, options)
-        : (await import("../commands/look.ts")).diff(ref, options),
-    )
+    .action(async (ref, options) => (await import("../commands/merging.ts")).diff(ref, options))
   declare(program, "approve <worker>", "allow what a worker asks for, once", "muster approve cart")
     .option(...REQUEST)
     .action(async (ref, options) => (await import("../commands/control.ts")).approve(ref, options))

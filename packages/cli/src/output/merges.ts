@@ -118,3 +118,6 @@ const painted = (line: string): string => {
 }
 
 export const paintedDiff = (diff: string): string => safe(diff).split("\n").map(painted).join("\n") || "No changes."
+
+/** Into a pipe it goes unaltered, so that `git apply` takes it. */
+export const diffText = (diff: string): string => (process.stdout.isTTY ? paintedDiff(diff) : diff).replace(/\n$/, "")

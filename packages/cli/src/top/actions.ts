@@ -7,7 +7,7 @@ import { mergeInWords, paintedDiff } from "../output/merges.ts"
 import type { Failure } from "../output/run.ts"
 import { colour, oneLine } from "../output/text.ts"
 import type { Loaded } from "./draw.ts"
-import type { Action } from "./model.ts"
+import { type Action, isCancellable } from "./model.ts"
 
 const MESSAGES_SHOWN = 40
 const DIFF_LINES_SHOWN = 5000
@@ -40,9 +40,13 @@ export const perform = (action: Exclude<Action, { kind: "quit" }>): Effect.Effec
     }
     const { kind, request, text = "" } = action
     const { name, worker, task } = action.row
-    if (kind === "retry" && task && task.state !== "running")
-      return yield* Effect.as(tasks.retry([task.id]), `${name} is queued again. \`muster task run\` takes it up.`)
-    if (kind === "close" && task && !worker) return yield* Effect.as(tasks.cancel([task.id]), `Cancelled ${name}.`)
+    if (kind === "retry" && task && (task.state !== "running" || action.text !== undefined))
+      return yield* Effect.as(
+        tasks.retry([task.id], { message: action.text }),
+        `${name} is queued again. \`muster task run\` takes it up.`,
+      )
+    if (kind === "close" && task && isCancellable(action.row))
+      return yield* Effect.as(tasks.cancel([task.id]), `Cancelled ${name}.`)
     if (worker === undefined) return `${name} has no worker on this machine.`
     const { id } = worker
     switch (kind) {

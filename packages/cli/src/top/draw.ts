@@ -2,7 +2,7 @@ import measure from "fast-string-truncated-width"
 import { taskDetails } from "../output/tasks.ts"
 import { colour, oneLine, plural } from "../output/text.ts"
 import { question, stateOf, workerDetails } from "../output/workers.ts"
-import { type Model, needsPerson, type Row, selected } from "./model.ts"
+import { isCancellable, type Model, needsPerson, type Row, selected, taskWord } from "./model.ts"
 
 export interface Size {
   readonly columns: number
@@ -28,7 +28,7 @@ a  d  D         Approve; deny; deny with a reason
 w               Answer: a number, label or words
 s               Send a message
 i               Interrupt the turn
-r               Retry, or resume
+r  R            Retry, or resume; retry a task with a message
 Enter           Attach; detach to come back
 n               Spawn a worker in this folder
 m               Commit, check and merge
@@ -54,12 +54,26 @@ const wrap = (line: string, width: number): ReadonlyArray<string> => {
 
 const stateIn = ({ worker, task, isGone }: Row): string => {
   if (isGone) return colour.dim("gone")
+  if (task?.next && worker?.state !== "waiting")
+    return (task.state === "failed" ? colour.red : colour.yellow)(taskWord(task))
   if (worker?.state === "idle" && worker.limit) return colour.yellow("limited")
-  if (worker && !(worker.state === "idle" && task))
-    return worker.state === "idle" && worker.lastError ? colour.red("failed") : stateOf(worker)
-  return (task?.state === "failed" ? colour.red : task?.state === "queued" ? colour.dim : colour.yellow)(
-    task?.state ?? "",
-  )
+  if (task && (worker === undefined || worker.state === "idle"))
+    return (task.state === "queued" ? colour.dim : colour.cyan)(taskWord(task))
+  if (worker === undefined) return ""
+  return worker.state === "idle" && worker.lastError ? colour.red("failed") : stateOf(worker)
+}
+
+/** The keys that move the selected task on. */
+const keysFor = (row: Row | undefined): string => {
+  if (!row?.task?.next || row.worker?.state === "waiting") return KEYS
+  const { worker, task } = row
+  const own =
+    task.state === "review" && worker
+      ? [task.held.length > 0 ? "m merge anyway" : "m merge", "R tell it", "tab diff"]
+      : task.state === "queued"
+        ? []
+        : ["r retry", "R retry with a message"]
+  return [...own, isCancellable(row) ? "x cancel" : "x close", "? help", "q quit"].join("  ")
 }
 
 const listLine = (row: Row, isSelected: boolean, width: number): string => {
@@ -80,7 +94,7 @@ const sideOf = (model: Model, loaded: Loaded | undefined): readonly [title: stri
   if (model.view === "help") return ["Keys", HELP]
   if (row === undefined) return ["", [model.filter ? "Nothing matches." : "No workers or tasks. Press n to start one."]]
   const { id, name, worker, task } = row
-  const trouble = worker?.lastError ?? task?.detail ?? task?.error
+  const trouble = task?.error ?? worker?.lastError ?? task?.detail
   if (view) {
     const lines = loaded?.id === id && loaded.view === view ? loaded.lines : [colour.dim("Reading…")]
     return [`${name}: ${view}`, view === "conversation" && trouble ? [...lines, colour.red(oneLine(trouble))] : lines]
@@ -90,14 +104,18 @@ const sideOf = (model: Model, loaded: Loaded | undefined): readonly [title: stri
   return [name, (worker ? workerDetails(worker) : task ? taskDetails(task) : "It was closed or merged.").split("\n")]
 }
 
-const footerOf = ({ prompt, notice }: Model, width: number): ReadonlyArray<string> => {
+const footerOf = (model: Model, width: number): ReadonlyArray<string> => {
+  const { prompt, notice, banner = "" } = model
   if (prompt?.text !== undefined)
     return wrap(`${oneLine(prompt.label)}: ${prompt.text.slice(-4 * width).replace(/\p{Cc}/gu, "↵")}_`, width).slice(-3)
   return prompt || notice
     ? wrap(oneLine(prompt?.label ?? notice), width)
         .slice(0, 3)
         .map(colour.bold)
-    : [colour.dim(KEYS)]
+    : [
+        ...(banner ? wrap(oneLine(banner), width).slice(0, 2).map(colour.yellow) : []),
+        colour.dim(keysFor(selected(model))),
+      ]
 }
 
 /** Wrapping a long diff anew for each key would be felt. */

@@ -1,4 +1,4 @@
-import type { Worker } from "@muster/contracts"
+import type { Task, Worker } from "@muster/contracts"
 import measure from "fast-string-truncated-width"
 import { expect, it } from "vitest"
 import { draw } from "./draw.ts"
@@ -59,4 +59,25 @@ it("a long request can be scrolled through whole at 80×24, as text", () => {
     model = key({ ...model, scroll }, "space", 0)[0]
   }
   expect([...shown].join("")).toContain(words.join(""))
+})
+
+it("a failed or held task needs you, with its own keys, and one in the line shows its place", () => {
+  const task = (name: string, more: object) =>
+    ({ id: name, name, workerId: name, held: [], next: null, ...more }) as Task
+  const tasks = [
+    task("a", { state: "running", line: { place: 2, checking: true } }),
+    task("b", { state: "failed", next: { action: "task retry" } }),
+    task("c", { state: "review", held: [{ reason: "tests" }], next: { action: "task retry" } }),
+  ]
+  const rows = rowsOf([worker("a"), worker("b"), worker("c")], tasks)
+  const model = { ...arrange(EMPTY, rows, 0), banner: "The budget is spent." }
+  const screen = (shown: Model) => draw(shown, undefined, { columns: 80, rows: 24 })!.lines.join("\n")
+  expect(screen(model)).toMatch(/2 for you.*!b +failed.*!c +held.* a +check #2.*budget is spent.*r retry.*x cancel/s)
+  const [typing] = key(key(model, "R", 1)[0], "x", 2)
+  expect(key(typing, "return", 3)[1]).toMatchObject({ kind: "retry", text: "x", row: { name: "b" } })
+  const [held] = key(model, "j", 1)
+  expect([screen(held), screen(key(held, "m", 2)[0])]).toEqual([
+    expect.stringContaining("m merge anyway"),
+    expect.stringContaining("though it is held for: tests"),
+  ])
 })

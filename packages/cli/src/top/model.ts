@@ -42,6 +42,8 @@ export interface Model {
   readonly scroll: number
   readonly prompt?: Prompt
   readonly notice: string
+  /** Why the last run stopped early. */
+  readonly banner?: string
   /** When the selected row's request took another's place, or came up by itself, and when the last key was pressed. */
   readonly requestAt: number
   readonly keyAt?: number
@@ -72,13 +74,23 @@ export const EMPTY: Model = {
   requestAt: 0,
 }
 
-export const needsPerson = ({ worker, task }: Row): boolean =>
-  worker?.state === "waiting" || task?.state === "waiting" || task?.state === "review"
+export const needsPerson = ({ worker, task }: Row): boolean => worker?.state === "waiting" || Boolean(task?.next)
+
+/** A task's state, or what says more than that. */
+export const taskWord = ({ state, held, line, silent, next }: Task): string => {
+  if (silent && state !== "failed") return "silent"
+  if (line) return `${line.checking ? "check" : "line"} #${line.place}`
+  return state === "review" && held.length > 0 ? "held" : state === "queued" && next ? "stranded" : state
+}
+
+/** Closing only its worker would leave it failed, and still in need of a person. */
+export const isCancellable = ({ worker, task }: Row): boolean =>
+  task !== undefined && (worker === undefined || task.state === "failed" || task.held.length > 0)
 
 const urgency = (row: Row): number => {
-  const { worker, task } = row
+  const { worker } = row
   if (needsPerson(row)) return worker?.state === "waiting" ? 0 : 1
-  return worker?.lastError || worker?.stuck || task?.state === "failed" ? 2 : worker ? 3 : 4
+  return worker?.lastError || worker?.stuck ? 2 : worker ? 3 : 4
 }
 
 export const rowsOf = (workers: ReadonlyArray<Worker>, tasks: ReadonlyArray<Task>): ReadonlyArray<Row> => {
@@ -165,9 +177,10 @@ const onRequest = (
 }
 
 const onRow = (model: Model, row: Row, name: string, now: number): Outcome => {
-  const ask = (label: string, kind: "send" | "merge" | "close", text?: string): Outcome => [
+  const ask = (label: string, kind: "send" | "retry" | "merge" | "close", text?: string): Outcome => [
     { ...model, prompt: { label, action: { kind, row }, text } },
   ]
+  const heldFor = row.task?.held.map(({ reason }) => reason).join(", ")
   switch (name) {
     case "a":
       return onRequest(model, row, "approve", now)
@@ -180,13 +193,15 @@ const onRow = (model: Model, row: Row, name: string, now: number): Outcome => {
     case "s":
       return ask(`Send to ${row.name}`, "send", "")
     case "m":
-      return ask(`Commit and merge ${row.name}? (y/n)`, "merge")
+      return ask(`Commit and merge ${row.name}${heldFor ? `, though it is held for: ${heldFor}` : ""}? (y/n)`, "merge")
     case "x":
-      return ask(`${row.worker ? "Close" : "Cancel"} ${row.name}? (y/n)`, "close")
+      return ask(`${isCancellable(row) ? "Cancel" : "Close"} ${row.name}? (y/n)`, "close")
     case "i":
       return [model, { kind: "interrupt", row }]
     case "r":
       return [model, { kind: "retry", row }]
+    case "R":
+      return row.task ? ask(`Retry ${row.name}, and tell its agent`, "retry", "") : [model]
     case "return":
       return [model, { kind: "attach", row }]
     default:

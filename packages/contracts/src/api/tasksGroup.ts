@@ -1,5 +1,6 @@
 import { HttpApiEndpoint, HttpApiGroup } from "@effect/platform"
 import { Schema } from "effect"
+import { BacklogReport, TaskDiff, TaskEdit, TaskRevertRequest } from "../tasks/morning.ts"
 import {
   AddedFile,
   Backlog,
@@ -12,7 +13,7 @@ import {
   TaskStateError,
   TaskStoreError,
 } from "../tasks/task.ts"
-import { getOne, Listing, postOne, serverSent } from "./params.ts"
+import { EpochMs, getOne, Listing, postOne, serverSent } from "./params.ts"
 
 const { get, post } = HttpApiEndpoint
 const { optional, String, Struct } = Schema
@@ -43,8 +44,21 @@ export const TasksGroup = HttpApiGroup.make("tasks")
   )
   .add(post("run", "/tasks/run").setPayload(TaskRunRequest).addSuccess(TaskRunStart))
   .add(post("stop", "/tasks/stop").addSuccess(Struct({ stopped: Schema.Boolean })))
+  .add(post("cancelAll", "/tasks/cancel").addSuccess(TaskList))
+  .add(
+    get("report", "/report")
+      .setUrlParams(Struct({ since: optional(EpochMs), project: Listing.fields.project }))
+      .addSuccess(Struct({ ...BacklogReport.fields, markdown: String })),
+  )
+  .add(getOne("diff", "/tasks/:id/diff").addSuccess(TaskDiff))
+  .add(postOne("edit", "/tasks/:id/edit").setPayload(TaskEdit.annotations(strict)).addSuccess(TaskList))
+  .add(postOne("revert", "/tasks/:id/revert").setPayload(TaskRevertRequest.annotations(strict)).addSuccess(TaskList))
   .add(getOne("get", "/tasks/:id").addSuccess(TaskList))
-  .add(postOne("retry", "/tasks/:id/retry").addSuccess(TaskList))
+  .add(
+    postOne("retry", "/tasks/:id/retry")
+      .setPayload(Schema.NullOr(Struct({ message: optional(String) })))
+      .addSuccess(TaskList),
+  )
   .add(postOne("cancel", "/tasks/:id/cancel").addSuccess(TaskList))
   .addError(TaskNotFoundError, { status: 404 })
   .addError(TaskStateError, { status: 409 })

@@ -1,5 +1,5 @@
 import { Schema, Struct } from "effect"
-import { advice, failure } from "../advice.ts"
+import { Advice, advice, failure } from "../advice.ts"
 import { AgentName, Timestamp, WorkerId } from "../common.ts"
 import { MergeStrategy } from "../workers/merging.ts"
 import { Held } from "./gate.ts"
@@ -92,6 +92,8 @@ export const Task = Schema.Struct({
   /** Its worker's name, once it has one. */
   worker: NullOr(Schema.String),
   workerId: NullOr(WorkerId),
+  /** Its worker's conversation, which outlasts the worker. */
+  sessionId: NullOr(Schema.String),
   /** Its worker's branch. */
   branch: NullOr(Schema.String),
   /** In a shared backlog: the machine that took it. */
@@ -106,6 +108,8 @@ export const Task = Schema.Struct({
   /** What its agent said of the finished work, and what its reviewer last said. */
   summary: NullOr(Schema.String),
   review: NullOr(Schema.String),
+  /** The size of its change, in files and lines. Only `get` and reports give it. */
+  changes: optional(Schema.Struct({ files: Schema.Int, added: Schema.Int, removed: Schema.Int })),
   /** What the gate holds its work for. */
   held: Schema.Array(Held),
   /** The end of what its check wrote when that last failed. */
@@ -124,6 +128,8 @@ export const Task = Schema.Struct({
   detail: NullOr(Schema.String),
   /** What a person can do about its `error` or `detail`. */
   advice,
+  /** The one step to take, if it needs a person. */
+  next: NullOr(Advice),
   /** For a limited task: when it goes on. */
   resetsAt: NullOr(Timestamp),
   /** The repository's folder or, in a shared backlog, its remote's address. */
@@ -138,7 +144,7 @@ export const Task = Schema.Struct({
 })
 export type Task = typeof Task.Type
 
-/** Tasks, in the order that they were added. */
+/** Tasks, in the order that they were added. In a listing, the cancelled ones come last. */
 export const TaskList = Schema.Struct({ tasks: Schema.Array(Task) })
 export type TaskList = typeof TaskList.Type
 

@@ -21,7 +21,24 @@ export const AddTasksInput = Schema.Struct({
   ).annotations({ description: "In place of tasks: a plan in Markdown, YAML or JSON, and its tasks' defaults" }),
 })
 
-export const TaskNamesInput = Schema.Struct({ names: Schema.Array(Schema.String) })
+const TaskNamesInput = Schema.Struct({ names: Schema.Array(Schema.String) })
+
+export const RetryTasksInput = Schema.Struct({ ...TaskNamesInput.fields, message: optional(Schema.String) })
+
+export const CancelTasksInput = Schema.Struct({
+  names: optional(TaskNamesInput.fields.names),
+  all: optional(Schema.Boolean),
+})
+
+export const EditTaskInput = Schema.Struct({ task: Schema.String, ...PlainTask.fields, ...guarded })
+
+export const ReportTasksInput = Schema.Struct({
+  since: optional(Schema.Date).annotations({ description: "An ISO time" }),
+})
+
+export const DiffTaskInput = Schema.Struct({ task: Schema.String, stat: optional(Schema.Boolean) })
+
+export const RevertTaskInput = Schema.Struct({ task: Schema.String, with_later: optional(Schema.Boolean) })
 
 export const ListTasksInput = Schema.Struct({ names: optional(TaskNamesInput.fields.names) })
 

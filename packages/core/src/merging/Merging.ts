@@ -70,7 +70,9 @@ export class Merging extends Context.Tag("muster/Merging")<
     readonly changes: (
       workers: ReadonlyArray<Worker>,
     ) => Effect.Effect<ReadonlyMap<WorkerId, WorkerChanges>, MergingError>
-    /** The files of `Workers.diff`. */
+    /** As `Workers.diff`, but for a worker that its merge has closed: all that it brought to its target. */
+    readonly diff: (ref: string) => Effect.Effect<string, MergingError>
+    /** The files of `diff`. */
     readonly files: (ref: string) => Effect.Effect<ReadonlyArray<FileStat>, MergingError>
     /** Pushes the worker's branch and opens a pull request on its forge, or gives the one that is open. */
     readonly pullRequest: (ref: string, options?: PullRequestOptions) => Effect.Effect<PullRequest, MergingError>

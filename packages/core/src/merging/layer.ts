@@ -17,6 +17,7 @@ import { commit, sync } from "./branchWork.ts"
 import { merge } from "./merge.ts"
 import { type Landing, Merging } from "./Merging.ts"
 import { pullRequest } from "./pullRequest.ts"
+import { readReceipt } from "./receipts.ts"
 import { type Standing, standingOf } from "./standing.ts"
 
 /** What merging stands on. */
@@ -62,8 +63,18 @@ const changes = Effect.fnUntraced(function* (workers: ReadonlyArray<Worker>) {
   )
 })
 
+const diff = Effect.fnUntraced(function* (ref: string) {
+  const workers = yield* Workers
+  const record = yield* Effect.option((yield* SessionRegistry).resolve(ref))
+  if (record._tag === "None") return yield* workers.diff(ref)
+  const receipt = yield* readReceipt(record.value.session_id)
+  if (receipt?.merge === undefined || receipt.removedAt !== record.value.state_since) return yield* workers.diff(ref)
+  const { commit, base = `${commit}~1` } = receipt.merge
+  return yield* (yield* (yield* Branches).repo(receipt.worktree.repo)).patch(base, commit)
+})
+
 const files = Effect.fnUntraced(function* (ref: string) {
-  return yield* (yield* Branches).filesOf(yield* (yield* Workers).diff(ref))
+  return yield* (yield* Branches).filesOf(yield* diff(ref))
 })
 
 const landed = Effect.fnUntraced(function* (ref: string) {
@@ -85,6 +96,7 @@ export const layerMerging: Layer.Layer<Merging, never, Needs> = Layer.effect(
       commit: method("commit", commit),
       landed: method("landed", landed),
       changes: method("changes", changes),
+      diff: method("diff", diff),
       files: method("files", files),
       pullRequest: method("pullRequest", pullRequest),
     })

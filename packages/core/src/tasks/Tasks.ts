@@ -1,12 +1,18 @@
 import type {
   AddedFile,
   Backlog,
+  BacklogReport,
   InvalidInputError,
+  MergeProgress,
   Task,
+  TaskDiff,
+  TaskEdit,
   TaskNotFoundError,
   TaskOptions,
+  TaskPlan,
   TaskReport,
   TaskRequest,
+  TaskRevertRequest,
   TaskRunRequest,
   TaskRunStart,
   TaskStateError,
@@ -14,11 +20,11 @@ import type {
   WorktreeError,
 } from "@muster/contracts"
 import { Context, type Duration, type Effect, type Stream } from "effect"
-import type { SystemError } from "../workers/Workers.ts"
+import type { ControlError, SpawnError, SystemError } from "../workers/Workers.ts"
 
 /** Bad input, or a machine or database that let muster down. A task that fails is a result, not an error. */
 export type TasksError = SystemError | TaskStoreError | InvalidInputError | WorktreeError
-/** What `retry` and `cancel` can fail with. */
+/** What acting on a task can fail with. */
 export type TaskControlError = TasksError | TaskNotFoundError | TaskStateError
 
 /** A backlog takes no more tasks while it has this many open. */
@@ -56,6 +62,25 @@ export interface RetryOptions {
   readonly message?: string
 }
 
+/** Which finished tasks `report` gives. */
+export interface TaskReportOptions extends Pick<TaskListOptions, "project"> {
+  /** Epoch milliseconds. Default: when the tasks that merged on the last day of work were added. */
+  readonly since?: number
+}
+
+/** For `revert`. */
+export interface TaskRevertOptions extends TaskRevertRequest {
+  readonly onProgress?: (progress: MergeProgress) => Effect.Effect<void>
+}
+
+/** What to plan, and with which agent. */
+export interface TaskPlanOptions extends Pick<TaskOptions, "dir" | "agent" | "model" | "budget"> {
+  readonly goal?: string
+  /** The text of a plan in any form, to be rewritten. */
+  readonly file?: string
+  readonly onProgress?: (text: string) => Effect.Effect<void>
+}
+
 /** How a run works, and for how long. */
 export interface TaskStartOptions extends TaskRunRequest {
   readonly timeout?: Duration.DurationInput
@@ -75,6 +100,8 @@ export class Tasks extends Context.Tag("muster/Tasks")<
     readonly add: (requests: ReadonlyArray<TaskRequest>) => Effect.Effect<ReadonlyArray<Task>, TasksError>
     /** As `add`, for the tasks that weren't added from this file before. A refusal names each line and its cause. */
     readonly addFile: (file: TaskFile) => Effect.Effect<AddedFile, TasksError>
+    /** Has a worker that can't write make a task file, which is handed back until `addFile` would take it. It adds nothing. */
+    readonly plan: (options: TaskPlanOptions) => Effect.Effect<TaskPlan, TaskControlError | SpawnError | ControlError>
     /** Reconciled with this machine's workers and with the targets, whether or not a run is at work. */
     readonly list: (options?: TaskListOptions) => Effect.Effect<ReadonlyArray<Task>, TasksError>
     /** `list`, with whether a run is at work and how the last one ended. */
@@ -82,6 +109,17 @@ export class Tasks extends Context.Tag("muster/Tasks")<
     /** What `backlog` gives, at once and then at each change. */
     readonly watch: (options?: TaskListOptions) => Stream.Stream<Backlog, TasksError>
     readonly get: (ref: string) => Effect.Effect<Task, TasksError | TaskNotFoundError>
+    /** What needs a person, and what has merged. It starts nothing. */
+    readonly report: (options?: TaskReportOptions) => Effect.Effect<BacklogReport, TasksError>
+    /** All that it has changed, before or after its merge. */
+    readonly diff: (ref: string) => Effect.Effect<TaskDiff, TaskControlError>
+    /**
+     * Changes a task that isn't at work or merged. One that has begun is queued to start afresh if its worker would have
+     * been started differently, and its finished work is examined again if it is to land differently.
+     */
+    readonly edit: (ref: string, edit: TaskEdit) => Effect.Effect<Task, TaskControlError>
+    /** Takes a merged task off its target by a checked commit, and gives the tasks that are cancelled by it. Safe to repeat. */
+    readonly revert: (ref: string, options?: TaskRevertOptions) => Effect.Effect<ReadonlyArray<Task>, TaskControlError>
     /**
      * Queues the tasks again, each in its worker if that is still open. A task that another machine is running, or
      * that a silent one holds, starts afresh on any machine, and its earlier attempt may no longer merge.

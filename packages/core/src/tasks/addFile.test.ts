@@ -1,7 +1,7 @@
 import { FileSystem } from "@effect/platform"
 import { expect } from "@effect/vitest"
 import { Effect } from "effect"
-import { addTeamTasks } from "../team/tools/tasks.ts"
+import { addTasks } from "../team/tools/tasks.ts"
 import { test } from "../workers/fixtures/inMemory.ts"
 import { earlierOf } from "./earlier.ts"
 import { Tasks } from "./Tasks.ts"
@@ -105,12 +105,12 @@ test("an empty check in quotes says that none is wanted, and a blank one says no
 
 test("a coordinator can add a file, but not have it name a command or merge", function* () {
   yield* save("plan.md", "- [ ] Sum\n- [x] Old")
-  expect(yield* addTeamTasks({ file: { path: "plan.md", dry_run: true } })).toMatchObject({
+  expect(yield* addTasks.handle({ file: { path: "plan.md", dry_run: true } })).toMatchObject({
     tasks: [{ name: "sum", into: "main", autoMerge: false }],
     left_out: { done: { count: 1, first: ["Old"] } },
   })
-  expect(yield* refusal(addTeamTasks({ file: { path: "plan.md", auto_merge: true } }))).toContain("mcp.allow_merge")
+  expect(yield* refusal(addTasks.handle({ file: { path: "plan.md", auto_merge: true } }))).toContain("mcp.allow_merge")
   yield* save("t.yml", "tasks:\n- {prompt: a, check: x, auto-merge: yes, trust: yes, args: [b]}")
-  expect((yield* refusal(addTeamTasks({ file: { path: "t.yml" } }))).match(/Unknown key/g)).toHaveLength(4)
+  expect((yield* refusal(addTasks.handle({ file: { path: "t.yml" } }))).match(/Unknown key/g)).toHaveLength(4)
   expect(yield* tasks.list()).toEqual([])
 })

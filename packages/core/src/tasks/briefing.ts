@@ -18,7 +18,7 @@ const list = (heading: string, items: ReadonlyArray<string> = []): string | fals
   items.length > 0 && [heading, ...items.map((item) => `- ${item.replaceAll("\n", "\n  ")}`)].join("\n")
 
 /** Text that may say anything, in a fence that it can't close. */
-const fenced = (text: string): string => {
+export const fenced = (text: string): string => {
   const fence = "`".repeat((text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 2) + 1)
   return `${fence}\n${text.trimEnd()}\n${fence}`
 }
@@ -81,14 +81,12 @@ export const goOn = (task: TaskRecord, why: string = "Your last turn ended befor
 export const STALLED =
   "You were interrupted, since for a long time you gave no output and nothing that you ran used the processor. Don't wait for the same thing again."
 
+/** What a new worker is told of the attempt before it. */
+export const retryNote = (why: string | null, message: string | undefined): string =>
+  paragraphs(why !== null && `The task is being tried again. It had stopped for this reason:\n${fenced(why)}`, message)
+
 export const retryMessage = (task: TaskRecord, why: string | null, message: string | undefined): string =>
-  plain(
-    paragraphs(
-      why !== null && `The task is being tried again. It had stopped for this reason:\n${fenced(why)}`,
-      message,
-      goOn(task, ""),
-    ),
-  )
+  plain(paragraphs(retryNote(why, message), goOn(task, "")))
 
 export const afterHandBack = (message: string, isCommitted: boolean): string =>
   paragraphs(

@@ -5,7 +5,7 @@ import { withdraw } from "../merging/line/wait.ts"
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import { checkMessage } from "../workers/store/outbox.ts"
 import { assessLanding } from "./assess.ts"
-import { retryMessage } from "./briefing.ts"
+import { retryMessage, retryNote } from "./briefing.ts"
 import { change } from "./change.ts"
 import { momentNow, reconcile, standingOfTask } from "./look.ts"
 import { ThisMachine } from "./machine.ts"
@@ -59,18 +59,23 @@ interface Retry extends RetryOptions {
 
 const retried = (task: TaskRecord, { isHere, isSilent, turn, message }: Retry): Decision => {
   const { state, work } = task
+  const why = task.hasLeft ? task.detail : work?.worker ? task.error : null
   const afresh = Effect.succeed({
     ...UNCLAIMED,
-    message: message ?? task.message,
+    message: retryNote(why, message) || task.message,
     commit: null,
     base: undefined,
     hasLeft: undefined,
+    revert: undefined,
+    // The target still has the commit that was reverted, which must not count as this attempt's.
+    landings: task.revert ? [] : task.landings,
+    review: undefined,
     summary: undefined,
     leftovers: isFinished(task) ? task.leftovers : leaving(task),
   })
   if (task.isDamaged)
     return refuse(task, "can't be read.", [{ action: "task cancel", task: task.name, to: "get rid of it" }])
-  if (state === "merged") return refuse(task, "is merged. Add a new task to do it again.")
+  if (state === "merged") return refuse(task, "is merged. Revert it first, or add a new task.")
   if (state === "cancelled" || task.holder === null) return afresh
   const needsPerson = state === "failed" || state === "waiting" || (state === "review" && message !== undefined)
   if (!isHere && (isSilent || !needsPerson)) return afresh

@@ -1,4 +1,5 @@
 import { Effect } from "effect"
+import { reachable } from "../graph.ts"
 import type { TaskRecord } from "./record.ts"
 import { TaskStore } from "./TaskStore.ts"
 
@@ -45,4 +46,19 @@ export const makeFinder = <Task extends { readonly id: string }>(
     found.set(keyOf(awaited), members)
     return members
   }
+}
+
+/** Those of `all` that come after the task, however indirectly, in the order that they have there. */
+export const followersOf = (task: TaskRecord, all: ReadonlyArray<TaskRecord>): ReadonlyArray<TaskRecord> => {
+  const [graph, membersOf] = [new Map<string, Array<string>>(), makeFinder(all)]
+  const link = (from: string, to: string): unknown => graph.get(from)?.push(to) ?? graph.set(from, [to])
+  for (const { id, after } of all) {
+    for (const awaited of after) {
+      const key = keyOf(awaited)
+      if (awaited.last && !graph.has(key)) for (const member of membersOf(awaited)) link(member.id, key)
+      link(key, id)
+    }
+  }
+  const found = reachable(graph, task.id)
+  return all.filter(({ id }) => id !== task.id && found.has(id))
 }

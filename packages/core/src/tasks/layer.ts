@@ -8,20 +8,27 @@ import { ProcessLauncher } from "../system/ProcessLauncher.ts"
 import { ProcessTracker, WORKER_VARIABLE } from "../system/ProcessTracker.ts"
 import { dependencies } from "../tracing.ts"
 import { inheritedEnvironment } from "../workers/runtimes/launch.ts"
+import type { Worktrees } from "../worktrees/Worktrees.ts"
 import { add } from "./add.ts"
 import { addFile } from "./addFile.ts"
 import { newBudget, postBudget } from "./budget.ts"
 import { cancel, retry } from "./control.ts"
+import { edit } from "./edit.ts"
 import { reconcile } from "./look.ts"
 import { identify, tasksFolder, ThisMachine } from "./machine.ts"
+import { plan } from "./plan.ts"
+import { diff } from "./report/diff.ts"
+import { report, sized, type Sizes, withChanges } from "./report/report.ts"
+import { revert } from "./revert.ts"
 import { run } from "./run.ts"
 import { checkRun, isHeld, isRunning, scopeOf, stop } from "./runs.ts"
-import { Tasks, type TaskStartOptions } from "./Tasks.ts"
+import { Tasks, type TaskReportOptions, type TaskRunOptions, type TaskStartOptions } from "./Tasks.ts"
 import { TaskStore } from "./TaskStore.ts"
 import { backlog, find, list, viewsOf, watch } from "./view.ts"
 
 /** What `layerTasks` is built on. */
-export type TasksDependencies = MergingDependencies | Conversations | ProcessLauncher | ProcessTracker | TaskStore
+export type TasksDependencies =
+  MergingDependencies | Conversations | ProcessLauncher | ProcessTracker | TaskStore | Worktrees
 
 /** For `layerTasks`. */
 export interface TasksOptions {
@@ -36,7 +43,7 @@ export interface TasksOptions {
 
 const get = Effect.fnUntraced(function* (ref: string) {
   yield* reconcile
-  const views = yield* viewsOf([yield* find(ref)])
+  const views = yield* withChanges(yield* viewsOf([yield* find(ref)]))
   return yield* Effect.orDie(Array.head(views))
 })
 
@@ -98,6 +105,12 @@ export const layerTasks = (options: TasksOptions = {}): Layer.Layer<Tasks, never
         return { started: true, log: null }
       })
 
+      const sizes: Sizes = new Map()
+      const runAndReport = Effect.fnUntraced(function* (asked?: TaskRunOptions) {
+        const ended = yield* run(asked)
+        return { ...ended, tasks: yield* sized(ended.tasks, sizes) }
+      })
+
       return Tasks.of({
         add: method("add", add),
         addFile: method("addFile", addFile),
@@ -105,9 +118,14 @@ export const layerTasks = (options: TasksOptions = {}): Layer.Layer<Tasks, never
         backlog: method("backlog", backlog),
         watch: (options) => Stream.unwrap(method("watch", watch)(options)),
         get: method("get", get),
+        plan: method("plan", plan),
+        report: method("report", (asked: TaskReportOptions = {}) => report(asked, sizes)),
+        diff: method("diff", diff),
+        edit: method("edit", edit),
+        revert: method("revert", revert),
         retry: method("retry", retry),
         cancel: method("cancel", cancel),
-        run: method("run", run),
+        run: method("run", runAndReport),
         start: method("start", start),
         stop: Effect.provide(stop, context),
         isRunning: Effect.provide(isRunning, context),

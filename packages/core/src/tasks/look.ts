@@ -99,7 +99,8 @@ export const look = Effect.fnUntraced(function* <E = never, R = never>(
     }
     const { facts = {} } = options.judge(seen)
     const isGone = seen.standing && seen.worker === undefined ? { work: { ...facts.work, isGone: true } } : {}
-    const changed = yield* tryChange(seen.task, { ...facts, ...isGone })
+    const sessionId = seen.worker?.sessionId ?? seen.task.sessionId
+    const changed = yield* tryChange(seen.task, { ...facts, ...isGone, sessionId })
     return changed && { ...seen, task: changed }
   })
   const sightings = yield* Effect.forEach(tasks, sight, { concurrency: 4 })

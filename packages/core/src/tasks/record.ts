@@ -153,6 +153,10 @@ export const TaskRecord = Schema.Struct({
   base: optional(NullOr(Schema.String)),
   /** It was merged, and is cancelled since its work has left the target. */
   hasLeft: optional(Schema.Boolean),
+  /** The range that takes its work out again. It is stored before it lands, so it counts only while the target holds it. */
+  revert: optional(Schema.Struct({ commit: Schema.String, base: Schema.String })),
+  /** Its last worker's conversation. */
+  sessionId: optional(Schema.String),
   error: NullOr(Schema.String),
   detail: NullOr(Schema.String),
   advice,

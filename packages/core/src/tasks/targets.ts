@@ -46,6 +46,10 @@ const missingFrom = Effect.fnUntraced(function* (repo: Repo, onto: string, tasks
   })
 })
 
+/** Those whose revert `onto` holds. */
+const revertedOn = (repo: Repo, onto: string, tasks: ReadonlyArray<TaskRecord>): ReturnType<typeof missingFrom> =>
+  Effect.filter(tasks, ({ revert }) => (revert ? stillHolds(repo, revert, onto) : Effect.succeed(false)))
+
 /** Cancels the merged tasks whose work has left the target, and takes that back for any whose work has returned. */
 export const noticeLosses = Effect.fnUntraced(function* (repo: Repo, target: Target, tasks: ReadonlyArray<TaskRecord>) {
   const judged = tasks.filter(({ state, hasLeft, commit }) => commit !== null && (state === "merged" || hasLeft))
@@ -55,10 +59,14 @@ export const noticeLosses = Effect.fnUntraced(function* (repo: Repo, target: Tar
   let missing = yield* missingFrom(repo, own, judged)
   const remote = missing.length === 0 || target.push ? undefined : yield* repo.tipOf({ ...target, push: true })
   if (remote !== undefined) missing = yield* missingFrom(repo, remote, missing)
+  const reverted = yield* revertedOn(repo, own, judged)
   for (const task of judged) {
-    const isLost = missing.includes(task)
+    const isLost = missing.includes(task) || reverted.includes(task)
     if (isLost === (task.state !== "merged")) continue
-    const detail = `Its work was merged as ${task.commit?.slice(0, 10)}, and has since left ${target.into}.`
+    const since = reverted.includes(task)
+      ? `reverted: ${target.into} is without it since ${task.revert?.commit.slice(0, 10)}`
+      : `has since left ${target.into}`
+    const detail = `Its work was merged as ${task.commit?.slice(0, 10)}, and ${since}.`
     const lost = { ...becomes("cancelled", { detail, advice: [toRetry(task)] }), hasLeft: true }
     const found = { ...merged(task, rangeOf(task) ?? { commit: null, base: null }), hasLeft: undefined }
     yield* change(task, ({ state, commit }) =>
@@ -78,7 +86,7 @@ export const startingPoint = Effect.fnUntraced(function* (
   const look = Effect.gen(function* () {
     const tip = yield* requireTip(repo, target)
     const start = (task.spawn.base && (yield* repo.commitOf(task.spawn.base))) || tip
-    return { tip, missing: yield* missingFrom(repo, start, here) }
+    return { tip, missing: [...(yield* missingFrom(repo, start, here)), ...(yield* revertedOn(repo, start, here))] }
   })
   const first = yield* look
   const remote = { ...target, push: true }

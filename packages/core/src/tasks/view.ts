@@ -11,6 +11,7 @@ import { lastRun } from "./ending.ts"
 import { reconcile } from "./look.ts"
 import { roomForWorkers, ThisMachine } from "./machine.ts"
 import { isFinished, RECENT, type TaskRecord, toRetry } from "./record.ts"
+import { nextStep } from "./report/next.ts"
 import { isRunning } from "./runs.ts"
 import { locate } from "./targets.ts"
 import type { TaskListOptions } from "./Tasks.ts"
@@ -26,20 +27,28 @@ const WATCH_MS = 1000
 
 const FULL = "Waits for room: max_workers are running. Merge or close some, or raise that setting."
 
-/** Says what keeps an entry of `after` from being met: `prices (failed)`. Undefined if nothing does. */
+/** What keeps an entry of `after` from being met: in words, such as `prices (failed)`, and one that never will merge. */
+interface HoldUp {
+  readonly words: string
+  readonly cancelled: TaskRecord | undefined
+}
+
+/** Undefined for an entry that is met. */
 const makeHoldUps = Effect.fnUntraced(function* (records: ReadonlyArray<TaskRecord>) {
   const given = new Set(records.map(({ id }) => id))
   const beyond = records
     .filter(({ state }) => state === "queued")
     .map(({ after }) => ({ after: after.filter(({ id, last }) => last !== undefined || !given.has(id)) }))
   const membersOf = makeFinder([...(yield* earlierOf(...beyond)), ...records])
-  const describe = (awaited: Awaited): string | undefined => {
+  const describe = (awaited: Awaited): HoldUp | undefined => {
     const states = membersOf(awaited).flatMap(({ state }) => (state === "merged" ? [] : state))
     const counts = Object.entries(Array.groupBy(states, String)).map(([state, { length }]) => `${length} ${state}`)
-    return states.length === 0 ? undefined : `${labelOf(awaited)} (${awaited.last ? counts.join(", ") : states[0]})`
+    const words = `${labelOf(awaited)} (${awaited.last ? counts.join(", ") : states[0]})`
+    const cancelled = membersOf(awaited).find(({ state }) => state === "cancelled")
+    return states.length === 0 ? undefined : { words, cancelled }
   }
-  const described = new Map<string, string | undefined>()
-  return (awaited: Awaited): string | undefined => {
+  const described = new Map<string, HoldUp | undefined>()
+  return (awaited: Awaited): HoldUp | undefined => {
     if (!described.has(keyOf(awaited))) described.set(keyOf(awaited), describe(awaited))
     return described.get(keyOf(awaited))
   }
@@ -73,7 +82,13 @@ export const viewsOf = Effect.fnUntraced(function* (records: ReadonlyArray<TaskR
     const said = (): readonly [string | null, ReadonlyArray<Advice> | undefined] => {
       if (silent && state !== "failed" && state !== "review")
         return [`${holder} is silent. It goes on once a run is at work there.`, [{ ...toRetry(task), to: "move it" }]]
-      if (blockers.length > 0) return [`Waits for ${blockers.map(holdUpOf).join(", ")}.`, undefined]
+      const holdUps = blockers.flatMap((one) => holdUpOf(one) ?? [])
+      const gone = holdUps.find(({ cancelled }) => cancelled)?.cancelled
+      const ways = gone && [
+        { ...toRetry(gone), to: `queue ${gone.name} again` },
+        { action: "task edit", task: task.name, options: { after: "TASKS" }, to: "do without it" },
+      ]
+      if (holdUps.length > 0) return [`Waits for ${holdUps.map(({ words }) => words).join(", ")}.`, ways]
       if (isFull && state === "queued" && task.holder === null) return [FULL, undefined]
       if (line)
         return [
@@ -95,6 +110,7 @@ export const viewsOf = Effect.fnUntraced(function* (records: ReadonlyArray<TaskR
       waitsFor: blockers.map(labelOf),
       worker: work?.worker?.name ?? null,
       workerId: work?.worker?.id ?? null,
+      sessionId: task.sessionId ?? null,
       branch: work?.worker?.branch ?? null,
       machine: machine.isShared ? holder : null,
       silent,
@@ -112,6 +128,7 @@ export const viewsOf = Effect.fnUntraced(function* (records: ReadonlyArray<TaskR
       error: task.error,
       detail,
       ...(advice?.length && { advice }),
+      next: nextStep({ ...task, silent, held: task.held ?? [], advice }),
       resetsAt: task.resetsAt,
       project: task.project,
       into: task.into,
@@ -125,17 +142,23 @@ export const viewsOf = Effect.fnUntraced(function* (records: ReadonlyArray<TaskR
 })
 
 /** The open tasks, and the finished ones that `finished` asks for. */
-export const listWith = Effect.fnUntraced(function* (project: string | undefined, finished: TaskQuery["finished"]) {
+export const recordsWith = Effect.fnUntraced(function* (project: string | undefined, finished: TaskQuery["finished"]) {
   const store = yield* TaskStore
   yield* reconcile
   // In this order, a task that finishes between the two reads is in both rather than in neither.
   const both = [...(yield* store.list({ project, open: true })), ...(yield* store.list({ project, finished }))]
   const records = [...new Map(both.map((task) => [task.id, task])).values()]
-  const sorted = records.sort((a, b) => Order.string(a.createdAt, b.createdAt) || a.position - b.position)
-  return yield* viewsOf(sorted)
+  const isLast = ({ state }: TaskRecord): number => Number(state === "cancelled")
+  return records.sort(
+    (a, b) => isLast(a) - isLast(b) || Order.string(a.createdAt, b.createdAt) || a.position - b.position,
+  )
 })
 
-const projectOf = Effect.fnUntraced(function* ({ project: dir }: TaskListOptions) {
+export const listWith = Effect.fnUntraced(function* (project: string | undefined, finished: TaskQuery["finished"]) {
+  return yield* viewsOf(yield* recordsWith(project, finished))
+})
+
+export const projectOf = Effect.fnUntraced(function* ({ project: dir }: TaskListOptions) {
   return dir && (yield* locate((yield* makeResolvePath)(dir), (yield* ThisMachine).isShared)).project
 })
 

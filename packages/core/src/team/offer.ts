@@ -10,7 +10,17 @@ import { type Counts, listTeam, listWorkers } from "./tools/listing.ts"
 import { mergeWorkers, syncWorkers } from "./tools/merging.ts"
 import { messageWorkers } from "./tools/messaging.ts"
 import { spawnWorkers } from "./tools/spawning.ts"
-import { addTasks, cancelTasks, listTasks, retryTasks, runTasks } from "./tools/tasks.ts"
+import {
+  addTasks,
+  cancelTasks,
+  diffTask,
+  editTask,
+  listTasks,
+  reportTasks,
+  retryTasks,
+  revertTask,
+  runTasks,
+} from "./tools/tasks.ts"
 import type { Answer, TeamTool } from "./tools/tool.ts"
 import { issueTrackerHelp } from "./tools/trackers.ts"
 import { examineWorker, readWorkerLogs, screenView } from "./tools/transcripts.ts"
@@ -72,6 +82,10 @@ export const makeTeamOffer = (): TeamOffer => {
       runTasks,
       retryTasks,
       cancelTasks,
+      editTask,
+      reportTasks,
+      diffTask,
+      revertTask,
       search,
       usage,
     ],

@@ -121,7 +121,7 @@ export const TaskRow = ({ task, hasWorker, showsProject, onChange }: TaskRowProp
             iconOnly
             tone="quiet"
             pending={pending}
-            onClick={() => run(api.tasks.retry({ path: { id } }), onChange)}
+            onClick={() => run(api.tasks.retry({ path: { id }, payload: {} }), onChange)}
           />
         )}
         {!isFinished(task) && (

@@ -36,7 +36,7 @@ const VIEWS: Buttons = new Map([
 const ACTS: Buttons = new Map([
   ["resume", ["Resume it", calls(api.workers.resume)]],
   ["retry", ["Retry it", calls(api.workers.retry)]],
-  ["task retry", ["Retry the task", calls(api.tasks.retry)]],
+  ["task retry", ["Retry the task", calls((target) => api.tasks.retry({ ...target, payload: {} }))]],
 ])
 
 /** The button for a piece of advice, if the page has one. */

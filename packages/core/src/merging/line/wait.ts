@@ -44,6 +44,12 @@ const openMail = Effect.fnUntraced(function* (path: string) {
   })
 })
 
+/** Whose change it is: a worker's, or one of muster's own. */
+interface Applicant extends Pick<Source, "name" | "target" | "report"> {
+  readonly id: string
+  readonly branch: { readonly repo: Repo }
+}
+
 interface Owner<E, R> {
   /** Runs once the change is in the line. Nothing is checked for this owner's sake until it has ended. */
   readonly joined: Effect.Effect<unknown>
@@ -53,7 +59,7 @@ interface Owner<E, R> {
 
 /** Waits in the target's line, and drives it whenever nobody else does. An interrupt takes the change out. */
 export const throughLine = Effect.fnUntraced(function* <E, R>(
-  source: Source,
+  source: Applicant,
   change: Omit<Entry, "ticket" | "name">,
   { joined, allow }: Owner<E, R>,
 ) {

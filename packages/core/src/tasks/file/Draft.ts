@@ -56,6 +56,9 @@ export const askFor = (text: string): Pick<TaskRequest, "prompt" | "issue"> => {
 
 const MAX_SHOWN = 20
 
+/** The last line of a refusal. */
+export const NONE_ADDED = "No task was added."
+
 /** Each problem as `file:line: cause`, which editors can jump to. */
 export const refusal = (problems: ReadonlyArray<Problem>, file?: string): InvalidInputError => {
   const lines = problems
@@ -63,7 +66,7 @@ export const refusal = (problems: ReadonlyArray<Problem>, file?: string): Invali
     .map(({ line, message }) => (line === undefined ? message : `${file ? `${file}:` : "line "}${line}: ${message}`))
   const causes = [...new Set(lines)]
   const more = causes.length > MAX_SHOWN ? [`And ${causes.length - MAX_SHOWN} more.`] : []
-  return new InvalidInputError({ message: [...causes.slice(0, MAX_SHOWN), ...more, "No task was added."].join("\n") })
+  return new InvalidInputError({ message: [...causes.slice(0, MAX_SHOWN), ...more, NONE_ADDED].join("\n") })
 }
 
 /** A user's text inside a message. */

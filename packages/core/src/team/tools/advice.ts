@@ -1,6 +1,6 @@
 import { type Advice, adviceInWords, atShell, workerOf } from "@muster/contracts"
 import * as Input from "@muster/contracts/team/inputs"
-import { ListTasksInput, RunTasksInput, TaskNamesInput } from "@muster/contracts/team/taskInputs"
+import { CancelTasksInput, ListTasksInput, RetryTasksInput, RunTasksInput } from "@muster/contracts/team/taskInputs"
 
 /** Advice for a coordinator: the tool to call, or else what to ask of the user. */
 
@@ -24,8 +24,8 @@ const TOOLS = new Map<string | undefined, readonly [string, { readonly fields: o
   ["task ls", ["list_tasks", ListTasksInput]],
   ["task show", ["list_tasks", ListTasksInput]],
   ["task run", ["run_tasks", RunTasksInput]],
-  ["task retry", ["retry_tasks", TaskNamesInput]],
-  ["task cancel", ["cancel_tasks", TaskNamesInput]],
+  ["task retry", ["retry_tasks", RetryTasksInput]],
+  ["task cancel", ["cancel_tasks", CancelTasksInput]],
   [undefined, ["spawn_workers", Input.WorkerConfig]],
 ])
 

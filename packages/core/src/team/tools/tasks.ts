@@ -1,15 +1,21 @@
-import { InvalidInputError, type Task } from "@muster/contracts"
+import { InvalidInputError, type Task, TaskStateError } from "@muster/contracts"
 import {
   AddTasksInput,
+  CancelTasksInput,
+  DiffTaskInput,
+  EditTaskInput,
   ListTasksInput,
   PlainTask,
+  ReportTasksInput,
+  RetryTasksInput,
+  RevertTaskInput,
   RunTasksInput,
-  TaskNamesInput,
 } from "@muster/contracts/team/taskInputs"
 import { Array, Duration, Effect, Record, Schedule, Struct } from "effect"
 import { Settings } from "../../settings/Settings.ts"
 import { FileReader } from "../../system/FileReader.ts"
 import { makeResolvePath } from "../../system/Host.ts"
+import { reportInMarkdown } from "../../tasks/report/markdown.ts"
 import { MAX_TASK_FILE_BYTES, Tasks } from "../../tasks/Tasks.ts"
 import { withHint } from "./advice.ts"
 import { requireMerging, requirePermissionChanges } from "./permissions.ts"
@@ -116,11 +122,11 @@ export const runTasks = teamTool({
 
 export const retryTasks = teamTool({
   name: "retry_tasks",
-  description: "Queue failed or cancelled tasks again. Then call run_tasks.",
+  description: "Queue tasks again. Their agents hear why they failed, and `message`. Then call run_tasks.",
   effect: "write",
-  input: TaskNamesInput,
-  *handle({ names }) {
-    return brief(yield* (yield* Tasks).retry(names))
+  input: RetryTasksInput,
+  *handle({ names, message }) {
+    return brief(yield* (yield* Tasks).retry(names, { message }))
   },
 })
 
@@ -128,8 +134,63 @@ export const cancelTasks = teamTool({
   name: "cancel_tasks",
   description: "Give tasks up and close their workers. Their work is kept.",
   effect: "destroy",
-  input: TaskNamesInput,
-  *handle({ names }) {
-    return brief(yield* (yield* Tasks).cancel(names))
+  input: CancelTasksInput,
+  *handle({ names, all = false }) {
+    if ((names !== undefined) === all) return yield* new InvalidInputError({ message: "Give names, or all." })
+    return brief(yield* (yield* Tasks).cancel(names ?? "all"))
+  },
+})
+
+export const editTask = teamTool({
+  name: "edit_task",
+  description: "Change a task that isn't at work. With a new prompt, one that has begun starts afresh.",
+  effect: "write",
+  input: EditTaskInput,
+  *handle({ task: ref, ...asked }) {
+    const tasks = yield* Tasks
+    const task = yield* tasks.get(ref)
+    // The user let this task merge as it was written, which is no leave to merge other work under its name.
+    const isReordered = Object.keys(asked).every((key) => key === "after" || key === "priority")
+    if (task.autoMerge && asked.auto_merge !== false && !isReordered) yield* requireMerging
+    return brief([yield* tasks.edit(task.id, yield* permitted(asked))])
+  },
+})
+
+export const reportTasks = teamTool({
+  name: "report_tasks",
+  description: "In Markdown: the tasks that need a person, each with its next step, and what merged.",
+  effect: "read",
+  input: ReportTasksInput,
+  *handle({ since }) {
+    return { markdown: reportInMarkdown(yield* (yield* Tasks).report({ since: since?.getTime() })) }
+  },
+})
+
+const LONGEST_DIFF = 50_000
+
+export const diffTask = teamTool({
+  name: "diff_task",
+  description: "What a task changed, before or after its merge. With stat, only the files.",
+  effect: "read",
+  input: DiffTaskInput,
+  *handle({ task, stat }) {
+    const { files, diff } = yield* (yield* Tasks).diff(task)
+    return stat ? { files } : { files, diff: diff.slice(0, LONGEST_DIFF), truncated: diff.length > LONGEST_DIFF }
+  },
+})
+
+export const revertTask = teamTool({
+  name: "revert_task",
+  description: "Take a merged task off its target by a checked commit. with_later: also the merged tasks after it.",
+  effect: "destroy",
+  progress: "Checking the revert",
+  input: RevertTaskInput,
+  *handle({ task, with_later }) {
+    yield* requireMerging
+    const reverting = (yield* Tasks).revert(task, { withLater: with_later })
+    // Advice to repeat a call with other options is otherwise taken to be about a spawn.
+    const asTool = ({ message, advice }: TaskStateError): TaskStateError =>
+      new TaskStateError({ message, advice: advice?.map((one) => ({ action: "task revert", task, ...one })) })
+    return brief(yield* Effect.catchTag(reverting, "TaskStateError", asTool))
   },
 })
