@@ -1,6 +1,7 @@
 import type { FileSystem } from "@effect/platform"
 import type { AgentSessionScanError, FileError, Fleet, SessionNotFoundError, Worker } from "@muster/contracts"
 import {
+  Clock,
   Context,
   Duration,
   Effect,
@@ -91,12 +92,12 @@ export const layerFleetMonitor: Layer.Layer<FleetMonitor, never, Outside | Machi
         onFailure: ({ message }) => void problems.set(part, message),
       })
 
-    const compose = (): Fleet => ({
+    const compose = (now: number): Fleet => ({
       workers: workers.map((worker) => ({
         ...worker,
         lastWords: worker.machine ? null : lastWords.of(worker.transcriptPath),
       })),
-      sessions: outsideSessions(activity.sessions, { workers, owners, dismissals }).map((session) => ({
+      sessions: outsideSessions(activity.sessions, { workers, owners, dismissals, now }).map((session) => ({
         ...session,
         lastWords: lastWords.of(session.transcriptPath),
       })),
@@ -109,8 +110,8 @@ export const layerFleetMonitor: Layer.Layer<FleetMonitor, never, Outside | Machi
     })
 
     let sent = ""
-    const publish = Effect.suspend(() => {
-      const fleet = compose()
+    const publish = Effect.flatMap(Clock.currentTimeMillis, (now) => {
+      const fleet = compose(now)
       const [before, text] = [sent, JSON.stringify(fleet)]
       sent = text
       return Effect.as(text === before ? Effect.void : SubscriptionRef.set(published, Option.some(fleet)), fleet)

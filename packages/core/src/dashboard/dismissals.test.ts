@@ -14,6 +14,7 @@ it.effect("a dismissal holds until the session is active again", () =>
     const dismissals = yield* readDismissals
     expect(isDismissed(dismissals, session("a"))).toBe(true)
     expect(isDismissed(dismissals, session("a", "2026-03-01T10:00:00.001Z"))).toBe(false)
+    expect(isDismissed(dismissals, session("a", "2026-03-01T09:00:00.000Z")), "a clock set back").toBe(false)
     expect(isDismissed(dismissals, session("b"))).toBe(false)
   }).pipe(Effect.provide(layer)),
 )

@@ -15,9 +15,9 @@ const DismissalsFile = Schema.parseJson(Schema.Array(Schema.Tuple(SessionId, Tim
 type Dismissable = Pick<Session, "id" | "lastActiveAt">
 export type Dismissals = ReadonlyMap<SessionId, Timestamp>
 
-/** A dismissal holds until the session is active again. */
+/** A dismissal holds until the session is active again, which after the clock was set back is at an earlier time. */
 export const isDismissed = (dismissals: Dismissals, { id, lastActiveAt }: Dismissable): boolean =>
-  lastActiveAt <= (dismissals.get(id) ?? "")
+  lastActiveAt === dismissals.get(id)
 
 const dismissalsPath = Effect.map(Settings, ({ home }) => `${home}/dismissed.json`)
 

@@ -7,7 +7,13 @@ const [EARLY, LATE] = ["2026-03-01T10:00:00.000Z", "2026-03-01T11:00:00.000Z"]
 const session = (id: string, state: Session["state"], lastActiveAt = EARLY) => ({ id, state, lastActiveAt }) as Session
 
 const shown = (sessions: Array<Session>, claims: Partial<Claims> = {}) =>
-  outsideSessions(sessions, { workers: [], owners: new Map(), dismissals: new Map(), ...claims }).map(({ id }) => id)
+  outsideSessions(sessions, {
+    workers: [],
+    owners: new Map(),
+    dismissals: new Map(),
+    now: Date.parse(LATE),
+    ...claims,
+  }).map(({ id }) => id)
 
 test("an open worker's session is never an outside one", () => {
   const workers = [{ sessionId: "a", state: "busy" } as Worker]
@@ -19,6 +25,8 @@ test("a worker's former session shows only once somebody else has taken it up", 
   expect(shown([session("a", null, LATE)], { owners })).toEqual([])
   expect(shown([session("a", "idle", EARLY)], { owners })).toEqual([])
   expect(shown([session("a", "idle", LATE)], { owners })).toEqual(["a"])
+  const setBack = "2026-03-01T09:00:00.000Z"
+  expect(shown([session("a", "idle", setBack)], { owners, now: Date.parse(setBack) })).toEqual(["a"])
 })
 
 test("ended sessions never crowd out a running one, and a dismissed one makes room for the next", () => {

@@ -1,6 +1,7 @@
 import type { Adoptable, AgentSessionScanError, Session, Worker } from "@muster/contracts"
 import { Clock, Duration, Effect } from "effect"
 import { AgentSessionScanner } from "../history/AgentSessionScanner.ts"
+import { SET_BACK_MS } from "../time.ts"
 import { type SystemError, Workers } from "../workers/Workers.ts"
 import { type Dismissals, isDismissed } from "./dismissals.ts"
 import type { Owner } from "./SessionEvents.ts"
@@ -57,19 +58,23 @@ export interface Claims {
   readonly workers: ReadonlyArray<Worker>
   readonly owners: ReadonlyMap<string, Owner>
   readonly dismissals: Dismissals
+  /** Epoch milliseconds. */
+  readonly now: number
 }
 
 /** Those of the sessions, newest first, that the fleet shows beside its workers. */
 export const outsideSessions = <S extends Session>(
   sessions: ReadonlyArray<S>,
-  { workers, owners, dismissals }: Claims,
+  { workers, owners, dismissals, now }: Claims,
 ): ReadonlyArray<S> => {
   const current = new Set(workers.filter(({ state }) => state !== "closed").map(({ sessionId }) => sessionId))
   const outside = sessions.filter((session) => {
     if (current.has(session.id) || isDismissed(dismissals, session)) return false
     const owner = owners.get(session.id)
+    if (owner === undefined) return true
+    const wasSetBack = Date.parse(owner.lastEventAt) - now > SET_BACK_MS
     // A worker's former session is an outside one only once somebody else has taken it up.
-    return owner === undefined || (session.state !== null && session.lastActiveAt > owner.lastEventAt)
+    return session.state !== null && (wasSetBack || session.lastActiveAt > owner.lastEventAt)
   })
   const ended = outside.filter(({ state }) => state === null)
   return [...outside.filter(({ state }) => state !== null), ...ended.slice(0, MAX_ENDED)]

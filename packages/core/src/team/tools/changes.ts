@@ -1,4 +1,4 @@
-import type { LogEvent, Worker } from "@muster/contracts"
+import type { EventOptions, LogEvent, Worker } from "@muster/contracts"
 import { PollWorkerChangesInput, WorkerEventsInput } from "@muster/contracts/team/inputs"
 import { Array, Clock, Effect } from "effect"
 import { EventLog } from "../../log/EventLog.ts"
@@ -21,6 +21,10 @@ interface Observed {
 /** Bounds a call without `since`, however long the archives have grown. `muster events` has no bound. */
 const EVENTS_READ = 10_000
 
+/** For each log, where in it the latest polls ended, by their times. A clock that is set back moves no such place. */
+const places = new WeakMap<object, Map<number, Pick<EventOptions, "after" | "cursors">>>()
+const KEPT_PLACES = 1000
+
 /** Listing the workers logs whatever changed unseen, so it comes before reading the log. */
 const observe = (input: { readonly since?: string; readonly stale_threshold_minutes?: number }): Answer<Observed> =>
   Effect.gen(function* () {
@@ -31,7 +35,17 @@ const observe = (input: { readonly since?: string; readonly stale_threshold_minu
     const log = yield* EventLog
     // An event gets its time before it is written. Once the lock has been free, all from before `now` can be read.
     yield* log.appendWith(Effect.succeed([]))
-    const { events } = yield* (yield* Workers).events({ since, limit: EVENTS_READ, include: "everything" })
+    const { events: read } = yield* Workers
+    const known = places.get(log) ?? new Map<number, Pick<EventOptions, "after" | "cursors">>()
+    const all = { limit: EVENTS_READ, include: "everything" } as const
+    const { events, cursor, cursors } = yield* Effect.catchTag(
+      read({ ...all, ...(known.get(since ?? NaN) ?? { since }) }),
+      "CursorPrunedError",
+      () => read({ ...all, since }),
+    )
+    // A machine that didn't answer has no place yet, and would give its whole log.
+    if (!known.has(now) && !Object.values(cursors).includes(0)) known.set(now, { after: cursor, cursors })
+    places.set(log, new Map([...known].slice(-KEPT_PLACES)))
     return { now, workers, stuck: stuckWorkers(workers, now, threshold), events }
   })
 
