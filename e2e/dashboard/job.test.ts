@@ -135,7 +135,7 @@ describeWithTmux("the whole job in the dashboard", async () => {
     await show("/usage")
     for (const one of [page, phone.page]) {
       const limit = one.getByRole("list", { name: "Usage limits" }).getByRole("listitem")
-      expect(await limit.textContent()).toBe(`codex 5h100%${chip!.replace("limited until", "resets")}`)
+      expect(await limit.textContent()).toContain(`codex 5h100%${chip!.replace("limited until", "resets")}`)
       expect(await limit.getByRole("meter").getAttribute("value")).toBe("100")
     }
     await bothShow("Cost is at list prices")

@@ -175,7 +175,7 @@ describeWithTmux("the dashboard", async () => {
       await press(button("Answer"))
       for (const name of ["3", "2"]) await press(page.getByRole("checkbox", { name }), "Space")
       await expectUsableAtBothWidths(page)
-      await press(button("Choose these"))
+      await press(button("Answer"))
       await log.getByText(/Told .*colour\?.=.2.*shards\?.=.3, 2/).waitFor()
     })
 

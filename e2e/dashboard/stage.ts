@@ -15,13 +15,16 @@ export interface Stage extends Dashboard {
   /** Does it on one page and then on the other, for what changes something that they share. */
   readonly inTurn: (act: (page: Page, where: "desk" | "phone") => Promise<unknown>) => Promise<void>
   readonly visit: (path: string) => Promise<unknown>
+  /** Kills the server, and starts another on its port. `server` is then the old one. */
+  readonly restart: () => Promise<void>
   /** One more signed-in reader, who is yet to open a view. */
   readonly reader: (options?: BrowserContextOptions) => Promise<Page>
 }
 
 export async function setStage(): Promise<Stage> {
   const box = await sharedSandbox({ config: { prices: { "claude-opus-5-6": { input: 1, output: 5 } } } })
-  const dashboard = await serve(box)
+  const start = (port: string) => serve(box, port, "--public-url", "https://laptop.example")
+  const dashboard = await start("0")
   const browser = await launchBrowser(box)
   afterAll(() => browser.close())
   const faults: Array<Array<string>> = []
@@ -41,7 +44,13 @@ export async function setStage(): Promise<Stage> {
     await act(desk, "desk")
     await act(phone, "phone")
   }
-  return { ...dashboard, box, desk, phone, onBoth, inTurn, reader, visit: (path) => onBoth((page) => page.goto(path)) }
+  const restart: Stage["restart"] = async () => {
+    dashboard.server.child.kill("SIGKILL")
+    await onBoth((page) => page.getByText("Disconnected.").waitFor())
+    await start(new URL(dashboard.origin).port)
+  }
+  const visitBoth: Stage["visit"] = (path) => onBoth((page) => page.goto(path))
+  return { ...dashboard, box, desk, phone, onBoth, inTurn, reader, restart, visit: visitBoth }
 }
 
 export const button = (within: Page | Locator, name: string): Locator =>

@@ -5,7 +5,7 @@ import { button, type Stage } from "../stage.ts"
 import { expectUsable } from "../usable.ts"
 import { DESKTOP, PHONE, use } from "../visit.ts"
 
-export function connectionTests({ box, server, token, onBoth, visit, reader }: Stage): void {
+export function connectionTests({ box, server, origin, token, onBoth, inTurn, visit, reader }: Stage): void {
   test("a link with a wrong token leaves the good one", async () => {
     await visit("/projects#token=wrong")
     await onBoth(async (page) => {
@@ -13,6 +13,19 @@ export function connectionTests({ box, server, token, onBoth, visit, reader }: S
       expect(await page.evaluate("localStorage['muster.token']")).toBe(token)
       await page.reload()
       await page.getByRole("heading", { name: "Projects", exact: true }).waitFor()
+    })
+  })
+
+  test("a code that was used doesn't come back when its device is revoked", async () => {
+    await visit("/devices")
+    await inTurn(async (page) => {
+      await use(button(page, "Pair a device"))
+      const code = (await page.getByLabel("The same, as a link").inputValue()).split("#pair=")[1]
+      const headers = { authorization: `Bearer ${code}`, "content-type": "application/json" }
+      await fetch(`${origin}/api/devices/pair`, { method: "POST", headers, body: '{"name": "Tablet"}' })
+      await use(button(page, "Revoke"))
+      await onBoth((each) => button(each, "Revoke").waitFor({ state: "hidden" }))
+      expect(await page.getByRole("img", { name: "QR code" }).count()).toBe(0)
     })
   })
 

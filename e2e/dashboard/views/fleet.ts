@@ -40,6 +40,16 @@ export function fleetTests({ box, desk, phone, onBoth, inTurn, visit }: Stage): 
       await request.getByText("touch by-hand.txt").waitFor()
       await request.getByText(/tmux:%\d+/).waitFor()
       await expectUsable(page)
+      await page.keyboard.press("w")
+      await seeWords(page.getByRole("main"), "and then adopt it.")
+      await request.getByText("Yes, I trust this folder").waitFor()
+      await expectUsable(page)
+      await page.keyboard.press("f")
+      await row(page, "Pane ").waitFor()
+      await eventually(async () => {
+        await page.keyboard.press("j")
+        return (await page.locator(":focus").textContent())?.startsWith("Pane ")
+      })
     })
     await box.tmux("kill-session", "-t", "untrusting")
   })
@@ -121,6 +131,20 @@ export function fleetTests({ box, desk, phone, onBoth, inTurn, visit }: Stage): 
     expect(sent.postDataJSON().tasks).toMatchObject([{ headless: true, ask: true }])
     await phone.getByRole("region", { name: "Queued" }).waitFor()
     expect((await box.muster("task", "ls", "--json")).json.tasks).toMatchObject([{ into: "main" }])
+  })
+
+  test("New worker keeps what was typed when it is left with Esc", async () => {
+    await visit("/")
+    await onBoth(async (page) => {
+      const [task, agent] = [page.getByRole("textbox", { name: "Task" }), page.getByRole("combobox", { name: "Agent" })]
+      await use(button(page, "New worker"))
+      await task.fill("A long thought")
+      await agent.selectOption("codex")
+      await page.keyboard.press("Escape")
+      await use(button(page, "New worker"))
+      expect(await task.inputValue()).toBe("A long thought")
+      await eventually(async () => (await agent.inputValue()) === "codex")
+    })
   })
 
   test("a refusal that names a flag offers a control that does the same", async () => {

@@ -1,12 +1,16 @@
+import { rmSync } from "node:fs"
 import { join } from "node:path"
+import type { Page } from "playwright-core"
 import { expect, test } from "vitest"
 import { eventually, say, scripted, subagent, succeeded } from "../../support/index.ts"
 import { button, row, seeWords, type Stage } from "../stage.ts"
 import { writeSession } from "../support.ts"
-import { expectUsable } from "../usable.ts"
+import { expectReadable, expectUsable } from "../usable.ts"
 import { use } from "../visit.ts"
 
 const lines = (count: number, label: string) => Array.from({ length: count }, (_, at) => `${label} ${at}`)
+
+const marked = (page: Page) => page.evaluate(() => [...(CSS.highlights.get("match") ?? [])].map(String).join())
 
 export function historyTests({ box, onBoth, visit }: Stage): void {
   test("a reply keeps its line breaks, and a long conversation has a way to its start and its end", async () => {
@@ -45,6 +49,10 @@ export function historyTests({ box, onBoth, visit }: Stage): void {
       await eventually(async () => Math.abs((await hit.boundingBox())!.y - before!.y) < 2)
       expect(await page.locator(":focus").textContent()).toBe(text)
 
+      await page.getByRole("searchbox").fill("pen")
+      await page.locator("mark").getByText("pen").first().waitFor()
+      expect.soft(await page.locator(".scroll").evaluate((list) => list.scrollTop)).toBe(0)
+
       await page.getByRole("searchbox").fill("wombat")
       await row(page, "wombat").waitFor()
       await expectUsable(page)
@@ -54,23 +62,50 @@ export function historyTests({ box, onBoth, visit }: Stage): void {
     })
   })
 
-  test("a subagent can't be resumed", async () => {
-    const prompt = scripted(box, subagent(scripted(box, say("From below"))))
+  test("a search hit in highlighted code is marked whole", async () => {
+    writeSession(box, "Generics").reply(
+      `${lines(80, "Before").join("\n\n")}\n\n\`\`\`ts\nlet all: List<String>\n\`\`\``,
+    )
+    await visit("/search?q=List<String>")
+    await onBoth(async (page) => {
+      await use(page.locator(".hit").getByRole("link"))
+      await eventually(async () => (await marked(page)) === "List<String>")
+      await seeWords(page.locator("[data-target] .code"), "String")
+    })
+  })
+
+  test("a hit in a subagent's call is in view, Back returns to that call, and the subagent can't be resumed", async () => {
+    const below = `${scripted(box, say(lines(80, "From below").join("\n\n")))} about the numbat`
+    const prompt = scripted(box, subagent(below), say("Done"))
     const { session_id } = succeeded(await box.run("claude", "-p", prompt, "--output-format", "json")).json
     const { messages } = (await box.muster("show", session_id, "--json")).json
     const id = messages
       .flatMap(({ toolCalls = [] }) => toolCalls)
       .find((call: { subagent?: string }) => call.subagent).subagent
-    await visit(`/sessions/${id}`)
+    await visit("/search?q=numbat")
     await onBoth(async (page) => {
+      const call = page.locator("summary", { hasText: "subagent" })
+      await use(row(page, "Tool call").getByRole("link"))
+      await page.locator(".subagent").getByText("From below 79").waitFor()
+      expect.soft(await marked(page)).toBe("numbat")
+      await seeWords(page.locator("[data-target] .fold-body"), "numbat")
+
+      await page.goto(`/sessions/${session_id}`)
+      await use(call)
+      await page.locator(".subagent").getByText("From below 79").waitFor()
+      await use(page.getByRole("link", { name: "Open the whole conversation" }))
+      await page.waitForURL(`**/sessions/${encodeURIComponent(id)}`)
       await page.locator(".facts").getByText("subagent").waitFor()
       expect(await page.getByRole("button", { name: "Resume" }).count()).toBe(0)
+      await page.goBack()
+      await page.locator(".subagent").getByText("From below 79").waitFor()
+      await seeWords(call, "subagent")
     })
     const refused = await box.muster("spawn", "--resume", id)
     expect([refused.code, refused.stderr]).toEqual([2, expect.stringContaining("subagent")])
   })
 
-  test("a project's count is that of the sessions that it lists", async () => {
+  test("a project's count is that of the sessions that it lists, also when its folder is gone", async () => {
     const farm = await box.repository("farm")
     for (const [at, folder] of ["", "barn", ".worktrees/gone"].entries()) {
       const [sessionId, cwd] = [`0000000${at}-0000-4000-8000-000000000000`, join(farm, folder)]
@@ -86,6 +121,14 @@ export function historyTests({ box, onBoth, visit }: Stage): void {
       await row(page, "Chore 0").waitFor()
       expect(await page.locator(".row").count()).toBe(3)
       await expectUsable(page)
+    })
+    succeeded(await box.muster("projects", "add", farm))
+    rmSync(farm, { recursive: true })
+    await visit("/projects")
+    await onBoth(async (page) => {
+      expect.soft(await row(page, "farm").locator(".state").textContent()).toBe("3 sessions")
+      await row(page, "farm").getByText("folder missing").waitFor()
+      await expectReadable(page)
     })
   })
 
@@ -119,6 +162,39 @@ export function historyTests({ box, onBoth, visit }: Stage): void {
         all.filter((one) => one.scrollWidth > one.clientWidth).length
       expect(await page.locator("td, .scroll").evaluateAll(cut)).toBe(0)
       await expectUsable(page)
+    })
+  })
+
+  test("usage gives costs as the command does, sessions by their titles, and a limit that has ended as over", async () => {
+    const [sessionId, timestamp] = ["20000000-0000-4000-8000-000000000000", new Date().toISOString()]
+    const write = (path: string, records: Array<object>) =>
+      box.write(join(box.home, path), records.map((one) => `${JSON.stringify({ timestamp, ...one })}\n`).join(""))
+    const common = { sessionId, cwd: box.project }
+    const reply = (model: string, input_tokens: number) => {
+      const message = { id: model, role: "assistant", model, content: [], usage: { input_tokens, output_tokens: 0 } }
+      return { ...common, type: "assistant", uuid: model, message }
+    }
+    const prompt = { ...common, type: "user", uuid: "u", message: { role: "user", content: "Count the pears" } }
+    write(`.claude/projects/pears/${sessionId}.jsonl`, [prompt, reply("claude-opus-5-6", 300), reply("n", 990_000)])
+    const id = "30000000-0000-4000-8000-000000000000"
+    const primary = { used_percent: 97, window_minutes: 300, resets_at: Math.floor(Date.now() / 1000) - 90 * 86_400 }
+    write(`.codex/sessions/2026/01/01/rollout-2026-01-01T00-00-00-${id}.jsonl`, [
+      { type: "session_meta", payload: { id, cwd: box.project } },
+      { type: "event_msg", payload: { type: "user_message", message: "Long ago" } },
+      { type: "event_msg", payload: { type: "token_count", rate_limits: { primary } } },
+    ])
+    const total = /^Total .* (\S+)$/m.exec((await box.muster("usage")).stdout)![1]
+    await visit("/usage")
+    await onBoth(async (page) => {
+      await use(page.getByRole("link", { name: "session", exact: true }))
+      expect.soft(await page.locator(".totals").textContent()).toContain(`Cost${total}`)
+      expect.soft(await page.locator("tr", { hasText: "990.3K" }).locator("td").last().textContent()).toBe("$0.0003+")
+      const limit = page.getByRole("list", { name: "Usage limits" }).getByRole("listitem").filter({ hasText: "codex" })
+      expect
+        .soft([await limit.textContent(), await limit.getByRole("meter").count()])
+        .toEqual([expect.stringContaining("over since"), 0])
+      await page.getByRole("link", { name: "Count the pears" }).waitFor()
+      await expectReadable(page)
     })
   })
 }

@@ -143,10 +143,17 @@ export function workerTests({ box, desk, phone, onBoth, inTurn, visit }: Stage):
 
   test("a headless Codex shows what its patch would replace, and is steered", async () => {
     box.write("menu.txt", "soup\nthe dish of the day\n")
-    const patch = callTool("apply_patch", { raw: "*** Begin Patch\n*** Add File: menu.txt\n+soup\n*** End Patch" })
+    box.write("draft.txt", "old\n")
+    box.write("wines.txt", "the last bottle\n")
+    const move = "*** Update File: draft.txt\n*** Move to: wines.txt\n@@\n-old\n+new"
+    const raw = `*** Begin Patch\n*** Add File: menu.txt\n+soup\n${move}\n*** End Patch`
+    const patch = callTool("apply_patch", { raw })
     await spawn("cook", "--agent", "codex", "--headless", "--ask", scripted(box, patch), "--", "--sandbox", "read-only")
     await visit("/workers/cook")
-    await onBoth((page) => page.locator(".request [data-kind=removed]").getByText("the dish of the day").waitFor())
+    await onBoth(async (page) => {
+      for (const lost of ["the dish of the day", "the last bottle"])
+        await page.locator(".request [data-kind=removed]").getByText(lost).waitFor()
+    })
     await desk.getByLabel("Reason for denying").fill("Keep the dish")
     await desk.keyboard.press("Enter")
     await eventually(() => box.model.turns("Keep the dish").length > 0)

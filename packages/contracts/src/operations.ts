@@ -42,6 +42,7 @@ export const WorkerOperations = {
   send: { kind: "write", args: [Ref, String], options: O.SendOptions, success: SendResult },
   awaitReply: { kind: "read", args: [Ref, String], options: O.WaitOptions.pick("timeout"), success: SendResult },
   withdraw: { kind: "write", args: [Ref, OrAll], success: Worker },
+  queuedText: { kind: "read", args: [Ref, String], success: String },
   retry: { kind: "write", args: [Ref], success: NullOr(Worker) },
   wait: { kind: "read", args: [OrAll], options: O.WaitOptions, success: WaitResult },
   list: { kind: "read", args: [], options: O.ListOptions, success: Array(Worker) },
@@ -55,7 +56,7 @@ export const WorkerOperations = {
   answer: { kind: "write", args: [Ref, String], options: O.AnswerOptions, success: Worker },
   close: { kind: "write", args: [Ref], options: O.CloseOptions, success: CloseResult },
   resume: { kind: "write", args: [Ref], options: O.ResumeOptions, success: Worker },
-  diff: { kind: "read", args: [Ref], success: String },
+  diff: { kind: "read", args: [Ref], options: O.DiffOptions, success: String },
   directory: { kind: "read", args: [Ref], success: String },
   usage: { kind: "read", args: [Ref], options: O.WorkerUsageOptions, success: UsageReport },
   events: {

@@ -44,7 +44,7 @@ export const pr = withMerging(function* (ref: string, options: OutputOptions & P
 
 export const diff = withMerging(function* (ref: string, options: OutputOptions & { readonly stat?: boolean }) {
   if (!options.stat) {
-    const diff = yield* merging.diff(ref)
+    const diff = yield* merging.diff(ref, { readable: process.stdout.isTTY && !options.json })
     return yield* show(options, Schema.Struct({ diff: Schema.String }), { diff }, () => diffText(diff))
   }
   const files = yield* merging.files(ref)

@@ -147,6 +147,7 @@ export const declareWorkers = (program: Command): void => {
     .addOption(meantAs("label", "the text is an option's label, or several with commas"))
     .addOption(meantAs("number", "the text is an option's number, or several with commas"))
     .addOption(meantAs("words", "the text is your own words, whatever it says"))
+    .option("--and <words>", "your own words beside the options, where several can be chosen")
     .option(...REQUEST)
     .action(async (ref, text, options) => (await import("../commands/control.ts")).answer(ref, text, options))
   declare(program, "interrupt <worker>", "end the running turn", "muster interrupt cart").action(async (ref, options) =>

@@ -119,8 +119,11 @@ export const workerDetails = (worker: Worker): string => {
     ["Cause", worker.cause ?? null],
     ["Last error", worker.lastError && colour.red(oneLine(worker.lastError))],
     ...worker.queued.map(
-      ({ id, preview, queuedAt, held }) =>
-        [held ? "Held" : "Queued", `${oneLine(preview, 70)} ${colour.dim(`${ago(queuedAt)}, ${id}`)}`] as const,
+      ({ id, preview, queuedAt, held, steered }) =>
+        [
+          steered ? "Steered" : held ? "Held" : "Queued",
+          `${oneLine(preview, 70)} ${colour.dim(`${ago(queuedAt)}, ${id}`)}`,
+        ] as const,
     ),
   ]
   const next = state === "stopped" ? howToResume(worker) : question(worker) || safe(adviceInWords(worker.advice))

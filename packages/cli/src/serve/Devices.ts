@@ -17,6 +17,8 @@ export class Devices extends Context.Tag("muster/Devices")<
     readonly list: Effect.Effect<ReadonlyArray<Device>, FileError>
     /** Ends the invitation before it. */
     readonly invite: Effect.Effect<Invitation, InvalidInputError>
+    /** The `expiresAt` of the invitation that can still be used, if there is one. */
+    readonly invitedUntil: Effect.Effect<string | null>
     readonly isInvited: (code: string) => boolean
     /** Uses the invitation up, and gives the device's token. */
     readonly pair: (code: string, name: string) => Effect.Effect<string, FileError | InvalidInputError>
@@ -57,10 +59,13 @@ export const layerDevices = ({
       const isPaired = (id: string): boolean => existsSync(`${folder}/${id}`)
       let invitation: { readonly hash: string; readonly expires: number; readonly madeAt: number } | undefined
       // It lapses by either clock: the time may be set back, and the monotonic one stands still in a sleep.
-      const isInvited = (code: string): boolean =>
-        invitation?.hash === digest(code) &&
+      const usable = (): typeof invitation =>
+        invitation &&
         clock.unsafeCurrentTimeMillis() < invitation.expires &&
         unsafeElapsedMs(clock) - invitation.madeAt < INVITATION_MS
+          ? invitation
+          : undefined
+      const isInvited = (code: string): boolean => usable()?.hash === digest(code)
 
       const open = new Map<ServerResponse, string>()
       const cutOffRevoked = Effect.sync(() => open.forEach((id, response) => isPaired(id) || response.destroy()))
@@ -88,6 +93,7 @@ export const layerDevices = ({
         isOwner: (offered) => digest(offered) === digest(token),
         list,
         isInvited,
+        invitedUntil: Effect.map(Effect.sync(usable), (one) => (one ? new Date(one.expires).toISOString() : null)),
         invite: Effect.gen(function* () {
           if (publicUrl === undefined) return yield* invalid("Start `muster serve` with --public-url to pair a device.")
           const [code, expires] = [newSecret(), (yield* Clock.currentTimeMillis) + INVITATION_MS]

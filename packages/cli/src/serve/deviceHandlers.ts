@@ -27,7 +27,11 @@ export const deviceHandlers = HttpApiBuilder.group(MusterApi, "devices", (handle
       .handle("list", (call) =>
         forOwner(
           call,
-          Effect.map(devices.list, (devices) => ({ publicUrl, devices })),
+          Effect.zipWith(devices.list, devices.invitedUntil, (devices, invitedUntil) => ({
+            publicUrl,
+            devices,
+            invitedUntil,
+          })),
         ),
       )
       .handle("invite", (call) => forOwner(call, devices.invite))

@@ -35,6 +35,7 @@ export const workerHandlers = HttpApiBuilder.group(MusterApi, "workers", (handle
       )
       .handle("screen", ({ path }) => Effect.bindTo(workers.screen(path.id), "screen"))
       .handle("diff", ({ path }) => Effect.bindTo(workers.diff(path.id), "diff"))
+      .handle("readableDiff", ({ path }) => Effect.bindTo(workers.diff(path.id, { readable: true }), "diff"))
       .handle("spawn", ({ payload, request }) =>
         act(
           workers.spawn(only(SpawnRequest, payload), { ...only(SpawnOptions, payload), key: keyOf(request, payload) }),
@@ -54,6 +55,9 @@ export const workerHandlers = HttpApiBuilder.group(MusterApi, "workers", (handle
         Effect.map(act(workers.retry(path.id)), (worker) => ({
           workers: worker ? [worker] : [],
         })),
+      )
+      .handle("queued", ({ path, urlParams }) =>
+        Effect.bindTo(workers.queuedText(path.id, urlParams.messageId), "text"),
       )
       .handle("withdraw", ({ path, payload }) => change(workers.withdraw(path.id, [payload.messageId])))
       .handle("limits", () => readUsageLimits())

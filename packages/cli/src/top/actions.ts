@@ -15,7 +15,7 @@ const DIFF_LINES_SHOWN = 5000
 export const load = (worker: Worker, view: Loaded["view"]): Effect.Effect<Loaded, never, BacklogServices> =>
   Effect.gen(function* () {
     if (view === "diff") {
-      const lines = paintedDiff(yield* (yield* Workers).diff(worker.id)).split("\n")
+      const lines = paintedDiff(yield* (yield* Workers).diff(worker.id, { readable: true })).split("\n")
       return lines.length > DIFF_LINES_SHOWN
         ? [...lines.slice(0, DIFF_LINES_SHOWN), "`muster diff` has the rest."]
         : lines

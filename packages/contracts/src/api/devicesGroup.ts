@@ -18,7 +18,16 @@ export type Invitation = typeof Invitation.Type
 
 /** `pair` takes an invitation's code as its bearer token. A paired device may use none of these. */
 export const DevicesGroup = HttpApiGroup.make("devices")
-  .add(get("list", "/devices").addSuccess(Struct({ publicUrl: Schema.NullOr(String), devices: Schema.Array(Device) })))
+  .add(
+    get("list", "/devices").addSuccess(
+      Struct({
+        publicUrl: Schema.NullOr(String),
+        devices: Schema.Array(Device),
+        /** The `expiresAt` of the invitation that can still be used. */
+        invitedUntil: Schema.NullOr(Timestamp),
+      }),
+    ),
+  )
   .add(post("invite", "/devices/invite").addSuccess(Invitation))
   .add(
     post("pair", "/devices/pair")

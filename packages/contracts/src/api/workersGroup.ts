@@ -33,6 +33,7 @@ export const WorkersGroup = HttpApiGroup.make("workers")
   .add(getOne("events", "/workers/:id/events").addSuccess(Struct({ events: Array(LogEvent) })))
   .add(getOne("screen", "/workers/:id/screen").addSuccess(Struct({ screen: String })))
   .add(getOne("diff", "/workers/:id/diff").addSuccess(Struct({ diff: String })))
+  .add(getOne("readableDiff", "/workers/:id/diff/readable").addSuccess(Struct({ diff: String })))
   .add(
     getOne("replaced", "/workers/:id/replaced")
       .addSuccess(Struct({ files: Array(ReplacedFile) }))
@@ -57,6 +58,11 @@ export const WorkersGroup = HttpApiGroup.make("workers")
     postOne("answer", "/workers/:id/answer")
       .setPayload(Struct({ text: String, ...answer.options.fields, request }))
       .addSuccess(OneWorker),
+  )
+  .add(
+    getOne("queued", "/workers/:id/queued")
+      .setUrlParams(Struct({ messageId: String }))
+      .addSuccess(Struct({ text: String })),
   )
   .add(
     postOne("withdraw", "/workers/:id/withdraw")

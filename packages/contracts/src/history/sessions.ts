@@ -46,6 +46,8 @@ export type ProjectCandidate = typeof ProjectCandidate.Type
 export const ScanResult = Schema.Struct({
   /** Newest first, ties by path. */
   candidates: Schema.Array(ProjectCandidate),
+  /** Where it counts by project: the imported ones whose folder is gone. Their sessions still count. */
+  missing: Schema.optional(Schema.Array(Schema.String)),
   scannedAt: Timestamp,
   truncated: SessionList.fields.truncated,
   skipped: SessionList.fields.skipped,

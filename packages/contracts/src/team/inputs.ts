@@ -185,6 +185,7 @@ export const AnswerWorkerInput = Schema.Struct({
   session_id,
   answer: Text.annotations({ description: "An option's number or label (several with commas), or words of your own" }),
   as: maybe(AnswerAs, "How the answer is meant. Without it, one that could mean two things is refused"),
+  and: maybe(Text, "Words of your own beside the options, where several can be chosen"),
   request_id,
 })
 

@@ -87,7 +87,7 @@ export const WorkerChanges = Schema.Struct({
   behind: Schema.Int,
   /** Some of it is not committed. */
   dirty: Schema.Boolean,
-  /** The files in which its commits conflict with the target. */
+  /** The files in which it conflicts with the target. */
   conflicts: Paths,
   /** The other open workers that change one of its files. */
   overlaps: Schema.Array(Schema.String),

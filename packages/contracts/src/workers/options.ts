@@ -76,6 +76,8 @@ export const AnswerOptions = Struct({
   startedAt: number,
   /** How `answer`'s text is meant. Without it, a text that could mean two things is refused. */
   as: optional(AnswerAs),
+  /** Words of one's own, beside the options that `answer`'s text names. The question must take several. */
+  and: text,
 })
 export type AnswerOptions = typeof AnswerOptions.Type
 
@@ -102,6 +104,13 @@ export const ResumeOptions = Struct({
   hold: flag,
 })
 export type ResumeOptions = typeof ResumeOptions.Type
+
+/** What a diff is for. */
+export const DiffOptions = Struct({
+  /** To be read, not applied: a binary file is only named, and text that isn't UTF-8 is shown as far as it can be. */
+  readable: flag,
+})
+export type DiffOptions = typeof DiffOptions.Type
 
 /** Which of a worker's tokens to count. Times are epoch milliseconds, and `until` is exclusive. */
 export const WorkerUsageOptions = Struct({

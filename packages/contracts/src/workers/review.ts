@@ -1,6 +1,6 @@
 import { Schema } from "effect"
 import { advice } from "../advice.ts"
-import { MergeResult } from "./merging.ts"
+import { MergeRequest, MergeResult } from "./merging.ts"
 
 /** A remark on one line of a worker's diff. */
 export const LineComment = Schema.Struct({
@@ -29,9 +29,11 @@ export const reviewMessage = (comments: ReadonlyArray<LineComment>, summary: str
   return ["Please address this review of your changes.", summary.trim(), ...parts].filter(Boolean).join("\n\n")
 }
 
-/** A merge or sync that is under way, or how it ended: with a `result`, or with an `error` before it began. */
+/** A merge or sync that is under way, or how it ended: with a `result`, or with an `error`. */
 export const MergeRun = Schema.Struct({
   action: Schema.Literal("merge", "sync"),
+  /** With this it can be started again. */
+  request: MergeRequest,
   /** What it began last, in words. */
   step: Schema.String,
   /** The last 64 KB of the newest check's output. */

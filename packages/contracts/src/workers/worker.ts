@@ -105,6 +105,8 @@ export const QueuedMessage = Schema.Struct({
   queuedAt: Timestamp,
   /** `resume --hold` keeps it back, until a plain `resume`. */
   held: Schema.optional(Schema.Boolean),
+  /** The agent has it for the running turn, and has yet to take it in. It can't be withdrawn. */
+  steered: Schema.optional(Schema.Boolean),
 })
 export type QueuedMessage = typeof QueuedMessage.Type
 

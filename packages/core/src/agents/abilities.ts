@@ -138,8 +138,8 @@ export interface Dialog extends Omit<WaitingFor, "requestId" | "answers" | "take
   readonly deny?: ReadonlyArray<Step>
   /** Picks options by index. Undefined if the dialog can't take that many. */
   readonly choose?: (indexes: ReadonlyArray<number>) => ReadonlyArray<Step> | undefined
-  /** Answers in free words. */
-  readonly write?: (text: string) => ReadonlyArray<Step>
+  /** Answers in free words. One that is `multiple` may get options to pick as well. */
+  readonly write?: (text: string, indexes?: ReadonlyArray<number>) => ReadonlyArray<Step>
 }
 
 export interface DialogView {

@@ -25,7 +25,7 @@ export type Decision =
   | { readonly kind: "approve" }
   | { readonly kind: "deny"; readonly reason?: string }
   | { readonly kind: "choose"; readonly indexes: ReadonlyArray<number> }
-  | { readonly kind: "write"; readonly words: string }
+  | { readonly kind: "write"; readonly words: string; readonly indexes?: ReadonlyArray<number> }
 
 export type Request =
   /** `approves` is false if the agent offers no way to allow it just once. With `options`, it offers several. */
@@ -105,8 +105,9 @@ export const askEach = (
   if (question === undefined) return done([])
   link.ask(key, { ...question, kind: "question" }, (decision) => {
     if (decision.kind === "deny") return denied(decision.reason)
-    const chosen = decision.kind === "choose" ? decision.indexes.flatMap((at) => question.options[at] ?? []) : []
-    const answer = decision.kind === "write" ? [decision.words] : chosen
+    const indexes = decision.kind === "approve" ? [] : (decision.indexes ?? [])
+    const chosen = indexes.flatMap((at) => question.options[at] ?? [])
+    const answer = decision.kind === "write" ? [...chosen, decision.words] : chosen
     askEach(link, key, rest, (later) => done([answer, ...later]), denied)
   })
 }

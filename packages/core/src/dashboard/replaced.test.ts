@@ -35,7 +35,11 @@ it.effect("it gives the text that a request would do away with, and says where i
       { path: "old", kind: { type: "add" }, diff: "" },
       { path: "edited", kind: { type: "update" }, diff: "" },
     ]
-    for (const input of [{ filePath: "old", content: "" }, { changes }])
+    const moves = [
+      { changes: [{ path: "edited", kind: { type: "update", move_path: "old" }, diff: "" }] },
+      "*** Begin Patch\n*** Update File: edited\n*** Move to: old \r\n",
+    ]
+    for (const input of [{ filePath: "old", content: "" }, { changes }, ...moves])
       expect(yield* replacedBy(input)).toEqual([{ path: "old", text: "was here" }])
     // The file of that name here is not the one on the worker's machine.
     expect(yield* replacedBy({ file_path: "/shop/old", content: "" }, "box")).toEqual([

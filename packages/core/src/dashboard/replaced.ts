@@ -9,19 +9,20 @@ import { type LookupError, Workers } from "../workers/Workers.ts"
 /** As much as a message may hold. */
 const MAX_BYTES = 1_000_000
 
-const WHOLE_FILE = /^\*\*\* (?:Add|Delete) File: (.*)$/gm
+const WHOLE_FILE = /^\*\*\* (?:(?:Add|Delete) File|Move to): (.*)$/gm
 
-/** The files for which a tool's input gives a whole new content, or none, and nothing of the old. */
+/** The files for which a tool's input gives a whole new content, or none, and nothing of the old. So does a move. */
 const wholeFilesIn = (input: unknown): ReadonlyArray<string> => {
   const patch = string(input)
-  if (patch?.startsWith("*** Begin Patch")) return [...patch.matchAll(WHOLE_FILE)].map(([, path = ""]) => path)
+  if (patch?.startsWith("*** Begin Patch"))
+    return [...patch.matchAll(WHOLE_FILE)].map(([, path = ""]) => path.trimEnd())
   const { file_path, filePath, content, changes } = object(input)
   const written = string(content) === undefined ? [] : [file_path ?? filePath]
   // `codex app-server` 0.177 calls it an addition even if the file exists.
-  const added = array(changes)
+  const listed = array(changes)
     .map(object)
-    .filter(({ kind }) => object(kind).type === "add")
-  return [...written, ...added.map(({ path }) => path)].flatMap((path) => string(path) ?? [])
+    .map(({ path, kind }) => (object(kind).type === "add" ? path : object(kind).move_path))
+  return [...written, ...listed].flatMap((path) => string(path) ?? [])
 }
 
 /** Undefined if there is no such file. */

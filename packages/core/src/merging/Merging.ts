@@ -1,4 +1,5 @@
 import type {
+  DiffOptions,
   FileStat,
   ForgeError,
   InvalidInputError,
@@ -71,7 +72,7 @@ export class Merging extends Context.Tag("muster/Merging")<
       workers: ReadonlyArray<Worker>,
     ) => Effect.Effect<ReadonlyMap<WorkerId, WorkerChanges>, MergingError>
     /** As `Workers.diff`, but for a worker that its merge has closed: all that it brought to its target. */
-    readonly diff: (ref: string) => Effect.Effect<string, MergingError>
+    readonly diff: (ref: string, options?: DiffOptions) => Effect.Effect<string, MergingError>
     /** The files of `diff`. */
     readonly files: (ref: string) => Effect.Effect<ReadonlyArray<FileStat>, MergingError>
     /** Pushes the worker's branch and opens a pull request on its forge, or gives the one that is open. */

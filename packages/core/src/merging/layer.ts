@@ -1,5 +1,5 @@
 import type { FileSystem, Path } from "@effect/platform"
-import type { Worker, WorkerChanges, WorkerId } from "@muster/contracts"
+import type { DiffOptions, Worker, WorkerChanges, WorkerId } from "@muster/contracts"
 import { Array, Effect, Layer, Number } from "effect"
 import type { Agents } from "../agents/Agents.ts"
 import type { Forge } from "../forge/Forge.ts"
@@ -63,18 +63,19 @@ const changes = Effect.fnUntraced(function* (workers: ReadonlyArray<Worker>) {
   )
 })
 
-const diff = Effect.fnUntraced(function* (ref: string) {
+const diff = Effect.fnUntraced(function* (ref: string, options?: DiffOptions) {
   const workers = yield* Workers
   const record = yield* Effect.option((yield* SessionRegistry).resolve(ref))
-  if (record._tag === "None") return yield* workers.diff(ref)
+  if (record._tag === "None") return yield* workers.diff(ref, options)
   const receipt = yield* readReceipt(record.value.session_id)
-  if (receipt?.merge === undefined || receipt.removedAt !== record.value.state_since) return yield* workers.diff(ref)
+  if (receipt?.merge === undefined || receipt.removedAt !== record.value.state_since)
+    return yield* workers.diff(ref, options)
   const { commit, base = `${commit}~1` } = receipt.merge
   return yield* (yield* (yield* Branches).repo(receipt.worktree.repo)).patch(base, commit)
 })
 
 const files = Effect.fnUntraced(function* (ref: string) {
-  return yield* (yield* Branches).filesOf(yield* diff(ref))
+  return yield* (yield* Branches).filesOf(yield* diff(ref, { readable: true }))
 })
 
 const landed = Effect.fnUntraced(function* (ref: string) {

@@ -76,14 +76,14 @@ export const mergesFolder: Effect.Effect<string, never, Settings> = Effect.map(S
 /** For the files that belong to a path or the like. */
 export const fileNameFor = (text: string): string => checksum(new TextEncoder().encode(text)).toString(16)
 
-interface Store<A> {
+export interface Store<A> {
   readonly read: (name: string) => Reading<A | undefined>
   readonly write: (name: string, value: A) => Writing
   readonly remove: (name: string) => Writing
 }
 
 /** A damaged file reads as none: git still tells whether the work was merged. */
-const storeOf = <A, I>(schema: Schema.Schema<A, I>, ending: string): Store<A> => {
+export const storeOf = <A, I>(schema: Schema.Schema<A, I>, ending: string): Store<A> => {
   const json = Schema.parseJson(schema)
   const pathOf = (name: string): Effect.Effect<string, never, Settings> =>
     Effect.map(mergesFolder, (folder) => `${folder}/${encodeURIComponent(name)}${ending}`)

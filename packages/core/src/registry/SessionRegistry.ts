@@ -22,6 +22,8 @@ export interface EventDetails {
   /** On the `worker_idle` that ends a turn, and the `worker_stopped` that cuts one off. */
   readonly outcome?: "completed" | "failed" | "interrupted"
   readonly reason?: string
+  /** The `requestId` of the dialog that was approved, denied or answered. */
+  readonly request?: string
 }
 
 export type { RecoverableEvent }

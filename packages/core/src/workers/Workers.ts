@@ -8,6 +8,7 @@ import type {
   DeliveryError,
   DenyOptions,
   EventLogError,
+  DiffOptions,
   EventOptions,
   FileError,
   InvalidInputError,
@@ -74,6 +75,8 @@ export class Workers extends Context.Tag("muster/Workers")<
     ) => Effect.Effect<SendResult, ControlError>
     /** Takes messages out of the queue, unless they are on their way. Their texts are kept in the worker's folder. */
     readonly withdraw: (ref: string, messageIds: ReadonlyArray<string> | "all") => Effect.Effect<Worker, ControlError>
+    /** All of a queued message, of which the worker has only a preview. */
+    readonly queuedText: (ref: string, messageId: string) => Effect.Effect<string, ControlError>
     /** Continues a worker whose last turn failed, was cut off or was limited, resuming it if need be. Null for any other. */
     readonly retry: (ref: string) => Effect.Effect<Worker | null, SpawnError>
     /**
@@ -117,7 +120,7 @@ export class Workers extends Context.Tag("muster/Workers")<
     /** Makes the agent in a pane a full worker, without typing into it. */
     readonly adopt: (terminalId: string, options?: { readonly name?: string }) => Effect.Effect<Worker, SpawnError>
     /** A unified diff of its directory against its worktree's base, or else against HEAD. */
-    readonly diff: (ref: string) => Effect.Effect<string, LookupError | WorktreeError>
+    readonly diff: (ref: string, options?: DiffOptions) => Effect.Effect<string, LookupError | WorktreeError>
     /** The directory that it works in, on its own machine. It fails if that is gone. */
     readonly directory: (ref: string) => Effect.Effect<string, LookupError | LaunchError>
     /** Runs a program there, on the caller's terminal and with the worker's `MUSTER_PORT`. Gives its exit code. */

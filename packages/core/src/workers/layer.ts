@@ -1,4 +1,10 @@
-import { type AgentName, InvalidInputError, type ProcessError, type WorkerId } from "@muster/contracts"
+import {
+  type DiffOptions,
+  type AgentName,
+  InvalidInputError,
+  type ProcessError,
+  type WorkerId,
+} from "@muster/contracts"
 import { Context, Effect, FiberSet, Layer, type Scope, Stream } from "effect"
 import type { Agents } from "../agents/Agents.ts"
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
@@ -19,7 +25,7 @@ import { close } from "./lifecycle/close.ts"
 import { interrupt } from "./lifecycle/interrupt.ts"
 import { resume } from "./lifecycle/resume.ts"
 import { spawn, spawnForeground } from "./lifecycle/spawn.ts"
-import { withdraw } from "./messages/deliver.ts"
+import { queuedText, withdraw } from "./messages/deliver.ts"
 import { retry } from "./messages/queue.ts"
 import { drain, runnerMark, Runners } from "./messages/runner.ts"
 import { awaitReply, send } from "./messages/send.ts"
@@ -99,6 +105,7 @@ const make = ({
       send: (ref, text, options) => withDeadline(options?.timeout)(method("send", send)(ref, text, options)),
       awaitReply: (ref, id, options) =>
         withDeadline(options?.timeout)(method("awaitReply", awaitReply)(ref, id, options)),
+      queuedText: method("queuedText", queuedText),
       withdraw: method("withdraw", withdraw),
       retry: method("retry", (ref: string) => Effect.provideService(retry(ref), Workers, workers)),
       drain: (ref) => (ref === WATCHER ? work(WATCHER) : method("drain", () => Effect.flatMap(idOf(ref), work))()),
@@ -138,12 +145,15 @@ const make = ({
       usage: method("usage", usageOfWorker),
       events: (query) => method("events", events)(query).pipe(Effect.provideService(Workers, workers)),
       followEvents: (query) => Stream.provideContext(followEvents(query), Context.add(context, Workers, workers)),
-      diff: method("diff", (ref: string) =>
+      diff: method("diff", (ref: string, options?: DiffOptions) =>
         Effect.flatMap(registry.resolve(ref), (record) =>
-          worktrees.diff({
-            ...(worktreeOf(record) ?? { path: record.project_path, base: null }),
-            entered: record.entered_worktree ?? undefined,
-          }),
+          worktrees.diff(
+            {
+              ...(worktreeOf(record) ?? { path: record.project_path, base: null }),
+              entered: record.entered_worktree ?? undefined,
+            },
+            options,
+          ),
         ),
       ),
     })

@@ -1,4 +1,11 @@
-import type { Worktree, WorktreeError, WorktreePruning, WorktreeRelease, WorktreeStatus } from "@muster/contracts"
+import type {
+  DiffOptions,
+  Worktree,
+  WorktreeError,
+  WorktreePruning,
+  WorktreeRelease,
+  WorktreeStatus,
+} from "@muster/contracts"
 import { Context, type Effect } from "effect"
 
 /** A worktree and the commit that it was cut from. */
@@ -88,7 +95,7 @@ export class Worktrees extends Context.Tag("muster/Worktrees")<
      * Commits that its target, the target's upstream or the main checkout has too are left out.
      * For a worktree that has been removed, given its `repo` and `branch`: what the branch holds.
      */
-    readonly diff: (worktree: DiffTarget) => Effect.Effect<string, WorktreeError>
+    readonly diff: (worktree: DiffTarget, options?: DiffOptions) => Effect.Effect<string, WorktreeError>
     /**
      * The worktrees that muster made and all else in their folders, for the repository that holds `dir`.
      * Without `dir`: for the current directory's repository and that of each known worker.

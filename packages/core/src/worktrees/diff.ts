@@ -1,5 +1,5 @@
 import { FileSystem, Path } from "@effect/platform"
-import { WorktreeError } from "@muster/contracts"
+import { type DiffOptions, WorktreeError } from "@muster/contracts"
 import { Effect, type Scope } from "effect"
 import { FileReader } from "../system/FileReader.ts"
 import type { Environment } from "../system/Host.ts"
@@ -13,16 +13,11 @@ import { listCheckouts, requireRepository } from "./repository.ts"
 import { isCheckedOut } from "./submodules.ts"
 import type { DiffTarget } from "./Worktrees.ts"
 
-/** A patch that `git apply` reads, whatever the user's settings. */
-const PATCH = [
-  "--binary",
-  "--unified=3",
-  "--no-color",
-  "--no-ext-diff",
-  "--no-textconv",
-  "--no-relative",
-  "--submodule=short",
-]
+/** Git's usual form, whatever the user's settings. */
+const PLAIN = ["--unified=3", "--no-color", "--no-ext-diff", "--no-textconv", "--no-relative", "--submodule=short"]
+
+/** A patch that `git apply` takes. */
+const PATCH = ["--binary", ...PLAIN]
 
 /** One checkout's part of a diff: a worktree's own, or that of a repository inside it. */
 interface Part {
@@ -46,22 +41,32 @@ const runDiff = (
   return git(dir, [...NO_SHORTCUTS, ...settings, ...args], { env })
 }
 
+const ended = (text: string): string => (text === "" ? "" : `${text}\n`)
+
+const headersOf = (files: ReadonlyArray<string>): string => files.map((text) => text.split("\n", 1)).join("\n")
+
 /** Text that isn't UTF-8 would not survive as a string, so such a file goes as a binary patch. */
 const patchOf = Effect.fnUntraced(function* (part: Part) {
   const patch = yield* runDiff(part, PATCH)
-  if (!patch.includes("\uFFFD")) return patch === "" ? "" : `${patch}\n`
-  const byFile = (
-    settings: ReadonlyArray<string>,
-  ): Effect.Effect<ReadonlyArray<string>, { message: string }, GitServices> =>
-    Effect.map(runDiff(part, [...PATCH, "--no-renames"], ["-c", "core.quotePath=true", ...settings]), (text) =>
-      `${text}\n`.split(/(?<=\n)(?=diff --git )/),
-    )
+  if (!patch.includes("\uFFFD")) return ended(patch)
   const stdin = yield* runDiff(part, ["--name-only", "--no-renames", "-z"])
   // Path, attribute and value, for each file.
   const attributes = entriesOf(yield* git(part.dir, ["check-attr", "-z", "--stdin", "diff"], { env: part.env, stdin }))
   const drivers = new Set(["default", ...attributes.filter((_, at) => at % 3 === 2)])
-  const binary = yield* byFile([...drivers].flatMap((driver) => ["-c", `diff.${driver}.binary=true`]))
-  return (yield* byFile([])).map((text, at) => (text.includes("\uFFFD") ? (binary[at] ?? text) : text)).join("")
+  const asBinary = [...drivers].flatMap((driver) => ["-c", `diff.${driver}.binary=true`])
+  const bothWays = Effect.fnUntraced(function* (options: ReadonlyArray<string>) {
+    const [text = [], binary = []] = yield* Effect.forEach([[], asBinary], (settings) =>
+      Effect.map(runDiff(part, options, ["-c", "core.quotePath=true", ...settings]), (output) =>
+        ended(output).split(/(?<=\n)(?=diff --git )/),
+      ),
+    )
+    return { text, binary }
+  })
+  const first = yield* bothWays(PATCH)
+  // Git weighs line ends otherwise in a binary file, so it may pair other files as renames.
+  const { text, binary } =
+    headersOf(first.text) === headersOf(first.binary) ? first : yield* bothWays([...PATCH, "--no-renames"])
+  return text.map((file, at) => (file.includes("\uFFFD") ? (binary[at] ?? file) : file)).join("")
 })
 
 const emptyTree = (dir: string): ReturnType<typeof git> => git(dir, ["hash-object", "-t", "tree", "/dev/null"])
@@ -182,7 +187,10 @@ const sideParts = Effect.fnUntraced(function* ({ path, repo, branch, target, ent
   return parts
 })
 
-export const diffWorktree = Effect.fnUntraced(function* (worktree: DiffTarget) {
+export const diffWorktree = Effect.fnUntraced(function* (worktree: DiffTarget, { readable }: DiffOptions = {}) {
   const parts = [...(yield* ownParts(worktree)), ...(yield* sideParts(worktree))]
-  return (yield* Effect.forEach(parts, patchOf)).join("")
+  const texts = yield* Effect.forEach(parts, (part) =>
+    readable ? Effect.map(runDiff(part, PLAIN), ended) : patchOf(part),
+  )
+  return texts.join("")
 }, Effect.scoped)

@@ -60,7 +60,7 @@ export const layerWorktrees: Layer.Layer<Worktrees, never, Needs> = Layer.effect
       create: (request) => method("create", createWorktree(request)),
       restore: (...args) => method("restore", restoreWorktree(...args)),
       release: (worktree, options) => method("release", releaseWorktree(worktree, options)),
-      diff: (target) => method("diff", diffWorktree(target)),
+      diff: (target, options) => method("diff", diffWorktree(target, options)),
       disconnected: method(
         "disconnected",
         repositoriesFor(undefined).pipe(Effect.flatMap(Effect.forEach(listDisconnected)), Effect.map(Array.flatten)),

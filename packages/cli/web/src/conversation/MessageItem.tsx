@@ -53,7 +53,9 @@ const ToolCallItem = ({ call, startOpen }: { readonly call: ToolCall; readonly s
   )
   return (
     <Fold className="tool" summary={summary} startOpen={startOpen}>
-      {subagent ? <Subagent id={subagent} /> : <ToolInput input={input} />}
+      {/* A subagent's conversation repeats its input, but comes too late for a search's match to be found in it. */}
+      {(!subagent || startOpen) && <ToolInput input={input} />}
+      {subagent && <Subagent id={subagent} />}
       {result && (
         <Clipped className="result" label="Result">
           <Code text={result} />
@@ -106,7 +108,7 @@ const Body = ({ message, open }: { readonly message: Message; readonly open: boo
 
 export const MessageItem = memo(
   ({ message, isTarget = false }: { readonly message: Message; readonly isTarget?: boolean }): ReactNode => (
-    <article className="message" data-role={message.role} data-target={isTarget || undefined}>
+    <article className="message" data-id={message.id} data-role={message.role} data-target={isTarget || undefined}>
       <Unabridged value={isTarget}>
         {message.withdrawn ? (
           <Fold

@@ -7,6 +7,7 @@ import type { Excerpt } from "./excerpt.ts"
 import { MessageItem } from "./MessageItem.tsx"
 import type { Reader } from "./reader.ts"
 import { keepScroll, type ScrollKeeper } from "./scrollKeeper.ts"
+import { find, noteLeaving, type Sought } from "./sought.ts"
 
 /** Asks for more as it nears the view, so that a reader seldom sees it. Tab would never get past it. */
 const More = ({ label, onNear }: { readonly label: string; readonly onNear: () => void }): ReactNode => {
@@ -29,16 +30,16 @@ const More = ({ label, onNear }: { readonly label: string; readonly onNear: () =
 interface MessageListProps {
   readonly excerpt: Excerpt
   readonly reader: Reader
-  readonly target: string | undefined
-  readonly match: string
+  readonly sought: Sought | undefined
+  readonly isSending: boolean
   readonly children: ReactNode
 }
 
-export const MessageList = ({ excerpt, reader, target, match, children }: MessageListProps): ReactNode => {
+export const MessageList = ({ excerpt, reader, sought, isSending, children }: MessageListProps): ReactNode => {
   const { messages, earlier, cursor, skippedLines } = excerpt
   const viewport = useRef<HTMLDivElement>(null)
   const keeper = useRef<ScrollKeeper>(null)
-  const [atEnd, setAtEnd] = useState(target === undefined)
+  const [atEnd, setAtEnd] = useState(sought === undefined)
   const [atTop, setAtTop] = useState(true)
 
   useLayoutEffect(() => {
@@ -46,10 +47,10 @@ export const MessageList = ({ excerpt, reader, target, match, children }: Messag
       setAtEnd(end)
       setAtTop(top)
     }
-    keeper.current = viewport.current && keepScroll(viewport.current, match, onMove)
+    keeper.current = viewport.current && keepScroll(viewport.current, sought && find(viewport.current, sought), onMove)
     return keeper.current?.stop
   }, [reader])
-  useLayoutEffect(() => keeper.current?.restore(), [excerpt])
+  useLayoutEffect(() => keeper.current?.restore(), [excerpt, children])
   useEffect(() => reader.setAtEnd(atEnd), [reader, atEnd])
 
   const jumpToEnd = (): void => {
@@ -65,6 +66,7 @@ export const MessageList = ({ excerpt, reader, target, match, children }: Messag
     viewport.current?.focus({ preventScroll: true })
     jump()
   }
+  useEffect(() => void (isSending && jumpToEnd()), [isSending])
   useKeys({ g: jumpToStart, G: jumpToEnd })
   return (
     <div className="transcript">
@@ -75,6 +77,7 @@ export const MessageList = ({ excerpt, reader, target, match, children }: Messag
         role="log"
         aria-label="Conversation"
         tabIndex={0}
+        onClickCapture={({ currentTarget, target }) => noteLeaving(currentTarget, target)}
       >
         <div className="column">
           {earlier > 0 && (
@@ -85,7 +88,7 @@ export const MessageList = ({ excerpt, reader, target, match, children }: Messag
           )}
           {messages.length === 0 && <p className="notice">Nothing has been said yet.</p>}
           {messages.map((message) => (
-            <MessageItem key={message.id} message={message} isTarget={message.id === target} />
+            <MessageItem key={message.id} message={message} isTarget={message.id === sought?.message} />
           ))}
           {cursor === null ? (
             <More key={`after ${messages.at(-1)?.id}`} label="Later messages" onNear={reader.showLater} />

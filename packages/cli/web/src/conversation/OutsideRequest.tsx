@@ -5,7 +5,7 @@ import { StateIcon } from "../ui/StateIcon.tsx"
 import { Code } from "./Code.tsx"
 
 interface OutsideRequestProps {
-  readonly session: Session
+  readonly session: Pick<Session, "agent" | "cwd">
   readonly pane: Adoptable | undefined
 }
 

@@ -50,7 +50,7 @@ export const SessionView = ({ fleet, id, message, match }: SessionViewProps): Re
           <span className="clip">{shortPath(session.cwd ?? "", fleet.home)}</span>
         </div>
       )}
-      <Transcript key={message} id={id} target={message} match={match} />
+      <Transcript key={message} id={id} at={message === undefined ? undefined : { message, match }} />
       {session?.state === "waiting" && !worker && <OutsideRequest session={session} pane={pane} />}
     </Page>
   )

@@ -20,7 +20,7 @@ interface ToolInputProps {
 export const ToolInput = ({ input, replaced = [] }: ToolInputProps): ReactNode => {
   const fields = Predicate.isRecord(input) ? input : {}
   const edits = editsOf(input)
-  const changes = edits.changes.map((change) => againstNow(change, replaced))
+  const changes = edits.changes.flatMap((change) => againstNow(change, replaced))
   const commandKey = TEXT_KEYS.find((key) => key in fields) ?? ""
   const command = fields[commandKey]
   if (changes.length === 0 && !Predicate.isString(command)) {

@@ -21,11 +21,13 @@ test("a patch is split by file", () => {
 
 test("a file that is written whole, emptied or deleted shows what it loses", () => {
   const against = (input: unknown, text: string | null) =>
-    inBrief(changesOf(input).map((change) => againstNow(change, [{ path: "a", text }])))
+    inBrief(changesOf(input).flatMap((change) => againstNow(change, [{ path: "a", text }])))
   expect(against({ file_path: "a", content: "one\nnew" }, "one\nold\n")).toEqual([["a", " one", "-old", "+new"]])
   expect(against({ file_path: "a", content: "" }, "old\n")).toEqual([["a", "-old"]])
   expect(against("*** Begin Patch\n*** Delete File: a\n*** End Patch", "old\n")).toEqual([["a", "-old"]])
   expect(against({ file_path: "a", content: "new" }, null)).toEqual([["a", expect.stringMatching(/replaces/), "+new"]])
+  const [lost, moved] = against("*** Begin Patch\n*** Update File: b\n*** Move to: a\n@@\n+new\n*** End Patch", "old\n")
+  expect([lost, moved?.[0]]).toEqual([["a", "b is moved over this file.", "-old"], "b"])
 })
 
 test("the edits of OpenCode, of Codex's server and of an ACP agent are diffs too", () => {

@@ -10,6 +10,7 @@ export interface ChangeLine {
 export interface FileChange {
   readonly path: string
   readonly lines: ReadonlyArray<ChangeLine>
+  readonly movesTo?: string
 }
 
 /** Past this many differing lines an edit is shown as all out and all in, which takes no time to work out. */
@@ -30,17 +31,18 @@ const replacement = (before: string, after: string): Array<ChangeLine> =>
 
 const KINDS: Readonly<Record<string, ChangeLine["kind"]>> = { "+": "added", "-": "removed", " ": "same" }
 const PATCH_FILE = /^\*\*\* (?:Add|Update|Delete) File: (.*)$/
-const WORTH_SAYING = /^(@@|\*\*\* Move to)/
+const PATCH_MOVE = /^\*\*\* Move to: (.*)$/
 
 /** Reads a patch as `apply_patch` takes it. */
 const parsePatch = (patch: string): ReadonlyArray<FileChange> => {
-  const files: Array<{ path: string; lines: Array<ChangeLine> }> = []
+  const files: Array<{ path: string; lines: Array<ChangeLine>; movesTo?: string }> = []
   for (const line of patch.split("\n")) {
-    const path = PATCH_FILE.exec(line)?.[1]
+    const [path, movesTo] = [PATCH_FILE, PATCH_MOVE].map((header) => header.exec(line.trimEnd())?.[1])
     if (path !== undefined) files.push({ path, lines: [] })
-    const kind = KINDS[line.charAt(0)]
-    if (kind !== undefined) files.at(-1)?.lines.push({ kind, text: line.slice(1) })
-    else if (WORTH_SAYING.test(line)) files.at(-1)?.lines.push({ kind: "gap", text: line })
+    const [file, kind] = [files.at(-1), KINDS[line.charAt(0)]]
+    if (file && movesTo !== undefined) file.movesTo = movesTo
+    if (kind !== undefined) file?.lines.push({ kind, text: line.slice(1) })
+    else if (line.startsWith("@@") || movesTo !== undefined) file?.lines.push({ kind: "gap", text: line })
   }
   return files
 }
@@ -82,7 +84,8 @@ const listedChange = ({ path, kind, diff }: Fields): FileChange | undefined => {
     const kind = KINDS[line.text.charAt(0)]
     return kind === undefined ? line : { kind, text: line.text.slice(1) }
   })
-  return { path, lines: [...linesOf("gap", Predicate.isString(moved) ? `Move to: ${moved}` : ""), ...lines] }
+  if (!Predicate.isString(moved)) return { path, lines }
+  return { path, lines: [{ kind: "gap", text: `Move to: ${moved}` }, ...lines], movesTo: moved }
 }
 
 const acpChange = ({ type, path, oldText, newText }: Fields): FileChange | undefined =>
@@ -115,11 +118,19 @@ export const changesOf = (input: unknown): ReadonlyArray<FileChange> => editsOf(
 
 const UNREAD: ChangeLine = { kind: "gap", text: "This replaces whatever the file holds, which can't be shown here." }
 
-/** A change that gives a whole file, against what that file holds now. */
-export const againstNow = (change: FileChange, replaced: ReadonlyArray<ReplacedFile>): FileChange => {
-  const now = replaced.find(({ path }) => path === change.path)
-  if (now === undefined) return change
-  if (now.text === null) return { ...change, lines: [UNREAD, ...change.lines] }
+/** A change that gives a whole file, against what that file holds now. A move comes after the file that it destroys. */
+export const againstNow = (change: FileChange, replaced: ReadonlyArray<ReplacedFile>): ReadonlyArray<FileChange> => {
+  if (change.movesTo === change.path) return [change]
+  const now = replaced.find(({ path }) => path === (change.movesTo ?? change.path))
+  if (now === undefined) return [change]
+  if (change.movesTo !== undefined) {
+    const lost = now.text === null ? [UNREAD] : linesOf("removed", now.text)
+    return [
+      { path: now.path, lines: [{ kind: "gap", text: `${change.path} is moved over this file.` }, ...lost] },
+      change,
+    ]
+  }
+  if (now.text === null) return [{ ...change, lines: [UNREAD, ...change.lines] }]
   const after = change.lines.map(({ kind, text }) => (kind === "added" ? `${text}\n` : "")).join("")
-  return { ...change, lines: replacement(now.text, after) }
+  return [{ ...change, lines: replacement(now.text, after) }]
 }

@@ -22,36 +22,48 @@ const bestPlace = (text: string, words: ReadonlyArray<string>): { start: number;
   return scored.sort((a, b) => b.score - a.score)[0]
 }
 
-const rangeOf = (message: Element, words: ReadonlyArray<string>): Range | undefined => {
+const BLOCKS = "p, pre, li, td, th, h1, h2, h3, h4, h5, h6, header, div"
+
+/** An element's text as it reads: highlighting and emphasis split a word into nodes, and only a block ends one. */
+const readText = (message: Element): { text: string; starts: ReadonlyArray<readonly [Node, number]> } => {
   const walker = document.createTreeWalker(message, NodeFilter.SHOW_TEXT)
-  const nodes: Array<Node> = []
-  // A summary repeats the start of what is below it, and cuts that off.
-  while (walker.nextNode()) if (!walker.currentNode.parentElement?.closest("summary")) nodes.push(walker.currentNode)
-  const place = bestPlace(nodes.map(({ textContent }) => textContent).join(" "), words)
-  if (place === undefined) return undefined
-  let offset = 0
-  for (const node of nodes) {
-    const length = node.textContent?.length ?? 0
-    if (place.end <= offset + length) {
-      const range = new Range()
-      range.setStart(node, place.start - offset)
-      range.setEnd(node, place.end - offset)
-      return range
-    }
-    offset += length + 1
+  const starts: Array<readonly [Node, number]> = []
+  let text = ""
+  let block: Element | null | undefined
+  while (walker.nextNode()) {
+    const { parentElement, textContent } = walker.currentNode
+    // A summary repeats the start of what is below it, and cuts that off.
+    if (parentElement?.closest("summary, .prompt > header")) continue
+    if (block !== parentElement?.closest(BLOCKS)) text += "\n"
+    block = parentElement?.closest(BLOCKS)
+    starts.push([walker.currentNode, text.length])
+    text += textContent
   }
-  return undefined
+  return { text, starts }
 }
 
-/** Marks the words in a message, scrolls the boxes inside it to them, and gives how far below its top they are. */
-export const revealMatch = (message: Element, match: string): number => {
-  const range = rangeOf(message, match.split(/\s+/).filter(Boolean))
-  if (range === undefined) return 0
+const rangeOf = (message: Element, match: string): Range | undefined => {
+  const { text, starts } = readText(message)
+  // Markdown swallows some punctuation, and JSON adds some.
+  const place = bestPlace(text, match.match(/\S+/g) ?? []) ?? bestPlace(text, match.match(/[\p{L}\p{N}]+/gu) ?? [])
+  const first = place && starts.findLast(([, at]) => at <= place.start)
+  const last = place && starts.findLast(([, at]) => at < place.end)
+  if (!place || !first || !last) return undefined
+  const range = new Range()
+  range.setStart(first[0], place.start - first[1])
+  range.setEnd(last[0], place.end - last[1])
+  return range
+}
+
+/** Marks the words in a message, and scrolls the boxes inside it to them. Gives where they are, if they are there. */
+export const revealMatch = (message: Element, match: string): Range | undefined => {
+  const range = rangeOf(message, match)
+  if (range === undefined) return undefined
   CSS.highlights.set("match", new Highlight(range))
   for (let box = range.startContainer.parentElement; box && box !== message; box = box.parentElement) {
     const [words, frame] = [range.getBoundingClientRect(), box.getBoundingClientRect()]
     box.scrollTop += words.top - frame.top - frame.height / 3
     if (words.right > frame.right) box.scrollLeft += words.left - frame.left - frame.width / 3
   }
-  return range.getBoundingClientRect().top - message.getBoundingClientRect().top
+  return range
 }

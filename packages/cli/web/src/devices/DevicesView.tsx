@@ -1,6 +1,6 @@
 import type { Device, Invitation } from "@muster/contracts"
 import { QrCode, Smartphone } from "lucide-react"
-import { type ReactNode, useEffect, useState } from "react"
+import { type ReactNode, useState } from "react"
 import { encode } from "uqr"
 import { api } from "../api/client.ts"
 import { useAction } from "../api/useAction.ts"
@@ -53,21 +53,12 @@ const DeviceRow = ({ device, onChange }: { readonly device: Device; readonly onC
 }
 
 export const DevicesView = (): ReactNode => {
-  const query = useQuery("devices", () => api.devices.list(), { every: "2 seconds" })
   const { pending, run } = useAction(toast)
   const [invitation, setInvitation] = useState<Invitation>()
-  const [askedAt, setAskedAt] = useState("")
-  const newest = query.value?.devices.at(-1)?.pairedAt ?? ""
-  useEffect(() => {
-    const timer = invitation && setTimeout(setInvitation, Date.parse(invitation.expiresAt) - Date.now(), undefined)
-    return () => clearTimeout(timer)
-  }, [invitation])
-  const invite = (): void => {
-    setAskedAt(newest)
-    run(api.devices.invite(), setInvitation)
-  }
-  // A device that has been paired since has used it up.
-  const shown = newest > askedAt ? undefined : invitation
+  const query = useQuery("devices", () => api.devices.list(), { every: "2 seconds", version: invitation })
+  const invite = (): void => run(api.devices.invite(), setInvitation)
+  // Only the server knows whether it was used, has lapsed, or gave way to a newer one.
+  const shown = invitation?.expiresAt === query.value?.invitedUntil ? invitation : undefined
   const publicUrl = query.value?.publicUrl
   return (
     <Page

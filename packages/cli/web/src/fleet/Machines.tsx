@@ -3,7 +3,7 @@ import { Server, ServerOff } from "lucide-react"
 import type { ReactNode } from "react"
 import { api } from "../api/client.ts"
 import { useQuery } from "../api/useQuery.ts"
-import { Choice } from "../ui/fields.tsx"
+import { Choice, type ChoiceProps } from "../ui/fields.tsx"
 import { Sentence } from "../ui/Sentence.tsx"
 
 const useMachines = (): ReadonlyArray<Machine> =>
@@ -29,9 +29,9 @@ export const Machines = (): ReactNode => {
 }
 
 /** Where a new worker is to run. Nothing if there is no choice. */
-export const MachineField = ({ onChange }: { readonly onChange: (name: string | undefined) => void }): ReactNode => {
+export const MachineField = (props: Pick<ChoiceProps<string>, "value" | "onChange">): ReactNode => {
   const machines = useMachines()
   if (machines.length === 0) return null
   const others = machines.map(({ name, reachable }) => [reachable ? name : `${name} (unreachable)`, name] as const)
-  return <Choice label="Machine" options={[["This one"], ...others]} onChange={onChange} />
+  return <Choice label="Machine" options={[["This one"], ...others]} {...props} />
 }

@@ -43,6 +43,7 @@ export const PaneRow = ({ pane }: { readonly pane: Adoptable }): ReactNode => (
     look={lookOfPane(pane)}
     name={`Pane ${pane.terminalId}`}
     agent={pane.agent}
+    to={paths.pane(pane.terminalId)}
     words={[pane.waitingFor?.summary, pane.obstacle].filter(Boolean).join(" ")}
     marks={outside}
   >

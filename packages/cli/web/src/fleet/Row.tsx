@@ -9,7 +9,7 @@ interface RowProps {
   readonly look: Look
   readonly name: string
   readonly agent: AgentName
-  readonly to?: string
+  readonly to: string
   readonly words: string | null
   readonly marks?: ReactNode
   /** Why muster believes the state: a word, and the whole reason. */
@@ -38,13 +38,10 @@ export const Row = ({
   <div className="row agent-row" data-look={look}>
     <div className="who" data-nested={depth > 0} style={{ paddingLeft: depth * INDENT_PX }}>
       <StateIcon look={look} />
-      {to === undefined ? (
-        <span className="clip">{name}</span>
-      ) : (
-        <Link to={to} className="row-link clip" title={name}>
-          {name}
-        </Link>
-      )}
+
+      <Link to={to} className="row-link clip" title={name}>
+        {name}
+      </Link>
       <Agent name={agent} />
     </div>
     <div className="words">

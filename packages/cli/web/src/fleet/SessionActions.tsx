@@ -1,4 +1,4 @@
-import type { Adoptable, Session } from "@muster/contracts"
+import type { Adoptable, Session, SessionActivity, Worker } from "@muster/contracts"
 import { EyeOff, Play, UserPlus } from "lucide-react"
 import { type ReactNode, useState } from "react"
 import { api } from "../api/client.ts"
@@ -32,10 +32,17 @@ const ResumeDialog = ({ session }: { readonly session: Session }): ReactNode => 
   )
 }
 
-/** Brings back the closed worker whose session it is, with its name and worktree, or else makes a new one. */
-export const Resume = ({ session, inRow }: { readonly session: Session; readonly inRow?: boolean }): ReactNode => {
+interface ResumeProps {
+  readonly session: Session & Partial<Pick<SessionActivity, "workerId">>
+  readonly inRow?: boolean
+}
+
+/** Brings back the closed worker whose session it is or was, with its name and worktree, or else makes a new one. */
+export const Resume = ({ session, inRow }: ResumeProps): ReactNode => {
+  const hadIt = ({ id, sessionId, state }: Worker): boolean =>
+    sessionId === session.id || (id === session.workerId && state === "closed")
   const former = useStore(fleet)
-    ?.workers.filter(({ sessionId, mode, machine }) => sessionId === session.id && mode !== "foreground" && !machine)
+    ?.workers.filter((worker) => hadIt(worker) && worker.mode !== "foreground" && !worker.machine)
     .toSorted((a, b) => a.stateSince.localeCompare(b.stateSince))
     .at(-1)
   const choose = (): void => overlay.set(<ResumeDialog session={session} />)
@@ -47,10 +54,15 @@ export const Resume = ({ session, inRow }: { readonly session: Session; readonly
         : { option: "dir", label: "Choose another folder", run: choose },
     ),
   )
-  const resume = (): void =>
-    former
-      ? run(api.workers.resume({ path: { id: former.id } }), whenItComes())
-      : run(api.workers.spawn({ payload: { resume: session.id } }), whenItComes())
+  const resume = (): void => {
+    const show = whenItComes()
+    if (former === undefined) return run(api.workers.spawn({ payload: { resume: session.id } }), show)
+    run(api.workers.resume({ path: { id: former.id } }), (resumed) => {
+      show(resumed)
+      if (former.sessionId !== session.id)
+        toast(`${former.name} goes on in its latest session, which began after that one.`)
+    })
+  }
   if (session.state !== null || session.subagent) return null
   const label = former ? `Resume ${former.name}` : "Resume as a worker"
   return <Button label={label} icon={Play} pending={pending} onClick={resume} {...actionLook(inRow)} />

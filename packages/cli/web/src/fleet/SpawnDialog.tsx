@@ -1,5 +1,5 @@
 import type { SpawnRequest } from "@muster/contracts"
-import { Hash } from "effect"
+import { Effect, Hash } from "effect"
 import { type ReactNode, useState } from "react"
 import { api } from "../api/client.ts"
 import { useAction } from "../api/useAction.ts"
@@ -10,9 +10,16 @@ import { Check, Field, Prose } from "../ui/fields.tsx"
 import { AgentField, FolderField, MODES, useAgents } from "./choices.tsx"
 import { MachineField } from "./Machines.tsx"
 
+/** What was entered and has started no worker. It outlasts the dialog. */
+let unsent: SpawnRequest = {}
+
+/** Trust and a machine were chosen for their folder. */
+const openedIn = (dir: string | undefined): SpawnRequest =>
+  dir === undefined || dir === unsent.dir ? unsent : { ...unsent, dir, machine: undefined, trust: undefined }
+
 /** What is left empty is left to the user's settings. */
 const SpawnDialog = ({ dir }: { readonly dir: string | undefined }): ReactNode => {
-  const [request, setRequest] = useState<SpawnRequest>({ dir })
+  const [request, setRequest] = useState(() => openedIn(dir))
   const [opening] = useState(() => crypto.randomUUID())
   const action = useAction()
   const agents = useAgents()
@@ -23,13 +30,22 @@ const SpawnDialog = ({ dir }: { readonly dir: string | undefined }): ReactNode =
   const headless = modes.length === 1 ? modes[0] === "headless" : !!request.headless
   const canAsk = headless && can("ask")
   const ask = canAsk && (request.ask ?? modes.length === 1)
-  const change = (part: SpawnRequest): void => setRequest({ ...request, ...part })
+  const change = (part: SpawnRequest): void => {
+    unsent = { ...request, ...part }
+    setRequest(unsent)
+  }
   const start = (part: SpawnRequest): void => {
     change(part)
     const payload = { ...request, headless: headless || undefined, ask: ask || undefined, ...part }
     // The same request again, after a lost answer, gives the first one's worker.
     const key = `${opening} ${Hash.string(JSON.stringify(payload))}`
-    action.run(api.workers.spawn({ payload: { ...payload, key } }), started)
+    const sent = unsent
+    unsent = {}
+    const keep = Effect.sync(() => (unsent = unsent.prompt === undefined ? sent : unsent))
+    action.run(
+      Effect.tapError(api.workers.spawn({ payload: { ...payload, key } }), () => keep),
+      started,
+    )
   }
 
   return (
@@ -46,15 +62,26 @@ const SpawnDialog = ({ dir }: { readonly dir: string | undefined }): ReactNode =
     >
       <Prose
         label="Task"
+        defaultValue={request.prompt}
         placeholder="What should it do? Leave this empty to start it idle."
         onChange={(typed) => change({ prompt: typed?.trim() ? typed : undefined })}
       />
-      <MachineField onChange={(machine) => change({ machine })} />
-      <FolderField label="Folder" machine={request.machine} defaultValue={dir} onChange={(dir) => change({ dir })} />
+      <MachineField value={request.machine} onChange={(machine) => change({ machine })} />
+      <FolderField
+        label="Folder"
+        machine={request.machine}
+        defaultValue={request.dir}
+        onChange={(dir) => change({ dir })}
+      />
       <div className="field-row">
-        <AgentField agents={agents} onChange={(agent) => change({ agent })} />
-        <Field label="Name" placeholder="Automatic" onChange={(name) => change({ name })} />
-        <Field label="Model" placeholder="Default" onChange={(model) => change({ model })} />
+        <AgentField agents={agents} value={request.agent} onChange={(agent) => change({ agent })} />
+        <Field label="Name" defaultValue={request.name} placeholder="Automatic" onChange={(name) => change({ name })} />
+        <Field
+          label="Model"
+          defaultValue={request.model}
+          placeholder="Default"
+          onChange={(model) => change({ model })}
+        />
       </div>
       <div className="checks">
         <Check

@@ -1,4 +1,5 @@
 import { type FleetWorker, fullName } from "@muster/contracts"
+import { Array } from "effect"
 import type { ReactNode } from "react"
 import { clockTime } from "../lib/format.ts"
 import { paths } from "../lib/router.ts"
@@ -19,7 +20,13 @@ export const WorkerMarks = ({ worker }: { readonly worker: FleetWorker }): React
         {worker.limit.resetsAt ? `limited until ${clockTime(worker.limit.resetsAt)}` : "limited"}
       </span>
     )}
-    {worker.queued.length > 0 && <span className="chip">{worker.queued.length} queued</span>}
+    {Object.entries(Array.groupBy(worker.queued, ({ steered }) => (steered ? "steered" : "queued"))).map(
+      ([kind, { length }]) => (
+        <span key={kind} className="chip">
+          {length} {kind}
+        </span>
+      ),
+    )}
     {worker.worktree && <Branch name={worker.worktree.branch} />}
   </>
 )

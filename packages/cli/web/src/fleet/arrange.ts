@@ -9,7 +9,7 @@ export const lookOfSession = ({ state }: Session): Look => state ?? "ended"
 export const lookOfPane = ({ waitingFor }: Adoptable): Look => (waitingFor ? "waiting" : "unknown")
 
 /** Those that have no conversation to show. */
-const barePanes = ({ panes, sessions }: Fleet): ReadonlyArray<Adoptable> =>
+export const barePanes = ({ panes, sessions }: Fleet): ReadonlyArray<Adoptable> =>
   panes.filter((pane) => !sessions.some(({ id }) => id === pane.sessionId))
 
 export const countWaiting = (fleet: Fleet): number =>

@@ -3,7 +3,7 @@ import type { ComponentProps, ReactNode } from "react"
 import { api } from "../api/client.ts"
 import { useQuery } from "../api/useQuery.ts"
 import { fleet } from "../live/state.ts"
-import { Choice, Field, type FieldProps } from "../ui/fields.tsx"
+import { Choice, type ChoiceProps, Field } from "../ui/fields.tsx"
 
 export const MODES = ["terminal", "headless"]
 
@@ -15,12 +15,12 @@ export const useAgents = (): ReadonlyArray<AgentSummary> =>
 
 export const AgentField = ({
   agents,
-  onChange,
-}: Pick<FieldProps, "onChange"> & { readonly agents: ReadonlyArray<AgentSummary> }): ReactNode => (
+  ...props
+}: Pick<ChoiceProps<string>, "value" | "onChange"> & { readonly agents: ReadonlyArray<AgentSummary> }): ReactNode => (
   <Choice
     label="Agent"
     options={[["Default"], ...agents.map(({ label, name }) => [label, name] as const)]}
-    onChange={onChange}
+    {...props}
   />
 )
 

@@ -39,7 +39,7 @@ interface Cost {
 }
 
 /** As the command line says it: a plus after a sum that lacks some model. Empty if nothing was spent. */
-export const costOf = ({ costUsd, unpriced = [] }: Cost, format = dollars): string => {
+export const costOf = ({ costUsd, unpriced = [] }: Cost): string => {
   if (typeof costUsd !== "number") return unpriced.length > 0 ? "no price" : ""
-  return format(costUsd) + (unpriced.length > 0 ? "+" : "")
+  return dollars(costUsd) + (unpriced.length > 0 ? "+" : "")
 }

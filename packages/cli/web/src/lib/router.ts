@@ -40,6 +40,7 @@ export const paths = {
   worker: (id: string, tab?: string): string => `/workers/${encodeURIComponent(id)}${tab ? `/${tab}` : ""}`,
   session: (id: string, message?: string, match?: string): string =>
     withQuery(`/sessions/${encodeURIComponent(id)}`, { message, match }),
+  pane: (terminalId: string): string => `/panes/${encodeURIComponent(terminalId)}`,
   projects: (path?: string): string => withQuery("/projects", { path }),
   search: (q?: string): string => withQuery("/search", { q }),
   usage: (by?: string, days?: string): string => withQuery("/usage", { by, days }),

@@ -12,13 +12,14 @@ interface ProjectRowProps {
   readonly home: string
   /** Absent if no session has run there. */
   readonly found: ProjectCandidate | undefined
+  readonly isMissing?: boolean
   readonly ticked?: boolean
   readonly onTick?: (ticked: boolean) => void
   /** Its actions. */
   readonly children?: ReactNode
 }
 
-export const ProjectRow = ({ path, home, found, ticked, onTick, children }: ProjectRowProps): ReactNode => (
+export const ProjectRow = ({ path, home, found, isMissing, ticked, onTick, children }: ProjectRowProps): ReactNode => (
   <div className="row agent-row">
     <div className="who">
       {onTick ? (
@@ -37,6 +38,7 @@ export const ProjectRow = ({ path, home, found, ticked, onTick, children }: Proj
     </div>
     <div className="words">
       <span className="clip">{shortPath(path, home)}</span>
+      {isMissing && <span className="chip alarm">folder missing</span>}
       {found?.sources.map((agent) => (
         <Agent key={agent} name={agent} />
       ))}

@@ -1,4 +1,4 @@
-import type { Fleet, Session } from "@muster/contracts"
+import type { Fleet, SessionActivity } from "@muster/contracts"
 import { MessageSquare, Plus } from "lucide-react"
 import { type ReactNode, useState } from "react"
 import { api } from "../api/client.ts"
@@ -20,7 +20,7 @@ import { StateIcon } from "../ui/StateIcon.tsx"
 
 const PAGE = 100
 
-const SessionRow = ({ session, fleet }: { readonly session: Session; readonly fleet: Fleet }): ReactNode => {
+const SessionRow = ({ session, fleet }: { readonly session: SessionActivity; readonly fleet: Fleet }): ReactNode => {
   const worker = fleet.workers.find(({ sessionId, state }) => sessionId === session.id && state !== "closed")
   return (
     <div className="row session-row">

@@ -16,11 +16,12 @@ import { ProjectRow } from "./ProjectRow.tsx"
 interface ListsProps {
   readonly candidates: ReadonlyArray<ProjectCandidate>
   readonly imported: ReadonlyArray<string>
+  readonly missing: ReadonlyArray<string>
   readonly home: string
   readonly onChange: () => void
 }
 
-const Lists = ({ candidates, imported, home, onChange }: ListsProps): ReactNode => {
+const Lists = ({ candidates, imported, missing, home, onChange }: ListsProps): ReactNode => {
   const [ticks, setTicks] = useState<ReadonlyArray<string>>([])
   const { pending, run } = useAction(toast)
   const found = candidates.filter(({ alreadyImported }) => !alreadyImported)
@@ -43,7 +44,13 @@ const Lists = ({ candidates, imported, home, onChange }: ListsProps): ReactNode 
             <span className="muted">{imported.length}</span>
           </header>
           {imported.map((path) => (
-            <ProjectRow key={path} path={path} home={home} found={candidates.find((one) => one.path === path)}>
+            <ProjectRow
+              key={path}
+              path={path}
+              home={home}
+              found={candidates.find((one) => one.path === path)}
+              isMissing={missing.includes(path)}
+            >
               <Button
                 label="Remove from projects"
                 icon={X}
@@ -98,8 +105,8 @@ export const ProjectsView = ({ home }: { readonly home: string }): ReactNode => 
       aside={query.value?.[0].truncated && <span className="muted">From the newest sessions only</span>}
     >
       <Loaded query={query} label="Scanning for projects…">
-        {([{ candidates }, { projects }]) => (
-          <Lists candidates={candidates} imported={projects} home={home} onChange={query.reload} />
+        {([{ candidates, missing = [] }, { projects }]) => (
+          <Lists candidates={candidates} imported={projects} missing={missing} home={home} onChange={query.reload} />
         )}
       </Loaded>
     </Page>

@@ -24,12 +24,12 @@ const NONE: ReadonlyArray<string> = []
 /** A worker's changes, comments on them, and the ways to its target. */
 export const ReviewTab = ({ worker }: { readonly worker: Worker }): ReactNode => {
   const { id, state, worktree } = worker
-  const { run, hide, pullRequest, error, isBusy, start, fix } = useMerging(id)
+  const { run, hide, pullRequest, error, isBusy, start, again } = useMerging(id)
   const pace = {
     version: `${state} ${worker.stateSince} ${isBusy}`,
     every: state === "busy" ? "3 seconds" : "30 seconds",
   } as const
-  const query = useQuery(id, () => api.workers.diff({ path: { id } }), pace)
+  const query = useQuery(id, () => api.workers.readableDiff({ path: { id } }), pace)
   const compared = useQuery(id, () => api.merging.changes(), { ...pace, every: "15 seconds" })
   const changes = compared.value?.changes[id]
   const diff = query.value?.diff ?? ""
@@ -68,7 +68,7 @@ export const ReviewTab = ({ worker }: { readonly worker: Worker }): ReactNode =>
       )}
       {run && (
         <RunPanel run={run}>
-          {fix && <Button label="Have the agent fix it" onClick={fix} />}
+          {again && <Button label={again.label} onClick={again.run} />}
           {!isBusy && !isDone && <Button label="Hide" icon={X} iconOnly tone="quiet" onClick={hide} />}
         </RunPanel>
       )}

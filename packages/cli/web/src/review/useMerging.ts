@@ -3,6 +3,7 @@ import { useEffect, useState } from "react"
 import { api } from "../api/client.ts"
 import { useAction } from "../api/useAction.ts"
 import { useQuery } from "../api/useQuery.ts"
+import type { Remedy } from "../live/toasts.ts"
 import type { Choices, Way } from "./MergeDialog.tsx"
 import { isUnderWay } from "./RunPanel.tsx"
 
@@ -15,13 +16,12 @@ export interface MergingState {
   readonly error: Notice | undefined
   readonly isBusy: boolean
   readonly start: (way: Way, choices: Choices) => void
-  /** Starts the last merge or sync again, and hands what fails to the agent. */
-  readonly fix: (() => void) | undefined
+  /** Starts the last merge or sync again, if it went wrong. What failed in it goes to the agent. */
+  readonly again: Remedy | undefined
 }
 
 export const useMerging = (id: string): MergingState => {
   const { pending, error, run: act } = useAction()
-  const [last, setLast] = useState<{ way: Way; choices: Choices }>()
   const [pullRequest, setPullRequest] = useState<PullRequest>()
   const [goesOn, setGoesOn] = useState(false)
   const [wasSeen, setSeen] = useState(false)
@@ -37,13 +37,16 @@ export const useMerging = (id: string): MergingState => {
   }, [run])
 
   const start = (way: Way, payload: Choices): void => {
-    setLast({ way, choices: payload })
     setSeen(false)
     setHidden("")
     if (way === "pullRequest") act(api.merging.pullRequest({ path: { id }, payload }), setPullRequest)
     else act(api.merging[way]({ path: { id }, payload }))
   }
-  const canBeFixed = !isBusy && (run?.result?.status === "conflict" || run?.result?.status === "check-failed")
+  const remedyFor = ({ action, request, result, error }: MergeRun): Remedy | undefined => {
+    if (error !== null) return { label: "Try again", run: () => start(action, request) }
+    if (result?.status !== "conflict" && result?.status !== "check-failed") return undefined
+    return { label: "Have the agent fix it", run: () => start(action, { ...request, fix: true }) }
+  }
   return {
     run: run && JSON.stringify(run) !== hidden ? run : undefined,
     hide: () => setHidden(JSON.stringify(run)),
@@ -52,6 +55,6 @@ export const useMerging = (id: string): MergingState => {
     error: error?.message === run?.error || wasSeen ? undefined : error,
     isBusy,
     start,
-    fix: canBeFixed && last?.way === run.action ? () => start(last.way, { ...last.choices, fix: true }) : undefined,
+    again: run && !isBusy ? remedyFor(run) : undefined,
   }
 }

@@ -21,7 +21,7 @@ const Results = ({ words }: { readonly words: string }): ReactNode => {
   return (
     <Loaded query={query} label="Searching… The first search reads all of your history, which can take a minute.">
       {({ hits }) => (
-        <LongList limit={limit}>
+        <LongList key={words} limit={limit}>
           {hits.length === 0 && (
             <Empty icon={SearchX} title="Nothing found" hint="Every word has to be in one message. Try fewer." />
           )}

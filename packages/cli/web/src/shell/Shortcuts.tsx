@@ -1,4 +1,5 @@
 import { Fragment } from "react"
+import { barePanes } from "../fleet/arrange.ts"
 import { showSpawn } from "../fleet/SpawnDialog.tsx"
 import { navigate, paths } from "../lib/router.ts"
 import { useKeys } from "../lib/useKeys.ts"
@@ -49,10 +50,13 @@ const moveFocus = (step: number): void => {
 }
 
 const openNextWaiting = (): void => {
-  const { workers = [], sessions = [] } = fleet.get() ?? {}
+  const current = fleet.get()
+  if (current === undefined) return
+  const { workers, sessions } = current
   const addresses = [
     ...workers.flatMap(({ id, state }) => (state === "waiting" ? paths.worker(id) : [])),
     ...sessions.flatMap(({ id, state }) => (state === "waiting" ? paths.session(id) : [])),
+    ...barePanes(current).flatMap(({ terminalId, waitingFor }) => (waitingFor ? paths.pane(terminalId) : [])),
   ]
   const next = addresses[(addresses.indexOf(location.pathname) + 1) % addresses.length]
   if (next !== undefined) navigate(next)

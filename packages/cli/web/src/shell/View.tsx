@@ -5,6 +5,7 @@ import { BacklogView } from "../backlog/BacklogView.tsx"
 import { SessionView } from "../conversation/SessionView.tsx"
 import { DevicesView } from "../devices/DevicesView.tsx"
 import { FleetView } from "../fleet/FleetView.tsx"
+import { PaneView } from "../fleet/PaneView.tsx"
 import { useRoute } from "../lib/router.ts"
 import { ProjectsView } from "../projects/ProjectsView.tsx"
 import { ProjectView } from "../projects/ProjectView.tsx"
@@ -23,6 +24,7 @@ export const View = ({ fleet }: { readonly fleet: Fleet }): ReactNode => {
   if (section === "backlog") return <BacklogView fleet={fleet} />
   if (section === "devices") return <DevicesView />
   if (section === "workers" && id) return <WorkerView key={id} fleet={fleet} id={id} tab={tab} />
+  if (section === "panes" && id) return <PaneView fleet={fleet} id={id} />
   if (section === "sessions" && id) {
     return (
       <SessionView

@@ -32,8 +32,8 @@ const SHAPES: Readonly<Record<Look, readonly [ReactNode, ReactNode?]>> = {
   unknown: [ring, <path d="M4.8 7h4.4" />],
 }
 
-export const StateIcon = ({ look }: { readonly look: Look }): ReactNode => (
-  <svg className="state-icon" data-look={look} viewBox="0 0 14 14" role="img" aria-label={LABELS[look]}>
+export const StateIcon = ({ look, label }: { readonly look: Look; readonly label?: string }): ReactNode => (
+  <svg className="state-icon" data-look={look} viewBox="0 0 14 14" role="img" aria-label={label ?? LABELS[look]}>
     {SHAPES[look][0]}
     {SHAPES[look][1]}
   </svg>

@@ -49,17 +49,18 @@ export const Prose = ({
   </label>
 )
 
-interface ChoiceProps<A> {
+export interface ChoiceProps<A> {
   readonly label: string
-  /** The first is chosen at the start. */
+  /** Without a `value`, the first is chosen at the start. */
   readonly options: ReadonlyArray<readonly [label: string, value?: A]>
+  readonly value?: A
   readonly onChange: (value: A | undefined) => void
 }
 
-export const Choice = <A extends string>({ label, options, onChange }: ChoiceProps<A>): ReactNode => (
+export const Choice = <A extends string>({ label, options, value: chosen, onChange }: ChoiceProps<A>): ReactNode => (
   <label className="field">
     {label}
-    <select onChange={({ target }) => onChange(options[target.selectedIndex]?.[1])}>
+    <select value={chosen} onChange={({ target }) => onChange(options[target.selectedIndex]?.[1])}>
       {options.map(([shown, value = ""]) => (
         <option key={value} value={value}>
           {shown}

@@ -11,12 +11,21 @@ export const Limits = (): ReactNode => {
     <ul className="strip" aria-label="Usage limits">
       {limits.flatMap(({ agent, seenAt, windows }) =>
         windows.map(({ name, usedPercent, resetsAt }) => (
-          <li key={`${agent} ${name}`} title={`As of ${clockTime(seenAt)}`}>
+          <li key={`${agent} ${name}`}>
             <b>
               {agent} {name}
             </b>
-            <meter aria-label="Used" max={100} high={90} value={usedPercent} />
-            {Math.round(usedPercent)}%{resetsAt && <span className="muted">resets {clockTime(resetsAt)}</span>}
+            {resetsAt !== null && Date.parse(resetsAt) < Date.now() ? (
+              <span className="muted">over since {clockTime(resetsAt)}</span>
+            ) : (
+              <>
+                <meter aria-label="Used" max={100} high={90} value={usedPercent} />
+                {Math.round(usedPercent)}%
+                <span className="muted">
+                  {resetsAt && `resets ${clockTime(resetsAt)}, `}as of {clockTime(seenAt)}
+                </span>
+              </>
+            )}
           </li>
         )),
       )}

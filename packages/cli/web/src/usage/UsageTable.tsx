@@ -1,5 +1,8 @@
 import type { UsageReport } from "@muster/contracts"
+import { Effect } from "effect"
 import { type ReactNode, useState } from "react"
+import { api } from "../api/client.ts"
+import { useQuery } from "../api/useQuery.ts"
 import { compact, costOf, plural, shortPath } from "../lib/format.ts"
 import { paths } from "../lib/router.ts"
 import { Link } from "../ui/Link.tsx"
@@ -7,10 +10,21 @@ import { KINDS } from "./days.ts"
 
 const FIRST_ROWS = 100
 
-const dollars = (amount: number): string => (amount > 0 && amount < 0.01 ? "<$0.01" : `$${amount.toFixed(2)}`)
+interface UsageTableProps {
+  readonly report: UsageReport
+  readonly home: string
+  /** The start of its period, in epoch milliseconds. */
+  readonly since: number | undefined
+}
 
-export const UsageTable = ({ report, home }: { readonly report: UsageReport; readonly home: string }): ReactNode => {
+export const UsageTable = ({ report, home, since }: UsageTableProps): ReactNode => {
   const { by, rows, totals } = report
+  const listed = useQuery(`${by} ${since}`, () =>
+    by === "session"
+      ? Effect.map(api.sessions.list({ urlParams: { since } }), ({ sessions }) => sessions)
+      : Effect.succeed([]),
+  )
+  const titles = new Map<string, string | null>(listed.value?.map(({ id, title }) => [id, title]))
   const unpriced = totals.unpriced?.join(", ")
   const [limit, setLimit] = useState(FIRST_ROWS)
   const shown = (by === "day" ? rows.toReversed() : rows).slice(0, limit)
@@ -24,7 +38,7 @@ export const UsageTable = ({ report, home }: { readonly report: UsageReport; rea
         )}
         <p>
           Cost is at list prices, whatever your subscription.
-          {unpriced && ` No price for ${unpriced}, so the true cost is higher.`}
+          {unpriced && ` No price for ${unpriced}, so the true cost is higher. The setting prices.MODEL gives one.`}
         </p>
       </caption>
       <thead>
@@ -45,7 +59,7 @@ export const UsageTable = ({ report, home }: { readonly report: UsageReport; rea
             <td>
               {by === "session" || by === "project" ? (
                 <Link to={by === "session" ? paths.session(row.key) : paths.projects(row.key)}>
-                  {shortPath(row.key, home)}
+                  {titles.get(row.key) ?? shortPath(row.key, home)}
                 </Link>
               ) : (
                 row.key
@@ -57,7 +71,7 @@ export const UsageTable = ({ report, home }: { readonly report: UsageReport; rea
               </td>
             ))}
             <td title={row.total.toLocaleString()}>{compact(row.total)}</td>
-            <td>{costOf(row, dollars)}</td>
+            <td>{costOf(row)}</td>
           </tr>
         ))}
       </tbody>

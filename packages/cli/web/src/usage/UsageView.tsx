@@ -4,7 +4,7 @@ import { ChartColumn } from "lucide-react"
 import type { ReactNode } from "react"
 import { api } from "../api/client.ts"
 import { useQuery } from "../api/useQuery.ts"
-import { compact } from "../lib/format.ts"
+import { compact, costOf } from "../lib/format.ts"
 import { paths } from "../lib/router.ts"
 import { Empty } from "../ui/Empty.tsx"
 import { Loaded } from "../ui/Loaded.tsx"
@@ -29,6 +29,10 @@ const Totals = ({ totals }: { readonly totals: TokenTotals }): ReactNode => (
         <dd title={totals[kind].toLocaleString()}>{compact(totals[kind])}</dd>
       </div>
     ))}
+    <div className="cost">
+      <dt>Cost</dt>
+      <dd>{costOf(totals)}</dd>
+    </div>
   </dl>
 )
 
@@ -74,7 +78,7 @@ export const UsageView = (props: UsageViewProps): ReactNode => {
               <UsageChart days={days} rows={rows} />
               <Tabs label="Group by" tabs={groupings} />
               <Loaded query={grouped} label="Counting…">
-                {(report) => <UsageTable key={by} report={report} home={props.home} />}
+                {(report) => <UsageTable key={by} report={report} home={props.home} since={since} />}
               </Loaded>
             </div>
           )

@@ -3,19 +3,28 @@ import { type FormEvent, type ReactNode, useState } from "react"
 import { Button } from "../ui/Button.tsx"
 import { Check } from "../ui/fields.tsx"
 
+export interface Answer {
+  readonly text: string
+  readonly as: AnswerAs
+  readonly and?: string
+}
+
 interface AnswersProps {
   readonly request: WaitingFor
-  readonly onAnswer: (text: string, as: AnswerAs) => void
+  readonly onAnswer: (answer: Answer) => void
 }
 
 /** A question's controls. An option goes by its number and typed words as words, whatever either says. */
 export const Answers = ({ request: { options = [], multiple, takesWords }, onAnswer }: AnswersProps): ReactNode => {
   const [words, setWords] = useState("")
   const [ticked, setTicked] = useState<ReadonlyArray<number>>([])
-  const choose = (...indexes: ReadonlyArray<number>): void => onAnswer(indexes.map((at) => at + 1).join(), "number")
+  const typed = words.trim() === "" ? undefined : words
+  const choose = (indexes: ReadonlyArray<number>, and?: string): void =>
+    onAnswer({ text: indexes.map((at) => at + 1).join(), as: "number", and })
   const submit = (event: FormEvent): void => {
     event.preventDefault()
-    if (takesWords) onAnswer(words, "words")
+    if (ticked.length > 0) choose(ticked, typed)
+    else if (typed !== undefined) onAnswer({ text: typed, as: "words" })
   }
   return (
     <form className="answers" onSubmit={submit}>
@@ -28,21 +37,19 @@ export const Answers = ({ request: { options = [], multiple, takesWords }, onAns
             onChange={(on) => setTicked(on ? [...ticked, at] : ticked.filter((other) => other !== at))}
           />
         ) : (
-          <Button key={at} label={option} onClick={() => choose(at)} />
+          <Button key={at} label={option} onClick={() => choose([at])} />
         ),
       )}
-      {multiple && <Button label="Choose these" disabled={ticked.length === 0} onClick={() => choose(...ticked)} />}
       {takesWords && (
-        <>
-          <input
-            aria-label="Your own answer"
-            placeholder="Or your own words"
-            required
-            value={words}
-            onChange={({ target }) => setWords(target.value)}
-          />
-          <Button type="submit" label="Answer" />
-        </>
+        <input
+          aria-label="Your own answer"
+          placeholder={multiple ? "Your own words" : "Or your own words"}
+          value={words}
+          onChange={({ target }) => setWords(target.value)}
+        />
+      )}
+      {(multiple || takesWords) && (
+        <Button type="submit" label="Answer" disabled={ticked.length === 0 && typed === undefined} />
       )}
     </form>
   )

@@ -18,7 +18,9 @@ const receiptOf = (progress: Progress, worker: Worker): string => {
   if (progress.kind !== "sent") return ""
   const { delivery, messageId } = progress.result
   if (delivery === "recorded") return "Delivered"
-  return worker.queued.some(({ id }) => id === messageId) ? "Queued: it goes when the agent is ready" : ""
+  const queued = worker.queued.find(({ id }) => id === messageId)
+  if (queued === undefined) return ""
+  return queued.steered ? "Steered: the agent takes it in at its next step" : "Queued: it goes when the agent is ready"
 }
 
 export const Composer = ({ worker }: { readonly worker: Worker }): ReactNode => {
@@ -47,7 +49,7 @@ export const Composer = ({ worker }: { readonly worker: Worker }): ReactNode => 
 
   return (
     <>
-      {progress.kind === "refused" && (
+      {progress.kind === "refused" && (!progress.needsPerson || worker.state === "waiting") && (
         <Problem
           message={`Not delivered. ${progress.needsPerson ? "It needs your answer first." : progress.message}`}
           advice={progress.needsPerson ? [] : progress.advice}

@@ -2,9 +2,11 @@ import type { Worker } from "@muster/contracts"
 import { MessageSquare } from "lucide-react"
 import type { ReactNode } from "react"
 import { Transcript } from "../conversation/Transcript.tsx"
+import { useStore } from "../lib/store.ts"
 import { Empty } from "../ui/Empty.tsx"
 import { Problem } from "../ui/Problem.tsx"
 import { Composer } from "./Composer.tsx"
+import { draftFor } from "./draft.ts"
 import { Queue } from "./Queue.tsx"
 import { RequestCard } from "./RequestCard.tsx"
 
@@ -17,10 +19,11 @@ const whyMute = ({ state, mode }: Worker): string | undefined => {
 export const ConversationTab = ({ worker }: { readonly worker: Worker }): ReactNode => {
   const { sessionId, transcriptPath, waitingFor, state, lastError } = worker
   const mute = whyMute(worker)
+  const isSending = useStore(draftFor(worker.id).progress).kind === "sending"
   return (
     <>
       {sessionId !== null && transcriptPath !== null ? (
-        <Transcript key={sessionId} id={sessionId}>
+        <Transcript key={sessionId} id={sessionId} isSending={isSending}>
           {state === "busy" && <p className="working">Working…</p>}
         </Transcript>
       ) : (

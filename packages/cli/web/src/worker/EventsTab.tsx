@@ -9,7 +9,7 @@ import { useStore } from "../lib/store.ts"
 import { lastEvents } from "../live/state.ts"
 import { Empty } from "../ui/Empty.tsx"
 import { Loaded } from "../ui/Loaded.tsx"
-import { LABELS, StateIcon } from "../ui/StateIcon.tsx"
+import { LABELS, type Look, StateIcon } from "../ui/StateIcon.tsx"
 
 const TITLES: Readonly<Record<string, string>> = {
   worker_started: "Started",
@@ -21,27 +21,55 @@ const TITLES: Readonly<Record<string, string>> = {
   worker_closed: "Closed",
 }
 
+type Heading = readonly [title: string, look: Look]
+
+/** By an update's `reason`, or by a turn's `outcome`. */
+const HEADINGS = new Map<unknown, Heading>([
+  ["approved", ["Approved", "idle"]],
+  ["denied", ["Denied", "closed"]],
+  ["answered", ["Answered", "idle"]],
+  ["delivery_failed", ["A message was not delivered", "failed"]],
+  ["resume_failed", ["Could not be resumed", "failed"]],
+  ["completed", ["Turn completed", "idle"]],
+  ["interrupted", ["Turn interrupted", "closed"]],
+  ["failed", ["Turn failed", "failed"]],
+])
+
 const isRecord = Schema.is(WorkerRecord)
+const recordOf = ({ data }: LogEvent): WorkerRecord | undefined => (isRecord(data) ? data : undefined)
 
-/** An update that leaves the state as it was is bookkeeping: a process id, a transcript's path. */
+/** An update with no reason that leaves the state as it was is bookkeeping: a process id, a transcript's path. */
 const isNews = ({ type, data }: LogEvent, before: LogEvent | undefined): boolean =>
-  type !== "worker_updated" || data.worker_state !== before?.data.worker_state
+  type !== "worker_updated" || HEADINGS.has(data.reason) || data.worker_state !== before?.data.worker_state
 
-const EventItem = ({ event: { type, ts, data } }: { readonly event: LogEvent }): ReactNode => {
-  const { outcome, reason } = data
-  const record = isRecord(data) ? data : undefined
-  const trouble = outcome === "failed" || type === "worker_stopped" ? record?.last_error : undefined
+/** An answer is logged once it has taken effect, and so perhaps after what it caused. It is shown after its request. */
+const inOrder = (events: ReadonlyArray<LogEvent>): ReadonlyArray<LogEvent> => {
+  const shown: Array<LogEvent> = []
+  for (const event of events.filter((one, at) => isNews(one, events[at - 1]))) {
+    const { request } = event.data
+    const isAsked = (one: LogEvent): boolean =>
+      one.type === "worker_waiting" && recordOf(one)?.waiting_for?.requestId === request
+    const asked = request === undefined ? -1 : shown.findLastIndex(isAsked)
+    shown.splice(asked === -1 ? shown.length : asked + 1, 0, event)
+  }
+  return shown
+}
+
+const EventItem = ({ event }: { readonly event: LogEvent }): ReactNode => {
+  const { type, ts, data } = event
+  const record = recordOf(event)
+  const known = type === "worker_stopped" ? undefined : HEADINGS.get(data.outcome ?? data.reason)
+  const [title, look] = known ?? [
+    TITLES[type] ?? (record ? LABELS[record.worker_state] : type),
+    record?.worker_state ?? "unknown",
+  ]
+  const trouble = look === "failed" || type === "worker_stopped" ? record?.last_error : undefined
+  const detail = known ? undefined : (record?.waiting_for?.summary ?? (typeof data.reason === "string" && data.reason))
   return (
     <li>
-      <StateIcon look={outcome === "failed" ? "failed" : (record?.worker_state ?? "unknown")} />
-      <b>
-        {typeof outcome === "string"
-          ? `Turn ${outcome}`
-          : (TITLES[type] ?? (record ? LABELS[record.worker_state] : type))}
-      </b>
-      <span className="muted clip">
-        {record?.waiting_for?.summary ?? trouble ?? (typeof reason === "string" && reason)}
-      </span>
+      <StateIcon look={look} label={title} />
+      <b>{title}</b>
+      <span className="muted clip">{trouble ?? detail}</span>
       <time dateTime={ts} title={ts}>
         {clockTime(ts)}
       </time>
@@ -61,8 +89,7 @@ export const EventsTab = ({ worker: { id, state } }: { readonly worker: Worker }
         ) : (
           <div className="scroll" role="region" aria-label="Timeline" tabIndex={0}>
             <ol className="timeline column" aria-label="Events, newest first">
-              {events
-                .filter((event, at) => isNews(event, events[at - 1]))
+              {inOrder(events)
                 .toReversed()
                 .map((event) => (
                   <EventItem key={event.seq} event={event} />

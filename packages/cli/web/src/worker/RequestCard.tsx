@@ -1,4 +1,4 @@
-import type { AnswerAs, ReplacedFile, WaitingFor, Worker } from "@muster/contracts"
+import type { ReplacedFile, WaitingFor, Worker } from "@muster/contracts"
 import { Effect } from "effect"
 import { type ReactNode, useEffect, useState } from "react"
 import { api } from "../api/client.ts"
@@ -13,7 +13,7 @@ import { Clipped } from "../ui/Clipped.tsx"
 import { Link } from "../ui/Link.tsx"
 import { Problem } from "../ui/Problem.tsx"
 import { StateIcon } from "../ui/StateIcon.tsx"
-import { Answers } from "./Answers.tsx"
+import { type Answer, Answers } from "./Answers.tsx"
 
 /** A click that was meant for the request before this one, such as half of a double click, lands within this time. */
 const ARMING_MS = 500
@@ -21,7 +21,7 @@ const ARMING_MS = 500
 const TITLES: Readonly<Record<WaitingFor["kind"], string>> = {
   permission: "Permission request",
   question: "Question",
-  trust: "Trust this folder?",
+  trust: "Request for trust",
   setup: "The agent shows a dialog",
 }
 
@@ -69,8 +69,7 @@ export const RequestCard = ({
       ? Effect.succeed({ files: [] })
       : api.workers.replaced({ path: shown.path, urlParams: shown.payload }),
   )
-  const answer = (text: string, as: AnswerAs): void =>
-    run(api.workers.answer({ ...shown, payload: { ...shown.payload, text, as } }))
+  const answer = (given: Answer): void => run(api.workers.answer({ ...shown, payload: { ...shown.payload, ...given } }))
   const deny = (): void => run(api.workers.deny({ ...shown, payload: { ...shown.payload, reason } }))
   return (
     <section className="request" aria-label={TITLES[kind]}>

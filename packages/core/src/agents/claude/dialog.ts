@@ -50,7 +50,7 @@ const askedQuestion = (asked: Question): Dialog => {
   return {
     ...dialog,
     choose: (indexes) => [...tickOnly(indexes), ...submit],
-    write: (text) => [...tickOnly([]), { paste: text, keys: [] }, ...submit],
+    write: (text, indexes = []) => [...tickOnly(indexes), { paste: text, keys: [] }, ...submit],
   }
 }
 

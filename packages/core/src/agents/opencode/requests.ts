@@ -73,6 +73,9 @@ const questionDialog = (server: LocalServer, listed: Listed, folder: string): Re
         ? [{ act: writePrivate(file, JSON.stringify({ id, answers })) }]
         : [...post(server, `${listed.path}/reply`, { answers }), { act: removePrivate(file) }]
     }
+    const labelsOf = (indexes: ReadonlyArray<number>): ReadonlyArray<string> =>
+      indexes.flatMap((at) => options[at] ?? [])
+    const write: Dialog["write"] = (text, indexes = []) => answer([...labelsOf(indexes), text])
     return {
       kind: "question",
       identity: `${String(id)}:${given.length}`,
@@ -81,9 +84,8 @@ const questionDialog = (server: LocalServer, listed: Listed, folder: string): Re
       options,
       descriptions,
       ...(multiple === true && { multiple }),
-      choose: (indexes) =>
-        indexes.length === 1 || multiple === true ? answer(indexes.flatMap((at) => options[at] ?? [])) : undefined,
-      ...(custom !== false && { write: (text: string) => answer([text]) }),
+      choose: (indexes) => (indexes.length === 1 || multiple === true ? answer(labelsOf(indexes)) : undefined),
+      ...(custom !== false && { write }),
       deny: [{ act: refuse(server, listed) }],
     }
   })

@@ -41,11 +41,12 @@ const byRecencyThenPath: Order.Order<ProjectCandidate> = Order.combine(
 const addTo = <A>(groups: Map<string, Array<A>>, key: string, item: A): void =>
   void (groups.get(key)?.push(item) ?? groups.set(key, [item]))
 
-/** Groups visits by the real directory, leaving out those that are gone or are disposable worktrees. */
+/** Groups visits by the real directory, leaving out disposable worktrees, and what is gone unless it is `missing`. */
 export const candidatesOf = (
   visits: ReadonlyArray<Visit>,
   worktreeDirs: ReadonlyArray<string>,
   { skip }: Skips,
+  missing: ReadonlyArray<string> = [],
 ): Effect.Effect<
   Array<ProjectCandidate>,
   AgentSessionScanError,
@@ -67,6 +68,7 @@ export const candidatesOf = (
     for (const visit of visits) if (visit.cwd !== null) addTo(bySpelling, visit.cwd, visit)
     const spellings = new Map<string, Array<string>>()
     for (const cwd of bySpelling.keys()) {
+      if (missing.includes(cwd)) addTo(spellings, cwd, cwd)
       const real = isAbsolute(cwd) && !isDisposable(cwd) ? yield* realPath(cwd) : undefined
       if (real === undefined || isDisposable(real)) continue
       if ((yield* Effect.catchAll(files.stat(real), skip))?.kind === "directory") addTo(spellings, real, cwd)

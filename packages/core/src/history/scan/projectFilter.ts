@@ -1,7 +1,7 @@
 import type { Path } from "@effect/platform"
 import { AgentSessionScanError } from "@muster/contracts"
 import { Effect } from "effect"
-import type { FileReader } from "../../system/FileReader.ts"
+import { FileReader } from "../../system/FileReader.ts"
 import { type Host, makeResolvePath } from "../../system/Host.ts"
 import { isWithin } from "../../system/paths.ts"
 import { ProjectCatalog } from "../ProjectCatalog.ts"
@@ -23,15 +23,28 @@ export const projectFilter = (
     return (cwd: string | null) => (cwd === null ? Effect.succeed(false) : Effect.map(rootOf(cwd), isWanted))
   })
 
+const importedProjects = Effect.mapError(
+  Effect.flatMap(ProjectCatalog, ({ list }) => list),
+  ({ message }) => new AgentSessionScanError({ operation: "read-projects", message }),
+)
+
+/** The imported projects whose folder is known to be gone. */
+export const missingProjects: Effect.Effect<
+  Array<string>,
+  AgentSessionScanError,
+  FileReader | ProjectCatalog
+> = Effect.flatMap(Effect.zip(importedProjects, FileReader), ([imported, files]) =>
+  Effect.filter(imported, (path) =>
+    Effect.match(files.stat(path), { onSuccess: (info) => info === undefined, onFailure: () => false }),
+  ),
+)
+
 /** Moves each visit to every project, found or imported, whose `projectFilter` it passes. */
 export const inProjects = (
   visits: ReadonlyArray<Visit>,
 ): Effect.Effect<Array<Visit>, AgentSessionScanError, FileReader | Path.Path | ProjectCatalog> =>
   Effect.gen(function* () {
-    const imported = yield* Effect.mapError(
-      (yield* ProjectCatalog).list,
-      ({ message }) => new AgentSessionScanError({ operation: "read-projects", message }),
-    )
+    const imported = yield* importedProjects
     const roots = new Map<string | null, string>()
     for (const path of new Set([...visits.flatMap(({ cwd }) => cwd ?? []), ...imported]))
       roots.set(path, yield* projectRoot(path))

@@ -28,7 +28,7 @@ import {
   withInfo,
 } from "./inventory.ts"
 import { locate } from "./lookup.ts"
-import { inProjects, projectFilter } from "./projectFilter.ts"
+import { inProjects, missingProjects, projectFilter } from "./projectFilter.ts"
 import { listVisits } from "./visits.ts"
 
 const MAX_SESSIONS = 100_000
@@ -91,9 +91,10 @@ const scan = ({
     const { visits, truncated } = yield* listVisits(maxSessions, skips)
     const grouped = byProject ? yield* inProjects(visits) : visits
     const ofSwarms = [null, worktrees.folder].map((folder) => swarmWorktreesIn(home, folder))
-    const candidates = yield* candidatesOf(grouped, [...worktreeDirs, ...worktrees.dirs, ...ofSwarms], skips)
+    const missing = byProject ? yield* missingProjects : []
+    const candidates = yield* candidatesOf(grouped, [...worktreeDirs, ...worktrees.dirs, ...ofSwarms], skips, missing)
     const scannedAt = yield* nowIso
-    return { candidates, scannedAt, truncated, skipped: skips.count }
+    return { candidates, ...(byProject && { missing }), scannedAt, truncated, skipped: skips.count }
   })
 
 const find = (

@@ -9,6 +9,7 @@ import { requireRepository } from "../../worktrees/repository.ts"
 import type { BasedWorktree } from "../../worktrees/Worktrees.ts"
 import type { Comparison } from "../Branches.ts"
 import { readStatus } from "./status.ts"
+import { snapshot } from "./worktree.ts"
 
 /** Compares many worktrees with their targets, in as few git processes as will do. */
 
@@ -130,7 +131,8 @@ const eachOf = <A, B, R>(
 
 const compareIn = Effect.fnUntraced(function* (repo: string, worktrees: ReadonlyArray<BasedWorktree>) {
   const branches = yield* branchesOf(repo)
-  const notes = yield* Effect.cached(Effect.flatMap(requireRepository(repo), readNotes))
+  const repository = yield* Effect.cached(requireRepository(repo))
+  const notes = yield* Effect.cached(Effect.flatMap(repository, readNotes))
   const present = yield* eachOf(
     worktrees,
     Effect.fnUntraced(function* ({ path, target }) {
@@ -170,13 +172,22 @@ const compareIn = Effect.fnUntraced(function* (repo: string, worktrees: Readonly
       const trial = needsTrial ? yield* trialMerge(repo, one.onto, one.tip) : undefined
       // The target has a copy of these commits, such as a squash.
       const isCopied = trial?.isClean === true && trial.tree === one.tree
+      const uncommitted = [...one.changed, ...one.untracked]
+      // Work that can't be committed as it is, such as a repository of its own, is judged by its commits.
+      const whole =
+        isCopied || !mayConflict(uncommitted, theirs[at] ?? [])
+          ? undefined
+          : yield* Effect.flatMap(repository, (found) => snapshot(found, one.path, "Try the uncommitted work")).pipe(
+              Effect.flatMap(({ id }) => trialMerge(repo, one.onto, id)),
+              Effect.orElseSucceed(() => undefined),
+            )
       const comparison: Comparison = {
         into: one.into,
         files: yield* isCopied ? withUncommitted(one, one.tip, []) : withUncommitted(one, one.since, committed),
         ahead: isCopied ? 0 : one.ahead,
         behind: one.behind,
-        dirty: one.changed.length + one.untracked.length > 0,
-        conflicts: Array.dedupe(trial?.conflicts ?? []),
+        dirty: uncommitted.length > 0,
+        conflicts: Array.dedupe((whole ?? trial)?.conflicts ?? []),
       }
       return [[one.path, comparison] as const]
     }),

@@ -13,6 +13,9 @@ import { locate, targetOf } from "../targets.ts"
 import { TaskStore } from "../TaskStore.ts"
 import { find } from "../view.ts"
 
+/** The form that it has after its merge too. */
+const READABLE = { readable: true }
+
 /** What a task has changed. It takes only the task's record and git, which outlast the log. */
 
 /** The task's repository on this machine. What another machine ran is read in the clone that the caller is in. */
@@ -50,7 +53,9 @@ const keptDiff = Effect.fnUntraced(function* (task: TaskRecord, repo: string, br
   const onto = yield* git.tipOf(yield* targetOf(task))
   const base = (onto && (yield* git.mergeBase(onto, tip))) ?? tip
   const kept = (yield* worktrees.list(repo)).find((one) => one.branch === branch)
-  return yield* kept ? worktrees.diff({ path: kept.path, repo, base, target: task.into }) : git.patch(base, tip)
+  return yield* kept
+    ? worktrees.diff({ path: kept.path, repo, base, target: task.into }, READABLE)
+    : git.patch(base, tip)
 })
 
 const patchOf = Effect.fnUntraced(function* (task: TaskRecord) {
@@ -60,7 +65,7 @@ const patchOf = Effect.fnUntraced(function* (task: TaskRecord) {
   if (holder !== (yield* ThisMachine).id)
     return yield* new TaskStateError({ message: `${name} is not merged, and its work is on the machine that took it.` })
   const { id, branch } = work.worker
-  return yield* Effect.catchTag((yield* Workers).diff(id), "WorkerNotFoundError", () =>
+  return yield* Effect.catchTag((yield* Workers).diff(id, READABLE), "WorkerNotFoundError", () =>
     keptDiff(task, work.repo, branch),
   )
 })

@@ -35,7 +35,7 @@ export const answerWorker = teamTool({
   description: 'Answer the question that a worker is waiting on (waiting_for.kind is "question", or multiple is true).',
   effect: "write",
   input: AnswerWorkerInput,
-  *handle({ session_id, answer, as, request_id }) {
+  *handle({ session_id, answer, as, and, request_id }) {
     const workers = yield* Workers
     const { id, name, waitingFor } = yield* workers.get(session_id)
     const isQuestion = waitingFor?.kind === "question" || waitingFor?.multiple === true
@@ -46,6 +46,6 @@ export const answerWorker = teamTool({
       })
     }
     if (waitingFor.kind !== "question") yield* requirePermissionChanges("Enabling a project's MCP servers")
-    return acted(yield* workers.answer(id, answer, { as, request: waitingFor.requestId }))
+    return acted(yield* workers.answer(id, answer, { as, and, request: waitingFor.requestId }))
   },
 })

@@ -271,6 +271,9 @@ export const mergingContract = <R = never>(
           { path: "src/app.txt", added: 1, removed: 1 },
         ])
         yield* expectTrue(!(yield* exists(`${main}/a.txt`)), "the main checkout to be untouched")
+        yield* writeFileString(`${other}/src/app.txt`, "not committed\n")
+        const [, ofBob] = (yield* merging.changes(yield* workers.list())).values()
+        yield* expectEqual([ofBob?.conflicts, ofBob?.ahead], [["src/app.txt"], 0])
       }),
     },
   ]

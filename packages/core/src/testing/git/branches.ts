@@ -5,7 +5,7 @@ import { dependencies } from "../../tracing.ts"
 import type { BasedWorktree } from "../../worktrees/Worktrees.ts"
 import { commitCheckout, GitState, readTree, requireCheckout, switchFiles } from "./MemoryGit.ts"
 import { makeRepo, type Needs, stepIn } from "./repo.ts"
-import { changedBetween, hasMarkers, MAIN, patchBetween, statsOf } from "./Repository.ts"
+import { changedBetween, hasMarkers, MAIN, mergeTrees, patchBetween, statsOf } from "./Repository.ts"
 
 const readWork = Effect.fnUntraced(function* ({ path, repo, branch }: BasedWorktree) {
   const { repository } = yield* requireCheckout(repo)
@@ -41,13 +41,14 @@ const compare = Effect.fnUntraced(function* ({ path, target: into = MAIN }: Base
   if (onto === undefined) return undefined
   const files = yield* readTree(path)
   const isLanded = repository.holderOf(head, onto) !== undefined
+  const base = repository.filesAt(isLanded ? head : repository.mergeBase(head, onto))
   const comparison: Comparison = {
     into,
-    files: statsOf(patchBetween(repository.filesAt(isLanded ? head : repository.mergeBase(head, onto)), files)),
+    files: statsOf(patchBetween(base, files)),
     ahead: isLanded ? 0 : repository.log(head, onto).length,
     behind: repository.log(onto, head).length,
     dirty: changedBetween(repository.filesAt(head), files).length > 0,
-    conflicts: repository.merge(onto, head).conflicts,
+    conflicts: mergeTrees(base, repository.filesAt(onto), files).conflicts,
   }
   return comparison
 })

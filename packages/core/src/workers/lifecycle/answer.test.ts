@@ -3,7 +3,7 @@ import type { AnswerAs } from "@muster/contracts"
 import { Clock, Effect, Either, TestClock } from "effect"
 import { ask, say, shell } from "../../testing/script/steps.ts"
 import { agents, elsewhere, events, tagOf, test, workers } from "../fixtures/inMemory.ts"
-import { choiceOf } from "./choices.ts"
+import { choiceOf, choiceWithWords } from "./choices.ts"
 
 describe("an answer", () => {
   it.each<[string, string, AnswerAs | undefined, Array<number> | "words" | RegExp]>([
@@ -33,6 +33,14 @@ describe("an answer", () => {
     const choice = Either.merge(choiceOf(text, { options, multiple: offer.startsWith("*"), takesWords: true }, as))
     if (expected instanceof RegExp) expect(choice).toMatchObject({ message: expect.stringMatching(expected) })
     else expect(choice).toEqual(expected === "words" ? { words: text } : { indexes: expected })
+  })
+
+  it("has words beside its options only where the question takes several, and the options must exist", () => {
+    const both = (text: string, multiple = true) =>
+      Either.merge(choiceWithWords(text, "audit", { options: ["Lint", "Tests"], multiple, takesWords: true }))
+    expect(both("tests, 1")).toEqual({ indexes: [0, 1], words: "audit" })
+    expect(both("Docs")).toMatchObject({ message: expect.stringContaining("Answer with options") })
+    expect(both("Lint", false)).toMatchObject({ message: expect.stringContaining("both options and words") })
   })
 })
 

@@ -1,6 +1,5 @@
 import {
   advise,
-  type AnswerAs,
   type AnswerOptions,
   DeliveryError,
   type DenyOptions,
@@ -13,6 +12,7 @@ import type { Dialog, Step } from "../../agents/abilities.ts"
 import type { Decision } from "../../agents/protocol.ts"
 import { noteDenial } from "../../history/conversation/denials.ts"
 import { SessionRegistry } from "../../registry/SessionRegistry.ts"
+import { withDeadline } from "../../system/patience.ts"
 import { SET_BACK_MS } from "../../time.ts"
 import { ensureRunner, type Sending } from "../messages/runner.ts"
 import type { Folders, Launching } from "../needs.ts"
@@ -24,12 +24,15 @@ import { printable } from "../runtimes/terminal/typing.ts"
 import type { Observation } from "../runtimes/WorkerRuntime.ts"
 import { withWorkerLock } from "../store/folder.ts"
 import { checkMessage, enqueue, outbox } from "../store/outbox.ts"
+import { amend } from "../store/records.ts"
 import type { ControlError } from "../Workers.ts"
-import { choiceOf } from "./choices.ts"
+import { choiceOf, choiceWithWords } from "./choices.ts"
 
 /** Agents ignore keys for up to 0.3 s after a dialog opens. A key is never pressed twice. */
 const DEAF_MS = 600
 const TAKES_EFFECT = "15 seconds"
+
+const ANSWERS = { approve: "approved", deny: "denied", choose: "answered", write: "answered" }
 
 interface Meant {
   readonly id: WorkerId
@@ -41,7 +44,7 @@ type Decide = (dialog: Dialog) => Effect.Effect<Decision | undefined, InvalidInp
 
 const keysFor = (dialog: Dialog, decision: Decision): ReadonlyArray<Step> | undefined => {
   if (decision.kind === "choose") return dialog.choose?.(decision.indexes)
-  return decision.kind === "write" ? dialog.write?.(printable(decision.words)) : dialog[decision.kind]
+  return decision.kind === "write" ? dialog.write?.(printable(decision.words), decision.indexes) : dialog[decision.kind]
 }
 
 /** Queues the reason before the refusal ends the turn, so that nobody finds the worker finished in between. */
@@ -88,6 +91,17 @@ const meant = (ref: string, { request, startedAt }: AnswerOptions): Effect.Effec
     )
   })
 
+/** The answer has been given, so a log that is busy or can't be written fails nothing. */
+const logAnswer = (
+  id: WorkerId,
+  request: string | undefined,
+  { kind }: Decision,
+): Effect.Effect<void, never, SessionRegistry> =>
+  amend(id, {}, "worker_updated", { reason: ANSWERS[kind], request }).pipe(
+    withDeadline("2 seconds"),
+    Effect.ignoreLogged,
+  )
+
 /** Presses the keys for a choice, in the dialog that was seen and no other, and waits until it has closed. */
 const respond = (
   { id, request }: Meant,
@@ -122,7 +136,7 @@ const respond = (
       yield* withReasonNext(id, reason, runtime.answer(seen, steps, reason === undefined ? decision : { kind: "deny" }))
       const hasClosed = ({ worker }: Observation): boolean => worker.waitingFor?.requestId !== asked
       const after = yield* observeUntil(id, hasClosed, TAKES_EFFECT)
-      if (hasClosed(after)) return after
+      if (hasClosed(after)) return yield* Effect.as(logAnswer(id, asked, decision), after)
       return yield* new DeliveryError({
         message: `${worker.name} still shows the dialog.`,
         advice: [advise("screen", worker, { to: "look at it" })],
@@ -155,13 +169,15 @@ export const deny = (ref: string, options: DenyOptions = {}): Effect.Effect<Work
   })
 
 const meaningOf =
-  (text: string, as: AnswerAs | undefined): Decide =>
-  ({ options = [], multiple = false, choose, write }) =>
-    choose === undefined && write === undefined
-      ? Effect.succeed(undefined)
-      : Effect.map(choiceOf(text, { options, multiple, takesWords: write !== undefined }, as), (choice) =>
-          "words" in choice ? { kind: "write", ...choice } : { kind: "choose", ...choice },
-        )
+  (text: string, { as, and }: AnswerOptions): Decide =>
+  ({ options = [], multiple = false, choose, write }) => {
+    if (choose === undefined && write === undefined) return Effect.succeed(undefined)
+    const offer = { options, multiple, takesWords: write !== undefined }
+    return Effect.map(
+      and === undefined ? choiceOf(text, offer, as) : choiceWithWords(text, and, offer, as),
+      (choice) => ("words" in choice ? { kind: "write", ...choice } : { kind: "choose", ...choice }),
+    )
+  }
 
 export const answer = (
   ref: string,
@@ -169,7 +185,8 @@ export const answer = (
   options: AnswerOptions = {},
 ): Effect.Effect<Worker, ControlError, Launching> =>
   checkMessage(text).pipe(
+    Effect.andThen(options.and === undefined ? Effect.void : checkMessage(options.and)),
     Effect.andThen(meant(ref, options)),
-    Effect.flatMap((asked) => respond(asked, "answer", meaningOf(text, options.as))),
+    Effect.flatMap((asked) => respond(asked, "answer", meaningOf(text, options))),
     Effect.map(({ worker }) => worker),
   )

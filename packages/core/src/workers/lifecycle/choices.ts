@@ -3,7 +3,8 @@ import { Array, Either } from "effect"
 
 /** What an answer's text means. Pure. */
 
-export type Choice = { readonly indexes: ReadonlyArray<number> } | { readonly words: string }
+export type Choice =
+  { readonly indexes: ReadonlyArray<number> } | { readonly words: string; readonly indexes?: Indexes }
 
 export interface Offer {
   readonly options: ReadonlyArray<string>
@@ -66,3 +67,14 @@ export const choiceOf = (text: string, offer: Offer, as?: AnswerAs): Either.Eith
       `Say which with --number, --label${takesWords ? " or --words" : ""} (\`as\` in MCP and HTTP).`,
   )
 }
+
+/** The options that the text names, and words beside them. */
+export const choiceWithWords = (
+  text: string,
+  words: string,
+  offer: Offer,
+  as?: AnswerAs,
+): Either.Either<Choice, InvalidInputError> =>
+  offer.multiple && offer.takesWords
+    ? Either.map(choiceOf(text, { ...offer, takesWords: false }, as), (choice) => ({ ...choice, words }))
+    : Either.left(new InvalidInputError({ message: "This question doesn't take both options and words. Give one." }))

@@ -1,6 +1,7 @@
 import { Path } from "@effect/platform"
 import {
   type Advice,
+  advise,
   InvalidInputError,
   LaunchError,
   type Session,
@@ -36,10 +37,20 @@ import { checkSessionFree } from "./start.ts"
 
 /** What a spawn checks before anything is made. */
 
-const FOR_A_SESSION: ReadonlyArray<Advice> = [
-  { action: "resume", args: ["WORKER"], to: "make it again, if it was a worker's worktree" },
-  { options: { dir: "PATH" }, to: "work in another" },
-]
+/** What to do if a session's folder is gone. */
+const adviceFor = ({ id }: Session): Effect.Effect<ReadonlyArray<Advice>, SpawnError, SessionRegistry> =>
+  Effect.gen(function* () {
+    const former = (yield* (yield* SessionRegistry).list).findLast(
+      ({ worktree_path, agent_session_id, earlier_sessions = [] }) =>
+        worktree_path !== null && [agent_session_id, ...earlier_sessions].includes(id),
+    )
+    return [
+      former
+        ? advise("resume", former, { to: "bring back the worker whose worktree it was" })
+        : { action: "resume", args: ["WORKER"], to: "make it again, if it was a worker's worktree" },
+      { options: { dir: "PATH" }, to: "work in another" },
+    ]
+  })
 
 const WORKTREE_FIELDS = [
   "worktree_path",
@@ -118,7 +129,7 @@ export const draft = (
     )
     yield* commandOf(agent)
     yield* checkBudget(request.budget, agent)
-    const advice = session && request.dir === undefined ? FOR_A_SESSION : undefined
+    const advice = session && request.dir === undefined ? yield* adviceFor(session) : undefined
     const dir = yield* existingDirectory((yield* makeResolvePath)(request.dir ?? session?.cwd ?? "."), advice)
     // A headless agent has no lasting process that would tell which home it was given.
     const ownHome = request.env?.[agent.home.variable ?? ""]

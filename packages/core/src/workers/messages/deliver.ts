@@ -99,6 +99,15 @@ export const deliver = (id: WorkerId, timeLeftMs = Infinity): Effect.Effect<Obse
     return seen?.record.process ? seen : yield* observe(id, {})
   })
 
+const notQueued = (worker: Worker, messageId: string): ReturnType<typeof refuse> =>
+  refuse(worker, `${worker.name} has no message ${messageId} queued. It may have gone already.`)
+
+export const queuedText = (ref: string, messageId: string): Effect.Effect<string, ControlError, Observing> =>
+  Effect.gen(function* () {
+    const { worker, messages } = yield* observe(yield* settledId(ref), {})
+    return messages.find(({ id }) => id === messageId)?.text ?? (yield* notQueued(worker, messageId))
+  })
+
 export const withdraw = (
   ref: string,
   messageIds: ReadonlyArray<string> | "all",
@@ -110,8 +119,7 @@ export const withdraw = (
       // The last goes first, since only the first can be on its way.
       for (const wanted of messageIds === "all" ? messages.map(({ id }) => id).reverse() : new Set(messageIds)) {
         const message = messages.find(({ id }) => id === wanted)
-        if (message === undefined)
-          return yield* refuse(worker, `${worker.name} has no message ${wanted} queued. It may have gone already.`)
+        if (message === undefined) return yield* notQueued(worker, wanted)
         if (message.attempt) return yield* refuse(worker, `That message is on its way to ${worker.name} already.`)
         yield* giveUp(id, message, { message: "The message was withdrawn." })
       }

@@ -108,11 +108,12 @@ export const queuedMessages = (
     Effect.map((messages) => messages.filter(Predicate.isNotUndefined).sort((a, b) => rankOf(a) - rankOf(b))),
   )
 
-export const previewOf = ({ id, text, queuedAt, held }: Outgoing): QueuedMessage => ({
+export const previewOf = ({ id, text, queuedAt, held, attempt }: Outgoing): QueuedMessage => ({
   id,
   preview: summarize(text.slice(0, 1000)),
   queuedAt,
   ...(held && { held }),
+  ...(attempt?.steers && { steered: true }),
 })
 
 /** Whether a process has to see to it. */

@@ -2,7 +2,7 @@ import type { SettingsError, WaitingFor, WorkerRecord } from "@muster/contracts"
 import { Effect, Hash, Struct } from "effect"
 import type { Dialog, DialogView, Live } from "../../../agents/abilities.ts"
 import type { Agents } from "../../../agents/Agents.ts"
-import { textOf } from "../../../agents/dialogs.ts"
+import { summarize, textOf } from "../../../agents/dialogs.ts"
 import type { InputBox, Screen } from "../../../agents/screen.ts"
 import type { Settings } from "../../../settings/Settings.ts"
 import { FileReader } from "../../../system/FileReader.ts"
@@ -43,11 +43,26 @@ export const unreadable = (screen: Screen | undefined): Dialog => ({
   ...(screen && { screen: textOf(screen) }),
 })
 
-export const describe = (dialog: Dialog, { process }: WorkerRecord): WaitingFor => {
+const WHAT_TRUST_ALLOWS =
+  "The agent will then work on its files, and follow its settings, hooks and MCP servers, which can run commands. " +
+  "It may remember your answer."
+
+const trustIn = ({
+  project_path: folder,
+  project_root: root,
+}: WorkerRecord): Pick<WaitingFor, "summary" | "question"> => {
+  const asked = `Trust this folder? ${folder}`
+  const wider = root === folder ? "" : `\nThat may count for all of its repository, ${root}.`
+  return { summary: summarize(asked), question: `${asked}${wider}\n${WHAT_TRUST_ALLOWS}` }
+}
+
+export const describe = (dialog: Dialog, record: WorkerRecord): WaitingFor => {
+  const { process } = record
   const { identity, approve, deny, choose, write, ...rest } = dialog
   const asked = Struct.omit(rest, "isDoubtful", "openedAt", "callId")
   return {
     ...asked,
+    ...(dialog.kind === "trust" && trustIn(record)),
     ...(write && { takesWords: true }),
     requestId: (Hash.string(`${JSON.stringify(process)}:${identity}`) >>> 0).toString(16).padStart(8, "0"),
     answers: [
