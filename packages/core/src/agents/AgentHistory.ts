@@ -107,10 +107,25 @@ export interface RunningCost {
   readonly key: string
   readonly model: string | undefined
   readonly usd: number
+  /** The tokens that this paid for, where the agent says. */
+  readonly tokens?: Pick<Spend, "input" | "output" | "cacheWrite" | "cacheRead">
+}
+
+/** What a meter's charges leave out. */
+export interface Uncharged {
+  /** Tokens of responses of which only the size is known. */
+  readonly tokens: number
+  readonly model: string
+  /** The agent has completed a turn, and has never told of any use. */
+  readonly isSilent: boolean
 }
 
 /** Finds what was spent. */
 export interface Meter {
+  /** Only a first turn shows whether the agent tells of its use. */
+  readonly isDoubtful?: boolean
+  /** From the memory that `read` has left. Only budgets count it. */
+  readonly uncharged?: (memory: Readonly<Record<string, string>>) => Uncharged
   /** False for lines that can't matter, which are most of the bytes. */
   readonly only: (line: Uint8Array) => boolean
   /** A record with just what `read` takes from this line, where that is quicker than parsing it. */

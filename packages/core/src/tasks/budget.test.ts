@@ -62,10 +62,7 @@ describe("a worker's budget", () => {
     })
   }
 
-  test("takes no model without a price for free", function* () {
-    yield* agents.on(/^Ask/, () => [shell("sage")])
-    yield* workers.spawn({ name: "a", prompt: "Ask", budget: 100 }, { wait: true })
-    expect(yield* refusal(workers.send("a", "more"))).toMatch(/sage has no price/)
+  test("is more than nothing", function* () {
     expect(yield* refusal(workers.spawn({ budget: -1 }))).toMatch(/above 0/)
   })
 })

@@ -43,7 +43,7 @@ export const checkRun = Effect.fnUntraced(function* ({ project }: RunScope, { bu
   for (const name of new Set([...fallback, reviewer ?? "none", ...own])) {
     if (name === "none") continue
     const agent = yield* agentNamed(name)
-    yield* checkBudget(budget, agent)
+    yield* checkBudget(budget, agent, { mustBeSure: true })
     if (fallback.includes(name))
       yield* Effect.mapError(
         commandOf(agent),

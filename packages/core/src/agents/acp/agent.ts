@@ -48,13 +48,17 @@ const head = ({ id, path }: TranscriptFile): Effect.Effect<Head | undefined, Fil
 
 export type AcpAgentOptions = Pick<Agent, "name"> &
   Partial<Pick<Agent, "label" | "program" | "npmPackage" | "testedVersion" | "sessionVariables" | "projectSettings">> &
-  Partial<Pick<AgentProtocol, "launchArguments" | "namesModel" | "startSeconds">>
+  Partial<Pick<AgentProtocol, "launchArguments" | "namesModel" | "startSeconds">> & {
+    /** It is known to tell of its tokens or its cost. */
+    readonly reportsUse?: boolean
+  }
 
 /** An agent of which muster knows only that it speaks ACP. Its history is what muster has heard of it. */
 export const acpAgent = ({
   launchArguments = ({ args }) => args,
   namesModel,
   startSeconds,
+  reportsUse,
   ...identity
 }: AcpAgentOptions): Agent => ({
   label: identity.name,
@@ -65,7 +69,7 @@ export const acpAgent = ({
     recognises: ({ type, agent }) => type === "session" && agent === identity.name,
     head,
     parser: () => ({ entries }),
-    meter: acpMeter(identity.name),
+    meter: acpMeter(identity.name, !reportsUse),
   },
   protocol: { wire: "acp", launchArguments, namesModel, startSeconds, isTranscribed: true },
 })

@@ -9,7 +9,7 @@ const launchArguments: LaunchArguments = ({ model, args }) => [
 ]
 
 /** Both take seconds to load, and many more on a busy machine. */
-const shared = { launchArguments, namesModel: true, startSeconds: 60 }
+const shared = { launchArguments, namesModel: true, startSeconds: 60, reportsUse: true }
 
 export const gemini: Agent = acpAgent({
   ...shared,

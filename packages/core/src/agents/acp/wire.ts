@@ -1,4 +1,4 @@
-import { array, string } from "../json.ts"
+import { array, object, string } from "../json.ts"
 import type { Decision, Prompt, Wire } from "../protocol.ts"
 import { Rpc } from "../Rpc.ts"
 import { type Acp, allSent, isKind, type Requests, type Sent, sent } from "./messages.ts"
@@ -21,12 +21,21 @@ const speak: Wire["speak"] = (opening, link) => {
   let sessionId = ""
   let model: string | undefined
   let program: unknown
+  /** The running turn has told of its tokens already. */
+  let isCounted = false
   let hasCommands = false
   /** Says, once, that the agent has the prompt that it was last sent. */
   let hear: (() => void) | undefined
   // There is none while `session/load` replays the conversation.
   let turn: Turn | undefined
   const unanswered = new Set<unknown>()
+
+  const count = (response: Parameters<typeof usageRecords>[0]): void => {
+    for (const record of usageRecords(response)) {
+      isCounted = true
+      link.note({ ...record, model: record.model ?? model })
+    }
+  }
 
   const cancel = (why: Turn["cancelled"]): void => {
     if (turn) turn.cancelled = why
@@ -86,6 +95,8 @@ const speak: Wire["speak"] = (opening, link) => {
       if (isKind(update, "agent_message_chunk", "agent_thought_chunk", "tool_call", "tool_call_update", "plan"))
         hear?.()
       if (isKind(update, "usage_update")) link.note({ type: "context", model, used: update.used, cost: update.cost })
+      // Qwen Code 0.15 counts each response on a chunk of its own.
+      if (turn) count({ usage: object(update._meta).usage })
       turn?.update(update)
     },
   })
@@ -96,7 +107,8 @@ const speak: Wire["speak"] = (opening, link) => {
       hear?.()
       turn = undefined
       unanswered.clear()
-      for (const record of usageRecords(response)) link.note({ ...record, model: record.model ?? model })
+      if (!isCounted) count(response)
+      isCounted = false
       link.end(started.finish(response.stopReason, error))
     }
     const looksLikeCommand = !command && /^\s*[/$]/.test(text)

@@ -48,6 +48,12 @@ const costsOf = (record: JsonObject): ReadonlyArray<RunningCost> =>
     // Responses name the model without a variant such as `[1m]`.
     model: model.replace(/\[.*\]$/, ""),
     usd: number(object(usage).costUSD) ?? 0,
+    tokens: {
+      input: number(object(usage).inputTokens) ?? 0,
+      output: number(object(usage).outputTokens) ?? 0,
+      cacheWrite: number(object(usage).cacheCreationInputTokens) ?? 0,
+      cacheRead: number(object(usage).cacheReadInputTokens) ?? 0,
+    },
   }))
 
 export const meter: Meter = {

@@ -79,6 +79,8 @@ const hash = (key: string): number => {
   return (high >>> 11) * 2 ** 32 + (low >>> 0) + 1
 }
 
+const NO_TOKENS = { input: 0, output: 0, cacheWrite: 0, cacheRead: 0 }
+
 /** Gathers one transcript's charges, going on from `since`. */
 class Tally {
   private readonly numbers: Array<number> = []
@@ -110,16 +112,9 @@ class Tally {
         const model = models.includes(name) ? models.indexOf(name) : models.push(name) - 1
         numbers.push(charge.kind === "cost" ? -hash(charge.key) : hash(charge.key), this.time, model)
       }
-      if (charge.kind === "cost") numbers.push(0, 0, 0, 0, 0, charge.usd)
-      else
-        numbers.push(
-          charge.input,
-          charge.output,
-          charge.cacheWrite,
-          charge.cacheRead,
-          charge.lasting ?? 0,
-          charge.usd ?? NaN,
-        )
+      const { input, output, cacheWrite, cacheRead } = charge.kind === "cost" ? (charge.tokens ?? NO_TOKENS) : charge
+      const lasting = charge.kind === "cost" ? 0 : (charge.lasting ?? 0)
+      numbers.push(input, output, cacheWrite, cacheRead, lasting, charge.usd ?? NaN)
     }
   }
 

@@ -48,6 +48,35 @@ export const priceOf = (model: string, own: Readonly<Record<string, ModelPrice |
   return periods && { isOwn: false, periods }
 }
 
+/** The most that the table's `priority` tier costs, as a multiple of the standard one. */
+const DEAREST_TIER = 2.5
+
+/**
+ * For a model without a price: that of the dearest model of its family, such as `gpt`, or else of any. Those that give
+ * no real discount for cached input are no models for agents, and count only for a name with `pro`.
+ */
+export const dearestFor = (model: string): Price => {
+  const [name = "", tier] = bareName(model).split("+")
+  const family = `${/^[a-z]*/.exec(name)?.[0]}-`
+  const rows = TABLE.flatMap((row) => (row.tier ? [] : row.periods.slice(-1).map((period) => ({ ...row, period }))))
+  const usual = rows.filter(
+    ({
+      period: {
+        rates: [input = 0, , , read = 0],
+      },
+    }) => /\bpro\b/.test(name) || read <= input / 4,
+  )
+  const related = usual.filter(({ match }) => family.length > 2 && match.includes(family))
+  const { rates, long } = (related.length > 0 ? related : usual)
+    .map(({ period }) => period)
+    .reduce((a, b) => ((b.rates[1] ?? 0) > (a.rates[1] ?? 0) ? b : a))
+  const scaled = (rates: Rates): Rates => rates.map((rate) => (tier ? rate * DEAREST_TIER : rate))
+  return {
+    isOwn: false,
+    periods: [{ from: 0, rates: scaled(rates), long: long && { ...long, rates: scaled(long.rates) } }],
+  }
+}
+
 /** What the response at `at` costs, in dollars. */
 export const costOf = ({ periods }: Price, numbers: Float64Array, at: number): number => {
   const input = numbers[at + FIELD.input] ?? 0

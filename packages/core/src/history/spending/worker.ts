@@ -11,17 +11,15 @@ import { usageReport } from "./report.ts"
 /** A file system may round a file's time, and the clock may have been set back since the worker was made. */
 const SLACK_MS = 2 * 60 * 60_000
 
-/**
- * What one worker's sessions have taken and cost, with their subagents. It reads their transcripts themselves, in the
- * worker's own agent home, and needs no index.
- */
-export const workerUsage = (
+const sessionsOf = (record: WorkerRecord): ReadonlyArray<string> =>
+  [record.earlier_sessions ?? [], record.agent_session_id ?? []].flat()
+
+/** Those of a worker's sessions and their subagents, in the worker's own agent home. It needs no index. */
+export const transcriptsOf = (
   record: WorkerRecord,
-  options: UsageOptions = {},
-): Effect.Effect<UsageReport, AgentSessionScanError | FileError, HistoryBase> =>
+): Effect.Effect<ReadonlyArray<StoredFile>, AgentSessionScanError, HistoryBase> =>
   Effect.gen(function* () {
-    const sessions = new Set<string>([...(record.earlier_sessions ?? []), record.agent_session_id ?? []].flat())
-    const workers = new Map([...sessions].map((id) => [id, record.name]))
+    const sessions = new Set(sessionsOf(record))
     const agent = (yield* allAgents).find(({ name }) => name === record.agent_type)
     const own: Array<StoredFile> = []
     if (agent !== undefined && sessions.size > 0) {
@@ -33,7 +31,7 @@ export const workerUsage = (
         const { file, info } = stored
         // Where a subagent's name doesn't tell its parent, its head does.
         const isRecent = info.mtimeMs >= Date.parse(record.created_at) - SLACK_MS
-        if (sessions.has(file.id)) own.push(stored)
+        if (sessions.has(file.id) || file.path === record.transcript_path) own.push(stored)
         else if (file.parent || isRecent)
           parents.set(stored, file.parent || ((yield* Effect.catchAll(head(file), skips.skip))?.parent ?? ""))
       }
@@ -45,7 +43,17 @@ export const workerUsage = (
         }
       }
     }
-    const accounts = yield* Effect.forEach(own, (stored, id) =>
+    return own
+  })
+
+/** What one worker's sessions have taken and cost, with their subagents. */
+export const workerUsage = (
+  record: WorkerRecord,
+  options: UsageOptions = {},
+): Effect.Effect<UsageReport, AgentSessionScanError | FileError, HistoryBase> =>
+  Effect.gen(function* () {
+    const workers = new Map(sessionsOf(record).map((id) => [id, record.name]))
+    const accounts = yield* Effect.forEach(yield* transcriptsOf(record), (stored, id) =>
       Effect.map(meterTranscript({ ...stored, before: undefined }), ({ head, progress, numbers }) => ({
         file: indexedFileOf(id, stored, head),
         charges: { models: progress.models, numbers },

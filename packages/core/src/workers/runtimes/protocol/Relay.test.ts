@@ -240,11 +240,15 @@ describe("over ACP", () => {
     update("usage_update", { used: 5, cost: { amount: 9, currency: "credits" } })
     update("usage_update", { used: 5, cost: { amount: 0.5, currency: "USD" } })
     result({ stopReason: "end_turn", usage: { ...usage, totalTokens: 185 } })
+    prompt("and more")
+    update("agent_message_chunk", { _meta: { usage } })
+    result({ stopReason: "end_turn", usage })
     const memory = {}
-    expect(seen.noted.flatMap((record) => acpMeter("toy").read(record, memory))).toMatchObject([
+    expect(seen.noted.flatMap((record) => acpMeter("toy", true).read(record, memory))).toMatchObject([
       { model: "big", input: 40, cacheRead: 60, output: 25 },
       { model: "toy", kind: "cost", usd: 0.5 },
       { model: "toy", input: 100, cacheRead: 60, output: 25 },
+      { model: "toy", input: 40, cacheRead: 60, output: 25 },
     ])
   })
 
