@@ -5,6 +5,7 @@ import {
   defaultReply,
   eventually,
   fail,
+  saySlowly,
   scripted,
   shell,
   spawnWorker,
@@ -30,17 +31,25 @@ describeWithTmux("several workers", async () => {
     }
   })
 
-  test("are marked as stuck when busy but silent for over ten minutes", async () => {
-    const { release } = await claude.holdTurn()
-    const turn = await codex.holdTurn()
-    const clock = box.write(`${box.root}/later.cjs`, "const now = Date.now\nDate.now = () => now() + 11 * 60_000\n")
-    const later = box.with({ env: { NODE_OPTIONS: `--require ${clock}` } })
-    expect((await box.muster("ls", "--json")).json.workers).toMatchObject([{ stuck: false }, { stuck: false }])
-    expect((await later.muster("ls")).stdout.match(/stuck/g)).toHaveLength(2)
-    release()
-    turn.release()
-    expect((await box.muster("wait", "--all")).code).toBe(0)
-    expect((await later.muster("ls")).stdout).not.toContain("stuck")
+  /** `ls`, as it would be run so many minutes from now. */
+  const stuckIn = async (minutes: number) => {
+    const clock = `const now = Date.now\nDate.now = () => now() + ${minutes} * 60_000\n`
+    const env = { NODE_OPTIONS: `--require ${box.write(`${box.root}/later.cjs`, clock)}` }
+    return (await box.with({ env }).muster("ls")).stdout.match(/stuck/g)?.length ?? 0
+  }
+
+  test("are stuck when only their spinners have moved for ten minutes, but not while an answer streams", async () => {
+    const words = Array.from({ length: 5000 }, (_, at) => `w${at}x\n\n`).join("")
+    const turns = [await claude.holdTurn([], [saySlowly(words, 50)]), await codex.holdTurn([], [saySlowly(words, 50)])]
+    let minutes = 0
+    const next = () => stuckIn((minutes += 11))
+    expect(await next()).toBe(0)
+    await eventually(async () => (await next()) === 2)
+    for (const { release } of turns) release()
+    for (const worker of [claude, codex])
+      await eventually(async () => /w\d+x/.test((await worker.run("screen")).stdout))
+    expect(await next()).toBe(0)
+    for (const worker of [claude, codex]) await worker.act("interrupt")
   })
 
   test("end wait --all --any with the first to finish, or to need a person", async () => {

@@ -4,6 +4,7 @@ import { AWKWARD, hundredKilobytes } from "../support/awkward.ts"
 import {
   AGENTS,
   defaultReply,
+  eventually,
   fail,
   remark,
   say,
@@ -87,17 +88,15 @@ describe.each(AGENTS)("a headless %s worker", (agent) => {
     expect(await worker.reply("back again")).toBe(defaultReply("back again"))
   })
 
-  test("is resumed without the agent that outlived its killed shell", async () => {
-    await worker.holdTurn()
+  test("stays busy while its agent outlives a killed shell, and gets the reply", async () => {
+    const { release } = await worker.holdTurn([], [say("Still here.")])
     const { stdout } = await box.run("ps", "-ww", "-o", "pid=,args=", "-p", box.processes().join())
     const wrapper = parseInt(/^ *\d+ \/bin\/sh -c trap /m.exec(stdout)![0])
-    const orphan = Number((await box.run("ps", "-o", "pid=", "--ppid", String(wrapper))).stdout)
     process.kill(wrapper, "SIGKILL")
-    expect(await worker.until("stopped")).toMatchObject({ cutOff: true })
-    expect(box.processes()).toContain(orphan)
-    await worker.act("resume")
-    expect(box.processes()).not.toContain(orphan)
-    expect(await worker.reply("on my own")).toBe(defaultReply("on my own"))
+    await eventually(() => !box.processes().includes(wrapper))
+    const { id, state } = await worker.status()
+    release()
+    expect([state, (await worker.run("wait")).json.replies[id].text]).toEqual(["busy", "Still here."])
   })
 
   test("has no screen, and says so", async () => {

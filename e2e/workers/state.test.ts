@@ -105,6 +105,16 @@ describeWithTmux("a worker's state", async () => {
       await expectToGoOn()
     })
 
+    test("is interrupted even in a background subagent, which no key ends", async () => {
+      const gate = new Gate()
+      const handedOver = unique("Handed over")
+      await worker.act("send", scripted(box, subagent(scripted(box, hold(gate))), say(handedOver)))
+      await gate.reached
+      await worker.sees(handedOver)
+      expect(await worker.act("interrupt")).toMatchObject({ state: "idle", lastError: null })
+      await expectToGoOn()
+    })
+
     test("is busy through a silent command and a remark, and the reply is the answer after them", async () => {
       const pipe = unique("pipe")
       execFileSync("mkfifo", [`${box.project}/${pipe}`])

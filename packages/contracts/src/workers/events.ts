@@ -40,6 +40,7 @@ export const WorkerEventType = Schema.Literal(
   "worker_idle",
   "worker_closed",
   "worker_waiting",
+  "worker_stuck",
   "worker_stopped",
   "worker_resumed",
   "worker_updated",
@@ -95,6 +96,10 @@ export const WorkerRecord = Schema.Struct({
   transcript_offset: Schema.Int,
   /** Names the turn whose start is logged and whose end is not. */
   open_turn: Text,
+  /** Names a turn that shows no sign of life. */
+  stuck_turn: Schema.optional(Text),
+  /** Names a turn that ignored an interrupt, for which its agent was ended. */
+  forced_turn: Schema.optional(Schema.String),
   /** Names the turn that ended last. */
   last_turn: Schema.optional(Schema.String),
   /** Why that turn failed. */

@@ -167,7 +167,7 @@ export const Worker = Schema.Struct({
   limit: Schema.optional(Limit),
   /** Messages not yet delivered, oldest first. */
   queued: Schema.Array(QueuedMessage),
-  /** Busy, but silent for longer than `events.stale_threshold_minutes`. */
+  /** Busy, but with no output and no use of the processor for `events.stale_threshold_minutes`. */
   stuck: Schema.Boolean,
   createdAt: Timestamp,
   stateSince: Timestamp,

@@ -25,7 +25,11 @@ import type { InputBox, Screen } from "./screen.ts"
 /** Names a worker's folder to the agent's hooks, so that no path is spliced into their command. */
 export const FOLDER_VARIABLE = "MUSTER_WORKER_DIR"
 
-export type Reading<A> = Effect.Effect<A, FileError | ProcessError, FileReader | LocalHttp | ProcessTracker | Path.Path>
+export type Reading<A, R = LocalHttp> = Effect.Effect<
+  A,
+  FileError | ProcessError,
+  FileReader | ProcessTracker | Path.Path | R
+>
 
 export interface LaunchSpec {
   readonly mode: WorkerMode
@@ -220,7 +224,7 @@ export interface AgentTurns {
   /** Looks first where a session of `cwd` would be. One that was resumed there keeps its file where it began. */
   readonly findTranscript: (home: string, cwd: string, sessionId: string) => Reading<string | undefined>
   /** The files that a session's subagents write to. `root` is the agent's process, or one above it. */
-  readonly subagentTranscripts: (transcriptPath: string, root: ProcessIdentity) => Reading<ReadonlyArray<string>>
+  readonly subagentTranscripts: (transcriptPath: string, root: ProcessIdentity) => Reading<ReadonlyArray<string>, never>
   /** Whether any live process holds the session. */
   readonly isOpen: (home: string, sessionId: string) => Reading<boolean>
   readonly signals: (record: JsonObject) => ReadonlyArray<Signal>
@@ -282,6 +286,10 @@ export interface AgentHeadless {
   readonly takesCommands?: boolean
   /** A turn's standard input. Default: the message. */
   readonly input?: (text: string, isCommand: boolean) => string
+  /** Matches the lines that it prints on a timer, which are no sign of life. */
+  readonly heartbeat?: RegExp
+  /** It prints nothing of an answer until that is whole, so its own use of the processor may be one coming. */
+  readonly hidesStream?: boolean
   /** Folds one record of a turn's standard output into what is known. */
   readonly output: (known: HeadlessOutput, record: JsonObject) => HeadlessOutput
 }

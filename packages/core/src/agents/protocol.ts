@@ -90,6 +90,8 @@ export interface Wire {
   readonly speak: (opening: Opening, link: Link) => Speaker
   /** Its agents are slow to start, so one is started with its worker, and kept for a while after a turn. */
   readonly lingers: boolean
+  /** As for a headless agent. */
+  readonly heartbeat?: RegExp
   /** A message can join a running turn, and a refusal can carry a reason. */
   readonly steers: boolean
 }

@@ -30,6 +30,7 @@ const STATE_BY_TYPE: Readonly<Record<WorkerEventType, WorkerState | undefined>> 
   worker_idle: "idle",
   worker_closed: "closed",
   worker_waiting: "waiting",
+  worker_stuck: "busy",
   worker_stopped: "stopped",
   worker_resumed: "starting",
   worker_updated: undefined,

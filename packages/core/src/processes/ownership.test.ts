@@ -7,7 +7,7 @@ type Row = readonly [pid: number, parent: number, mark?: string]
 const identity = (pid: number) => ({ pid, started: "1", boot: "a" })
 
 const ownedPids = (rows: ReadonlyArray<Row>, { workerId = "ada", roots = [] as Array<number>, caller = 0 } = {}) => {
-  const processes = rows.map(([pid, parent]): ProcessInfo => ({ identity: identity(pid), parent, argv: [] }))
+  const processes = rows.map(([pid, parent]): ProcessInfo => ({ identity: identity(pid), parent, argv: [], cpuMs: 0 }))
   const marks = new Map(rows.flatMap(([pid, , mark]) => (mark === undefined ? [] : [[pid, mark] as const])))
   return selectOwned(processes, marks, { workerId, roots: roots.map(identity) }, caller)
     .map((process) => process.identity.pid)

@@ -25,10 +25,13 @@ const make = Effect.gen(function* () {
       (found) => found.filter(Predicate.isNotUndefined),
     )
 
-  const owned = (owner: Ownership): Effect.Effect<ReadonlyArray<ProcessInfo>, ProcessError> =>
+  const ownedByEach: (typeof ProcessTracker.Service)["ownedByEach"] = (owners) =>
     Effect.zipWith(table.list, table.variable(WORKER_VARIABLE), (processes, marks) =>
-      selectOwned(processes, marks, owner, host.pid),
+      owners.map((owner) => selectOwned(processes, marks, owner, host.pid)),
     )
+
+  const owned = (owner: Ownership): Effect.Effect<ReadonlyArray<ProcessInfo>, ProcessError> =>
+    Effect.map(ownedByEach([owner]), (each) => each.flat())
 
   const terminate = Effect.fn("ProcessTracker.terminate")(function* (
     owner: Ownership,
@@ -84,6 +87,7 @@ const make = Effect.gen(function* () {
         .holders(paths)
         .pipe(Effect.flatMap(Effect.forEach(identifyLiving)), withLightSpan("ProcessTracker.holders")),
     owned: (owner) => owned(owner).pipe(withLightSpan("ProcessTracker.owned")),
+    ownedByEach: (owners) => ownedByEach(owners).pipe(withLightSpan("ProcessTracker.ownedByEach")),
     interrupt: (leader) =>
       table
         .signal(-leader.pid, "SIGINT")

@@ -9,6 +9,8 @@ export interface ProcessInfo {
   readonly identity: ProcessIdentity
   readonly parent: number
   readonly argv: ReadonlyArray<string>
+  /** The processor time that it has used. On Linux, with that of the children that it has waited for. */
+  readonly cpuMs: number
   /** The system gave one line, which was split at its spaces: a word of a prompt can pass for an argument. */
   readonly isArgvGuessed?: boolean
 }
@@ -50,6 +52,10 @@ export class ProcessTracker extends Context.Tag("muster/ProcessTracker")<
     ) => Effect.Effect<ReadonlyArray<ReadonlyArray<ProcessIdentity>>, ProcessError>
     /** What `terminate` would end now. It signals nothing. */
     readonly owned: (owner: Ownership) => Effect.Effect<ReadonlyArray<ProcessInfo>, ProcessError>
+    /** `owned` for several owners, from one look at the processes. */
+    readonly ownedByEach: (
+      owners: ReadonlyArray<Ownership>,
+    ) => Effect.Effect<ReadonlyArray<ReadonlyArray<ProcessInfo>>, ProcessError>
     /** Sends SIGINT to the process group that `leader` leads, if it still lives. */
     readonly interrupt: (leader: ProcessIdentity) => Effect.Effect<void, ProcessError>
     /**

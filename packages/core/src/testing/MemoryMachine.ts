@@ -32,6 +32,8 @@ export interface MemoryProcess extends Required<Program>, Streams {
   /** The pid of its process group's leader. */
   readonly group: number
   readonly openFiles: Set<string>
+  /** The processor time that it has used, which is its program's to raise. */
+  cpuMs: number
   /** The signals that it survives. SIGKILL can't be among them. */
   readonly ignores: Set<Signal>
   /** Set before its finalizers run. After SIGKILL they should write nothing, as a real program couldn't. */
@@ -114,6 +116,7 @@ const make = Effect.gen(function* () {
       parent: parent?.identity.pid ?? 1,
       group: parent?.group ?? pid,
       openFiles: new Set(),
+      cpuMs: 0,
       ignores: new Set(),
       endedBy: undefined,
       exitCode: Deferred.await(exited),

@@ -15,7 +15,9 @@ const layerProcessTableMemory: Layer.Layer<ProcessTable, never, MemoryMachine> =
       Effect.map(processes, (all) => all.find(({ identity }) => identity.pid === pid))
     return ProcessTable.of({
       identify: (pid) => Effect.map(find(pid), (process) => process?.identity),
-      list: Effect.map(processes, (all) => all.map(({ identity, parent, argv }) => ({ identity, parent, argv }))),
+      list: Effect.map(processes, (all) =>
+        all.map(({ identity, parent, argv, cpuMs }) => ({ identity, parent, argv, cpuMs })),
+      ),
       variable: (name) =>
         Effect.map(
           processes,
@@ -74,11 +76,13 @@ const makeLauncher = Effect.gen(function* () {
 
   /** The real launcher's shell, which stands between it and the program. */
   const recordingExit =
-    (program: Required<Program>, file: string): MemoryProgram =>
+    (program: Required<Program>, file: string, streams: ReadonlyArray<string>): MemoryProgram =>
     (self) =>
       Effect.gen(function* () {
         self.ignores.add("SIGINT").add("SIGTERM")
-        const exitCode = yield* (yield* machine.start(program, { parent: self })).exitCode
+        const child = yield* machine.start(program, { parent: self })
+        for (const path of streams) for (const { openFiles } of [self, child]) openFiles.add(path)
+        const exitCode = yield* child.exitCode
         if (self.endedBy === undefined) yield* appendingTo(fs, file)(`${exitCode}\n`)
         return 0
       })
@@ -115,11 +119,10 @@ const makeLauncher = Effect.gen(function* () {
           return (yield* machine.start(program, streams)).identity
         yield* fs.writeFileString(files.exitCode, "", { mode: 0o600 })
         const shell = { ...program, argv: ["/bin/sh"] }
-        const { identity, openFiles } = yield* machine.start(shell, {
+        const { identity } = yield* machine.start(shell, {
           ...streams,
-          body: recordingExit(program, files.exitCode),
+          body: recordingExit(program, files.exitCode, [files.stdout ?? [], files.stderr ?? []].flat()),
         })
-        if (files.stdout !== undefined) openFiles.add(files.stdout)
         // Lets the shell start the program, so that a signal finds both.
         return yield* Effect.as(Effect.yieldNow(), identity)
       },

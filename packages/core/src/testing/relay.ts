@@ -43,6 +43,7 @@ const runRelay = Effect.fnUntraced(function* (self: MemoryProcess) {
     ),
     (agent) => machine.signal(agent, "SIGKILL"),
   )
+  agent.openFiles.add(files.stderr)
   const relay: Relay = new Relay(job, status, {
     write: (line) => input.unsafeOffer(line),
     save: (status) => queue(writePrivate(files.status, JSON.stringify(status))),

@@ -78,13 +78,13 @@ for (const agent of ["claude", "codex"]) {
           work("1 hour"),
         ])
         yield* spawn({ prompt: "slow" })
-        const marks = yield* Effect.forEach(["8 minutes", "10 minutes", "2 minutes", "5 minutes"] as const, (time) =>
+        const marks = yield* Effect.forEach([8, 3, 7, 4, 3], (minutes) =>
           Effect.zipRight(
-            TestClock.adjust(time),
+            TestClock.adjust(minutes * 60_000),
             Effect.map(workers.get("ada"), ({ stuck }) => stuck),
           ),
         )
-        expect(marks).toEqual([false, false, true, false])
+        expect(marks).toEqual([false, false, false, true, false])
       })
 
       test("a turn that nobody watched is logged once, at its own time, however many then look", function* () {

@@ -36,7 +36,7 @@ describe("after the clock is set back", () => {
   test("a worker that falls silent is still called stuck", function* () {
     yield* agents.on("long", [work("50 minutes")])
     yield* workers.spawn({ name: "ada", prompt: "long" })
-    yield* TestClock.adjust("1 minute")
+    yield* TestClock.adjust("2 minutes")
     yield* workers.get("ada")
     yield* setBack
     yield* TestClock.adjust("30 minutes")

@@ -188,6 +188,7 @@ for (const agent of ["claude", "codex"]) {
         agent === "claude" ? transcriptPath!.replace(/\.jsonl$/, "/subagents") : "/home/dev/.codex/sessions"
       const id = "00000000-0000-7000-8000-000000000000"
       yield* TestClock.adjust("9 minutes")
+      yield* workers.get("ada")
       yield* files.makeDirectory(folder, { recursive: true })
       yield* files.writeFileString(`${folder}/agent-${id}.jsonl`, "{}\n")
       for (const { openFiles } of yield* processes)
@@ -197,7 +198,7 @@ for (const agent of ["claude", "codex"]) {
           TestClock.adjust(minutes * 60_000),
           Effect.map(workers.get("ada"), ({ stuck }) => stuck),
         )
-      expect([yield* isStuckAfter(9), yield* isStuckAfter(2)]).toEqual([false, true])
+      expect(yield* Effect.forEach([2, 7, 4], isStuckAfter)).toEqual([false, false, true])
     })
   })
 }

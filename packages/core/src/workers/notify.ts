@@ -27,8 +27,9 @@ import type { SystemError } from "./Workers.ts"
 const COMMAND_LIMIT = "30 seconds"
 const AFTER_AN_ERROR = "5 seconds"
 
-const noticeOf = ({ type, data }: LogEvent): "finished" | "failed" | "waiting" | undefined => {
+const noticeOf = ({ type, data }: LogEvent): "finished" | "failed" | "waiting" | "stuck" | undefined => {
   if (type === "worker_waiting") return "waiting"
+  if (type === "worker_stuck") return "stuck"
   if (
     type === "worker_stopped" ||
     data.reason === "delivery_failed" ||
@@ -70,7 +71,7 @@ const notify = (
     const record = Option.getOrUndefined(Schema.decodeUnknownOption(WorkerRecord)(event.data))
     if (notice === undefined || record === undefined) return (yield* Settings.current).notify !== null
     const evidence = { source: "log", detail: event.type } as const
-    const worker = toWorker(record, { state: record.worker_state, evidence, queued: [], writtenAt: 0, isSilent: false })
+    const worker = toWorker(record, { state: record.worker_state, evidence, queued: [], activeAt: 0 })
     return yield* runNotify(
       { event: notice, worker: Schema.encodeSync(Worker)(worker) },
       worker.waitingFor?.summary ?? worker.lastError ?? string(event.data.reason) ?? "",

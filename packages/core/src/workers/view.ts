@@ -30,10 +30,8 @@ export interface Seen {
   readonly waitingFor?: WaitingFor
   readonly queued: ReadonlyArray<QueuedMessage>
   readonly purpose?: string
-  /** When its transcript was last written, in epoch milliseconds. */
-  readonly writtenAt: number
-  /** It is busy, and has shown no sign of that for too long. */
-  readonly isSilent: boolean
+  /** Its running turn's last sign of life, in epoch milliseconds. */
+  readonly activeAt: number
 }
 
 export const toResume = (worker: Parameters<typeof advise>[1]): Advice =>
@@ -52,7 +50,7 @@ const adviceOn = (record: WorkerRecord, state: WorkerState, asked: WaitingFor | 
 /** A record as callers see it. */
 export const toWorker = (record: WorkerRecord, seen: Seen): Worker => {
   const worktree = worktreeOf(record)
-  const activeAt = Math.max(Date.parse(record.last_activity), seen.writtenAt)
+  const activeAt = Math.max(Date.parse(record.last_activity), seen.activeAt)
   const waitingFor = seen.state === "waiting" ? (seen.waitingFor ?? record.waiting_for) : null
   const advice = adviceOn(record, seen.state, waitingFor)
   return {
@@ -85,7 +83,7 @@ export const toWorker = (record: WorkerRecord, seen: Seen): Worker => {
     ...(record.limit && { limit: { resetsAt: record.limit.resetsAt } }),
     ...(record.cut_off && { cutOff: true }),
     queued: seen.queued,
-    stuck: seen.isSilent && record.open_turn !== null,
+    stuck: seen.state === "busy" && record.open_turn !== null && record.stuck_turn === record.open_turn,
     createdAt: record.created_at,
     stateSince: record.state_since,
     lastActivityAt: isoTime(activeAt),

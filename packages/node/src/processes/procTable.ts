@@ -1,6 +1,6 @@
 import * as fs from "node:fs"
 import { uptime } from "node:os"
-import { ProcessError, type ProcessIdentity } from "@muster/contracts"
+import { ProcessError } from "@muster/contracts"
 import type { Environment, ProcessInfo } from "@muster/core"
 import { ProcessTable } from "@muster/core/system/ProcessTable"
 import { Effect, Layer } from "effect"
@@ -60,7 +60,7 @@ export const parseEnvironment = (words: ReadonlyArray<string>): Environment =>
 export const layerProcTable: Layer.Layer<ProcessTable> = Layer.sync(ProcessTable, () => {
   let boot: string | undefined
 
-  const statOf = (pid: number): { readonly identity: ProcessIdentity; readonly parent: number } | undefined => {
+  const statOf = (pid: number): Omit<ProcessInfo, "argv"> | undefined => {
     const text = textOf(pid, "stat")
     // The name before the fields may itself hold spaces and brackets.
     const fields = text.slice(text.lastIndexOf(")") + 2).split(" ")
@@ -68,7 +68,8 @@ export const layerProcTable: Layer.Layer<ProcessTable> = Layer.sync(ProcessTable
     const started = fields[19]
     if (started === undefined || state === "Z" || state === "X") return undefined
     boot ??= fs.readFileSync("/proc/sys/kernel/random/boot_id", "utf8").trim()
-    return { identity: { pid, started, boot }, parent: Number(parent) }
+    const cpuMs = fields.slice(11, 15).reduce((sum, ticks) => sum + Number(ticks) * MS_PER_TICK, 0)
+    return { identity: { pid, started, boot }, parent: Number(parent), cpuMs }
   }
 
   return ProcessTable.of({

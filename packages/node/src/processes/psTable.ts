@@ -12,7 +12,11 @@ import { parseEnvironment } from "./procTable.ts"
 const LISTING_LIFE_MS = 100
 /** `lsof` can hang on a network volume that has gone. */
 const PATIENCE = "20 seconds"
-const ROW = /^ *(\d+) +(\d+) +([^Z\s]\S*) +(\w+ \w+ +\d+ [\d:]+ \d+) +(.*)$/gm
+const ROW = /^ *(\d+) +(\d+) +([^Z\s]\S*) +(\w+ \w+ +\d+ [\d:]+ \d+) +(\S+) +(.*)$/gm
+
+/** `MINUTES:SS.cc`, or `HH:MM:SS`. */
+const millisecondsOf = (time: string): number =>
+  time.split(":").reduce((sum, part) => sum * 60 + parseFloat(part), 0) * 1000
 
 /**
  * macOS, through `ps`, `lsof` and `sysctl` in `searchPath`. It has not run on a Mac. `ps` joins words with spaces, so
@@ -35,13 +39,17 @@ export const layerPsTable = (searchPath: string = "/bin:/usr/bin:/usr/sbin"): La
         )
       const boot = yield* Effect.cached(Effect.map(ask("sysctl", "-n", "kern.bootsessionuuid"), (id) => id.trim()))
 
-      const list = Effect.zipWith(ask("ps", "-Aww", "-o", "pid=,ppid=,state=,lstart=,command="), boot, (text, boot) =>
-        [...text.matchAll(ROW)].map(([, pid, parent, , started = "", command = ""]): ProcessInfo => ({
-          identity: { pid: Number(pid), started, boot },
-          parent: Number(parent),
-          argv: command.split(" "),
-          isArgvGuessed: true,
-        })),
+      const list = Effect.zipWith(
+        ask("ps", "-Aww", "-o", "pid=,ppid=,state=,lstart=,time=,command="),
+        boot,
+        (text, boot) =>
+          [...text.matchAll(ROW)].map(([, pid, parent, , started = "", time = "", command = ""]): ProcessInfo => ({
+            identity: { pid: Number(pid), started, boot },
+            parent: Number(parent),
+            argv: command.split(" "),
+            cpuMs: millisecondsOf(time),
+            isArgvGuessed: true,
+          })),
       )
       let recent: { readonly at: number; readonly all: ReadonlyArray<ProcessInfo> } | undefined
       const listAnew = Effect.zipWith(elapsedMs, list, (at, all) => (recent = { at, all }).all)

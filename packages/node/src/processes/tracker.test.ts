@@ -38,6 +38,16 @@ describe.runIf(process.platform === "linux")("on Linux", () => {
     }).pipe(Effect.scoped, Effect.provide(real)),
   )
 
+  it.live("the processor time of commands that have ended counts for the one that ran them", () =>
+    Effect.gen(function* () {
+      const busy = yield* startWorker("while :; do head -c 1000000 /dev/zero | cksum; done")
+      const idle = yield* startWorker("exec sleep 300")
+      const each = (yield* ProcessTracker).ownedByEach([busy.owner, idle.owner])
+      const [, [sleeper]] = yield* eventually(each, ([[shell]]) => shell.cpuMs > 100)
+      expect(sleeper.cpuMs).toBeLessThan(50)
+    }).pipe(Effect.scoped, Effect.provide(real)),
+  )
+
   it.live("an unmarked child that ignores TERM is killed, though its parent died first", () =>
     Effect.gen(function* () {
       const tracker = yield* ProcessTracker
@@ -101,6 +111,7 @@ describe.runIf(process.platform === "linux")("on Linux", () => {
           boot: "BOOT-1",
         })
         const ended = yield* tracker.terminate({ workerId: owner.workerId, roots: [] })
+        expect(ended.map(({ cpuMs }) => cpuMs)).toEqual([0, 0])
         expect(ended.map(({ argv }) => argv.join(" ")).sort()).toEqual(["sleep 300", "sleep 301"])
       }).pipe(Effect.provide(Layer.provide(Layer.fresh(layerProcessTrackerOnTable), layerPsTable(bin))))
       expect([yield* commands, yield* (yield* ProcessTracker).isAlive(poser.root)]).toEqual([[], true])

@@ -28,6 +28,7 @@ const noticeOf = ({ type, data: record }: LogEvent): Notice | undefined => {
   const { outcome } = record
   if (!isRecord(record)) return undefined
   if (type === "worker_waiting") return { what: "needs you", body: record.waiting_for?.summary, record }
+  if (type === "worker_stuck") return { what: "is stuck", body: record.project_root, record }
   if (type === "worker_stopped") return { what: "stopped", body: record.last_error, record }
   if (type !== "worker_idle") return undefined
   if (outcome === "failed") return { what: "failed", body: record.last_error, record }

@@ -16,6 +16,7 @@ const TITLES: Readonly<Record<string, string>> = {
   worker_active: "Began work",
   worker_idle: "Ready",
   worker_waiting: "Asked for a person",
+  worker_stuck: "Showed no sign of life",
   worker_stopped: "Stopped",
   worker_resumed: "Resumed",
   worker_closed: "Closed",

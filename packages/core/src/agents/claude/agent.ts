@@ -1,6 +1,6 @@
 import type { Agent } from "../Agent.ts"
 import { dialog } from "./dialog.ts"
-import { headlessInput, headlessOutput } from "./headless.ts"
+import { headlessInput, headlessOutput, heartbeat } from "./headless.ts"
 import { claudeHistory } from "./history.ts"
 import { claudeHome } from "./home.ts"
 import { laterSessions } from "./hooks.ts"
@@ -28,7 +28,7 @@ export const claude: Agent = {
   turns: { takesSessionId, findTranscript, subagentTranscripts, isOpen, signals, enteredWorktree },
   history: claudeHistory,
   terminal: { launchArguments, lastingOptions, locate, sense, laterSessions, inputBox, dialog, controls, compose },
-  headless: { launchArguments, takesCommands: true, input: headlessInput, output: headlessOutput },
+  headless: { launchArguments, takesCommands: true, input: headlessInput, output: headlessOutput, heartbeat },
   protocol: claudeProtocol,
   swarm: claudeInSwarms,
 }

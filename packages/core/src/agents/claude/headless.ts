@@ -23,3 +23,6 @@ export const headlessOutput: AgentHeadless["output"] = (known, record) => {
     },
   }
 }
+
+/** Claude Code 2.1 prints one every 30 seconds while a tool runs. */
+export const heartbeat = /^\{"type":"(tool_progress|keep_alive)"/

@@ -64,6 +64,8 @@ const sessionArguments = (spec: LaunchSpec): ReadonlyArray<string> => [
 
 export const printArguments = (spec: LaunchSpec): ReadonlyArray<string> => [
   ...["--print", "--output-format", "stream-json", "--verbose"],
+  // Nothing else shows that a long answer is still coming.
+  "--include-partial-messages",
   ...sessionArguments(spec),
 ]
 

@@ -3,7 +3,7 @@ import { questionsOf } from "../dialogs.ts"
 import { array, type JsonObject, object, string } from "../json.ts"
 import { type AgentProtocol, askEach, type Prompt, type Wire } from "../protocol.ts"
 import { textsOf } from "../text.ts"
-import { headlessInput, headlessOutput } from "./headless.ts"
+import { headlessInput, headlessOutput, heartbeat } from "./headless.ts"
 import { printArguments } from "./launch.ts"
 
 const speak: Wire["speak"] = (_opening, link) => {
@@ -100,7 +100,7 @@ const speak: Wire["speak"] = (_opening, link) => {
 }
 
 /** Claude Code's stream-json in both directions, in which it asks its host for permission. */
-export const streamJson: Wire = { speak, lingers: false, steers: true }
+export const streamJson: Wire = { speak, lingers: false, steers: true, heartbeat }
 
 export const claudeProtocol: AgentProtocol = {
   wire: "stream-json",

@@ -44,7 +44,7 @@ export const codex: Agent = {
     controls,
     compose,
   },
-  headless: { launchArguments, output: headlessOutput },
+  headless: { launchArguments, output: headlessOutput, hidesStream: true },
   protocol: codexProtocol,
   swarm: codexInSwarms,
 }

@@ -18,7 +18,7 @@ interface Thread extends SessionLocation {
 }
 
 /** Newest first: ids are ordered by time. After `/new` the old thread stays open too. */
-export const threadsOf = (pid: number): Reading<ReadonlyArray<Thread>> =>
+export const threadsOf = (pid: number): Reading<ReadonlyArray<Thread>, never> =>
   Effect.map(
     Effect.flatMap(ProcessTracker, (processes) => processes.inspect(pid)),
     ({ openFiles }) => {

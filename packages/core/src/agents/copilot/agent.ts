@@ -47,7 +47,7 @@ export const copilot: Agent = {
     compose,
   },
   // Over ACP it asks even for what only reads, and a refusal ends its turn. On its own it does neither.
-  headless: { launchArguments, output: headlessOutput },
+  headless: { launchArguments, output: headlessOutput, heartbeat: /^\{"type":"session\.background_tasks_changed"/ },
   // Copilot CLI 1.0 passes an API error on as the model's own words.
   protocol: {
     wire: "acp",

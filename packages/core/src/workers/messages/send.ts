@@ -66,7 +66,7 @@ const deliverNow = (
     const typed = yield* step
     const attempt = attemptOf(typed, messageId)
     if (attempt === undefined) return typed
-    const isOver = (seen: Observation): boolean => !attemptOf(seen, messageId) || isHeldUp(seen)
+    const isOver = (seen: Observation): boolean => !attemptOf(seen, messageId) || isHeldUp(seen) || seen.worker.stuck
     const seen = yield* repeatUntil(step, isOver, Math.min(yield* timeLeft, attempt.steers ? STEERING_MS : Infinity))
     if (!attemptOf(seen, messageId)) return seen
     // A dialog or a crash can follow the prompt at once: before any step has confirmed it, or the agent has written it down.

@@ -7,7 +7,6 @@ import { Settings } from "../../settings/Settings.ts"
 import { withDeadline } from "../../system/patience.ts"
 import type { FileReader } from "../../system/FileReader.ts"
 import { type Pane, TerminalBackend } from "../../system/TerminalBackend.ts"
-import { ageMs } from "../../time.ts"
 import type { Observing, Sensing } from "../needs.ts"
 import { runtimeOf } from "../runtimes/choose.ts"
 import {
@@ -24,10 +23,10 @@ import { commit, Ledger } from "../store/Ledger.ts"
 import { type Outgoing, previewOf, queuedMessages } from "../store/outbox.ts"
 import { readPurpose } from "../store/purpose.ts"
 import { idOf } from "../store/records.ts"
-import { lastWrittenAt } from "../store/trace.ts"
 import { toWorker } from "../view.ts"
 import type { LookupError, SystemError } from "../Workers.ts"
 import { followCheckout } from "./checkout.ts"
+import { watchLife } from "./life.ts"
 
 export interface ObserveOptions {
   /** Also read the screens of workers that signal no dialog: someone is about to act on them. */
@@ -57,19 +56,14 @@ const CLOSED: Finding = { state: "closed", evidence: { source: "log", detail: "c
 
 const present = (
   { ledger, messages, result: finding }: Subject<Finding>,
-  staleMinutes: number,
+  activeAt: number,
   whyUnlogged: string | undefined,
 ): Effect.Effect<Observation, SystemError, Sensing> =>
   Effect.gen(function* () {
     const record = finding.unreadable ? ledger.base : ledger.record
     const folder = yield* folderOf(record.session_id)
-    const staleMs = staleMinutes * 60_000
-    const writtenAt = finding.unreadable ? 0 : yield* orUnknown(lastWrittenAt(record, staleMs), () => 0)
     const purpose = yield* readPurpose(record.session_id)
-    const ages =
-      finding.state === "busy" ? yield* Effect.forEach([Date.parse(record.last_activity), writtenAt], ageMs) : [0]
-    const isSilent = Math.min(...ages) > staleMs
-    const worker = toWorker(record, { ...finding, queued: messages.map(previewOf), purpose, writtenAt, isSilent })
+    const worker = toWorker(record, { ...finding, queued: messages.map(previewOf), purpose, activeAt })
     const watch = isOpen(record) ? [folder, `${folder}/outbox`, record.transcript_path, ...(finding.watch ?? [])] : []
     const unlogged = whyUnlogged && record !== ledger.base ? { cause: whyUnlogged, replies: ledger.replies } : undefined
     return { ...finding, record, worker, messages, unlogged, watch: watch.filter(Predicate.isNotNull) }
@@ -124,6 +118,7 @@ export const reconcile = (
       ),
     )
     const whole = findings.filter(({ result }) => result.unreadable === undefined)
+    const activeAt = yield* watchLife(whole, events.stale_threshold_minutes)
     const committing = commit(whole.map(({ ledger }) => ledger))
     // Seeing doesn't depend on writing, and hardly waits for it.
     const logged = options.mustLog ? Either.right(yield* committing) : yield* Effect.either(withDeadline(0)(committing))
@@ -131,7 +126,9 @@ export const reconcile = (
     const isCurrent = Either.isRight(logged) ? logged.right : JSON.stringify(yield* chosen) === JSON.stringify(records)
     if (!isCurrent) return yield* reconcile(choose, options)
     const whyUnlogged = Either.isLeft(logged) ? logged.left.message : undefined
-    return yield* Effect.forEach(findings, (finding) => present(finding, events.stale_threshold_minutes, whyUnlogged))
+    return yield* Effect.forEach(findings, (finding) =>
+      present(finding, activeAt.get(finding.ledger) ?? 0, whyUnlogged),
+    )
   })
 
 /** One worker, read closely. It is `unknown` if it can't be read. */

@@ -23,6 +23,16 @@ import type { Ledger } from "../store/Ledger.ts"
 import type { Attempt, Outgoing } from "../store/outbox.ts"
 import type { ControlError, SystemError } from "../Workers.ts"
 
+/** The signs of life that a mode has, besides the transcript. */
+export interface Pulse {
+  /** When the agent last printed something of the model's work, in epoch milliseconds, or 0. */
+  readonly outputAt: Effect.Effect<number, FileError, FileReader>
+  /** A file that the agent's own processes have open, and its commands don't. */
+  readonly ownFile: string
+  /** As for a headless agent. */
+  readonly hidesStream?: boolean
+}
+
 /** What reading a worker shows, beyond the changes in its ledger. */
 export interface Finding {
   readonly state: WorkerState
@@ -34,6 +44,8 @@ export interface Finding {
   /** The dialog as callers see it. Unlike the record's, its input is whole. */
   readonly waitingFor?: WaitingFor
   readonly watch?: ReadonlyArray<string>
+  /** For a running turn without a terminal. */
+  readonly pulse?: Pulse
   /** Why nothing is known of it. */
   readonly unreadable?: Unreadable
   /** This process lacks its agent or its terminal, and must leave it alone. */

@@ -132,8 +132,25 @@ export class Ledger {
       this.add("worker_updated", { worker_state: next, waiting_for: null, last_activity: isoTime(this.now) })
   }
 
+  /** Logs that the open turn has had no sign of life for so long, once, or that it has one again. */
+  setStuck(reason: string | undefined): void {
+    const { open_turn, stuck_turn } = this.record
+    if (reason === undefined && stuck_turn) this.learn({ stuck_turn: null })
+    if (reason !== undefined && stuck_turn !== open_turn)
+      this.add("worker_stuck", { stuck_turn: open_turn }, { reason })
+  }
+
   /** An open turn fails here, but gets no `worker_idle`: the worker didn't finish. */
   stop(reason: string, patch: Partial<WorkerRecord> = {}): void {
+    const { forced_turn } = this.record
+    if (forced_turn && forced_turn === this.record.open_turn) {
+      this.endTurn(forced_turn, this.now, interrupted(), patch)
+      return this.add(
+        "worker_stopped",
+        { worker_state: "stopped", last_error: null },
+        { reason: "it ignored an interrupt" },
+      )
+    }
     const { open_turn } = this.record
     const stopped = { worker_state: "stopped", waiting_for: null, open_turn: null, ...patch } as const
     if (open_turn === null) return this.add("worker_stopped", stopped, { reason })

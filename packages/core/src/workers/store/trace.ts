@@ -4,9 +4,6 @@ import type { Agents } from "../../agents/Agents.ts"
 import { object, string } from "../../agents/json.ts"
 import { FileReader } from "../../system/FileReader.ts"
 import { forEachLine, parseLine } from "../../system/lines.ts"
-import { ageMs } from "../../time.ts"
-import type { Sensing } from "../needs.ts"
-import type { SystemError } from "../Workers.ts"
 import type { Attempt } from "./outbox.ts"
 import { followerFor } from "./records.ts"
 import { isPromptOf, step, type Trace, turnsOf } from "./turns.ts"
@@ -55,28 +52,6 @@ export const unloggedTurns = (
     const trace = known.offset === size ? known : yield* extendTrace(record, path, known)
     traces.set(record, trace)
     return trace
-  })
-
-/** By age, since the highest time may be from before the clock was set back. */
-const latestOf = Effect.fnUntraced(function* (paths: ReadonlyArray<string>) {
-  let latest = { at: 0, ageMs: Infinity }
-  for (const path of paths) {
-    const at = (yield* (yield* FileReader).stat(path))?.mtimeMs ?? 0
-    const written = { at, ageMs: yield* ageMs(at) }
-    if (written.ageMs < latest.ageMs) latest = written
-  }
-  return latest
-})
-
-/** When the open turn last wrote to a transcript, or 0. Its subagents' are looked for only once its own is stale. */
-export const lastWrittenAt = (record: WorkerRecord, staleMs: number): Effect.Effect<number, SystemError, Sensing> =>
-  Effect.gen(function* () {
-    const { transcript_path: path, open_turn, process, worker_state } = record
-    if (path === null || open_turn === null) return 0
-    const own = yield* latestOf([path])
-    if (own.ageMs <= staleMs || process === null || worker_state !== "busy") return own.at
-    const subagents = yield* (yield* followerFor(record)).subagentTranscripts(path, process)
-    return (yield* latestOf([path, ...subagents])).at
   })
 
 export const attemptAt = (record: WorkerRecord, steers: boolean): Effect.Effect<Attempt, FileError, FileReader> =>

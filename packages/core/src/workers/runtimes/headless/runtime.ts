@@ -27,7 +27,7 @@ import {
   type Until,
   type WorkerRuntime,
 } from "../WorkerRuntime.ts"
-import { endWriters, senseHeadless, turnFilesOf } from "./sense.ts"
+import { senseHeadless, turnFilesOf } from "./sense.ts"
 
 /** After this long, a turn that ignores SIGINT is ended with its processes. */
 const POLITE = "5 seconds"
@@ -117,7 +117,5 @@ export const headlessRuntime = (agent: Agent, ability: AgentHeadless): WorkerRun
   trail: (seen, message, attempt) => trailOf(agent, seen, message, attempt),
   answer: ({ worker }) => refuse(worker, `${worker.name} is headless, and asks nothing.`),
   interrupt: interruptTurn,
-  endRemains: ({ session_id: id, cut_off }) =>
-    cut_off ? Effect.flatMap(turnFilesOf(id), ({ stdout }) => endWriters(id, stdout)) : Effect.void,
   stop: endProcesses,
 })

@@ -114,25 +114,40 @@ const writersOf = (
     return owned.filter(({ identity }) => holders.some(({ pid }) => pid === identity.pid))
   })
 
-/** An agent can outlive the shell or relay that was killed above it. It still holds its session, and this file. */
+/** An agent can outlive the relay that was killed above it. It still holds its session, and this file. */
 export const endWriters = (id: WorkerId, path: string): Effect.Effect<void, ProcessError, Agents | ProcessTracker> =>
   Effect.gen(function* () {
     const roots = (yield* writersOf(id, path)).map(({ identity }) => identity)
     if (roots.length > 0) yield* (yield* ProcessTracker).terminate({ workerId: "", roots })
   })
 
-/** Whoever started the turn's process may have been killed before logging it. It holds its output open. */
-export const isRunning = (
-  ledger: Ledger,
-  output: string,
-): Effect.Effect<boolean, ProcessError, Agents | ProcessTracker> =>
-  Effect.gen(function* () {
-    const processes = yield* ProcessTracker
-    if (ledger.record.process !== null) return yield* processes.isAlive(ledger.record.process)
-    const writers = yield* writersOf(ledger.record.session_id, output)
+/** Takes the first of the processes that hold the output open for the turn's own. False if there is none. */
+const followWriter = (ledger: Ledger, output: string): Effect.Effect<boolean, ProcessError, Agents | ProcessTracker> =>
+  Effect.map(writersOf(ledger.record.session_id, output), (writers) => {
     const leader = writers.find(({ parent }) => !writers.some(({ identity }) => identity.pid === parent))
     if (leader) ledger.learn({ process: leader.identity })
     return leader !== undefined
+  })
+
+/** Whoever started the turn's process may have been killed before logging it. */
+export const isRunning = (
+  ledger: Ledger,
+  output: string,
+): Effect.Effect<boolean, ProcessError, Agents | ProcessTracker> => {
+  const { process } = ledger.record
+  return process ? Effect.flatMap(ProcessTracker, ({ isAlive }) => isAlive(process)) : followWriter(ledger, output)
+}
+
+/** A heartbeat is a short line. */
+const TAIL_BYTES = 4096
+
+/** What came before a heartbeat is in the transcript by then. */
+const printedAt = ({ heartbeat }: AgentHeadless, stdout: string): Effect.Effect<number, FileError, FileReader> =>
+  Effect.gen(function* () {
+    const files = yield* FileReader
+    const { size = 0, mtimeMs = 0 } = (yield* files.stat(stdout)) ?? {}
+    const tail = heartbeat && (yield* files.read(stdout, Math.max(0, size - TAIL_BYTES), TAIL_BYTES))
+    return heartbeat?.test(new TextDecoder().decode(tail).trimEnd().split("\n").at(-1) ?? "") ? 0 : mtimeMs
   })
 
 export const senseHeadless = (ability: AgentHeadless, ledger: Ledger): Effect.Effect<Finding, SystemError, Sensing> =>
@@ -151,8 +166,21 @@ export const senseHeadless = (ability: AgentHeadless, ledger: Ledger): Effect.Ef
       (ledger.record.process === null && (yield* isLaunching)) || (yield* isRunning(ledger, files.stdout))
     const exitCode = (yield* reader.readText(files.exitCode))?.trim()
     yield* findSession(ability, ledger, files)
-    if (!exitCode && wasAlive) {
-      return { state: "busy", evidence: { source: "process", detail: "its turn is running" }, watch: [files.folder] }
+    // Where the agent alone was killed, the shell around it lives to write 128 plus the signal.
+    const wasKilled = !exitCode || Number(exitCode) > 128
+    // Where only a shell or wrapper above it was, the agent works on, and so the turn does.
+    if (wasKilled && (wasAlive || (yield* followWriter(ledger, files.stdout)))) {
+      const pulse = {
+        outputAt: printedAt(ability, files.stdout),
+        ownFile: files.stderr,
+        hidesStream: ability.hidesStream,
+      }
+      return {
+        state: "busy",
+        evidence: { source: "process", detail: "its turn is running" },
+        watch: [files.folder],
+        pulse,
+      }
     }
     if (!exitCode && ledger.record.process === null && (yield* sizeOf(files.stdout)) === 0) {
       ledger.learn({ worker_state: "idle", open_turn: null })
@@ -160,8 +188,6 @@ export const senseHeadless = (ability: AgentHeadless, ledger: Ledger): Effect.Ef
     }
     const reply = yield* replyOf(ability, ledger, files, exitCode ?? "")
     const over = { process: null, transcript_offset: yield* sizeOf(ledger.record.transcript_path) }
-    // Where the agent alone was killed, the shell around it lives to write 128 plus the signal.
-    const wasKilled = !exitCode || Number(exitCode) > 128
     if (wasKilled && reply.outcome === "failed") {
       ledger.stop("its process is gone", over)
       return { state: "stopped", evidence: { source: "process", detail: "its turn's process is gone" } }

@@ -13,6 +13,8 @@ export const LINGER_MS = 30_000
 export const POLITE_MS = 5000
 /** A banner or a stray warning does no harm. This many lines in a row are no protocol at all. */
 const MAX_STRAY_LINES = 1000
+/** Each saved status wakes whoever watches, so a stream is noted only this often. */
+const SPOKE_MS = 10_000
 const KEPT_HEARD = 100
 const INTERRUPTED: Reply = { text: "", outcome: "interrupted", denials: [] }
 
@@ -101,6 +103,8 @@ export class Relay {
     const record = parseJson(line)
     if (isObject(record) && this.speaker.receive(record)) {
       this.stray = { lines: 0, last: "" }
+      const isNews = Math.abs(this.io.now() - (this.status.spokeAt ?? 0)) >= SPOKE_MS
+      if (isNews && !WIRES[this.job.wire].heartbeat?.test(line)) this.update({ spokeAt: this.io.now() })
       // Each answer of the handshake gets the whole limit.
       if (this.deadlines.has("start") && "result" in record) this.awaitStart()
       return

@@ -83,6 +83,8 @@ export const Status = Schema.Struct({
   written: optional(Schema.String),
   /** The latest turn, named by its first message. `sent` has that and those that were to join it. */
   turn: optional(Schema.Struct({ id: Schema.String, sent: Texts, at: Schema.Number, reply: optional(Reply) })),
+  /** When the agent last said something, to within ten seconds. */
+  spokeAt: optional(Schema.Number),
   asked: optional(Schema.Struct({ id: Schema.String, at: Schema.Number, request: Request })),
   /** Why the agent is gone, unless its work was done. */
   failure: optional(Schema.String),

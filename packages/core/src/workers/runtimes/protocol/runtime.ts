@@ -27,7 +27,7 @@ import { senseProtocol, statusOf } from "./sense.ts"
 
 const START_SECONDS = 15
 /** The relay itself ends an agent that ignores an interrupt, well before this. */
-const INTERRUPT_PATIENCE = "30 seconds"
+const INTERRUPT_PATIENCE = "20 seconds"
 
 type Starting<A = void> = Effect.Effect<A, LaunchError | SystemError, Launching>
 

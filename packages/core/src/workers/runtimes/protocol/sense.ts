@@ -149,5 +149,10 @@ export const senseProtocol = (
       return { ...finding("starting", "process", "its agent is starting"), watch }
     const state = ledger.record.open_turn === null ? "idle" : "busy"
     ledger.settle(state, null)
-    return { ...finding(state, "output", state === "busy" ? "its turn is running" : "no turn is running"), watch }
+    const pulse = { outputAt: Effect.succeed(status.spokeAt ?? 0), ownFile: files.stderr }
+    return {
+      ...finding(state, "output", state === "busy" ? "its turn is running" : "no turn is running"),
+      watch,
+      pulse,
+    }
   })

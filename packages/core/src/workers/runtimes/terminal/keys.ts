@@ -93,6 +93,8 @@ export const interruptTurn = (
     )
       yield* enter(pane, "", interrupt)
     const soon = yield* until(hasLeft(record.open_turn), IGNORED_AFTER)
+    // No key ends what goes on in the background.
+    if (!hasLeft(record.open_turn)(soon) && (yield* unloggedTurns(soon.record)).open?.inBackground) return soon
     // In vim mode the first Escape only leaves insert mode, and a dialog that has just opened takes no other key.
     // At an agent that says it is idle, a second would open the rewind browser.
     const goesOn = !hasLeft(record.open_turn)(soon) && soon.evidence.source !== "transcript"

@@ -42,6 +42,8 @@ export const withRemote = (runtime: WorkerRuntime, remote: Remote): WorkerRuntim
   interrupt: ({ record, pane }, until) =>
     probeOf(record, pane, true).pipe(
       Effect.flatMap((probe) => (probe ? remote.interrupt(probe) : Effect.void)),
+      // An agent that doesn't answer has ignored it.
+      Effect.catchTag("ProcessError", ({ message }) => Effect.logWarning(message)),
       Effect.andThen(until(hasLeft(record.open_turn), TAKES_EFFECT)),
     ),
 })
