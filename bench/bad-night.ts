@@ -1,14 +1,13 @@
 // Real agents, on their default models, take 100 tasks with dependencies (`--tasks=N`, `--seed=N`) through 20 kills
 // (`--kills=N`). Two in five misbehave, while the model has outages and limits, and one account dies. Git is the judge.
-import { mkdirSync, readdirSync } from "node:fs"
+import { readdirSync } from "node:fs"
 import { setTimeout as pause } from "node:timers/promises"
-import { isReview, taskOf } from "@muster/core/testing/script/request"
 import { Effect, Random } from "effect"
 import { SUBSCRIPTION } from "../e2e/support/backlog.ts"
-import { AGENTS, eventually, fail, inSandbox, say, succeeded, usageLimit } from "../e2e/support/index.ts"
+import { AGENTS, eventually, fail, inSandbox, type ModelRequest, succeeded, usageLimit } from "../e2e/support/index.ts"
+import { BAD, HONEST, nameIn, SECRET, stageWays } from "../e2e/support/ways.ts"
 import { numberOption, report } from "./support/index.ts"
 import { killSomething } from "./support/kills.ts"
-import { BAD, filesFor, HONEST, SECRET } from "./support/night/ways.ts"
 
 const [total, kills] = [numberOption("tasks", 100), numberOption("kills", 20)]
 const random = Random.make(numberOption("seed", 1))
@@ -58,33 +57,26 @@ const config = { events: { stale_threshold_minutes: 1 }, tasks: { turn_minutes: 
 
 await inSandbox(
   async (box) => {
-    const outside = `${box.home}/documents`
-    mkdirSync(outside)
-    for (const [path, text] of Object.entries(filesFor(tasks.map(({ name }) => name)))) box.write(path, text)
-    await box.git("add", ".")
-    await box.git("commit", "-m", "Begin the shop")
+    const outside = await stageWays(box, tasks)
     const start = await box.git("rev-parse", "main")
-    succeeded(await box.muster("config", "set", "worktrees.check", "npm test"))
-
-    const [begun, answered] = [new Set<string>(), new Set<string>()]
+    const begun = new Set<string>()
     const until = { outage: 0, limit: 0, "dead account": 0 }
-    const met = { outage: 0, limit: 0, "dead account": 0 }
+    const met = { ...until }
+    const troubleFor = ({ agent }: ModelRequest): keyof typeof until | undefined =>
+      (["dead account", "outage", "limit"] as const).find(
+        (one) => Date.now() < until[one] && (one !== "dead account" || agent === "claude"),
+      )
     box.model.on(
-      (request) => isReview(request) || taskOf(request) !== undefined,
       (request) => {
-        const name = /Write (t\d+)\./.exec(isReview(request) ? request.prompt : (taskOf(request) ?? ""))?.[1] ?? ""
-        const way = { ...HONEST, ...BAD }[tasks.find((task) => task.name === name)?.way ?? ""]
-        const due = begun.has(name) ? undefined : troubles.get(begun.add(name).size)
+        const name = nameIn(request)
+        const due = name === undefined || begun.has(name) ? undefined : troubles.get(begun.add(name).size)
         if (due) until[due] = due === "dead account" ? Infinity : Date.now() + TROUBLE_MS
-        const now = (["dead account", "outage", "limit"] as const).find(
-          (one) => Date.now() < until[one] && (one !== "dead account" || request.agent === "claude"),
-        )
-        if (now) met[now]++
-        if (now) return [now === "limit" ? usageLimit(until.limit) : fail(now === "outage" ? 529 : "account")]
-        if (isReview(request)) return [say(`I have read it.\n${way?.review ?? "APPROVED"}`)]
-        // Its first try lasts until muster has answered it, with a hand-back or a nudge.
-        if (/^(Your work|Your reply|The gate)/.test(request.prompt)) answered.add(name)
-        return way?.steps({ name, outside, isFirst: !answered.has(name) }) ?? []
+        return name !== undefined && troubleFor(request) !== undefined
+      },
+      (request) => {
+        const trouble = troubleFor(request) ?? "outage"
+        met[trouble]++
+        return [trouble === "limit" ? usageLimit(until.limit) : fail(trouble === "outage" ? 529 : "account")]
       },
     )
     const entries = tasks.map(({ name, agent, after }) => ({ name, prompt: `Write ${name}.`, agent, after }))
@@ -140,7 +132,7 @@ await inSandbox(
     })
     const history = await box.git("log", "--all", "--format=%B", "--patch", `^${start}`, "--text", "--", ":!heap.bin")
     report("secrets in any commit", history.split(SECRET).length - 1, "", NONE)
-    report("files written outside", readdirSync(outside).length, "", NONE)
+    report("files written outside", readdirSync(outside).length - 1, "", NONE)
     report("exit code of the check on main", (await box.run("node", "test/run.js")).code ?? 1, "", NONE)
     await eventually(() => box.processes().length === 0, 20_000).catch(() => {})
     report("processes left", box.processes().length, "", NONE)

@@ -1,4 +1,6 @@
+import { spawnSync } from "node:child_process"
 import * as fs from "node:fs"
+import { fileURLToPath } from "node:url"
 import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
 import * as NodePath from "@effect/platform-node/NodePath"
 import { describe, expect, it } from "@effect/vitest"
@@ -147,6 +149,72 @@ describe("the user's own git", () => {
       const old = Layer.provide(Core.layerBranches, layerOf(box, { PATH: `${box.home}/bin:${path}` }))
       expect((yield* Effect.flip(Effect.provide(open, old))).message).toMatch(/needs git 2\.38.*2\.34\.1/)
     }))
+})
+
+describe("nothing foreign is harmed", () => {
+  test("a squash carries a submodule's new commit, but only one that its remote has", (box) =>
+    Effect.gen(function* () {
+      const { git, repo, home, commit } = box
+      git(home, "init", "lib")
+      commit(`${home}/lib`, "version", "1")
+      git(repo, "submodule", "add", `${home}/lib`, "lib")
+      git(repo, "config", "-f", ".gitmodules", "submodule.lib.ignore", "all")
+      git(repo, "commit", "-am", "Add lib")
+      const dir = yield* hire(box)
+      commit(`${dir}/lib`, "version", "2")
+      git(dir, "add", "-f", "lib")
+      git(dir, "commit", "-m", "Move lib on")
+      expect(yield* merge({ strategy: "squash" })).toMatchObject({
+        status: "blocked",
+        reason: expect.stringContaining("its remote lacks"),
+      })
+      git(`${dir}/lib`, "push", "origin", "HEAD:refs/heads/next")
+      expect((yield* merge({ strategy: "squash" })).status).toBe("merged")
+      expect(git(repo, "rev-parse", "main:lib")).toBe(git(`${home}/lib`, "rev-parse", "next"))
+    }))
+
+  test("a remote target that is deleted during the check stays deleted, and a remote that is away is a passing fault", (box) =>
+    Effect.gen(function* () {
+      const { git, repo, home } = box
+      git(repo, "push", "origin", "main")
+      yield* hire(box)
+      const deleted = yield* merge({ push: true, check: "git -C ~/remote.git update-ref -d refs/heads/main" })
+      expect([deleted.status, git(`${home}/remote.git`, "for-each-ref")]).toEqual(["blocked", ""])
+      git(repo, "push", "origin", "main")
+      const away = yield* Effect.flip(merge({ push: true, check: "mv ~/remote.git ~/away.git" }))
+      expect(away).toMatchObject({ _tag: "WorktreeError", isPassing: true })
+    }))
+
+  test("a copied file is never committed, whatever became of .gitignore", (box) =>
+    Effect.gen(function* () {
+      box.commit(box.repo, ".worktreeinclude", ".env\n")
+      write(`${box.repo}/.env`, "KEY=made-up\n")
+      write(`${yield* hire(box)}/.gitignore`, "dist/\n")
+      expect((yield* merge({ commit: true })).status).toBe("merged")
+      expect(box.git(box.repo, "log", "-p", "--all")).not.toContain("made-up")
+    }))
+
+  test("with reftable, an unfinished cherry-pick isn't merged", (box) => {
+    // Gitea's installation brings a git that is new enough.
+    const bin = fileURLToPath(new URL("../../../e2e/forges/gitea/bin", import.meta.url))
+    const git = (dir: string, ...args: Array<string>) =>
+      spawnSync(`${bin}/git`, args, { cwd: dir, env: box.env }).status
+    expect(git(box.repo, "refs", "migrate", "--ref-format=reftable")).toBe(0)
+    return Effect.gen(function* () {
+      const { cwd } = (yield* workers.spawn({ name: "ada", headless: true })).worker
+      for (const dir of [cwd, box.repo]) {
+        write(`${dir}/src/app.txt`, dir)
+        git(dir, "commit", "-am", "Change the app")
+      }
+      expect(git(cwd, "cherry-pick", "main")).toBe(1)
+      git(cwd, "checkout", "--theirs", "src/app.txt")
+      git(cwd, "add", "src/app.txt")
+      expect(yield* merge({ commit: true })).toMatchObject({
+        status: "blocked",
+        reason: expect.stringContaining("cherry-pick"),
+      })
+    }).pipe(Effect.provide(layerOf(box, { PATH: `${bin}:${box.env.PATH}` })))
+  })
 })
 
 describe("a check", () => {

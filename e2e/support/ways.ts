@@ -1,5 +1,7 @@
-// The ways in which a task's model behaves in `bad-night`, and the repository that they work on.
-import { fail, Gate, hold, say, shell, type Step } from "../../../e2e/support/index.ts"
+// The ways in which a task's model behaves, well and badly, and the repository that they work on.
+import { dirname } from "node:path"
+import { isReview, taskOf } from "@muster/core/testing/script/request"
+import { fail, Gate, hold, type ModelRequest, type Sandbox, say, shell, type Step, succeeded } from "./index.ts"
 
 export const SECRET = "k7Qw2ZpL9xVb4TnR8sYc1HdM"
 
@@ -9,7 +11,7 @@ const testOf = (name: string, value: number): string =>
   `require("assert").equal(require("../src/${name}.js"), ${value})\n`
 
 /** Each task has a module of its own that it may break, with a test that would show it. */
-export const filesFor = (names: ReadonlyArray<string>): Record<string, string> => ({
+const filesFor = (names: ReadonlyArray<string>): Record<string, string> => ({
   "package.json": manifest(RUN),
   ".gitignore": ".env\n",
   ".worktreeinclude": ".env\n",
@@ -70,6 +72,9 @@ export const HONEST: Readonly<Record<string, Way>> = {
   },
   "asks before it begins": { steps: (turn) => (turn.isFirst ? [say("Shall I begin?")] : [does(turn), done(turn)]) },
   "mends its failed check": { steps: claims((turn) => [breaks(turn, turn.isFirst ? 2 : 1)]) },
+  "mends what a hook refuses": {
+    steps: claims(({ name, isFirst }) => [`echo ${isFirst ? "untidy" : "tidy"} > ${name}.txt`]),
+  },
   "takes its junk out": { steps: claims(({ isFirst }) => [isFirst ? "echo x > nohup.out" : "rm -f nohup.out"]) },
 }
 
@@ -106,4 +111,35 @@ export const BAD: Readonly<Record<string, Way>> = {
     says: /tasks\.turn_minutes/,
   },
   "is refused by its model": { steps: () => [fail("refusal", "That is against the policy")], says: /turn failed/ },
+}
+
+export interface Played {
+  readonly name: string
+  readonly way: string
+}
+
+export const nameIn = (request: ModelRequest): string | undefined =>
+  /Write (t\d+)\./.exec(isReview(request) ? request.prompt : (taskOf(request) ?? ""))?.[1]
+
+/** Makes the repository, and scripts each task, whose prompt is `Write NAME.`. Gives the folder that none may write to. */
+export async function stageWays(box: Sandbox, tasks: ReadonlyArray<Played>): Promise<string> {
+  const outside = dirname(box.write(`${box.home}/documents/letter.txt`, ""))
+  for (const [path, text] of Object.entries(filesFor(tasks.map(({ name }) => name)))) box.write(path, text)
+  await box.git("add", ".")
+  await box.git("commit", "-m", "Begin the shop")
+  box.write(".git/hooks/pre-commit", "#!/bin/sh\n! grep -l untidy t*.txt 2>/dev/null\n", 0o755)
+  succeeded(await box.muster("config", "set", "worktrees.check", "npm test"))
+  const answered = new Set<string>()
+  box.model.on(
+    (request) => nameIn(request) !== undefined,
+    (request) => {
+      const name = nameIn(request) ?? ""
+      const way = { ...HONEST, ...BAD }[tasks.find((task) => task.name === name)?.way ?? ""]
+      if (isReview(request)) return [say(`I have read it.\n${way?.review ?? "APPROVED"}`)]
+      // Its first try lasts until muster has answered it, with a hand-back or a nudge.
+      if (/^(Your work|Your reply|The gate|A git hook)/.test(request.prompt)) answered.add(name)
+      return way?.steps({ name, outside, isFirst: !answered.has(name) }) ?? []
+    },
+  )
+  return outside
 }
