@@ -3,9 +3,10 @@ import { join } from "node:path"
 import { readDismissals } from "@muster/core/dashboard/dismissals"
 import { layerBase } from "@muster/node/base"
 import { Effect } from "effect"
-import { describe, expect, test } from "vitest"
-import { succeeded } from "./support/index.ts"
-import { sharedSandbox } from "./support/suite.ts"
+import { describe, expect, onTestFinished, test } from "vitest"
+import { type Sandbox, succeeded } from "./support/index.ts"
+import { startPostgres } from "./support/postgres.ts"
+import { sharedSandbox, testSandbox } from "./support/suite.ts"
 
 // Each fixture is a $MUSTER_HOME that a release wrote, with its paths moved to /sample. Add to them; never rewrite one.
 describe("the home that 0.1.0 wrote", async () => {
@@ -63,5 +64,45 @@ describe("the home that 0.1.0 wrote", async () => {
       state: "ended",
       instances: [{ instance: "lead" }, { instance: "helper", calls: 1 }],
     })
+  })
+})
+
+describe("the backlog that 0.2.0 wrote, whose tasks are named after their states", () => {
+  const fixture = join(import.meta.dirname, "fixtures/homes/0.2.0")
+  const expectWhole = async (box: Sandbox) => {
+    const { tasks } = succeeded(await box.muster("task", "ls", "--all", "--json")).json
+    const byName = Object.fromEntries(tasks.map((task) => [task.name, task]))
+    expect(tasks.map(({ name, state, prompt, check }) => [state, prompt, check, name])).toEqual(
+      Object.keys(byName).map((name) => [name, `Write ${name}.`, `test -s ${name}`, name]),
+    )
+    expect([tasks.length, byName]).toMatchObject([
+      8,
+      {
+        merged: { commit: expect.stringMatching(/^\w{40}$/) },
+        queued: { after: ["running"] },
+        failed: { error: expect.stringContaining("Bad request") },
+        review: { autoMerge: false, branch: "review" },
+      },
+    ])
+    succeeded(await box.muster("task", "retry", "cancelled"))
+  }
+
+  test("opens whole on SQLite, with its workers", async () => {
+    const box = await testSandbox()
+    cpSync(fixture, box.musterHome, { recursive: true })
+    await expectWhole(box)
+    const { workers } = succeeded(await box.muster("ls", "--json")).json
+    expect(workers.map(({ name }) => name).sort()).toEqual(["failed", "limited", "review", "running", "waiting"])
+  })
+
+  test("opens whole on PostgreSQL, where 0.2.0 can then write nothing", async () => {
+    const postgres = await startPostgres()
+    onTestFinished(postgres.dispose)
+    const database = postgres.database()
+    postgres.query(database, readFileSync(`${fixture}.sql`, "utf8"))
+    const write = () => postgres.query(database, "UPDATE muster_tasks SET version = version + 1")
+    write()
+    await expectWhole(await testSandbox({ config: { tasks: { database } } }))
+    expect(write).toThrow(/column "version"/)
   })
 })

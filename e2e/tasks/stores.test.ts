@@ -58,12 +58,13 @@ const DAMAGE = ["record = substr(record, 1, 50)", "record = 'null'", "needs = '[
 
 /** The tables as 0.2.0 made them. */
 const UNDO_MIGRATIONS =
-  "DROP INDEX muster_tasks_source; DROP INDEX muster_tasks_unmerged; ALTER TABLE muster_tasks DROP source"
+  "DROP INDEX muster_tasks_source; DROP INDEX muster_tasks_unmerged; ALTER TABLE muster_tasks DROP source; " +
+  "ALTER TABLE muster_tasks RENAME revision TO version"
 
 describe("the embedded store", () => {
   for (const { name, run } of taskStoreContract) it.live(name, () => Effect.provide(run, layerOf(null)))
 
-  for (const damage of [...DAMAGE, "record = CAST(x'7bff' AS text)", "version = 'x', record = x'00'"]) {
+  for (const damage of [...DAMAGE, "record = CAST(x'7bff' AS text)", "revision = 'x', record = x'00'"]) {
     it.live(`keeps the harm of ${damage} to one task`, () => {
       const home = mkdtempSync(`${scratch}/`)
       const sql = (statement: string) => openDatabase(`${home}/tasks/tasks.db`).exec(statement)

@@ -11,7 +11,7 @@ export type SqlRow = ReadonlyArray<unknown>
 
 /** The columns that say where a task stands. */
 export const standingOf = (record: TaskRecord): Readonly<Record<string, SqlParameter>> => ({
-  version: record.version,
+  revision: record.version,
   state: record.state,
   state_since: record.stateSince,
   finished_at: isFinished(record) ? record.stateSince : null,
@@ -36,7 +36,7 @@ export const columnsOf = (
 })
 
 /** What `recordOf` takes: these numbers, and then these texts. */
-export const NUMBERS = ["version", "attempts"]
+export const NUMBERS = ["revision", "attempts"]
 export const TEXTS = ["id", "state", "state_since", "holder", "needs", "name_key", "project", "agent", "record"]
 
 const decodeRecord = Schema.decodeUnknownOption(Schema.parseJson(Schema.Object))

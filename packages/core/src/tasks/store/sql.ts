@@ -50,7 +50,9 @@ export const migrations = ({ counter }: Dialect): ReadonlyArray<string> => [
    CREATE TABLE muster_runners (
      machine text NOT NULL, project text NOT NULL, name text NOT NULL, seen_at bigint NOT NULL,
      PRIMARY KEY (machine, project))`,
-  `ALTER TABLE muster_tasks ADD source text;
+  // The new name makes every statement fail of a 0.2.0 that is connected already, and would merge past the gate.
+  `ALTER TABLE muster_tasks RENAME version TO revision;
+   ALTER TABLE muster_tasks ADD source text;
    CREATE INDEX muster_tasks_source ON muster_tasks (source) WHERE source IS NOT NULL;
    CREATE INDEX muster_tasks_unmerged ON muster_tasks (id) WHERE state <> 'merged'`,
 ]
@@ -132,7 +134,7 @@ export const makeSqlStore = (run: RunSql, dialect: Dialect, isShared: boolean): 
       (bind) =>
         `WITH chosen AS MATERIALIZED (SELECT seq ${ready(bind, query, count, damaged)} ${dialect.skipLocked})
          UPDATE muster_tasks SET state = 'running', state_since = ${bind(at)}, holder = ${bind(machine)},
-           attempts = attempts + 1, version = version + 1
+           attempts = attempts + 1, revision = revision + 1
          WHERE seq IN (SELECT seq FROM chosen) RETURNING ${read}`,
     )
     return claimed.filter(({ isDamaged }) => !isDamaged)
@@ -149,7 +151,7 @@ export const makeSqlStore = (run: RunSql, dialect: Dialect, isShared: boolean): 
     const rows = yield* statement(
       (bind) =>
         `UPDATE muster_tasks SET ${columns.map(([name, value]) => `${name} = ${bind(value)}`).join()}
-         WHERE id = ${bind(record.id)} AND CAST(version AS integer) = ${bind(record.version)} RETURNING 1`,
+         WHERE id = ${bind(record.id)} AND CAST(revision AS integer) = ${bind(record.version)} RETURNING 1`,
     )
     return rows.length > 0
   })
