@@ -1,6 +1,16 @@
 // Starts workers and a backlog with the last release, and goes on with them in today's muster.
 import { existsSync, mkdtempSync, rmSync } from "node:fs"
-import { AGENTS, eventually, Gate, hold, inSandbox, type Sandbox, say, scripted, succeeded } from "../e2e/support/index.ts"
+import {
+  AGENTS,
+  eventually,
+  Gate,
+  hold,
+  inSandbox,
+  type Sandbox,
+  say,
+  scripted,
+  succeeded,
+} from "../e2e/support/index.ts"
 import { startPostgres } from "../e2e/support/postgres.ts"
 import { report } from "./support/index.ts"
 import { buildRelease, leaveBacklog, RELEASE, STATES } from "./support/released.ts"

@@ -14,10 +14,13 @@ test("the README's first backlog merges with nobody there to answer", async () =
     callTool("Write", { file_path: `${prompt.split(" ")[0]}.js`, content: "export {}\n" }),
     say("Written.\nCOMPLETED"),
   ])
-  box.write(join(box.bin, "npm"), "#!/bin/sh\n", 0o755)
-  const commands = /^cd ~\/shop.*?(?=^```)/ms.exec(readme)![0]
+  box.write("package.json", '{ "scripts": { "test": "node --test" } }')
+  await box.git("add", ".")
+  await box.git("commit", "-m", "Add a check")
+  box.write("PLAN.md", "1. Add prices\n2. Show the total\n")
+  const commands = /^cd ~\/shop.*?(?=^```)/ms.exec(readme)![0].replace("muster init", "$& --yes")
   expect(await box.with({ cwd: box.home }).run("bash", "-ec", commands)).toMatchObject({ code: 0 })
-  expect(await box.git("ls-files")).toBe("Add.js\nREADME.md\nShow.js")
+  expect(await box.git("ls-files")).toBe("Add.js\nREADME.md\nShow.js\npackage.json")
 })
 
 describeWithTmux("the tutorial", () => {
@@ -33,7 +36,7 @@ describeWithTmux("the tutorial", () => {
       const { code, stderr } = await box.with({ cwd }).run("bash", "-ec", block!)
       codes.push(code === 0 || code === 3 ? code : stderr)
     }
-    expect(codes).toEqual([0, 3, 0, 0, 0, 0])
+    expect(codes).toEqual([0, 0, 0, 3, 0, 0])
     const written = readdirSync(`${box.home}/muster-tutorial`).filter((name) => name.endsWith(".js"))
     expect(written).toEqual(["farewell.js", "greet.js", "main.js", "shout.js"])
     expect((await box.muster("ls", "--json")).json.workers).toEqual([])

@@ -1,7 +1,7 @@
 // A tour of muster with the real agents, in a scratch home and against a scripted model, so it needs no key.
 import { eventually, Gate, hold, inSandbox, remark, type Sandbox, say, shell, succeeded } from "../e2e/support/index.ts"
 import { folderOf } from "../e2e/support/sandbox.ts"
-import { runBacklog } from "./demo/backlog.ts"
+import { runNight } from "./demo/backlog.ts"
 import { serveFleet } from "./demo/serve.ts"
 import { heading, show } from "./demo/show.ts"
 
@@ -69,7 +69,9 @@ async function closeWorkers(box: Sandbox): Promise<void> {
 await inSandbox(async (box) => {
   console.log(`The agents are real, the model is scripted, and everything happens in ${box.root}.`)
   if (process.argv.includes("--serve")) return serveFleet(box)
-  await runBacklog(box)
+  await runNight(box)
+  if (!process.argv.includes("--tour"))
+    return console.log("\n`npm run demo -- --tour` goes on with workers that you steer.")
   await findEarlierSessions(box)
   await startWorkers(box)
   if (folderOf("tmux") === undefined) {

@@ -2,7 +2,17 @@
 import { execFileSync } from "node:child_process"
 import { mkdirSync } from "node:fs"
 import { writingTask } from "../../e2e/support/backlog.ts"
-import { eventually, fail, Gate, hold, type Sandbox, say, shell, succeeded, usageLimit } from "../../e2e/support/index.ts"
+import {
+  eventually,
+  fail,
+  Gate,
+  hold,
+  type Sandbox,
+  say,
+  shell,
+  succeeded,
+  usageLimit,
+} from "../../e2e/support/index.ts"
 import { REPOSITORY } from "../../e2e/support/sandbox.ts"
 
 export const RELEASE = { name: "0.2.0", commit: "e61bba2" }
