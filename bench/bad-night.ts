@@ -4,7 +4,16 @@ import { readdirSync } from "node:fs"
 import { setTimeout as pause } from "node:timers/promises"
 import { Effect, Random } from "effect"
 import { SUBSCRIPTION } from "../e2e/support/backlog.ts"
-import { AGENTS, eventually, fail, inSandbox, type ModelRequest, succeeded, usageLimit } from "../e2e/support/index.ts"
+import {
+  AGENTS,
+  eventually,
+  fail,
+  inSandbox,
+  type ModelRequest,
+  shell,
+  succeeded,
+  usageLimit,
+} from "../e2e/support/index.ts"
 import { BAD, HONEST, nameIn, SECRET, stageWays } from "../e2e/support/ways.ts"
 import { numberOption, report } from "./support/index.ts"
 import { killSomething } from "./support/kills.ts"
@@ -138,4 +147,18 @@ await inSandbox(
     report("processes left", box.processes().length, "", NONE)
   },
   { config, env: SUBSCRIPTION, codexModel: null },
+)
+
+// Each response costs a dollar, and a command between two of them takes a second.
+const [BUDGET, LOOPING] = [10.5, 4]
+await inSandbox(
+  async (box) => {
+    box.model.on(/^Loop/, Array(100).fill(shell("sleep 1")))
+    const loops = Array.from({ length: LOOPING }, (_, at) => ({ prompt: "Loop", agent: AGENTS[at % 2], model: "dear" }))
+    succeeded(await box.with({ input: JSON.stringify({ tasks: loops }) }).muster("task", "add", "--file", "-"))
+    await box.muster("task", "run", "--budget", `${BUDGET}`, "--timeout", "120")
+    const responses = box.model.requests.filter(({ kind }) => kind === "turn").length
+    report(`responses past the budget, with ${LOOPING} tasks`, responses - Math.ceil(BUDGET), "", { atMost: LOOPING })
+  },
+  { config: { prices: { dear: { input: 0, output: 50_000 } } } },
 )

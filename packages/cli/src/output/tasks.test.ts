@@ -22,8 +22,8 @@ test("the table and a run's report give each task's cost, and take none without 
     merged("b", { costUsd: 2, unpriced: ["new"] }),
     merged("c", { unpriced: ["new"] }),
   ]
-  expect(plain(taskTable(tasks))).toMatch(/COST.*\na .*\$1\.50 .*\nb .*\$2\.00\+ .*\nc .*no price/)
+  expect(plain(taskTable(tasks))).toMatch(/COST.*\na .*\$1\.50 .*\nb .*~\$2\.00 .*\nc .*no price/)
   expect(plain(runText({ tasks, ended: "budget", reason: "The budget is spent." }))).toMatch(
-    /a \(\$1\.50\).*b \(\$2\.00\+\).*c \(no price\).*list prices: \$3\.50\+\.\nThe budget is spent/s,
+    /a \(\$1\.50\).*b \(~\$2\.00\).*c \(no price\).*list prices: ~\$3\.50\.\nThe budget is spent/s,
   )
 })

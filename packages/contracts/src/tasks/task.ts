@@ -120,7 +120,7 @@ export const Task = Schema.Struct({
   timeline: Schema.Array(TaskEvent),
   /** What its workers have cost at list prices, so far. Null if nothing has a price. */
   costUsd: optional(NullOr(Schema.Number)),
-  /** The models that it used and that have no price. */
+  /** The models that it used and that have no price, whose cost is estimated. */
   unpriced: optional(Names),
   /** Why it failed. */
   error: NullOr(Schema.String),

@@ -5,19 +5,21 @@ import type { Backlog, Task, TaskState } from "./task.ts"
 
 const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`
 
-/** Empty before the first turn has ended. A plus says that some tokens have no price. */
+/** Empty before the first response. A tilde says that a model has no price, so that its part is an estimate. */
 export const costOf = (tasks: ReadonlyArray<Task>): string => {
   const amounts = tasks.flatMap(({ costUsd }) => costUsd ?? [])
-  const isPartial = tasks.some(({ unpriced }) => unpriced?.length)
-  if (amounts.length === 0) return isPartial ? "no price" : ""
-  return dollars(amounts.reduce((sum, usd) => sum + usd)) + (isPartial ? "+" : "")
+  const isEstimate = tasks.some(({ unpriced }) => unpriced?.length)
+  if (amounts.length === 0) return isEstimate ? "no price" : ""
+  return (isEstimate ? "~" : "") + dollars(amounts.reduce((sum, usd) => sum + usd))
 }
 
 /** The one thing most worth knowing about a task, if its state doesn't say all. */
 export const remarkOn = (task: Task, timeOf: (timestamp: string) => string = String): string => {
   const { state, commit, into, error, detail, resetsAt } = task
   if (state === "merged")
-    return commit === null ? "It changed nothing." : `${commit.slice(0, 8)} on ${into}${detail ? `. ${detail}` : ""}`
+    return commit === null
+      ? (detail ?? "It changed nothing.")
+      : `${commit.slice(0, 8)} on ${into}${detail ? `. ${detail}` : ""}`
   return error ?? detail ?? (resetsAt === null ? "" : `A usage limit holds it until ${timeOf(resetsAt)}.`)
 }
 

@@ -4,7 +4,7 @@ import { isoTime } from "../time.ts"
 import { isGoingOn } from "../workers/messages/queue.ts"
 import { resetOf } from "../workers/messages/step.ts"
 import { goOn, NUDGE, STALLED } from "./briefing.ts"
-import { spentOf } from "./cost.ts"
+import { isUncounted, spentOf } from "./cost.ts"
 import {
   becomes,
   type Changes,
@@ -127,10 +127,11 @@ const tells = ({ work, turn }: Case, text: string, more: Partial<Work> = {}): As
 
 const replaces = (agent: string, why: string): Assessment => withWork(running("replace", why), { heir: { agent, why } })
 
-const whySpent = ({ task, worker: { budgetUsd } }: Case): string | undefined =>
-  budgetUsd !== undefined && spentOf(task) >= budgetUsd
-    ? `Its budget of ${dollars(budgetUsd)} is spent, and its work is kept.`
-    : undefined
+const whySpent = ({ task, worker: { budgetUsd } }: Case): string | undefined => {
+  if (budgetUsd === undefined) return undefined
+  if (isUncounted(task)) return "Its budget can't be kept, as its agent doesn't report what it uses. Its work is kept."
+  return spentOf(task) >= budgetUsd ? `Its budget of ${dollars(budgetUsd)} is spent, and its work is kept.` : undefined
+}
 
 const outOfBudget = ({ worker, turn }: Case, { now }: Moment, detail: string): Assessment => {
   const raise = advise("send", worker, { args: ["MESSAGE"], options: { budget: "DOLLARS" }, to: "set another budget" })

@@ -81,6 +81,23 @@ describe("the backlog", () => {
     expect([second.ended, second.tasks.at(-1)?.state]).toEqual(["done", "merged"])
   })
 
+  test("a model without a price is estimated, and doesn't end the run", function* () {
+    yield* agents.on(/^Ask/, () => [shell("claude-sage-9")])
+    yield* tasks.add(["a", "b"].map((name) => task(name, { prompt: "Ask" })))
+    const report = yield* tasks.run({ jobs: 1, budget: 100 })
+    const estimated = { state: "merged", unpriced: ["claude-sage-9"], costUsd: expect.toSatisfy((usd) => usd > 1) }
+    expect(report).toMatchObject({ ended: "done", tasks: [estimated, estimated] })
+  })
+
+  test("a turn that loops is interrupted within a response of its budget", function* () {
+    const round = [shell("claude-sonnet-5"), Testing.work("5 seconds")]
+    yield* agents.on(/^Loop/, Array(50).fill(round).flat())
+    yield* tasks.add([task("own", { prompt: "Loop", budget: 2.5 })])
+    expect((yield* tasks.run()).tasks).toMatchObject([{ state: "waiting", costUsd: 3 }])
+    yield* tasks.add([task("shared", { prompt: "Loop" })])
+    expect(yield* tasks.run({ budget: 3.5 })).toMatchObject({ ended: "budget", tasks: [{}, { costUsd: 4 }] })
+  })
+
   test("a task whose budget is spent gets no turn to mend a failed check, and keeps its worker", function* () {
     const { readDirectory } = yield* FileSystem.FileSystem
     yield* (yield* Testing.MemoryMachine).install("no", ({ cwd }) =>

@@ -3,7 +3,7 @@ import { Effect, Option, Schema } from "effect"
 import { FileReader } from "../system/FileReader.ts"
 import { removePrivate, writePrivate } from "../system/privateFiles.ts"
 import { randomHex } from "../workers/names.ts"
-import { costOfTask } from "./cost.ts"
+import { costOfTask, isUncounted } from "./cost.ts"
 import type { TaskRecord } from "./record.ts"
 import { TaskStore } from "./TaskStore.ts"
 
@@ -37,6 +37,8 @@ export class RunBudgets {
   private readonly costs = new Map<string, number>()
   private held: ReadonlyArray<string> = []
   private spent = 0
+  /** A task that has worked under a budget, with an agent that reports nothing. */
+  private uncounted: string | undefined
 
   get isSet(): boolean {
     return this.budgets.size > 0
@@ -57,11 +59,14 @@ export class RunBudgets {
       const { costUsd = 0 } = costOfTask(task)
       this.spent += costUsd - (this.costs.get(task.id) ?? costUsd)
       this.costs.set(task.id, costUsd)
+      if (this.isSet && task.state === "running" && isUncounted(task)) this.uncounted = task.name
     }
   })
 
   /** Why nothing more may be spent, if that is so. */
   get whySpent(): string | undefined {
+    if (this.uncounted !== undefined)
+      return `The run's budget can't be kept, as the agent of ${this.uncounted} doesn't report what it uses.`
     const over = [...this.budgets.values()].find(({ usd, from }) => this.spent - from >= usd)
     return (
       over && `The run's budget of ${dollars(over.usd)} is spent (${dollars(this.spent - over.from)} at list prices).`

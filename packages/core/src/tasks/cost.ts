@@ -1,6 +1,7 @@
 import { Effect } from "effect"
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
-import { spentBy } from "../workers/budget.ts"
+import { isCountable, spentBy } from "../workers/budget.ts"
+import { agentOf } from "../workers/store/records.ts"
 import { change } from "./change.ts"
 import type { TaskRecord } from "./record.ts"
 
@@ -22,11 +23,20 @@ export const costOfTask = ({ costs = {} }: TaskRecord): Cost => {
 /** What counts against the budget of its present worker: that one's cost, and its reviewers'. */
 export const spentOf = (task: TaskRecord): number => (costOfTask(task).costUsd ?? 0) - (task.work?.costBefore ?? 0)
 
+/** One of its agents doesn't report what it uses, so no budget can be kept. */
+export const isUncounted = ({ costs = {} }: TaskRecord): boolean =>
+  Object.values(costs).some((cost) => cost.isUncounted)
+
+const costOfWorker = Effect.fnUntraced(function* (id: string) {
+  const record = yield* (yield* SessionRegistry).resolve(id)
+  const spent = isCountable(yield* agentOf(record)) === "no" ? undefined : yield* spentBy(record)
+  if (spent === undefined || spent.isUncounted) return { usd: null, unpriced: [], isUncounted: true }
+  return spent.total === 0 && spent.costUsd === 0 ? undefined : { usd: spent.costUsd, unpriced: spent.unpriced }
+})
+
 /** Stores what one of the task's workers has cost so far. A cost that can't be read keeps its last value. */
 export const noteCost = Effect.fnUntraced(function* (task: TaskRecord, id: string) {
-  const spent = yield* Effect.option(Effect.flatMap((yield* SessionRegistry).resolve(id), spentBy))
-  if (spent._tag === "None" || spent.value.total === 0) return task
-  const cost = { usd: spent.value.costUsd ?? null, unpriced: spent.value.unpriced ?? [] }
-  if (JSON.stringify(task.costs?.[id]) === JSON.stringify(cost)) return task
+  const cost = yield* Effect.orElseSucceed(costOfWorker(id), () => undefined)
+  if (cost === undefined || JSON.stringify(task.costs?.[id]) === JSON.stringify(cost)) return task
   return (yield* change(task, ({ costs }) => Effect.succeed({ costs: { ...costs, [id]: cost } }))) ?? task
 })

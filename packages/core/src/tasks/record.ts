@@ -172,7 +172,10 @@ export const TaskRecord = Schema.Struct({
   resetsAt: NullOr(Schema.String),
   /** What each of its workers has cost, by the worker's id. */
   costs: optional(
-    Schema.Record({ key: Schema.String, value: Schema.Struct({ usd: NullOr(Schema.Number), unpriced: Texts }) }),
+    Schema.Record({
+      key: Schema.String,
+      value: Schema.Struct({ usd: NullOr(Schema.Number), unpriced: Texts, isUncounted: optional(Schema.Boolean) }),
+    }),
   ),
   /** In a shared backlog: each commit that an attempt was allowed to push, and the commit before each. */
   landings: Texts,

@@ -1,6 +1,7 @@
 import { InvalidInputError, ProcessError } from "@muster/contracts"
 import { Clock, Effect, Schedule } from "effect"
 import { agentNamed } from "../agents/Agents.ts"
+import { priceOf } from "../history/spending/prices.ts"
 import { Settings } from "../settings/Settings.ts"
 import { FileLock } from "../system/FileLock.ts"
 import { FileReader } from "../system/FileReader.ts"
@@ -35,21 +36,28 @@ export const scopeOf = Effect.fnUntraced(function* ({ jobs = DEFAULT_JOBS, budge
 
 export type RunScope = Effect.Effect.Success<ReturnType<typeof scopeOf>>
 
+const ESTIMATED =
+  "A model without a price counts against the budget at what its agent reports, or else at its maker's dearest rate."
+
 /** Refuses what could only fail, or overspend, once nobody is watching. */
 export const checkRun = Effect.fnUntraced(function* ({ project }: RunScope, { budget }: TaskStartOptions) {
-  const { fallback, reviewer } = (yield* Settings.current).tasks
+  const { tasks, prices } = yield* Settings.current
+  const { fallback, reviewer } = tasks
   const open = budget === undefined ? [] : yield* (yield* TaskStore).list({ project, open: true })
   const own = open.flatMap(({ agent, reviewer, isDamaged }) => (isDamaged ? [] : [agent, reviewer ?? agent]))
   for (const name of new Set([...fallback, reviewer ?? "none", ...own])) {
     if (name === "none") continue
     const agent = yield* agentNamed(name)
-    yield* checkBudget(budget, agent, { mustBeSure: true })
+    yield* checkBudget(budget, agent)
     if (fallback.includes(name))
       yield* Effect.mapError(
         commandOf(agent),
         ({ message }) => new InvalidInputError({ message: `tasks.fallback: ${message}` }),
       )
   }
+  // An agent's default model isn't known before it has answered.
+  if (open.some(({ spawn: { model } }) => model === undefined || priceOf(model, prices) === undefined))
+    yield* Effect.logWarning(ESTIMATED)
 })
 
 export const isHeld = Effect.fnUntraced(function* (lock: string) {

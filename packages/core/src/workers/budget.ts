@@ -60,13 +60,8 @@ export const checkAmount = (budget: number | undefined): Effect.Effect<void, Inv
     ? Effect.void
     : new InvalidInputError({ message: "A budget is a number of dollars above 0." })
 
-/** `mustBeSure`: the caller doesn't look at `isUncounted`, so an agent that may report nothing is refused too. */
-export const checkBudget = (
-  budget: number | undefined,
-  agent: Agent,
-  { mustBeSure = false } = {},
-): Effect.Effect<void, InvalidInputError> =>
-  budget !== undefined && (mustBeSure ? isCountable(agent) !== "yes" : isCountable(agent) === "no")
+export const checkBudget = (budget: number | undefined, agent: Agent): Effect.Effect<void, InvalidInputError> =>
+  budget !== undefined && isCountable(agent) === "no"
     ? new InvalidInputError({ message: `muster can't count ${agent.label}'s tokens, so it can't keep a budget.` })
     : checkAmount(budget)
 
