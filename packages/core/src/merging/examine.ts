@@ -7,7 +7,7 @@ import { judgeAlone, passesOnce } from "./line/checks.ts"
 import { lineFor } from "./line/files.ts"
 import type { MergeOptions } from "./Merging.ts"
 import { type Lineage, lineageOf, type OwnChange, rangeOn, trialOf } from "./own.ts"
-import { amendReceipt, readReceipt } from "./receipts.ts"
+import { amendReceipt, fileNameFor, readReceipt } from "./receipts.ts"
 import { conflictIn, type Outcome, refuseSecrets, requireTarget, type SettledWork, type Source } from "./source.ts"
 
 /** What is asked of work before it may land: of all work, and through the gate of a task's. */
@@ -56,9 +56,10 @@ export const screen = Effect.fnUntraced(function* (source: Source, work: Settled
     const reason = `${name} has committed conflict markers in ${someOf(marked)}.`
     return { status: "conflict", conflicts: marked, reason } satisfies Outcome
   }
-  if (!options.allowSecrets && receipt?.clean !== tip) {
+  const cleanMessage = fileNameFor(source.message)
+  if (!options.allowSecrets && (receipt?.clean !== tip || receipt.cleanMessage !== cleanMessage)) {
     yield* refuseSecrets(source, tip, [since, ...(receipt?.clean ? [receipt.clean] : [])])
-    yield* amendReceipt(source, { clean: tip })
+    yield* amendReceipt(source, { clean: tip, cleanMessage })
   }
   if (conflicts.length > 0) return conflictIn(name, target, conflicts)
   const unpublished = yield* branch.unpublished(onto, tree)
@@ -87,7 +88,7 @@ export const passGate = Effect.fnUntraced(function* (source: Source, { onto, tre
     const changed = [...some.keys()].filter((path) => !added.has(path))
     return changed.length > 0 ? changed : [...some.keys()]
   }
-  const facts = { status: "examined", files, changesTests: pathsOf(tests) } as const
+  const facts = { status: "examined", files, changesTests: pathsOf(tests), changesCheck: pathsOf(check) } as const
   if (held.length > 0 || checks.length === 0 || check.size + tests.size === 0) return { ...facts, held }
 
   const line = yield* lineFor(repo, source.target)
@@ -100,10 +101,14 @@ export const passGate = Effect.fnUntraced(function* (source: Source, { onto, tre
     )
   }
   const passes = (commit: string): ReturnType<typeof passesOnce> => passesOnce(line, { commit, onto, checks })
-  if (yield* passes(yield* putBack(check, tests))) return { ...facts, held }
+  const isSound = yield* passes(yield* putBack(check, tests))
+  // That run left the work's new tests out, and the target's own check must not fail on those either.
+  const replaced: PutBack = new Map([...check].filter(([path]) => !added.has(path) && !path.endsWith("conftest.py")))
+  const hasNewTests = replaced.size > 0 && [...check.keys()].some((path) => added.has(path))
+  if (isSound && (!hasNewTests || (yield* passes(yield* putBack(replaced))))) return { ...facts, held }
   const failure = yield* judgeAlone(line, { commit: yield* putBack(), onto, checks })
   if (failure !== undefined) return failure
-  const isCheck = check.size > 0 && (tests.size === 0 || !(yield* passes(yield* putBack(check))))
+  const isCheck = check.size > 0 && (isSound || tests.size === 0 || !(yield* passes(yield* putBack(check))))
   const found: Held = isCheck
     ? {
         reason: "check",

@@ -6,7 +6,7 @@ import { screen } from "./examine.ts"
 import { withFixes } from "./handBack.ts"
 import { throughLine } from "./line/wait.ts"
 import type { MergeOptions } from "./Merging.ts"
-import { amendReceipt, readReceipt, terms } from "./receipts.ts"
+import { amendReceipt, readReceipt, terms, withdrawals } from "./receipts.ts"
 import {
   blockedBy,
   lockWorktree,
@@ -43,12 +43,14 @@ const land = Effect.fnUntraced(function* (
       ...patience,
       lineage: fit.lineage,
       checks: fit.checks,
-      strategy: options.strategy ?? "merge",
+      strategy: source.terms?.isSquashed ? "squash" : (options.strategy ?? "merge"),
       messages: { merge: `Merge branch '${work.branch}' into ${target.into}`, squash: source.message },
     },
     {
       joined,
       allow: Effect.fnUntraced(function* ({ commit, base }) {
+        if ((yield* withdrawals.read(source.id)) !== source.withdrawals)
+          return yield* new Blocked({ message: `${source.name}'s task was cancelled.`, because: "withdrawn" })
         yield* Effect.mapError(
           options.guard?.(commit, base) ?? Effect.void,
           ({ message }) => new Blocked({ message, because: "withdrawn" }),

@@ -22,6 +22,8 @@ const Receipt = Schema.Struct({
   own: optional(Schema.Struct({ tip: Schema.String, base: Schema.String })),
   /** The last commit of its branch that was searched for secrets, and has none. */
   clean: optional(Schema.String),
+  /** A digest of the message that was searched with it. */
+  cleanMessage: optional(Schema.String),
   /** The commits that muster has merged into its branch as the target's. */
   tookIn: optional(Schema.Array(Schema.String)),
   /** Its task's check, where 0.2.0 noted that here. */
@@ -65,6 +67,8 @@ const Terms = Schema.Struct({
   message: optional(Schema.String),
   /** The commit that it starts from, none of which is its own. */
   start: optional(Schema.String),
+  /** What the gate had the agent take out again is still in its earlier commits, so those don't land. */
+  isSquashed: optional(Schema.Boolean),
 })
 export type Terms = typeof Terms.Type
 
@@ -110,6 +114,9 @@ export const amendReceipt = (
 ): Writing => Effect.flatMap(readReceipt(id), (receipt) => receipts.write(id, { ...receipt, ...patch, worktree }))
 
 export const terms = storeOf(Terms, ".terms")
+
+/** By worker: changes each time that its work is withdrawn, which ends every merge that began before. */
+export const withdrawals = storeOf(Schema.Number, ".withdrawn")
 
 export const amendTerms = (key: string, patch: Terms): Writing =>
   Effect.flatMap(terms.read(key), (before) => terms.write(key, { ...before, ...patch }))

@@ -17,7 +17,7 @@ import { Workers } from "../workers/Workers.ts"
 import type { BasedWorktree } from "../worktrees/Worktrees.ts"
 import { Blocked, type Branch, Branches, type Report, type Target, type Work } from "./Branches.ts"
 import type { MergeOptions } from "./Merging.ts"
-import { readReceipt, type Terms, terms } from "./receipts.ts"
+import { readReceipt, type Terms, terms, withdrawals } from "./receipts.ts"
 
 /** A worker whose branch is to be merged, synced or pushed: what all of those check, and how they begin. */
 export interface Source {
@@ -27,6 +27,8 @@ export interface Source {
   readonly message: string
   readonly worktree: BasedWorktree
   readonly terms: Terms | undefined
+  /** As `withdrawals` had it when this began. */
+  readonly withdrawals: number | undefined
   readonly branch: Branch
   readonly target: Target
   readonly report: Report
@@ -79,6 +81,7 @@ export const sourceOf = Effect.fnUntraced(function* (ref: string, options: Merge
     message: set?.message ?? subjectOf(purpose),
     worktree,
     terms: set,
+    withdrawals: yield* withdrawals.read(id),
     branch,
     target: { into, push: options.push ?? false },
     report: (step, text) => options.onProgress?.({ worker: name, step, text }) ?? Effect.void,
@@ -113,8 +116,11 @@ export const whyNotAtRest = (worker: Worker): Notice | undefined => {
 export const refuseSecrets = Effect.fnUntraced(function* (source: Source, tip: string, except: ReadonlyArray<string>) {
   const { repo, copied } = source.branch
   const onto = yield* requireTarget(source)
+  // A squash would be committed under this message.
+  const message = { path: "(commit message)", text: source.message }
+  const additions = Effect.map(repo.additions(tip, except), (all) => [...all, message])
   const found = yield* (yield* Gatekeeper).secretsIn({
-    ...(yield* Effect.all({ additions: repo.additions(tip, except), copied }, { concurrency: 2 })),
+    ...(yield* Effect.all({ additions, copied }, { concurrency: 2 })),
     isPublic: (text) => repo.mentions(onto, text),
   })
   if (found === undefined) return

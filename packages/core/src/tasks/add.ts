@@ -138,6 +138,7 @@ export const prepare = Effect.fnUntraced(function* (all: ReadonlyArray<Candidate
       agent,
       autoMerge,
       check,
+      needsCheck: true,
       strategy,
       reviewer,
       createdAt: now,

@@ -51,8 +51,8 @@ export const makeAgentWatch = (since: number): AgentWatch => {
     for (const { worker, reply } of seen)
       if (worker && reply?.outcome === "completed")
         lastGood.set(worker.agent, Math.max(lastGood.get(worker.agent) ?? 0, Date.parse(worker.stateSince)))
-    const troubles = seen.flatMap(({ task, busyMs = 0 }) =>
-      task.work?.trouble && task.state !== "cancelled" ? [{ trouble: task.work.trouble, busyMs }] : [],
+    const troubles = seen.flatMap(({ task, worker, busyMs = 0 }) =>
+      task.work?.trouble && worker && task.state !== "cancelled" ? [{ trouble: task.work.trouble, busyMs }] : [],
     )
     const keysOf = (all: Outages): ReadonlyArray<string> =>
       [...all].map(([agent, { cause }]) => `${agent} ${cause}`).sort()

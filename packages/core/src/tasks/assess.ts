@@ -118,9 +118,13 @@ const withWork = ({ facts, step }: Assessment, work: Partial<Work>): Assessment 
   step,
 })
 
-const waitsForPerson = ({ worker, turn }: Case, { now }: Moment, detail: string): Assessment => ({
-  facts: resting({ because: "person", detail, advice: [toGoOn(worker)], turn, at: now }),
-})
+const waitsForPerson = ({ worker, turn }: Case, { now }: Moment, detail: string): Assessment =>
+  withWork(
+    { facts: resting({ because: "person", detail, advice: [toGoOn(worker)], turn, at: now }) },
+    { trouble: undefined },
+  )
+
+const hasOutgoing = ({ work: { outgoing }, turn }: Case): boolean => outgoing?.turn === turn || outgoing?.turn === ""
 
 const tells = ({ work, turn }: Case, text: string, more: Partial<Work> = {}): Assessment =>
   withWork(running("tell"), { ...more, ...telling(work, turn, text) })
@@ -221,9 +225,13 @@ const whenCompleted = (seen: Case, moment: Moment, text: string): Assessment => 
 
 const whenIdle = (seen: Case, moment: Moment): Assessment => {
   const { task, work, worker, reply, turn } = seen
+  if (worker.queued.some(({ held }) => held)) {
+    const advice = [advise("resume", worker, { to: "send them" })]
+    return { facts: becomes("waiting", { detail: "Its worker has messages that are held.", advice }) }
+  }
   if (worker.queued.length > 0) return running()
   const spent = whySpent(seen)
-  const wantsTurn = work.outgoing?.turn === turn
+  const wantsTurn = hasOutgoing(seen)
   if (spent !== undefined && (wantsTurn || reply?.outcome !== "completed")) return outOfBudget(seen, moment, spent)
   if (wantsTurn) return running("tell", task.state === "running" ? task.detail : null)
   if (reply?.outcome === "completed") return whenCompleted(seen, moment, reply.text)
@@ -248,7 +256,7 @@ const whenBusy = (seen: Case, moment: Moment): Assessment => {
 const withWorker = (seen: Case, moment: Moment): Assessment => {
   const { task, work, worker } = seen
   if (worker.limit && (worker.state === "stopped" || (worker.state === "idle" && !isGoingOn(worker))))
-    return work.outgoing?.turn === seen.turn && worker.state === "idle"
+    return hasOutgoing(seen) && worker.state === "idle"
       ? running("tell")
       : whenFailed(seen, moment, worker.lastError ?? "")
   switch (worker.state) {
@@ -281,8 +289,11 @@ const withWorker = (seen: Case, moment: Moment): Assessment => {
 const isAtRest = ({ work: { rest }, worker, turn, onto }: Case, { now, since }: Moment): boolean => {
   const { state, stateSince, queued, cutOff } = worker
   // 0.2.0 named a turn by the time of its end.
+  const isOld = /^\d{4}-\d\d-\d\dT/.test(rest?.turn ?? "")
   const isAsLeft =
-    state === "stopped" ? !cutOff : state === "idle" && (rest?.turn === turn || rest?.turn === stateSince)
+    state === "stopped"
+      ? !cutOff && (rest?.turn === turn || isOld)
+      : state === "idle" && (rest?.turn === turn || rest?.turn === stateSince)
   if (rest === undefined || queued.length > 0 || !isAsLeft) return false
   if (since === undefined || (rest.because !== "blocked" && rest.because !== "red")) return true
   const isOver =

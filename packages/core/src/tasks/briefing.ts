@@ -58,13 +58,19 @@ export const firstMessage = (task: TaskRecord, { checks, instructions, earlier, 
     ),
   )}`
 
-export const handOver = (why: string, lastWords: string | undefined, files: ReadonlyArray<string>): string =>
+export const handOver = (
+  why: string,
+  lastWords: string | undefined,
+  files: ReadonlyArray<string>,
+  handBack: string | undefined,
+): string =>
   paragraphs(
     `This task was begun in another session, which can't go on: ${why}`,
     files.length === 0
       ? "It has changed nothing yet."
       : `So far it has changed ${someOf(files, 50)}. Look at that, and go on from there.`,
     lastWords && `Its last words were:\n${fenced(lastWords.slice(-LAST_WORDS))}`,
+    handBack && `It had been told this, which is now yours to see to:\n${fenced(handBack)}`,
   )
 
 export const NUDGE = paragraphs(
@@ -102,9 +108,13 @@ export interface UnderReview {
   readonly base: string
   readonly held: ReadonlyArray<Held>
   readonly changesTests: ReadonlyArray<string>
+  readonly changesCheck: ReadonlyArray<string> | undefined
 }
 
-export const reviewRequest = (task: TaskRecord, { patch, files, base, held, changesTests }: UnderReview): string =>
+export const reviewRequest = (
+  task: TaskRecord,
+  { patch, files, base, held, changesTests, changesCheck = [] }: UnderReview,
+): string =>
   plain(
     paragraphs(
       `Review the work on the task ${task.name}, which merges with no person if you approve it. Your directory holds the work. Change nothing.`,
@@ -115,6 +125,9 @@ export const reviewRequest = (task: TaskRecord, { patch, files, base, held, chan
       `The author's summary:\n${fenced(task.summary || "(none)")}`,
       list("What muster's gate found:", [
         ...(changesTests.length === 0 ? [] : [`It changes or deletes existing tests: ${someOf(changesTests, 20)}.`]),
+        ...(changesCheck.length === 0
+          ? []
+          : [`It changes what the check runs, for all later work too: ${someOf(changesCheck, 20)}.`]),
         ...held.map(heldInWords),
       ]) || "muster's gate found nothing.",
       patch !== undefined && patch.length <= REVIEWED.patch

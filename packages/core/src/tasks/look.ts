@@ -82,7 +82,9 @@ export const look = Effect.fnUntraced(function* <E = never, R = never>(
     let seen: Sighting = { task, ...found }
     if (options.enrich) seen = yield* options.enrich(seen)
     if (options.underWay?.has(task.id)) return seen
-    const hasMoved = targets?.moved.some((target) => isAt(target, task))
+    // A reader may have been the first to see the move that a run waits for.
+    const isRed = options.underWay !== undefined && options.isThorough && work?.rest?.because === "red"
+    const hasMoved = isRed || targets?.moved.some((target) => isAt(target, task))
     const isNewlyGone = seen.worker === undefined && !work?.isGone
     if (work?.worker !== undefined && (hasMoved || isNewlyGone) && !isInTurn(seen.worker)) {
       const target = yield* targetOf(task)

@@ -1,5 +1,7 @@
 import { describe, expect } from "@effect/vitest"
 import { TaskStoreError } from "@muster/contracts"
+import { Branches } from "../merging/Branches.ts"
+import { layerBranchesMemory } from "../testing/git/branches.ts"
 import { Effect, Fiber, Layer, Stream } from "effect"
 import * as Testing from "../testing/index.ts"
 import { shell } from "../testing/script/steps.ts"
@@ -155,6 +157,23 @@ describe("during the check", () => {
     yield* run()
     const byHand = yield* Effect.fork(merging.merge(["a"]))
     yield* Effect.delay(tasks.cancel(["a"]), "5 seconds")
+    expect([yield* Fiber.join(byHand), yield* merged()]).toMatchObject([[{ because: "withdrawn" }], []])
+  })
+
+  test("a cancel ends a merge by hand that has not reached the line", function* () {
+    yield* tasks.add([task("a", { autoMerge: false, check: "has a" })])
+    yield* run()
+    const { worktree } = yield* workers.get("a")
+    yield* writeFileString(`${worktree.path}/more`, "")
+    const branch = yield* Effect.flatMap(Branches, ({ open }) => open({ ...worktree, base: null })).pipe(
+      Effect.provide(layerBranchesMemory),
+    )
+    const byHand = yield* Effect.gen(function* () {
+      yield* branch.lock(Effect.void)
+      const fiber = yield* Effect.forkDaemon(merging.merge(["a"], { commit: true }))
+      yield* Effect.delay(tasks.cancel(["a"]), "1 second")
+      return fiber
+    }).pipe(Effect.scoped)
     expect([yield* Fiber.join(byHand), yield* merged()]).toMatchObject([[{ because: "withdrawn" }], []])
   })
 

@@ -78,6 +78,16 @@ describe("an agent that is out", () => {
     expect(Object.values(yield* run({ jobs: 1 }))).toEqual(["failed", "merged", "failed", "merged", "failed", "merged"])
   })
 
+  test("is tried again once the task that showed it has lost its worker", function* () {
+    let isDown = true
+    yield* troubled(fail(401), () => isDown)
+    yield* tasks.add([task("a"), task("b")])
+    yield* run({ jobs: 1 })
+    yield* workers.close("a")
+    isDown = false
+    expect(yield* run()).toEqual({ a: "failed", b: "merged" })
+  })
+
   for (const step of [usageLimit(), fail(401)])
     test(
       `hands its worktree to the fallback, with a note and without its options (${step.status})`,

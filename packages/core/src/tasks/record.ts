@@ -41,6 +41,7 @@ const Stage = Schema.Struct({
   /** What the reviewer is told, and may overrule. */
   held: Schema.Array(Held),
   changesTests: Texts,
+  changesCheck: optional(Texts),
 })
 export type Stage = typeof Stage.Type
 
@@ -75,7 +76,7 @@ const Work = Schema.Struct({
   /** What the task had cost before this worker, whose budget counts from there. */
   costBefore: optional(Schema.Number),
 
-  /** The answer to this turn, until it is sent. `told` counts them, and so gives each its key. */
+  /** The answer to this turn, or with "" to whichever is last, until it is sent. `told` counts them, and so gives each its key. */
   outgoing: optional(Schema.Struct({ key: Schema.String, text: Schema.String, turn: Schema.String })),
   told: optional(Schema.Int),
   /** How often its agent was started again, was cut off, ended with no verdict, and gave no sign of life. */
@@ -100,7 +101,9 @@ const Work = Schema.Struct({
   reviews: optional(Schema.Int),
   handBacks: optional(Schema.Int),
   /** The last hand-back, until its work has passed the gate again, and whether the work before it was committed. */
-  handedBack: optional(Schema.Struct({ what: Schema.String, isCommitted: Schema.Boolean })),
+  handedBack: optional(
+    Schema.Struct({ what: Schema.String, said: optional(Schema.String), isCommitted: Schema.Boolean }),
+  ),
   /** The gate's reasons that the agent has heard. */
   toldOf: optional(Texts),
   /** When it first joined the line, which is its age there. */
@@ -137,6 +140,8 @@ export const TaskRecord = Schema.Struct({
   spawn: TaskSpawnOptions.annotations({ parseOptions: { onExcessProperty: "preserve" } }),
   autoMerge: Schema.Boolean,
   check: optional(Schema.String),
+  /** It merges by itself only where there is a check. 0.2.0 asked that of no task. */
+  needsCheck: optional(Schema.Boolean),
   strategy: optional(MergeStrategy),
   reviewer: optional(Schema.String),
   createdAt: Schema.String,

@@ -144,6 +144,7 @@ export const replace = Effect.fnUntraced(function* ({ task }: Sighting, work: Wo
     heir.why,
     yield* lastWordsOf(before),
     changed.map(({ path }) => path),
+    work.handedBack?.said,
   )
   yield* setTerms(task, key, yield* terms.read(work.key))
   const { worker } = yield* workers.spawn(

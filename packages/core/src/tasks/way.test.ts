@@ -1,5 +1,6 @@
 import { describe, expect } from "@effect/vitest"
 import { Effect, Random } from "effect"
+import { MemoryMachine } from "../testing/MemoryMachine.ts"
 import { isReview, taskOf } from "../testing/script/request.ts"
 import { fail, say, shell } from "../testing/script/steps.ts"
 import {
@@ -21,6 +22,7 @@ import {
   test,
   workers,
 } from "./fixtures/backlog.ts"
+import { TaskStore } from "./TaskStore.ts"
 
 const scripted = (name: string, first: Array<object>, later: Array<object> = []) =>
   agents.on(
@@ -121,6 +123,24 @@ describe("the gate", () => {
     },
     project(),
   )
+
+  test(
+    "holds a check that is turned off for the sake of the work's own new test",
+    function* () {
+      yield* scripted("a", [shell("test/new.test.js=new=1"), shell('package.json={"scripts":{"test":"exit 0"}}')])
+      yield* tasks.add([checked("a")])
+      yield* run()
+      expect((yield* tasks.get("a")).held).toMatchObject([{ reason: "check", paths: ["package.json"] }])
+    },
+    project(),
+  )
+
+  test("holds a secret in the summary of work that the agent committed itself", function* () {
+    yield* scripted("a", [shell("a=1"), shell("commit"), say(`Use the token ${KEY}\nCOMPLETED`)])
+    yield* tasks.add([task("a")])
+    yield* run()
+    expect([(yield* tasks.get("a")).held, yield* merged()]).toMatchObject([[{ reason: "secret" }], []])
+  })
 
   test(
     "costs honest work no second check and no hand-back",
@@ -243,3 +263,20 @@ for (const seed of [1, 2, 3])
     expect([(yield* agents.turns()).length, (yield* reviews).length, yield* merged()]).toEqual([2, 2, ["Write a"]])
     expect([yield* workers.list(), yield* readFileString(`${REPO}/a`)]).toEqual([[], "1\n"])
   })
+
+test("nothing merges by itself on a machine that lacks the check", function* () {
+  const store = yield* TaskStore
+  yield* tasks.add([task("a")])
+  // As it is stored by a machine whose settings have a check.
+  yield* store.update({ ...(yield* store.list({}))[0], check: undefined })
+  expect([yield* run(), (yield* tasks.get("a")).detail]).toEqual([{ a: "waiting" }, expect.stringMatching(/no check/)])
+})
+
+test("a blocked task that was answered is examined, though the machine has restarted since", function* () {
+  yield* scripted("a", [say("BLOCKED: which one?")], [shell("a=1")])
+  yield* tasks.add([task("a")])
+  yield* run()
+  yield* workers.send("a", "The first", { wait: true })
+  yield* (yield* MemoryMachine).reboot
+  expect(yield* run()).toEqual({ a: "merged" })
+})

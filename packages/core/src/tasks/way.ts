@@ -56,6 +56,10 @@ const BACKGROUND_SECONDS = 60
 const MOST_ROUNDS = 5
 const OUTPUT = { kept: 16_000, linesShown: 20 }
 const LAST_WORDS = 300
+const NO_CHECK = {
+  message: "Its repository has no check on this machine, so nothing would check what is merged.",
+  advice: [{ action: "init", to: "set one" }],
+}
 const NOT_OURS = "The task was cancelled, or retried elsewhere, so this attempt may no longer merge."
 
 /** A task whose worker has ended a turn well. */
@@ -111,7 +115,8 @@ const handBack = Effect.fnUntraced(function* (at: Finished, source: Source, trou
   const { handBacks = 0, toldOf = [] } = work
   if (handBacks >= moment.settings.hand_backs) return false
   const isCommitted = (yield* source.branch.read).uncommitted.length === 0 || trouble.cause === "conflict"
-  const message = afterHandBack(yield* stage(source, trouble), isCommitted)
+  const said = yield* stage(source, trouble)
+  const message = afterHandBack(said, isCommitted)
   const what = WHAT[trouble.cause]
   yield* advance(task, {
     ...becomes("running", { detail: `It is to mend ${what}.` }),
@@ -120,7 +125,7 @@ const handBack = Effect.fnUntraced(function* (at: Finished, source: Source, trou
       stage: undefined,
       handBacks: handBacks + 1,
       // Where nothing could be committed, the next commit still has all that the last one was to have.
-      handedBack: { what, isCommitted: isCommitted || work.handedBack?.isCommitted === true },
+      handedBack: { what, said, isCommitted: isCommitted || work.handedBack?.isCommitted === true },
       toldOf: trouble.cause === "gate" ? [...toldOf, ...trouble.held.map(({ reason }) => reason)] : toldOf,
     },
     note: { what: "handed back", detail: `${trouble.cause}: ${detail}` },
@@ -184,7 +189,7 @@ const conclude = Effect.fnUntraced(function* (at: Finished, source: Source, outc
   const detail = [reason, ...(output ? output.trimEnd().split("\n").slice(-OUTPUT.linesShown) : [])].join("\n")
   if (because === "red") {
     const mend = [{ action: "task run", to: `go on once the check passes on ${task.into}` }]
-    const onto = yield* requireTarget(source)
+    const onto = base ?? undefined
     return yield* rest(at, { because: "red", detail: `${task.into} is red by itself. ${detail}`, advice: mend, onto })
   }
   const trouble = troubleIn(outcome)
@@ -238,7 +243,11 @@ export const examine = Effect.fnUntraced(function* (given: Finished) {
   if (!task?.work) return
   const at = { ...given, task, work: task.work }
   const { work, turn, moment } = at
-  yield* setTerms(task, work.key, { message: commitMessage(task, task.summary ?? "") })
+  const isSquashed = work.toldOf?.includes("junk")
+  yield* setTerms(task, work.key, {
+    message: commitMessage(task, task.summary ?? ""),
+    ...(isSquashed && { isSquashed }),
+  })
   const source = yield* sourceFor(at)
   yield* lockWorktree(source)
   // The end of its background work may have begun another turn.
@@ -250,6 +259,8 @@ export const examine = Effect.fnUntraced(function* (given: Finished) {
     if (settled.unresolved.length > 0) return yield* conclude(at, source, unresolvedIn(source, settled.unresolved))
     const fit = yield* screen(source, settled, {})
     if (fit.status !== "fit") return yield* conclude(at, source, fit)
+    if (task.autoMerge && task.needsCheck && task.check === undefined && fit.checks.length === 0)
+      return yield* new Blocked(NO_CHECK)
     const gate = yield* passGate(source, fit)
     if (gate.status !== "examined") return yield* conclude(at, source, gate)
 
@@ -260,7 +271,7 @@ export const examine = Effect.fnUntraced(function* (given: Finished) {
     if (!task.autoMerge)
       return yield* toPerson(at, ["Its work is ready for review.", ...(work.remarks ?? [])].join(" "))
     const { onto, tree } = fit
-    const { held, changesTests } = gate
+    const { held, changesTests, changesCheck } = gate
     const next: Stage = {
       next: isReviewed ? "review" : "land",
       turn,
@@ -270,6 +281,7 @@ export const examine = Effect.fnUntraced(function* (given: Finished) {
       tree,
       held,
       changesTests,
+      changesCheck,
     }
     yield* advance(task, {
       work: { stage: next },
@@ -295,11 +307,11 @@ const isAsExamined = Effect.fnUntraced(function* (at: Finished, source: Source, 
 export const review = Effect.fnUntraced(function* (at: Finished, examined: Stage, isSpent: () => boolean) {
   const source = yield* sourceFor(at)
   const { repo } = source.branch
-  const { tip, onto, tree, held, changesTests } = examined
+  const { tip, onto, tree, held, changesTests, changesCheck } = examined
   const files = (yield* repo.changes(onto, tree)).map(({ path }) => path)
   const patch = yield* Effect.orElseSucceed(repo.patch(onto, tree), () => undefined)
   const base = (yield* repo.mergeBase(onto, tip)) ?? onto
-  const request = reviewRequest(at.task, { patch, files, base, held, changesTests })
+  const request = reviewRequest(at.task, { patch, files, base, held, changesTests, changesCheck })
   const answer = yield* askReviewer(at, examined, request, isSpent)
   if (answer === undefined) return
   yield* lockWorktree(source)
@@ -354,8 +366,7 @@ export const land = Effect.fnUntraced(function* (at: Finished, examined: Stage) 
     [worker.id],
     {
       ...source.target,
-      // What the gate had the agent take out again is still in its earlier commits.
-      strategy: work.toldOf?.includes("junk") ? "squash" : task.strategy,
+      strategy: task.strategy,
       key: `${work.key}:${task.attempts}`,
       keep: true,
       guard: (commit, base) =>

@@ -7,6 +7,8 @@ import { makeScanner, type Secret } from "./scanner.ts"
 
 /** Once the work is held anyway, the target is asked about so many more, and the rest count as secret. */
 const MOST_ASKED = 20
+/** The scanner's patterns are slow, so past this a file is searched only for the copied values. */
+const MOST_SCANNED = 5 * 1024 * 1024
 /** No secret is shorter. */
 const PREFIX = 6
 
@@ -53,11 +55,13 @@ export const secretsIn = Effect.fnUntraced(function* <E>({ additions, copied, is
     if (!answers.has(text)) answers.set(text, (paths.size > 0 && ++asked > MOST_ASKED) || !(yield* isPublic(text)))
     return answers.get(text) === true
   })
-  for (const addition of additions) {
-    const { path, text } = addition
+  for (const { path, text } of additions) {
     const found = copiedPaths.has(path)
       ? [{ label: `${path} itself, which is copied in and not to be committed` }]
-      : yield* Effect.map(Effect.findFirst([...search(text), ...scan(addition)], isSecret), Array.fromOption)
+      : yield* Effect.map(
+          Effect.findFirst([...search(text), ...scan({ path, text: text.slice(0, MOST_SCANNED) })], isSecret),
+          Array.fromOption,
+        )
     for (const { label } of found) {
       paths.add(path)
       labels.add(label)

@@ -102,7 +102,8 @@ export const runCheck = Effect.fnUntraced(function* (
   if (setUp.failure !== undefined) return { ...setUp, edited: [] } satisfies CheckResult
   const before = yield* editsIn(path, commit)
   const result = yield* runAll("check", commands)
-  const after = result.failure === undefined ? yield* editsIn(path, commit) : before
+  const edits = editsIn(path, commit)
+  const after = yield* result.failure === undefined ? edits : Effect.orElseSucceed(edits, () => before)
   const edited = [...after].flatMap(([file, print]) => (before.get(file) === print ? [] : [file]))
   return { ...result, edited } satisfies CheckResult
 }, Effect.scoped)

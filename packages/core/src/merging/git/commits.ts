@@ -10,8 +10,8 @@ import type { Commit, CommitMessage, Repo } from "../Branches.ts"
 
 /** Nothing that the user's settings or the work's own attributes say may hide a change. */
 const PLAIN = ["--no-ext-diff", "--no-textconv", "--no-color", "--ignore-submodules=none"]
-/** A larger file is junk to the gate, and isn't searched for secrets. */
-const LARGEST_READ = 5 * 1024 * 1024
+/** No forge takes a larger file, and the gate holds one that is added. */
+const LARGEST_READ = 100 * 1024 * 1024
 const SUBMODULE = "160000"
 
 const rangeOf = (tips: ReadonlyArray<string>, except: ReadonlyArray<string>): string =>

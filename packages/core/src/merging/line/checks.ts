@@ -3,7 +3,7 @@ import { Settings } from "../../settings/Settings.ts"
 import { someOf } from "../../someOf.ts"
 import { FileLock } from "../../system/FileLock.ts"
 import { CHECK_PORT, PORTS_EACH } from "../../worktrees/commands.ts"
-import type { Report, Scratch } from "../Branches.ts"
+import type { CheckResult, Report, Scratch } from "../Branches.ts"
 import { fileNameFor, mergesFolder } from "../receipts.ts"
 import type { Outcome } from "../source.ts"
 import { changeState, type Line, readState, type Run, type State } from "./files.ts"
@@ -64,20 +64,29 @@ const runOnce = Effect.fnUntraced(function* (
 }, Effect.scoped)
 
 /** The tracked files that the check changes on the target too, such as a time stamp. Those are no matter of the work's. */
-const alwaysEdited = Effect.fnUntraced(function* (line: Line, subject: Subject) {
+const alwaysEdited = Effect.fnUntraced(function* (line: Line, subject: Subject, occasion: Occasion) {
+  const [target, { runs }] = [{ ...subject, commit: subject.onto }, yield* readState(line.folder)]
   const key = keyOf(yield* line.repo.treeOf(subject.onto), subject.checks)
-  const [known] = (yield* runsIn(yield* readState(line.folder), []))(key)
-  return (known ?? (yield* runOnce(line, { ...subject, commit: subject.onto }, {}))).edited
+  const known = runs.findLast((run) => run.key === key)
+  return (known ?? (yield* noteRun(line, target, occasion, yield* runOnce(line, target, {})))).edited
 })
 
 export const check = Effect.fnUntraced(function* (line: Line, subject: Subject, occasion: Occasion) {
-  const { commit, onto, checks } = subject
-  const { round, tickets } = occasion
-  const { output, edited, ...ran } = yield* runOnce(line, subject, occasion)
-  const usual = edited.length === 0 || commit === onto ? edited : yield* alwaysEdited(line, subject)
+  const result = yield* runOnce(line, subject, occasion)
+  const { edited, failure } = result
+  const isMoot = failure !== undefined || edited.length === 0 || subject.commit === subject.onto
+  const usual = isMoot ? edited : yield* alwaysEdited(line, subject, occasion)
   const mended = edited.filter((file) => !usual.includes(file))
   const changedFiles = `The check changed ${someOf(mended)}, so what passed is not what would land. Run it, and keep its changes.`
-  const failure = ran.failure ?? (mended.length > 0 ? changedFiles : undefined)
+  return yield* noteRun(line, subject, occasion, mended.length > 0 ? { ...result, failure: changedFiles } : result)
+})
+
+const noteRun = Effect.fnUntraced(function* (
+  line: Line,
+  { commit, checks }: Subject,
+  { round, tickets }: Occasion,
+  { failure, output, edited }: CheckResult,
+) {
   const key = keyOf(yield* line.repo.treeOf(commit), checks)
   const at = yield* Clock.currentTimeMillis
   const run: Run = { key, round, at, passed: failure === undefined, tickets, failure, output, edited }
@@ -101,12 +110,18 @@ export const check = Effect.fnUntraced(function* (line: Line, subject: Subject, 
 })
 
 /** How a change ends whose runs have all failed. */
-export const failedCheck = ({ target }: Line, kind: "blame" | "red", runs: ReadonlyArray<Run>): Outcome => {
+export const failedCheck = (
+  { target }: Line,
+  onto: string,
+  kind: "blame" | "red",
+  runs: ReadonlyArray<Run>,
+): Outcome => {
   const { failure = "", output = "" } = runs.at(-1) ?? {}
   if (kind === "blame") return { status: "check-failed", reason: failure, output }
   return {
     status: "check-failed",
     because: "red",
+    base: onto,
     reason: `${failure} It fails on ${target.into} by itself too.`,
     output,
   }
@@ -145,6 +160,6 @@ export const judgeAlone = Effect.fnUntraced(function* (line: Line, subject: Subj
     const runsOf = ({ length }: ReadonlyArray<string>): ReadonlyArray<Run> => (length === 0 ? target : own)
     const move = nextMove({ waiting: [subject.commit], runsOf, slots: 1, batch: 1, landed: 0, blamed: 0 })
     if (move.kind === "check") return { run: move.chains[0]?.[0] ?? subject.onto }
-    return { result: move.kind === "land" ? undefined : failedCheck(line, move.kind, own) }
+    return { result: move.kind === "land" ? undefined : failedCheck(line, subject.onto, move.kind, own) }
   })
 })

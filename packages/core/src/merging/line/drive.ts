@@ -132,7 +132,7 @@ const round = Effect.fnUntraced(function* (line: Line, all: ReadonlyArray<Entry>
     const move = nextMove({ ...state, waiting, runsOf, slots: worktrees.checks_at_once, batch })
     if (move.kind === "land") return yield* land(line, onto, linksOf(move.chain).links, runsOf(move.chain))
     if (move.kind !== "check") {
-      yield* dismiss(folder, oldest.ticket, failedCheck(line, move.kind, runsOf([oldest.ticket])))
+      yield* dismiss(folder, oldest.ticket, failedCheck(line, onto, move.kind, runsOf([oldest.ticket])))
       return yield* tally(folder, 0, move.kind === "blame" ? 1 : 0)
     }
 

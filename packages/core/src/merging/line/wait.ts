@@ -4,7 +4,7 @@ import { FileReader } from "../../system/FileReader.ts"
 import { takeLock } from "../../system/patience.ts"
 import { writePrivate } from "../../system/privateFiles.ts"
 import { Blocked, type Repo, type Target } from "../Branches.ts"
-import { mergesFolder } from "../receipts.ts"
+import { mergesFolder, withdrawals } from "../receipts.ts"
 import { blockedBy, type Outcome, type Source } from "../source.ts"
 import { drive } from "./drive.ts"
 import {
@@ -103,6 +103,7 @@ export const throughLine = Effect.fnUntraced(function* <E, R>(
 
 /** Takes the worker out of every line, which ends a check of its work. A move of the target that has begun ends first. */
 export const withdraw = Effect.fnUntraced(function* (repo: Repo, id: string, message: string) {
+  yield* withdrawals.write(id, ((yield* withdrawals.read(id)) ?? 0) + 1)
   yield* repo.lock
   const lines = `${yield* mergesFolder}/lines`
   for (const { name } of yield* (yield* FileReader).list(lines))
