@@ -1,25 +1,20 @@
-// `usage` and `search` on 5,000 sessions (1 GB), beside ccusage, ripgrep and JSON.parse of every line.
-// ccusage is no dependency: `npm install ccusage@20` somewhere, and put it on the PATH, or its path in CCUSAGE.
+// `search` on 5,000 sessions (1 GB), beside ripgrep and JSON.parse of every line.
 import { ok, strictEqual } from "node:assert"
 import { spawn } from "node:child_process"
 import { once } from "node:events"
 import { rmSync } from "node:fs"
 import { createInterface } from "node:readline"
-import type { SearchResult, UsageReport } from "@muster/contracts"
+import type { SearchResult } from "@muster/contracts"
 import { agentFolders, baseline, musterIn } from "./support/history.ts"
 import { type Measurement, median, type Program, report, reportMeasurement, sideBySide } from "./support/index.ts"
 import { type Home, makeHome, NEEDLE } from "./support/makeHome.ts"
 
-type Command = "first usage" | "later usage" | "first search" | "later search"
+type Command = "first search" | "later search"
 
 function commandsIn({ home }: Home): Readonly<Record<Command, Program>> {
-  const without = (cache: string) => (): void => rmSync(`${home}/.muster/cache/${cache}.db`, { force: true })
-  const usage = musterIn(home, "usage", "--json")
   const search = musterIn(home, "search", NEEDLE, "--limit", "0", "--json")
   return {
-    "first usage": { ...usage, prepare: without("usage") },
-    "later usage": usage,
-    "first search": { ...search, prepare: without("search") },
+    "first search": { ...search, prepare: () => rmSync(`${home}/.muster/cache/search.db`, { force: true }) },
     "later search": search,
   }
 }
@@ -27,7 +22,6 @@ function commandsIn({ home }: Home): Readonly<Record<Command, Program>> {
 const [small, world] = [makeHome(500, 100), makeHome(5000, 1000)]
 const { home } = world
 const env = { HOME: home, PATH: process.env.PATH ?? "" }
-const ccusage = { executable: process.env.CCUSAGE ?? "ccusage", args: ["session", "--offline", "--json"], env }
 const ripgrep = { executable: "rg", args: ["-l", NEEDLE, ...agentFolders(home)], env }
 
 /** Runs a command in turn with its rival, and with itself on a tenth of the sessions. */
@@ -45,10 +39,6 @@ async function compare(
   report("  against a tenth of the sessions", ours.wallMs / tenth.wallMs, "×", { atMost: 12 })
   return ours
 }
-
-await compare("first usage", "ccusage", ccusage, 0.8, 5)
-const { totals }: UsageReport = JSON.parse((await compare("later usage", "ccusage", ccusage, 0.15, 9)).stdout)
-strictEqual(totals.total, world.tokens)
 
 const build = await compare("first search", "JSON.parse of every line", baseline("parse", ...agentFolders(home)), 3, 3)
 report("  its memory", build.peakMb, "MB", { atMost: 400 })

@@ -1,6 +1,6 @@
 export { MUSTER } from "../../e2e/support/sandbox.ts"
 export { measure, type Measurement, type Program, sideBySide } from "./measure.ts"
-export { report, reportMeasurement } from "./report.ts"
+export { report, reportMeasurement, reportRatio } from "./report.ts"
 export { median, p95 } from "./statistics.ts"
 export { numberOption } from "./options.ts"
 export { cpuSeconds } from "./cpu.ts"

@@ -17,3 +17,10 @@ export function reportMeasurement(label: string, { wallMs, cpuMs, peakMb }: Meas
   const figures = [amount(wallMs, "ms"), `CPU ${amount(cpuMs, "ms")}`, `peak ${amount(peakMb, "MB")}`]
   console.log(`${label.padEnd(LABEL_WIDTH)} ${figures.join(", ")}`)
 }
+
+/** The ratio of two programs' times, and that of their CPU times, which other work on the machine disturbs less. */
+export function reportRatio(label: string, ours: Measurement, theirs: Measurement, atMost: number): void {
+  const both = (key: "wallMs" | "cpuMs"): string => `${amount(ours[key], "")} to ${amount(theirs[key], "ms")}`
+  report(`${label}, ${both("wallMs")}`, ours.wallMs / theirs.wallMs, "×", { atMost })
+  report(`  in CPU time, ${both("cpuMs")}`, ours.cpuMs / theirs.cpuMs, "×")
+}

@@ -65,9 +65,14 @@ const read = (path: string, offset: number, length: number, spare?: ArrayBuffer)
   )
 }
 
+/** The buffer of the last `peekEach`. A new one for each of many calls costs page faults and full collections. */
+let idle: WeakRef<Buffer> | undefined
+
 const peekEach: Reader["peekEach"] = (files, length, visit) =>
   Effect.suspend(() => {
-    const bytes = Buffer.allocUnsafe(length)
+    const spare = idle?.deref()
+    const bytes = spare && spare.length >= length ? spare : Buffer.allocUnsafe(length)
+    idle = undefined
     const peek = (file: number): { size: number; mtimeMs: number } => ({
       size: fs.readSync(file, bytes, 0, length, 0),
       mtimeMs: fs.fstatSync(file).mtimeMs,
@@ -76,7 +81,7 @@ const peekEach: Reader["peekEach"] = (files, length, visit) =>
       const found = outcomeOf(file.path, undefined, () => withOpenFile(file.path, peek))
       if (found === undefined || found instanceof FileError) return undefined
       return visit(file, bytes.subarray(0, found.size), found.mtimeMs)
-    })
+    }).pipe(Effect.tap(() => void (idle = new WeakRef(bytes))))
   })
 
 const plain: Reader = {

@@ -2,13 +2,12 @@ import { layerAgents } from "@muster/core"
 import { on } from "node:events"
 import { parentPort } from "node:worker_threads"
 import { meterEach } from "@muster/core/history/index/metering"
-import { Effect } from "effect"
+import { Layer, ManagedRuntime } from "effect"
 import { layerFileReader } from "./NodeFileReader.ts"
 
 /** Answers each batch of jobs that the parent thread sends, in order. */
 export const meterForParent = async (): Promise<void> => {
   if (parentPort === null) return
-  for await (const [jobs] of on(parentPort, "message")) {
-    parentPort.postMessage(await Effect.runPromise(Effect.provide(meterEach(jobs), [layerFileReader, layerAgents()])))
-  }
+  const { runPromise } = ManagedRuntime.make(Layer.merge(layerFileReader, layerAgents()))
+  for await (const [jobs] of on(parentPort, "message")) parentPort.postMessage(await runPromise(meterEach(jobs)))
 }

@@ -306,6 +306,22 @@ describe("usage", () => {
     expect(await costs()).toEqual([[...listed, [7, 7]], 13.314, []])
   })
 
+  it("prices and bounds each response by itself, however close they follow each other", async () => {
+    const index = indexOf()
+    const response = (id: string, minute: number, input_tokens: number) =>
+      claude.spends(id, 0, {
+        timestamp: `2026-03-01T12:0${minute}:00Z`,
+        message: { id, model: "claude-sonnet-4-5", usage: { input_tokens, output_tokens: 0 } },
+      })
+    index.claude(uuid("c1"), response("a", 1, 150_000), response("b", 2, 150_000), response("c", 3, 300_000))
+    const cost = async (options: UsageOptions) => (await index.usage(options)).totals.costUsd
+    const middle = Date.parse("2026-03-01T12:01:30Z")
+    // $3 for a million, and $6 in a request of more than 200,000.
+    expect([await cost({}), await cost({ until: middle }), await cost({ since: middle })]).toEqual([2.7, 0.45, 2.25])
+    index.claude(uuid("c2"), response("c", 3, 300_000), response("d", 4, 100_000))
+    expect(await cost({})).toBe(3)
+  })
+
   it("prices a faster tier apart from its model, or names it as unpriced", async () => {
     const index = indexOf()
     const usage = { input_tokens: 1000, output_tokens: 0, speed: "fast" }

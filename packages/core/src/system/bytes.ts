@@ -19,5 +19,8 @@ export const containing = (word: string, within: number = Infinity): ((bytes: Ui
 }
 
 /** FNV-1a, 32 bits. It tells contents apart; it is no defence against someone who wants a collision. */
-export const checksum = (bytes: Uint8Array): number =>
-  bytes.reduce((sum, byte) => Math.imul(sum ^ byte, 0x01000193), 0x811c9dc5) >>> 0
+export const checksum = (bytes: Uint8Array): number => {
+  let sum = 0x811c9dc5 | 0
+  for (let at = 0; at < bytes.length; at++) sum = Math.imul(sum ^ (bytes[at] ?? 0), 0x01000193)
+  return sum >>> 0
+}

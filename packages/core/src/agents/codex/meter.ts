@@ -6,11 +6,11 @@ import { type JsonObject, number, object, string } from "../json.ts"
 const TYPE_BYTES = 140
 /** Counts are short records, so most of a long line needs no look. */
 const COUNT_BYTES = 1024
-const WANTED = [
-  containing('"total_token_usage"', COUNT_BYTES),
-  ...["turn_context", "session_meta", "thread_settings_applied"].map((type) => containing(`"${type}"`, TYPE_BYTES)),
-]
-const COUNTS = ["input_tokens", "cached_input_tokens", "output_tokens", "total_tokens"]
+const isItem = containing('"type":"response_item","payload"', TYPE_BYTES)
+const isCount = containing('"total_token_usage"', COUNT_BYTES)
+const CONTEXTS = ["turn_context", "session_meta", "thread_settings_applied"].map((type) =>
+  containing(`"${type}"`, TYPE_BYTES),
+)
 
 /**
  * Events repeat, so the last request counts only when the running total has changed. A fork's copy of its parent's
@@ -18,7 +18,8 @@ const COUNTS = ["input_tokens", "cached_input_tokens", "output_tokens", "total_t
  */
 const spendOf = (info: JsonObject, memory: Record<string, string>): ReadonlyArray<Spend> => {
   if (!info.total_token_usage) return []
-  const total = COUNTS.map((name) => object(info.total_token_usage)[name]).join(" ")
+  const sofar = object(info.total_token_usage)
+  const total = `${sofar.input_tokens} ${sofar.cached_input_tokens} ${sofar.output_tokens} ${sofar.total_tokens}`
   if (total === memory.total) return []
   memory.total = total
   const last = object(info.last_token_usage)
@@ -49,41 +50,48 @@ const decoder = new TextDecoder()
 const brief = (line: Uint8Array): JsonObject | undefined => {
   const found = line.length < 2 * COUNT_BYTES ? TOKEN_COUNT.exec(decoder.decode(line)) : null
   if (found === null) return undefined
-  const tokensAt = (at: number): JsonObject => ({
-    input_tokens: Number(found[at]),
-    cached_input_tokens: Number(found[at + 1]),
-    cache_write_input_tokens: Number(found[at + 2] ?? 0),
-    output_tokens: Number(found[at + 3]),
-    total_tokens: Number(found[at + 4]),
-  })
-  const payload = { info: { total_token_usage: tokensAt(3), last_token_usage: tokensAt(8) } }
+  // The totals only make a key, so they stay text.
+  const total_token_usage = {
+    input_tokens: found[3],
+    cached_input_tokens: found[4],
+    output_tokens: found[6],
+    total_tokens: found[7],
+  }
+  const last_token_usage = {
+    input_tokens: Number(found[8]),
+    cached_input_tokens: Number(found[9]),
+    cache_write_input_tokens: Number(found[10] ?? 0),
+    output_tokens: Number(found[11]),
+  }
+  const payload = { info: { total_token_usage, last_token_usage } }
   return { type: "event_msg", timestamp: found[1], ordinal: found[2] && Number(found[2]), payload }
 }
 
 const tierOf = ({ service_tier }: JsonObject): string => string(service_tier)?.replace(/^(default|auto)$/, "") ?? ""
 
+/** What a record other than a count says of the counts that follow. */
+const noteContext = (type: unknown, payload: JsonObject, memory: Record<string, string>): void => {
+  const { id, turn_id, model, source, thread_settings, subagent_history_start_ordinal: ownFrom } = payload
+  if (typeof ownFrom === "number") memory.ownFrom ??= String(ownFrom)
+  const spawner = string(object(object(object(source).subagent).thread_spawn).parent_thread_id)
+  if (spawner !== undefined) memory.spawner = spawner
+  // Before turns had ids, the innermost copied `session_meta` is what a fork shares with its parent.
+  const scope = type === "turn_context" ? string(turn_id) : type === "session_meta" ? string(id) : undefined
+  if (scope !== undefined) memory.scope = scope
+  if (type === "turn_context" && typeof model === "string") memory.model = model
+  if (thread_settings !== undefined) memory.tier = tierOf(object(thread_settings))
+}
+
 export const meter: Meter = {
-  only: (line) => WANTED.some((holds) => holds(line)),
+  only: (line) => !isItem(line) && (isCount(line) || CONTEXTS.some((holds) => holds(line))),
   brief,
   read: ({ type, payload, ordinal }, memory) => {
-    const {
-      id,
-      turn_id,
-      model,
-      info,
-      source,
-      thread_settings,
-      subagent_history_start_ordinal: ownFrom,
-    } = object(payload)
-    if (typeof ownFrom === "number") memory.ownFrom ??= String(ownFrom)
-    const spawner = string(object(object(object(source).subagent).thread_spawn).parent_thread_id)
-    if (spawner !== undefined) memory.spawner = spawner
-    // Before turns had ids, the innermost copied `session_meta` is what a fork shares with its parent.
-    const scope = type === "turn_context" ? string(turn_id) : type === "session_meta" ? string(id) : undefined
-    if (scope !== undefined) memory.scope = scope
-    if (type === "turn_context" && typeof model === "string") memory.model = model
-    if (thread_settings !== undefined) memory.tier = tierOf(object(thread_settings))
-    const spends = type === "event_msg" ? spendOf(object(info), memory) : []
+    const info = type === "event_msg" ? object(payload).info : undefined
+    if (info === undefined) {
+      noteContext(type, object(payload), memory)
+      return []
+    }
+    const spends = spendOf(object(info), memory)
     // A subagent's copy of its parent's history may lack the turns, and with them the key and the model.
     const isBeforeTurns = memory.spawner !== undefined && memory.model === undefined
     return isBeforeTurns || (number(ordinal) ?? Infinity) < Number(memory.ownFrom ?? 0) ? [] : spends

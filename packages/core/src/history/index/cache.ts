@@ -28,15 +28,22 @@ const surfaced = <A, E, R>(effect: Effect.Effect<A, E, R>): Effect.Effect<A, E |
     return defect instanceof SqliteError ? Effect.fail(defect) : Effect.failCause(cause)
   })
 
-const prepare = (database: Database, tables: string): void => {
+const prepare = (database: Database, tables: string, wanted: number): void => {
   database.exec(PRAGMAS)
   const version = database.all("PRAGMA user_version")[0]?.[0]
-  if (version === 0) database.exec(`BEGIN; ${tables}; PRAGMA user_version = ${VERSION}; COMMIT`)
-  else if (version !== VERSION) throw new SqliteError({ message: "it is of another version" })
+  if (version === 0) database.exec(`BEGIN; ${tables}; PRAGMA user_version = ${wanted}; COMMIT`)
+  else if (version !== wanted) throw new SqliteError({ message: "it is of another version" })
 }
 
-/** One database in `$MUSTER_HOME/cache`, opened at its first use and kept open until the scope closes. */
-export const makeCache = (name: string, tables: string): Effect.Effect<UseCache, never, CacheNeeds | Scope.Scope> =>
+/**
+ * One database in `$MUSTER_HOME/cache`, opened at its first use and kept open until the scope closes. `edition` tells
+ * in 20 bits what else its content depends on.
+ */
+export const makeCache = (
+  name: string,
+  tables: string,
+  edition: () => number = () => 0,
+): Effect.Effect<UseCache, never, CacheNeeds | Scope.Scope> =>
   Effect.gen(function* () {
     const { files, fileSystem, lock, settings, sqlite } = yield* Effect.all({
       files: FileReader,
@@ -71,7 +78,7 @@ export const makeCache = (name: string, tables: string): Effect.Effect<UseCache,
       )
       const database = yield* sqlite.open(path)
       held = { database, identity: yield* identity }
-      prepare(database, tables)
+      prepare(database, tables, edition() * 1000 + VERSION)
       return database
     })
 

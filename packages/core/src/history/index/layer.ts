@@ -10,6 +10,7 @@ import { Meters } from "./metering.ts"
 import { passageDigest, SEARCH_TABLES } from "./passages.ts"
 import { parseQuery } from "./query.ts"
 import { findPassages } from "./search.ts"
+import { tableVersion } from "../spending/prices.ts"
 import { usageReport } from "../spending/report.ts"
 
 /** Counts and text have a database each, so that `usage` never waits for the far slower text index. */
@@ -19,7 +20,7 @@ export const layerSessionIndexOnSqlite: Layer.Layer<SessionIndex, never, CacheNe
     Effect.gen(function* () {
       const context = yield* dependencies<HistoryBase>()
       const meters = yield* Meters
-      const withCharges = yield* makeCache("usage", USAGE_TABLES)
+      const withCharges = yield* makeCache("usage", USAGE_TABLES, tableVersion)
       const withPassages = yield* makeCache("search", SEARCH_TABLES)
       return {
         search: (words, options = {}) =>
@@ -34,7 +35,7 @@ export const layerSessionIndexOnSqlite: Layer.Layer<SessionIndex, never, CacheNe
         usage: (options = {}) =>
           withCharges((database) =>
             Effect.flatMap(catchUp(database, chargeDigest(database, meters), options), () =>
-              usageReport(allAccounts(database), options),
+              usageReport(allAccounts(database, options), options),
             ),
           ).pipe(
             (report) => Effect.zipRight(checkAgentFilter(options), report),

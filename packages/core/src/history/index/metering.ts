@@ -104,17 +104,22 @@ class Tally {
       // The lines of one response mostly follow each other, so most copies end here.
       if (charge.kind === "response" && charge.key === this.lastKey) {
         if (charge.output <= (numbers[numbers.length - WIDTH + FIELD.output] ?? 0)) continue
-        numbers.length -= WIDTH - FIELD.input
       } else {
         this.lastKey = charge.key
         this.time = timeOf(record) ?? this.time
         const name = (charge.model ?? "unknown") + (charge.kind === "response" && charge.tier ? `+${charge.tier}` : "")
-        const model = models.includes(name) ? models.indexOf(name) : models.push(name) - 1
-        numbers.push(charge.kind === "cost" ? -hash(charge.key) : hash(charge.key), this.time, model)
+        const known = models.indexOf(name)
+        const model = known === -1 ? models.push(name) - 1 : known
+        numbers.push(charge.kind === "cost" ? -hash(charge.key) : hash(charge.key), this.time, model, 0, 0, 0, 0, 0, 0)
       }
-      const { input, output, cacheWrite, cacheRead } = charge.kind === "cost" ? (charge.tokens ?? NO_TOKENS) : charge
-      const lasting = charge.kind === "cost" ? 0 : (charge.lasting ?? 0)
-      numbers.push(input, output, cacheWrite, cacheRead, lasting, charge.usd ?? NaN)
+      const at = numbers.length - WIDTH
+      const tokens = charge.kind === "cost" ? (charge.tokens ?? NO_TOKENS) : charge
+      numbers[at + FIELD.input] = tokens.input
+      numbers[at + FIELD.output] = tokens.output
+      numbers[at + FIELD.cacheWrite] = tokens.cacheWrite
+      numbers[at + FIELD.cacheRead] = tokens.cacheRead
+      numbers[at + FIELD.lasting] = charge.kind === "cost" ? 0 : (charge.lasting ?? 0)
+      numbers[at + FIELD.usd] = charge.usd ?? NaN
     }
   }
 
@@ -147,7 +152,7 @@ export const meterTranscript = ({
   })
 
 /** A file up to this size is counted from one read: opening it for its head, its mark and each chunk takes longer. */
-const WHOLE_BYTES = 2 * 2 ** 20
+const WHOLE_BYTES = 16 * 2 ** 20
 /** A head that isn't whole by then is of a rare kind. */
 const HEAD_LINES = 32
 

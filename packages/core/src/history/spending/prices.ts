@@ -1,4 +1,5 @@
 import type { ModelPrice } from "@muster/contracts"
+import { Hash } from "effect"
 import { FIELD } from "../index/metering.ts"
 import listed from "./prices.json"
 
@@ -76,6 +77,16 @@ export const dearestFor = (model: string): Price => {
     periods: [{ from: 0, rates: scaled(rates), long: long && { ...long, rates: scaled(long.rates) } }],
   }
 }
+
+const listedPrices = new Map<string, Price | undefined>()
+
+export const listedPriceOf = (model: string): Price | undefined => {
+  if (!listedPrices.has(model)) listedPrices.set(model, priceOf(model, {}))
+  return listedPrices.get(model)
+}
+
+/** Changes with the table, so that no stored sum outlives the prices that it was made with. */
+export const tableVersion = (): number => Hash.string(JSON.stringify(TABLE)) >>> 12
 
 /** What the response at `at` costs, in dollars. */
 export const costOf = ({ periods }: Price, numbers: Float64Array, at: number): number => {

@@ -10,9 +10,8 @@ import { projectFilter } from "../scan/projectFilter.ts"
 import type { UsageOptions } from "../SessionIndex.ts"
 import { costOf, type Price, priceOf } from "./prices.ts"
 import { type Account, settle } from "./settle.ts"
+import { QUARTER_HOUR } from "./sums.ts"
 
-/** Every time zone's days begin on a quarter of an hour. */
-const QUARTER_HOUR = 15 * 60_000
 const DAY = 86_400_000
 /** Subagents nest a few deep at most. The bound ends a loop of parents. */
 const MAX_NESTING = 16
@@ -51,6 +50,9 @@ class Sum {
   }
 }
 
+/** Costs often end in half a millionth, and the order of their adding must not decide which way that goes. */
+const toMillionths = (usd: number): number => Math.round(Number((usd * 1e6).toFixed(3))) / 1e6
+
 const totalOf = (sums: ReadonlyArray<Sum>): TokenTotals => {
   const all = (key: "input" | "output" | "cacheWrite" | "cacheRead" | "usd"): number =>
     sums.reduce((total, sum) => total + sum[key], 0)
@@ -58,7 +60,7 @@ const totalOf = (sums: ReadonlyArray<Sum>): TokenTotals => {
   const unpriced = [...new Set(sums.flatMap((sum) => [...sum.unpriced]))].sort()
   return {
     ...{ input, output, cacheWrite, cacheRead, total: input + output + cacheWrite + cacheRead },
-    ...(sums.some(({ isPriced }) => isPriced) && { costUsd: Number(all("usd").toFixed(6)) }),
+    ...(sums.some(({ isPriced }) => isPriced) && { costUsd: toMillionths(all("usd")) }),
     ...(unpriced.length > 0 && { unpriced }),
   }
 }

@@ -32,6 +32,20 @@ const makeFirstPlace = (capacity: number): ((key: number, place: number) => numb
   }
 }
 
+/** The positions of the lists that have a key which is also in another, or twice in them. */
+export const withCopies = (lists: ReadonlyArray<Float64Array>): ReadonlySet<number> => {
+  const firstPlace = makeFirstPlace(lists.reduce((sum, { length }) => sum + length, 0))
+  const found = new Set<number>()
+  lists.forEach((keys, position) => {
+    for (let at = 0; at < keys.length; at++) {
+      const here = at * lists.length + position
+      const place = firstPlace(keys[at] ?? 0, here)
+      if (place !== here) found.add(position).add(place % lists.length)
+    }
+  })
+  return found
+}
+
 /** Keeps each response in the first account that has it, with the counts of its copy that has the most output. Gives those that have running costs. */
 const dropCopies = (accounts: ReadonlyArray<Account>): ReadonlyArray<Account> => {
   const firstPlace = makeFirstPlace(accounts.reduce((sum, { charges }) => sum + charges.numbers.length / WIDTH, 0))
@@ -64,7 +78,7 @@ const toIncrements = (accounts: ReadonlyArray<Account>): void => {
     const latest = new Map<number, number>()
     for (let at = 0; at < numbers.length; at += WIDTH) {
       const key = numbers[at + FIELD.key] ?? 0
-      if (key > 0) continue
+      if (key >= 0) continue
       const [time = 0, usd = 0] = [numbers[at + FIELD.time], numbers[at + FIELD.usd]]
       const earlier = history.get(key) ?? []
       const before = latest.get(key) ?? earlier.findLast((it) => it.time <= file.began && it.usd <= usd)?.usd ?? 0
