@@ -21,6 +21,8 @@ export interface TaskQuery {
   readonly heldBy?: string
   /** Only this many: those that were added first. */
   readonly first?: number
+  /** With `first`: those that come after so many. */
+  readonly skip?: number
 }
 
 /** The queued tasks that nobody holds, and whose `after` are all merged. */

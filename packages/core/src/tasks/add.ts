@@ -93,7 +93,9 @@ export interface Candidate extends Draft {
 /** Checks all of the new tasks, and gives their records. */
 export const prepare = Effect.fnUntraced(function* (all: ReadonlyArray<Candidate>, placeFor: Places, file?: string) {
   const [store, drafts] = [yield* TaskStore, all.filter(({ earlier }) => earlier === undefined)]
-  const open = yield* store.list({ open: true })
+  // Reading every open task takes longer than all the rest, so that is done only where the limit or a name asks for it.
+  const beyondRoom = yield* store.list({ open: true, first: 1, skip: Math.max(0, MAX_OPEN_TASKS - drafts.length) })
+  const open = beyondRoom.length > 0 ? yield* store.list({ open: true }) : []
   if (open.length + drafts.length > MAX_OPEN_TASKS) {
     const message = `${open.length} open tasks and ${drafts.length} new ones are over the limit of ${MAX_OPEN_TASKS}.`
     return yield* refusal([{ line: undefined, message }])
@@ -103,10 +105,15 @@ export const prepare = Effect.fnUntraced(function* (all: ReadonlyArray<Candidate
   const awaited = yield* store.list({ names: [...new Set(drafts.flatMap(({ request }) => request.after ?? []))] })
   const batch = yield* newBatch
   let count = 0
-  const ordered = order(
-    all.map(({ earlier, ...draft }) => ({ ...draft, id: earlier?.id ?? idAt(batch, count++), name: earlier?.name })),
-    [...awaited, ...open],
-  )
+  const entries = all.map(({ earlier, ...draft }) => ({
+    ...draft,
+    id: earlier?.id ?? idAt(batch, count++),
+    name: earlier?.name,
+  }))
+  const alone = order(entries, awaited)
+  const namesakes = yield* store.list({ open: true, names: alone.tasks.map(({ name }) => name), first: 1 })
+  const isSettled = alone.problems.length + namesakes.length === 0
+  const ordered = isSettled ? alone : order(entries, [...awaited, ...(yield* store.list({ open: true }))])
 
   const [{ defaults }, now] = [yield* Settings.current, yield* nowIso]
   const recordOf = Effect.fnUntraced(function* (

@@ -56,7 +56,10 @@ export const makeTaskStoreMemory = ({ isShared = false } = {}): TaskStoreService
         const found = [...records.values()].filter((record) => meets(record, query))
         const newest = found.toSorted((a, b) => Order.string(b.stateSince, a.stateSince))
         const kept = new Set(newest.slice(0, query.finished?.last))
-        return found.filter((record) => kept.has(record)).slice(0, query.first)
+        return found
+          .filter((record) => kept.has(record))
+          .slice(query.skip)
+          .slice(0, query.first)
       }),
     update: (record) =>
       Effect.suspend(() =>

@@ -97,8 +97,10 @@ export const readYaml = (text: string, given: TaskOptions, allowedKeys?: Readonl
   const complain = (path: KeyPath, message: () => string): void =>
     void (problems.length < MAX_FINDINGS && problems.push({ line: lineOf(path), message: message() }))
 
+  // A file in flow style may be one line, which is too long to search for each value.
+  const commented = lines.map((line) => (/ #\S/.test(line) ? line : ""))
   const checkWhole = (path: KeyPath, value: unknown): void => {
-    if (typeof value === "string" && isCutShort(value, lines[lineOf(path) - 1] ?? ""))
+    if (typeof value === "string" && isCutShort(value, commented[lineOf(path) - 1] ?? ""))
       complain(path, () => 'YAML drops all from " #" on. Put the text in quotes, or a space after a comment\'s #.')
   }
 

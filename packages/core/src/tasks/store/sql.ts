@@ -173,7 +173,7 @@ export const makeSqlStore = (run: RunSql, dialect: Dialect, isShared: boolean): 
       records((bind) => {
         const last = query.finished?.last
         const limit = last === undefined ? "" : `ORDER BY finished_at DESC LIMIT ${bind(last)}`
-        const first = query.first === undefined ? "" : `LIMIT ${bind(query.first)}`
+        const first = query.first === undefined ? "" : `LIMIT ${bind(query.first)} OFFSET ${bind(query.skip ?? 0)}`
         // The sum keeps SQLite from reading the whole table to save itself the sorting.
         return `SELECT ${read} FROM (SELECT * FROM muster_tasks WHERE ${where(bind, query)} ${limit}) found ORDER BY seq + 0 ${first}`
       }).pipe(

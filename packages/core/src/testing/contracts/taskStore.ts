@@ -67,6 +67,7 @@ export const taskStoreContract: ReadonlyArray<ContractCase<TaskStore>> = [
       yield* expectFound({ ids: [] }, [])
       yield* expectFound({ open: true, project: "shop" }, ["mine"])
       yield* expectFound({ open: true, first: 1 }, ["mine"])
+      yield* expectFound({ open: true, project: "shop", first: 1, skip: 1 }, [])
       yield* expectFound({ states: ["running", "cancelled"] }, ["dropped", "moved"])
       yield* expectFound({ finished: { last: 2 } }, ["late", "dropped"])
       yield* expectFound({ finished: { since: at(3) } }, ["late"])
