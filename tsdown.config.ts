@@ -1,4 +1,4 @@
-import { defineConfig } from "tsdown"
+import { defineConfig, type UserConfig } from "tsdown"
 
 const shared = {
   platform: "node",
@@ -8,35 +8,72 @@ const shared = {
   checks: { pluginTimings: false },
 } as const
 
-/** rolldown 1.0.0-rc.17 loses a built-in's default export in a CommonJS chunk that also imports names from it. */
+/**
+ * rolldown 1.0.0-rc.17 loses a built-in's default export in a CommonJS chunk that also imports names from it.
+ * And it copies a namespace, which would load the one that `useCodeCache` puts off.
+ */
 const requireBuiltins = {
   name: "require-builtins",
   transform: {
-    filter: { code: /^import \w+ from "node:/m },
-    handler: (code: string): string => code.replace(/^import (\w+) from ("node:[\w/]+")/gm, "const $1 = require($2)"),
+    filter: { code: /^import (\w+ from "node:|\* as \w+ from "node:crypto")/m },
+    handler: (code: string): string =>
+      code.replace(/^import (?:\* as )?(\w+) from ("node:[\w/]+")/gm, "const $1 = require($2)"),
   },
+}
+
+/** Minified, with Effect inside: loading Effect's modules one by one takes nine times as long. */
+const cli: UserConfig = {
+  ...shared,
+  name: "cli",
+  outDir: "dist/cli",
+  // CommonJS, since Node 20 can't load an ES module from a code cache.
+  format: "cjs",
+  outExtensions: () => ({ js: ".js" }),
+  minify: true,
+  dts: false,
+  deps: { alwaysBundle: [/^effect/, /^@effect\//], onlyBundle: false },
+  // A schema that nothing uses needn't be built.
+  treeshake: { manualPureFunctions: ["Schema"] },
+}
+
+/**
+ * The files of `commands/` whose time is mostly start-up. Each group is bundled by itself, since a chunk holds all
+ * that any command of its bundle uses of its modules.
+ */
+const APART = [
+  ["scan", "sessions", "usage"],
+  ["ls", "taskLs"],
+]
+
+const loadApart = {
+  name: "load-apart",
+  resolveDynamicImport: (id: string): string | undefined => {
+    const name = APART.flat().find((name) => id === `../commands/${name}.ts`)
+    return name && `\0${name}`
+  },
+  resolveId: (id: string): { id: string; external: true } | undefined =>
+    id.endsWith("-apart.js") ? { id, external: true } : undefined,
+  load: (id: string): string | undefined =>
+    APART.flat().some((name) => id === `\0${name}`)
+      ? `module.exports = require("./${id.slice(1)}-apart.js")`
+      : undefined,
 }
 
 export default defineConfig([
   {
-    ...shared,
-    name: "cli",
-    // One minified bundle with Effect inside: loading Effect's modules one by one takes nine times as long.
+    ...cli,
     entry: {
       muster: "packages/cli/src/muster.ts",
       runner: "packages/node/src/runner.ts",
       meter: "packages/node/src/meter.ts",
     },
-    outDir: "dist/cli",
-    // CommonJS, since Node 20 can't load an ES module from a code cache.
-    format: "cjs",
-    outExtensions: () => ({ js: ".js" }),
-    onSuccess: "tsx scripts/codeCache.ts",
-    plugins: [requireBuiltins],
-    minify: true,
-    dts: false,
-    deps: { alwaysBundle: [/^effect/, /^@effect\//], onlyBundle: false },
+    plugins: [requireBuiltins, loadApart],
   },
+  ...APART.map((names) => ({
+    ...cli,
+    entry: Object.fromEntries(names.map((name) => [`${name}-apart`, `packages/cli/src/commands/${name}.ts`])),
+    plugins: [requireBuiltins],
+  })),
   {
     ...shared,
     name: "lib",

@@ -4,14 +4,14 @@ import { fileURLToPath } from "node:url"
 
 const root = fileURLToPath(new URL("..", import.meta.url))
 const parts = {
-  cli: ["tsdown", "--filter", "cli"],
-  web: ["vite", "build", "packages/cli/web"],
-  lib: ["tsdown", "--filter", "lib"],
-  schema: ["tsx", "scripts/swarmSchema.ts"],
+  cli: ["tsdown --filter cli", "tsx scripts/codeCache.ts"],
+  web: ["vite build packages/cli/web"],
+  lib: ["tsdown --filter lib"],
+  schema: ["tsx scripts/swarmSchema.ts"],
 }
 const named = process.argv.slice(2)
-for (const [name, [tool, ...args]] of Object.entries(parts)) {
-  if (named.length === 0 || named.includes(name)) {
+for (const [name, commands] of Object.entries(parts)) {
+  if (named.length > 0 && !named.includes(name)) continue
+  for (const [tool, ...args] of commands.map((command) => command.split(" ")))
     execFileSync(`${root}node_modules/.bin/${tool}`, args, { cwd: root, stdio: "inherit" })
-  }
 }

@@ -1,9 +1,9 @@
 // Compiles the command line's chunks ahead of time, for `useCodeCache`.
 import { execFileSync } from "node:child_process"
-import { mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs"
-import { tmpdir } from "node:os"
+import { readdirSync, writeFileSync } from "node:fs"
 import { resolve } from "node:path"
 import { setFlagsFromString } from "node:v8"
+import { makeHome } from "../bench/support/makeHome.ts"
 import { cacheOf, scriptOf } from "../packages/node/src/codeCache.ts"
 
 const folder = "dist/cli"
@@ -18,10 +18,9 @@ for (const name of readdirSync(folder).filter((name) => /-.*\.js$/.test(name))) 
   writeFileSync(cacheOf(`${folder}/${name}`), script.createCachedData())
 }
 
-const home = mkdtempSync(`${tmpdir()}/muster-build-`)
+const { home } = makeHome(20, 1)
 const main = resolve(folder, readdirSync(folder).find((name) => /^main-.*\.js$/.test(name)) ?? "main.js")
 execFileSync(process.execPath, ["scripts/warmCodeCache.cjs", main], {
   env: { HOME: home },
   stdio: ["ignore", "ignore", "inherit"],
 })
-rmSync(home, { recursive: true })

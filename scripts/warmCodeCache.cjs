@@ -1,4 +1,4 @@
-// Runs the short commands in an empty home, and keeps of the large chunks only the code that they compiled.
+// Runs the short commands in a made-up home, and keeps of the large chunks only the code that they compiled.
 // Most of Effect is never called, and loading its compiled code costs more than the calls that then compile the rest.
 const { readFileSync, writeFileSync } = process.getBuiltinModule("node:fs")
 const { createRequire, Module } = process.getBuiltinModule("node:module")
@@ -16,10 +16,25 @@ load.extensions[".js"] = (module, filename) => {
 }
 
 async function warm() {
-  for (const words of [["ls"], ["ls", "--json"], ["scan", "--json"], ["sessions"], ["events"]]) {
+  for (const emitter of [process, process.stdout]) emitter.setMaxListeners(0)
+  for (const words of [
+    ["ls"],
+    ["ls", "--json"],
+    ["scan"],
+    ["scan", "--json"],
+    ["sessions", "--limit", "0"],
+    ["sessions", "--json"],
+    ["usage"],
+    ["usage", "--json"],
+    ["task", "ls"],
+    ["task", "stop"],
+    ["events"],
+  ]) {
     process.argv = [process.execPath, "muster", ...words]
     await load(main).main()
   }
+  // Some need native modules, and muster is of use on a system that lacks them.
+  process.exitCode = 0
   for (const [filename, script] of large) writeFileSync(`${filename}.cache`, script.createCachedData())
 }
 void warm()

@@ -57,6 +57,7 @@ export { WORKER_VARIABLE, type ProcessInfo } from "./system/ProcessTracker.ts"
 export type { PaneLink } from "./system/TerminalStream.ts"
 
 export { MAX_TASK_FILE_BYTES, type TaskListOptions, type TaskReportOptions } from "./tasks/Tasks.ts"
+export { readBacklog } from "./tasks/view.ts"
 
 export { importClaudeTeam } from "./team/import/import.ts"
 export { PERMISSION_SWITCH } from "./team/import/oldConfig.ts"

@@ -1,6 +1,5 @@
 import {
   AddedFile,
-  Backlog,
   commandOf,
   dollars,
   InvalidInputError,
@@ -13,7 +12,7 @@ import {
   type TaskRunRequest,
   TaskRunStart,
 } from "@muster/contracts"
-import { Init, MAX_MESSAGE_BYTES, MAX_TASK_FILE_BYTES, type TaskListOptions, Tasks } from "@muster/core"
+import { Init, MAX_MESSAGE_BYTES, MAX_TASK_FILE_BYTES, Tasks } from "@muster/core"
 import { layerGitInit } from "@muster/node/init"
 import { layerBacklog } from "@muster/node/tasks/backlog"
 import { Effect, Layer, Schema } from "effect"
@@ -23,8 +22,9 @@ import { only } from "../only.ts"
 import { addedFileText, targetLines } from "../output/added.ts"
 import { runText } from "../output/report.ts"
 import { commandOn, exitWith, type OutputOptions, remark, show } from "../output/run.ts"
-import { exitCodeOfRun, progressLine, taskDetails, taskTable } from "../output/tasks.ts"
+import { exitCodeOfRun, progressLine, taskDetails } from "../output/tasks.ts"
 import { oneLine, plural, safe, shortPath } from "../output/text.ts"
+import { remindToRun } from "./taskLs.ts"
 import { readUpTo, textOrStdin, timeoutOf, type TimeoutOptions } from "./withWorkers.ts"
 
 export const withTasks = commandOn(Layer.provideMerge(layerGitInit, layerBacklog()))
@@ -32,14 +32,6 @@ const service = Effect.serviceFunctions(Tasks)
 const { isRunning, stop: stopRuns } = Effect.serviceConstants(Tasks)
 
 const invalid = (message: string): InvalidInputError => new InvalidInputError({ message })
-
-/** Says so if there are tasks that only a run can move, and none is at work. */
-const remindToRun = Effect.fnUntraced(function* (options: OutputOptions, tasks: ReadonlyArray<Task>) {
-  const couldMove = ({ state, waitsFor, machine }: Task): boolean =>
-    state === "queued" ? waitsFor.length === 0 : machine === null && (state === "running" || state === "limited")
-  if (!options.json && tasks.some(couldMove) && !(yield* isRunning))
-    yield* remark("No run is at work on this machine. `muster task run` starts one.")
-})
 
 /** Gives what says, once for each repository, that `muster init` would help its tasks. Advice is never worth a failure. */
 const makePointToInit = Effect.fnUntraced(function* (options: OutputOptions) {
@@ -95,7 +87,7 @@ export const add = withTasks(function* (prompt: string | undefined, args: Readon
   })
   const tasks = yield* file === undefined ? fromPrompt(prompt ?? "") : fromFile(file)
   yield* (yield* makePointToInit(options))(tasks)
-  if (!dryRun) yield* remindToRun(options, tasks)
+  if (!dryRun) yield* remindToRun(options, tasks, yield* isRunning)
 })
 
 interface PlanOptions extends OutputOptions, Pick<TaskRequest, "dir" | "agent" | "model" | "budget"> {
@@ -137,15 +129,7 @@ export const edit = withTasks(function* (
     args: args.length > 0 ? args : undefined,
   })
   yield* show(options, TaskList, { tasks: [task] }, () => taskDetails(task))
-  yield* remindToRun(options, [task])
-})
-
-export const ls = withTasks(function* (options: OutputOptions & TaskListOptions) {
-  const backlog = yield* service.backlog(options)
-  yield* show(options, Backlog, backlog, ({ tasks }) =>
-    tasks.length === 0 ? "No tasks. `muster task add` adds one." : taskTable(tasks),
-  )
-  yield* remindToRun(options, backlog.tasks)
+  yield* remindToRun(options, [task], yield* isRunning)
 })
 
 export const showTask = withTasks(function* (ref: string, options: OutputOptions) {
@@ -159,7 +143,7 @@ export const retry = withTasks(function* (
 ) {
   const tasks = yield* service.retry(refs, { message: options.message })
   yield* show(options, TaskList, { tasks }, () => named("Queued", tasks))
-  yield* remindToRun(options, tasks)
+  yield* remindToRun(options, tasks, yield* isRunning)
 })
 
 export const cancel = withTasks(function* (

@@ -1,13 +1,12 @@
-import { dollars, type TokenTotals, UsageReport, WorkerUsageOptions } from "@muster/contracts"
-import { layerEventLog, readUsage, type UsageOptions, Workers } from "@muster/core"
+import { dollars, type TokenTotals, UsageReport } from "@muster/contracts"
+import { layerEventLog, readUsage, type UsageOptions } from "@muster/core"
 import { layerBase } from "@muster/node/base"
 import { layerFileLock } from "@muster/node/NodeFileLock"
 import { layerSessionIndex } from "@muster/node/sessionIndex"
-import { Effect, Layer } from "effect"
-import { only } from "../only.ts"
+import { type Effect, Layer } from "effect"
 import { csv } from "../output/csv.ts"
 import { withProgress } from "../output/progress.ts"
-import { type Failure, type OutputOptions, runCommand, show } from "../output/run.ts"
+import { commandOn, type OutputOptions, show } from "../output/run.ts"
 import { colour, oneLine, shortPath, table } from "../output/text.ts"
 
 const COUNTS = ["input", "output", "cacheWrite", "cacheRead", "total"] as const
@@ -49,26 +48,19 @@ const asCsv = ({ by, rows }: UsageReport): string =>
     ...rows.map((row) => [row.key, ...COUNTS.map((count) => row[count]), row.costUsd, row.unpriced?.join(" ")]),
   ])
 
-export const usage = (
-  worker: string | undefined,
-  options: OutputOptions & UsageOptions & { readonly csv?: boolean },
-): Promise<void> => {
-  const layerLog = Layer.provideMerge(layerEventLog, Layer.merge(layerFileLock, layerBase()))
-  const report: Effect.Effect<UsageReport, Failure> =
-    worker === undefined
-      ? withProgress("Counting", (onProgress) => readUsage({ ...options, onProgress })).pipe(
-          Effect.provide(Layer.provideMerge(layerSessionIndex, layerLog)),
-        )
-      : Effect.flatMap(
-          Effect.promise(() => import("@muster/node/control")),
-          ({ layerControl }) =>
-            Effect.provide(
-              Effect.flatMap(Workers, ({ usage }) => usage(worker, only(WorkerUsageOptions, options))),
-              layerControl(),
-            ),
-        )
-  return runCommand(
-    options,
-    Effect.flatMap(report, (it) => show(options, UsageReport, it, options.csv ? asCsv : inWords)),
-  )
+export interface UsageFlags extends OutputOptions, UsageOptions {
+  readonly csv?: boolean
 }
+
+export const showUsage = (options: UsageFlags, report: UsageReport): Effect.Effect<void> =>
+  show(options, UsageReport, report, options.csv ? asCsv : inWords)
+
+const withIndex = layerSessionIndex.pipe(
+  Layer.provideMerge(layerEventLog),
+  Layer.provideMerge(Layer.merge(layerFileLock, layerBase())),
+  commandOn,
+)
+
+export const usage = withIndex(function* (options: UsageFlags) {
+  yield* showUsage(options, yield* withProgress("Counting", (onProgress) => readUsage({ ...options, onProgress })))
+})

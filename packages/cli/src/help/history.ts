@@ -83,6 +83,8 @@ export const declareHistory = (program: Command): void => {
     .action(async (worker, options) =>
       options.limits
         ? (await import("../commands/limits.ts")).limits(options)
-        : (await import("../commands/usage.ts")).usage(worker, options),
+        : worker === undefined
+          ? (await import("../commands/usage.ts")).usage(options)
+          : (await import("../commands/workerUsage.ts")).workerUsage(worker, options),
     )
 }

@@ -92,7 +92,7 @@ export const declareTasks = (program: Command): void => {
   declare(task, "ls", "list the open tasks, and the last 100 that finished", "muster task ls")
     .option("--all", "every finished one")
     .option("--project <dir>", "only those of this repository")
-    .action(async (options) => (await commands()).ls(options))
+    .action(async (options) => (await import("../commands/taskLs.ts")).ls(options))
   declare(task, "show <task>", "show a task, and what it needs", "muster task show total").action(
     async (ref, options) => (await commands()).showTask(ref, options),
   )

@@ -6,14 +6,18 @@ export const colour = picocolors.createColors(process.stdout.isTTY === true && !
 
 export { safe }
 
+/** Its width is then its length, which spares measuring it. */
+const isAscii = (text: string): boolean => /^[ -~]*$/.test(text)
+
 /** `safe` text on one line of at most `width` columns. */
 export const oneLine = (text: string, width: number = Infinity): string => {
   const line = safe(text).replace(/\s+/g, " ").trim()
+  if (isAscii(line)) return line.length <= width ? line : `${line.slice(0, width - 1)}…`
   const { truncated, index } = measure(line, { limit: width, ellipsis: "…" })
   return truncated ? `${line.slice(0, index)}…` : line
 }
 
-const stringWidth = (text: string): number => (/^[ -~]*$/.test(text) ? text.length : measure(text).width)
+const stringWidth = (text: string): number => (isAscii(text) ? text.length : measure(text).width)
 
 /** Aligned columns. Cells may be coloured, and must be `oneLine` already. */
 export const table = (header: ReadonlyArray<string>, rows: ReadonlyArray<ReadonlyArray<string>>): string => {

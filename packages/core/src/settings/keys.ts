@@ -52,7 +52,6 @@ const keysOf = (ast: SchemaAST.AST, path: ReadonlyArray<string>): ReadonlyArray<
       ...ast.indexSignatures.flatMap(({ type }) => keysOf(type, [...path, FREE])),
     ]
   }
-  const is = Schema.is(Schema.make(ast), { onExcessProperty: "error" })
   const allowed = Option.getOrThrow(SchemaAST.getDescriptionAnnotation(ast))
   return [
     {
@@ -60,7 +59,7 @@ const keysOf = (ast: SchemaAST.AST, path: ReadonlyArray<string>): ReadonlyArray<
       fallback: Option.getOrThrow(fallback),
       allowed,
       choices: choicesOf(ast),
-      accepts: (value) => is(value),
+      accepts: (value) => Schema.is(Schema.make(ast), { onExcessProperty: "error" })(value),
     },
   ]
 }
@@ -74,12 +73,21 @@ export const SETTING_KEYS: ReadonlyArray<SettingKey> = keysOf(SettingsValues.ast
 /** Those that exist whatever the user names. */
 export const FIXED_KEYS: ReadonlyArray<SettingKey> = SETTING_KEYS.filter(({ name }) => !name.includes(FREE))
 
-/** The keys and sections directly inside a section, which is given as in `SETTING_KEYS`. */
-const childrenOf = (section: ReadonlyArray<string>): ReadonlyArray<string> => {
-  const prefix = section.map((part) => `${part}.`).join("")
-  const inside = SETTING_KEYS.filter(({ name }) => name.startsWith(prefix))
-  return [...new Set(inside.map(({ name }) => name.slice(prefix.length).replace(/\..*/, "")))]
+const CHILDREN = new Map<string, Set<string>>()
+for (const { name } of SETTING_KEYS) {
+  name.split(".").forEach((part, at, parts) => {
+    const section = parts
+      .slice(0, at)
+      .map((name) => `${name}.`)
+      .join("")
+    CHILDREN.set(section, (CHILDREN.get(section) ?? new Set()).add(part))
+  })
 }
+
+/** The keys and sections directly inside a section, which is given as in `SETTING_KEYS`. */
+const childrenOf = (section: ReadonlyArray<string>): ReadonlyArray<string> => [
+  ...(CHILDREN.get(section.map((part) => `${part}.`).join("")) ?? []),
+]
 
 /** Where a dotted name leads. With neither `key` nor `children`, the last part of its path is unknown. */
 export interface Place {

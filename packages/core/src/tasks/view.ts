@@ -9,7 +9,7 @@ import { type Awaited, earlierOf, keyOf, labelOf, makeFinder } from "./earlier.t
 import { quoted } from "./file/Draft.ts"
 import { lastRun } from "./ending.ts"
 import { reconcile } from "./look.ts"
-import { roomForWorkers, ThisMachine } from "./machine.ts"
+import { identify, roomForWorkers, ThisMachine } from "./machine.ts"
 import { isFinished, RECENT, type TaskRecord, toRetry } from "./record.ts"
 import { nextStep } from "./report/next.ts"
 import { isRunning } from "./runs.ts"
@@ -105,8 +105,6 @@ export const viewsOf = Effect.fnUntraced(function* (records: ReadonlyArray<TaskR
       prompt: task.prompt,
       state,
       after: task.after.map(labelOf),
-      ...(task.criteria && { criteria: task.criteria }),
-      ...(task.ownPriority !== undefined && { priority: task.ownPriority }),
       waitsFor: blockers.map(labelOf),
       worker: work?.worker?.name ?? null,
       workerId: work?.worker?.id ?? null,
@@ -124,10 +122,8 @@ export const viewsOf = Effect.fnUntraced(function* (records: ReadonlyArray<TaskR
       line,
       timeline: task.timeline ?? [],
       costUsd,
-      ...(unpriced.length > 0 && { unpriced }),
       error: task.error,
       detail,
-      ...(advice?.length && { advice }),
       next: nextStep({ ...task, silent, held: task.held ?? [], advice }),
       resetsAt: task.resetsAt,
       project: task.project,
@@ -137,6 +133,11 @@ export const viewsOf = Effect.fnUntraced(function* (records: ReadonlyArray<TaskR
       check: task.check ?? null,
       createdAt: task.createdAt,
       stateSince: task.stateSince,
+      // Last, since V8 adds each key that follows a spread by itself.
+      ...(task.criteria && { criteria: task.criteria }),
+      ...(task.ownPriority !== undefined && { priority: task.ownPriority }),
+      ...(unpriced.length > 0 && { unpriced }),
+      ...(advice?.length && { advice }),
     }
   })
 })
@@ -180,6 +181,11 @@ const backlogIn = Effect.fnUntraced(function* (project: string | undefined, opti
 
 export const backlog = Effect.fnUntraced(function* (options: TaskListOptions = {}) {
   return yield* backlogIn(yield* projectOf(options), options)
+})
+
+/** `Tasks.backlog`, for a command that would load the rest of that service for nothing. */
+export const readBacklog = Effect.fnUntraced(function* (hostName: string, options: TaskListOptions) {
+  return yield* Effect.provideServiceEffect(backlog(options), ThisMachine, identify(hostName))
 })
 
 /** Other processes and machines write to the store, and nothing tells of that. */

@@ -8,10 +8,10 @@ import {
   type TaskStore,
 } from "@muster/core"
 import { Layer } from "effect"
-import { hostname } from "node:os"
 import { builtProgram, type ControlServices, layerControl, type MusterOptions, OVERRIDES_VARIABLE } from "../control.ts"
 import { layerForge } from "../forge/layer.ts"
 import { layerGitMerging } from "../merging.ts"
+import { thisHost } from "./reader.ts"
 import { layerTaskStore } from "./store.ts"
 
 export type BacklogServices = ControlServices | Forge | Merging | Tasks | TaskStore
@@ -24,7 +24,7 @@ export const layerBacklog = <E = never>(options: MusterOptions<E> = {}): Layer.L
   const isOwn = options.taskStore || options.forge || options.terminal || options.agents?.length || options.gate?.length
   const env = { [OVERRIDES_VARIABLE]: JSON.stringify(options.overrides ?? {}) }
   const runner = isOwn ? undefined : { argv: [process.execPath, builtProgram("runner"), "--tasks"], env }
-  return layerTasks({ hostName: hostname().split(".")[0], runner }).pipe(
+  return layerTasks({ hostName: thisHost(), runner }).pipe(
     Layer.provide([layerBranches, layerGatekeeper(options.gate)]),
     Layer.provideMerge(store),
     Layer.provideMerge(layerGitMerging),
