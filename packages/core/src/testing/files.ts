@@ -131,25 +131,28 @@ const fileSystemOf = (disk: MemoryDisk): FileSystem.FileSystem => {
   })
 }
 
-const read = <A, B>(path: string, whenMissing: B, body: () => A): Effect.Effect<A | B, FileError> =>
-  Effect.catchAll(attempt(body), ({ code }) =>
-    code === "ENOENT" || code === "ENOTDIR"
-      ? Effect.succeed(whenMissing)
-      : new FileError({ path, message: `Can't read ${path} (${code}).` }),
+/** Most paths that are polled are missing, so that case throws nothing. */
+const read = <A, B>(disk: MemoryDisk, path: string, whenMissing: B, body: () => A): Effect.Effect<A | B, FileError> =>
+  Effect.catchAll(
+    attempt(() => (disk.find(path) === undefined ? whenMissing : body())),
+    ({ code }) =>
+      code === "ENOTDIR"
+        ? Effect.succeed(whenMissing)
+        : new FileError({ path, message: `Can't read ${path} (${code}).` }),
   )
 
+const utf8 = new TextDecoder()
+
 const stat = (disk: MemoryDisk, path: string): Effect.Effect<FileInfo | undefined, FileError> =>
-  read(path, undefined, () => {
-    const node = disk.find(path)
-    if (node === undefined) return undefined
-    const { kind, bytes, mtimeMs, inode } = node
+  read(disk, path, undefined, () => {
+    const { kind, bytes, mtimeMs, inode } = disk.get(path)
     return { kind: kind === "link" ? "other" : kind, size: bytes.length, mtimeMs, identity: `0:${inode}` }
   })
 
 const readerOf = (disk: MemoryDisk): Context.Tag.Service<FileReader> => ({
   stat: (path) => stat(disk, path),
   statEach: (paths) => Effect.forEach(paths, (path) => Effect.merge(stat(disk, path))),
-  mtimeNs: (path) => read(path, undefined, () => BigInt(Math.round(disk.get(path).mtimeMs)) * 1_000_000n),
+  mtimeNs: (path) => read(disk, path, undefined, () => BigInt(Math.round(disk.get(path).mtimeMs)) * 1_000_000n),
   peekEach: (files, length, visit) =>
     Effect.forEach(files, (file) =>
       Effect.match(
@@ -157,10 +160,11 @@ const readerOf = (disk: MemoryDisk): Context.Tag.Service<FileReader> => ({
         { onSuccess: ({ bytes, mtimeMs }) => visit(file, bytes.slice(0, length), mtimeMs), onFailure: () => undefined },
       ),
     ),
-  list: (path) => read(path, [], () => disk.list(path)),
-  read: (path, offset, length) => read(path, undefined, () => disk.file(path).bytes.slice(offset, offset + length)),
-  readText: (path) => read(path, undefined, () => new TextDecoder().decode(disk.file(path).bytes)),
-  realPath: (path) => read(path, undefined, () => disk.get(path) && disk.resolve(path)),
+  list: (path) => read(disk, path, [], () => disk.list(path)),
+  read: (path, offset, length) =>
+    read(disk, path, undefined, () => disk.file(path).bytes.slice(offset, offset + length)),
+  readText: (path) => read(disk, path, undefined, () => utf8.decode(disk.file(path).bytes)),
+  realPath: (path) => read(disk, path, undefined, () => disk.resolve(path)),
   watch: (paths, onChange) =>
     Effect.forEach(
       paths,

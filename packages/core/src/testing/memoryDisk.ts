@@ -44,12 +44,19 @@ export class MemoryDisk {
 
   private below(real: string): Array<[string, DiskNode]> {
     const prefix = real === "/" ? real : `${real}/`
-    return [...this.nodes].filter(([path]) => path !== real && path.startsWith(prefix))
+    const found: Array<[string, DiskNode]> = []
+    this.nodes.forEach((node, path) => {
+      if (path !== real && path.startsWith(prefix)) found.push([path, node])
+    })
+    return found
   }
 
   /** The path with symlinks resolved, whether or not it exists. */
   resolve(path: string, followLast: boolean = true, depth: number = 0): string {
     if (depth > MAX_LINK_DEPTH) throw new DiskFault("ELOOP")
+    // The folders above a known path are real ones.
+    const known = this.nodes.get(path)
+    if (known !== undefined && known.kind !== "link") return path
     const parts = path.split("/").filter((part) => part !== "" && part !== ".")
     return parts.reduce((folder, part, at) => {
       const next = part === ".." ? parentOf(folder) : `${folder === "/" ? "" : folder}/${part}`
@@ -124,7 +131,9 @@ export class MemoryDisk {
     bytes.set(data, at)
     node.bytes = bytes
     node.mtimeMs = this.now()
-    for (const [path, other] of [...this.nodes]) if (other === node) this.notify(path)
+    this.nodes.forEach((other, path) => {
+      if (other === node) this.notify(path)
+    })
   }
 
   link(from: string, to: string): void {

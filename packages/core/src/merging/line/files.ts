@@ -96,9 +96,11 @@ export const lineFor = Effect.fnUntraced(function* (repo: Repo, target: Target) 
   return line
 })
 
+const parseJson = Schema.decodeUnknownOption(Schema.parseJson())
+
 const readAs = Effect.fnUntraced(function* <A, I>(schema: Schema.Schema<A, I>, path: string) {
   const text = yield* (yield* FileReader).readText(path)
-  return Option.getOrUndefined(Schema.decodeUnknownOption(Schema.parseJson(schema))(text))
+  return Option.getOrUndefined(Option.flatMap(parseJson(text), Schema.decodeUnknownOption(schema)))
 })
 
 /** All of it can be found out again, so a damaged file is a new line. */

@@ -7,7 +7,7 @@ import type {
   WorkerRecord,
   WorkerState,
 } from "@muster/contracts"
-import { Effect } from "effect"
+import { Effect, Struct } from "effect"
 import { causeOf } from "../../agents/causes.ts"
 import { lastReset } from "../../agents/limits.ts"
 import { type EventDetails, SessionRegistry, type WorkerChange } from "../../registry/SessionRegistry.ts"
@@ -64,7 +64,9 @@ export class Ledger {
 
   /** Logs facts that differ from the record's. */
   learn(patch: Partial<WorkerRecord>): void {
-    if (JSON.stringify({ ...this.record, ...patch }) !== JSON.stringify(this.record)) this.add("worker_updated", patch)
+    const differs = (key: keyof WorkerRecord): boolean =>
+      patch[key] !== this.record[key] && JSON.stringify(patch[key]) !== JSON.stringify(this.record[key])
+    if (Struct.keys(patch).some(differs)) this.add("worker_updated", patch)
   }
 
   startTurn(key: string, atMs: number, patch: Partial<WorkerRecord>): void {
