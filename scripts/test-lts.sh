@@ -19,5 +19,5 @@ fi
 
 export PATH="$NODE_LTS_BIN:$PWD/node_modules/.bin:$PATH"
 echo "Unit tests on Node $(node --version)"
-# The worktrees' property test spends its minute in git, through the same calls as their other tests.
-node scripts/offline.mjs vitest run --project unit packages/node packages/cli/src --exclude '**/worktrees.property.test.ts' "$@"
+# The worktrees' further tests spend their time in git, through the same calls as worktrees.test.ts.
+node scripts/offline.mjs vitest run --project unit packages/node packages/cli/src --exclude '**/worktrees.*.test.ts' "$@"
