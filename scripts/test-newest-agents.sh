@@ -14,4 +14,4 @@ for folder in "${folders[@]}"; do
   npm ls --prefix "$folder" 2>/dev/null || true
 done
 
-CI=true node scripts/offline.mjs npx vitest run e2e/conformance.test.ts "$@"
+CI=true node scripts/offline.mjs npx vitest run e2e/conformance/ "$@"

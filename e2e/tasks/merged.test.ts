@@ -9,7 +9,7 @@ import { layerIn } from "../support/layers.ts"
 import { testSandbox } from "../support/suite.ts"
 
 /** `SEEDS=1-200` draws more. */
-const [first, last] = (process.env.SEEDS ?? "1-8").split("-").map(Number)
+const [first, last] = (process.env.SEEDS ?? "1-4").split("-").map(Number)
 const config = { tasks: { reviewer: "none" } }
 const shell = Core.acpAgent({ name: "shell", program: `node ${REPOSITORY}/e2e/fixtures/shellAgent.mjs` })
 

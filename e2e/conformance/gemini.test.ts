@@ -1,0 +1,6 @@
+import { describeConformance } from "./suite.ts"
+
+describeConformance("gemini", [
+  { mode: "headless", shellTool: "execute" },
+  { mode: "ask", shellTool: "execute" },
+])

@@ -1,0 +1,7 @@
+import { describeConformance } from "./suite.ts"
+
+describeConformance("opencode", [
+  { mode: "terminal", shellTool: "bash", questions: true, steers: true },
+  { mode: "headless" },
+  { mode: "ask" },
+])
