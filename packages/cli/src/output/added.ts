@@ -1,4 +1,5 @@
 import type { AddedFile, LeftOut, Task } from "@muster/contracts"
+import { LEFT_OUT } from "@muster/contracts/tasks/words"
 import { Array } from "effect"
 import { colour, oneLine, plural, shortPath, table } from "./text.ts"
 
@@ -6,17 +7,6 @@ import { colour, oneLine, plural, shortPath, table } from "./text.ts"
 
 const SHOWN_TASKS = 10
 const SHOWN_ITEMS = 3
-
-/** What a person may not expect comes first. */
-const REASONS: Readonly<Record<LeftOut["reason"], string>> = {
-  "ruled-out": "ruled out",
-  "under-way": "under way",
-  waits: "waiting for one of those",
-  note: "taken for notes",
-  cancelled: "cancelled before (`muster task retry` queues one again)",
-  added: "added before",
-  done: "done",
-}
 
 const some = (texts: ReadonlyArray<string>, most = SHOWN_ITEMS): string =>
   texts.slice(0, most).join(", ") + (texts.length > most ? `, and ${texts.length - most} more` : "")
@@ -42,7 +32,7 @@ const itemText = ({ line, text }: LeftOut, width: number): string =>
 
 /** A dry run lists each item that a person might miss. */
 const leftOutLines = ({ leftOut, dryRun }: AddedFile): ReadonlyArray<string> =>
-  Object.entries(REASONS).flatMap(([reason, words]) => {
+  Object.entries(LEFT_OUT).flatMap(([reason, words]) => {
     const items = leftOut.filter((item) => item.reason === reason)
     const opening = `Left out, ${words}: ${items.length}`
     if (items.length === 0) return []

@@ -1,5 +1,5 @@
 import { dollars } from "../history/usage.ts"
-import type { Backlog, Task, TaskState } from "./task.ts"
+import type { Backlog, LeftOut, Task, TaskState } from "./task.ts"
 
 /** How the terminal, Markdown and the page all speak of tasks. */
 
@@ -77,4 +77,15 @@ export const tallyOf = (tasks: ReadonlyArray<Task>): string => {
 export const stoppedEarly = ({ running, lastRun, tasks }: Backlog): string | null => {
   const isLeft = tasks.some(({ state }) => state !== "merged" && state !== "cancelled")
   return !running && isLeft && lastRun?.reason ? `The last run ended early. ${lastRun.reason}` : null
+}
+
+/** Why an item of a task file gave no task. What a person may not expect comes first. */
+export const LEFT_OUT: Readonly<Record<LeftOut["reason"], string>> = {
+  "ruled-out": "ruled out",
+  "under-way": "under way",
+  waits: "waiting for one of those",
+  note: "taken for notes",
+  cancelled: "cancelled before (`muster task retry` queues one again)",
+  added: "added before",
+  done: "done",
 }

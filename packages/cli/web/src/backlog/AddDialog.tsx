@@ -8,49 +8,57 @@ import { toast } from "../live/toasts.ts"
 import { closeOverlay } from "../shell/overlay.ts"
 import { Dialog } from "../ui/Dialog.tsx"
 import { Check, Field, Prose } from "../ui/fields.tsx"
+import { looksLikeList } from "./isList.ts"
+import { makeKept } from "./kept.ts"
+import { Preview } from "./Preview.tsx"
 
 interface AddDialogProps {
   /** The names that a new task can come after. */
   readonly open: ReadonlyArray<string>
   readonly dir: string | undefined
-  readonly onAdded: () => void
 }
 
-/** One task, or the text of a task file. What is left empty is left to the user's settings. */
-export const AddDialog = ({ open, dir, onAdded }: AddDialogProps): ReactNode => {
-  const [text, setText] = useState("")
-  const [isList, setList] = useState(false)
+const useText = makeKept<string>()
+
+/** One task, or the text of a task file, which is shown as it was read before it is added. What is left empty is left to the user's settings. */
+export const AddDialog = ({ open, dir }: AddDialogProps): ReactNode => {
+  const [text = "", setText] = useText("add")
+  const [saidList, setList] = useState<boolean>()
   const [name, setName] = useState<string>()
   const [options, setOptions] = useState<TaskOptions>({ dir })
+  const [read, setRead] = useState<{ readonly of: string; readonly file: AddedFile }>()
   const action = useAction()
   const agents = useAgents()
   const change = (part: TaskOptions): void => setOptions({ ...options, ...part })
   const after = options.after ?? []
+  const isList = saidList ?? looksLikeList(text)
+  const asked = JSON.stringify([text, options])
+  const preview = isList && read?.of === asked ? read.file : undefined
 
-  const added = ({ tasks, leftOut = [] }: TaskList & Partial<AddedFile>, isShown: boolean): void => {
-    toast(
-      `Added ${plural(tasks.length, "task")}${leftOut.length > 0 ? `, and left out ${plural(leftOut.length, "item")}` : ""}.`,
-    )
-    onAdded()
+  const added = ({ tasks }: TaskList, isShown: boolean): void => {
+    toast(`Added ${plural(tasks.length, "task")}.`)
+    setText(undefined)
     if (isShown) closeOverlay()
   }
-  const request = isList
-    ? api.tasks.addFile({ payload: { text, defaults: options } })
-    : api.tasks.add({ payload: { tasks: [{ ...options, prompt: text, name }] } })
+  const submit = (): void => {
+    if (!isList) return action.run(api.tasks.add({ payload: { tasks: [{ ...options, prompt: text, name }] } }), added)
+    const request = api.tasks.addFile({ payload: { text, defaults: options, dryRun: preview === undefined } })
+    action.run(request, preview ? added : (file) => setRead({ of: asked, file }))
+  }
+  const label = !isList ? "Add" : preview ? `Add ${plural(preview.tasks.length, "task")}` : "Preview"
   return (
     <Dialog
       title="Add to the backlog"
       action={action}
-      onSubmit={() => action.run(request, added)}
-      submit={{ label: "Add" }}
+      onSubmit={submit}
+      submit={{ label, disabled: preview?.tasks.length === 0 }}
     >
       <Prose
         label={isList ? "Tasks" : "Task"}
         required
-        placeholder={
-          isList ? "A Markdown list with one task in each item, or a task file's YAML" : "What is to be done?"
-        }
-        onChange={(typed = "") => setText(typed)}
+        placeholder="What is to be done? Or paste a Markdown list, or a task file."
+        defaultValue={text}
+        onChange={setText}
       />
       <Check label="This is a list of several tasks" checked={isList} onChange={setList} />
       <FolderField label="Repository" defaultValue={dir} onChange={(dir) => change({ dir })} />
@@ -92,6 +100,7 @@ export const AddDialog = ({ open, dir, onAdded }: AddDialogProps): ReactNode => 
       {options.autoMerge && (
         <Field label="Check" placeholder="Default: worktrees.check" onChange={(check) => change({ check })} />
       )}
+      {preview && <Preview {...preview} />}
     </Dialog>
   )
 }

@@ -1,10 +1,12 @@
-import { Backlog, type Fleet, type Task, type TaskState } from "@muster/contracts"
+import { Backlog } from "@muster/contracts"
+import { stoppedEarly } from "@muster/contracts/tasks/words"
 import { ListTodo, Play, Plus, Square } from "lucide-react"
 import { type ReactNode, useState } from "react"
 import { api } from "../api/client.ts"
 import { useAction } from "../api/useAction.ts"
 import { useFollowed } from "../api/useFollowed.ts"
-import { plural } from "../lib/format.ts"
+import { useQuery } from "../api/useQuery.ts"
+import { navigate, paths } from "../lib/router.ts"
 import { useStore } from "../lib/store.ts"
 import { useKeys } from "../lib/useKeys.ts"
 import { connections } from "../live/state.ts"
@@ -14,51 +16,30 @@ import { Button } from "../ui/Button.tsx"
 import { Empty } from "../ui/Empty.tsx"
 import { Loaded } from "../ui/Loaded.tsx"
 import { Page } from "../ui/Page.tsx"
+import { Tabs } from "../ui/Tabs.tsx"
 import { AddDialog } from "./AddDialog.tsx"
-import { isFinished, TaskRow } from "./TaskRow.tsx"
+import { isFinished } from "./looks.ts"
+import { Night } from "./Night.tsx"
+import { Order } from "./Order.tsx"
+import { Report } from "./Report.tsx"
 
-/** What needs a person comes first. */
-const GROUPS: ReadonlyArray<readonly [TaskState, string]> = [
-  ["waiting", "Needs you"],
-  ["review", "Ready for review"],
-  ["failed", "Failed"],
-  ["running", "Running"],
-  ["limited", "Held by a usage limit"],
-  ["queued", "Queued"],
-  ["merged", "Merged"],
-  ["cancelled", "Cancelled"],
-]
+const TABS = [
+  ["Report", undefined],
+  ["Timeline", "timeline"],
+  ["Order", "order"],
+] as const
 
-const ROWS_AT_ONCE = 50
+/** How far back the finished tasks reach, in days. */
+const REACHES = [
+  ["Latest", ""],
+  ["7 days", "7"],
+  ["30 days", "30"],
+  ["A year", "365"],
+] as const
+
 /** The newest open tasks are the ones offered to start after. A list can name any. */
 const OFFERED = 40
 const DEFAULT_JOBS = 4
-
-interface GroupProps {
-  readonly title: string
-  readonly tasks: ReadonlyArray<Task>
-  readonly row: (task: Task) => ReactNode
-}
-
-const Group = ({ title, tasks, row }: GroupProps): ReactNode => {
-  const [shown, setShown] = useState(ROWS_AT_ONCE)
-  if (tasks.length === 0) return null
-  const ordered = tasks.some(isFinished) ? tasks.toSorted((a, b) => b.stateSince.localeCompare(a.stateSince)) : tasks
-  return (
-    <section aria-label={title}>
-      <header className="group-bar">
-        <h2>{title}</h2>
-        <span className="muted">{tasks.length.toLocaleString()}</span>
-      </header>
-      <ul>{ordered.slice(0, shown).map(row)}</ul>
-      {tasks.length > shown && (
-        <button type="button" className="more" onClick={() => setShown(shown * 4)}>
-          {plural(tasks.length - shown, "more task")}
-        </button>
-      )}
-    </section>
-  )
-}
 
 /** A run from here follows the backlog, so that a merge after review starts what waited for it. */
 const RunBar = ({ running, onChange }: Pick<Backlog, "running"> & { readonly onChange: () => void }): ReactNode => {
@@ -112,48 +93,69 @@ const RunBar = ({ running, onChange }: Pick<Backlog, "running"> & { readonly onC
   )
 }
 
-export const BacklogView = ({ fleet }: { readonly fleet: Fleet }): ReactNode => {
-  const query = useFollowed("/api/backlog", Backlog, useStore(connections))
+interface BacklogViewProps {
+  readonly tab: string | undefined
+  readonly days: string | undefined
+}
+
+export const BacklogView = ({ tab, days }: BacklogViewProps): ReactNode => {
+  const followed = useFollowed("/api/backlog", Backlog, useStore(connections))
+  const since = (): number | undefined => (Number(days) > 0 ? Math.round(Date.now() - Number(days) * 864e5) : undefined)
+  const query = useQuery(`report ${days}`, () => api.tasks.report({ urlParams: { since: since() } }), {
+    version: followed.value,
+  })
   const tasks = query.value?.tasks ?? []
   const open = tasks.filter((task) => !isFinished(task))
-  const showsProject = new Set(tasks.map(({ project }) => project)).size > 1
   // A shared backlog's project is an address.
   const dir = tasks.findLast(({ project, machine }) => machine === null && project.startsWith("/"))?.project
-  const add = (): void =>
-    overlay.set(<AddDialog open={open.slice(-OFFERED).map(({ name }) => name)} dir={dir} onAdded={query.reload} />)
+  const add = (): void => overlay.set(<AddDialog open={open.slice(-OFFERED).map(({ name }) => name)} dir={dir} />)
   useKeys({ n: add }, { first: true })
 
-  const row = (task: Task): ReactNode => (
-    <TaskRow
-      key={task.id}
-      task={task}
-      hasWorker={fleet.workers.some(({ id }) => id === task.workerId)}
-      showsProject={showsProject}
-      onChange={query.reload}
-    />
-  )
   return (
     <Page
       title="Backlog"
       aside={<span className="muted clip">{open.length > 0 && `${open.length.toLocaleString()} open`}</span>}
       actions={<Button label="Add tasks" icon={Plus} tone="primary" iconOnly="narrow" onClick={add} />}
     >
-      <Loaded query={query} label="Reading the backlog…">
-        {({ running }) => (
+      <div className="backlog-bar">
+        <Tabs
+          label="Backlog"
+          tabs={TABS.map(([label, name]) => ({ label, to: paths.backlog(name, days), current: name === tab }))}
+        />
+        <select
+          aria-label="Finished tasks"
+          value={days ?? ""}
+          onChange={({ target }) => navigate(paths.backlog(tab, target.value), { replace: true })}
+        >
+          {REACHES.map(([label, value]) => (
+            <option key={value} value={value}>
+              {label}
+            </option>
+          ))}
+        </select>
+      </div>
+      <Loaded query={{ ...query, error: query.error ?? (query.value && followed.error) }} label="Reading the backlog…">
+        {(report) => (
           <>
-            <div className="scroll">
-              {GROUPS.map(([state, title]) => (
-                <Group key={state} title={title} tasks={tasks.filter((task) => task.state === state)} row={row} />
-              ))}
-              {tasks.length === 0 && (
-                <Empty
-                  icon={ListTodo}
-                  title="The backlog is empty"
-                  hint="Each task gets a worker and a branch of its own, and is done when its work is merged."
-                />
-              )}
-            </div>
-            {(running || open.length > 0) && <RunBar running={running} onChange={query.reload} />}
+            {stoppedEarly(report) && (
+              <p className="hazard" role="status">
+                {stoppedEarly(report)}
+              </p>
+            )}
+            {tasks.length === 0 ? (
+              <Empty
+                icon={ListTodo}
+                title={days ? "No task is open, or finished that lately" : "The backlog is empty"}
+                hint="Each task gets a worker and a branch of its own, and is done when its work is merged."
+              />
+            ) : tab === "timeline" ? (
+              <Night tasks={tasks} />
+            ) : tab === "order" ? (
+              <Order report={report} />
+            ) : (
+              <Report {...report} />
+            )}
+            {(report.running || open.length > 0) && <RunBar running={report.running} onChange={query.reload} />}
           </>
         )}
       </Loaded>

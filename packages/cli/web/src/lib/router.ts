@@ -35,7 +35,8 @@ const withQuery = (path: string, query: Record<string, string | undefined>): str
 /** The address of each view. */
 export const paths = {
   fleet: "/",
-  backlog: "/backlog",
+  backlog: (tab?: string, days?: string): string => withQuery(`/backlog${tab ? `/${tab}` : ""}`, { days }),
+  task: (id: string, tab?: string): string => `/tasks/${encodeURIComponent(id)}${tab ? `/${tab}` : ""}`,
   devices: "/devices",
   worker: (id: string, tab?: string): string => `/workers/${encodeURIComponent(id)}${tab ? `/${tab}` : ""}`,
   session: (id: string, message?: string, match?: string): string =>

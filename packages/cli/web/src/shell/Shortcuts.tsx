@@ -70,7 +70,7 @@ export const useShortcuts = (): void =>
     w: openNextWaiting,
     n: () => showSpawn(),
     f: () => navigate(paths.fleet),
-    b: () => navigate(paths.backlog),
+    b: () => navigate(paths.backlog()),
     p: () => navigate(paths.projects()),
     u: () => navigate(paths.usage()),
     "/": () => navigate(paths.search()),

@@ -26,7 +26,7 @@ import { cycleTheme, theme } from "./theme.ts"
 
 const SECTIONS = [
   { name: undefined, label: "Fleet", to: paths.fleet, Icon: LayoutList },
-  { name: "backlog", label: "Backlog", to: paths.backlog, Icon: ListTodo },
+  { name: "backlog", label: "Backlog", to: paths.backlog(), Icon: ListTodo },
   { name: "projects", label: "Projects", to: paths.projects(), Icon: Folder },
   { name: "search", label: "Search", to: paths.search(), Icon: Search },
   { name: "usage", label: "Usage", to: paths.usage(), Icon: ChartColumn },

@@ -2,6 +2,7 @@ import type { Fleet } from "@muster/contracts"
 import { Compass } from "lucide-react"
 import type { ReactNode } from "react"
 import { BacklogView } from "../backlog/BacklogView.tsx"
+import { TaskView } from "../backlog/TaskView.tsx"
 import { SessionView } from "../conversation/SessionView.tsx"
 import { DevicesView } from "../devices/DevicesView.tsx"
 import { FleetView } from "../fleet/FleetView.tsx"
@@ -21,7 +22,8 @@ export const View = ({ fleet }: { readonly fleet: Fleet }): ReactNode => {
   const project = query.get("path")
 
   if (section === undefined) return <FleetView fleet={fleet} />
-  if (section === "backlog") return <BacklogView fleet={fleet} />
+  if (section === "backlog") return <BacklogView tab={id} days={query.get("days") ?? undefined} />
+  if (section === "tasks" && id) return <TaskView key={id} fleet={fleet} id={id} tab={tab} />
   if (section === "devices") return <DevicesView />
   if (section === "workers" && id) return <WorkerView key={id} fleet={fleet} id={id} tab={tab} />
   if (section === "panes" && id) return <PaneView fleet={fleet} id={id} />

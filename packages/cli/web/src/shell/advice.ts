@@ -30,6 +30,7 @@ const VIEWS: Buttons = new Map([
   ["diff", ["Review", opens("review")]],
   ["merge", ["Review", opens("review")]],
   ["sync", ["Review", opens("review")]],
+  ["task show", ["Open it", (id) => navigate(paths.task(id))]],
 ])
 
 /** These act at once, so they are only for advice that has nothing to fill in. */
