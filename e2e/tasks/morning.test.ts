@@ -20,7 +20,9 @@ describeWithTmux("the morning after", async () => {
     ]
     await task("add", "--file", box.write("../tasks.json", JSON.stringify({ tasks })))
     const { stdout } = await box.muster("task", "run")
-    expect(stdout).toMatch(/^Needs you \(1\).*which rate.*muster send tax.*prices \(1 file \+1 -0.*In cents/s)
+    expect(stdout).toMatch(
+      /^Needs you \(1\).*which rate.*muster task retry tax --message.*prices \(1 file \+1 -0.*In cents/s,
+    )
     expect(await task("report")).toContain(stdout.trim())
     expect((await box.muster("ls", "--summary")).stdout).toBe("1 waiting\n")
     expect(succeeded(await box.muster("diff", "total")).stdout).toMatch(/^ 5\n\+6$/m)

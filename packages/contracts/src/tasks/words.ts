@@ -24,7 +24,7 @@ export const remarkOn = (task: Task, timeOf: (timestamp: string) => string = Str
 }
 
 export const sizeOf = ({ changes }: Task): string =>
-  changes ? `${counted(changes.files, "file")} +${changes.added} -${changes.removed}` : ""
+  changes?.files ? `${counted(changes.files, "file")} +${changes.added} -${changes.removed}` : ""
 
 export const lengthInWords = (ms: number): string => {
   const minutes = Math.round(ms / 60_000)

@@ -52,7 +52,7 @@ describe("the report", () => {
     const report = yield* tasks.report()
     expect(report.tasks.map(({ name, next }) => [name, next && commandOf(next)])).toEqual([
       ["good", null],
-      ["blocked", "muster send blocked MESSAGE"],
+      ["blocked", "muster task retry blocked --message TEXT"],
       ["broken", "muster task retry broken"],
       ["held", "muster task retry held --message TEXT"],
       ["mine", "muster merge mine"],
@@ -90,7 +90,7 @@ describe("the report", () => {
     const html = new MarkdownIt({ html: true, linkify: true }).render(markdown)
     expect(html.match(/@team/g)).toHaveLength(2)
     expect(html.replace(/<code>.*?<\/code>/gs, "")).not.toMatch(/@team|Big|<img|<a |<b>/)
-    expect(html).toMatch(/Needs you \(1\).*muster send b MESSAGE.*Merged \(1\).*1 file \+1 -0/s)
+    expect(html).toMatch(/Needs you \(1\).*muster task retry b --message.*Merged \(1\).*1 file \+1 -0/s)
     expect(yield* reportTasks.handle({})).toEqual({ markdown })
   })
 })

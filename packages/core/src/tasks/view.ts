@@ -124,7 +124,7 @@ export const viewsOf = Effect.fnUntraced(function* (records: ReadonlyArray<TaskR
       costUsd,
       error: task.error,
       detail,
-      next: nextStep({ ...task, silent, held: task.held ?? [], advice }),
+      next: nextStep({ ...task, silent, held: task.held ?? [], advice, elsewhere: isElsewhere(task) ? holder : null }),
       resetsAt: task.resetsAt,
       project: task.project,
       into: task.into,

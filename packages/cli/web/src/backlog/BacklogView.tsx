@@ -137,11 +137,7 @@ export const BacklogView = ({ tab, days }: BacklogViewProps): ReactNode => {
       <Loaded query={{ ...query, error: query.error ?? (query.value && followed.error) }} label="Reading the backlog…">
         {(report) => (
           <>
-            {stoppedEarly(report) && (
-              <p className="hazard" role="status">
-                {stoppedEarly(report)}
-              </p>
-            )}
+            {stoppedEarly(report) && <p className="hazard">{stoppedEarly(report)}</p>}
             {tasks.length === 0 ? (
               <Empty
                 icon={ListTodo}

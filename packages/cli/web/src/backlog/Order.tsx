@@ -55,7 +55,7 @@ export const Order = ({ report: { tasks, order } }: { readonly report: BacklogRe
     return () => sizes.disconnect()
   }, [links])
   useLayoutEffect(
-    () => graph.current?.querySelector("[aria-pressed=true]")?.scrollIntoView({ block: "nearest" }),
+    () => void graph.current?.querySelector("[aria-pressed=true]")?.scrollIntoView({ block: "nearest" }),
     [chosen],
   )
 

@@ -9,7 +9,7 @@ const MOST_SHOWN = 500
 /** What adding a list would take and leave out, and where the work would go. */
 export const Preview = ({ tasks, leftOut }: AddedFile): ReactNode => {
   const box = useRef<HTMLElement>(null)
-  useEffect(() => box.current?.scrollIntoView({ block: "nearest" }), [])
+  useEffect(() => void box.current?.scrollIntoView({ block: "nearest" }), [])
   const targets = new Set(
     tasks.map(
       ({ into, project, autoMerge }) => `${into} of ${project}, ${autoMerge ? "without review" : "after your review"}`,

@@ -68,7 +68,8 @@ const Overview = ({ task, worker, home }: OverviewProps): ReactNode => {
   const { summary, review, output, held, criteria, timeline, next } = task
   const remark = remarkOn(task, clockTime)
   const advice = task.advice?.filter(
-    ({ action = "", task: other = task.name }) => other !== task.name || !IN_THE_BAR.includes(action),
+    ({ action = "", task: other = task.name, options }) =>
+      other !== task.name || !(action === "send" ? !options : IN_THE_BAR.includes(action)),
   )
   return (
     <div className="scroll" role="region" aria-label="Task" tabIndex={0}>

@@ -60,7 +60,8 @@ const Preferences = (): ReactNode => {
 }
 
 export const Sidebar = ({ fleet }: { readonly fleet: Fleet }): ReactNode => {
-  const [section, id] = useRoute().segments
+  const [first, id] = useRoute().segments
+  const section = first === "tasks" ? "backlog" : first
   const waiting = countWaiting(fleet)
   // In the order of their birth, so that a name stays under the pointer while states change.
   const workers = fleet.workers
