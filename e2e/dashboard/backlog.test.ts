@@ -77,7 +77,7 @@ describeWithTmux("the backlog in the dashboard", async () => {
         .waitFor()
       await expectUsable(page)
       await use(link(page, "Order"))
-      await page.locator(".order path[d^=M]").waitFor({ state: "attached" })
+      await page.locator(".order > svg > [d^=M]").waitFor({ state: "attached" })
       await button(page.getByRole("group", { name: "Step 3" }), "bill").waitFor()
       await expectUsable(page)
       await use(button(page, "total"))

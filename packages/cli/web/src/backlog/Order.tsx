@@ -11,6 +11,9 @@ const MOST_TASKS = 1000
 /** With more lines into one step than this, none could be followed. Those of a chosen task are drawn all the same. */
 const MOST_LINES = 24
 
+const bend = (x1: number, y1: number, x2: number, y2: number): string =>
+  `C${x1} ${(y1 + y2) / 2} ${x2} ${(y1 + y2) / 2} ${x2} ${y2}`
+
 /** A curve from the foot of each bundle to the head of each that comes after it. */
 const curvesIn = (graph: HTMLElement, links: ReadonlyArray<readonly [Bundle, Bundle]>): string => {
   const origin = graph.getBoundingClientRect()
@@ -22,9 +25,15 @@ const curvesIn = (graph: HTMLElement, links: ReadonlyArray<readonly [Bundle, Bun
   )
   const curves = links.map(([earlier, later]) => {
     const [from = origin, to = origin] = [boxes.get(earlier.key), boxes.get(later.key)]
-    const [x1, x2] = [from, to].map(({ left, width }) => left + width / 2 - origin.left)
+    const [x1 = 0, x2 = 0] = [from, to].map(({ left, width }) => left + width / 2 - origin.left)
     const [y1, y2] = [from.bottom - origin.top, to.top - origin.top]
-    return `M${x1} ${y1}C${x1} ${y1 + 22} ${x2} ${y2 - 22} ${x2} ${y2}`
+    const between = [...boxes.values()].filter(({ top, bottom }) => top > from.bottom && bottom < to.top)
+    if (between.length === 0) return `M${x1} ${y1}${bend(x1, y1, x2, y2)}`
+    // A line that passed behind a box would seem to lead into it.
+    const side = Math.max(...between.map(({ right }) => right)) - origin.left + 8
+    const top = Math.min(...between.map((box) => box.top)) - origin.top
+    const bottom = Math.max(...between.map((box) => box.bottom)) - origin.top
+    return `M${x1} ${y1}${bend(x1, y1, side, top)}V${bottom}${bend(side, bottom, x2, y2)}`
   })
   return curves.join("")
 }
