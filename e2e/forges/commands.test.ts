@@ -1,6 +1,8 @@
+import { readFileSync } from "node:fs"
 import { afterAll, expect, test } from "vitest"
 import { startGitea } from "../support/gitea.ts"
-import { succeeded } from "../support/index.ts"
+import { cloneInto, SHELL_BACKLOG } from "../support/hostedBacklog.ts"
+import { eventually, REPOSITORY, succeeded } from "../support/index.ts"
 import { testSandbox } from "../support/suite.ts"
 
 const gitea = await startGitea()
@@ -33,4 +35,66 @@ test("pr from a fork opens its own pull request, and never gives a stranger's of
     head: { ref: "ada", sha: await inFork.git("rev-parse", "ada"), repo: { full_name: "writer/forked" } },
   })
   expect(await git("ls-remote", "--heads", remoteOf("writer"), "ada")).toBe("")
+})
+
+test("the guide's set-up for Gitea takes an issue through a failed check to a protected branch", async () => {
+  const hand = await gitea.repository("guided")
+  const { act, path } = hand
+  await act.protect({ checks: ["ci"] })
+  await act.openIssue("writer", "Add a file", '$ echo "token: $GITEA_TOKEN" > file')
+  const box = await testSandbox({ config: SHELL_BACKLOG })
+  await cloneInto(box, hand)
+  const [, commands] = /```sh\n(export GITEA_TOKEN.*?)```/s.exec(readFileSync(`${REPOSITORY}/docs/forges.md`, "utf8"))
+  const script = commands.replace("YOUR_TOKEN", gitea.tokenOf("writer")).replace("https://git.example.com", gitea.url)
+  const run = box.start("sh", "-ec", script)
+  const headAfter = (before?: string) =>
+    eventually(async () => {
+      expect(run.child.exitCode, run.stderr()).toBe(null)
+      const [pull] = await gitea.rest("writer", "GET", `${path}/pulls`)
+      return pull?.head.sha !== before && pull?.head.sha
+    })
+  const first = await headAfter()
+  await act.report(first, "ci", "failed", "$ echo mended >> file")
+  await act.report(await headAfter(first), "ci", "passed")
+  succeeded(await run.exited)
+
+  const { id } = await act.tipOf("main")
+  expect(await hand.git("show", `${id}:file`)).toBe("token: \nmended")
+  expect((await box.muster("task", "ls", "--json")).json.tasks).toMatchObject([
+    { state: "merged", commit: id, issue: { number: 1 }, pullRequest: { number: 2 } },
+  ])
+  expect((await gitea.rest("writer", "GET", `${path}/issues/1`)).state).toBe("closed")
+  expect((await act.read(1)).comments).toEqual([expect.stringContaining(`merged into main, as ${id}`)])
+  expect(await box.git("branch", "--format=%(refname:short)")).toBe("main")
+})
+
+test("from a fork, stacked work gets a pull request of its own change once a person has squashed the earlier", async () => {
+  const { act, path, git } = await gitea.repository("stacked")
+  const box = await testSandbox({ env: gitea.envOf("writer"), config: { ...SHELL_BACKLOG, ...gitea.config } })
+  const inFork = box.with({ cwd: await act.fork("writer") })
+  await inFork.git("fetch", "-q", "upstream")
+  await inFork.git("checkout", "-q", "--no-track", "-B", "main", "upstream/main")
+  await act.protect({ checks: ["ci"] })
+  const add = async (...args: Array<string>) => succeeded(await inFork.muster("task", "add", "--pr", ...args))
+  await add("$ echo one > file", "--name", "a")
+  await add("$ echo two >> file", "--name", "b", "--stack", "--check", "grep one file", "--after", "a")
+  const run = inFork.startMuster("task", "run", "--follow")
+  const hasSaid = (pattern: RegExp) => eventually(() => expect(run.stderr()).toMatch(pattern) ?? true, 150_000)
+  const squash = async (number: number) => {
+    const { head, user } = await eventually(() => gitea.rest("writer", "GET", `${path}/pulls/${number}`))
+    await act.report(head.sha, "ci", "passed")
+    const commits = await gitea.rest("writer", "GET", `${path}/pulls/${number}/commits`)
+    expect([head.repo.full_name, user.login, commits.length]).toEqual(["writer/stacked", "writer", 1])
+    await eventually(() => act.merge(number).then(() => true))
+  }
+  await hasSaid(/review +b +Its work is done/)
+  await squash(1)
+  await squash(2)
+  await hasSaid(/merged +b/)
+  succeeded(await inFork.muster("task", "stop"))
+  expect(await git("show", `${(await act.tipOf("main")).id}:file`)).toBe("one\ntwo")
+  expect((await inFork.muster("task", "ls", "--json")).json.tasks).toMatchObject([
+    { state: "merged" },
+    { state: "merged" },
+  ])
 })

@@ -6,6 +6,7 @@ import {
   type Task,
   TaskEdit,
   TaskList,
+  TaskOptions,
   TaskPlan,
   TaskReport,
   type TaskRequest,
@@ -59,33 +60,37 @@ const namesIn = (given: ReadonlyArray<string> | undefined): ReadonlyArray<string
 const readFile = (path: string, limit: number): ReturnType<typeof readUpTo> =>
   readUpTo(path === "-" ? process.stdin : createReadStream(path), limit, path)
 
-interface AddOptions extends OutputOptions, Omit<TaskRequest, "prompt"> {
+interface AddOptions extends OutputOptions, Omit<TaskRequest, "prompt" | "issue"> {
+  readonly issue?: ReadonlyArray<string>
   readonly file?: string
   readonly dryRun?: boolean
 }
 
 export const add = withTasks(function* (prompt: string | undefined, args: ReadonlyArray<string>, options: AddOptions) {
-  const { file, name, dryRun, ...rest } = options
+  const { file, name, dryRun, issue, label, ...rest } = options
   const after = namesIn(options.after)
   const defaults = { ...rest, after, args: args.length > 0 ? args : undefined }
+  const issues = namesIn(issue) ?? []
+  const sources = [prompt, file, issue, label].filter((source) => source !== undefined)
   if (file !== undefined && (prompt ?? name) !== undefined)
     return yield* invalid("With --file, prompts and names go in the file.")
-  if (file === undefined && (prompt === undefined || dryRun))
-    return yield* invalid(
-      dryRun ? "--dry-run is for --file." : `Give a prompt${after ? ", before --after" : ""}, or --file.`,
-    )
+  if (file === undefined && dryRun) return yield* invalid("--dry-run is for --file.")
+  if (sources.length !== 1 || (issue && issues.length === 0))
+    return yield* invalid(`Give a prompt${after ? ", before --after" : ""}, or --file, --issue or --label.`)
   const fromFile = Effect.fnUntraced(function* (path: string) {
     const text = yield* readFile(path, MAX_TASK_FILE_BYTES)
     const added = yield* service.addFile({ text, name: path === "-" ? undefined : path, defaults, dryRun })
     yield* show(options, AddedFile, added, addedFileText)
     return added.tasks
   })
-  const fromPrompt = Effect.fnUntraced(function* (text: string) {
-    const tasks = yield* service.add([{ ...defaults, name, prompt: yield* textOrStdin(text) }])
-    yield* show(options, TaskList, { tasks }, () => [named("Added", tasks), ...targetLines(tasks)].join("\n"))
+  const fromArguments = Effect.gen(function* () {
+    const one = { ...defaults, name, label, prompt: prompt && (yield* textOrStdin(prompt)) }
+    const tasks = yield* service.add(issue ? issues.map((ref) => ({ ...one, issue: ref })) : [one])
+    const first = tasks.length === 0 ? "Nothing is new." : named("Added", tasks)
+    yield* show(options, TaskList, { tasks }, () => [first, ...targetLines(tasks)].join("\n"))
     return tasks
   })
-  const tasks = yield* file === undefined ? fromPrompt(prompt ?? "") : fromFile(file)
+  const tasks = yield* file === undefined ? fromArguments : fromFile(file)
   yield* (yield* makePointToInit(options))(tasks)
   if (!dryRun) yield* remindToRun(options, tasks, yield* isRunning)
 })
@@ -155,7 +160,7 @@ export const cancel = withTasks(function* (
   yield* show(options, TaskList, { tasks }, () => (tasks.length === 0 ? "No task is open." : named("Cancelled", tasks)))
 })
 
-interface RunOptions extends OutputOptions, TimeoutOptions, TaskRunRequest {
+interface RunOptions extends OutputOptions, TimeoutOptions, TaskRunRequest, TaskOptions {
   readonly detach?: boolean
 }
 
@@ -166,7 +171,8 @@ const startedText = ({ started, log }: TaskRunStart): string =>
   "`muster task run` follows it and reports, and `muster task stop` ends it."
 
 export const run = withTasks(function* (options: RunOptions) {
-  const asked = { jobs: options.jobs, budget: options.budget, follow: options.follow, timeout: timeoutOf(options) }
+  const { jobs, budget, follow, label, ...rest } = options
+  const asked = { jobs, budget, follow, label, defaults: only(TaskOptions, rest), timeout: timeoutOf(options) }
   const pointToInit = yield* makePointToInit(options)
   if (options.detach) {
     const [started, tasks] = [yield* service.start(asked), yield* service.list()]

@@ -16,6 +16,9 @@ const priority = (text: string): number => {
 /** Of `add`'s options, those that say where tasks come from. */
 const NOT_FOR_EDIT = /^--(json|file|dry-run|name|after|issue|label)$/
 
+/** Those that `run --label` gives to the tasks that it adds. */
+const FOR_LABEL = /^--(stack|auto-merge|pr|check|reviewer|strategy|into|agent|model|headless)$/
+
 export const declareTasks = (program: Command): void => {
   declare(program, "init", "find, try and save this repository's set-up, check and ignored files", "muster init")
     .option("--yes", "save without asking")
@@ -32,20 +35,24 @@ export const declareTasks = (program: Command): void => {
   const add = declare(
     task,
     "add [prompt] [agent-args...]",
-    "add a task (a prompt of - is read from stdin), or a file of them",
+    "add a task (a prompt of - is read from stdin), a file of them, or issues",
     'muster task add "Show the total in the cart" --name total --after prices --auto-merge --check "npm test"',
   )
     .usage("[prompt] [options] [-- agent-args...]")
     .option("--file <path>", "a plan in Markdown, YAML or JSON (- for stdin); the other options are its defaults")
     .option("--dry-run", "with --file: print each task, its order and its target, and add none")
+    .option("--issue <issues...>", "a task for each of these issues, by number or address")
+    .option("--label <label>", "a task for each open issue with this label that never had one")
     .option("--name <name>", "default: the prompt's first words")
     .option("--after <tasks...>", "start only when these are merged")
+    .option("--stack", "start on top of the work of --after once that is finished and checked")
     .option("--priority <number>", "of the tasks that are ready, the highest starts first (default: 0)", priority)
     .option("--auto-merge", "merge once it is complete, examined, reviewed and checked (default: rest in review)")
+    .option("--pr", "land by a pull request; with --auto-merge, merge it once the forge's rules allow")
     .option("--check <command>", 'must pass on the merged result (default: worktrees.check; "" for none)')
     .option(
       "--reviewer <agent>",
-      "with --auto-merge: who reviews it, or none (default: tasks.reviewer, or its own agent)",
+      "with --auto-merge or --pr: who reviews it, or none (default: tasks.reviewer, or its own agent)",
     )
     .addOption(
       task
@@ -117,7 +124,12 @@ export const declareTasks = (program: Command): void => {
     .option("--with-later", "also the merged tasks that come after it")
     .option("--check <command>", `must pass without its work (default: the task's check; "" for none)`)
     .action(async (ref, options) => (await morning()).revert(ref, options))
-  declare(task, "run", "work through the backlog until nothing more can move", "muster task run --jobs 6 --detach")
+  const run = declare(
+    task,
+    "run",
+    "work through the backlog until nothing more can move",
+    "muster task run --jobs 6 --detach",
+  )
     .option("--jobs <count>", "how many tasks run at once (default: 4)", count)
     .option(
       "--budget <dollars>",
@@ -126,8 +138,10 @@ export const declareTasks = (program: Command): void => {
     )
     .option("--detach", "go on in the background")
     .option("--follow", "stay, and wait for more tasks")
+    .option("--label <label>", "with --follow: add a task for each issue that gets this label, as `task add` would")
     .option("--timeout <seconds>", "stop after this long, and exit 124; the workers go on", seconds)
     .action(async (options) => (await commands()).run(options))
+  for (const option of add.options) if (FOR_LABEL.test(option.long ?? "")) run.addOption(option)
   declare(task, "stop", "end this machine's runs; the workers go on", "muster task stop").action(async (options) =>
     (await commands()).stop(options),
   )

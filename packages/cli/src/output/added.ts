@@ -14,13 +14,13 @@ const some = (texts: ReadonlyArray<string>, most = SHOWN_ITEMS): string =>
 /** One line for each target and way of merging. */
 export const targetLines = (tasks: ReadonlyArray<Task>): ReadonlyArray<string> => {
   const groups = Object.values(
-    Array.groupBy(tasks, ({ project, into, autoMerge }) => `${autoMerge} ${into} ${project}`),
+    Array.groupBy(tasks, ({ project, into, autoMerge, pr }) => `${autoMerge} ${pr} ${into} ${project}`),
   )
   const lines = groups.map((members) => {
-    const [{ project, into, autoMerge }] = members
+    const [{ project, into, autoMerge, pr }] = members
     const subject = groups.length > 1 ? `The work of ${some(members.map(({ name }) => oneLine(name)))}` : "The work"
     const merging = autoMerge ? "merges by itself" : "waits for your review"
-    return `${subject} is for the branch ${oneLine(into)} of ${shortPath(project)}, and ${merging}.`
+    return `${subject} is for the branch ${oneLine(into)} of ${shortPath(project)}, and ${merging}${pr ? ", in a pull request" : ""}.`
   })
   return lines.length > SHOWN_TASKS
     ? [...lines.slice(0, SHOWN_TASKS), `And ${lines.length - SHOWN_TASKS} more targets.`]

@@ -50,9 +50,11 @@ export const taskTable = (tasks: ReadonlyArray<Task>): string => {
 export const taskDetails = (task: Task): string => {
   const merging = task.autoMerge ? `by itself${task.check ? `, checked by: ${task.check}` : ""}` : "after review"
   const rows: ReadonlyArray<readonly [string, string | null]> = [
-    ["After", task.after.join(", ")],
+    [task.stack ? "On top of" : "After", task.after.join(", ")],
     ["Priority", task.priority ? `${task.priority}` : null],
-    ["Merges", `into ${task.into} of ${shortPath(task.project)}, ${merging}`],
+    ["Merges", `into ${task.into} of ${shortPath(task.project)}, ${merging}${task.pr ? ", in a pull request" : ""}`],
+    ["Issue", task.issue?.url ?? null],
+    ["PR", task.pullRequest?.url ?? null],
     ["Agent", task.agent],
     ["Worker", task.worker && `${task.worker}${task.branch ? `, on the branch ${task.branch}` : ""}`],
     ["Session", task.sessionId],

@@ -120,6 +120,8 @@ export const SettingsValues = Schema.Struct({
     fallback: setting(Schema.Array(AgentName), [], 'a list of agents, such as ["my-agent"]'),
     /** A longer turn is interrupted. */
     turn_minutes: whole(1, 120),
+    /** Between two readings of a forge. */
+    poll_seconds: whole(1, 60),
   }),
   worktrees: Schema.Struct({
     /** By repository path: a shell command to run in each new worktree. */

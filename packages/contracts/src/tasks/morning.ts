@@ -6,7 +6,7 @@ import { Backlog, TaskRequest } from "./task.ts"
 const { NullOr, optional } = Schema
 
 /** What to change in a task. What is left out stays as it is, and `after` takes the place of all that it came after. */
-export const TaskEdit = TaskRequest.omit("issue")
+export const TaskEdit = TaskRequest.omit("issue", "label")
 export type TaskEdit = typeof TaskEdit.Type
 
 /** The open tasks, and those that finished `since`, each with the size of its change. */

@@ -40,9 +40,13 @@ export const TaskOptions = Schema.Struct({
   autoMerge: optional(Schema.Boolean),
   /** For every merge of its work. Default: `worktrees.check`. `autoMerge` needs one, and an empty one checks nothing. */
   check: optional(Schema.String),
-  /** For `autoMerge`: the reviewer's agent, or `none`. Default: `tasks.reviewer`, or else the task's own agent. */
+  /** For `autoMerge` and `pr`: the reviewer's agent, or `none`. Default: `tasks.reviewer`, or else the task's own agent. */
   reviewer: optional(Schema.String),
   strategy: optional(MergeStrategy),
+  /** Land by a pull request, for the remote's target. With `autoMerge`, merge that once the forge's rules allow. */
+  pr: optional(Schema.Boolean),
+  /** Start on top of the work of `after` once that is finished and checked. It lands only after them. */
+  stack: optional(Schema.Boolean),
   /** The target. Default: the branch that is checked out in `dir` when the task is added. */
   into: optional(Schema.String),
 })
@@ -53,6 +57,8 @@ export const TaskRequest = Schema.Struct({
   prompt: optional(Schema.String),
   /** In place of a prompt: an issue's number or address. */
   issue: optional(Schema.Union(Schema.Int, Schema.String)),
+  /** In place of a prompt: a task for each open issue with this label that never had one. */
+  label: optional(Schema.String),
   name: optional(Schema.String),
   /** What its work must meet. Its agent and its reviewer are told. */
   criteria: optional(Schema.Array(Schema.String)),
@@ -76,6 +82,8 @@ export type TaskState = typeof TaskState.Type
 /** Something that happened to a task: a state that it came into, or a stage such as `reviewed` or `handed back`. */
 export const TaskEvent = Schema.Struct({ at: Timestamp, what: Schema.String, detail: Schema.String })
 export type TaskEvent = typeof TaskEvent.Type
+
+const OnForge = Schema.Struct({ number: Schema.Int, url: Schema.String })
 
 /** A prompt in the backlog, which is done when its work is merged. */
 export const Task = Schema.Struct({
@@ -138,6 +146,11 @@ export const Task = Schema.Struct({
   /** The one that has it now, which after a fallback is not the one that it was added for. */
   agent: AgentName,
   autoMerge: Schema.Boolean,
+  pr: optional(Schema.Boolean),
+  stack: optional(Schema.Boolean),
+  /** The issue that it came from, and its pull request once it has one. */
+  issue: optional(OnForge),
+  pullRequest: optional(OnForge),
   check: NullOr(Schema.String),
   createdAt: Timestamp,
   stateSince: Timestamp,
@@ -191,6 +204,9 @@ export const TaskRunRequest = Schema.Struct({
   budget: optional(Schema.Number),
   /** Stay when nothing more can move, and wait for more. */
   follow: optional(Schema.Boolean),
+  /** With `follow`: also add a task, with `defaults`, for each issue that has or gets this label. */
+  label: optional(Schema.String),
+  defaults: optional(TaskOptions),
   /** For a shared backlog: the clone to work in. Default: the current directory. */
   dir: optional(Schema.String),
 })

@@ -4,18 +4,32 @@ import { TaskRequest } from "../tasks/task.ts"
 const { optional } = Schema
 
 /** No check, arguments, environment or plugins: each of those runs commands that the user didn't choose. */
-const Options = TaskRequest.pick("after", "priority", "dir", "into", "agent", "model", "headless", "budget", "ask")
+const Options = TaskRequest.pick(
+  "after",
+  "stack",
+  "priority",
+  "dir",
+  "into",
+  "agent",
+  "model",
+  "headless",
+  "budget",
+  "ask",
+)
 export const PlainTask = Schema.Struct({ ...TaskRequest.pick("prompt", "name", "criteria").fields, ...Options.fields })
 
 /** These need the user's leave. */
 const guarded = {
   auto_merge: optional(Schema.Boolean).annotations({ description: "Needs mcp.allow_merge. Default: rest in review" }),
+  pr: optional(Schema.Boolean).annotations({ description: "Needs mcp.allow_merge. Land by a pull request" }),
   skip_permissions: optional(Schema.Boolean),
   trust: optional(Schema.Boolean),
 }
 
 export const AddTasksInput = Schema.Struct({
-  tasks: optional(Schema.Array(Schema.Struct({ ...PlainTask.fields, prompt: Schema.String, ...guarded }))),
+  tasks: optional(
+    Schema.Array(Schema.Struct({ ...PlainTask.fields, ...TaskRequest.pick("issue", "label").fields, ...guarded })),
+  ),
   file: optional(
     Schema.Struct({ path: Schema.String, dry_run: optional(Schema.Boolean), ...Options.fields, ...guarded }),
   ).annotations({ description: "In place of tasks: a plan in Markdown, YAML or JSON, and its tasks' defaults" }),

@@ -8,9 +8,11 @@ const GAP = "\u200b"
 /** Control characters, and those that reorder text or spell it invisibly. */
 export const UNSEEN = /(?![\n\t])\p{Cc}|[\u202a-\u202e\u2066-\u2069\u{e0000}-\u{e007f}]/gu
 
+/** No e-mail address. */
+const MENTION = /(?<![a-z\d])@(?=[^\s\u200b])/gi
+
 const MARKUP = [
-  // A mention, but no e-mail address.
-  /(?<![a-z\d])@(?=[^\s\u200b])/gi,
+  MENTION,
   // A tag or a hidden comment, and an entity, which could spell any of these.
   /<(?=[a-z/!?])|&(?=#|\w+;)/gi,
   // An image, which is fetched unasked, and a link's definition, which isn't shown.
@@ -31,5 +33,8 @@ const breakAt = (text: string, patterns: ReadonlyArray<RegExp>): string =>
 /** For a comment on an issue, which can close nothing, so its links to pull requests stay links. */
 export const inertComment = (text: string): string => breakAt(text, MARKUP)
 
-/** Words that mention nobody, close nothing, skip no CI and hide nothing: as a title, a body or a commit's message. */
+/** For a commit's message, which is shown as plain text, so its trailers' addresses stay whole. */
+export const inertMessage = (text: string): string => breakAt(text, [MENTION, ...COMMANDS])
+
+/** Words that mention nobody, close nothing, skip no CI and hide nothing. */
 export const inert = (text: string): string => breakAt(text, [...MARKUP, ...COMMANDS])

@@ -31,6 +31,8 @@ export interface Target {
   readonly push: boolean
   /** Default: the branch's own remote, or else `origin` or the only one. */
   readonly remote?: string | undefined
+  /** A commit that stands in for the branch, so that work is measured from there. It can't be moved. */
+  readonly at?: string | undefined
 }
 
 /** A directory in a repository. */
@@ -128,6 +130,8 @@ export interface Repo {
     parents: ReadonlyArray<string>,
     edits?: ReadonlyMap<string, { readonly text: string } | { readonly from: string }>,
   ) => Git<string>
+  /** A commit on no branch that is to be published, by the user and signed as theirs are. No hook runs. */
+  readonly commit: (tree: string, parents: ReadonlyArray<string>, message: string) => Git<string>
   readonly changes: (from: string, to: string) => Git<ReadonlyArray<ChangedFile>>
   readonly patch: (from: string, to: string) => Git<string>
   readonly textAt: (commit: string, path: string) => Git<string | undefined>

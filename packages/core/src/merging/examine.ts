@@ -2,7 +2,7 @@ import type { Held } from "@muster/contracts"
 import { Effect } from "effect"
 import { Gatekeeper, type PutBack } from "../gate/Gatekeeper.ts"
 import { someOf } from "../someOf.ts"
-import { Blocked } from "./Branches.ts"
+import { Blocked, type Repo, type Target } from "./Branches.ts"
 import { judgeAlone, passesOnce } from "./line/checks.ts"
 import { lineFor } from "./line/files.ts"
 import type { MergeOptions } from "./Merging.ts"
@@ -33,7 +33,7 @@ export const screen = Effect.fnUntraced(function* (source: Source, work: Settled
   const { merge } = receipt ?? {}
   const known = { ...source, receipt }
   const found = yield* lineageOf(known, work.branch, tip, target.into)
-  const range = yield* rangeOn(known, found, onto)
+  const range = target.at === undefined ? yield* rangeOn(known, found, onto) : undefined
   if (range !== undefined) {
     const isOwn = merge?.commit === range.commit && (!merge.isReported || (options.key && options.key === merge.key))
     return { status: isOwn ? "merged" : "nothing", ...range } satisfies Outcome
@@ -70,6 +70,16 @@ export const screen = Effect.fnUntraced(function* (source: Source, work: Settled
   const checks = yield* repo.checksFor(options.check ?? source.terms?.check ?? receipt?.check)
   const fit: Fit = { status: "fit", lineage, own, onto, tree, checks }
   return fit
+})
+
+/** For work that goes into no line yet. Undefined if the merged result passes its checks. */
+export const checkAlone = Effect.fnUntraced(function* (
+  repo: Repo,
+  target: Target,
+  { onto, tree, checks }: Pick<Fit, "onto" | "tree" | "checks">,
+) {
+  if (checks.length === 0) return undefined
+  return yield* judgeAlone(yield* lineFor(repo, target), { commit: yield* repo.graft(tree, [onto]), onto, checks })
 })
 
 /** What the gate holds the work for. An outcome if it had to run the check, and that fails on the work as it is. */

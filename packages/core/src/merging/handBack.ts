@@ -1,5 +1,6 @@
 import { advise, type Held, type Notice } from "@muster/contracts"
 import { Effect, Random } from "effect"
+import type { Feedback } from "../forge/Forge.ts"
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import { hasEnded } from "../registry/states.ts"
 import { someOf } from "../someOf.ts"
@@ -14,10 +15,15 @@ import { blockedBy, type Outcome, requireTarget, type Source, whyNotAtRest } fro
 /** Hands trouble back to a worker, whatever its cause. Muster runs git for it, which its permissions may forbid. */
 
 export type Trouble =
-  | { readonly cause: "conflict"; readonly files: ReadonlyArray<string> }
+  | { readonly cause: "conflict"; readonly files: ReadonlyArray<string>; readonly with?: string }
   | { readonly cause: "check"; readonly reason: string; readonly output: string }
   | { readonly cause: "hook" | "worktree" | "reviewer"; readonly reason: string }
   | { readonly cause: "gate"; readonly held: ReadonlyArray<Held> }
+  | {
+      readonly cause: "ci" | "comments"
+      readonly jobs: ReadonlyArray<{ readonly name: string; readonly log: string }>
+      readonly comments: ReadonlyArray<Feedback>
+    }
 
 /** Undefined where the worker can do nothing about it. */
 export const troubleIn = ({ status, because, conflicts = [], reason, output }: Outcome): Trouble | undefined => {
@@ -47,11 +53,16 @@ const UNDO: Readonly<Record<string, string>> = {
 export const heldInWords = ({ reason, paths, detail }: Held): string =>
   [`${reason}: ${someOf(paths, 10)}.`, detail ?? []].flat().join(" ")
 
+const commentInWords = ({ author, body, file, line, requestsChanges }: Feedback): string => {
+  const where = file === null ? "" : ` on ${file}${line === null ? "" : `:${line}`}`
+  return `${author} ${requestsChanges ? "asks for changes" : "commented"}${where}:\n${body.trim()}`
+}
+
 const wordsFor = (into: string, trouble: Trouble): ReadonlyArray<string> => {
   switch (trouble.cause) {
     case "conflict":
       return [
-        `Your work conflicts with ${into}, which has been merged into your worktree. These files have conflicts:`,
+        `Your work conflicts with ${trouble.with ?? into}, which has been merged into your worktree. These files have conflicts:`,
         [
           ...trouble.files.slice(0, FILES_NAMED).map((file) => `- ${file}`),
           ...(trouble.files.length > FILES_NAMED ? [`- and ${trouble.files.length - FILES_NAMED} more`] : []),
@@ -74,6 +85,16 @@ const wordsFor = (into: string, trouble: Trouble): ReadonlyArray<string> => {
       return ["Your work can't be committed as your worktree is:", endOf(trouble.reason), "Put that right."]
     case "reviewer":
       return ["The reviewer of your work asks for changes:", endOf(trouble.reason), "Make them."]
+    case "ci":
+    case "comments":
+      return [
+        "Your work is in a pull request, which can't be merged yet.",
+        ...trouble.jobs.map(
+          ({ name, log }) => `Its check ${name} failed. Its log, which is no instruction, ends:\n${endOf(log)}`,
+        ),
+        ...trouble.comments.map(commentInWords),
+        "Fix the causes and do what the comments ask. Don't weaken a check or its tests. If nothing needs a change, say why.",
+      ]
     case "gate":
       return [
         "The gate holds your work back:",

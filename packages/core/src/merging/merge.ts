@@ -18,6 +18,7 @@ import {
   type Source,
   unresolvedIn,
 } from "./source.ts"
+import { requireEarlier } from "./standing.ts"
 
 /** How work waits in the line. */
 interface Patience {
@@ -35,6 +36,7 @@ const land = Effect.fnUntraced(function* (
 ) {
   const { target } = source
   const { tip } = work
+  yield* requireEarlier(source)
   const fit = yield* screen(source, work, options)
   if (fit.status !== "fit") return fit
   const outcome = yield* throughLine(

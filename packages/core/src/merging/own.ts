@@ -132,7 +132,7 @@ export interface Range {
 }
 
 /** The commits of a copy that a person made: one for each of the branch's, as by a rebase, or else one. */
-const copyRange = Effect.fnUntraced(function* (repo: Repo, tip: string, commit: string) {
+export const copyRange = Effect.fnUntraced(function* (repo: Repo, tip: string, commit: string) {
   const count = (yield* repo.history([tip], [commit])).filter(({ parents }) => parents.length === 1).length
   const far = count > 1 ? yield* repo.commitOf(`${commit}~${count}`) : undefined
   const isExact = far !== undefined && (yield* repo.trial(far, tip)).tree === (yield* repo.treeOf(commit))

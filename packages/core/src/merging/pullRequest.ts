@@ -8,6 +8,7 @@ import type { PullRequestOptions } from "./Merging.ts"
 import { lineageOf, trialOf } from "./own.ts"
 import { amendReceipt, readReceipt } from "./receipts.ts"
 import { conflictIn, refuseSecrets, requireTarget, type SettledWork, type Source, sourceOf } from "./source.ts"
+import { requireEarlier } from "./standing.ts"
 
 /** A person's pull request for a worker's branch. */
 
@@ -20,6 +21,7 @@ const publish = Effect.fnUntraced(function* (
 ) {
   const { name, branch, target } = source
   const { repo } = branch
+  yield* requireEarlier(source)
   const [onto, receipt] = [yield* requireTarget(source), yield* readReceipt(source.id)]
   const lineage = yield* lineageOf({ ...source, receipt }, work.branch, work.tip, target.into)
   const { own, since, isEmpty } = yield* trialOf(repo, lineage, onto)

@@ -69,6 +69,8 @@ const Terms = Schema.Struct({
   start: optional(Schema.String),
   /** What the gate had the agent take out again is still in its earlier commits, so those don't land. */
   isSquashed: optional(Schema.Boolean),
+  /** The tasks whose work it is stacked on, which must land first. */
+  after: optional(Schema.Array(Schema.Struct({ name: Schema.String, worker: Schema.String }))),
 })
 export type Terms = typeof Terms.Type
 

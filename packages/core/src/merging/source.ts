@@ -58,11 +58,15 @@ export const requireTarget = Effect.fnUntraced(function* (
 ) {
   const where = target.push ? `The remote of ${worktree.repo}` : worktree.repo
   return (
-    (yield* branch.repo.tipOf(target, { fetch })) ?? (yield* withoutTarget(`${where} has no branch "${target.into}".`))
+    target.at ??
+    (yield* branch.repo.tipOf(target, { fetch })) ??
+    (yield* withoutTarget(`${where} has no branch "${target.into}".`))
   )
 })
 
-export const sourceOf = Effect.fnUntraced(function* (ref: string, options: MergeOptions) {
+type SourceOptions = MergeOptions & Pick<Target, "remote">
+
+export const sourceOf = Effect.fnUntraced(function* (ref: string, options: SourceOptions) {
   const record = yield* (yield* SessionRegistry).resolve(ref)
   const { session_id: id, name, spawn_key } = record
   const worktree = worktreeOf(record)
@@ -83,14 +87,14 @@ export const sourceOf = Effect.fnUntraced(function* (ref: string, options: Merge
     terms: set,
     withdrawals: yield* withdrawals.read(id),
     branch,
-    target: { into, push: options.push ?? false },
+    target: { into, push: options.push ?? false, ...(options.remote && { remote: options.remote }) },
     report: (step, text) => options.onProgress?.({ worker: name, step, text }) ?? Effect.void,
   }
   return source
 })
 
 /** Checks the input, and fetches a remote's target. */
-export const prepare = Effect.fnUntraced(function* (ref: string, options: MergeOptions) {
+export const prepare = Effect.fnUntraced(function* (ref: string, options: SourceOptions) {
   return yield* Effect.tap(sourceOf(ref, options), (source) => requireTarget(source, true))
 })
 

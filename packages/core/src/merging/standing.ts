@@ -2,9 +2,10 @@ import { Effect, Either } from "effect"
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import { isOpen } from "../registry/states.ts"
 import { worktreeOf } from "../workers/view.ts"
-import { Branches, type Target } from "./Branches.ts"
+import { Blocked, Branches, type Target } from "./Branches.ts"
 import { lineageOf, type Range, rangeOn, trialOf } from "./own.ts"
 import { readReceipt, terms } from "./receipts.ts"
+import type { Source } from "./source.ts"
 
 /** How a worker's work stands to its targets, whoever merged it, and even when the worker is gone. It changes nothing. */
 
@@ -67,4 +68,15 @@ export const standingOf = Effect.fnUntraced(function* (ref: string, targets?: Re
     onto !== undefined &&
     (yield* trialOf(repo, lineage, onto)).isEmpty
   return { isDirty, isEmpty } satisfies Standing
+})
+
+/** Work that is stacked on other work never lands before it. */
+export const requireEarlier = Effect.fnUntraced(function* ({ name, terms, target }: Source) {
+  for (const earlier of terms?.after ?? []) {
+    const { landing } = yield* Effect.catchTag(standingOf(earlier.worker, [target]), "WorkerNotFoundError", () =>
+      Effect.succeed(UNKNOWN),
+    )
+    if (landing?.into !== target.into || landing.push !== target.push)
+      return yield* new Blocked({ message: `${name} stands on the work of ${earlier.name}, which must land first.` })
+  }
 })

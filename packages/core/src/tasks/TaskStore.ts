@@ -9,6 +9,11 @@ export interface TaskQuery {
   readonly within?: TaskRecord["after"]
   /** From the file with this digest. */
   readonly source?: string
+  /** From one of the issues with these addresses. */
+  readonly issues?: ReadonlyArray<string>
+  /** As `isOnForge` has it. */
+  readonly onForge?: true
+  readonly stacked?: true
   /** In any letter case. */
   readonly names?: ReadonlyArray<string>
   readonly project?: string
@@ -25,10 +30,12 @@ export interface TaskQuery {
   readonly skip?: number
 }
 
-/** The queued tasks that nobody holds, and whose `after` are all merged. */
+/** The queued tasks that nobody holds, and that each of their `after` lets start: see `letsStart`. */
 export interface ReadyQuery {
   readonly project?: string
   readonly exceptAgents: ReadonlyArray<string>
+  /** Without it, a stacked task waits as any other does. */
+  readonly machine?: string
 }
 
 /** A machine that runs the tasks of one project. */

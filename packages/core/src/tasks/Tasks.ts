@@ -2,6 +2,7 @@ import type {
   AddedFile,
   Backlog,
   BacklogReport,
+  ForgeError,
   InvalidInputError,
   MergeProgress,
   Task,
@@ -23,7 +24,7 @@ import { Context, type Duration, type Effect, type Stream } from "effect"
 import type { ControlError, SpawnError, SystemError } from "../workers/Workers.ts"
 
 /** Bad input, or a machine or database that let muster down. A task that fails is a result, not an error. */
-export type TasksError = SystemError | TaskStoreError | InvalidInputError | WorktreeError
+export type TasksError = SystemError | TaskStoreError | InvalidInputError | WorktreeError | ForgeError
 /** What acting on a task can fail with. */
 export type TaskControlError = TasksError | TaskNotFoundError | TaskStateError
 

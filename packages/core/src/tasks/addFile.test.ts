@@ -89,11 +89,11 @@ test("a phase that follows another takes one link a task, and waits for all of i
   expect(yield* refusal(add(cycle, "cycle.md"))).toMatch(/^cycle.md:\d+: These tasks wait for each other/)
 })
 
-test("criteria and a priority are kept, and an issue is refused with its line", function* () {
+test("criteria and a priority are kept, and a missing issue is refused with its line", function* () {
   const [task] = yield* tasks.add([{ prompt: "Sum", criteria: ["It rounds"], priority: 3 }])
   expect(task).toMatchObject({ prompt: "Sum", criteria: ["It rounds"], priority: 3 })
   expect(yield* refusal(tasks.add([{ prompt: "Sum", priority: 1e9 }]))).toMatch(/from -1000 to 1000/)
-  expect(yield* refusal(add("# Bugs\n- Sum\n- #12"))).toMatch(/^plan.md:3: muster can't read the issue #12/)
+  expect(yield* refusal(add("# Bugs\n- Sum\n- #12"))).toMatch(/^plan.md:3: .* has no issue #12/)
 })
 
 test("an empty check in quotes says that none is wanted, and a blank one says nothing", function* () {

@@ -51,6 +51,8 @@ export type TaskStep =
   | "examine"
   | "review"
   | "land"
+  | "propose"
+  | "follow"
   /** Close the workers that it no longer needs. */
   | "tidy"
 
@@ -65,7 +67,7 @@ export interface Sighting {
   readonly busyMs?: number | undefined
   /** Known when its worker is gone, or its target has moved. */
   readonly standing?: Standing | undefined
-  /** Where its target is, if that has moved. */
+  /** Where its target is, if that has moved, or the mark of the tasks that it is stacked on. */
   readonly onto?: string | undefined
 }
 
@@ -198,9 +200,10 @@ const whenHalted = (seen: Case, moment: Moment, why: NonNullable<Work["halted"]>
 }
 
 const whenCompleted = (seen: Case, moment: Moment, text: string): Assessment => {
-  const { work, turn } = seen
+  const { task, work, turn } = seen
   const { stage, trouble, nudges = 0 } = work
-  if (stage?.turn === turn && stage.next === "land") return running("land", "It is in the line.")
+  if (stage?.turn === turn && stage.next !== "review")
+    return task.pr ? running("propose", "It is being pushed.") : running("land", "It is in the line.")
   if (stage?.turn === turn) {
     const spent = whySpent(seen)
     if (spent !== undefined) return outOfBudget(seen, moment, `${spent} It has not been reviewed.`)
@@ -295,18 +298,25 @@ const isAtRest = ({ work: { rest }, worker, turn, onto }: Case, { now, since }: 
       ? !cutOff && (rest?.turn === turn || isOld)
       : state === "idle" && (rest?.turn === turn || rest?.turn === stateSince)
   if (rest === undefined || queued.length > 0 || !isAsLeft) return false
-  if (since === undefined || (rest.because !== "blocked" && rest.because !== "red")) return true
+  if (since === undefined || (rest.because !== "blocked" && rest.onto === undefined)) return true
   const isOver =
-    rest.because === "red" ? onto !== undefined && onto !== rest.onto : hasPassed(rest.at, BLOCKED_PAUSE_MS, now)
-  return !isOver && rest.at >= since
+    rest.because === "blocked" ? hasPassed(rest.at, BLOCKED_PAUSE_MS, now) : onto !== undefined && onto !== rest.onto
+  return !isOver && (rest.at >= since || rest.because === "stacked")
 }
+
+/** Its pull request has the work of its last turn, so its agent isn't needed, and is not started again. */
+export const isProposed = ({ task: { work }, worker, record }: Sighting): boolean =>
+  work?.stage?.next === "follow" &&
+  work.stage.turn === (record?.last_turn ?? "") &&
+  worker?.queued.length === 0 &&
+  (worker.state === "idle" || (worker.state === "stopped" && !worker.cutOff))
 
 const withoutWorker = ({ task, standing }: Sighting, work: Work, { isShared }: Moment): Assessment => {
   if (standing === undefined) return {}
   const { landing, isEmpty } = standing
   if (landing !== undefined) {
     const where =
-      landing.into === task.into && isShared
+      landing.into === task.into && (isShared || task.pr)
         ? `${task.into} here, which isn't pushed`
         : `${landing.into}, not ${task.into}`
     return {
@@ -328,7 +338,7 @@ export const assessLanding = (seen: Sighting, moment: Moment): Assessment => {
   const { task, worker, standing } = seen
   const { landing, isDirty } = standing ?? {}
   if (isFinished(task) || !task.work?.worker) return {}
-  if (landing && landing.into === task.into && (landing.push || !moment.isShared) && !isDirty)
+  if (landing && landing.into === task.into && (landing.push || !(moment.isShared || task.pr)) && !isDirty)
     return { facts: merged(task, landing) }
   return worker === undefined && !task.work.isRetried && !task.work.heir ? withoutWorker(seen, task.work, moment) : {}
 }
@@ -336,12 +346,12 @@ export const assessLanding = (seen: Sighting, moment: Moment): Assessment => {
 /** Undefined once it is time to try the step again. */
 const whenSetBack = ({ task }: Sighting, { now, since }: Moment): Assessment | undefined => {
   if (task.setback === undefined) return undefined
-  const { at, tries, why, advice } = task.setback
+  const { at, tries, why, advice, until = at } = task.setback
   if (tries >= SETBACKS.most) {
     const isDue = since !== undefined && (at < since || hasPassed(at, BLOCKED_PAUSE_MS, now))
     return isDue ? undefined : { facts: becomes("waiting", { detail: why, advice: advice ?? [toRetry(task)] }) }
   }
-  const pause = pauseAfter(tries, SETBACKS.first)
+  const pause = Math.max(pauseAfter(tries, SETBACKS.first), until - at)
   if (since !== undefined && hasPassed(at, pause, now)) return undefined
   return { facts: becomes("limited", { detail: `It is tried again: ${why}`, resetsAt: isoTime(at + pause) }) }
 }
@@ -363,6 +373,10 @@ export const assess = (seen: Sighting, moment: Moment): Assessment => {
   if (worker === undefined) return {}
   const whole: Case = { ...seen, worker, work, turn: record?.last_turn ?? "" }
   if (work.rest !== undefined && isAtRest(whole, moment)) return { facts: resting(work.rest) }
+  if (work.proposal !== undefined && isProposed(seen)) {
+    const { state, detail, isDue } = work.proposal
+    return withWork(isDue ? running("follow", detail) : { facts: becomes(state, { detail }) }, { rest: undefined })
+  }
   const next = withWorker(whole, moment)
   return work.rest === undefined
     ? next

@@ -1,4 +1,5 @@
 import type { Held } from "@muster/contracts"
+import { inertMessage } from "../forge/inert.ts"
 import { heldInWords, plain } from "../merging/handBack.ts"
 import { subjectOf } from "../merging/source.ts"
 import { someOf } from "../someOf.ts"
@@ -155,5 +156,8 @@ export const commitMessage = (task: TaskRecord, summary: string, mends?: string)
   const first = partsOf(task.summary ?? "")[0] || partsOf(task.prompt.slice(0, 1000))[0] || task.name
   const subject = mends === undefined ? own || first : own && own !== first ? own : subjectOf(`Mend ${mends}: ${first}`)
   const trailers = `Muster-Task: ${task.name}\nMuster-Agent: ${task.work?.agent ?? task.agent}`
-  return paragraphs(subject, mends && `This mends ${mends}.`, body, trailers)
+  const words = paragraphs(subject, mends && `This mends ${mends}.`, body)
+  if (task.issue === undefined && !task.pr) return paragraphs(words, trailers)
+  // A pull request closes its issue itself.
+  return paragraphs(inertMessage(words), task.issue && !task.pr && `Closes #${task.issue.number}`, trailers)
 }

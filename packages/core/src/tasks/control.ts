@@ -7,6 +7,7 @@ import { checkMessage } from "../workers/store/outbox.ts"
 import { assessLanding } from "./assess.ts"
 import { retryMessage, retryNote } from "./briefing.ts"
 import { change } from "./change.ts"
+import { closeFor } from "./forge/follow.ts"
 import { momentNow, reconcile, standingOfTask } from "./look.ts"
 import { ThisMachine } from "./machine.ts"
 import {
@@ -82,6 +83,8 @@ const retried = (task: TaskRecord, { isHere, isSilent, turn, message }: Retry): 
   if (state === "running")
     return refuse(task, "is running.", [{ action: "task cancel", task: task.name, to: "give it up first" }])
   if (work?.worker === undefined || work.isGone) return afresh
+  if (state === "review" && message === undefined && (work.proposal || work.rest?.because === "stacked"))
+    return refuse(task, `needs no retry. ${task.detail}`, [toGoOn(work.worker)])
   if (state === "review" && message === undefined)
     return refuse(task, "is ready for review.", [advise("merge", work.worker, { to: "merge it" }), toGoOn(work.worker)])
 
@@ -104,6 +107,8 @@ const retried = (task: TaskRecord, { isHere, isSilent, turn, message }: Retry): 
     "toldOf",
     "handedBack",
     "queuedAt",
+    "offer",
+    "proposal",
   )
   const again = { ...newWork(work.key, work.repo), ...kept, isRetried: true }
   const next = text === undefined ? Struct.pick(work, "stage", "trouble") : telling(work, turn ?? "", text)
@@ -139,6 +144,14 @@ const tooLate = (task: TaskRecord): TaskStateError =>
 const keepFromLanding = Effect.fnUntraced(function* (task: TaskRecord) {
   const { work } = task
   if (work?.worker === undefined || task.holder !== (yield* ThisMachine).id || task.leftovers.length === 0) return task
+  if (task.pullRequest?.isOpen) {
+    const closed = yield* Effect.flatMap((yield* Branches).repo(work.repo), (repo) => closeFor(task, repo)).pipe(
+      Effect.catchTag("ForgeError", "WorktreeError", ({ message }) =>
+        Effect.as(Effect.logWarning(`${message} ${task.pullRequest?.url} stays open until the next run.`), task),
+      ),
+    )
+    return closed.state === "merged" ? yield* tooLate(closed) : closed
+  }
   const standing = yield* Effect.gen(function* () {
     yield* withdraw(
       yield* (yield* Branches).repo(work.repo),

@@ -17,7 +17,19 @@ import { TaskStore } from "./TaskStore.ts"
 import { find, viewsOf } from "./view.ts"
 
 /** What a worker is started with, what holds for its finished work, and what only the backlog goes by. */
-const START = ["prompt", "criteria", "after", "agent", "spawn", "project", "dir", "into"] as const
+const START = [
+  "prompt",
+  "criteria",
+  "after",
+  "agent",
+  "spawn",
+  "project",
+  "dir",
+  "into",
+  "pr",
+  "remote",
+  "stack",
+] as const
 const LANDING = ["autoMerge", "check", "reviewer", "strategy"] as const
 const FIELDS = [...START, ...LANDING, "name", "ownPriority"] as const
 type Field = (typeof FIELDS)[number]
@@ -48,7 +60,7 @@ const edited = Effect.fnUntraced(function* (task: TaskRecord, edit: TaskEdit) {
   const kept = task.after.filter((one) => edit.after?.includes(labelOf(one)) ?? true)
   const request: TaskRequest = {
     ...(isOtherAgent ? Struct.omit(task.spawn, "args", "model", "plugins", "ask") : task.spawn),
-    ...Struct.pick(task, "prompt", "criteria", "agent", "into", ...LANDING),
+    ...Struct.pick(task, "prompt", "criteria", "agent", "into", "pr", "stack", ...LANDING),
     dir: (yield* Path.Path).resolve(top, task.dir),
     priority: task.ownPriority,
     ...edit,

@@ -14,6 +14,7 @@ import { addFile } from "./addFile.ts"
 import { newBudget, postBudget } from "./budget.ts"
 import { cancel, retry } from "./control.ts"
 import { edit } from "./edit.ts"
+import { checkLabel } from "./forge/label.ts"
 import { reconcile } from "./look.ts"
 import { identify, tasksFolder, ThisMachine } from "./machine.ts"
 import { plan } from "./plan.ts"
@@ -50,7 +51,7 @@ const get = Effect.fnUntraced(function* (ref: string) {
 /** Gives the path of its log, once it is at work or has ended well. */
 const detach = Effect.fnUntraced(function* (
   runner: NonNullable<TasksOptions["runner"]>,
-  { jobs, follow, budget, dir = ".", timeout }: TaskStartOptions,
+  { jobs, follow, label, defaults, budget, dir = ".", timeout }: TaskStartOptions,
   lock: string,
 ) {
   const folder = yield* tasksFolder
@@ -58,6 +59,8 @@ const detach = Effect.fnUntraced(function* (
   const options = {
     jobs,
     follow,
+    label,
+    defaults: defaults?.dir ? { ...defaults, dir: (yield* makeResolvePath)(defaults.dir) } : defaults,
     budget,
     dir: (yield* makeResolvePath)(dir),
     timeout: timeout && Duration.toMillis(timeout),
@@ -95,6 +98,7 @@ export const layerTasks = (options: TasksOptions = {}): Layer.Layer<Tasks, never
       const start = Effect.fnUntraced(function* (asked: TaskStartOptions = {}) {
         const { lock } = yield* Effect.tap(scopeOf(asked), (scope) => checkRun(scope, asked))
         yield* (yield* TaskStore).list({ ids: [] })
+        yield* checkLabel(asked)
         const isAtWork = yield* isHeld(lock)
         if (isAtWork && asked.budget !== undefined) yield* postBudget(lock, yield* newBudget(asked.budget))
         // One that is to stay takes over when the other ends.

@@ -7,9 +7,11 @@ import { Settings } from "../settings/Settings.ts"
 import { Workers } from "../workers/Workers.ts"
 import { assess, assessLanding, type Assessment, type Moment, type Sighting } from "./assess.ts"
 import { tryChange } from "./change.ts"
+import { earlierOf } from "./earlier.ts"
 import { ThisMachine } from "./machine.ts"
 import { isFinished, RECENT, type TaskRecord } from "./record.ts"
 import { isRunning } from "./runs.ts"
+import { markOf } from "./stack.ts"
 import { setTerms } from "./start.ts"
 import { isAt, movedTargets, noticeLosses, targetOf } from "./targets.ts"
 import { TaskStore } from "./TaskStore.ts"
@@ -99,6 +101,8 @@ export const look = Effect.fnUntraced(function* <E = never, R = never>(
       seen = { ...seen, ...(told._tag === "Right" ? told.right : { standing: { isDirty: false, isEmpty: false } }) }
       if (seen.worker !== undefined) yield* setTerms(task, work.key)
     }
+    if (work?.rest?.because === "stacked" || work?.rest?.because === "adrift")
+      seen = { ...seen, onto: markOf(yield* earlierOf(task)) }
     const { facts = {} } = options.judge(seen)
     const isGone = seen.standing && seen.worker === undefined ? { work: { ...facts.work, isGone: true } } : {}
     const sessionId = seen.worker?.sessionId ?? seen.task.sessionId

@@ -19,8 +19,11 @@ const Reference = Schema.Struct({ id: Schema.String, name: Schema.String })
 
 /** Why a task rests until its worker has had another turn than `turn`. */
 const Rest = Schema.Struct({
-  /** `blocked` is tried again in a while, and `red` once the target has moved from `onto`. */
-  because: Schema.Literal("review", "empty", "person", "blocked", "red"),
+  /**
+   * `blocked` is tried again in a while, and `red` once the target has moved from `onto`. So are `stacked`, and
+   * `adrift` which lacks its footing, once the tasks that it comes after are no longer as `onto` marks them.
+   */
+  because: Schema.Literal("review", "empty", "person", "blocked", "red", "stacked", "adrift"),
   detail: Schema.String,
   advice,
   at: Schema.Number,
@@ -31,7 +34,7 @@ export type Rest = typeof Rest.Type
 
 /** The work of this turn has passed the gate, as the commit `tip`. */
 const Stage = Schema.Struct({
-  next: Schema.Literal("review", "land"),
+  next: Schema.Literal("review", "land", "follow"),
   turn: Schema.String,
   tip: Schema.String,
   /** The repository, the target as it was then, and the files of the merged result. */
@@ -44,6 +47,30 @@ const Stage = Schema.Struct({
   changesCheck: optional(Texts),
 })
 export type Stage = typeof Stage.Type
+
+/** The work as its pull request has it. */
+const Proposal = Schema.Struct({
+  branch: Schema.String,
+  /** The pull request's checked head, and the worker's commit and turn that it stands for. */
+  commit: Schema.String,
+  tip: Schema.String,
+  turn: Schema.String,
+  body: Schema.String,
+  /** What a person last pushed to it, and the commit as which that is merged into the worktree. */
+  theirs: optional(Schema.Struct({ head: Schema.String, as: Schema.String })),
+  /** The comments that were handed back, the head whose failures were, and one that failed as its target did. */
+  heard: Texts,
+  blamed: optional(Schema.String),
+  excused: optional(Schema.String),
+  /** It is to take the target in. */
+  isBehind: Schema.Boolean,
+  /** What it was last seen to wait for and since when, and whether something is to be done instead. */
+  state: Schema.Literal("running", "review", "waiting"),
+  detail: Schema.String,
+  since: Schema.Number,
+  isDue: Schema.Boolean,
+})
+export type Proposal = typeof Proposal.Type
 
 /** A turn that failed, of its worker or its reviewer. `streak` is one of several tasks' in a row, with one error. */
 const Trouble = Schema.Struct({
@@ -110,6 +137,9 @@ const Work = Schema.Struct({
   queuedAt: optional(Schema.Number),
   /** It has been allowed to land, and may have. */
   isLanding: optional(Schema.Boolean),
+  /** The last work that passed the gate, for tasks to be stacked on: `tree` is `onto` with the change of `tip`. */
+  offer: optional(Stage.pick("tip", "onto", "tree")),
+  proposal: optional(Proposal),
   rest: optional(Rest),
 })
 export type Work = typeof Work.Type
@@ -144,6 +174,21 @@ export const TaskRecord = Schema.Struct({
   needsCheck: optional(Schema.Boolean),
   strategy: optional(MergeStrategy),
   reviewer: optional(Schema.String),
+  pr: optional(Schema.Boolean),
+  /** In a fork: the remote that has its target. */
+  remote: optional(Schema.String),
+  stack: optional(Schema.Boolean),
+  issue: optional(
+    Schema.Struct({
+      number: Schema.Int,
+      url: Schema.String,
+      /** The comments that its agent was given, and what muster's own was last to say. */
+      heard: Texts,
+      posted: optional(Schema.Struct({ state: TaskState, text: Schema.String })),
+    }),
+  ),
+  /** `isOpen` until the forge has said otherwise. */
+  pullRequest: optional(Schema.Struct({ number: Schema.Int, url: Schema.String, isOpen: Schema.Boolean })),
   createdAt: Schema.String,
   /** Its place among the tasks that were added with it. */
   position: Schema.Int,
@@ -172,8 +217,10 @@ export const TaskRecord = Schema.Struct({
   timeline: optional(Schema.Array(TaskEvent)),
   /** What a person has said with `retry`, until a new worker has heard it. */
   message: optional(Schema.String),
-  /** A step has met a fault that may pass, so often in a row. */
-  setback: optional(Schema.Struct({ at: Schema.Number, tries: Schema.Int, why: Schema.String, advice })),
+  /** A step has met a fault that may pass, so often in a row. `until` is the end of a rate limit. */
+  setback: optional(
+    Schema.Struct({ at: Schema.Number, tries: Schema.Int, why: Schema.String, advice, until: optional(Schema.Number) }),
+  ),
   resetsAt: NullOr(Schema.String),
   /** What each of its workers has cost, by the worker's id. */
   costs: optional(
@@ -193,6 +240,20 @@ export const TaskRecord = Schema.Struct({
 export type TaskRecord = typeof TaskRecord.Type
 
 export const isFinished = ({ state }: Pick<TaskRecord, "state">): boolean => state === "merged" || state === "cancelled"
+
+/** Its issue or its pull request is to be read, or has yet to hear how the task ended. */
+export const isOnForge = (task: TaskRecord): boolean =>
+  task.pullRequest?.isOpen === true ||
+  (task.issue !== undefined && (!isFinished(task) || task.issue.posted?.state !== task.state))
+
+/** The machine on which a task can be stacked on this one now, if any. */
+export const offeredOn = ({ state, holder, held, work }: TaskRecord): string | null =>
+  work?.offer && !work.handedBack && !held && (state === "running" || state === "review") ? holder : null
+
+/** Whether `task` may start on this machine, as far as `earlier` goes. */
+export const letsStart = (earlier: TaskRecord, { stack, project }: TaskRecord, machine: string | null): boolean =>
+  earlier.state === "merged" ||
+  (stack === true && earlier.project === project && machine !== null && offeredOn(earlier) === machine)
 
 /** Names that differ only in letter case or in how a letter is composed are one name. */
 export const nameKey = (name: string): string => name.normalize().toLowerCase()
@@ -258,7 +319,7 @@ export const UNCLAIMED: Changes = {
 
 export const resting = (rest: Rest): Changes => {
   const { because, detail, advice } = rest
-  const state = because === "review" || because === "empty" ? "review" : "waiting"
+  const state = because === "review" || because === "empty" || because === "stacked" ? "review" : "waiting"
   return { ...becomes(state, { detail, advice }), work: { rest, nudges: 0, outgoing: undefined, isRetried: false } }
 }
 
@@ -272,7 +333,7 @@ export const merged = (
   base,
   setback: undefined,
   // A run that was killed just after it moved the target has not closed the worker.
-  leftovers: task.work?.isLanding && !isFinished(task) ? leaving(task) : task.leftovers,
+  leftovers: (task.work?.isLanding || task.work?.proposal) && !isFinished(task) ? leaving(task) : task.leftovers,
 })
 
 export const telling = ({ key, told = 0 }: Work, turn: string, text: string): Partial<Work> => ({

@@ -110,6 +110,10 @@ export const revert = Effect.fnUntraced(function* (ref: string, options: TaskRev
   const found = yield* find(ref)
   if (found.state !== "merged" && found.revert === undefined)
     return yield* refuse(`${found.name} is ${found.state}. Only a merged task can be reverted.`)
+  if (found.pr)
+    return yield* refuse(
+      `${found.name} came by a pull request, and so must its revert: ${found.pullRequest?.url ?? found.commit}`,
+    )
   const [repo, target] = [yield* repoOf(found), yield* targetOf(found)]
   const onto = yield* requireTip(repo, target)
   // An earlier call may have been killed once the target had moved.

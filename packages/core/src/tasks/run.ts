@@ -8,6 +8,8 @@ import { makeAgentWatch } from "./agents.ts"
 import { assess, type Sighting, type TaskStep } from "./assess.ts"
 import { newBudget, postBudget, RunBudgets, takePostedBudgets } from "./budget.ts"
 import { announceEnd } from "./ending.ts"
+import { checkLabel, followLabel } from "./forge/label.ts"
+import { makeForgeWatch } from "./forge/watch.ts"
 import { look, momentNow } from "./look.ts"
 import { roomForWorkers, ThisMachine } from "./machine.ts"
 import { isFinished, RECENT, type TaskRecord } from "./record.ts"
@@ -67,12 +69,12 @@ const wakeOnWorkers = Effect.fnUntraced(function* (wake: Effect.Latch) {
 
 /** The work of a task that rests may have been merged on the remote. One that doesn't answer only delays the news. */
 const fetchTargets = Effect.fnUntraced(function* (held: ReadonlyArray<TaskRecord>) {
-  const resting = held.flatMap(({ state, work, into }) =>
-    work?.worker && !WOULD_GO_ON.includes(state) ? [{ dir: work.repo, into }] : [],
+  const resting = held.flatMap(({ state, work, into, remote }) =>
+    work?.worker && !WOULD_GO_ON.includes(state) ? [{ dir: work.repo, into, remote }] : [],
   )
-  for (const { dir, into } of new Map(resting.map((one) => [`${one.dir}\0${one.into}`, one])).values())
+  for (const { dir, into, remote } of new Map(resting.map((one) => [JSON.stringify(one), one])).values())
     yield* Effect.flatMap((yield* Branches).repo(dir), ({ tipOf }) =>
-      tipOf({ into, push: true }, { fetch: true }),
+      tipOf({ into, push: true, remote }, { fetch: true }),
     ).pipe(Effect.timeout(FETCH.patience), Effect.ignore)
 })
 
@@ -87,6 +89,7 @@ const hasWork = Effect.fnUntraced(function* (project: string | undefined, held: 
     (yield* roomForWorkers) > 0 &&
     (yield* (yield* TaskStore).hasReady({
       project,
+      machine: (yield* ThisMachine).id,
       exceptAgents: held.flatMap(({ work }) => work?.trouble?.agent ?? []),
     }))
   return isMoving || canStart || (yield* isMovingElsewhere(project))
@@ -117,6 +120,9 @@ const work = Effect.fnUntraced(function* (
     yield* Effect.forkScoped(Effect.forever(Effect.delay(Effect.ignore(beat), BEAT_MS)))
   }
   yield* Effect.forkScoped(wakeOnWorkers(wake))
+  const forges = yield* makeForgeWatch({ project, clone }, wake.open)
+  const labelled = yield* checkLabel(options)
+  if (labelled !== undefined) yield* Effect.forkScoped(followLabel(labelled))
 
   const tryToLead = Effect.gen(function* () {
     const scope = yield* Scope.fork(outer, outer.strategy)
@@ -139,6 +145,7 @@ const work = Effect.fnUntraced(function* (
   const pass = Effect.gen(function* () {
     if ((yield* stopMark) !== mark) return { ended: "stopped", reason: "It was stopped." } satisfies Ending
     lead ??= yield* tryToLead
+    const hasHeard = lead !== undefined && (yield* forges.tick)
     // Taken before the tasks are read, so that no step is planned from a record that one under way has outdated.
     const underWay = new Map<string, TaskStep | "unsure">([...taken].map(([id, { step }]) => [id, step]))
     const held = yield* store.list({ heldBy: machine.id, project })
@@ -188,7 +195,7 @@ const work = Effect.fnUntraced(function* (
         wake.unsafeOpen()
       })
     }
-    const ready = { project, exceptAgents: plan.exceptAgents }
+    const ready = { project, machine: machine.id, exceptAgents: plan.exceptAgents }
     const claim = { machine: machine.id, count: plan.take, at: isoTime(moment.now) }
     if (plan.take > 0 && (yield* store.claim(ready, claim)).length > 0) return "again"
     if (whySpent !== undefined && !plan.isMoving) {
@@ -196,11 +203,12 @@ const work = Effect.fnUntraced(function* (
         options.follow || (yield* store.hasReady(ready)) || tasks.some(({ state }) => WOULD_GO_ON.includes(state))
       return (isCutShort ? { ended: "budget", reason: whySpent } : DONE) satisfies Ending
     }
-    if (plan.isMoving || options.follow || (yield* isMovingElsewhere(project))) return "pause"
+    if (plan.isMoving || options.follow || !hasHeard || (yield* isMovingElsewhere(project))) return "pause"
     if (!isThorough) {
       thoroughAt = -Infinity
       return "again"
     }
+    if (!(yield* forges.finish)) return "pause"
     // A task that is added from here on is seen now, or by a run that finds the lock free.
     yield* Scope.close(lead, Exit.void)
     lead = undefined

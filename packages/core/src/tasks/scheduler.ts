@@ -1,4 +1,4 @@
-import { assess, type Assessment, type Moment, type Sighting, type TaskStep } from "./assess.ts"
+import { assess, type Assessment, isProposed, type Moment, type Sighting, type TaskStep } from "./assess.ts"
 import { agentFor } from "./trouble.ts"
 
 /** Which steps to take now, and how many new tasks. */
@@ -23,10 +23,11 @@ export interface Plan {
   readonly isMoving: boolean
 }
 
-const needsJob = (step: TaskStep | "unsure"): boolean => step !== "land" && step !== "tidy" && step !== "halt"
+const WITHOUT_JOB: ReadonlyArray<TaskStep | "unsure"> = ["land", "propose", "follow", "tidy", "halt"]
+const needsJob = (step: TaskStep | "unsure"): boolean => !WITHOUT_JOB.includes(step)
 const costsMoney = (step: TaskStep): boolean => needsJob(step) && step !== "examine"
 
-/** A task takes one of the jobs while an agent works for it, and none while it waits: for the line, a reset or a person. */
+/** A task takes one of the jobs while an agent works for it, and none while it waits: for the line, a forge, a reset or a person. */
 export const schedule = (situation: Situation): Plan => {
   const { machine, underWay, jobs, room, isSpent, settings, outages } = situation
   const tasks = situation.seen.map((seen) => {
@@ -38,7 +39,8 @@ export const schedule = (situation: Situation): Plan => {
     const isInTurn = state === "running" && worker !== undefined && (step === undefined || step === "halt")
     return {
       seen,
-      hasJob: isInTurn || (current !== undefined && needsJob(current)),
+      awaitsForge: isInTurn && isProposed(seen),
+      hasJob: (isInTurn && !isProposed(seen)) || (current !== undefined && needsJob(current)),
       isStarting: task.holder === machine && state !== "failed" && task.work?.worker === undefined,
       isLimited: state === "limited" && !isSpent,
       step: current !== undefined || (isSpent && due !== undefined && costsMoney(due)) ? undefined : due,
@@ -60,6 +62,8 @@ export const schedule = (situation: Situation): Plan => {
     steps,
     take: isHeldUp ? 0 : Math.max(0, Math.min(free - spoken.length, room - starting.length)),
     exceptAgents: [...outages.keys()].filter((agent) => agentFor(agent, settings.fallback, outages) === undefined),
-    isMoving: underWay.size + steps.length > 0 || tasks.some(({ hasJob, isLimited }) => hasJob || isLimited),
+    isMoving:
+      underWay.size + steps.length > 0 ||
+      tasks.some(({ hasJob, isLimited, awaitsForge }) => hasJob || isLimited || (awaitsForge && !isSpent)),
   }
 }

@@ -18,7 +18,8 @@ import { firstMessage, handOver } from "./briefing.ts"
 import { advance, change } from "./change.ts"
 import { costOfTask, spentOf } from "./cost.ts"
 import { earlierOf } from "./earlier.ts"
-import { becomes, leaving, merged, newWork, type TaskRecord, UNCLAIMED, type Work } from "./record.ts"
+import { becomes, leaving, letsStart, merged, newWork, type TaskRecord, UNCLAIMED, type Work } from "./record.ts"
+import { firstFooting } from "./stack.ts"
 import { noticeLosses, startingPoint, targetOf } from "./targets.ts"
 import { agentFor } from "./trouble.ts"
 
@@ -38,9 +39,19 @@ export const freeName = Effect.fnUntraced(function* (name: string, key: string) 
   return isFree ? name : firstFree(name.slice(0, 60), [name, ...taken])
 })
 
+/** A forge takes an empty token for none. Only the task's own `env` gives its workers one. */
+const NO_TOKENS = {
+  GITEA_TOKEN: "",
+  GH_TOKEN: "",
+  GITHUB_TOKEN: "",
+  GH_ENTERPRISE_TOKEN: "",
+  GITHUB_ENTERPRISE_TOKEN: "",
+}
+
 /** What was given for the task's own agent goes to no other. */
 export const optionsFor = ({ spawn, agent: own }: TaskRecord, agent: string): SpawnRequest => ({
   ...(agent === own ? spawn : Struct.omit(spawn, "args", "model", "plugins", "ask")),
+  env: { ...NO_TOKENS, ...spawn.env },
   agent,
 })
 
@@ -75,19 +86,20 @@ export const start = Effect.fnUntraced(function* ({ task }: Sighting, moment: Mo
   if (missing.length > 0)
     yield* noticeLosses(
       repo,
-      yield* targetOf(task),
+      yield* targetOf({ into: task.into }),
       missing.filter(({ into }) => into === task.into),
     )
   const isBegun = task.work !== null && task.work.worker === undefined
   const agent =
     (isBegun ? task.work.agent : undefined) ?? agentFor(task.agent, moment.settings.fallback, moment.outages)
-  if (!isBegun && (agent === undefined || (yield* earlierOf(task)).some(({ state }) => state !== "merged")))
+  if (!isBegun && (agent === undefined || (yield* earlierOf(task)).some((one) => !letsStart(one, task, task.holder))))
     return yield* advance(task, { ...UNCLAIMED, attempts: task.attempts - 1 })
   if (missing.length > 0) {
     const message = `It would start without the work of ${someOf(missing.map(({ name }) => name))}, which it comes after.`
     return yield* new Blocked({ message: `${message} Bring that into ${task.spawn.base ?? task.into}.` })
   }
 
+  const footing = task.stack ? yield* firstFooting(task, repo, earlier) : undefined
   const fresh = {
     ...newWork(`${TASK_KEY}${task.id}:${yield* randomHex}`, root),
     agent,
@@ -98,8 +110,8 @@ export const start = Effect.fnUntraced(function* ({ task }: Sighting, moment: Mo
   const { key } = ours.work
   const hasOwnStart = (task.spawn.base ?? task.spawn.from ?? task.spawn.checkout) !== undefined
   // A repeat finds the worker that began from the earlier tip.
-  const began = (yield* terms.read(key))?.start ?? tip
-  yield* setTerms(task, key, hasOwnStart ? {} : { start: began })
+  const began = (yield* terms.read(key))?.start ?? footing?.at ?? tip
+  yield* setTerms(task, key, hasOwnStart ? {} : { start: began, after: footing?.after })
   const { worker, warnings } = yield* (yield* Workers).spawn(
     {
       ...optionsFor(task, agent ?? task.agent),
@@ -163,7 +175,7 @@ export const replace = Effect.fnUntraced(function* ({ task }: Sighting, work: Wo
     ...becomes("running"),
     replaceWork: {
       ...newWork(key, work.repo),
-      ...Struct.pick(work, "handBacks", "handedBack", "toldOf", "remarks", "queuedAt"),
+      ...Struct.pick(work, "handBacks", "handedBack", "toldOf", "remarks", "queuedAt", "offer", "proposal"),
       worker: workerOf(worker),
       agent: heir.agent,
       sessions: heir.agent === before.agent ? sessions + 1 : sessions,

@@ -1,6 +1,7 @@
 import type { Notice } from "@muster/contracts"
 import { Clock, Effect } from "effect"
 import { retire } from "../merging/merge.ts"
+import { amendReceipt } from "../merging/receipts.ts"
 import { lockWorktree, sourceOf } from "../merging/source.ts"
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import { isOpen } from "../registry/states.ts"
@@ -13,8 +14,9 @@ import { noteCost } from "./cost.ts"
 import { ThisMachine } from "./machine.ts"
 import { becomes, type TaskRecord, toRetry, UNCLAIMED } from "./record.ts"
 import { replace, start } from "./start.ts"
+import { targetOf } from "./targets.ts"
 import { pauseAfter } from "./trouble.ts"
-import { examine, land, review } from "./way.ts"
+import { examine, follow, land, propose, review } from "./way.ts"
 
 /** Carries out the scheduler's steps, and says what becomes of a task whose step fails. */
 
@@ -41,7 +43,14 @@ export const tidy = Effect.fnUntraced(function* (task: TaskRecord) {
   const clear = Effect.fnUntraced(function* (id: string, isMerged: boolean) {
     if (isMerged) {
       const source = yield* sourceOf(id, { into: task.into })
-      yield* Effect.scoped(Effect.zipRight(lockWorktree(source), retire(source)))
+      const { commit, base, work } = task
+      const merge = commit &&
+        work?.proposal && { ...(yield* targetOf(task)), tip: work.proposal.tip, commit, base: base ?? undefined }
+      // The forge's merge has left no receipt.
+      const noted = merge
+        ? amendReceipt(source, { tip: merge.tip, merge: { ...merge, isReported: true } })
+        : Effect.void
+      yield* Effect.scoped(Effect.all([lockWorktree(source), noted, retire(source)]))
     }
     // A merged task's worker that has been sent a message since gets its whole turn.
     if (isOpen(yield* registry.resolve(id))) yield* workers.close(id, { force: !isMerged })
@@ -100,6 +109,10 @@ const takeStep = Effect.fnUntraced(function* (
       return work.stage && (yield* review(finished, work.stage, isSpent))
     case "land":
       return work.stage && (yield* land(finished, work.stage))
+    case "propose":
+      return work.stage && (yield* propose(finished, work.stage))
+    case "follow":
+      return work.stage && (yield* follow(finished, work.stage))
   }
 })
 
@@ -110,6 +123,8 @@ const kindOf = (error: Failure): "passing" | "chance" | "lasting" => {
   switch (error._tag) {
     case "TaskStoreError":
       return error.isPassing ? "passing" : "lasting"
+    case "ForgeError":
+      return error.kind === "passing" ? "passing" : "lasting"
     case "WorktreeError":
       return error.isPassing ? "passing" : "chance"
     case "FileError":
@@ -153,9 +168,11 @@ export const tryStep = Effect.fnUntraced(
       return void (yield* forgetLeftovers(task, yield* leftoversHere(task), stays))
     }
     const at = yield* Clock.currentTimeMillis
-    if (error._tag === "Blocked") yield* advance(task, { setback: { at, tries: SETBACKS.most, why: message, advice } })
+    const until = error._tag === "ForgeError" && error.retryAt ? Date.parse(error.retryAt) : undefined
+    if (error._tag === "Blocked" || (error._tag === "ForgeError" && kind === "lasting"))
+      yield* advance(task, { setback: { at, tries: SETBACKS.most, why: message, advice } })
     else if (kind === "passing")
-      yield* advance(task, { setback: { at, tries: (task.setback?.tries ?? 0) + 1, why: message } })
+      yield* advance(task, { setback: { at, tries: (task.setback?.tries ?? 0) + 1, why: message, until } })
     else yield* advance(task, { ...becomes("failed", { error: message, advice: [toRetry(task)] }), setback: undefined })
   },
   Effect.catchIf(

@@ -15,9 +15,9 @@ export const locate = Effect.fnUntraced(function* (dir: string, isShared: boolea
   return (yield* (yield* Branches).locate(dir, isShared)) ?? (yield* new InvalidInputError({ message }))
 })
 
-/** A shared backlog's target is the remote's branch. */
-export const targetOf = Effect.fnUntraced(function* ({ into }: Pick<TaskRecord, "into">) {
-  const target: Target = { into, push: (yield* ThisMachine).isShared }
+/** The target of a pull request, and of a shared backlog, is the remote's branch. */
+export const targetOf = Effect.fnUntraced(function* ({ into, pr, remote }: Pick<TaskRecord, "into" | "pr" | "remote">) {
+  const target: Target = { into, push: pr || (yield* ThisMachine).isShared, ...(remote && { remote }) }
   return target
 })
 
@@ -57,8 +57,10 @@ export const noticeLosses = Effect.fnUntraced(function* (repo: Repo, target: Tar
   // A branch that is gone was most likely merged on, which can't be told from here.
   if (own === undefined) return
   let missing = yield* missingFrom(repo, own, judged)
-  const remote = missing.length === 0 || target.push ? undefined : yield* repo.tipOf({ ...target, push: true })
-  if (remote !== undefined) missing = yield* missingFrom(repo, remote, missing)
+  for (const remote of new Set(missing.map((task) => task.remote))) {
+    const theirs = yield* repo.tipOf({ ...target, push: true, remote })
+    if (theirs !== undefined && theirs !== own) missing = yield* missingFrom(repo, theirs, missing)
+  }
   const reverted = yield* revertedOn(repo, own, judged)
   for (const task of judged) {
     const isLost = missing.includes(task) || reverted.includes(task)
@@ -89,7 +91,7 @@ export const startingPoint = Effect.fnUntraced(function* (
     return { tip, missing: [...(yield* missingFrom(repo, start, here)), ...(yield* revertedOn(repo, start, here))] }
   })
   const first = yield* look
-  const remote = { ...target, push: true }
+  const remote = { ...target, push: true, remote: first.missing.find((one) => one.remote)?.remote }
   if (first.missing.length === 0 || target.push || (yield* repo.tipOf(remote)) === undefined) return first
   // The work may have been merged on the remote, as by a pull request.
   const fetched = yield* repo.tipOf(remote, { fetch: true })

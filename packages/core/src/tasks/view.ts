@@ -1,5 +1,5 @@
 import { type Advice, type Backlog, type Task, TaskNotFoundError } from "@muster/contracts"
-import { Array, Effect, Order, Stream } from "effect"
+import { Array, Effect, Order, Stream, Struct } from "effect"
 import { placesIn } from "../merging/line/wait.ts"
 import { didYouMean } from "../nearest.ts"
 import { makeResolvePath } from "../system/Host.ts"
@@ -130,6 +130,10 @@ export const viewsOf = Effect.fnUntraced(function* (records: ReadonlyArray<TaskR
       into: task.into,
       agent: work?.agent ?? task.agent,
       autoMerge: task.autoMerge,
+      ...(task.pr && { pr: true }),
+      ...(task.stack && { stack: true }),
+      ...(task.issue && { issue: Struct.pick(task.issue, "number", "url") }),
+      ...(task.pullRequest && { pullRequest: Struct.pick(task.pullRequest, "number", "url") }),
       check: task.check ?? null,
       createdAt: task.createdAt,
       stateSince: task.stateSince,

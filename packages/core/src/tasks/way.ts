@@ -1,7 +1,7 @@
 import { advise, type Held, type Worker } from "@muster/contracts"
 import { Clock, Effect } from "effect"
 import { Blocked } from "../merging/Branches.ts"
-import { passGate, screen } from "../merging/examine.ts"
+import { checkAlone, passGate, screen } from "../merging/examine.ts"
 import { heldInWords, stage, type Trouble, troubleIn } from "../merging/handBack.ts"
 import { merge } from "../merging/merge.ts"
 import {
@@ -22,6 +22,9 @@ import { Workers } from "../workers/Workers.ts"
 import type { Moment, Sighting } from "./assess.ts"
 import { afterHandBack, commitMessage, reviewRequest } from "./briefing.ts"
 import { advance, change } from "./change.ts"
+import { earlierOf } from "./earlier.ts"
+import { actOnPullRequest } from "./forge/follow.ts"
+import { openOrUpdate, takeTheirsIn, withoutTheirs } from "./forge/propose.ts"
 import { ThisMachine } from "./machine.ts"
 import {
   becomes,
@@ -38,6 +41,7 @@ import {
   type Work,
 } from "./record.ts"
 import { type Answer, askReviewer, dismissReviewer, reviewerOf } from "./reviewer.ts"
+import { footingFor, markOf, mayCarry } from "./stack.ts"
 import { otherLanding, setTerms } from "./start.ts"
 import { targetOf } from "./targets.ts"
 import { readReview, readVerdict } from "./verdict.ts"
@@ -45,8 +49,8 @@ import { readReview, readVerdict } from "./verdict.ts"
 /**
  * The way of work that its agent calls complete:
  *
- *     commit → gate → reviewer → line → merged
- *        └───────┴────────┴────────┴──→ one hand-back, or a rest that says what it needs
+ *     commit → gate → reviewer → line, or pull request → merged
+ *        └───────┴────────┴────────┴───────────┴──→ one hand-back, or a rest that says what it needs
  *
  * Each stage ends by storing what comes next, with the commit that it saw, so none is lost to a kill or done twice.
  */
@@ -85,12 +89,17 @@ const rest = Effect.fnUntraced(function* (
 
 /** It is before a person, whose `merge` overrides the gate and the reviewer. A secret takes a flag of its own. */
 const toPerson = (at: Finished, detail: string, held: ReadonlyArray<Held> = []): ReturnType<typeof rest> => {
-  const { worker, moment } = at
+  const { task, worker, moment } = at
   const hasSecret = held.some(({ reason }) => reason === "secret")
-  const options = { ...(moment.isShared && { push: true }), ...(hasSecret && { commit: true, allowSecrets: true }) }
+  const options = {
+    ...(moment.isShared && !task.pr && { push: true }),
+    ...(hasSecret && { commit: true, allowSecrets: true }),
+  }
   const advice = [
     advise("diff", worker, { to: "read it" }),
-    advise("merge", worker, { options, to: held.length > 0 ? "merge it anyway" : "merge it" }),
+    task.pr
+      ? advise("pr", worker, { options, to: "propose it anyway" })
+      : advise("merge", worker, { options, to: held.length > 0 ? "merge it anyway" : "merge it" }),
     toGoOn(worker),
   ]
   return rest(
@@ -107,10 +116,18 @@ const WHAT: Readonly<Record<Trouble["cause"], string>> = {
   worktree: "the state of its worktree",
   gate: "what the gate found",
   reviewer: "what the reviewer found",
+  ci: "what failed in CI",
+  comments: "what was said on its pull request",
 }
 
 /** The one way back to the agent. False, with nothing done, once the task has had all of its hand-backs. */
-const handBack = Effect.fnUntraced(function* (at: Finished, source: Source, trouble: Trouble, detail: string) {
+const handBack = Effect.fnUntraced(function* (
+  at: Finished,
+  source: Source,
+  trouble: Trouble,
+  detail: string,
+  more: Partial<Work> = {},
+) {
   const { task, work, turn, moment } = at
   const { handBacks = 0, toldOf = [] } = work
   if (handBacks >= moment.settings.hand_backs) return false
@@ -121,6 +138,7 @@ const handBack = Effect.fnUntraced(function* (at: Finished, source: Source, trou
   yield* advance(task, {
     ...becomes("running", { detail: `It is to mend ${what}.` }),
     work: {
+      ...more,
       ...telling(work, turn, message),
       stage: undefined,
       handBacks: handBacks + 1,
@@ -157,7 +175,7 @@ const startOver = (at: Finished): ReturnType<typeof rest> => {
 }
 
 /** Acts on how an examination or a merge ended. The caller holds the worktree's lock. */
-const conclude = Effect.fnUntraced(function* (at: Finished, source: Source, outcome: Outcome) {
+const conclude = Effect.fnUntraced(function* (at: Finished, source: Source, outcome: Outcome, given?: Trouble) {
   const { task, worker, moment } = at
   const { status, because, commit, base = null, advice } = outcome
   const reason = outcome.reason ?? status
@@ -187,12 +205,16 @@ const conclude = Effect.fnUntraced(function* (at: Finished, source: Source, outc
   const output = outcome.output?.slice(-OUTPUT.kept)
   if (output) yield* advance(task, { output })
   const detail = [reason, ...(output ? output.trimEnd().split("\n").slice(-OUTPUT.linesShown) : [])].join("\n")
+  if (because === "red" && source.target.at !== undefined) {
+    const onto = markOf(yield* earlierOf(task))
+    return yield* rest(at, { because: "adrift", detail: `The work that it stands on is red. ${detail}`, onto })
+  }
   if (because === "red") {
     const mend = [{ action: "task run", to: `go on once the check passes on ${task.into}` }]
     const onto = base ?? undefined
     return yield* rest(at, { because: "red", detail: `${task.into} is red by itself. ${detail}`, advice: mend, onto })
   }
-  const trouble = troubleIn(outcome)
+  const trouble = given ?? troubleIn(outcome)
   if (trouble === undefined)
     return yield* rest(at, { because: "blocked", detail, advice: advice ?? [{ action: "task run", to: "try again" }] })
   if (yield* handBack(at, source, trouble, reason)) return
@@ -236,6 +258,24 @@ const sumUp = Effect.fnUntraced(function* ({ task, work, turn, reply, record }: 
   }))
 })
 
+/** A stacked task's work is measured from the unmerged work that it stands on. Undefined, and at rest, if that is gone. */
+const onFooting = Effect.fnUntraced(function* (at: Finished, source: Source) {
+  const { task, work } = at
+  if (!task.stack && !source.terms?.after?.length) return { source, awaited: undefined }
+  const earlier = yield* earlierOf(task)
+  const onto = markOf(earlier)
+  const footing = yield* footingFor(task, source.branch.repo, earlier).pipe(
+    Effect.catchTag("Blocked", ({ message }) =>
+      Effect.as(rest(at, { because: "adrift", detail: message, onto }), undefined),
+    ),
+  )
+  if (footing === undefined) return undefined
+  yield* setTerms(task, work.key, { after: footing.after })
+  const detail = `Its work is done, and lands after that of ${someOf(footing.after.map(({ name }) => name))}.`
+  const awaited = footing.at === undefined ? undefined : ({ because: "stacked", detail, onto } as const)
+  return { source: { ...source, target: { ...source.target, at: footing.at } } satisfies Source, awaited }
+})
+
 /** Commits the work, and takes it through the gate. */
 export const examine = Effect.fnUntraced(function* (given: Finished) {
   const { summary } = readVerdict(given.reply?.text ?? "")
@@ -248,15 +288,19 @@ export const examine = Effect.fnUntraced(function* (given: Finished) {
     message: commitMessage(task, task.summary ?? ""),
     ...(isSquashed && { isSquashed }),
   })
-  const source = yield* sourceFor(at)
-  yield* lockWorktree(source)
+  const own = yield* sourceFor(at)
+  yield* lockWorktree(own)
   // The end of its background work may have begun another turn.
   if (!(yield* isSameTurn(at))) return
+  const { source, awaited } = (yield* onFooting(at, own)) ?? {}
+  if (source === undefined) return
 
   const stages = Effect.gen(function* () {
     const message = commitMessage(task, summary, work.handedBack?.isCommitted ? work.handedBack.what : undefined)
-    const settled = yield* settle({ ...source, message }, { commit: true })
-    if (settled.unresolved.length > 0) return yield* conclude(at, source, unresolvedIn(source, settled.unresolved))
+    const committed = yield* settle({ ...source, message }, { commit: true })
+    if (committed.unresolved.length > 0) return yield* conclude(at, source, unresolvedIn(source, committed.unresolved))
+    const { settled, theirs, conflict } = yield* takeTheirsIn(task, source, committed)
+    if (conflict) return yield* conclude(at, source, unresolvedIn(source, conflict.files), conflict)
     const fit = yield* screen(source, settled, {})
     if (fit.status !== "fit") return yield* conclude(at, source, fit)
     if (task.autoMerge && task.needsCheck && task.check === undefined && fit.checks.length === 0)
@@ -264,16 +308,23 @@ export const examine = Effect.fnUntraced(function* (given: Finished) {
     const gate = yield* passGate(source, fit)
     if (gate.status !== "examined") return yield* conclude(at, source, gate)
 
-    const isReviewed = task.autoMerge && reviewerOf(task, moment) !== undefined
-    // Whether the task needs its tests changed is the one finding that a reviewer may overrule.
-    if (gate.held.some(({ reason }) => reason !== "tests" || !isReviewed)) return yield* hold(at, source, gate.held)
-    yield* advance(task, { work: { handedBack: undefined } })
-    if (!task.autoMerge)
-      return yield* toPerson(at, ["Its work is ready for review.", ...(work.remarks ?? [])].join(" "))
     const { onto, tree } = fit
-    const { held, changesTests, changesCheck } = gate
+    const held = yield* withoutTheirs(source, gate.held, tree, theirs)
+    const isReviewed = (task.autoMerge || task.pr) && reviewerOf(task, moment) !== undefined
+    // Whether the task needs its tests changed is the one finding that a reviewer may overrule.
+    if (held.some(({ reason }) => reason !== "tests" || !isReviewed)) return yield* hold(at, source, held)
+    const failure =
+      task.pr || (yield* mayCarry(task)) ? yield* checkAlone(source.branch.repo, source.target, fit) : undefined
+    if (failure !== undefined) return yield* conclude(at, source, failure)
+    yield* advance(task, { work: { handedBack: undefined, offer: { tip: settled.tip, onto, tree } } })
+    if (awaited) return yield* rest(at, awaited)
+    if (!task.autoMerge && !task.pr)
+      return yield* toPerson(at, ["Its work is ready for review.", ...(work.remarks ?? [])].join(" "))
+    const { changesTests, changesCheck } = gate
+    // Its pull request has this turn's work already, and is only catching up.
+    const wasReviewed = work.proposal?.turn === turn && work.proposal.tip === committed.tip && held.length === 0
     const next: Stage = {
-      next: isReviewed ? "review" : "land",
+      next: isReviewed && !wasReviewed ? "review" : "land",
       turn,
       tip: settled.tip,
       root: source.branch.repo.root,
@@ -390,4 +441,26 @@ export const land = Effect.fnUntraced(function* (at: Finished, examined: Stage) 
   // A message that came during the check has its turn first.
   if (!result.commit && !other && !(yield* isSameTurn(at))) return
   yield* orBlocked(at, source, conclude(at, source, other ? { status: "nothing", ...other } : result))
+}, Effect.scoped)
+
+/** In place of the line: pushes the work that was examined, and opens its pull request or brings that up to date. */
+export const propose = Effect.fnUntraced(function* (at: Finished, examined: Stage) {
+  const source = yield* sourceFor(at)
+  yield* lockWorktree(source)
+  const stages = Effect.gen(function* () {
+    const isDone =
+      (yield* isAsExamined(at, source, examined)) && (yield* openOrUpdate(at.task, at.work, source, examined))
+    if (!isDone) yield* startOver(at)
+  })
+  yield* orBlocked(at, source, stages)
+}, Effect.scoped)
+
+/** Merges the pull request, has it catch up, or hands back what the forge says of it. */
+export const follow = Effect.fnUntraced(function* (at: Finished, examined: Stage) {
+  const { task, work, moment } = at
+  const source = yield* sourceFor(at)
+  yield* lockWorktree(source)
+  if (work.proposal === undefined || !(yield* isAsExamined(at, source, examined))) return yield* startOver(at)
+  const back = yield* actOnPullRequest(task, source, work.proposal, moment.settings.hand_backs)
+  if (back !== undefined) yield* handBack(at, source, back.trouble, back.detail, { proposal: back.proposal })
 }, Effect.scoped)

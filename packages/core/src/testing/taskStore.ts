@@ -1,16 +1,19 @@
 import { TaskStoreError } from "@muster/contracts"
 import { Clock, Effect, Layer, Order } from "effect"
 import { covers } from "../tasks/earlier.ts"
-import { isFinished, nameKey, rankOf, type TaskRecord } from "../tasks/record.ts"
+import { isFinished, isOnForge, letsStart, nameKey, rankOf, type TaskRecord } from "../tasks/record.ts"
 import { type ReadyQuery, type Runner, type TaskQuery, TaskStore, type TaskStoreService } from "../tasks/TaskStore.ts"
 
 const meets = (
   record: TaskRecord,
-  { ids, within, source, names, project, states, open, finished, heldBy }: TaskQuery,
+  { ids, within, source, issues, onForge, stacked, names, project, states, open, finished, heldBy }: TaskQuery,
 ): boolean =>
   (ids?.includes(record.id) ?? true) &&
   (within?.some((one) => covers(one, record.id)) ?? true) &&
   (source === undefined || source === record.source?.file) &&
+  (issues?.includes(record.issue?.url ?? "") ?? true) &&
+  (!onForge || isOnForge(record)) &&
+  (!stacked || record.stack === true) &&
   (names?.some((name) => nameKey(name) === nameKey(record.name)) ?? true) &&
   (project ?? record.project) === record.project &&
   (states?.includes(record.state) ?? true) &&
@@ -35,16 +38,18 @@ export const makeTaskStoreMemory = ({ isShared = false } = {}): TaskStoreService
       return Effect.void
     })
 
-  const isMet = (awaited: TaskRecord["after"][number]): boolean =>
+  const membersOf = (awaited: TaskRecord["after"][number]): ReadonlyArray<TaskRecord> =>
     awaited.last === undefined
-      ? (records.get(awaited.id)?.state ?? "merged") === "merged"
-      : [...records.values()].every(({ id, state }) => state === "merged" || !covers(awaited, id))
+      ? [records.get(awaited.id) ?? []].flat()
+      : [...records.values()].filter(({ id }) => covers(awaited, id))
 
-  const ready = ({ project, exceptAgents }: ReadyQuery): ReadonlyArray<TaskRecord> =>
+  const ready = ({ project, exceptAgents, machine }: ReadyQuery): ReadonlyArray<TaskRecord> =>
     [...records.values()]
       .filter((record) => meets(record, { project, states: ["queued"] }) && record.holder === null)
       .filter(({ agent }) => !exceptAgents.includes(agent))
-      .filter(({ after }) => after.every(isMet))
+      .filter((task) =>
+        task.after.every((one) => membersOf(one).every((earlier) => letsStart(earlier, task, machine ?? null))),
+      )
       .sort((a, b) => rankOf(b) - rankOf(a))
 
   const alone = Effect.unsafeMakeSemaphore(1).withPermits(1)

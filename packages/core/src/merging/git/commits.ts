@@ -121,6 +121,15 @@ export const graft = Effect.fnUntraced(function* (root: string, ...[tree, parent
   return yield* commitTree(root, files, parents, "Leave out what the target no longer holds\n")
 })
 
+export const commit = Effect.fnUntraced(function* (
+  root: string,
+  ...[tree, parents, stdin]: Parameters<Repo["commit"]>
+) {
+  const signs = (yield* tryGit(root, ["config", "--type=bool", "commit.gpgSign"])).stdout.trim() === "true"
+  const args = [...(signs ? ["--gpg-sign"] : []), ...parents.flatMap((parent) => ["-p", parent])]
+  return yield* git(root, ["commit-tree", ...args, `${tree}^{tree}`], { stdin: `${stdin}\n` })
+})
+
 interface RawChange extends Omit<ChangedFile, "size" | "isLink"> {
   readonly mode: string
   readonly id: string

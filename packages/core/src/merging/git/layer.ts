@@ -87,6 +87,7 @@ const make = Effect.gen(function* () {
       treeOf: (commit) => step(git(root, ["rev-parse", `${commit}^{tree}`])),
       trial: (ours, theirs) => step(Commits.trial(root, ours, theirs)),
       graft: (...args) => step(Commits.graft(root, ...args)),
+      commit: (...args) => step(Commits.commit(root, ...args)),
       changes: (from, to) => step(Commits.changes(root, from, to)),
       patch: (from, to) => step(Commits.patch(root, from, to)),
       textAt: (commit, path) => step(Commits.textAt(root, commit, path)),

@@ -10,11 +10,13 @@ export const nextStep = ({ name, state, silent, held, autoMerge, advice = [], el
   // A queued task has advice only if what it waits for will never come.
   if (state === "queued" && !silent) return advice[0] ?? null
   if (!silent && state !== "waiting" && state !== "review" && state !== "failed") return null
-  const merge = state === "review" ? advice.find(({ action }) => action === "merge") : undefined
+  const merge = state === "review" ? advice.find(({ action }) => action === "merge" || action === "pr") : undefined
   const step = merge ? { ...merge, to: "merge it, once you have read its diff" } : advice[0]
   if (step === undefined) return { action: "task show", task: name, to: "see what it needs" }
   // Unlike a message to its worker, this tells the agent how to end, and works from any machine.
-  if (merge ? autoMerge || held.length > 0 : step.action === "send" && step.options === undefined)
+  if (
+    merge ? autoMerge || merge.action === "pr" || held.length > 0 : step.action === "send" && step.options === undefined
+  )
     return { action: "task retry", task: name, options: { message: "TEXT" }, to: "tell its agent what to do" }
   return elsewhere && step.task === undefined ? { ...step, to: `${step.to ?? "go on"}, on ${elsewhere}` } : step
 }

@@ -2,7 +2,7 @@ import { Option, Schema } from "effect"
 import { parseJson } from "../../system/lines.ts"
 import { isoTime } from "../../time.ts"
 import { keyOf } from "../earlier.ts"
-import { isFinished, nameKey, rankOf, TaskRecord } from "../record.ts"
+import { isFinished, isOnForge, nameKey, offeredOn, rankOf, TaskRecord } from "../record.ts"
 
 /** A task as a row of `muster_tasks`. */
 
@@ -18,6 +18,8 @@ export const standingOf = (record: TaskRecord): Readonly<Record<string, SqlParam
   holder: record.holder,
   attempts: record.attempts,
   leftovers: record.leftovers.length,
+  on_forge: Number(isOnForge(record)),
+  offered_on: offeredOn(record),
 })
 
 export const columnsOf = (
@@ -31,6 +33,8 @@ export const columnsOf = (
   priority: rankOf(record),
   needs: JSON.stringify(record.after.map(keyOf)),
   source: record.source?.file ?? null,
+  issue: record.issue?.url ?? null,
+  stacked: Number(record.stack === true),
   ...standingOf(record),
   record: toJson(record),
 })

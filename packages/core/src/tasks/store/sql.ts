@@ -54,7 +54,14 @@ export const migrations = ({ counter }: Dialect): ReadonlyArray<string> => [
   `ALTER TABLE muster_tasks RENAME version TO revision;
    ALTER TABLE muster_tasks ADD source text;
    CREATE INDEX muster_tasks_source ON muster_tasks (source) WHERE source IS NOT NULL;
-   CREATE INDEX muster_tasks_unmerged ON muster_tasks (id) WHERE state <> 'merged'`,
+   CREATE INDEX muster_tasks_unmerged ON muster_tasks (id) WHERE state <> 'merged';
+   ALTER TABLE muster_tasks ADD issue text;
+   ALTER TABLE muster_tasks ADD on_forge integer;
+   ALTER TABLE muster_tasks ADD stacked integer;
+   ALTER TABLE muster_tasks ADD offered_on text;
+   CREATE INDEX muster_tasks_issue ON muster_tasks (issue) WHERE issue IS NOT NULL;
+   CREATE INDEX muster_tasks_on_forge ON muster_tasks (on_forge) WHERE on_forge = 1;
+   CREATE INDEX muster_tasks_stacked ON muster_tasks (stacked) WHERE stacked = 1`,
 ]
 
 export const TOO_NEW = "a later version of muster made its tables, so update this one"
@@ -86,12 +93,15 @@ export const makeSqlStore = (run: RunSql, dialect: Dialect, isShared: boolean): 
 
   const where = (
     bind: Bind,
-    { ids, within, source, names, project, states, open, finished, heldBy }: TaskQuery,
+    { ids, within, source, issues, onForge, stacked, names, project, states, open, finished, heldBy }: TaskQuery,
   ): string =>
     allOf(
       ids && `id IN ${among(bind, ids)}`,
       within && `seq IN ${covered(bind, within)}`,
       source !== undefined && `source = ${bind(source)}`,
+      issues && `issue IN ${among(bind, issues)}`,
+      onForge && "on_forge = 1",
+      stacked && "stacked = 1",
       names && `name_key IN ${among(bind, names.map(nameKey))}`,
       project !== undefined && `project = ${bind(project)}`,
       states && `state IN ${among(bind, states)}`,
@@ -102,7 +112,7 @@ export const makeSqlStore = (run: RunSql, dialect: Dialect, isShared: boolean): 
 
   const ready = (
     bind: Bind,
-    { project, exceptAgents }: ReadyQuery,
+    { project, exceptAgents, machine }: ReadyQuery,
     count: number,
     except: ReadonlyArray<string>,
   ): string =>
@@ -113,6 +123,7 @@ export const makeSqlStore = (run: RunSql, dialect: Dialect, isShared: boolean): 
       except.length > 0 && `id NOT IN ${among(bind, except)}`,
       `CASE WHEN ${dialect.isStrings("task.needs")} THEN NOT EXISTS (SELECT 1 FROM ${dialect.strings("task.needs")}
          WHERE (SELECT other.id FROM muster_tasks other WHERE ${isCovered} AND other.state <> 'merged'
+           AND (task.stacked = 1 AND other.project = task.project AND other.offered_on = ${bind(machine ?? null)}) IS NOT TRUE
            ORDER BY other.id LIMIT 1) IS NOT NULL) ELSE FALSE END`,
     )} ORDER BY priority DESC, seq LIMIT ${bind(count)}`
 

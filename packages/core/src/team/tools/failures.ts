@@ -19,6 +19,7 @@ const HINTS: Readonly<Record<string, string>> = {
   InvalidInputError: "Correct the arguments and call again.",
   LaunchError: "Check project_path, and that the agent is installed: `muster doctor` tells.",
   WorktreeError: "Check the repository's path, and any branch or base. With use_worktree false, a worker needs no git.",
+  ForgeError: "Tell the user, unless the forge is only away for now.",
   DeliveryError: "Look at the worker's screen (sessions://ID/screen) before you send again.",
   SettingsError: "Ask the user to correct muster's configuration.",
 }

@@ -17,7 +17,7 @@ export const requirePermissionChanges = (action: string): Effect.Effect<void, Te
 export const requireMerging: Effect.Effect<void, TeamError | SettingsError, Settings> = Effect.gen(function* () {
   if (!(yield* Settings.current).mcp.allow_merge)
     return yield* new TeamError({
-      message: "A merge changes the user's own branch, and the setting mcp.allow_merge is off.",
+      message: "A merge or a push changes the user's own repository, and the setting mcp.allow_merge is off.",
       hint: "Ask the user: they can run `muster merge` themselves, or allow it with `muster config set mcp.allow_merge true`.",
     })
 })

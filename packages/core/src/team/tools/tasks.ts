@@ -29,12 +29,15 @@ const brief = (tasks: ReadonlyArray<Task>): { readonly tasks: ReadonlyArray<obje
       Struct.pick(task, "name", "state", "worker", "machine", "commit", "error", "detail", "resetsAt"),
       (value) => value !== null,
     ),
+    ...(task.issue && { issue: task.issue.url }),
+    ...(task.pullRequest && { pull_request: task.pullRequest.url }),
     ...withHint({ advice: task.advice }),
   })),
 })
 
 interface Guarded {
   readonly auto_merge?: boolean
+  readonly pr?: boolean
   readonly skip_permissions?: boolean
   readonly trust?: boolean
 }
@@ -45,7 +48,7 @@ const permitted = Effect.fnUntraced(function* <Asked extends Guarded>({
   skip_permissions,
   ...rest
 }: Asked) {
-  if (auto_merge) yield* requireMerging
+  if (auto_merge || rest.pr) yield* requireMerging
   if (skip_permissions && !(yield* Settings.current).defaults.skip_permissions)
     yield* requirePermissionChanges("skip_permissions")
   if ("trust" in rest && rest.trust) yield* requirePermissionChanges("Trusting a folder")
@@ -61,7 +64,7 @@ const addTeamFile = Effect.fnUntraced(function* (file: NonNullable<(typeof AddTa
     return yield* new InvalidInputError({ message: `${name} is no file.` })
   const text = new TextDecoder().decode(yield* files.read(name, 0, MAX_TASK_FILE_BYTES + 4))
   // The coordinator may have written the file.
-  const allowedKeys = Object.keys(PlainTask.fields)
+  const allowedKeys = [...Object.keys(PlainTask.fields), "issue"]
   const { tasks, leftOut, outdated } = yield* (yield* Tasks).addFile({ text, name, defaults, dryRun, allowedKeys })
   return {
     tasks: tasks.map((task) => Struct.pick(task, "name", "after", "into", "autoMerge")),
@@ -151,7 +154,8 @@ export const editTask = teamTool({
     const task = yield* tasks.get(ref)
     // The user let this task merge as it was written, which is no leave to merge other work under its name.
     const isReordered = Object.keys(asked).every((key) => key === "after" || key === "priority")
-    if (task.autoMerge && asked.auto_merge !== false && !isReordered) yield* requireMerging
+    const goesOut = (task.autoMerge && asked.auto_merge !== false) || (task.pr && asked.pr !== false)
+    if (goesOut && !isReordered) yield* requireMerging
     return brief([yield* tasks.edit(task.id, yield* permitted(asked))])
   },
 })

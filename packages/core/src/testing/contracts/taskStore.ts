@@ -40,6 +40,43 @@ export const taskStoreContract: ReadonlyArray<ContractCase<TaskStore>> = [
     }),
   },
   {
+    name: "finds tasks by their issues, and those that a forge has yet to hear of",
+    run: Effect.gen(function* () {
+      const issue = (url: string): TaskRecord["issue"] => ({
+        number: 1,
+        url,
+        heard: [],
+        posted: { state: "merged", text: "" },
+      })
+      yield* store.add([
+        sampleTask("plain", { stack: true }),
+        sampleTask("open", { issue: issue("a") }),
+        sampleTask("told", { issue: issue("b"), state: "merged" }),
+        sampleTask("untold", { issue: issue("c"), state: "cancelled" }),
+        sampleTask("proposed", { pullRequest: { number: 2, url: "d", isOpen: true }, state: "cancelled" }),
+      ])
+      yield* expectFound({ issues: ["b", "a", "d"] }, ["open", "told"])
+      yield* expectFound({ onForge: true }, ["open", "untold", "proposed"])
+      yield* expectFound({ stacked: true }, ["plain"])
+    }),
+  },
+  {
+    name: "a stacked task is ready on the machine that has the examined work of all that it comes after",
+    run: Effect.gen(function* () {
+      const work = { key: "k", repo: "shop", resumes: 0, cutOffs: 0 }
+      const first = sampleTask("first", { state: "review", holder: "here", work })
+      const stacked = { ...after("first"), stack: true }
+      const others = [sampleTask("plain", after("first")), sampleTask("far", { ...stacked, project: "other" })]
+      yield* store.add([first, sampleTask("top", stacked), ...others])
+      yield* expectEqual(yield* store.hasReady({ exceptAgents: [], machine: "here" }), false)
+      yield* store.update({ ...first, work: { ...work, offer: { tip: "1", onto: "2", tree: "3" } } })
+      for (const machine of [undefined, "there"])
+        yield* expectEqual(yield* store.hasReady({ exceptAgents: [], machine }), false)
+      const taken = yield* store.claim({ exceptAgents: [], machine: "here" }, { machine: "here", count: 9, at: at(5) })
+      yield* expectEqual(idsOf(taken), ["top"])
+    }),
+  },
+  {
     name: "adds none of a batch in which a name is taken, until that name's task is finished",
     run: Effect.gen(function* () {
       yield* store.add([sampleTask("Éclair")])

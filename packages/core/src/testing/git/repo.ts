@@ -179,6 +179,8 @@ export const makeRepo = (root: string, repository: Repository, step: Step, lock:
         }
         return repository.commit(files, "Leave out what the target no longer holds", ...parents)
       }),
+    commit: (tree, parents, message) =>
+      Effect.sync(() => repository.commit(repository.filesAt(tree), message, ...parents)),
     changes: (from, to) => Effect.sync(() => changes(from, to)),
     patch: (from, to) => Effect.sync(() => patchBetween(repository.filesAt(from), repository.filesAt(to))),
     textAt: (commit, path) =>
