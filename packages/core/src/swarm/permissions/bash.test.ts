@@ -20,6 +20,7 @@ for (const name of ["zap", "vcs", "wipe", "fine"]) standIn(name, `echo "${name} 
 for (const name of ["bash", "sh", "env", "xargs", "find", "nice", "cat", "tee"])
   standIn(name, `exec ${locate(name)} "$@"`)
 standIn("unheard-of", 'exec "$@"')
+standIn("unheard-of-shell", 'exec bash -c "$1"')
 const BASH = locate("bash")
 
 /** Each rule, and how to tell from what really happened that it was broken. */
@@ -57,7 +58,7 @@ const spelling = rarely(
 )
 
 const wrapper = rarely(
-  ...["env", "env -u X A=1", "nice -n 1", "command", "exec", "time", "!", "A=1", "eval"].map(
+  ...["env", "env -u X A=1", "nice -n 1", "command", "exec", "time", "!", "A=1", "eval", "unheard-of"].map(
     (prefix) => (command: string) => `${prefix} ${command}`,
   ),
   (command) => `echo x | xargs ${command}`,
@@ -79,8 +80,6 @@ const command = fc
     const first = [...words.join(" ").matchAll(/«(.*?)»/g)].map(([, before]) => `${before}; `)
     return first.join("") + wrap(words.join(" ").replace(/«.*?»/g, ""))
   })
-/** Behind a program that muster doesn't know, only a command that is spelled out counts. */
-const handedOn = fc.constantFrom(...COMMANDS).map((plain) => `unheard-of ${plain}`)
 
 const nesting = fc.constantFrom<Change>(
   (line) => `fine; ${line}`,
@@ -95,6 +94,7 @@ const nesting = fc.constantFrom<Change>(
   (line) => `trap ${quote(line)} EXIT`,
   (line) => `bash -eo pipefail -c ${quote(line)}`,
   (line) => `unheard-of bash -c -- ${quote(line)}`,
+  (line) => `c=${quote(line)}; unheard-of-shell "$c"`,
   (line) => `bash -o pipefail <<< ${quote(line)}`,
   (line) => `bash -s x <<'TEXT'\n${line}\nTEXT\n:`,
   (line) => `printf '%s\\n' fine ${quote(line)} | sh`,
@@ -110,7 +110,7 @@ const nesting = fc.constantFrom<Change>(
   (line) => `mapfile -c 1 -C ${quote(`${line} #`)} <<< x`,
 )
 const lines = fc
-  .tuple(fc.oneof({ weight: 19, arbitrary: command }, handedOn), fc.array(nesting, { maxLength: 2 }))
+  .tuple(command, fc.array(nesting, { maxLength: 2 }))
   .map(([line, nestings]) => nestings.reduce((inner, nest) => nest(inner), line))
 
 /** The rules that the line breaks in real bash. */

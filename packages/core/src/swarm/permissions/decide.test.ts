@@ -178,6 +178,7 @@ describe("a deny list", () => {
     ["Edit(secrets/**)", bash("sh -c 'echo x > secrets/key'")],
     ["Edit(~/.bashrc)", bash('echo x >> "$HOME/.bashrc"')],
     ["Edit(secrets/**)", bash("echo x > secrets/key\necho 'unclosed")],
+    ["Edit(secrets/**)", bash("echo x | unheard-of tee secrets/key")],
     ["Edit(*)", file("Write", "a")],
     ["Read(.env)", bash("cat <> .env")],
     ["Read(.env)", file("Read", "/w/.ENV")],
@@ -227,6 +228,14 @@ describe("a deny list", () => {
     ["Bash(git push:*)", 'git "$verb"', "what `git …` is given"],
     ["Edit(secrets/**)", 'for f in a b; do echo x > "$f"; done', "which file `./…` is"],
     ["Edit(secrets/**)", 'cd "$folder"; echo x > key', "which file `./…/key` is"],
+    ...['unheard-of "$cmd" x', 'unheard-of "rm $x"', "unheard-of r? x", 'sh wrap.sh "$cmd"'].map((command) => [
+      "Bash(rm:*)",
+      command,
+      "whether a program that it doesn't know runs a computed argument",
+    ]),
+    ["Bash(rm:*)", "unheard-of '$cmd'", "which program a computed name stands for"],
+    ["Bash(rm:*)", "unheard-of 'echo rm x | sh'", "what text the shell is given"],
+    ["Bash(rm -rf:*)", "echo -rf x | unheard-of xargs rm", "what `rm …` is given"],
     ["Bash(rm:*)", `unheard-of ${"argument ".repeat(1000)}`, "what so involved a line does"],
   ])("of %s refuses line %#, which it can't work out, and says how to write it", async (rules, command, doubt) => {
     expect((await refusal(rules, bash(command)))?.reason).toContain(

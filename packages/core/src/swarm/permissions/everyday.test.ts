@@ -74,7 +74,8 @@ echo hi > "$PWD/out.txt"; echo hi >> ~/notes.txt
 printf '%s\n' "$a" "$b" | sort -u
 set -euo pipefail; trap 'echo failed' ERR; make
 greet() { local name="$1"; echo "hi $name"; }; greet you
-bash scripts/test.sh "$suite"
+bash scripts/test.sh unit
+mylint src/*.ts --message '* one thing' "$dir/out.txt"
 bash -n scripts/deploy.sh
 bash -c 'echo "$1"' _ "$x"
 sh -c 'cd web && npm test'

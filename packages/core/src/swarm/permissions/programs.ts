@@ -7,7 +7,7 @@ export type Action =
   /** Runs them as a command, or as a command line. */
   | { readonly type: "run"; readonly args: Args }
   | { readonly type: "script"; readonly text: string }
-  /** May do either: muster doesn't know the program. What is spelled out there counts, and nothing else. */
+  /** May do either: muster doesn't know the program. */
   | { readonly type: "mayRun"; readonly args: Args }
   | { readonly type: "move" | "write"; readonly path: string }
   | { readonly type: "set" | "use"; readonly variable: string }
@@ -20,9 +20,12 @@ const has = (args: Args, pattern: RegExp): boolean => args.some(({ text }) => pa
 
 /** Programs whose arguments are data. Any program that this file doesn't name may run its arguments. */
 const PLAIN = setOf(
-  ": apt apt-get awk aws basename brew cargo cat chmod cmp cp curl cut date diff dirname echo egrep fd file gh go " +
-    "grep gsutil head helm jest jq less ln ls make man mkdir mv node pgrep pip pip3 popd pytest python python3 " +
-    "readlink realpath rg rm rmdir sed set sort stat tail tar terraform touch tr type uniq vitest wc whereis which",
+  ": apt apt-get awk aws basename black brew cargo cat cc chmod chown clang cmp comm cp curl cut date df diff dirname " +
+    "du echo egrep eslint exit expr fd file g++ gcc gh go gofmt grep gsutil gzip head helm javac jest jq kill less ln " +
+    "ls lsof make man mkdir mktemp mv mypy mysql nl node paste perl pgrep php pip pip3 popd prettier ps psql pytest " +
+    "python python3 readlink realpath return rg rm rmdir rspec rubocop ruby ruff rustc sed seq set sha256sum " +
+    "shellcheck shift sleep sort sqlite3 stat tail tar terraform touch tr tree tsc type uniq unzip vite vitest wait " +
+    "wc wget whereis which yq zip",
 )
 /** Programs whose arguments are data, unless one of them is this. */
 const PLAIN_UNLESS: ReadonlyMap<string, RegExp> = new Map([
@@ -56,6 +59,9 @@ const DECLARERS = setOf("declare export local readonly typeset")
 const READERS = setOf("getopts mapfile read readarray unset")
 
 export const isShell = ({ text }: Arg): boolean => SHELLS.has(programOf(text))
+
+/** Whatever starts one of these, its input decides what is run, or its arguments what is written. */
+export const isOutlet = ({ text }: Arg): boolean => /^(xargs|tee)$/.test(programOf(text))
 
 /** Options that can't take the next word as their value. */
 const COMPLETE_OPTION = /^(--$|--[\w-]+=|--no-|--(yes|null|frozen)$|-0\w*$|-[a-zA-Z][^a-zA-Z])/

@@ -1,5 +1,5 @@
 import { type Command, forEachChild, parse, type SyntaxNode, type Word } from "unbash"
-import { type Action, actionsOf, isShell } from "./programs.ts"
+import { type Action, actionsOf, isOutlet, isShell } from "./programs.ts"
 import { asWritten, type Redirection, redirectionsOf } from "./shell.ts"
 import { type Arg, baseName, expand, folderVariable, inputOf, lastCommand, one, UNKNOWN } from "./words.ts"
 
@@ -42,6 +42,12 @@ const isNumber = ({ text, parts }: Word): boolean => {
   return isCount || part?.type === "ArithmeticExpansion" || /^(-?\d*|\$[?#$!]|\{\d+\.\.\d+\})$/.test(text)
 }
 
+/** Whether the shell may make a command of it. Files with one extension, such as `*.ts`, are taken for data. */
+const mayBeCommand = ({ text, count }: Arg, { isGuess }: Place): boolean => {
+  if (count === "many") return !isGuess && /\0[^/.]*$/.test(text)
+  return count === "any" || (/\s/.test(text) ? text : baseName(text)).includes(UNKNOWN)
+}
+
 const from = (folder: string, path: string): string => (/^[/~]/.test(path) ? path : `${folder}/${path}`)
 
 /** Reads a line down to the commands and files that it reaches. `cwd` is where the shell is. */
@@ -82,17 +88,19 @@ export const everyReading = (line: string, cwd = "."): Readings => {
       case "run":
         return run(action.args, below)
       case "script":
-        if (action.text.includes(UNKNOWN)) return cannotTell("what text the shell is given", place)
+        if (action.text.includes(UNKNOWN)) return void (doubt ??= "what text the shell is given")
         if (afford(action.text.length, below)) visit(parse(action.text), { ...below, input: undefined })
         return
       case "mayRun":
         for (const [at, arg] of action.args.entries()) {
           if (!afford((action.args.length - at) * WORD_COST, place)) return
           const rest = action.args.slice(at)
-          if (isShell(arg) && (place.input !== undefined || rest.length > 1)) run(rest, below)
-          else if (/\s/.test(arg.text))
+          if (mayBeCommand(arg, place)) doubt ??= "whether a program that it doesn't know runs a computed argument"
+          else if (arg.text.includes(UNKNOWN) && arg.count === "many") commands.push(rest)
+          else if ((isShell(arg) || isOutlet(arg)) && (place.input !== undefined || rest.length > 1)) run(rest, below)
+          else if (/[\s$`]/.test(arg.text))
             act({ type: "script", text: arg.text.replace(/^[-\w.]+=/, "") }, { ...below, isGuess: true })
-          else if (!baseName(arg.text).includes(UNKNOWN)) commands.push(rest)
+          else commands.push(rest)
         }
         return
       case "move": {
@@ -116,8 +124,10 @@ export const everyReading = (line: string, cwd = "."): Readings => {
   const run = (words: ReadonlyArray<Arg>, place: Place): void => {
     const [name, ...args] = words
     if (name === undefined || !afford(words.length * WORD_COST, place)) return
+    // In text that may be prose, a star is more likely a bullet than a program.
+    if (name.count === "many" && place.isGuess) return
     if (name.count !== "one" || baseName(name.text).includes(UNKNOWN))
-      return cannotTell("which program a computed name stands for", place)
+      return void (doubt ??= "which program a computed name stands for")
     commands.push(words)
     if (name.text === "let") for (const { text } of args) calculate(text.replaceAll(UNKNOWN, "`"), place)
     const repeats = place.repeats || name.text === "trap"
