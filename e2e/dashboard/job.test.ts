@@ -109,7 +109,7 @@ describeWithTmux("the whole job in the dashboard", async () => {
     await press(button("Withdraw").last())
     await phone.page.getByText("never mind that").waitFor({ state: "hidden" })
     await phone.button("Withdraw").tap()
-    await phone.page.getByText("never mind this").waitFor({ state: "hidden" })
+    await phone.button("Withdraw").waitFor({ state: "hidden" })
     await tapWithThumb(phone.button("Approve once"))
     await tapWithThumb(phone.button("Down"))
     await bothShow(/No luck/)

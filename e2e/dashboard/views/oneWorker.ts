@@ -61,18 +61,20 @@ export function oneWorkerTests({ box, desk, phone, onBoth, inTurn, visit, restar
   })
 
   test("a refusal goes with the request that caused it, and the view follows a tall message", async () => {
+    await worker.reply(tall("Enough to scroll"))
     await inTurn(async (page, where) => {
       await worker.until("idle")
       await asks(`touch ${where}`)
       await button(page, "Deny").waitFor()
-      await send(page, tall(`Line for the ${where}`))
+      await send(page, "Too soon")
       await page.getByRole("alert").getByText("It needs your answer first.").waitFor()
-      await use(button(page, "Deny"))
+      await button(page, "Deny").click()
       await page.locator(".facts").getByRole("img", { name: "Idle" }).waitFor()
-      expect.soft(await page.getByRole("alert").count()).toBe(0)
-      expect.soft(await button(page, "Latest").count()).toBe(0)
-      box.model.on(`Line for the ${where}`, [say(`${tall("Answer")}\n\nThe end for the ${where}`)])
-      await use(button(page, "Send"))
+      expect(await page.getByRole("alert").count()).toBe(0)
+      box.model.on(`Line for the ${where}`, [say(`The end for the ${where}`)])
+      await composer(page).fill(tall(`Line for the ${where}`, 60))
+      expect(await button(page, "Latest").count()).toBe(0)
+      await button(page, "Send").click()
       // The other reader only watches.
       await onBoth((each) => seeWords(each.getByRole("log"), `The end for the ${where}`))
     })
