@@ -71,6 +71,9 @@ describe("making one", () => {
         "src/app.txt",
       ])
       expect(fs.statSync(`${worktree.path}/.env`).mode & 0o777).toBe(0o600)
+      write(`${worktree.path}/new.txt`, "work")
+      expect((yield* diff(worktree)).match(/^diff .*/gm)).toEqual(["diff --git a/new.txt b/new.txt"])
+      fs.rmSync(`${worktree.path}/new.txt`)
       write(`${repo}/.env`, "changed in the main checkout")
       expect((yield* release(worktree)).removed).toBe(true)
     }),

@@ -87,7 +87,10 @@ const scratchIndex = Effect.fnUntraced(function* (
   const whole = [...NO_SHORTCUTS, "-c", "core.sparseCheckout=false"]
   const untracked = entriesOf(yield* git(dir, [...whole, "ls-files", "-z", "--others", "--exclude-standard"], { env }))
   const repositories = untracked.flatMap((entry) => (entry.endsWith("/") ? [entry.slice(0, -1)] : []))
-  const skipped = [...repositories, ...given].map((path) => `:(exclude,literal)${path}`)
+  // Git refuses a path that it ignores, even as one to leave out.
+  const skipped = [...repositories, ...given.filter((file) => untracked.includes(file))].map(
+    (path) => `:(exclude,literal)${path}`,
+  )
   if (untracked.length > 0)
     yield* git(dir, [...whole, "add", "--intent-to-add", "--ignore-removal", "--", ".", ...skipped], { env })
   const index = yield* readIndex(dir, { env })
