@@ -167,13 +167,21 @@ describeWithTmux("the backlog in the dashboard", async () => {
         const report = await (await route.fetch()).json()
         const parts = report.tasks.filter(({ name }) => names.includes(name))
         const lastRun = { at: new Date().toISOString(), ended: "budget", reason: "Its budget is spent.", counts: {} }
-        const json = { ...report, lastRun, tasks: parts.map((task, at) => ({ ...task, timeline: night(at) })) }
+        const json = {
+          ...report,
+          lastRun,
+          tasks: parts.map((task, at) => ({
+            ...task,
+            timeline: night(at),
+            pullRequest: { number: at, url: `${origin}/pull/${at}` },
+          })),
+        }
         await route.fulfill({ json })
       })
       await page.goto("/backlog")
       await page.getByText("The last run ended early. Its budget is spent.").waitFor()
       await button(page, "275 more tasks").click()
-      await row(page, "part-99").first().waitFor()
+      expect(await link(page, "#99").getAttribute("href")).toBe(`${origin}/pull/99`)
       await link(page, "Timeline").click()
       await link(page, "part-299").waitFor()
       await expectReadable(page)

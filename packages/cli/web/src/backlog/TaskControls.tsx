@@ -31,7 +31,7 @@ export const TaskControls = ({ task, hasWorker, isAsking }: TaskControlsProps): 
   const isOverride = held.length > 0 || autoMerge
   const canRetry = !isAsking && (silent || !(isAtWork || state === "queued" || state === "merged"))
   const opens = (dialog: ReactNode) => (): void => overlay.set(dialog)
-  if (state === "merged" && task.commit === null) return null
+  if (state === "merged" && (task.commit === null || task.pr)) return null
   return (
     <footer className="action-bar">
       {!isFinished(task) && (

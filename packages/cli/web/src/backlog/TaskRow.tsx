@@ -9,6 +9,7 @@ import { Link } from "../ui/Link.tsx"
 import { Remedies } from "../ui/Remedies.tsx"
 import { Sentence } from "../ui/Sentence.tsx"
 import { StateIcon } from "../ui/StateIcon.tsx"
+import { ForgeLink } from "./ForgeLink.tsx"
 import { labelOf, lookOf } from "./looks.ts"
 import { remediesFor } from "./TaskControls.tsx"
 
@@ -48,7 +49,10 @@ export const TaskRow = ({ task, showsProject }: TaskRowProps): ReactNode => {
           </span>
         ))}
       </div>
-      <div className="task-actions">{next && <Remedies advice={[next]} remedies={remediesFor(task)} />}</div>
+      <div className="task-actions">
+        {task.pullRequest && <ForgeLink {...task.pullRequest} />}
+        {next && <Remedies advice={[next]} remedies={remediesFor(task)} />}
+      </div>
       <div className="since">
         <Age since={task.stateSince} />
       </div>

@@ -24,6 +24,7 @@ import { Remedies } from "../ui/Remedies.tsx"
 import { StateIcon } from "../ui/StateIcon.tsx"
 import { Tabs } from "../ui/Tabs.tsx"
 import { RequestCard } from "../worker/RequestCard.tsx"
+import { ForgeLink } from "./ForgeLink.tsx"
 import { labelOf, lookOf } from "./looks.ts"
 import { remediesFor, TaskControls } from "./TaskControls.tsx"
 
@@ -45,8 +46,10 @@ const Terms = ({ task, home }: { readonly task: Task; readonly home: string }): 
       "Merges",
       `into ${task.into} of ${shortPath(task.project, home)}, ${task.autoMerge ? "by itself" : "after review"}`,
     ],
+    ["Issue", task.issue && <ForgeLink {...task.issue} />],
+    ["Pull request", task.pullRequest && <ForgeLink {...task.pullRequest} />],
     ["Check", task.check && <code>{task.check}</code>],
-    ["After", task.after.join(", ")],
+    [task.stack ? "On top of" : "After", task.after.join(", ")],
     ["Priority", task.priority],
     ["Machine", task.machine],
     ["Attempts", task.attempts > 1 && task.attempts],

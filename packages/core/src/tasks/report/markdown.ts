@@ -27,7 +27,11 @@ const entryOf = (task: Task): ReadonlyArray<string> => {
     `### ${code(name)}`,
     facts,
     ...block(state === "merged" ? summary : remark),
-    ...(next ? [`Next: ${code(commandOf(next))}${next.to ? ` (${code(next.to)})` : ""}`] : []),
+    ...(next
+      ? [
+          `Next: ${code(commandOf(next))}${next.to ? ` to ${/^[\w ,']+$/.test(next.to) ? next.to : code(next.to)}` : ""}`,
+        ]
+      : []),
   ]
 }
 
