@@ -1,4 +1,6 @@
+import { once } from "node:events"
 import { readFileSync } from "node:fs"
+import { createInterface } from "node:readline"
 import { afterAll, expect, test } from "vitest"
 import { startGitea } from "../support/gitea.ts"
 import { cloneInto, SHELL_BACKLOG } from "../support/hostedBacklog.ts"
@@ -97,4 +99,20 @@ test("from a fork, stacked work gets a pull request of its own change once a per
     { state: "merged" },
     { state: "merged" },
   ])
+})
+
+test("over HTTP a label adds its issues, and what the forge refuses is a 502", async () => {
+  const hand = await gitea.repository("served")
+  await hand.act.label(await hand.act.openIssue("writer", "Sum", ""), "go")
+  const box = await testSandbox({ env: gitea.envOf("writer"), config: gitea.config })
+  await cloneInto(box, hand)
+  const server = box.startMuster("serve", "--port", "0", "--no-open", "--json")
+  const { url, token } = JSON.parse((await once(createInterface(server.child.stdout), "line"))[0])
+  const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" }
+  const add = (task: object) =>
+    fetch(new URL("/api/tasks", url), { method: "POST", headers, body: JSON.stringify({ tasks: [task] }) })
+  expect(await (await add({ label: "go", pr: true })).json()).toMatchObject({
+    tasks: [{ name: "1-sum", pr: true, issue: { number: 1 } }],
+  })
+  expect((await add({ issue: `${gitea.url}/dev/other/issues/1` })).status).toBe(502)
 })
