@@ -1,5 +1,7 @@
 import { spawnSync } from "node:child_process"
+import { once } from "node:events"
 import * as fs from "node:fs"
+import { createServer } from "node:http"
 import { fileURLToPath } from "node:url"
 import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
 import * as NodePath from "@effect/platform-node/NodePath"
@@ -183,6 +185,29 @@ describe("nothing foreign is harmed", () => {
       git(repo, "push", "origin", "main")
       const away = yield* Effect.flip(merge({ push: true, check: "mv ~/remote.git ~/away.git" }))
       expect(away).toMatchObject({ _tag: "WorktreeError", isPassing: true })
+    }))
+
+  test("a link that breaks in mid-push is a passing fault too, and no refusal", (box) =>
+    Effect.gen(function* () {
+      const { git, repo } = box
+      yield* hire(box)
+      git(repo, "push", "origin", "main")
+      const packet = (text: string) => `${(text.length + 4).toString(16).padStart(4, "0")}${text}0000`
+      const refs = `${git(repo, "rev-parse", "main")} refs/heads/main\0report-status\n`
+      const server = createServer((request, response) =>
+        request.method === "POST"
+          ? response.destroy()
+          : response
+              .writeHead(200, { "content-type": "application/x-git-receive-pack-advertisement" })
+              .end(packet("# service=git-receive-pack\n") + packet(refs)),
+      ).listen(0, "127.0.0.1")
+      yield* Effect.promise(() => once(server, "listening"))
+      git(repo, "config", "remote.origin.pushurl", `http://127.0.0.1:${server.address().port}/shop.git`)
+      const error = yield* Effect.ensuring(
+        Effect.flip(merge({ push: true })),
+        Effect.sync(() => server.close()),
+      )
+      expect(error).toMatchObject({ isPassing: true, message: expect.stringContaining("RPC failed") })
     }))
 
   test("a copied file is never committed, whatever became of .gitignore", (box) =>

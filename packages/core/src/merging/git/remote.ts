@@ -37,6 +37,8 @@ export const requireRemote = Effect.fnUntraced(function* (root: string, into: st
   return (yield* remoteOf(root, into)) ?? (yield* new WorktreeError({ message }))
 })
 
+const CUT_OFF = /^(error: RPC failed|send-pack: unexpected disconnect|fatal: the remote end hung up)/m
+
 const away = ({ message }: { readonly message: string }): WorktreeError =>
   new WorktreeError({ message, isPassing: true })
 
@@ -74,10 +76,10 @@ export const pushFrom = Effect.fnUntraced(function* (
   if (output.exitCode === 0) return
   const verdict = /^!\t.*\t(.*)$/m.exec(output.stdout)?.[1]
   const message = `${remote} refused the push to ${branch}: ${[verdict ?? [], complaintOf(output)].flat().join("\n")}`
-  // A refusal, by the remote or by a hook, exits 1. A remote that can't be reached makes git die.
-  return yield* output.exitCode === 1 && !verdict?.startsWith("[remote failure]")
-    ? new Blocked({ message })
-    : away({ message })
+  // A refusal, by the remote or by a hook, exits 1, and so does a link that breaks in mid-push. A remote that can't be
+  // reached makes git die.
+  const isCutOff = verdict?.startsWith("[remote failure]") ?? CUT_OFF.test(output.stderr)
+  return yield* output.exitCode === 1 && !isCutOff ? new Blocked({ message }) : away({ message })
 }, toTheEnd)
 
 /** Whether the remote of the repository at `dir` has the commit, on a branch or under a tag. */
