@@ -150,7 +150,7 @@ const keepFromLanding = Effect.fnUntraced(function* (task: TaskRecord) {
         Effect.as(Effect.logWarning(`${message} ${task.pullRequest?.url} stays open until the next run.`), task),
       ),
     )
-    return closed.state === "merged" ? yield* tooLate(closed) : closed
+    if (closed.state === "merged") return yield* tooLate(closed)
   }
   const standing = yield* Effect.gen(function* () {
     yield* withdraw(

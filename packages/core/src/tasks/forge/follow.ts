@@ -30,7 +30,8 @@ export const noteEnd = Effect.fnUntraced(function* (task: TaskRecord, repo: Repo
   const proposal = task.work?.proposal
   const isNews = proposal !== undefined && task.commit === null
   const landing = isNews && pull.state === "merged" ? yield* landingOf(task, repo, pull) : undefined
-  const isWhole = landing && proposal && (yield* repo.lacks(pull.head, [proposal.commit])).length === 0
+  const last = proposal?.commit ?? pull.head
+  const isOvertaken = pull.head !== last && (yield* repo.lacks(last, [pull.head])).length === 0
   const now = yield* Clock.currentTimeMillis
   const changed = yield* change(task, (stored) =>
     Effect.sync(() => {
@@ -38,7 +39,6 @@ export const noteEnd = Effect.fnUntraced(function* (task: TaskRecord, repo: Repo
       const closed = { pullRequest: { ...stored.pullRequest, isOpen: false } }
       if (proposal === undefined || stored.work?.proposal === undefined || stored.commit !== null) return closed
       if (landing !== undefined) {
-        const isOvertaken = !isWhole && pull.head !== proposal.commit
         const remarks = isOvertaken ? [`It was merged without its last commits, which stay on ${proposal.branch}.`] : []
         const work = isOvertaken ? { proposal: undefined } : {}
         return { ...closed, ...merged(stored, landing, remarks), work, leftovers: leaving(stored) }
