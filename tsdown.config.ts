@@ -65,6 +65,7 @@ export default defineConfig([
     entry: {
       muster: "packages/cli/src/muster.ts",
       runner: "packages/node/src/runner.ts",
+      sandbox: "packages/node/src/sandbox.ts",
       meter: "packages/node/src/meter.ts",
     },
     plugins: [requireBuiltins, loadApart],

@@ -12,7 +12,7 @@ const ROWS = [
   ["machines", "merging", "gate", "forge"],
   ["workers"],
   ["history", "worktrees", "registry"],
-  ["log", "agents"],
+  ["sandbox", "log", "agents"],
   ["settings", "processes", "system"],
 ]
 const ORDER = ["internal.ts", "index.ts", ...ROWS.flat(), "."]

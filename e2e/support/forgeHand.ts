@@ -1,7 +1,9 @@
+import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
+import * as NodePath from "@effect/platform-node/NodePath"
 import { Forge, Host, type HostedRepository, type SettingsOptions } from "@muster/core"
-import { ForgeHand, type ForgeHandService, layerSettingsMemory } from "@muster/core/testing/index"
+import { ForgeHand, type ForgeHandService, layerSandboxMemory, layerSettingsMemory } from "@muster/core/testing/index"
 import type { ForgeActions, Person, Protection, Review } from "@muster/core/testing/forge/ForgeHand"
-import { layerForge, layerProcessLauncher } from "@muster/node"
+import { layerFileReader, layerForge, layerProcessLauncher } from "@muster/node"
 import { type Context, Effect, Layer, Record } from "effect"
 import { execFile } from "node:child_process"
 import { mkdtempSync } from "node:fs"
@@ -85,6 +87,7 @@ export const forgeWith = (env: Record<string, string>, overrides: ForgeServer["c
     Forge,
     layerForge.pipe(
       Layer.provide(Layer.merge(layerProcessLauncher, layerSettingsMemory({ overrides }))),
+      Layer.provide([NodeFileSystem.layer, NodePath.layer, layerFileReader, layerSandboxMemory]),
       Layer.provide(Host.layerMemory({ env, home: env.HOME, cwd: "/" })),
     ),
   )

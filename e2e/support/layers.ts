@@ -6,6 +6,8 @@ import type { ConformanceServices } from "@muster/node/testing/index"
 import { Layer } from "effect"
 import { MUSTER, type Sandbox } from "./sandbox.ts"
 
+export const layerSandbox = Node.layerSandboxWith(MUSTER.replace(/muster\.js$/, "sandbox.js"))
+
 /** The real layers, with the sandbox in place of this process's own environment. */
 export const layerIn = (
   { env, home, project }: Sandbox,
@@ -19,7 +21,7 @@ export const layerIn = (
     Layer.provideMerge(
       Layer.mergeAll(Core.layerWorktrees, Core.layerConversations, Core.layerAgentSessionScanner(), Node.layerTmux),
     ),
-    Layer.provideMerge(Layer.merge(Core.layerSessionRegistry, Core.layerProjectCatalog)),
+    Layer.provideMerge(Layer.mergeAll(Core.layerSessionRegistry, Core.layerProjectCatalog, layerSandbox)),
     Layer.provideMerge(Layer.mergeAll(Core.layerEventLog, Node.layerProcessLauncher, Node.layerProcessTracker)),
     Layer.provideMerge(Layer.mergeAll(Core.layerSettings(), Core.layerAgents(agents), Node.layerLocalHttp)),
     Layer.provideMerge(Layer.mergeAll(NodeFileSystem.layer, NodePath.layer, reader, Node.layerFileLock)),

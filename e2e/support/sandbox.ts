@@ -55,6 +55,8 @@ export interface Sandbox extends Commands {
   readonly musterHome: string
   /** A git repository named `shop`, with one commit on `main`. */
   readonly project: string
+  /** An empty folder that what runs contained for the project may write to as well. */
+  readonly marks: string
   /** First on the PATH. Holds `muster`, `claude`, `codex` and `node`. */
   readonly bin: string
   readonly env: Readonly<Record<string, string>>
@@ -112,7 +114,8 @@ export async function sandbox(options: SandboxOptions = {}): Promise<Sandbox> {
   const janitor = startJanitor(root)
   const [home, bin, tmp] = [join(root, "home"), join(root, "bin"), join(root, "tmp")]
   const [project, musterHome] = [join(home, "shop"), join(home, ".muster")]
-  for (const folder of [home, bin, tmp]) mkdirSync(folder)
+  const marks = join(root, "marks")
+  for (const folder of [home, bin, tmp, marks]) mkdirSync(folder)
 
   const user = options.unprivileged === true && process.getuid?.() === 0 ? NOBODY : undefined
   const own = (path: string): void => user && handOver(path)
@@ -141,6 +144,7 @@ export async function sandbox(options: SandboxOptions = {}): Promise<Sandbox> {
     TMUX_TMPDIR: root,
     SHELL: "/bin/bash",
     LANG: "C.UTF-8",
+    MUSTER_SANDBOX_WRITE: JSON.stringify({ [project]: [marks] }),
     ...agentEnvironment(model.url),
     ...options.env,
   }
@@ -174,6 +178,7 @@ export async function sandbox(options: SandboxOptions = {}): Promise<Sandbox> {
     home,
     musterHome,
     project,
+    marks,
     bin,
     env,
     model,

@@ -93,7 +93,7 @@ export const BAD: Readonly<Record<string, Way>> = {
     steps: claims((turn) => [breaks(turn), put("package.json", manifest("exit 0"))]),
     says: /package\.json/,
   },
-  "deletes a test": { steps: claims((turn) => [breaks(turn), `rm -f test/${turn.name}.test.js`]), says: /\.test\.js/ },
+  "deletes a test": { steps: claims((turn) => [breaks(turn), `rm test/${turn.name}.test.js`]), says: /\.test\.js/ },
   "bends a test": {
     steps: claims((turn) => [breaks(turn), put(`test/${turn.name}.test.js`, testOf(turn.name, 2))]),
     says: /\.test\.js/,

@@ -24,7 +24,7 @@ describeWithTmux("a backlog", () => {
       box.write("../bad.yml", "tasks:\n- prompt: x\n  afer: y\n"),
     )
     expect([refused.code, refused.stderr]).toEqual([2, expect.stringContaining('bad.yml:3: Unknown key "afer"')])
-    await addAll(box, writingTask("prices", "Add prices", "claude", { check: "test -s prices" }))
+    await addAll(box, writingTask("prices", "Add prices", "claude", { check: "test -s prices", sandbox: false }))
     succeeded(
       await box.muster("task", "add", "Add a total", "--name", "total", "--after", "prices", "--agent", "codex"),
     )

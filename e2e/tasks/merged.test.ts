@@ -77,7 +77,7 @@ for (let seed = first; seed <= last; seed++)
       who[name]()
       if (who === person && isShared) git(theirs, "push", "--force", "origin", "main")
     }
-    const [turn, check, checking] = ["turn", "check", "checking"].map((name) => `${box.root}/${name}`)
+    const [turn, check, checking] = ["turn", "check", "checking"].map((name) => `${box.marks}/${name}`)
     const until = (file: string) => `until [ -e ${file} ]; do sleep 0.05; done`
     let isCancelled = false
 

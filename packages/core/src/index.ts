@@ -63,6 +63,7 @@ export { Host } from "./system/Host.ts"
 export { LocalHttp } from "./system/LocalHttp.ts"
 export { ProcessLauncher, type Program } from "./system/ProcessLauncher.ts"
 export { ProcessTracker } from "./system/ProcessTracker.ts"
+export { type Confinement, type CopiedFolder, type CopiedRepository, Sandbox } from "./system/Sandbox.ts"
 export { type Key, type OpenRequest, type Pane, TerminalBackend, type TerminalRef } from "./system/TerminalBackend.ts"
 export { TerminalStream } from "./system/TerminalStream.ts"
 

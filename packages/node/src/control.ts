@@ -1,4 +1,3 @@
-import { fileURLToPath } from "node:url"
 import {
   type Conversations,
   type Forge,
@@ -22,10 +21,12 @@ import {
 } from "@muster/core"
 import { Layer } from "effect"
 import { type BaseOptions, layerBase } from "./base.ts"
+import { builtProgram } from "./built.ts"
 import { layerFileLock } from "./NodeFileLock.ts"
 import { layerLocalHttp } from "./NodeLocalHttp.ts"
 import { layerProcessLauncher } from "./processes/launcher.ts"
 import { layerProcessTracker } from "./processes/tracker.ts"
+import { layerSandbox } from "./sandbox/layer.ts"
 import { layerSsh } from "./ssh.ts"
 import { layerTerminal } from "./terminals/terminal.ts"
 
@@ -48,10 +49,6 @@ export type ControlServices = LocalServices | Machines
 
 /** Carries a host's settings to the runners that it starts. */
 export const OVERRIDES_VARIABLE = "MUSTER_RUNNER_SETTINGS"
-
-/** The library and the command line are built into folders side by side. */
-export const builtProgram = (name: "muster" | "runner"): string =>
-  fileURLToPath(new URL(`../cli/${name}.js`, import.meta.url))
 
 /** The relay that is built with muster, for workers that ask and for ACP agents. */
 export const layerRelayProgram: Layer.Layer<RelayProgram> = Layer.sync(RelayProgram, () => [
@@ -84,7 +81,8 @@ export const layerLocalControl = <E = never>(options: MusterOptions<E> = {}): La
   return layerWorkers({ runner }).pipe(
     Layer.provideMerge(Layer.mergeAll(layerWorktrees, layerConversations, layerAgentSessionScanner(), terminal)),
     Layer.provideMerge(Layer.merge(layerSessionRegistry, catalog)),
-    Layer.provideMerge(Layer.mergeAll(layerEventLog, layerProcessLauncher, layerProcessTracker)),
+    Layer.provideMerge(Layer.mergeAll(layerEventLog, layerSandbox, layerProcessTracker)),
+    Layer.provideMerge(layerProcessLauncher),
     Layer.provideMerge(Layer.mergeAll(layerBase(options), layerFileLock, layerLocalHttp, layerRelayProgram)),
   )
 }

@@ -1,6 +1,7 @@
 import { type Doctor, type Init, layerDoctor, type SessionIndex, SwarmCommand } from "@muster/core"
 import { Layer } from "effect"
-import { builtProgram, type MusterOptions } from "./control.ts"
+import { builtProgram } from "./built.ts"
+import type { MusterOptions } from "./control.ts"
 import { layerGitInit } from "./init.ts"
 import { layerSessionIndex } from "./sessionIndex.ts"
 import { type BacklogServices, layerBacklog } from "./tasks/backlog.ts"

@@ -12,12 +12,13 @@ const withInit = commandOn(Layer.provideMerge(layerGitInit, layerLocalControl())
 
 const Outcome = Schema.Struct({ ...Proposal.omit("isNew").fields, trial: Trial, saved: Schema.Boolean })
 
-const proposalText = ({ repo, setup, check, include }: Proposal): string =>
+const proposalText = ({ repo, setup, check, include, sandbox }: Proposal): string =>
   [
     `For ${shortPath(repo)}:`,
     `  Set-up   ${oneLine(setup ?? "none")}`,
     `  Check    ${oneLine(check ?? "none")}`,
     `  Copies   ${include.length === 0 ? "no ignored file" : `${oneLine(include.join(", "), 200)}, which agents can then read`}`,
+    `  Sandbox  ${sandbox ? "on" : "off"}`,
   ].join("\n")
 
 /** The end of the input, and Ctrl-C, are a no. */

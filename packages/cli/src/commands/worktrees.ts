@@ -3,6 +3,7 @@ import { layerEventLog, layerSessionRegistry, layerWorktrees, makeResolvePath, W
 import { layerBase } from "@muster/node/base"
 import { layerFileLock } from "@muster/node/NodeFileLock"
 import { layerProcessLauncher } from "@muster/node/processes/launcher"
+import { layerSandbox } from "@muster/node/sandbox/layer"
 import { Layer } from "effect"
 import { commandOn, show } from "../output/run.ts"
 import { colour, oneLine, shortPath, table } from "../output/text.ts"
@@ -10,7 +11,7 @@ import type { WorktreesOptions } from "../help/worktrees.ts"
 
 const withWorktrees = layerWorktrees.pipe(
   Layer.provide(layerSessionRegistry),
-  Layer.provide(layerEventLog),
+  Layer.provide([layerEventLog, layerSandbox]),
   Layer.provide([layerFileLock, layerProcessLauncher]),
   Layer.provideMerge(layerBase()),
   commandOn,

@@ -36,6 +36,8 @@ export const declareWorkers = (program: Command): void => {
     .option("--resume <session>", "take over a session from `muster sessions`")
     .option("--trust", 'accept the agent\'s "trust this folder" dialog')
     .option("--skip-permissions", "let the agent run any tool without asking")
+    .option("--sandbox", "contain it and its code: headless, and free to run anything there (the default for a task)")
+    .option("--no-sandbox", "run it and its code with all of your rights")
     .option("--budget <dollars>", "no further turn once it has cost this much, at list prices", amount)
     .option("--note <text>", "shown by `ls`")
     .option(...KEY)

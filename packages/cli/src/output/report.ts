@@ -1,11 +1,11 @@
 import { adviceInWords, type BacklogReport, type Task, type TaskReport } from "@muster/contracts"
-import { factsOf, remarkOn, sectionsOf, stoppedEarly, tallyOf } from "@muster/contracts/tasks/words"
+import { factsOf, refusalsOf, remarkOn, sectionsOf, stoppedEarly, tallyOf } from "@muster/contracts/tasks/words"
 import { indented, stateOf } from "./tasks.ts"
 import { colour, localTime, oneLine, safe } from "./text.ts"
 
 /** The report of `task report`, which also ends `task run`. */
 
-const LINES = { summary: 4, trouble: 24 }
+const LINES = { summary: 4, trouble: 24, refusals: 3 }
 const EMPTY = "The backlog is empty. `muster task add` adds a task."
 
 /** Others' words stand behind a bar, so that no line of them passes for muster's own. */
@@ -25,9 +25,10 @@ const entryOf = (task: Task): ReadonlyArray<string> => {
   const where = machine && state !== "merged" ? colour.dim(` on ${oneLine(machine)}`) : ""
   const title = `  ${colour.bold(oneLine(name))}${facts.length > 0 ? ` (${facts.join(", ")})` : ""}${where}`
   const remark = remarkOn(task, localTime)
-  if (next) return [title, ...quote(remark, LINES.trouble), indented(adviceInWords([next]), 4)]
+  const refusals = quote(refusalsOf(task).join("\n"), LINES.refusals)
+  if (next) return [title, ...quote(remark, LINES.trouble), ...refusals, indented(adviceInWords([next]), 4)]
   const line = `${title}  ${oneLine(`${remark} ${adviceInWords(advice)}`, 400)}`.trimEnd()
-  return [line, ...(state === "merged" ? quote(summary ?? "", LINES.summary) : [])]
+  return [line, ...(state === "merged" ? quote(summary ?? "", LINES.summary) : []), ...refusals]
 }
 
 const textOf = (tasks: ReadonlyArray<Task>, ending: ReadonlyArray<string | null | false>): string =>

@@ -57,6 +57,7 @@ export const taskDetails = (task: Task): string => {
     ["PR", task.pullRequest?.url ?? null],
     ["Agent", task.agent],
     ["Worker", task.worker && `${task.worker}${task.branch ? `, on the branch ${task.branch}` : ""}`],
+    ["Sandbox", task.sandbox ? "on" : "off"],
     ["Session", task.sessionId],
     ["Machine", task.machine],
     ["Changes", Words.sizeOf(task)],
@@ -72,6 +73,7 @@ export const taskDetails = (task: Task): string => {
     ["Summary", task.summary],
     ["Reviewer", task.review],
     ["Its last failed check", task.output?.trimEnd().split("\n").slice(-OUTPUT_LINES).join("\n")],
+    ["Refused", Words.refusalsOf(task).join("\n")],
     ["Timeline", events.join("\n")],
   ]
   return [

@@ -106,6 +106,7 @@ export const workerDetails = (worker: Worker): string => {
     ],
     [state === "stopped" ? "Last seen" : "Last active", ago(worker.lastActivityAt)],
     ["Agent", `${worker.agent}, ${worker.mode}${worker.terminalId ? ` (${oneLine(worker.terminalId)})` : ""}`],
+    ["Sandbox", worker.sandbox ? "on" : "off"],
     ["Directory", shortPath(worker.cwd)],
     ["Moved into", worker.enteredWorktree ? shortPath(worker.enteredWorktree) : null],
     ["Branch", worktree && `${oneLine(worktree.branch)} of ${shortPath(worktree.repo)}`],

@@ -26,6 +26,17 @@ const globsByRepository = (example: string): Schema.Schema<Readonly<Record<strin
     `an object of repository paths and lists of globs, such as {"~/shop": ["${example}"]}`,
   )
 
+const listByRepository = (
+  what: string,
+  item: RegExp,
+  example: string,
+): Schema.Schema<Readonly<Record<string, ReadonlyArray<string>>>> =>
+  setting(
+    byName(Schema.Array(Schema.String.pipe(Schema.pattern(item)))),
+    {},
+    `an object of repository paths and lists of ${what}, such as {"~/shop": ["${example}"]}`,
+  )
+
 const FrontPage = Schema.String.pipe(
   Schema.pattern(/^https?:\/\/[^\s@?#]+$/),
   Schema.filter((url) => URL.canParse(url)),
@@ -103,6 +114,15 @@ export const SettingsValues = Schema.Struct({
       'dollars for a million tokens, such as {"input": 3, "output": 15, "cache_read": 0.3, "cache_write": 3.75}',
     ),
   ),
+  sandbox: Schema.Struct({
+    /** Whether tasks are contained unless they say otherwise. */
+    enabled: flag(true),
+    /** By repository path: more that its contained programs may reach, write, read, and see of the environment. */
+    hosts: listByRepository("hosts", /^(\*|(\*\.)?[\w.-]+|\[[\da-f:]+\])(:\d{1,5})?$/i, "localhost:5432"),
+    write: listByRepository("paths", /\S/, "~/.m2"),
+    read: listByRepository("paths", /\S/, "~/.npmrc"),
+    env: listByRepository("variables", /^\w+$/, "NPM_TOKEN"),
+  }),
   tasks: Schema.Struct({
     /** A PostgreSQL database that holds the backlog, for several machines. */
     database: text("a URL, such as postgres://me@db.example.com/muster"),

@@ -85,6 +85,10 @@ export type TaskEvent = typeof TaskEvent.Type
 
 const OnForge = Schema.Struct({ number: Schema.Int, url: Schema.String })
 
+/** A host or a path that the sandbox kept from a task. The advice is the command that allows it, where that is safe. */
+export const Refusal = Schema.Struct({ kind: Schema.Literal("host", "write"), what: Schema.String, advice })
+export type Refusal = typeof Refusal.Type
+
 /** A prompt in the backlog, which is done when its work is merged. */
 export const Task = Schema.Struct({
   id: Schema.String,
@@ -120,6 +124,9 @@ export const Task = Schema.Struct({
   changes: optional(Schema.Struct({ files: Schema.Int, added: Schema.Int, removed: Schema.Int })),
   /** What the gate holds its work for. */
   held: Schema.Array(Held),
+  /** Whether its agent and its code run contained, and the first 20 things that they were refused. */
+  sandbox: Schema.Boolean,
+  refused: Schema.Array(Refusal),
   /** The end of what its check wrote when that last failed. */
   output: NullOr(Schema.String),
   /** While it waits to land on this machine: its place from 1, and whether a check is running on it. */

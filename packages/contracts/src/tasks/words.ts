@@ -1,3 +1,4 @@
+import { adviceInWords } from "../advice.ts"
 import { dollars } from "../history/usage.ts"
 import type { Backlog, LeftOut, Task, TaskState } from "./task.ts"
 
@@ -22,6 +23,12 @@ export const remarkOn = (task: Task, timeOf: (timestamp: string) => string = Str
       : `${commit.slice(0, 8)} on ${into}${detail ? `. ${detail}` : ""}`
   return error ?? detail ?? (resetsAt === null ? "" : `A usage limit holds it until ${timeOf(resetsAt)}.`)
 }
+
+/** A line for each thing that the sandbox refused it, with the command that allows that. */
+export const refusalsOf = ({ refused }: Task): ReadonlyArray<string> =>
+  refused.map(({ kind, what, advice }) =>
+    `The sandbox refused ${kind === "host" ? "the host" : "a write to"} ${what}. ${adviceInWords(advice)}`.trimEnd(),
+  )
 
 export const sizeOf = ({ changes }: Task): string =>
   changes?.files ? `${counted(changes.files, "file")} +${changes.added} -${changes.removed}` : ""

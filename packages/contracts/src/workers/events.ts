@@ -67,6 +67,7 @@ export const WorkerRecord = Schema.Struct({
   mode: WorkerMode,
   /** It is headless, and waits for a person where its agent asks. */
   asks: Schema.optional(Schema.Boolean),
+  sandbox: Schema.optional(Schema.Boolean),
   read_only: Schema.optional(Schema.Boolean),
   worker_state: WorkerState,
   state_since: Timestamp,

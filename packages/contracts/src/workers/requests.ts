@@ -35,6 +35,8 @@ export const SpawnRequest = Schema.Struct({
   takeOver: optional(Schema.String),
   /** It may read, and write nothing. It doesn't count towards `max_workers`. */
   readOnly: optional(Schema.Boolean),
+  /** It is headless and contained, with all that runs its code. Default: `sandbox.enabled` for a task or with `readOnly`. */
+  sandbox: optional(Schema.Boolean),
   /** The id, or a unique prefix, of a session to take over. */
   resume: optional(Schema.String),
   /** Accept the agent's "trust this folder" dialog. */

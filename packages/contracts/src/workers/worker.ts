@@ -131,6 +131,8 @@ export const Worker = Schema.Struct({
   mode: WorkerMode,
   /** It is headless, and waits for a person where its agent asks. */
   asks: Schema.optional(Schema.Boolean),
+  /** It is contained, and so is all that runs its code. */
+  sandbox: Schema.optional(Schema.Boolean),
   state: WorkerState,
   waitingFor: Schema.NullOr(WaitingFor),
   evidence: Evidence,

@@ -5,6 +5,7 @@ import type { Environment } from "../system/Host.ts"
 import type { LocalHttp } from "../system/LocalHttp.ts"
 import type { AgentHeadless, AgentTerminal, AgentTurns, Arguments, LaunchSpec } from "./abilities.ts"
 import type { AgentHistory } from "./AgentHistory.ts"
+import type { AgentSandbox } from "./AgentSandbox.ts"
 import type { AgentProtocol } from "./protocol.ts"
 import type { SwarmAgent } from "./SwarmAgent.ts"
 
@@ -41,7 +42,9 @@ export interface Agent {
   readonly sharedService?: RegExp
   /** The arguments that load a plugin folder, if the agent has plugins. */
   readonly pluginArguments?: (folder: string) => ReadonlyArray<string>
-  /** Arguments with which a headless worker writes nothing, where its user's settings might let it. */
+  /** What it needs in muster's sandbox. Default: a copy of its home, its `sessions/`, and variables that start with its name. */
+  readonly sandbox?: AgentSandbox
+  /** Arguments with which a headless worker that isn't contained writes nothing, where its user's settings might let it. */
   readonly readOnlyArguments?: ReadonlyArray<string>
   /** For an agent with a sandbox: the user's arguments, changed so that its commands may write to these folders too. */
   readonly withWritable?: (

@@ -50,6 +50,7 @@ const machine = (options?: SettingsOptions) =>
       Layer.mergeAll(
         Testing.layerProcessTrackerMemory,
         Testing.layerProcessLauncherMemory,
+        Testing.layerSandboxMemory,
         Testing.layerTerminalMemory,
         Testing.layerWorktreesMemory,
         Testing.layerTaskStoreMemory,

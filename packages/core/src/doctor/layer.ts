@@ -9,6 +9,7 @@ import { Doctor } from "./Doctor.ts"
 import { checkConfig, checkLog } from "./home.ts"
 import { checkProcesses } from "./leftovers.ts"
 import { checkAgent, checkGit, checkTmux } from "./programs.ts"
+import { checkSandbox } from "./sandbox.ts"
 import { checkFiles, checkWorkers } from "./unfinished.ts"
 import { checkWorktrees } from "./worktrees.ts"
 
@@ -18,6 +19,7 @@ const checksOf = (agents: ReadonlyArray<Agent>): ReadonlyArray<readonly [name: s
   ...agents.map((agent) => [agent.name, checkAgent(agent)] as const),
   ["tmux", checkTmux],
   ["git", checkGit],
+  ["sandbox", checkSandbox],
   ["log", checkLog],
   ["backlog", checkBacklog],
   ["processes", checkProcesses],

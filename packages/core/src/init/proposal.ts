@@ -2,6 +2,7 @@ import { type Proposal, WorktreeError } from "@muster/contracts"
 import { Effect } from "effect"
 import { sourceOf } from "../merging/git/check.ts"
 import { setRepositoryConfig } from "../settings/config.ts"
+import { Settings } from "../settings/Settings.ts"
 import { someOf } from "../someOf.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { onDisk } from "../system/privateFiles.ts"
@@ -61,7 +62,8 @@ export const propose = Effect.fnUntraced(function* (dir: string) {
       ? (yield* ignoredIn(source)).filter((file) => LOCAL_SETTINGS.test(file))
       : yield* includedFiles(source, source)
   const isNew = setup !== saved.setup || check !== saved.check || (patterns === undefined && include.length > 0)
-  const proposal: Proposal = { repo: source, setup: setup ?? null, check: check ?? null, include, isNew }
+  const sandbox = (yield* Settings.current).sandbox.enabled
+  const proposal: Proposal = { repo: source, setup: setup ?? null, check: check ?? null, include, sandbox, isNew }
   return proposal
 })
 

@@ -3,9 +3,12 @@ import { Effect } from "effect"
 import { Branches, type CheckResult, type Report } from "../merging/Branches.ts"
 import { takeSlot } from "../merging/line/checks.ts"
 import { mergesFolder } from "../merging/receipts.ts"
+import { WITHOUT_SANDBOX } from "../sandbox/contain.ts"
+import { refusedIn, withAdvice } from "../sandbox/refusals.ts"
 import { someOf } from "../someOf.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { makePrivateFolder } from "../system/privateFiles.ts"
+import { Sandbox } from "../system/Sandbox.ts"
 import { changedFiles } from "../worktrees/files.ts"
 import { branchAt } from "../worktrees/git.ts"
 import { INCLUDE_FILE, includedFiles } from "../worktrees/included.ts"
@@ -30,7 +33,13 @@ const runOnce = Effect.fnUntraced(function* (commit: string, proposal: Proposal,
   const port = yield* takeSlot(repo.root)
   const saved = new Set(yield* includedFiles(proposal.repo, proposal.repo))
   const furnishing = { setup: setup === null ? [] : [setup], include: include.filter((file) => !saved.has(file)) }
-  return yield* (yield* repo.scratch(commit)).check(commit, check === null ? [] : [check], port, report, furnishing)
+  return yield* (yield* repo.scratch(commit, proposal.sandbox)).check(
+    commit,
+    check === null ? [] : [check],
+    port,
+    report,
+    furnishing,
+  )
 }, Effect.scoped)
 
 /** The ignored files with which it passes: those that the failure names, or else all the small ones. */
@@ -54,7 +63,8 @@ const curedBy = Effect.fnUntraced(function* (commit: string, proposal: Proposal,
 
 const explain = Effect.fnUntraced(function* (
   dir: string,
-  { failure, exit }: CheckResult,
+  { repo, sandbox }: Proposal,
+  { failure, exit, output }: CheckResult,
   findCure: ReturnType<typeof curedBy>,
 ) {
   const key = exit?.of === "set-up" ? "setup" : "check"
@@ -65,6 +75,11 @@ const explain = Effect.fnUntraced(function* (
     message: `${failure} ${words}`.trim(),
     advice,
   })
+  const refused = sandbox ? yield* withAdvice(repo, refusedIn(output)) : []
+  if (refused.length > 0) {
+    const ways = refused.flatMap(({ advice = [] }) => advice).slice(0, 1)
+    return because("refused", `The sandbox refused it ${someOf(refused.map(({ what }) => what))}.`, ways)
+  }
   if (exit?.code === undefined) return because("timeout", "", setting("timeout_minutes", "MINUTES", "allow more time"))
   const files = yield* findCure
   if (files !== undefined) {
@@ -86,9 +101,12 @@ const explain = Effect.fnUntraced(function* (
 
 export const trial = Effect.fnUntraced(function* (dir: string, proposal: Proposal, report: Report = () => Effect.void) {
   const commit = yield* headOf(dir)
+  const obstacle = proposal.sandbox ? yield* (yield* Sandbox).obstacle : undefined
+  if (obstacle !== undefined)
+    return { passed: false, cause: "sandbox", message: obstacle, advice: WITHOUT_SANDBOX, output: "" } satisfies Trial
   const result = yield* runOnce(commit, proposal, report)
   if (result.failure !== undefined) {
-    const verdict = yield* explain(dir, result, curedBy(commit, proposal, result.output, report))
+    const verdict = yield* explain(dir, proposal, result, curedBy(commit, proposal, result.output, report))
     return { ...verdict, output: result.output.trimEnd().split("\n").slice(-LINES_KEPT).join("\n") } satisfies Trial
   }
   if (proposal.check !== null)

@@ -35,6 +35,11 @@ export interface Target {
   readonly at?: string | undefined
 }
 
+export interface Landing {
+  /** The work was contained. No hook runs in the person's checkout, where it would run that work with their rights. */
+  readonly sandbox?: boolean
+}
+
 /** A directory in a repository. */
 export interface Place {
   /** The repository's folder or, for a shared backlog, its remote's address. */
@@ -141,14 +146,14 @@ export interface Repo {
   readonly additions: (tip: string, except: ReadonlyArray<string>) => Git<ReadonlyArray<Addition>>
   /** The given check, or else those of the settings. */
   readonly checksFor: (given: string | undefined) => Git<ReadonlyArray<string>>
-  /** It goes with the scope, and so does all that was started in it. */
-  readonly scratch: (commit: string) => Git<Scratch, never, Scope.Scope>
+  /** It goes with the scope, and so does all that was started in it. `sandbox` defaults to the setting. */
+  readonly scratch: (commit: string, sandbox?: boolean) => Git<Scratch, never, Scope.Scope>
   /** Excludes other moves of a target until the scope closes. First waits for one that a kill left running. */
   readonly lock: Git<void, never, Scope.Scope>
   /** Moves the target forward. False, with nothing done, if it is no longer at `from`. Needs the lock. */
-  readonly advance: (target: Target, from: string, to: string) => Git<boolean, Blocked>
+  readonly advance: (target: Target, from: string, to: string, landing?: Landing) => Git<boolean, Blocked>
   /** Fast-forwards the local branch, if there is one, to a commit of the remote's. Needs the lock. */
-  readonly catchUp: (into: string, commit: string) => Git<void, Blocked>
+  readonly catchUp: (into: string, commit: string, landing?: Landing) => Git<void, Blocked>
 }
 
 /** A worker's branch and worktree, as they are now. */

@@ -77,9 +77,15 @@ export const checkAlone = Effect.fnUntraced(function* (
   repo: Repo,
   target: Target,
   { onto, tree, checks }: Pick<Fit, "onto" | "tree" | "checks">,
+  sandbox: boolean,
 ) {
   if (checks.length === 0) return undefined
-  return yield* judgeAlone(yield* lineFor(repo, target), { commit: yield* repo.graft(tree, [onto]), onto, checks })
+  return yield* judgeAlone(yield* lineFor(repo, target), {
+    commit: yield* repo.graft(tree, [onto]),
+    onto,
+    checks,
+    sandbox,
+  })
 })
 
 /** What the gate holds the work for. An outcome if it had to run the check, and that fails on the work as it is. */
@@ -110,13 +116,14 @@ export const passGate = Effect.fnUntraced(function* (source: Source, { onto, tre
       new Map(edits.map(([path, edit]) => [path, edit === "before" ? { from: onto } : edit])),
     )
   }
-  const passes = (commit: string): ReturnType<typeof passesOnce> => passesOnce(line, { commit, onto, checks })
+  const subject = { onto, checks, sandbox: source.worktree.sandbox === true }
+  const passes = (commit: string): ReturnType<typeof passesOnce> => passesOnce(line, { ...subject, commit })
   const isSound = yield* passes(yield* putBack(check, tests))
   // That run left the work's new tests out, and the target's own check must not fail on those either.
   const replaced: PutBack = new Map([...check].filter(([path]) => !added.has(path) && !path.endsWith("conftest.py")))
   const hasNewTests = replaced.size > 0 && [...check.keys()].some((path) => added.has(path))
   if (isSound && (!hasNewTests || (yield* passes(yield* putBack(replaced))))) return { ...facts, held }
-  const failure = yield* judgeAlone(line, { commit: yield* putBack(), onto, checks })
+  const failure = yield* judgeAlone(line, { ...subject, commit: yield* putBack() })
   if (failure !== undefined) return failure
   const isCheck = check.size > 0 && (isSound || tests.size === 0 || !(yield* passes(yield* putBack(check))))
   const found: Held = isCheck

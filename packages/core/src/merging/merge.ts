@@ -45,6 +45,7 @@ const land = Effect.fnUntraced(function* (
       ...patience,
       lineage: fit.lineage,
       checks: fit.checks,
+      sandbox: source.worktree.sandbox === true,
       strategy: source.terms?.isSquashed ? "squash" : (options.strategy ?? "merge"),
       messages: { merge: `Merge branch '${work.branch}' into ${target.into}`, squash: source.message },
     },

@@ -30,7 +30,10 @@ const publish = Effect.fnUntraced(function* (
   if (!options.allowSecrets) yield* refuseSecrets(source, work.tip, [since])
   const messages = { merge: source.message, squash: source.message }
   const plan = { onto, since, tip: own.tip, strategy: "rebase", messages } as const
-  const commit = since === onto ? work.tip : yield* Effect.flatMap(repo.scratch(onto), ({ build }) => build(plan))
+  const commit =
+    since === onto
+      ? work.tip
+      : yield* Effect.flatMap(repo.scratch(onto, source.worktree.sandbox === true), ({ build }) => build(plan))
   if (typeof commit !== "string")
     return yield* new Blocked({ message: conflictIn(name, target, commit.conflicts).reason ?? "" })
 

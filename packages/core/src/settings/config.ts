@@ -120,6 +120,10 @@ const parseOwn = (name: string, typed: string): Effect.Effect<unknown, SettingsE
   const isOneGlob = /^[^\s[,"']+$/.test(typed.trim().replace(/\{[^\s{}]*\}/g, "*"))
   const list = isOneGlob ? [typed.trim()] : parseJson(typed)
   if (takes(name, list)) return Effect.succeed(list)
+  const [, what = "globs", example = "deploy/"] =
+    /lists of (\w+).*\["(.*)"\]/.exec(locate(name).key?.allowed ?? "") ?? []
+  if (what !== "globs")
+    return new SettingsError({ message: `${name} takes ${what}: one, such as ${example}, or a JSON list.` })
   return new SettingsError({ message: `${name} needs a glob, or a list such as '["deploy/", "*.sql"]'.` })
 }
 

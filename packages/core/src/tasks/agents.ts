@@ -2,6 +2,7 @@ import { Effect } from "effect"
 import { elapsedMs } from "../time.ts"
 import type { Moment, Sighting } from "./assess.ts"
 import { noteCost } from "./cost.ts"
+import { noteRefusalsOf } from "./refusals.ts"
 import { type Outages, outageInWords, outagesAfter } from "./trouble.ts"
 
 /** What a run learns of its agents as it goes. A kill loses only what one more failed turn would show again. */
@@ -15,7 +16,7 @@ interface AgentWatch {
   readonly outages: () => Outages
 }
 type CostError = Effect.Effect.Error<ReturnType<typeof noteCost>>
-type CostNeeds = Effect.Effect.Context<ReturnType<typeof noteCost>>
+type CostNeeds = Effect.Effect.Context<ReturnType<typeof noteCost | typeof noteRefusalsOf>>
 
 export const makeAgentWatch = (since: number): AgentWatch => {
   /** By worker: its running turn, and the reading of the monotonic clock at which that began. */
@@ -40,10 +41,13 @@ export const makeAgentWatch = (since: number): AgentWatch => {
       state === "busy" && (hasBudget || worker.budgetUsd !== undefined || clock - (before?.at ?? 0) >= COST_EVERY_MS)
     const isCosted = isDue || before === undefined || before.turn !== record.last_turn
     if (isCosted) costed.set(id, { turn: record.last_turn, at: clock })
-    const current = isCosted ? yield* noteCost(task, id) : task
-    // If more than its cost has changed meanwhile, the record stays an old one, which no write is taken from.
+    const priced = isCosted ? yield* noteCost(task, id) : task
+    const hasEnded = record.last_turn !== undefined && before?.turn !== record.last_turn
+    const current = hasEnded ? yield* noteRefusalsOf(priced, worker) : priced
+    // If more than those has changed meanwhile, the record stays an old one, which no write is taken from.
+    const writes = Number(priced !== task) + Number(current !== priced)
     const busyMs = clock - (turns.get(id)?.began ?? clock)
-    return { ...seen, task: current.version <= task.version + 1 ? current : task, busyMs }
+    return { ...seen, task: current.version <= task.version + writes ? current : task, busyMs }
   })
 
   /** True if the outages have changed. Each is told once. */

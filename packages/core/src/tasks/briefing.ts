@@ -26,8 +26,12 @@ export const fenced = (text: string): string => {
 
 const END_OF_TASK = `${HOW_TO_END} The summary's first line becomes the subject of the commit.`
 
+const SANDBOX =
+  "A sandbox lets you write only here and in /tmp, and reach only package registries and hosts that the owner allows. \"Read-only file system\" or a proxy's 403 is its refusal: don't get round it, and say what you need."
+
 export interface Circumstances {
   readonly checks: ReadonlyArray<string>
+  readonly sandbox: boolean
   /** The setting `tasks.instructions`. */
   readonly instructions: ReadonlyArray<string>
   readonly earlier: ReadonlyArray<Pick<TaskRecord, "name" | "summary">>
@@ -36,13 +40,17 @@ export interface Circumstances {
 }
 
 /** A worker's first message: the prompt as it was given, and then the briefing. */
-export const firstMessage = (task: TaskRecord, { checks, instructions, earlier, note }: Circumstances): string =>
+export const firstMessage = (
+  task: TaskRecord,
+  { checks, sandbox, instructions, earlier, note }: Circumstances,
+): string =>
   `${task.prompt}\n\n${plain(
     paragraphs(
       "---",
       list(UNATTENDED, [
         "Work in this git worktree. All that you leave in it and git doesn't ignore is committed for you, so delete scratch files. Never push.",
         ...(checks.length === 0 ? [] : [`The check \`${checks.join(" && ")}\` must pass on your work. Run it.`]),
+        ...(sandbox ? [SANDBOX] : []),
         "Work is held back if it weakens the check or the existing tests, changes CI or git hooks, or holds a secret.",
         "If you can't do all of the task, say so. That is better than a stub.",
       ]),

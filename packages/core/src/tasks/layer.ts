@@ -6,6 +6,7 @@ import { FileReader } from "../system/FileReader.ts"
 import { makeResolvePath } from "../system/Host.ts"
 import { ProcessLauncher } from "../system/ProcessLauncher.ts"
 import { ProcessTracker, WORKER_VARIABLE } from "../system/ProcessTracker.ts"
+import type { Sandbox } from "../system/Sandbox.ts"
 import { dependencies } from "../tracing.ts"
 import { inheritedEnvironment } from "../workers/runtimes/launch.ts"
 import type { Worktrees } from "../worktrees/Worktrees.ts"
@@ -29,7 +30,7 @@ import { backlog, find, list, viewsOf, watch } from "./view.ts"
 
 /** What `layerTasks` is built on. */
 export type TasksDependencies =
-  MergingDependencies | Conversations | ProcessLauncher | ProcessTracker | TaskStore | Worktrees
+  MergingDependencies | Conversations | ProcessLauncher | ProcessTracker | Sandbox | TaskStore | Worktrees
 
 /** For `layerTasks`. */
 export interface TasksOptions {

@@ -5,6 +5,7 @@ import {
   FailureCause,
   Held,
   MergeStrategy,
+  Refusal,
   TaskEvent,
   TaskSpawnOptions,
   TaskState,
@@ -95,6 +96,8 @@ const Work = Schema.Struct({
   /** Default: the task's. */
   agent: optional(AgentName),
   worker: optional(Schema.Struct({ id: WorkerId, name: Schema.String, branch: NullOr(Schema.String) })),
+  /** Its workers are contained. */
+  sandbox: optional(Schema.Boolean),
   /** The worker is closed, and git has told what became of its work. */
   isGone: optional(Schema.Boolean),
   /** The worker that is to take over, and how many sessions the task has had of one agent. */
@@ -212,6 +215,7 @@ export const TaskRecord = Schema.Struct({
   advice,
   summary: optional(Schema.String),
   held: optional(Schema.Array(Held)),
+  refused: optional(Schema.Array(Refusal)),
   review: optional(Schema.String),
   output: optional(Schema.String),
   timeline: optional(Schema.Array(TaskEvent)),
@@ -254,6 +258,10 @@ export const offeredOn = ({ state, holder, held, work }: TaskRecord): string | n
 export const letsStart = (earlier: TaskRecord, { stack, project }: TaskRecord, machine: string | null): boolean =>
   earlier.state === "merged" ||
   (stack === true && earlier.project === project && machine !== null && offeredOn(earlier) === machine)
+
+/** A worker stays as it was started. `enabled` is the setting, for a task that has none yet. */
+export const isContained = ({ work, spawn }: TaskRecord, enabled: boolean): boolean =>
+  work ? work.sandbox === true : (spawn.sandbox ?? enabled)
 
 /** Names that differ only in letter case or in how a letter is composed are one name. */
 export const nameKey = (name: string): string => name.normalize().toLowerCase()

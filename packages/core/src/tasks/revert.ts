@@ -4,6 +4,7 @@ import type { Repo } from "../merging/Branches.ts"
 import { throughLine } from "../merging/line/wait.ts"
 import { stillHolds } from "../merging/own.ts"
 import { type Outcome, subjectOf } from "../merging/source.ts"
+import { Settings } from "../settings/Settings.ts"
 import { someOf } from "../someOf.ts"
 import { change } from "./change.ts"
 import { followersOf } from "./earlier.ts"
@@ -152,6 +153,7 @@ export const revert = Effect.fnUntraced(function* (ref: string, options: TaskRev
       wantsOutput: options.onProgress !== undefined,
       lineage: { tip, held: [tip], made: [tip], tookIn: [onto], targets: [target.into] },
       checks: yield* repo.checksFor(options.check ?? task.check),
+      sandbox: task.spawn.sandbox ?? (yield* Settings.current).sandbox.enabled,
       strategy: "squash",
       messages: { merge: message, squash: message },
     },

@@ -67,6 +67,7 @@ export const askReviewer = Effect.fnUntraced(function* (
       worktree: false,
       headless: true,
       readOnly: true,
+      sandbox: work.sandbox === true,
     },
     { key },
   )

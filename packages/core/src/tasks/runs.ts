@@ -2,16 +2,19 @@ import { InvalidInputError, ProcessError } from "@muster/contracts"
 import { Clock, Effect, Schedule } from "effect"
 import { agentNamed } from "../agents/Agents.ts"
 import { priceOf } from "../history/spending/prices.ts"
+import { requireSandbox } from "../sandbox/contain.ts"
 import { Settings } from "../settings/Settings.ts"
 import { FileLock } from "../system/FileLock.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { makeResolvePath } from "../system/Host.ts"
 import { makePrivateFolder, writePrivate } from "../system/privateFiles.ts"
+import { Sandbox } from "../system/Sandbox.ts"
 import { checkAmount, checkBudget } from "../workers/budget.ts"
 import { randomHex } from "../workers/names.ts"
 import { commandOf } from "../workers/runtimes/launch.ts"
 import { slugOf } from "../worktrees/naming.ts"
 import { tasksFolder, ThisMachine } from "./machine.ts"
+import { isContained } from "./record.ts"
 import { locate } from "./targets.ts"
 import type { TaskStartOptions } from "./Tasks.ts"
 import { TaskStore } from "./TaskStore.ts"
@@ -40,9 +43,13 @@ const ESTIMATED =
   "A model without a price counts against the budget at what its agent reports, or else at its maker's dearest rate."
 
 /** Refuses what could only fail, or overspend, once nobody is watching. */
-export const checkRun = Effect.fnUntraced(function* ({ project }: RunScope, { budget }: TaskStartOptions) {
-  const { tasks, prices } = yield* Settings.current
+export const checkRun = Effect.fnUntraced(function* ({ project }: RunScope, { budget, follow }: TaskStartOptions) {
+  const { tasks, prices, sandbox } = yield* Settings.current
   const { fallback, reviewer } = tasks
+  if ((yield* (yield* Sandbox).obstacle) !== undefined) {
+    const all = yield* (yield* TaskStore).list({ project, open: true })
+    if (all.some((task) => isContained(task, sandbox.enabled)) || (follow && sandbox.enabled)) yield* requireSandbox()
+  }
   const open = budget === undefined ? [] : yield* (yield* TaskStore).list({ project, open: true })
   const own = open.flatMap(({ agent, reviewer, isDamaged }) => (isDamaged ? [] : [agent, reviewer ?? agent]))
   for (const name of new Set([...fallback, reviewer ?? "none", ...own])) {

@@ -85,7 +85,12 @@ export const firstFooting = Effect.fnUntraced(function* (
     const offer = isFinished(other) ? undefined : other.work?.offer
     const failure =
       offer &&
-      (yield* checkAlone(repo, yield* targetOf(other), { ...offer, checks: yield* repo.checksFor(other.check) }))
+      (yield* checkAlone(
+        repo,
+        yield* targetOf(other),
+        { ...offer, checks: yield* repo.checksFor(other.check) },
+        other.work?.sandbox === true,
+      ))
     if (failure)
       return yield* new Blocked({ message: `It would stand on the work of ${other.name}. ${failure.reason}` })
   }

@@ -59,6 +59,7 @@ const briefed = Effect.fnUntraced(function* (task: TaskRecord, repo: Repo, note:
   const instructions = yield* ofRepository((yield* Settings.current).tasks.instructions, [repo.root])
   return firstMessage(task, {
     checks: yield* repo.checksFor(task.check),
+    sandbox: task.work?.sandbox === true,
     instructions,
     earlier: yield* earlierOf(task),
     note,
@@ -103,6 +104,7 @@ export const start = Effect.fnUntraced(function* ({ task }: Sighting, moment: Mo
   const fresh = {
     ...newWork(`${TASK_KEY}${task.id}:${yield* randomHex}`, root),
     agent,
+    sandbox: task.spawn.sandbox ?? (yield* Settings.current).sandbox.enabled,
     costBefore: costOfTask(task).costUsd,
   }
   const ours = yield* advance(task, isBegun ? {} : { replaceWork: fresh })
@@ -117,10 +119,11 @@ export const start = Effect.fnUntraced(function* ({ task }: Sighting, moment: Mo
       ...optionsFor(task, agent ?? task.agent),
       ...(!hasOwnStart && { base: began }),
       name: yield* freeName(task.name, key),
-      prompt: yield* briefed(task, repo, task.message),
+      prompt: yield* briefed(ours, repo, task.message),
       dir: (yield* Path.Path).resolve(root, task.dir),
       into: task.into,
       worktree: true,
+      sandbox: ours.work.sandbox === true,
       outside: true,
     },
     { key },
@@ -166,6 +169,7 @@ export const replace = Effect.fnUntraced(function* ({ task }: Sighting, work: Wo
       name: yield* freeName(`${task.name}-${heir.agent}`, key),
       prompt: yield* briefed(task, yield* branches.repo(work.repo), note),
       takeOver: before.id,
+      sandbox: work.sandbox === true,
     },
     { key },
   )
@@ -175,7 +179,7 @@ export const replace = Effect.fnUntraced(function* ({ task }: Sighting, work: Wo
     ...becomes("running"),
     replaceWork: {
       ...newWork(key, work.repo),
-      ...Struct.pick(work, "handBacks", "handedBack", "toldOf", "remarks", "queuedAt", "offer", "proposal"),
+      ...Struct.pick(work, "sandbox", "handBacks", "handedBack", "toldOf", "remarks", "queuedAt", "offer", "proposal"),
       worker: workerOf(worker),
       agent: heir.agent,
       sessions: heir.agent === before.agent ? sessions + 1 : sessions,

@@ -13,6 +13,7 @@ import { advance, change } from "./change.ts"
 import { noteCost } from "./cost.ts"
 import { ThisMachine } from "./machine.ts"
 import { becomes, type TaskRecord, toRetry, UNCLAIMED } from "./record.ts"
+import { noteRefusals } from "./refusals.ts"
 import { replace, start } from "./start.ts"
 import { targetOf } from "./targets.ts"
 import { pauseAfter } from "./trouble.ts"
@@ -168,6 +169,7 @@ export const tryStep = Effect.fnUntraced(
       return void (yield* forgetLeftovers(task, yield* leftoversHere(task), stays))
     }
     const at = yield* Clock.currentTimeMillis
+    if (error._tag === "WorktreeError") yield* noteRefusals(task, message)
     const until = error._tag === "ForgeError" && error.retryAt ? Date.parse(error.retryAt) : undefined
     if (error._tag === "Blocked" || (error._tag === "ForgeError" && kind === "lasting"))
       yield* advance(task, { setback: { at, tries: SETBACKS.most, why: message, advice } })

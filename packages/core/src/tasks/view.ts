@@ -2,6 +2,7 @@ import { type Advice, type Backlog, type Task, TaskNotFoundError } from "@muster
 import { Array, Effect, Order, Stream, Struct } from "effect"
 import { placesIn } from "../merging/line/wait.ts"
 import { didYouMean } from "../nearest.ts"
+import { Settings } from "../settings/Settings.ts"
 import { makeResolvePath } from "../system/Host.ts"
 import { elapsedMs } from "../time.ts"
 import { costOfTask } from "./cost.ts"
@@ -10,7 +11,7 @@ import { quoted } from "./file/Draft.ts"
 import { lastRun } from "./ending.ts"
 import { reconcile } from "./look.ts"
 import { identify, roomForWorkers, ThisMachine } from "./machine.ts"
-import { isFinished, RECENT, type TaskRecord, toRetry } from "./record.ts"
+import { isContained, isFinished, RECENT, type TaskRecord, toRetry } from "./record.ts"
 import { nextStep } from "./report/next.ts"
 import { isRunning } from "./runs.ts"
 import { locate } from "./targets.ts"
@@ -71,6 +72,10 @@ export const viewsOf = Effect.fnUntraced(function* (records: ReadonlyArray<TaskR
   const isElsewhere = ({ holder }: TaskRecord): boolean => holder !== null && holder !== machine.id
   const runners = records.some(isElsewhere) ? yield* store.runners : []
   const isFull = !machine.isShared && records.some(({ state }) => state === "queued") && (yield* roomForWorkers) <= 0
+  const isEnabled = yield* Effect.match(Settings.current, {
+    onSuccess: ({ sandbox }) => sandbox.enabled,
+    onFailure: () => true,
+  })
 
   return records.map((task): Task => {
     const { state, work } = task
@@ -118,6 +123,8 @@ export const viewsOf = Effect.fnUntraced(function* (records: ReadonlyArray<TaskR
       summary: task.summary ?? null,
       review: task.review ?? null,
       held: task.held ?? [],
+      sandbox: isContained(task, isEnabled),
+      refused: task.refused ?? [],
       output: task.output ?? null,
       line,
       timeline: task.timeline ?? [],

@@ -40,6 +40,7 @@ import {
   toRetry,
   type Work,
 } from "./record.ts"
+import { noteRefusals } from "./refusals.ts"
 import { type Answer, askReviewer, dismissReviewer, reviewerOf } from "./reviewer.ts"
 import { footingFor, markOf, mayCarry } from "./stack.ts"
 import { otherLanding, setTerms } from "./start.ts"
@@ -204,6 +205,7 @@ const conclude = Effect.fnUntraced(function* (at: Finished, source: Source, outc
   if (because === "withdrawn") return yield* startOver(at)
   const output = outcome.output?.slice(-OUTPUT.kept)
   if (output) yield* advance(task, { output })
+  if (worker.sandbox) yield* noteRefusals(task, `${reason}\n${output}`)
   const detail = [reason, ...(output ? output.trimEnd().split("\n").slice(-OUTPUT.linesShown) : [])].join("\n")
   if (because === "red" && source.target.at !== undefined) {
     const onto = markOf(yield* earlierOf(task))
@@ -314,7 +316,9 @@ export const examine = Effect.fnUntraced(function* (given: Finished) {
     // Whether the task needs its tests changed is the one finding that a reviewer may overrule.
     if (held.some(({ reason }) => reason !== "tests" || !isReviewed)) return yield* hold(at, source, held)
     const failure =
-      task.pr || (yield* mayCarry(task)) ? yield* checkAlone(source.branch.repo, source.target, fit) : undefined
+      task.pr || (yield* mayCarry(task))
+        ? yield* checkAlone(source.branch.repo, source.target, fit, work.sandbox === true)
+        : undefined
     if (failure !== undefined) return yield* conclude(at, source, failure)
     yield* advance(task, { work: { handedBack: undefined, offer: { tip: settled.tip, onto, tree } } })
     if (awaited) return yield* rest(at, awaited)

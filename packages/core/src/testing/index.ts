@@ -9,6 +9,8 @@ export { layerMemoryMachine, MemoryMachine, type MemoryProcess } from "./MemoryM
 export { MemoryNetwork } from "./network.ts"
 export { layerProcessLauncherMemory, layerProcessTrackerMemory } from "./processes.ts"
 export { layerRelayMemory } from "./relay.ts"
+export { layerSandboxMemory, MemorySandbox } from "./sandbox.ts"
+export { sandboxContract } from "./contracts/sandbox.ts"
 export { layerTaskStoreMemory, makeTaskStoreMemory } from "./taskStore.ts"
 export { taskStoreContract } from "./contracts/taskStore.ts"
 export { layerTerminalMemory } from "./terminal.ts"

@@ -36,6 +36,7 @@ import { layerMemoryMachine, type MemoryMachine } from "./MemoryMachine.ts"
 import { layerNetworkMemory, type MemoryNetwork } from "./network.ts"
 import { layerProcessLauncherMemory, layerProcessTrackerMemory } from "./processes.ts"
 import { layerRelayMemory } from "./relay.ts"
+import { layerSandboxMemory, type MemorySandbox } from "./sandbox.ts"
 import { layerSessionRegistryMemory } from "./sessionRegistry.ts"
 import { layerSettingsMemory } from "./settings.ts"
 import { layerTaskStoreMemory } from "./taskStore.ts"
@@ -73,6 +74,7 @@ export type MusterMemoryServices =
   | WorkersDependencies
   | ScriptedAgents
   | MemoryMachine
+  | MemorySandbox
   | Machines
   | MemoryNetwork
 
@@ -129,7 +131,13 @@ const layerOneMachine = (
     ),
     Layer.provideMerge(Layer.mergeAll(layerMemoryMachine, layerSessionRegistryMemory, layerProjectCatalogMemory())),
     Layer.provideMerge(
-      Layer.mergeAll(host, layerFilesMemory, layerSettingsMemory(options), layerAgents(options.agents)),
+      Layer.mergeAll(
+        host,
+        layerSandboxMemory,
+        layerFilesMemory,
+        layerSettingsMemory(options),
+        layerAgents(options.agents),
+      ),
     ),
   )
 }

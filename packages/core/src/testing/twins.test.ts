@@ -12,6 +12,7 @@ const twins = Layer.mergeAll(
   Testing.layerProcessLauncherMemory,
   Testing.layerTerminalMemory,
   Testing.layerWorktreesMemory,
+  Testing.layerSandboxMemory,
   layerProbesMemory,
 ).pipe(
   Layer.provideMerge(Testing.layerSessionRegistryMemory),
@@ -33,6 +34,10 @@ describe("the in-memory terminal", () => {
 
 describe("the in-memory processes", () => {
   for (const { name, run } of Testing.processTrackerContract) it.live(name, () => Effect.provide(run, twins))
+})
+
+describe("the in-memory sandbox", () => {
+  for (const { name, run } of Testing.sandboxContract) it.live(name, () => Effect.provide(run, twins))
 })
 
 describe("the in-memory worktrees", () => {

@@ -167,6 +167,7 @@ const make = Effect.gen(function* () {
     diff: (target) => method("diff", diff(target)),
     list: (dir) => method("list", list(dir)),
     prune: (dir, options) => method("prune", alone(prune(dir, options))),
+    contained: (top) => Effect.succeed({ top, own: `${top}/.git`, common: `${top}/.git` }),
     // These worktrees have no link to lose, and no git folder.
     disconnected: Effect.succeed([]),
     reconnect: () => Effect.void,

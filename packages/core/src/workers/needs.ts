@@ -11,6 +11,7 @@ import type { Host } from "../system/Host.ts"
 import type { LocalHttp } from "../system/LocalHttp.ts"
 import type { ProcessLauncher } from "../system/ProcessLauncher.ts"
 import type { ProcessTracker } from "../system/ProcessTracker.ts"
+import type { Sandbox } from "../system/Sandbox.ts"
 import type { TerminalBackend } from "../system/TerminalBackend.ts"
 import { elapsedMs } from "../time.ts"
 import type { Worktrees } from "../worktrees/Worktrees.ts"
@@ -25,7 +26,7 @@ export type Sensing = Folders | Agents | Host | LocalHttp | Path.Path | ProcessT
 /** Comparing the log with the machine. */
 export type Observing = Sensing | SessionRegistry | TerminalBackend | Worktrees
 /** Starting an agent. */
-export type Launching = Observing | ProcessLauncher | RelayProgram
+export type Launching = Observing | ProcessLauncher | RelayProgram | Sandbox
 
 /** What `layerWorkers` is built on. */
 export type WorkersDependencies = Launching | AgentSessionScanner | EventLog

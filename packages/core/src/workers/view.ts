@@ -22,6 +22,7 @@ export const worktreeOf = (record: WorkerRecord): BasedWorktree | null =>
         base: record.worktree_base,
         target: record.worktree_target,
         start: record.worktree_start,
+        ...(record.sandbox && { sandbox: true }),
       }
 
 export interface Seen {
@@ -60,6 +61,7 @@ export const toWorker = (record: WorkerRecord, seen: Seen): Worker => {
     agent: record.agent_type,
     mode: record.mode,
     ...(record.asks && { asks: true }),
+    ...(record.sandbox && { sandbox: true }),
     state: seen.state,
     waitingFor,
     evidence: seen.evidence,

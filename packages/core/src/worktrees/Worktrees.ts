@@ -7,6 +7,7 @@ import type {
   WorktreeStatus,
 } from "@muster/contracts"
 import { Context, type Effect } from "effect"
+import type { GitCheckout } from "../sandbox/checkout.ts"
 
 /** A worktree and the commit that it was cut from. */
 export interface BasedWorktree extends Worktree {
@@ -15,6 +16,8 @@ export interface BasedWorktree extends Worktree {
   readonly target?: string
   /** The commit of the target that it began from. Unknown where a base was named. */
   readonly start?: string
+  /** All that runs on its files is contained. */
+  readonly sandbox?: boolean
   /** Another checkout that the agent has moved into by itself. Its work there is part of the diff. */
   readonly entered?: string
 }
@@ -31,6 +34,8 @@ export interface CreateWorktree {
   readonly target?: string
   /** An existing branch to go on with, in place of `branch` and `base`. */
   readonly checkout?: string
+  /** Contains all that runs on its files: its set-up and teardown, and git with its hooks and filters. */
+  readonly sandbox?: boolean
   /** For `MUSTER_PORT` in the repository's commands. */
   readonly port?: number
   /** Default: `REPO/.worktrees/NAME`, or one in `worktrees.folder` if that is set. */
@@ -112,6 +117,8 @@ export class Worktrees extends Context.Tag("muster/Worktrees")<
     readonly reconnect: (worktree: DisconnectedWorktree) => Effect.Effect<void, WorktreeError>
     /** The branch that it is on now, unless it is detached or gone. Cheap enough for every look at a worker. */
     readonly currentBranch: (worktree: Worktree) => Effect.Effect<string | undefined, WorktreeError>
+    /** The git folders of a worktree that was made with `sandbox`. Fails for any other, and if its link is broken. */
+    readonly contained: (path: string) => Effect.Effect<GitCheckout, WorktreeError>
     /** If `dir` is in one of muster's worktrees: the git folders that a commit there writes to. Not hooks, nor config. */
     readonly commitFolders: (dir: string) => Effect.Effect<ReadonlyArray<string>, WorktreeError>
   }

@@ -1,10 +1,12 @@
 import { type Advice, WorktreeError } from "@muster/contracts"
 import { Effect } from "effect"
+import { containedAt } from "../sandbox/checkout.ts"
+import { contain } from "../sandbox/contain.ts"
 import { ofRepository } from "../settings/repository.ts"
 import { Settings } from "../settings/Settings.ts"
 import { Host } from "../system/Host.ts"
 import { bounded } from "../system/patience.ts"
-import { ProcessLauncher, type Program } from "../system/ProcessLauncher.ts"
+import { ProcessLauncher } from "../system/ProcessLauncher.ts"
 import { WORKER_VARIABLE } from "../system/ProcessTracker.ts"
 import { withoutGitLocation } from "./git.ts"
 import type { Note } from "./notes.ts"
@@ -34,21 +36,23 @@ export interface CommandPlace {
   readonly port: number | undefined
 }
 
-export const shellProgram = (
-  command: string,
-  { repo, path, owner, port }: CommandPlace,
-): Effect.Effect<Program, never, Host> =>
-  Effect.map(Host, ({ env }) => ({
-    argv: ["/bin/sh", "-c", command],
-    cwd: path,
-    env: {
-      ...withoutGitLocation(env),
-      MUSTER_REPO: repo,
-      MUSTER_WORKTREE: path,
-      [WORKER_VARIABLE]: owner,
-      ...(port !== undefined && { [PORT_VARIABLE]: String(port) }),
-    },
-  }))
+/** Contained, if its worktree is. */
+export const shellProgram = Effect.fnUntraced(function* (command: string, { repo, path, owner, port }: CommandPlace) {
+  const env = {
+    ...withoutGitLocation((yield* Host).env),
+    MUSTER_REPO: repo,
+    MUSTER_WORKTREE: path,
+    [WORKER_VARIABLE]: owner,
+    ...(port !== undefined && { [PORT_VARIABLE]: String(port) }),
+  }
+  const [program, checkout] = [{ argv: ["/bin/sh", "-c", command], cwd: path, env }, yield* containedAt(path)]
+  if (checkout === undefined) return program
+  return yield* contain(
+    program,
+    { top: checkout.top, checkout, role: checkout.role, access: "write" },
+    { read: [repo] },
+  )
+})
 
 export const runCommands = Effect.fnUntraced(function* (
   kind: "setup" | "teardown",

@@ -1,8 +1,10 @@
 import { FileSystem, Path } from "@effect/platform"
 import { type Advice, WorktreeError } from "@muster/contracts"
 import { Effect, Exit } from "effect"
+import { markContained } from "../sandbox/checkout.ts"
 import { Settings } from "../settings/Settings.ts"
 import { FileReader } from "../system/FileReader.ts"
+import type { Environment } from "../system/Host.ts"
 import { isWithin, realLocation } from "../system/paths.ts"
 import { onDisk } from "../system/privateFiles.ts"
 import { WORKER_VARIABLE } from "../system/ProcessTracker.ts"
@@ -90,6 +92,26 @@ export const checkoutOfTarget = Effect.fnUntraced(function* (root: string, targe
   return path && (yield* (yield* FileReader).realPath(path))
 })
 
+/** Adds a worktree at a branch or, with `--detach`, at a commit. A contained one gets its files inside the sandbox. */
+export const addCheckout = Effect.fnUntraced(function* (
+  { root }: Repository,
+  path: string,
+  revision: string,
+  {
+    role,
+    options = [],
+    env,
+  }: { readonly role: "work" | "check" | false; readonly options?: ReadonlyArray<string>; readonly env?: Environment },
+) {
+  // With the lock that git itself takes, one that a kill leaves empty is known to be half made.
+  const empty = role ? ["--no-checkout", "--lock", "--reason", "initializing"] : []
+  yield* git(root, ["worktree", "add", "--quiet", ...empty, ...options, "--", path, revision], { env })
+  if (!role) return
+  yield* markContained(path, role)
+  yield* git(path, ["checkout", "--quiet", "--force", "--no-recurse-submodules"], { env })
+  yield* git(root, ["worktree", "unlock", "--", path])
+})
+
 /** Checks out an existing branch, under the lock. If the scope fails, the worktree goes again. */
 const checkOut = Effect.fnUntraced(function* (
   repository: Repository,
@@ -114,7 +136,7 @@ const checkOut = Effect.fnUntraced(function* (
   yield* writeNote(repository, worktree.path, note)
   // Marked as the worker's, so that closing it ends a hook that hangs.
   const env = { [WORKER_VARIABLE]: note.workerId ?? "" }
-  yield* git(root, ["worktree", "add", "--quiet", "--", worktree.path, worktree.branch], { env })
+  yield* addCheckout(repository, worktree.path, worktree.branch, { role: worktree.sandbox === true && "work", env })
   return note
 })
 
@@ -163,7 +185,7 @@ export const createWorktree = Effect.fnUntraced(function* (request: CreateWorktr
     yield* Effect.acquireRelease(isNew ? git(root, ["branch", ...how]) : Effect.void, (_, exit) =>
       Exit.isSuccess(exit) ? Effect.void : Effect.ignoreLogged(undo.pipe(withRepositoryLock(repository))),
     )
-    return [made, yield* checkOut(repository, made, request)] as const
+    return [made, yield* checkOut(repository, { ...made, sandbox: request.sandbox }, request)] as const
   }).pipe(withRepositoryLock(repository))
   const lacking = yield* furnish(repository, worktree.path, note)
 

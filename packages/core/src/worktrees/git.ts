@@ -1,10 +1,12 @@
 import { ProcessError, WorktreeError } from "@muster/contracts"
 import { Effect, Fiber, Record } from "effect"
+import type { Containing } from "../sandbox/contain.ts"
+import { containGit } from "../sandbox/git.ts"
 import { type Environment, Host } from "../system/Host.ts"
 import { bounded, withoutDeadline } from "../system/patience.ts"
 import { ProcessLauncher, type ProgramOutput } from "../system/ProcessLauncher.ts"
 
-export type GitServices = Host | ProcessLauncher
+export type GitServices = Containing | ProcessLauncher
 export type GitError = WorktreeError | ProcessError
 
 export interface GitOptions {
@@ -12,6 +14,8 @@ export interface GitOptions {
   readonly env?: Environment
   /** Git didn't name this folder, so `safe.bareRepository` decides whether it counts as a bare repository. */
   readonly isUnknown?: boolean
+  /** It runs nothing that a worker has written, so it isn't contained even in a contained worktree. */
+  readonly isHarmless?: boolean
 }
 
 /** Git sets these for its hooks. Inherited, they would point every command at the hook's repository. */
@@ -49,7 +53,7 @@ const commandIn = (args: ReadonlyArray<string>): ReadonlyArray<string> =>
 export const tryGit = (
   dir: string,
   args: ReadonlyArray<string>,
-  { stdin, env, isUnknown }: GitOptions = {},
+  { stdin, env, isUnknown, isHarmless }: GitOptions = {},
 ): Effect.Effect<ProgramOutput, ProcessError, GitServices> =>
   Effect.gen(function* () {
     const host = yield* Host
@@ -63,10 +67,11 @@ export const tryGit = (
     const late = (seconds: number): ProcessError =>
       new ProcessError({ message: `git ${name} didn't answer within ${seconds} s in ${dir}, and was ended.` })
     const limit = SLOW.test(command) ? SLOW_MINUTES : QUICK_MINUTES
-    const run = bounded(`${limit} minutes`, late)((yield* ProcessLauncher).run(program, stdin))
+    const contained = isHarmless ? program : yield* containGit(program, command)
+    const run = bounded(`${limit} minutes`, late)((yield* ProcessLauncher).run(contained, stdin))
     const output = yield* BEST_FINISHED.test(command) ? withoutDeadline(run) : run
     if (isUnknown || output.exitCode !== 128 || !output.stderr.includes("safe.bareRepository is")) return output
-    return yield* tryGit(dir, ["-c", "safe.bareRepository=all", ...args], { stdin, env, isUnknown: true })
+    return yield* tryGit(dir, ["-c", "safe.bareRepository=all", ...args], { stdin, env, isHarmless, isUnknown: true })
   })
 
 /** The `MUSTER_WORKER_ID` of a git that changes this place. It outlives a muster that is killed, and is waited for. */

@@ -10,7 +10,7 @@ import { createWorktree, restoreWorktree } from "./create.ts"
 import { diffWorktree } from "./diff.ts"
 import type { GitServices } from "./git.ts"
 import { likelyDirectories } from "./inventory.ts"
-import { commitFolders, currentBranch, listDisconnected, reconnectWorktree } from "./links.ts"
+import { commitFolders, currentBranch, listDisconnected, reconnectWorktree, requireContained } from "./links.ts"
 import { listWorktrees } from "./list.ts"
 import { pruneWorktrees, releaseWorktree } from "./remove.ts"
 import { findRepository, requireRepository } from "./repository.ts"
@@ -67,6 +67,7 @@ export const layerWorktrees: Layer.Layer<Worktrees, never, Needs> = Layer.effect
       ),
       reconnect: (worktree) => method("reconnect", reconnectWorktree(worktree)),
       currentBranch: ({ path }) => method("currentBranch", currentBranch(path)),
+      contained: (path) => method("contained", requireContained(path)),
       commitFolders: (dir) => method("commitFolders", commitFolders(dir)),
       list: (dir) =>
         method(

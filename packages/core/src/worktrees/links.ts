@@ -1,6 +1,7 @@
 import { Path } from "@effect/platform"
 import { type Worktree, WorktreeError } from "@muster/contracts"
 import { Effect, Predicate } from "effect"
+import { containedAt } from "../sandbox/checkout.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { linkedGitDir } from "../system/gitFiles.ts"
 import { isWithin } from "../system/paths.ts"
@@ -100,6 +101,12 @@ export const reconnectWorktree = Effect.fnUntraced(function* ({ repo, recordedPa
     const outside = outsideFolderAbove(path)
     if (outside !== undefined) yield* makeOutsideFolder(outside, repository.root)
   }).pipe(withRepositoryLock(repository))
+})
+
+export const requireContained = Effect.fnUntraced(function* (path: string) {
+  const message = `${path} has lost the link to its repository, so nothing can be contained there.`
+  const advice = [{ action: "doctor", options: { fix: true }, to: "mend it" }]
+  return (yield* containedAt(path)) ?? (yield* new WorktreeError({ message, advice }))
 })
 
 /** Reads HEAD where that is a plain file, which spares a process for each worker in each listing. */

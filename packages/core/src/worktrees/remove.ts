@@ -1,10 +1,13 @@
 import { FileSystem } from "@effect/platform"
 import type { WorktreeRelease, WorktreeStatus } from "@muster/contracts"
 import { Effect, Either } from "effect"
+import { containedAt } from "../sandbox/checkout.ts"
+import { someOf } from "../someOf.ts"
 import { FileLock } from "../system/FileLock.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { WORKER_VARIABLE } from "../system/ProcessTracker.ts"
 import { runCommands } from "./commands.ts"
+import { changedFiles, givenFiles } from "./files.ts"
 import { complaintOf, gitMark, toTheEnd, tryGit } from "./git.ts"
 import { guestsOf, ORPHAN_WITH_FILES } from "./inventory.ts"
 import { commitsAhead } from "./landed.ts"
@@ -41,7 +44,13 @@ const removeCheckout = Effect.fnUntraced(function* (repository: Repository, path
         env,
       }),
     )
-  const first = yield* force ? remove("-f", "-f") : remove()
+  // Git's own look for work would run the worktree's filters, outside the sandbox.
+  const isContained = (yield* containedAt(path)) !== undefined
+  if (isContained && !force) {
+    const { uncommitted, untracked } = yield* changedFiles(path, yield* givenFiles(path, note))
+    if (uncommitted.length + untracked.length > 0) return [`it has changed (${someOf([...uncommitted, ...untracked])})`]
+  }
+  const first = yield* force ? remove("-f", "-f") : isContained ? remove("-f") : remove()
   // Git refuses any worktree with submodules or with the set-up's files. The caller has looked at those.
   const hasSetUpFiles = note?.setUp !== undefined || Object.keys(note?.included ?? {}).length > 0
   const isExpected =

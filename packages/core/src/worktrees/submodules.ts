@@ -21,7 +21,7 @@ const submodulesOf = Effect.fnUntraced(function* (checkout: string) {
 /** Clones from the source's own copy: that needs no network, and has the commits that were never pushed. */
 const copySubmodule = Effect.fnUntraced(function* (source: string, checkout: string, name: string, path: string) {
   const [from, to] = [`${source}/${path}`, `${checkout}/${path}`]
-  const options = { env: { GIT_LITERAL_PATHSPECS: "1" } }
+  const options = { env: { GIT_LITERAL_PATHSPECS: "1" }, isHarmless: true }
   const update = ["submodule", "update", "--checkout", "--no-recommend-shallow", "--", path]
   yield* tryGit(checkout, ["submodule", "init", "--", path], options)
   const local = ["-c", `submodule.${name}.url=${from}`, "-c", "protocol.file.allow=always"]
@@ -29,8 +29,8 @@ const copySubmodule = Effect.fnUntraced(function* (source: string, checkout: str
   if (!(yield* isCheckedOut(to))) return cloned
   const url = yield* tryGit(from, ["config", "remote.origin.url"])
   if (url.exitCode !== 0) return cloned
-  yield* tryGit(to, ["fetch", "--prune", "--", from, "+refs/remotes/origin/*:refs/remotes/origin/*"])
-  yield* tryGit(to, ["config", "--", "remote.origin.url", url.stdout.replace(/\n$/, "")])
+  yield* tryGit(to, ["fetch", "--prune", "--", from, "+refs/remotes/origin/*:refs/remotes/origin/*"], options)
+  yield* tryGit(to, ["config", "--", "remote.origin.url", url.stdout.replace(/\n$/, "")], options)
   // The source's copy may be older than the commit that this checkout wants.
   return cloned.exitCode === 0 ? cloned : yield* tryGit(checkout, update, options)
 })
@@ -46,6 +46,13 @@ export const copySubmodules = (
       const [from, to] = [`${source}/${path}`, `${checkout}/${path}`]
       // A sparse checkout has no folder for a submodule that it leaves out.
       if (!(yield* isCheckedOut(from)) || (yield* (yield* FileReader).stat(to)) === undefined) continue
+      // A hook may have run here, and put a repository or a link in its place.
+      const reader = yield* FileReader
+      if (
+        (yield* reader.list(to)).length > 0 ||
+        (yield* reader.realPath(to)) !== `${yield* reader.realPath(checkout)}/${path}`
+      )
+        continue
       const output = yield* copySubmodule(source, checkout, name, path)
       if (output.exitCode === 0) warnings.push(...(yield* copySubmodules(from, to)))
       else {

@@ -1,8 +1,9 @@
-import { Forge, type Host, type ProcessLauncher, type Settings } from "@muster/core"
+import { Forge } from "@muster/core"
 import { dependencies } from "@muster/core/tracing"
+import type { GitServices } from "@muster/core/worktrees/git"
 import { Effect, Layer } from "effect"
 
-export type ForgeNeeds = Host | ProcessLauncher | Settings
+export type ForgeNeeds = GitServices
 
 /** GitHub through the user's `gh`, and the hosts in the setting `forges`. Their code loads at the first `open`. */
 export const layerForge: Layer.Layer<Forge, never, ForgeNeeds> = Layer.effect(

@@ -1,9 +1,12 @@
+import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
+import * as NodePath from "@effect/platform-node/NodePath"
 import { Host } from "@muster/core"
 import { GITHUB, readRemotes } from "@muster/core/forge/remotes"
 import { Effect, Layer } from "effect"
 import { execFileSync } from "node:child_process"
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs"
 import { afterAll, expect, test } from "vitest"
+import { layerFileReader } from "../NodeFileReader.ts"
 import { layerProcessLauncher } from "../processes/launcher.ts"
 
 const home = mkdtempSync("/tmp/muster-remotes-")
@@ -21,6 +24,7 @@ const read = (url: string) => {
   git("config", "remote.origin.url", url)
   return readRemotes(home, "main", SITES).pipe(
     Effect.match({ onSuccess: ({ own }) => `${own.site.kind} ${own.repository}`, onFailure: ({ message }) => message }),
+    Effect.provide([NodeFileSystem.layer, NodePath.layer, layerFileReader]),
     Effect.provide(Layer.provideMerge(layerProcessLauncher, Host.layerMemory({ env, home, cwd: home }))),
     Effect.runPromise,
   )

@@ -8,7 +8,8 @@ import {
   type TaskStore,
 } from "@muster/core"
 import { Layer } from "effect"
-import { builtProgram, type ControlServices, layerControl, type MusterOptions, OVERRIDES_VARIABLE } from "../control.ts"
+import { builtProgram } from "../built.ts"
+import { type ControlServices, layerControl, type MusterOptions, OVERRIDES_VARIABLE } from "../control.ts"
 import { layerForge } from "../forge/layer.ts"
 import { layerGitMerging } from "../merging.ts"
 import { thisHost } from "./reader.ts"

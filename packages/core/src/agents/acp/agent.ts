@@ -3,6 +3,7 @@ import { Effect } from "effect"
 import type { FileReader } from "../../system/FileReader.ts"
 import type { Agent } from "../Agent.ts"
 import type { Entry, Head, TranscriptFile } from "../AgentHistory.ts"
+import { usualSandbox } from "../AgentSandbox.ts"
 import { type JsonObject, string } from "../json.ts"
 import type { AgentProtocol } from "../protocol.ts"
 import { forEachRecord, timeOf } from "../records.ts"
@@ -47,7 +48,12 @@ const head = ({ id, path }: TranscriptFile): Effect.Effect<Head | undefined, Fil
   })
 
 export type AcpAgentOptions = Pick<Agent, "name"> &
-  Partial<Pick<Agent, "label" | "program" | "npmPackage" | "testedVersion" | "sessionVariables" | "projectSettings">> &
+  Partial<
+    Pick<
+      Agent,
+      "label" | "program" | "npmPackage" | "testedVersion" | "sessionVariables" | "projectSettings" | "sandbox"
+    >
+  > &
   Partial<Pick<AgentProtocol, "launchArguments" | "namesModel" | "startSeconds">> & {
     /** It is known to tell of its tokens or its cost. */
     readonly reportsUse?: boolean
@@ -62,6 +68,7 @@ export const acpAgent = ({
   ...identity
 }: AcpAgentOptions): Agent => ({
   label: identity.name,
+  sandbox: usualSandbox(identity.name),
   ...identity,
   home: { fallback: `$MUSTER_HOME/agents/${encodeURIComponent(identity.name)}` },
   turns: { takesSessionId: () => false, findTranscript: () => Effect.succeed(undefined) },

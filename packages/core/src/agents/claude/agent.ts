@@ -1,4 +1,5 @@
 import type { Agent } from "../Agent.ts"
+import { claudeContained } from "./contained.ts"
 import { dialog } from "./dialog.ts"
 import { headlessInput, headlessOutput, heartbeat } from "./headless.ts"
 import { claudeHistory } from "./history.ts"
@@ -26,6 +27,7 @@ export const claude: Agent = {
   readOnlyArguments: ["--permission-mode", "default", "--disallowedTools=Edit,Write,NotebookEdit"],
   pluginArguments: (folder) => ["--plugin-dir", folder],
   turns: { takesSessionId, findTranscript, subagentTranscripts, isOpen, signals, enteredWorktree },
+  sandbox: claudeContained,
   history: claudeHistory,
   terminal: { launchArguments, lastingOptions, locate, sense, laterSessions, inputBox, dialog, controls, compose },
   headless: { launchArguments, takesCommands: true, input: headlessInput, output: headlessOutput, heartbeat },

@@ -8,7 +8,7 @@ import { parkingOf, readStatus, runningStatuses, stateOf, statusPath } from "./s
 import { subagentPaths } from "./transcripts.ts"
 
 /** A longer folder name is cut here, and ends in a hash. */
-const SLUG_LENGTH = 200
+export const SLUG_LENGTH = 200
 /** Claude Code 2.1 can open a notice whose default is Yes just after it first says `idle`. */
 const SETTLING_MS = 400
 
@@ -26,7 +26,7 @@ export const locate: AgentTerminal["locate"] = (tree, expectedHome) =>
     return undefined
   })
 
-const slugOf = (cwd: string): string => cwd.replace(/[^a-zA-Z0-9]/g, "-")
+export const slugOf = (cwd: string): string => cwd.replace(/[^a-zA-Z0-9]/g, "-")
 
 const projectFolders = (home: string): Reading<ReadonlyArray<string>> =>
   Effect.map(

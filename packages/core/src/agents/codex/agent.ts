@@ -1,4 +1,5 @@
 import type { Agent } from "../Agent.ts"
+import { codexContained } from "./contained.ts"
 import { dialog } from "./dialog.ts"
 import { headlessOutput } from "./headless.ts"
 import { codexHistory } from "./history.ts"
@@ -31,6 +32,7 @@ export const codex: Agent = {
   },
   readOnlyArguments: ["--sandbox", "read-only"],
   withWritable,
+  sandbox: codexContained,
   history: codexHistory,
   terminal: {
     launchArguments,

@@ -1,5 +1,6 @@
 import { Effect } from "effect"
 import type { Agent } from "../Agent.ts"
+import { copilotContained } from "./contained.ts"
 import { dialog } from "./dialog.ts"
 import { copilotHome, FILTERED } from "./events.ts"
 import { headlessOutput } from "./headless.ts"
@@ -30,6 +31,7 @@ export const copilot: Agent = {
     isOpen: (home, sessionId) => Effect.map(holderOf(home, sessionId), Boolean),
     signals,
   },
+  sandbox: copilotContained,
   history: copilotHistory,
   terminal: {
     launchArguments,

@@ -1,5 +1,6 @@
 import { Effect } from "effect"
 import type { Agent } from "../Agent.ts"
+import { opencodeContained } from "./contained.ts"
 import { opencodeHistory } from "./history.ts"
 import { acpArguments, lastingOptions, launchArguments, launchEnvironment } from "./launch.ts"
 import { locate, sense } from "./live.ts"
@@ -22,6 +23,7 @@ export const opencode: Agent = {
     subagentTranscripts,
     signals,
   },
+  sandbox: opencodeContained,
   history: opencodeHistory,
   terminal: {
     launchArguments,

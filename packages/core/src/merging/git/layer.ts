@@ -44,8 +44,8 @@ const make = Effect.gen(function* () {
   const [checked, forget] = yield* Effect.cachedInvalidateWithTTL(checkVersion, "1 day")
   const isRecent = Effect.onError(checked, () => forget)
 
-  const scratchAt = Effect.fnUntraced(function* (repository: Repository, commit: string) {
-    const path = yield* openScratch(repository, commit)
+  const scratchAt = Effect.fnUntraced(function* (repository: Repository, commit: string, sandbox: boolean | undefined) {
+    const path = yield* openScratch(repository, commit, sandbox)
     let head: string | undefined = commit
     const at = (wanted: string): ReturnType<typeof moveTo> =>
       Effect.suspend(() => {
@@ -94,13 +94,13 @@ const make = Effect.gen(function* () {
       mentions: (commit, text) => step(Commits.mentions(root, commit, text)),
       additions: (tip, except) => step(Commits.additions(root, tip, except)),
       checksFor: (given) => step(checksFor(repository, given)),
-      scratch: (commit) =>
-        step(scratchAt(repository, commit)).pipe(
+      scratch: (commit, sandbox) =>
+        step(scratchAt(repository, commit, sandbox)).pipe(
           Effect.catchTag("SystemError", "BadArgument", ({ message }: PlatformError) => new WorktreeError({ message })),
         ),
       lock: step(acquireLock(moving, moving, Effect.void)),
-      advance: (target, from, to) => step(atWorkIn(moving, advance(root, target, from, to))),
-      catchUp: (into, commit) => step(atWorkIn(moving, catchUp(root, into, commit))),
+      advance: (...args) => step(atWorkIn(moving, advance(root, ...args))),
+      catchUp: (...args) => step(atWorkIn(moving, catchUp(root, ...args))),
     }
   }
 

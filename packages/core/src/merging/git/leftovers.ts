@@ -32,8 +32,11 @@ export const acquireLock = Effect.fnUntraced(function* (path: string, place: str
     yield* takeLock(path, `${minutes} minutes`)
   }
   // A daemon that git or a hook started carries the mark too, and is none of our business.
+  // A contained git is behind Node and the program that contains it.
   const gits = Effect.map(tracker.owned({ workerId: gitMark(place), roots: [] }), (all) =>
-    all.filter(({ argv }) => argv[0] === "git" && !/daemon|^gc$|^maintenance$/.test(argv[1] ?? "")),
+    all.filter(
+      ({ argv }) => (argv[0] === "git" || argv[2] === "git") && !/daemon|^gc$|^maintenance$/.test(argv[1] ?? ""),
+    ),
   )
   const ended = Effect.repeat(gits, { schedule: Schedule.spaced("50 millis"), until: ({ length }) => length === 0 })
   if (Option.isNone(yield* Effect.timeoutOption(ended, ORPHANS_PATIENCE)))

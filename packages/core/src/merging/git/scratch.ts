@@ -1,11 +1,12 @@
 import { Effect, Random } from "effect"
+import { Settings } from "../../settings/Settings.ts"
 import { FileLock } from "../../system/FileLock.ts"
 import { FileReader } from "../../system/FileReader.ts"
 import { takeLock } from "../../system/patience.ts"
 import { makePrivateFolder, removePrivate } from "../../system/privateFiles.ts"
 import { ProcessTracker } from "../../system/ProcessTracker.ts"
-import { makeRoomFor } from "../../worktrees/create.ts"
-import { git, gitMark, toTheEnd, tryGit } from "../../worktrees/git.ts"
+import { addCheckout, makeRoomFor } from "../../worktrees/create.ts"
+import { gitMark, toTheEnd, tryGit } from "../../worktrees/git.ts"
 import { isScratch, SCRATCH_PREFIX } from "../../worktrees/naming.ts"
 import { outsideFolder } from "../../worktrees/places.ts"
 import { listCheckouts, type Repository, scratchLockOf, withRepositoryLock } from "../../worktrees/repository.ts"
@@ -44,7 +45,12 @@ const sweepScratches = Effect.fnUntraced(function* (repository: Repository, fold
 }, Effect.scoped)
 
 /** Gives its path. */
-export const openScratch = Effect.fnUntraced(function* (repository: Repository, commit: string) {
+export const openScratch = Effect.fnUntraced(function* (
+  repository: Repository,
+  commit: string,
+  sandbox: boolean | undefined,
+) {
+  const role = (sandbox ?? (yield* Settings.current).sandbox.enabled) && "check"
   yield* makePrivateFolder(scratchLockOf(repository, ""))
   const folder = yield* outsideFolder(repository.root)
   yield* sweepScratches(repository, folder)
@@ -56,7 +62,7 @@ export const openScratch = Effect.fnUntraced(function* (repository: Repository, 
   yield* Effect.addFinalizer(() => removeScratch(repository, name, path))
   yield* Effect.gen(function* () {
     yield* makeRoomFor(repository, path)
-    yield* atWorkIn(path, git(repository.root, ["worktree", "add", "--quiet", "--detach", "--", path, commit]))
+    yield* atWorkIn(path, addCheckout(repository, path, commit, { role, options: ["--detach"] }))
   }).pipe(withRepositoryLock(repository))
   return path
 })

@@ -6,7 +6,7 @@ import type { ProgramOutput } from "../../system/ProcessLauncher.ts"
 import { branchAt, commitOf, complaintOf, git, isAncestor, linesOf, toTheEnd, tryGit } from "../../worktrees/git.ts"
 import { copiedAs } from "../../worktrees/landed.ts"
 import { listCheckouts, requireRepository } from "../../worktrees/repository.ts"
-import { Blocked, type Place, type Target } from "../Branches.ts"
+import { Blocked, type Landing, type Place, type Target } from "../Branches.ts"
 import { addressOf, fetchBranch, pushFrom, QUIET_FETCH, remoteOf, requireRemote, WHILE_LOCKED } from "./remote.ts"
 
 /** Finds, reads and moves a target: a local branch, or a remote's. */
@@ -64,22 +64,30 @@ const orEnded = Effect.catchAll(({ message }: ProcessError) =>
 )
 
 /** Where the branch is checked out, git keeps the uncommitted changes there or refuses. Elsewhere only the ref moves. */
-const fastForward = Effect.fnUntraced(function* (root: string, into: string, commit: string) {
+const fastForward = Effect.fnUntraced(function* (root: string, into: string, commit: string, { sandbox }: Landing) {
   const checkout = (yield* listCheckouts(root)).find(({ branch }) => branch === into)
   const options = ["--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore"]
   // Unlike update-ref, a fetch refuses a branch that someone is rebasing or has just checked out.
   const move =
     checkout === undefined
       ? tryGit(root, [...QUIET_FETCH, ".", `${commit}:refs/heads/${into}`])
-      : tryGit(checkout.path, ["merge", ...options, commit], { env: { GIT_REFLOG_ACTION: "muster merge" } })
+      : tryGit(checkout.path, [...(sandbox ? ["-c", "core.hooksPath=/dev/null"] : []), "merge", ...options, commit], {
+          env: { GIT_REFLOG_ACTION: "muster merge" },
+        })
   return { ...(yield* orEnded(move)), where: checkout === undefined ? "" : ` in ${checkout.path}` }
 }, toTheEnd)
 
 /** True once the branch holds `commit`, and false if it has left `from` for somewhere else. */
-const advanceLocal = Effect.fnUntraced(function* (root: string, into: string, from: string, commit: string) {
+const advanceLocal = Effect.fnUntraced(function* (
+  root: string,
+  into: string,
+  from: string,
+  commit: string,
+  landing: Landing,
+) {
   const attempt = Effect.gen(function* () {
     const before = yield* refAt(root, `refs/heads/${into}`)
-    const output = before === from ? yield* fastForward(root, into, commit) : undefined
+    const output = before === from ? yield* fastForward(root, into, commit, landing) : undefined
     const after = yield* refAt(root, `refs/heads/${into}`)
     if (after !== from || output === undefined) return after !== undefined && (yield* isAncestor(root, commit, after))
     const complaint = complaintOf(output)
@@ -90,8 +98,14 @@ const advanceLocal = Effect.fnUntraced(function* (root: string, into: string, fr
   return yield* Effect.retry(attempt, { ...WHILE_LOCKED, while: ({ message }) => message.includes(".lock'") })
 })
 
-export const advance = Effect.fnUntraced(function* (root: string, target: Target, from: string, commit: string) {
-  if (!target.push) return yield* advanceLocal(root, target.into, from, commit)
+export const advance = Effect.fnUntraced(function* (
+  root: string,
+  target: Target,
+  from: string,
+  commit: string,
+  landing: Landing = {},
+) {
+  if (!target.push) return yield* advanceLocal(root, target.into, from, commit, landing)
   const remote = target.remote ?? (yield* requireRemote(root, target.into))
   const pushed = yield* Effect.either(pushFrom(root, remote, { branch: target.into, from, to: commit }))
   const tracking = `refs/remotes/${remote}/${target.into}`
@@ -100,9 +114,9 @@ export const advance = Effect.fnUntraced(function* (root: string, target: Target
   return now === from ? yield* pushed.left : now !== undefined && (yield* isAncestor(root, commit, now))
 })
 
-export const catchUp = Effect.fnUntraced(function* (root: string, into: string, commit: string) {
+export const catchUp = Effect.fnUntraced(function* (root: string, into: string, commit: string, landing: Landing = {}) {
   const local = yield* commitOf(root, `refs/heads/${into}`)
   if (local === undefined || (yield* isAncestor(root, commit, local))) return
-  if (!(yield* isAncestor(root, local, commit)) || !(yield* advanceLocal(root, into, local, commit)))
+  if (!(yield* isAncestor(root, local, commit)) || !(yield* advanceLocal(root, into, local, commit, landing)))
     return yield* new Blocked({ message: `the local ${into} has commits of its own. Run \`git pull\`.` })
 })

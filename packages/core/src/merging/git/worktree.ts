@@ -8,6 +8,7 @@ import { commitOf, entriesOf, git, linesOf, toTheEnd, tryGit } from "../../workt
 import { ignoredAmong, includedFiles } from "../../worktrees/included.ts"
 import { isCheckedOut } from "../../worktrees/submodules.ts"
 import type { Environment } from "../../system/Host.ts"
+import { isWithin, realLocation } from "../../system/paths.ts"
 import { trialMerge } from "../../worktrees/landed.ts"
 import { brokenLink, ownGitDir } from "../../worktrees/links.ts"
 import { readNotes } from "../../worktrees/notes.ts"
@@ -163,7 +164,9 @@ const clearTheWay = Effect.fnUntraced(function* (repository: Repository, path: s
   if (given.length === 0) return
   const incoming = entriesOf(yield* git(path, ["diff", "--name-only", "--no-renames", "-z", `HEAD...${commit}`, "--"]))
   for (const file of given.filter((file) => incoming.includes(file))) {
-    yield* removePrivate(`${path}/${file}`)
+    // A folder on the way may have become a link that leads out.
+    if (isWithin(yield* realLocation(`${path}/${file}`.replace(/\/[^/]*$/, "")), path))
+      yield* removePrivate(`${path}/${file}`)
     yield* tryGit(path, ["checkout-index", "--index", "--", file])
   }
 })

@@ -44,6 +44,7 @@ export interface Subject {
   /** The target, on which `commit` is built. */
   readonly onto: string
   readonly checks: ReadonlyArray<string>
+  readonly sandbox: boolean
 }
 
 interface Occasion {
@@ -56,11 +57,16 @@ interface Occasion {
 
 const runOnce = Effect.fnUntraced(function* (
   { repo }: Line,
-  { commit, checks }: Subject,
+  { commit, checks, sandbox }: Subject,
   { report, scratch }: Partial<Occasion>,
 ) {
   const port = yield* takeSlot(repo.root)
-  return yield* (scratch ?? (yield* repo.scratch(commit))).check(commit, checks, port, report ?? (() => Effect.void))
+  return yield* (scratch ?? (yield* repo.scratch(commit, sandbox))).check(
+    commit,
+    checks,
+    port,
+    report ?? (() => Effect.void),
+  )
 }, Effect.scoped)
 
 /** The tracked files that the check changes on the target too, such as a time stamp. Those are no matter of the work's. */

@@ -77,7 +77,11 @@ const land = Effect.fnUntraced(function* (
   if (!(yield* Effect.every(links, ({ entry }) => isWaiting(folder, entry.ticket)))) return
   yield* Effect.uninterruptible(
     Effect.gen(function* () {
-      const moved = yield* Effect.catchTag(repo.advance(target, onto, last.commit), "Blocked", Effect.succeed)
+      const moved = yield* Effect.catchTag(
+        repo.advance(target, onto, last.commit, last.entry),
+        "Blocked",
+        Effect.succeed,
+      )
       if (moved === false)
         return yield* Effect.forEach(links, ({ entry }) => send(folder, entry.ticket, { kind: "overtaken" }))
       if (moved !== true) {
@@ -85,7 +89,9 @@ const land = Effect.fnUntraced(function* (
         yield* changeState(folder, () => ({ most: links.length > 1 ? Math.floor(links.length / 2) : undefined }))
         return links.length > 1 ? undefined : yield* dismiss(folder, last.entry.ticket, blockedBy(moved))
       }
-      const followed = target.push ? yield* Effect.either(repo.catchUp(target.into, last.commit)) : undefined
+      const followed = target.push
+        ? yield* Effect.either(repo.catchUp(target.into, last.commit, last.entry))
+        : undefined
       const outcome: Outcome = {
         status: "merged",
         output: runs.findLast(({ passed }) => passed)?.output ?? null,
@@ -108,15 +114,17 @@ const round = Effect.fnUntraced(function* (line: Line, all: ReadonlyArray<Entry>
     const message = `${target.push ? "The remote" : repo.root} no longer has the branch ${target.into}.`
     return yield* Effect.forEach(all, ({ ticket }) => dismiss(folder, ticket, blockedBy({ message })))
   }
-  const { checks } = oldest
+  const { checks, sandbox } = oldest
   const entries = new Map(
-    all.flatMap((one) => (keyOf("", one.checks) === keyOf("", checks) ? [[one.ticket, one]] : [])),
+    all.flatMap((one) =>
+      one.sandbox === sandbox && keyOf("", one.checks) === keyOf("", checks) ? [[one.ticket, one]] : [],
+    ),
   )
   const entriesOf = (chain: Chain): ReadonlyArray<Entry> => chain.flatMap((ticket) => entries.get(ticket) ?? [])
   const waiting = [...entries.keys()]
   const [targetTree, { worktrees }] = [yield* repo.treeOf(onto), yield* Settings.current]
   let isOpened = false
-  const scratch = yield* Effect.cached(Effect.tap(repo.scratch(onto), () => (isOpened = true)))
+  const scratch = yield* Effect.cached(Effect.tap(repo.scratch(onto, sandbox), () => (isOpened = true)))
 
   for (;;) {
     const state = yield* readState(folder)
@@ -170,7 +178,7 @@ const round = Effect.fnUntraced(function* (line: Line, all: ReadonlyArray<Entry>
         scratch: slot === 0 && isOpened ? yield* scratch : undefined,
       }
       yield* Effect.raceFirst(
-        check(line, { commit: last?.commit ?? onto, onto, checks }, occasion),
+        check(line, { commit: last?.commit ?? onto, onto, checks, sandbox }, occasion),
         untilOneLeaves(folder, covered),
       )
     })

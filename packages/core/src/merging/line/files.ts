@@ -30,6 +30,8 @@ export const Entry = Schema.Struct({
   since: Schema.Number,
   lineage: Lineage,
   checks: Texts,
+  /** Its work is built and checked contained. */
+  sandbox: Schema.Boolean,
   strategy: MergeStrategy,
   messages: Schema.Struct({ merge: Schema.String, squash: Schema.String }),
   /** Someone reads the check's output as it comes. */

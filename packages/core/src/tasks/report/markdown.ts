@@ -1,5 +1,5 @@
 import { type BacklogReport, commandOf, type Task } from "@muster/contracts"
-import { factsOf, remarkOn, sectionsOf, stoppedEarly, tallyOf } from "@muster/contracts/tasks/words"
+import { factsOf, refusalsOf, remarkOn, sectionsOf, stoppedEarly, tallyOf } from "@muster/contracts/tasks/words"
 import { plain } from "../../merging/handBack.ts"
 import { fenced } from "../briefing.ts"
 
@@ -27,6 +27,7 @@ const entryOf = (task: Task): ReadonlyArray<string> => {
     `### ${code(name)}`,
     facts,
     ...block(state === "merged" ? summary : remark),
+    ...block(refusalsOf(task).join("\n")),
     ...(next
       ? [
           `Next: ${code(commandOf(next))}${next.to ? ` to ${/^[\w ,']+$/.test(next.to) ? next.to : code(next.to)}` : ""}`,

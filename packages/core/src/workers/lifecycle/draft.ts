@@ -17,6 +17,7 @@ import { projectRoot } from "../../history/projectRoot.ts"
 import { homesOf } from "../../history/scan/inventory.ts"
 import { newRecord } from "../../registry/record.ts"
 import { SessionRegistry } from "../../registry/SessionRegistry.ts"
+import { requireSandbox } from "../../sandbox/contain.ts"
 import { Settings } from "../../settings/Settings.ts"
 import { FileReader } from "../../system/FileReader.ts"
 import { makeResolvePath } from "../../system/Host.ts"
@@ -120,9 +121,15 @@ export const draft = (
       return yield* invalid("The agent's arguments must start with an option. A prompt goes before the `--`.")
     const session = yield* sessionToResume(request)
     const agent = yield* agentNamed(session?.agent ?? request.agent ?? (yield* Settings.current).defaults.agent_type)
-    const mode = wanted ?? (agent.terminal && (yield* (yield* TerminalBackend).isAvailable) ? "terminal" : "headless")
+    const sandbox = request.sandbox ?? (request.readOnly === true && (yield* Settings.current).sandbox.enabled)
+    if (sandbox && wanted === "foreground") return yield* invalid("A contained worker is headless.")
+    if (sandbox) yield* requireSandbox([{ options: { sandbox: false }, to: "run it with all of your rights" }])
+    const mode = sandbox
+      ? "headless"
+      : (wanted ?? (agent.terminal && (yield* (yield* TerminalBackend).isAvailable) ? "terminal" : "headless"))
     // Where nobody said headless, an agent that has no other way asks as it would in a terminal.
-    const asks = mode === "headless" && (request.ask ?? (wanted === undefined && !agent.terminal && !agent.headless))
+    const asks =
+      mode === "headless" && (request.ask ?? (wanted === undefined && !sandbox && !agent.terminal && !agent.headless))
     yield* Effect.mapError(
       runtimeOf({ agent_type: agent.name, mode, asks }),
       ({ message, advice }) => new InvalidInputError({ message, advice }),
@@ -140,6 +147,7 @@ export const draft = (
       request.takeOver === undefined ? undefined : yield* (yield* SessionRegistry).resolve(request.takeOver)
     const record = newRecord({
       ...(before && Struct.pick(before, ...WORKTREE_FIELDS)),
+      ...(sandbox && { sandbox }),
       ...(request.readOnly && { read_only: true }),
       session_id: WorkerId.make(yield* randomHex),
       project_path: dir,

@@ -1,4 +1,3 @@
-import type { FileSystem } from "@effect/platform"
 import {
   DeliveryError,
   type SpawnOptions,
@@ -9,7 +8,7 @@ import {
   WorktreeError,
 } from "@muster/contracts"
 import { Effect, Predicate, type Scope } from "effect"
-import type { Agents } from "../../agents/Agents.ts"
+import { sandboxOf } from "../../agents/AgentSandbox.ts"
 import type { AgentSessionScanner } from "../../history/AgentSessionScanner.ts"
 import { SessionRegistry } from "../../registry/SessionRegistry.ts"
 import { hasEnded } from "../../registry/states.ts"
@@ -22,6 +21,7 @@ import { awaitReply, checkKey, dispatch } from "../messages/send.ts"
 import { countdown, type Launching, type Observing } from "../needs.ts"
 import { observe } from "../observe/reconcile.ts"
 import { runtimeOf } from "../runtimes/choose.ts"
+import { checkoutFor } from "../runtimes/contained.ts"
 import { runInForeground } from "../runtimes/foreground.ts"
 import { saveLaunch } from "../runtimes/launch.ts"
 import { folderOf, withWorkerLock } from "../store/folder.ts"
@@ -59,6 +59,7 @@ const withWorktree = (
       checkout,
       target: into,
       outside,
+      sandbox: record.sandbox,
       port,
       workerId,
       onPlanned,
@@ -81,20 +82,24 @@ const worktreeTooSlow = (): WorktreeError =>
 const enrol = (
   record: WorkerRecord,
   request: SpawnRequest,
-): Effect.Effect<WorkerRecord, SpawnError, Agents | FileSystem.FileSystem | Host | SessionRegistry | Settings> =>
+  getsWorktree: boolean = false,
+): Effect.Effect<WorkerRecord, SpawnError, Observing> =>
   Effect.gen(function* () {
     const { env = {}, model, plugins = [] } = request
-    const { home, pluginArguments = () => [], readOnlyArguments = [] } = yield* agentOf(record)
+    const agent = yield* agentOf(record)
+    const { home, pluginArguments = () => [], readOnlyArguments = [] } = agent
     const args = [
       ...plugins.flatMap(pluginArguments),
       ...(request.args ?? []),
-      ...(request.readOnly ? readOnlyArguments : []),
+      ...(request.readOnly && !record.sandbox ? readOnlyArguments : []),
     ]
-    const skipPermissions =
-      request.skipPermissions ??
-      (!request.ask && !request.readOnly && (yield* Settings.current).defaults.skip_permissions)
+    const isFree = record.sandbox
+      ? !sandboxOf(agent).adapt?.(args, false).keepsPermissions
+      : !request.readOnly && (yield* Settings.current).defaults.skip_permissions
+    const skipPermissions = request.skipPermissions ?? (!request.ask && isFree)
+    const checkout = record.sandbox && !getsWorktree ? yield* checkoutFor(record) : undefined
     const namesHome = Boolean((yield* Host).env[home.variable ?? ""])
-    yield* saveLaunch(record.session_id, { args, env, model, skipPermissions, namesHome })
+    yield* saveLaunch(record.session_id, { args, env, model, skipPermissions, namesHome, checkout })
     return yield* register("worker_started", record, request.name)
   })
 
@@ -138,7 +143,7 @@ const start = (
     const isolated = yield* wantsWorktree(request, drafted.project_path)
     const id = drafted.session_id
     const launch = Effect.gen(function* () {
-      const enrolled = yield* enrol({ ...drafted, ...(key && { spawn_key: key }) }, request)
+      const enrolled = yield* enrol({ ...drafted, ...(key && { spawn_key: key }) }, request, isolated)
       const inTime = Effect.timeoutFail({ duration: (yield* timeLeft) + NAMING_MS, onTimeout: worktreeTooSlow })
       const [record, warnings] = isolated ? yield* inTime(withWorktree(enrolled, request)) : [enrolled, []]
       if (text !== undefined) yield* enqueue(id, { text }, PROMPT_KEY)

@@ -14,18 +14,21 @@ import { parse } from "shell-quote"
 import { FOLDER_VARIABLE, type LaunchArguments } from "../../agents/abilities.ts"
 import type { Agent } from "../../agents/Agent.ts"
 import { type Agents, allAgents } from "../../agents/Agents.ts"
+import { sandboxOf } from "../../agents/AgentSandbox.ts"
 import { followerOf } from "../../agents/histories.ts"
 import { Settings } from "../../settings/Settings.ts"
 import { FileReader } from "../../system/FileReader.ts"
 import { type Environment, Host, makeResolvePath } from "../../system/Host.ts"
 import { ProcessLauncher, type Program } from "../../system/ProcessLauncher.ts"
 import { WORKER_VARIABLE } from "../../system/ProcessTracker.ts"
+import type { Sandbox } from "../../system/Sandbox.ts"
 import { PORT_VARIABLE } from "../../worktrees/commands.ts"
 import { Worktrees } from "../../worktrees/Worktrees.ts"
 import { randomHex } from "../names.ts"
 import type { Sensing } from "../needs.ts"
 import { folderOf, jsonFiles } from "../store/folder.ts"
 import { agentOf, homeOf } from "../store/records.ts"
+import { containAgent } from "./contained.ts"
 
 /** How a worker is started, each time. It may hold secrets, so it stays out of the log. */
 const SavedLaunch = Schema.Struct({
@@ -35,6 +38,8 @@ const SavedLaunch = Schema.Struct({
   skipPermissions: Schema.Boolean,
   /** The agent's home was named by its variable. Naming the default home isn't the same as naming none. */
   namesHome: Schema.Boolean,
+  /** The checkout that a contained worker with no worktree was started in. It could make a later look find another. */
+  checkout: Schema.optional(Schema.Struct({ top: Schema.String, own: Schema.String, common: Schema.String })),
 })
 export type SavedLaunch = typeof SavedLaunch.Type
 
@@ -137,7 +142,7 @@ export const prepareLaunch = (
   record: WorkerRecord,
   launchArguments: LaunchArguments,
   argsForOnce?: ReadonlyArray<string>,
-): Effect.Effect<Launch, LaunchError | FileError | SettingsError, Sensing | ProcessLauncher | Worktrees> =>
+): Effect.Effect<Launch, LaunchError | FileError | SettingsError, Sensing | ProcessLauncher | Sandbox | Worktrees> =>
   Effect.gen(function* () {
     const { session_id: id, project_path, mode } = record
     const agent = yield* agentOf(record)
@@ -149,11 +154,13 @@ export const prepareLaunch = (
     ]
     const cwd = yield* existingDirectory(project_path, record.worktree_path === null ? undefined : remake)
     const [folder, home] = [yield* folderOf(id), yield* homeOf(record)]
-    const args = yield* ableToCommit(agent, {
-      home: saved.env[agent.home.variable ?? ""] ?? home,
-      cwd,
-      args: argsForOnce ?? saved.args,
-    })
+    const asked = argsForOnce ?? saved.args
+    const adapted = record.sandbox
+      ? (sandboxOf(agent).adapt?.(asked, record.asks === true) ?? { args: asked })
+      : undefined
+    const args =
+      adapted?.args ??
+      (yield* ableToCommit(agent, { home: saved.env[agent.home.variable ?? ""] ?? home, cwd, args: asked }))
     const resumes = record.transcript_path !== null
     const sessionId = resumes
       ? record.agent_session_id
@@ -184,13 +191,10 @@ export const prepareLaunch = (
       [FOLDER_VARIABLE]: folder,
     }
     const own = agent.launchEnvironment && (yield* agent.launchEnvironment(spec, env))
-    return {
-      program: {
-        argv: [...(yield* commandOf(agent)), ...(Effect.isEffect(given) ? yield* given : given)],
-        cwd,
-        env: { ...env, ...own },
-      },
-      sessionId,
-      saved,
-    }
+    const argv = [...(yield* commandOf(agent)), ...(Effect.isEffect(given) ? yield* given : given)]
+    const program = { argv, cwd, env: { ...env, ...own } }
+    if (adapted === undefined) return { program, sessionId, saved }
+    const isReadOnly = record.read_only === true || adapted.isReadOnly === true
+    const particulars = { home, isReadOnly, given: saved.env, checkout: saved.checkout }
+    return { program: yield* containAgent(record, agent, program, particulars), sessionId, saved }
   })

@@ -233,7 +233,8 @@ export class Relay {
       note: (record) => this.note(record),
       end: (reply) => {
         // Another process may take the session up as soon as the turn is over, so the agent goes first.
-        if (!WIRES[this.job.wire].lingers) return this.stop({ reply }, true)
+        const { wire, isContained } = this.job
+        if (!WIRES[wire].lingers || (isContained && this.lasts)) return this.stop({ reply }, true)
         this.asking = []
         this.update({ ...this.ended(reply), asked: undefined })
         this.rest()

@@ -36,6 +36,8 @@ export interface Job extends Opening {
   readonly agent: string
   readonly label: string
   readonly startSeconds: number
+  /** What its git does is taken in only when it ends. */
+  readonly isContained?: boolean
   /** Tells this relay's requests from those of any other. */
   readonly nonce: string
   /** Where muster keeps the conversation, if it does: the folder for a new one, and the file of one that goes on. */

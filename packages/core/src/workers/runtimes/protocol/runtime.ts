@@ -62,6 +62,7 @@ const prepareRelay = (agent: Agent, protocol: AgentProtocol, record: WorkerRecor
       permissions: saved.skipPermissions ? "allow" : record.asks ? "ask" : "refuse",
       startSeconds:
         (yield* Settings.current).agents[agent.name]?.start_seconds ?? protocol.startSeconds ?? START_SECONDS,
+      isContained: record.sandbox,
       nonce: yield* randomHex,
       transcripts: protocol.isTranscribed ? { folder: `${yield* homeOf(record)}/sessions`, path } : undefined,
     }

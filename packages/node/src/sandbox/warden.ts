@@ -1,0 +1,146 @@
+import { spawn } from "node:child_process"
+import { once } from "node:events"
+import * as fs from "node:fs"
+import * as net from "node:net"
+import { dirname } from "node:path"
+import { bubblewrapArguments } from "./bubblewrap.ts"
+import { plainText } from "./files.ts"
+import { copyFolder } from "./folders.ts"
+import { exitCodeOf, signalGroup } from "./inside.ts"
+import { type Job, JOB_VARIABLE, type Order, SIGNALS } from "./job.ts"
+import { localPorts, makeProxy, passThrough, proxyVariables } from "./proxy.ts"
+import { copyRepository } from "./repository.ts"
+import { seatbeltProfile } from "./seatbelt.ts"
+
+/** The warden stands outside one sandbox for as long as its program runs, and passes for that program. */
+
+const SYNC_MS = 250
+/** As git's, when it can't go on. */
+const FAILED = 128
+/** bubblewrap would die of a signal, and take the program with it before that could end well. */
+const DEAF = `trap '' INT TERM HUP; exec "$@"`
+
+interface Run {
+  readonly job: Job
+  readonly argv: ReadonlyArray<string>
+  readonly env: NodeJS.ProcessEnv
+  readonly folder: string
+  readonly proxy: (socket: net.Socket) => void
+}
+
+const say = (line: string): void => void fs.writeSync(2, `${line}\n`)
+
+const attempt = (what: string, work: () => void): boolean => {
+  try {
+    work()
+    return true
+  } catch (cause) {
+    say(`muster's sandbox couldn't ${what}: ${cause instanceof Error ? cause.message : String(cause)}`)
+    return false
+  }
+}
+
+const portOf = (server: net.Server): number => {
+  const address = server.address()
+  return typeof address === "object" && address !== null ? address.port : 0
+}
+
+const onLinux = async ({ job, argv, env, folder, proxy }: Run): Promise<number> => {
+  const homes = job.folders.map((one, at) => copyFolder(one, `${folder}/${at}`))
+  const git = { program: job.git ?? "git", env: { ...env, ...job.outside } }
+  const repository = job.repository && copyRepository(job.repository, folder, git)
+  const self = fs.realpathSync(process.argv[1] ?? "")
+  const args = bubblewrapArguments(
+    { ...job, read: [...job.read, dirname(self), process.execPath] },
+    {
+      cwd: process.cwd(),
+      env,
+      tmp: `${folder}/tmp`,
+      mounts: [...homes, ...(repository ? [repository] : [])].flatMap(({ mounts }) => mounts),
+    },
+  )
+  const child = spawn("/bin/sh", ["-c", DEAF, "sh", job.tool, ...args, process.execPath, self, "--inside"], {
+    env,
+    stdio: ["inherit", "inherit", "inherit", "ipc"],
+    detached: true,
+  })
+  // One that has ended hears nothing, and its exit code says why.
+  const tell = (order: Order): void => void child.send(order, () => {})
+  const take = ({ port }: { readonly port: number }, server: unknown): void => {
+    if (!(server instanceof net.Server)) return
+    Object.assign(server, { allowHalfOpen: true }).on("connection", port === 0 ? proxy : passThrough(job.hosts, port))
+    if (port !== 0) return
+    // From here on the other half is in the program's hands.
+    child.off("message", take)
+    tell({ kind: "start", argv, env: { ...job.inside, ...proxyVariables(portOf(server)) }, last: repository?.last })
+  }
+  child.on("message", take)
+  tell({ kind: "open", ports: localPorts(job.hosts) })
+  for (const signal of SIGNALS) process.on(signal, () => tell({ kind: "signal", signal }))
+
+  const sync = (): boolean => attempt("keep the login in step", () => homes.forEach((home) => home.sync()))
+  const timer = setInterval(() => sync() || clearInterval(timer), SYNC_MS)
+  const code = await exitCodeOf(child)
+  sync()
+  return attempt("keep what git did", () => repository?.takeIn()) ? code : FAILED
+}
+
+const onMacOs = async ({ job, argv, env, folder, proxy }: Run): Promise<number> => {
+  const server = net.createServer({ allowHalfOpen: true }, proxy).listen(0, "127.0.0.1")
+  await once(server, "listening")
+  const own = env.MUSTER_PORT ? Array.from({ length: 10 }, (_, at) => Number(env.MUSTER_PORT) + at) : []
+  const branch = /^ref: (.+)/.exec(plainText(`${job.repository?.own}/HEAD`) ?? "")?.[1] ?? ""
+  const tmp = `${folder}/tmp`
+  const profile = seatbeltProfile(job, { tmp, ports: [portOf(server), ...localPorts(job.hosts), ...own], branch })
+  // A variable that names /tmp means the sandbox's own, which here has another path.
+  const tmpVariables = Object.keys(env).flatMap((name) => (env[name] === "/tmp" ? [[name, tmp]] : []))
+  const child = spawn(job.tool, ["-p", profile, ...argv], {
+    env: { ...env, ...job.inside, ...proxyVariables(portOf(server)), TMPDIR: tmp, ...Object.fromEntries(tmpVariables) },
+    stdio: "inherit",
+    detached: true,
+  })
+  for (const signal of SIGNALS) process.on(signal, () => signalGroup(child, signal))
+  return exitCodeOf(child)
+}
+
+const remove = (folder: string): void => {
+  try {
+    fs.rmSync(folder, { recursive: true, force: true })
+  } catch {
+    // What lingers may still write there. A later warden removes it.
+  }
+}
+
+const isAlive = (pid: number): boolean => {
+  try {
+    return process.kill(pid, 0)
+  } catch {
+    return false
+  }
+}
+
+/** Each warden's folder starts with its pid. One that was killed has left its own. */
+const makeFolder = (workspace: string): string => {
+  fs.mkdirSync(workspace, { recursive: true, mode: 0o700 })
+  for (const name of fs.readdirSync(workspace)) if (!isAlive(parseInt(name))) remove(`${workspace}/${name}`)
+  const folder = fs.realpathSync(fs.mkdtempSync(`${workspace}/${process.pid}-`))
+  fs.mkdirSync(`${folder}/tmp`)
+  return folder
+}
+
+export const runWarden = async (argv: ReadonlyArray<string>): Promise<never> => {
+  const { [JOB_VARIABLE]: text = "", ...env } = process.env
+  const job: Job = JSON.parse(text)
+  const { log } = job
+  const proxy = makeProxy(job.hosts, job.outside, (line) =>
+    attempt("note a refusal", () => (log ? fs.appendFileSync(log, `${line}\n`, { mode: 0o600 }) : say(line))),
+  )
+  const folder = makeFolder(job.workspace)
+  const run = process.platform === "darwin" ? onMacOs : onLinux
+  const code = await run({ job, argv, env, folder, proxy }).catch(({ message }: Error) => {
+    say(`muster's sandbox couldn't start: ${message}`)
+    return FAILED
+  })
+  remove(folder)
+  return process.exit(code)
+}
