@@ -48,3 +48,16 @@ test.each([
     })
   }),
 )
+
+test("a host that the sandbox refuses is named, with the command that lets the trial pass", () =>
+  inSandbox(async (box) => {
+    const { host, port } = new URL(box.model.url)
+    stage(box, makefile(`curl -s --noproxy '' -x "$$HTTP_PROXY" http://${host}/ | (! grep refused)`))
+    const { sandbox, trial } = await init(box)
+    expect([sandbox, trial.cause, trial.message]).toEqual([true, "refused", expect.stringContaining(port)])
+    const [{ action, args, options }] = trial.advice
+    expect(
+      (await box.muster(...action.split(" "), ...args, ...(options?.repo ? ["--repo", options.repo] : []))).code,
+    ).toBe(0)
+    expect((await init(box)).trial.passed).toBe(true)
+  }))

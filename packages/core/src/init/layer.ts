@@ -1,10 +1,14 @@
 import { Effect, Layer } from "effect"
+import type { Branches } from "../merging/Branches.ts"
+import type { ConfigWriter } from "../settings/config.ts"
+import type { Sandbox } from "../system/Sandbox.ts"
 import { dependencies } from "../tracing.ts"
+import type { GitServices } from "../worktrees/git.ts"
 import { Init } from "./Init.ts"
 import { lacks, propose, save } from "./proposal.ts"
 import { trial } from "./trial.ts"
 
-type Needs = Effect.Effect.Context<ReturnType<typeof lacks | typeof propose | typeof save | typeof trial>>
+type Needs = Branches | ConfigWriter | GitServices | Sandbox
 
 /** Runs the `git` on the host's PATH, and tries commands through `Branches`. */
 export const layerInit: Layer.Layer<Init, never, Needs> = Layer.effect(
