@@ -21,6 +21,18 @@ const requireBuiltins = {
   },
 }
 
+/** Chunks export through getters, which are slow to make and to call. A constant needs none. */
+const plainExports = {
+  name: "plain-exports",
+  renderChunk: (code: string): string => {
+    const constants = new Set(Array.from(code.matchAll(/^const ([\w$]+) =/gm), ([, name]) => name))
+    return code.replace(
+      /^Object\.defineProperty\(exports, (\S+), \{\s*enumerable: true,\s*get: function\s*\(\) \{\s*return ([\w$]+);\s*\}\s*\}\);/gm,
+      (getter, key: string, name: string) => (constants.has(name) ? `exports[${key}] = ${name};` : getter),
+    )
+  },
+}
+
 /** Minified, with Effect inside: loading Effect's modules one by one takes nine times as long. */
 const cli: UserConfig = {
   ...shared,
@@ -68,12 +80,12 @@ export default defineConfig([
       sandbox: "packages/node/src/sandbox.ts",
       meter: "packages/node/src/meter.ts",
     },
-    plugins: [requireBuiltins, loadApart],
+    plugins: [requireBuiltins, plainExports, loadApart],
   },
   ...APART.map((names) => ({
     ...cli,
     entry: Object.fromEntries(names.map((name) => [`${name}-apart`, `packages/cli/src/commands/${name}.ts`])),
-    plugins: [requireBuiltins],
+    plugins: [requireBuiltins, plainExports],
   })),
   {
     ...shared,

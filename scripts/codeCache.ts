@@ -18,9 +18,14 @@ for (const name of readdirSync(folder).filter((name) => /-.*\.js$/.test(name))) 
   writeFileSync(cacheOf(`${folder}/${name}`), script.createCachedData())
 }
 
+/** What an MCP client asks first. */
+const client = { protocolVersion: "2025-06-18", capabilities: {}, clientInfo: { name: "build", version: "0" } }
+const GREETING = [{ method: "initialize", params: client }, { method: "tools/list" }]
+
 const { home } = makeHome(20, 1)
 const main = resolve(folder, readdirSync(folder).find((name) => /^main-.*\.js$/.test(name)) ?? "main.js")
 execFileSync(process.execPath, ["scripts/warmCodeCache.cjs", main], {
   env: { HOME: home },
-  stdio: ["ignore", "ignore", "inherit"],
+  input: GREETING.map((request, id) => `${JSON.stringify({ jsonrpc: "2.0", id, ...request })}\n`).join(""),
+  stdio: ["pipe", "ignore", "inherit"],
 })

@@ -29,6 +29,7 @@ async function warm() {
     ["task", "ls"],
     ["task", "stop"],
     ["events"],
+    ["mcp"],
   ]) {
     process.argv = [process.execPath, "muster", ...words]
     await load(main).main()

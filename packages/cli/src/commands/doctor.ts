@@ -1,6 +1,7 @@
 import { DoctorReport, type Finding } from "@muster/contracts"
 import { Doctor, layerDoctor } from "@muster/core"
-import { layerBacklog } from "@muster/node/tasks/backlog"
+import { layerLocalControl } from "@muster/node/control"
+import { layerTaskStore } from "@muster/node/tasks/store"
 import { Layer } from "effect"
 import { commandOn, EXIT, exitWith, type OutputOptions, show } from "../output/run.ts"
 import { colour, oneLine, table } from "../output/text.ts"
@@ -19,9 +20,9 @@ const inWords = ({ findings }: DoctorReport): string => {
   return table(["CHECK", "STATUS", "DETAIL"], rows) + advice
 }
 
-export const doctor = commandOn(Layer.provide(layerDoctor, layerBacklog()))(function* (
-  options: OutputOptions & { readonly fix?: boolean },
-) {
+const layer = layerDoctor.pipe(Layer.provide(layerTaskStore), Layer.provide(layerLocalControl()))
+
+export const doctor = commandOn(layer)(function* (options: OutputOptions & { readonly fix?: boolean }) {
   const report = yield* (yield* Doctor).examine(options)
   yield* show(options, DoctorReport, report, inWords)
   if (!report.healthy) yield* exitWith(EXIT.failed)
