@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto"
 import * as fs from "node:fs"
 import { Writable } from "node:stream"
 import { MAX_LINE_BYTES } from "@muster/core/system/lines"
-import { type Job, relayFilesIn } from "@muster/core/workers/runtimes/protocol/files"
+import { type Assignment, relayFilesIn } from "@muster/core/workers/runtimes/protocol/files"
 import { Relay } from "@muster/core/workers/runtimes/protocol/Relay"
 import { endOf } from "@muster/core/workers/runtimes/WorkerRuntime"
 
@@ -41,7 +41,7 @@ const createTranscript = (folder: string, session: string): string => {
 /** Runs the job in a worker's relay folder, until its agent is gone. */
 export const runRelay = (folder: string): void => {
   const files = relayFilesIn(folder)
-  const job: Job = JSON.parse(fs.readFileSync(files.job, "utf8"))
+  const job: Assignment = JSON.parse(fs.readFileSync(files.job, "utf8"))
   const agent = spawn("/bin/sh", ["-c", WATCHED, "sh", ...job.argv], {
     stdio: ["ignore", "pipe", "inherit", "pipe", "pipe"],
     detached: true,

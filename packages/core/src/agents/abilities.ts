@@ -25,7 +25,7 @@ import type { InputBox, Screen } from "./screen.ts"
 /** Names a worker's folder to the agent's hooks, so that no path is spliced into their command. */
 export const FOLDER_VARIABLE = "MUSTER_WORKER_DIR"
 
-export type Reading<A, R = LocalHttp> = Effect.Effect<
+export type Lookup<A, R = LocalHttp> = Effect.Effect<
   A,
   FileError | ProcessError,
   FileReader | ProcessTracker | Path.Path | R
@@ -121,7 +121,7 @@ export interface Live {
 }
 
 /** `steer` gives the next key for where the menu's cursor is, until it gives none. Each is seen to take before the next. */
-export type Step =
+export type DialogStep =
   | { readonly steer: (cursor: Row) => Key | undefined }
   | { readonly paste?: string; readonly keys: ReadonlyArray<Key> }
   /** An answer that takes no key. */
@@ -138,12 +138,12 @@ export interface Dialog extends Omit<WaitingFor, "requestId" | "answers" | "take
   readonly openedAt?: number
   /** The id of the call that it asks about. With it, a denial reads as one even if the agent records only an abort. */
   readonly callId?: string
-  readonly approve?: ReadonlyArray<Step>
-  readonly deny?: ReadonlyArray<Step>
+  readonly approve?: ReadonlyArray<DialogStep>
+  readonly deny?: ReadonlyArray<DialogStep>
   /** Picks options by index. Undefined if the dialog can't take that many. */
-  readonly choose?: (indexes: ReadonlyArray<number>) => ReadonlyArray<Step> | undefined
+  readonly choose?: (indexes: ReadonlyArray<number>) => ReadonlyArray<DialogStep> | undefined
   /** Answers in free words. One that is `multiple` may get options to pick as well. */
-  readonly write?: (text: string, indexes?: ReadonlyArray<number>) => ReadonlyArray<Step>
+  readonly write?: (text: string, indexes?: ReadonlyArray<number>) => ReadonlyArray<DialogStep>
 }
 
 export interface DialogView {
@@ -156,7 +156,7 @@ export interface DialogView {
   readonly folder: string
   readonly transcriptPath: string | null
   /** Those that were written to in this turn. */
-  readonly subagentTranscripts: Reading<ReadonlyArray<string>>
+  readonly subagentTranscripts: Lookup<ReadonlyArray<string>>
 }
 
 /** How one agent process is worked, as its user has set it up and left it. The texts say what a person should do. */
@@ -222,14 +222,14 @@ export interface AgentTurns {
   /** Whether muster can choose a new session's id, given the user's arguments. */
   readonly takesSessionId: (args: ReadonlyArray<string>) => boolean
   /** Looks first where a session of `cwd` would be. One that was resumed there keeps its file where it began. */
-  readonly findTranscript: (home: string, cwd: string, sessionId: string) => Reading<string | undefined>
+  readonly findTranscript: (home: string, cwd: string, sessionId: string) => Lookup<string | undefined>
   /** The files that a session's subagents write to. `root` is the agent's process, or one above it. */
-  readonly subagentTranscripts: (transcriptPath: string, root: ProcessIdentity) => Reading<ReadonlyArray<string>, never>
+  readonly subagentTranscripts: (transcriptPath: string, root: ProcessIdentity) => Lookup<ReadonlyArray<string>, never>
   /** Whether any live process holds the session. */
-  readonly isOpen: (home: string, sessionId: string) => Reading<boolean>
+  readonly isOpen: (home: string, sessionId: string) => Lookup<boolean>
   readonly signals: (record: JsonObject) => ReadonlyArray<Signal>
   /** The last worktree of its own that it moved into after the byte `from`. Null if it left one, undefined if neither. */
-  readonly enteredWorktree?: (transcriptPath: string, from: number) => Reading<string | null | undefined>
+  readonly enteredWorktree?: (transcriptPath: string, from: number) => Lookup<string | null | undefined>
 }
 
 /** Working a terminal UI through a channel of the agent's own, so that no key is ever pressed. */
@@ -243,7 +243,7 @@ export interface Remote {
     LaunchError | FileError | ProcessError,
     FileReader | LocalHttp | ProcessTracker | Path.Path
   >
-  readonly interrupt: (probe: Probe) => Reading<void>
+  readonly interrupt: (probe: Probe) => Lookup<void>
 }
 
 /** Running the agent's own terminal UI, in a pane or in the foreground. */
@@ -254,16 +254,12 @@ export interface AgentTerminal {
   /** Those options of a command line that a resume should repeat: its model, permissions and tools, not its prompt. */
   readonly lastingOptions: (argv: ReadonlyArray<string>) => ReadonlyArray<string>
   /** Undefined until the agent is past its start-up dialogs. `tree` has parents first. `title` is that of a pane to adopt. */
-  readonly locate: (tree: ReadonlyArray<ProcessInfo>, home: string, title?: string) => Reading<Located | undefined>
-  readonly sense: (probe: Probe) => Reading<Live>
+  readonly locate: (tree: ReadonlyArray<ProcessInfo>, home: string, title?: string) => Lookup<Located | undefined>
+  readonly sense: (probe: Probe) => Lookup<Live>
   /** The sessions that the worker moved to after its recorded one, oldest first. Works after a crash too. */
-  readonly laterSessions: (
-    record: WorkerRecord,
-    home: string,
-    folder: string,
-  ) => Reading<ReadonlyArray<SessionLocation>>
+  readonly laterSessions: (record: WorkerRecord, home: string, folder: string) => Lookup<ReadonlyArray<SessionLocation>>
   /** Whether subagents that `sense` doesn't see are still at work. */
-  readonly hasBackgroundWork?: (probe: Probe) => Reading<boolean>
+  readonly hasBackgroundWork?: (probe: Probe) => Lookup<boolean>
   /** For an agent that says it is idle before it can take a message: whether the screen shows it still starting. */
   readonly isLoading?: (screen: Screen) => boolean
   /** False if no message can safely join a running turn. */
@@ -272,9 +268,9 @@ export interface AgentTerminal {
   readonly remote?: Remote
   /** Undefined when a dialog or another view has taken its place. */
   readonly inputBox: (screen: Screen) => InputBox | undefined
-  readonly dialog: (view: DialogView) => Reading<Dialog | undefined>
+  readonly dialog: (view: DialogView) => Lookup<Dialog | undefined>
   /** Default: Enter submits, Escape interrupts, and nothing is in the way. */
-  readonly controls?: (probe: Probe, screen: Screen) => Reading<Controls>
+  readonly controls?: (probe: Probe, screen: Screen) => Lookup<Controls>
   /** Undefined when typing now could lose a draft or answer a dialog. */
   readonly compose: (composing: Composing) => Keystrokes | undefined
 }

@@ -1,6 +1,6 @@
 import type { ToolRequest } from "@muster/contracts"
 import type { Key } from "../system/TerminalBackend.ts"
-import type { Dialog, Step } from "./abilities.ts"
+import type { Dialog, DialogStep } from "./abilities.ts"
 import { array, object, string } from "./json.ts"
 import type { Menu, Row } from "./menus.ts"
 import { type Screen, squeeze } from "./screen.ts"
@@ -12,32 +12,32 @@ const SUMMARY_LENGTH = 200
 /** Above a menu that has no edge stands the conversation, which is no part of it. */
 const MENU_HEADING_LINES = 3
 
-export const press = (...keys: ReadonlyArray<Key>): ReadonlyArray<Step> => [{ keys }]
+export const press = (...keys: ReadonlyArray<Key>): ReadonlyArray<DialogStep> => [{ keys }]
 
-export const select = (index: number): Step => ({
+export const select = (index: number): DialogStep => ({
   steer: (at) => (at.index === index ? undefined : at.index === -1 || at.index > index ? "Up" : "Down"),
 })
 
-const pick = (index: number): ReadonlyArray<Step> => [select(index), ...press("Enter")]
+const pick = (index: number): ReadonlyArray<DialogStep> => [select(index), ...press("Enter")]
 
 /** A digit reaches an option that is out of sight too. */
-export const pickByDigit = (index: number): ReadonlyArray<Step> =>
+export const pickByDigit = (index: number): ReadonlyArray<DialogStep> =>
   index < DIGITS.length ? press(...DIGITS.slice(index, index + 1)) : pick(index)
 
 /** Goes one way until the cursor is on such an option, and confirms it. */
-export const pickByText = (isIt: (row: Row) => boolean, way: "Up" | "Down"): ReadonlyArray<Step> => [
+export const pickByText = (isIt: (row: Row) => boolean, way: "Up" | "Down"): ReadonlyArray<DialogStep> => [
   { steer: (at) => (isIt(at) ? undefined : way) },
   ...press("Enter"),
 ]
 
 /** Goes down a tick list, and leaves just the wanted boxes ticked. It stops where `wanted` has no opinion. */
-export const tick = (wanted: (row: Row) => boolean | undefined): Step => ({
+export const tick = (wanted: (row: Row) => boolean | undefined): DialogStep => ({
   steer: (at) =>
     at.ticked === undefined || wanted(at) === undefined ? undefined : at.ticked === wanted(at) ? "Down" : "Space",
 })
 
 export const onlyOne =
-  (choose: (index: number) => ReadonlyArray<Step>): Dialog["choose"] =>
+  (choose: (index: number) => ReadonlyArray<DialogStep>): Dialog["choose"] =>
   ([index, ...more]) =>
     index === undefined || more.length > 0 ? undefined : choose(index)
 
@@ -64,7 +64,7 @@ const LASTING = /always|don.t ask|auto|\ball\b|session|bypass|remember|clear con
 const allowsOnce = ({ text }: Row): boolean => /^(Yes|Allow)\b/.test(text) && !LASTING.test(text)
 
 /** The plain "Yes", which comes before those that last. */
-export const approveOnce = ({ rows, scrolled }: Menu): ReadonlyArray<Step> | undefined => {
+export const approveOnce = ({ rows, scrolled }: Menu): ReadonlyArray<DialogStep> | undefined => {
   if (scrolled === "above") return pickByText((row) => row.index === 0 && allowsOnce(row), "Up")
   const once = rows.find(allowsOnce)
   return once && pickByDigit(once.index)

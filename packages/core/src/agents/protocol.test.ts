@@ -1,5 +1,5 @@
 import { expect, test } from "vitest"
-import { askEach, type Decision, type Link } from "./protocol.ts"
+import { askEach, type Decision, type WireHost } from "./protocol.ts"
 
 test("each question's answer has the labels that were chosen, and any words after them", () => {
   const decisions: Array<Decision> = [
@@ -8,7 +8,7 @@ test("each question's answer has the labels that were chosen, and any words afte
     { kind: "write", words: "audit", indexes: [0, 1] },
   ]
   const questions = decisions.map(() => ({ question: "Which?", options: ["Lint", "Tests"], multiple: true }))
-  const link = { ask: (_key, _request, decided) => decided(decisions.shift()!) } as Link
+  const link = { ask: (_key, _request, decided) => decided(decisions.shift()!) } as WireHost
   const heard: Array<unknown> = []
   const hear = (what: unknown) => void heard.push(what)
   askEach(link, 1, questions, hear, hear)

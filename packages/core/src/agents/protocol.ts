@@ -57,7 +57,7 @@ export interface Opening {
 }
 
 /** What a wire can do, and what it reports. */
-export interface Link {
+export interface WireHost {
   readonly write: (record: JsonObject) => void
   /** It can take a prompt. `lasts`: another process could go on with the session. */
   readonly ready: (lasts: boolean) => void
@@ -87,7 +87,7 @@ export interface Speaker {
 }
 
 export interface Wire {
-  readonly speak: (opening: Opening, link: Link) => Speaker
+  readonly speak: (opening: Opening, link: WireHost) => Speaker
   /** Its agents are slow to start, so one is started with its worker, and kept for a while after a turn. */
   readonly lingers: boolean
   /** As for a headless agent. */
@@ -98,7 +98,7 @@ export interface Wire {
 
 /** Asks the questions of one request in turn. `done` gets the labels or words chosen for each. */
 export const askEach = (
-  link: Link,
+  link: WireHost,
   key: unknown,
   [question, ...rest]: ReadonlyArray<Question>,
   done: (answers: ReadonlyArray<ReadonlyArray<string>>) => void,

@@ -2,7 +2,7 @@ import type { ToolRequest } from "@muster/contracts"
 import { Array, Effect, Predicate } from "effect"
 import { FileReader } from "../system/FileReader.ts"
 import { forEachLine, parseLine } from "../system/lines.ts"
-import type { AgentTurns, DialogView, PendingCall, Reading } from "./abilities.ts"
+import type { AgentTurns, DialogView, Lookup, PendingCall } from "./abilities.ts"
 import { type JsonObject, object } from "./json.ts"
 import { squeeze } from "./screen.ts"
 
@@ -15,7 +15,7 @@ import { squeeze } from "./screen.ts"
 const TAIL_BYTES = 2 ** 21
 
 /** A line that is damaged or still being written counts as an empty record: the one before it isn't the latest. */
-export const lastRecords = (path: string): Reading<ReadonlyArray<JsonObject>> =>
+export const lastRecords = (path: string): Lookup<ReadonlyArray<JsonObject>> =>
   Effect.gen(function* () {
     const size = (yield* (yield* FileReader).stat(path))?.size ?? 0
     const found: Array<JsonObject> = []
@@ -26,7 +26,7 @@ export const lastRecords = (path: string): Reading<ReadonlyArray<JsonObject>> =>
   })
 
 /** The calls that have no result yet, those of subagents too. */
-export const openCalls = (view: DialogView, signals: AgentTurns["signals"]): Reading<ReadonlyArray<PendingCall>> =>
+export const openCalls = (view: DialogView, signals: AgentTurns["signals"]): Lookup<ReadonlyArray<PendingCall>> =>
   Effect.gen(function* () {
     const calls = [...view.pending]
     for (const path of yield* view.subagentTranscripts) {

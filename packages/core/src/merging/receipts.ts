@@ -74,7 +74,7 @@ const Terms = Schema.Struct({
 })
 export type Terms = typeof Terms.Type
 
-type Reading<A> = Effect.Effect<A, FileError, Settings | FileReader>
+type Lookup<A> = Effect.Effect<A, FileError, Settings | FileReader>
 type Writing = Effect.Effect<void, FileError, Settings | FileReader | FileSystem.FileSystem>
 
 export const mergesFolder: Effect.Effect<string, never, Settings> = Effect.map(Settings, ({ home }) => `${home}/merges`)
@@ -83,7 +83,7 @@ export const mergesFolder: Effect.Effect<string, never, Settings> = Effect.map(S
 export const fileNameFor = (text: string): string => checksum(new TextEncoder().encode(text)).toString(16)
 
 export interface Store<A> {
-  readonly read: (name: string) => Reading<A | undefined>
+  readonly read: (name: string) => Lookup<A | undefined>
   readonly write: (name: string, value: A) => Writing
   readonly remove: (name: string) => Writing
 }

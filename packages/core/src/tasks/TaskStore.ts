@@ -38,8 +38,8 @@ export interface ReadyQuery {
   readonly machine?: string
 }
 
-/** A machine that runs the tasks of one project. */
-export interface Runner {
+/** Says that a machine runs the tasks of one project. */
+export interface Heartbeat {
   readonly machine: string
   readonly name: string
   readonly project: string
@@ -64,10 +64,10 @@ export interface TaskStoreService {
     query: ReadyQuery,
     claim: { readonly machine: string; readonly count: number; readonly at: string },
   ) => Effect.Effect<ReadonlyArray<TaskRecord>, TaskStoreError>
-  /** Notes that the runner is at work now. */
-  readonly beat: (runner: Runner) => Effect.Effect<void, TaskStoreError>
+  /** Notes that the machine is at work now. */
+  readonly beat: (heartbeat: Heartbeat) => Effect.Effect<void, TaskStoreError>
   /** With the time since each one's last beat, by the store's clock, as those of machines differ. */
-  readonly runners: Effect.Effect<ReadonlyArray<Runner & { readonly quietMs: number }>, TaskStoreError>
+  readonly runners: Effect.Effect<ReadonlyArray<Heartbeat & { readonly quietMs: number }>, TaskStoreError>
 }
 
 /** Where the backlog is kept. Each method is atomic between processes and machines. */

@@ -2,7 +2,13 @@ import { TaskStoreError } from "@muster/contracts"
 import { Clock, Effect, Layer, Order } from "effect"
 import { covers } from "../tasks/earlier.ts"
 import { isFinished, isOnForge, letsStart, nameKey, rankOf, type TaskRecord } from "../tasks/record.ts"
-import { type ReadyQuery, type Runner, type TaskQuery, TaskStore, type TaskStoreService } from "../tasks/TaskStore.ts"
+import {
+  type Heartbeat,
+  type ReadyQuery,
+  type TaskQuery,
+  TaskStore,
+  type TaskStoreService,
+} from "../tasks/TaskStore.ts"
 
 const meets = (
   record: TaskRecord,
@@ -26,7 +32,7 @@ const meets = (
 /** Give one store to several machines' layers, with `isShared`, to stand for a database. */
 export const makeTaskStoreMemory = ({ isShared = false } = {}): TaskStoreService => {
   let records = new Map<string, TaskRecord>()
-  const runners = new Map<string, Runner & { readonly seenAt: number }>()
+  const runners = new Map<string, Heartbeat & { readonly seenAt: number }>()
 
   const write = (changed: ReadonlyArray<TaskRecord>): Effect.Effect<void, TaskStoreError> =>
     Effect.suspend(() => {

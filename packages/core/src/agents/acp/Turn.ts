@@ -1,7 +1,7 @@
 import type { FailureCause, Reply, ToolRequest } from "@muster/contracts"
 import { Predicate, Record } from "effect"
 import { array, isObject, object, string } from "../json.ts"
-import type { Link } from "../protocol.ts"
+import type { WireHost } from "../protocol.ts"
 import { rpcErrorText } from "../Rpc.ts"
 import { type Acp, causeOfError, isKind, LOGIN_REQUIRED, type Sent } from "./messages.ts"
 
@@ -42,7 +42,7 @@ export class Turn {
 
   /** `hidesBreaks`: as Gemini CLI 0.72 does, it says `end_turn` when the model's answer broke off or never came. */
   constructor(
-    private readonly note: Link["note"],
+    private readonly note: WireHost["note"],
     private readonly hidesBreaks: boolean,
   ) {}
 

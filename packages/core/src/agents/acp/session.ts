@@ -1,5 +1,5 @@
 import { type JsonObject, object, string } from "../json.ts"
-import type { Link, Opening } from "../protocol.ts"
+import type { Opening, WireHost } from "../protocol.ts"
 import { type Rpc, rpcErrorText } from "../Rpc.ts"
 import { type Acp, allSent, causeOfError, LOGIN_REQUIRED, type Requests, type Sent, sent } from "./messages.ts"
 
@@ -22,7 +22,7 @@ export interface Session {
 export const openSession = (
   rpc: Rpc,
   { cwd, resume, model }: Opening,
-  link: Link,
+  link: WireHost,
   opened: (session: Session) => void,
 ): void => {
   let logins: ReadonlyArray<Sent<Acp.AuthMethod>> = []

@@ -1,7 +1,7 @@
 import type { ToolRequest } from "@muster/contracts"
 import { Array, Clock, Effect } from "effect"
 import { isWithin } from "../../time.ts"
-import type { AgentTerminal, Dialog, DialogView, Reading } from "../abilities.ts"
+import type { AgentTerminal, Dialog, DialogView, Lookup } from "../abilities.ts"
 import {
   headingOf,
   menuDialog,
@@ -101,7 +101,7 @@ const serverList = (menu: Menu, heading: ReadonlyArray<string>): Dialog => {
 }
 
 /** With text in the input box, Claude Code 2.1 draws the dialog above it and gives it no keys. */
-const heldBack = (view: DialogView): Reading<Dialog> =>
+const heldBack = (view: DialogView): Lookup<Dialog> =>
   Effect.map(openRequests(view), ({ requests }) => {
     const request = theOnly(requests)
     return {
@@ -138,7 +138,7 @@ const withoutPanel = (screen: Screen): Screen => {
   return { ...screen, lines: screen.lines.map(cut) }
 }
 
-const read = (view: DialogView): Reading<Dialog | undefined> =>
+const read = (view: DialogView): Lookup<Dialog | undefined> =>
   Effect.gen(function* () {
     const { screen, live, box } = view
     if (box) return screen.lines.some((line) => HELD.test(line)) ? yield* heldBack(view) : undefined

@@ -1,7 +1,7 @@
 import type { ToolRequest } from "@muster/contracts"
 import { Effect } from "effect"
 import { FileReader } from "../../system/FileReader.ts"
-import { type AgentTerminal, FOLDER_VARIABLE, type Reading } from "../abilities.ts"
+import { type AgentTerminal, FOLDER_VARIABLE, type Lookup } from "../abilities.ts"
 import { array, type JsonObject, object, string } from "../json.ts"
 import { lastRecords } from "../requests.ts"
 
@@ -21,7 +21,7 @@ export const withHooks = (settings: JsonObject): JsonObject => {
 /** Newest first, with the time of the newest. A subagent's requests are here too. */
 export const permissionRequests = (
   folder: string,
-): Reading<{ readonly requests: ReadonlyArray<ToolRequest>; readonly writtenAt: number }> =>
+): Lookup<{ readonly requests: ReadonlyArray<ToolRequest>; readonly writtenAt: number }> =>
   Effect.gen(function* () {
     const path = `${folder}/${FILES.PermissionRequest}`
     // The time is read first, so that it is never that of a later request than those read.

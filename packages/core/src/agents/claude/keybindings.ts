@@ -2,7 +2,7 @@ import { Effect } from "effect"
 import { FileReader } from "../../system/FileReader.ts"
 import { parseJson } from "../../system/lines.ts"
 import type { Key } from "../../system/TerminalBackend.ts"
-import type { Reading } from "../abilities.ts"
+import type { Lookup } from "../abilities.ts"
 import { array, object } from "../json.ts"
 import { chordOf } from "../keys.ts"
 
@@ -43,7 +43,7 @@ export const bindingsIn = (text: string | undefined): Bindings => {
 }
 
 /** Read for each use, as Claude Code takes the file up again whenever it is saved. */
-export const readBindings = (home: string): Reading<Bindings> =>
+export const readBindings = (home: string): Lookup<Bindings> =>
   Effect.flatMap(FileReader, (files) => files.readText(`${home}/keybindings.json`)).pipe(
     // Claude Code goes by its defaults, too, when it can't read the file.
     Effect.orElseSucceed(() => undefined),

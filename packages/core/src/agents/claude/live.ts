@@ -2,7 +2,7 @@ import { Clock, Effect } from "effect"
 import { FileReader } from "../../system/FileReader.ts"
 import { ProcessTracker } from "../../system/ProcessTracker.ts"
 import { isWithin } from "../../time.ts"
-import type { AgentTerminal, AgentTurns, Reading } from "../abilities.ts"
+import type { AgentTerminal, AgentTurns, Lookup } from "../abilities.ts"
 import { claudeHome } from "./home.ts"
 import { parkingOf, readStatus, runningStatuses, stateOf, statusPath } from "./statusFile.ts"
 import { subagentPaths } from "./transcripts.ts"
@@ -28,13 +28,13 @@ export const locate: AgentTerminal["locate"] = (tree, expectedHome) =>
 
 export const slugOf = (cwd: string): string => cwd.replace(/[^a-zA-Z0-9]/g, "-")
 
-const projectFolders = (home: string): Reading<ReadonlyArray<string>> =>
+const projectFolders = (home: string): Lookup<ReadonlyArray<string>> =>
   Effect.map(
     Effect.flatMap(FileReader, (files) => files.list(`${home}/projects`)),
     (entries) => entries.map(({ name }) => name),
   )
 
-const findIn = (home: string, folders: ReadonlyArray<string>, sessionId: string): Reading<string | undefined> =>
+const findIn = (home: string, folders: ReadonlyArray<string>, sessionId: string): Lookup<string | undefined> =>
   Effect.gen(function* () {
     const files = yield* FileReader
     for (const folder of folders) {

@@ -1,6 +1,6 @@
 import type { ToolRequest } from "@muster/contracts"
 import { Effect } from "effect"
-import type { Dialog, DialogView, Reading } from "../abilities.ts"
+import type { Dialog, DialogView, Lookup } from "../abilities.ts"
 import { approveOnce, headingOf, pickByText, requestDialog, unknownRequest } from "../dialogs.ts"
 import { object, string } from "../json.ts"
 import type { Menu } from "../menus.ts"
@@ -38,7 +38,7 @@ const isOf = (request: ToolRequest, call: ToolRequest): boolean =>
   )
 
 /** What the hook wrote down and is not over or, in a pane without the hook, every call that has no result. */
-export const openRequests = (view: DialogView): Reading<OpenRequests> =>
+export const openRequests = (view: DialogView): Lookup<OpenRequests> =>
   Effect.gen(function* () {
     const calls = yield* openCalls(view, (record) => signals({ ...record, isSidechain: false }))
     const { requests, writtenAt } = yield* permissionRequests(view.folder)

@@ -1,5 +1,5 @@
 import { Effect } from "effect"
-import type { AgentTerminal, Dialog, DialogView, PendingCall, Reading } from "../abilities.ts"
+import type { AgentTerminal, Dialog, DialogView, Lookup, PendingCall } from "../abilities.ts"
 import {
   headingOf,
   menuDialog,
@@ -43,7 +43,7 @@ const inTurn = (screen: Screen, menu: Menu, calls: ReadonlyArray<PendingCall>): 
 }
 
 /** In plan mode, a turn that ends with a plan is followed by this menu. Its options stay on offer beside `approve`. */
-const planDialog = ({ transcriptPath }: DialogView, offer: Dialog): Reading<Dialog> =>
+const planDialog = ({ transcriptPath }: DialogView, offer: Dialog): Lookup<Dialog> =>
   Effect.gen(function* () {
     const records = transcriptPath === null ? [] : yield* lastRecords(transcriptPath)
     const turn = records.flatMap((record) => signals(record))

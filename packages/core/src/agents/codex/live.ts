@@ -1,5 +1,5 @@
 import { Effect } from "effect"
-import type { AgentTerminal, Live, Probe, Reading, SessionLocation } from "../abilities.ts"
+import type { AgentTerminal, Live, Lookup, Probe, SessionLocation } from "../abilities.ts"
 import { mainThreads, threadsOf } from "./threads.ts"
 
 /** The mark in the brackets blinks. */
@@ -28,7 +28,7 @@ export interface View {
   readonly isShown: boolean | undefined
 }
 
-export const viewOf = ({ record, process, title = "" }: Probe): Reading<View> =>
+export const viewOf = ({ record, process, title = "" }: Probe): Lookup<View> =>
   Effect.gen(function* () {
     const [, , prefix] = TITLE.exec(title) ?? []
     const threads = yield* threadsOf(process.pid)

@@ -2,7 +2,7 @@ import { Effect } from "effect"
 import { FileReader } from "../../system/FileReader.ts"
 import { forEachLine, parseLine } from "../../system/lines.ts"
 import { ProcessTracker, WORKER_VARIABLE } from "../../system/ProcessTracker.ts"
-import type { AgentTerminal, AgentTurns, Reading, SessionLocation } from "../abilities.ts"
+import type { AgentTerminal, AgentTurns, Lookup, SessionLocation } from "../abilities.ts"
 import { type JsonObject, object } from "../json.ts"
 import { findRollout } from "./rollouts.ts"
 import { signals } from "./signals.ts"
@@ -18,7 +18,7 @@ interface Thread extends SessionLocation {
 }
 
 /** Newest first: ids are ordered by time. After `/new` the old thread stays open too. */
-export const threadsOf = (pid: number): Reading<ReadonlyArray<Thread>, never> =>
+export const threadsOf = (pid: number): Lookup<ReadonlyArray<Thread>, never> =>
   Effect.map(
     Effect.flatMap(ProcessTracker, (processes) => processes.inspect(pid)),
     ({ openFiles }) => {
@@ -32,7 +32,7 @@ export const threadsOf = (pid: number): Reading<ReadonlyArray<Thread>, never> =>
   )
 
 /** A `side` conversation is one that a person opened with `/side`, next to the main one. */
-const kindOf = ({ transcriptPath }: SessionLocation): Reading<"main" | "subagent" | "side"> =>
+const kindOf = ({ transcriptPath }: SessionLocation): Lookup<"main" | "subagent" | "side"> =>
   Effect.gen(function* () {
     let meta: JsonObject = {}
     if (transcriptPath === undefined) return "main"
@@ -43,13 +43,13 @@ const kindOf = ({ transcriptPath }: SessionLocation): Reading<"main" | "subagent
     return "subagent" in object(meta.source) ? "subagent" : meta.thread_source === "tui_side_chat" ? "side" : "main"
   })
 
-const isSubagent = (thread: SessionLocation): Reading<boolean> =>
+const isSubagent = (thread: SessionLocation): Lookup<boolean> =>
   Effect.map(kindOf(thread), (kind) => kind === "subagent")
 
-const isMain = (thread: SessionLocation): Reading<boolean> => Effect.map(kindOf(thread), (kind) => kind === "main")
+const isMain = (thread: SessionLocation): Lookup<boolean> => Effect.map(kindOf(thread), (kind) => kind === "main")
 
 /** Those that can be a worker's session, newest first. */
-export const mainThreads = (threads: ReadonlyArray<Thread>): Reading<ReadonlyArray<Thread>> =>
+export const mainThreads = (threads: ReadonlyArray<Thread>): Lookup<ReadonlyArray<Thread>> =>
   threads.length < 2 ? Effect.succeed(threads) : Effect.filter(threads, isMain)
 
 const DAEMON =
@@ -72,7 +72,7 @@ export const locate: AgentTerminal["locate"] = (tree, home) =>
     return undefined
   })
 
-const isInTurn = (path: string): Reading<boolean> =>
+const isInTurn = (path: string): Lookup<boolean> =>
   Effect.gen(function* () {
     const size = (yield* (yield* FileReader).stat(path))?.size ?? 0
     let inTurn = true

@@ -3,7 +3,7 @@ import { Effect } from "effect"
 import { FileReader } from "../../system/FileReader.ts"
 import { parseJson } from "../../system/lines.ts"
 import { ProcessTracker } from "../../system/ProcessTracker.ts"
-import type { AgentTerminal, Live, Probe, Reading, SessionLocation } from "../abilities.ts"
+import type { AgentTerminal, Live, Lookup, Probe, SessionLocation } from "../abilities.ts"
 import { object } from "../json.ts"
 import { optionValue } from "../options.ts"
 import { readActivity } from "./activity.ts"
@@ -32,7 +32,7 @@ export const holderOf = (
     return undefined
   })
 
-export const findTranscript = (home: string, sessionId: string): Reading<string | undefined> => {
+export const findTranscript = (home: string, sessionId: string): Lookup<string | undefined> => {
   const path = `${folderOf(home, sessionId)}/events.jsonl`
   return Effect.flatMap(FileReader, (files) => Effect.map(files.stat(path), (file) => file && path))
 }
@@ -44,7 +44,7 @@ const heldBy = (pid: number, openFiles: ReadonlyArray<string>): ReadonlyArray<st
   })
 
 /** Of the sessions that the process holds, the one that was opened or prompted last. `/new` keeps the one before. */
-const currentOf = (home: string, pid: number, ids: Iterable<string>): Reading<SessionLocation | undefined> =>
+const currentOf = (home: string, pid: number, ids: Iterable<string>): Lookup<SessionLocation | undefined> =>
   Effect.gen(function* () {
     const held: Array<SessionLocation & { at: number }> = []
     for (const id of new Set(ids)) {
@@ -78,7 +78,7 @@ export const locate: AgentTerminal["locate"] = (tree, expectedHome, title) =>
   })
 
 /** Copilot's list of open sessions is cheap to read, but all its processes write it. The open files are sure. */
-const sessionOf = ({ record, process: { pid }, home, closely }: Probe): Reading<SessionLocation | undefined> =>
+const sessionOf = ({ record, process: { pid }, home, closely }: Probe): Lookup<SessionLocation | undefined> =>
   Effect.gen(function* () {
     const listed = yield* (yield* FileReader).readText(`${home}/open-sessions-state.json`)
     const likely = [record.agent_session_id ?? [], Object.keys(object(parseJson(listed ?? "")))].flat()

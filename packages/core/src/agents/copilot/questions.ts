@@ -1,4 +1,4 @@
-import type { Dialog, PendingCall, Step } from "../abilities.ts"
+import type { Dialog, DialogStep, PendingCall } from "../abilities.ts"
 import { press, questionDialog, unknownQuestion } from "../dialogs.ts"
 import { array, type JsonObject, object, string } from "../json.ts"
 import { type Screen, squeeze } from "../screen.ts"
@@ -18,7 +18,7 @@ const optionsOf = (field: JsonObject): ReadonlyArray<string> => {
 }
 
 /** The rows have no numbers and may wrap, so the cursor is known by its words. */
-const moveTo = (options: ReadonlyArray<string>, wanted: number): Step => ({
+const moveTo = (options: ReadonlyArray<string>, wanted: number): DialogStep => ({
   steer: ({ label }) => {
     const drawn = squeeze(label.replace(/^[•✓] /, ""))
     const fitting = [...options.keys()].filter((at) => squeeze(options[at] ?? "").startsWith(drawn))
@@ -49,7 +49,7 @@ export const formDialog = (screen: Screen, calls: ReadonlyArray<PendingCall>): D
   const options = optionsOf(field)
   const multiple = field.type === "array"
   const question = [string(message), fields.length > 1 && name, string(field.description)].filter(Boolean).join("\n")
-  const write = (text: string): ReadonlyArray<Step> => [
+  const write = (text: string): ReadonlyArray<DialogStep> => [
     options.length > 0 ? { steer: ({ label }) => (OTHER.test(label) ? undefined : "Down") } : { keys: ["C-u"] },
     { paste: /^\s*[!/]/.test(text) ? AS_TEXT + text : text, keys: ["Enter"] },
   ]

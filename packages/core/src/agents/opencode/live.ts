@@ -2,7 +2,7 @@ import { ProcessError, type ProcessIdentity } from "@muster/contracts"
 import { Effect } from "effect"
 import type { LocalHttp, LocalServer } from "../../system/LocalHttp.ts"
 import { ProcessTracker } from "../../system/ProcessTracker.ts"
-import type { AgentTerminal, Live, Probe, Reading, SessionLocation } from "../abilities.ts"
+import type { AgentTerminal, Live, Lookup, Probe, SessionLocation } from "../abilities.ts"
 import { array, type JsonObject, number, object, string } from "../json.ts"
 import { optionValue } from "../options.ts"
 import { openRequest } from "./requests.ts"
@@ -25,7 +25,7 @@ export interface Running {
 const known = new Map<string, Running>()
 const MOST_KNOWN = 1000
 
-export const runningAs = (process: ProcessIdentity): Reading<Running> =>
+export const runningAs = (process: ProcessIdentity): Lookup<Running> =>
   Effect.gen(function* () {
     const key = JSON.stringify(process)
     const remembered = known.get(key)
@@ -67,10 +67,10 @@ export const locate: AgentTerminal["locate"] = (tree, expectedHome, title) =>
   })
 
 /** The worker's session, unless its process works in another or its pane shows another. */
-const sessionOf = (probe: Probe, running: Running, busy: ReadonlyArray<string>): Reading<SessionLocation | undefined> =>
+const sessionOf = (probe: Probe, running: Running, busy: ReadonlyArray<string>): Lookup<SessionLocation | undefined> =>
   Effect.gen(function* () {
     const { record, home, title } = probe
-    const at = (id: string): Reading<SessionLocation> =>
+    const at = (id: string): Lookup<SessionLocation> =>
       Effect.map(findTranscript(home, id), (transcriptPath) => ({ id, transcriptPath }))
     const named = running.argv.includes("--fork") ? undefined : optionValue(running.argv, /^(-s|--session)$/)
     const id = record.agent_session_id ?? named

@@ -4,7 +4,7 @@ import { FileReader } from "../../system/FileReader.ts"
 import { parseJson } from "../../system/lines.ts"
 import type { LocalHttp, LocalServer } from "../../system/LocalHttp.ts"
 import { removePrivate, writePrivate } from "../../system/privateFiles.ts"
-import type { Dialog, Reading, Step } from "../abilities.ts"
+import type { Dialog, DialogStep, Lookup } from "../abilities.ts"
 import { questionsOf, requestDialog, summarize } from "../dialogs.ts"
 import { array, type JsonObject, object } from "../json.ts"
 import { ask } from "./server.ts"
@@ -26,7 +26,7 @@ export const listRequests = (server: LocalServer): Effect.Effect<ReadonlyArray<L
     ),
   ).pipe(Effect.map((lists) => lists.flat()))
 
-const post = (server: LocalServer, path: string, body: object): ReadonlyArray<Step> => [
+const post = (server: LocalServer, path: string, body: object): ReadonlyArray<DialogStep> => [
   { act: ask(server, path, body) },
 ]
 
@@ -58,7 +58,7 @@ const permissionDialog = (server: LocalServer, listed: Listed, call: JsonObject)
 }
 
 /** OpenCode takes all the answers of a request at once, so the earlier ones wait in the worker's folder. */
-const questionDialog = (server: LocalServer, listed: Listed, folder: string): Reading<Dialog> =>
+const questionDialog = (server: LocalServer, listed: Listed, folder: string): Lookup<Dialog> =>
   Effect.gen(function* () {
     const { id, questions } = listed.request
     const file = `${folder}/answers.json`
@@ -67,7 +67,7 @@ const questionDialog = (server: LocalServer, listed: Listed, folder: string): Re
     const all = questionsOf({ tool: "question", input: { questions } })
     const { question, options, descriptions } = all[given.length] ?? { question: "", options: [] }
     const { multiple, custom } = object(array(questions)[given.length])
-    const answer = (labels: ReadonlyArray<string>): ReadonlyArray<Step> => {
+    const answer = (labels: ReadonlyArray<string>): ReadonlyArray<DialogStep> => {
       const answers = [...given, labels]
       return answers.length < all.length
         ? [{ act: writePrivate(file, JSON.stringify({ id, answers })) }]
@@ -95,7 +95,7 @@ export const openRequest = (
   server: LocalServer,
   busy: ReadonlyArray<string>,
   folder: string,
-): Reading<Dialog | undefined> =>
+): Lookup<Dialog | undefined> =>
   Effect.gen(function* () {
     for (const listed of yield* listRequests(server)) {
       const { sessionID, tool, questions } = listed.request

@@ -3,14 +3,14 @@ import { Effect } from "effect"
 import type { Repo } from "../Branches.ts"
 import { footingOf, ownChange } from "../own.ts"
 import { blockedBy, conflictIn, type Outcome } from "../source.ts"
-import { changeState, dismiss, type Entry, type Line, type Link, send, type State } from "./files.ts"
+import { changeState, dismiss, type Entry, type Line, send, type Stacked, type State } from "./files.ts"
 
 /** Builds waiting changes one on top of another. What is built is kept, so that hooks run once and commits stay the same. */
 
 /** It is made only if something has to be built. */
 type LazyScratch = ReturnType<Repo["scratch"]>
 
-export interface Linked extends Link {
+export interface Linked extends Stacked {
   readonly entry: Entry
 }
 
@@ -51,7 +51,7 @@ const buildOne = Effect.fnUntraced(
     if (tree === (yield* repo.treeOf(base))) return { status: "nothing" } satisfies Outcome
     const commit = yield* (yield* scratch).build({ onto: base, since, tip: own.tip, strategy, messages })
     if (typeof commit !== "string") return conflictIn(name, target, commit.conflicts)
-    return { commit, base, tree: yield* repo.treeOf(commit) } satisfies Link
+    return { commit, base, tree: yield* repo.treeOf(commit) } satisfies Stacked
   },
   Effect.catchTag("Blocked", (error) => Effect.succeed(blockedBy(error))),
 )
@@ -70,7 +70,7 @@ export const extend = Effect.fnUntraced(function* (
     if (next === undefined) break
     const base = links.at(-1)?.commit ?? onto
     yield* tell(folder, [next], "building", `Merging ${next.name} into ${target.into}.`)
-    const made: Link | Outcome = yield* buildOne(line, scratch, next, onto, base)
+    const made: Stacked | Outcome = yield* buildOne(line, scratch, next, onto, base)
     // What it conflicts with may never land. It has its turn once that has, or has left.
     if (!("status" in made) || base !== onto) built[`${next.ticket} ${base}`] = "status" in made ? null : made
     else return yield* Effect.as(dismiss(folder, next.ticket, made), false)

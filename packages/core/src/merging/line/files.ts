@@ -67,8 +67,8 @@ const Run = Schema.Struct({
 })
 export type Run = typeof Run.Type
 
-const Link = Schema.Struct({ ...Range.fields, tree: Schema.String })
-export type Link = typeof Link.Type
+const Stacked = Schema.Struct({ ...Range.fields, tree: Schema.String })
+export type Stacked = typeof Stacked.Type
 
 const State = Schema.Struct({
   round: Schema.Int,
@@ -76,7 +76,7 @@ const State = Schema.Struct({
   blamed: Schema.Number,
   runs: Schema.Array(Run),
   /** By `TICKET BASE`: the commit that a change makes on top of another. Null where it doesn't go there. */
-  built: Schema.Record({ key: Schema.String, value: Schema.NullOr(Link) }),
+  built: Schema.Record({ key: Schema.String, value: Schema.NullOr(Stacked) }),
   /** The tickets that a check is running on. */
   checking: Texts,
   /** The target refused a batch, so the next is no larger than this. */

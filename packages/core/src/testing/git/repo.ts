@@ -26,7 +26,7 @@ import { changedBetween, MAIN, mergeTrees, patchBetween, type Repository } from 
 
 export type Needs = GitNeeds | GitState | ProcessLauncher | Settings | Host
 
-type Step = <A, E extends GitFailure | Blocked = never, R = never>(
+type OnRepository = <A, E extends GitFailure | Blocked = never, R = never>(
   effect: Effect.Effect<A, E | PlatformError, R>,
 ) => Effect.Effect<A, E | WorktreeError, Exclude<R, Needs>>
 
@@ -34,7 +34,7 @@ const isPlatform = (error: { readonly _tag: string }): error is PlatformError =>
   error._tag === "SystemError" || error._tag === "BadArgument"
 
 export const stepIn =
-  (context: Context.Context<Needs>): Step =>
+  (context: Context.Context<Needs>): OnRepository =>
   (effect) =>
     Effect.provide(
       Effect.mapError(effect, (error) => (isPlatform(error) ? new WorktreeError({ message: error.message }) : error)),
@@ -107,7 +107,7 @@ const moveBranch = Effect.fnUntraced(function* (
   return true
 }, Effect.uninterruptible)
 
-export const makeRepo = (root: string, repository: Repository, step: Step, lock: Repo["lock"]): Repo => {
+export const makeRepo = (root: string, repository: Repository, step: OnRepository, lock: Repo["lock"]): Repo => {
   const { branches } = repository
   const scratch = Effect.gen(function* () {
     const fs = yield* FileSystem.FileSystem

@@ -1,6 +1,6 @@
 import { type Adoptable, LaunchError, type ProcessIdentity, SessionId, type Worker, WorkerId } from "@muster/contracts"
 import { Effect } from "effect"
-import type { AgentTerminal, Live, Located, Reading } from "../../agents/abilities.ts"
+import type { AgentTerminal, Live, Located, Lookup } from "../../agents/abilities.ts"
 import type { Agent } from "../../agents/Agent.ts"
 import { agentHome, allAgents } from "../../agents/Agents.ts"
 import { summarize } from "../../agents/dialogs.ts"
@@ -30,7 +30,7 @@ const HEADING_LINES = 12
 const STARTING: Live = { state: "starting", evidence: { source: "process", detail: "it has no session yet" } }
 
 /** The dialog in the pane of an agent that is no worker. With no records to go by, this is only what the screen says. */
-const askedOn = (ui: AgentTerminal, screen: Screen, isStarting: boolean): Reading<Adoptable["waitingFor"]> =>
+const askedOn = (ui: AgentTerminal, screen: Screen, isStarting: boolean): Lookup<Adoptable["waitingFor"]> =>
   Effect.gen(function* () {
     const menu = ui.inputBox(screen) === undefined ? findMenu(screen) : undefined
     if (menu === undefined) return undefined

@@ -8,7 +8,7 @@ import {
   type WorkerId,
 } from "@muster/contracts"
 import { Clock, Effect } from "effect"
-import type { Dialog, Step } from "../../agents/abilities.ts"
+import type { Dialog, DialogStep } from "../../agents/abilities.ts"
 import type { Decision } from "../../agents/protocol.ts"
 import { noteDenial } from "../../history/conversation/denials.ts"
 import { SessionRegistry } from "../../registry/SessionRegistry.ts"
@@ -42,7 +42,7 @@ interface Meant {
 /** What is decided in a dialog. Undefined if it takes no such thing. */
 type Decide = (dialog: Dialog) => Effect.Effect<Decision | undefined, InvalidInputError>
 
-const keysFor = (dialog: Dialog, decision: Decision): ReadonlyArray<Step> | undefined => {
+const keysFor = (dialog: Dialog, decision: Decision): ReadonlyArray<DialogStep> | undefined => {
   if (decision.kind === "choose") return dialog.choose?.(decision.indexes)
   return decision.kind === "write" ? dialog.write?.(printable(decision.words), decision.indexes) : dialog[decision.kind]
 }

@@ -11,7 +11,7 @@ import type {
   WorkerState,
 } from "@muster/contracts"
 import { type Duration, Effect, Predicate } from "effect"
-import type { Dialog, Step } from "../../agents/abilities.ts"
+import type { Dialog, DialogStep } from "../../agents/abilities.ts"
 import { type Agents, ownership } from "../../agents/Agents.ts"
 import type { Decision } from "../../agents/protocol.ts"
 import type { Screen } from "../../agents/screen.ts"
@@ -129,7 +129,7 @@ export interface WorkerRuntime {
   /** Whether a refusal can carry a reason. Otherwise that goes as the next message. */
   readonly takesReason?: boolean
   /** Carries out a decision in the open dialog. `steps` are the keys for it. */
-  readonly answer: (seen: Observation, steps: ReadonlyArray<Step>, decision: Decision) => Act<void, ControlError>
+  readonly answer: (seen: Observation, steps: ReadonlyArray<DialogStep>, decision: Decision) => Act<void, ControlError>
   /** Asks for the running turn's end, and gives the worker as it is once that has come or should have. */
   readonly interrupt: (seen: Observation, until: Until) => Act<Observation, ControlError>
   /** Ends what is left of an agent that has stopped, but nothing that it started to run on. */

@@ -1,11 +1,11 @@
 import type { FailureCause, Reply } from "@muster/contracts"
 import { summarize } from "../../../agents/dialogs.ts"
 import { isObject, type JsonObject } from "../../../agents/json.ts"
-import type { Decision, Link, Prompt, Request, Speaker } from "../../../agents/protocol.ts"
+import type { Decision, Prompt, Request, Speaker, WireHost } from "../../../agents/protocol.ts"
 import { WIRES } from "../../../agents/wires.ts"
 import { parseJson } from "../../../system/lines.ts"
 import { isoTime } from "../../../time.ts"
-import type { Job, Order, Status } from "./files.ts"
+import type { Assignment, Order, Status } from "./files.ts"
 
 /** A message that comes this soon after a turn finds the agent still running. */
 export const LINGER_MS = 30_000
@@ -56,7 +56,7 @@ export class Relay {
   private readonly deadlines = new Map<Deadline, () => void>()
 
   constructor(
-    private readonly job: Job,
+    private readonly job: Assignment,
     private status: Status,
     private readonly io: RelayIo,
   ) {
@@ -211,7 +211,7 @@ export class Relay {
     this.update({ heard: [...heard, [id, turn?.id ?? id] as const].slice(-KEPT_HEARD), isFragile: !this.lasts })
   }
 
-  private link(): Link {
+  private link(): WireHost {
     return {
       write: (record) => this.io.write(JSON.stringify(record)),
       session: (session) => {

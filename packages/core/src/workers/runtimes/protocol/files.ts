@@ -30,7 +30,7 @@ export const relayFilesOf = (id: WorkerId): Effect.Effect<RelayFiles, never, Set
   Effect.map(folderOf(id), (worker) => relayFilesIn(`${worker}/relay`))
 
 /** What a relay is to run. The agent gets the relay's own directory and environment. */
-export interface Job extends Opening {
+export interface Assignment extends Opening {
   readonly argv: ReadonlyArray<string>
   readonly wire: WireName
   readonly agent: string

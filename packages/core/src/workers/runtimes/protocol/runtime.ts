@@ -21,7 +21,7 @@ import type { SystemError } from "../../Workers.ts"
 import { endWriters } from "../headless/sense.ts"
 import { prepareLaunch } from "../launch.ts"
 import { endProcesses, found, hasLeft, type Observation, type Trail, type WorkerRuntime } from "../WorkerRuntime.ts"
-import { type Job, type Order, relayFilesOf, type Status } from "./files.ts"
+import { type Assignment, type Order, relayFilesOf, type Status } from "./files.ts"
 import { RelayProgram } from "./RelayProgram.ts"
 import { senseProtocol, statusOf } from "./sense.ts"
 
@@ -51,7 +51,7 @@ const prepareRelay = (agent: Agent, protocol: AgentProtocol, record: WorkerRecor
     const { session_id: id, transcript_path: path } = record
     const relay = yield* RelayProgram
     const { program, saved } = yield* prepareLaunch(record, protocol.launchArguments)
-    const job: Job = {
+    const job: Assignment = {
       argv: program.argv,
       cwd: program.cwd,
       wire: protocol.wire,

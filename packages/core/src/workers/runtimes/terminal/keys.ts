@@ -1,6 +1,6 @@
 import { DeliveryError, type TerminalError, type WorkerStateError } from "@muster/contracts"
 import { Effect } from "effect"
-import type { AgentTerminal, Step } from "../../../agents/abilities.ts"
+import type { AgentTerminal, DialogStep } from "../../../agents/abilities.ts"
 import { readMenu, type Row } from "../../../agents/menus.ts"
 import { type Screen, squeeze } from "../../../agents/screen.ts"
 import { type Key, type Pane, TerminalBackend } from "../../../system/TerminalBackend.ts"
@@ -45,7 +45,10 @@ const steer = (
     })
   })
 
-export const perform = (pane: Pane, step: Step): Effect.Effect<unknown, DeliveryError | SystemError, Observing> =>
+export const perform = (
+  pane: Pane,
+  step: DialogStep,
+): Effect.Effect<unknown, DeliveryError | SystemError, Observing> =>
   "act" in step
     ? step.act
     : "steer" in step
