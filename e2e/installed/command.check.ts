@@ -29,15 +29,14 @@ describe.each(Object.entries(COMMANDS))("installed from %s", async (_, muster) =
     await client.close()
   })
 
-  it("runs a backlog without a terminal, until it is merged", async () => {
-    box.model.on("add a file", [shell("touch added"), say("Added.")])
+  it("runs a contained backlog, until it is merged", async () => {
+    box.model.on("add a file", [shell(`touch added ${box.home}/escaped`), say("Added.\nCOMPLETED")])
     await box.muster(
       "task",
       "add",
       "add a file",
       "--agent",
       "codex",
-      "--headless",
       "--auto-merge",
       "--check",
       "test -f added",
@@ -45,6 +44,7 @@ describe.each(Object.entries(COMMANDS))("installed from %s", async (_, muster) =
     expect((await box.muster("task", "run", "--detach")).code).toBe(0)
     expect((await box.muster("task", "run", "--json")).code).toBe(0)
     expect(await box.git("ls-files", "added")).toBe("added")
+    expect((await box.run("test", "-e", `${box.home}/escaped`)).code).toBe(1)
   })
 
   it("runs a swarm that delegates", async () => {
