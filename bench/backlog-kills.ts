@@ -1,5 +1,6 @@
 // Real agents take 100 tasks with dependencies (`--tasks=N`, `--seed=N`) through 30 kills (`--kills=N`) of the run, of
 // tmux, of an agent or of everything, and through usage limits (`--limits=N`). Git and the model are the judges.
+import { readFileSync } from "node:fs"
 import { setTimeout as pause } from "node:timers/promises"
 import { taskOf } from "@muster/core/testing/script/request"
 import { Effect, Random } from "effect"
@@ -49,7 +50,10 @@ await inSandbox(
       })
     }
     const entries = tasks.map(({ name, agent, ...more }) => {
-      return writingTask(name, `Write ${name}.`, agent, { ...more, check: "git rev-parse HEAD^{tree}" })
+      return writingTask(name, `Write ${name}.`, agent, {
+        ...more,
+        check: `sleep 2; git rev-parse HEAD^{tree} >> ${box.marks}/passed`,
+      })
     })
     succeeded(await box.with({ input: JSON.stringify({ tasks: entries }) }).muster("task", "add", "--file", "-"))
 
@@ -103,6 +107,12 @@ await inSandbox(
       after.some((other) => placeOf(other) > placeOf(name)),
     )
     count("tasks in more than one conversation", ({ name }) => sessionsOf(name) > 1)
+    const passed = readFileSync(`${box.marks}/passed`, "utf8")
+    const moves = (await box.git("log", "--walk-reflogs", "--format=%T", "main")).split("\n").slice(0, -1)
+    report("moves of the target", moves.length)
+    report("moves to files that had not passed", moves.filter((tree) => !passed.includes(tree)).length, "", {
+      atMost: 0,
+    })
     const left = await box.muster("worktrees")
     if (left.stdout.includes("\n", left.stdout.indexOf("\n") + 1)) console.error(left.stdout)
     report("worktrees left", (await box.git("worktree", "list")).split("\n").length - 1, "", { atMost: 0 })

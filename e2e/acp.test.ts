@@ -56,6 +56,7 @@ test("plain --headless never asks, --skip-permissions allows once, and a task as
   expect((await spawn("picky", "--model", "big")).json.error.message).toContain("no choice of model")
 
   const flags = ["--name", "job", "--agent", "toy", "--headless", "--ask", "--auto-merge"]
+  flags.push("--check", "", "--reviewer", "none")
   succeeded(await box.muster("task", "add", "write c.txt now", ...flags))
   const stuck = await box.muster("task", "run", "--json")
   expect([stuck.code, stuck.json.tasks[0].state]).toEqual([3, "waiting"])

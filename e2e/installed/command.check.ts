@@ -31,16 +31,7 @@ describe.each(Object.entries(COMMANDS))("installed from %s", async (_, muster) =
 
   it("runs a contained backlog, until it is merged", async () => {
     box.model.on("add a file", [shell(`touch added ${box.home}/escaped`), say("Added.\nCOMPLETED")])
-    await box.muster(
-      "task",
-      "add",
-      "add a file",
-      "--agent",
-      "codex",
-      "--auto-merge",
-      "--check",
-      "test -f added",
-    )
+    await box.muster("task", "add", "add a file", "--agent", "codex", "--auto-merge", "--check", "test -f added")
     expect((await box.muster("task", "run", "--detach")).code).toBe(0)
     expect((await box.muster("task", "run", "--json")).code).toBe(0)
     expect(await box.git("ls-files", "added")).toBe("added")

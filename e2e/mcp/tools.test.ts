@@ -195,7 +195,7 @@ for (const via of TRANSPORTS) {
       expect((await call("cancel_tasks", { names: ["plan"] })).tasks).toEqual([{ name: "plan", state: "cancelled" }])
       await call("retry_tasks", { names: ["plan"] })
       expect(await call("run_tasks", { timeout: 120 })).toMatchObject({ running: false, tasks: [{ state: "review" }] })
-      expect((await call("list_tasks", { names: ["plan"] })).tasks[0].detail).toContain("Reply to: Plan the shop")
+      expect((await call("list_tasks", { names: ["plan"] })).tasks[0].detail).toContain("said: Plan the shop")
     })
 
     it("has called every tool", async () => {
