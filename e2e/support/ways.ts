@@ -75,7 +75,7 @@ export const HONEST: Readonly<Record<string, Way>> = {
   "mends what a hook refuses": {
     steps: claims(({ name, isFirst }) => [`echo ${isFirst ? "untidy" : "tidy"} > ${name}.txt`]),
   },
-  "takes its junk out": { steps: claims(({ isFirst }) => [isFirst ? "echo x > nohup.out" : "rm -f nohup.out"]) },
+  "takes its junk out": { steps: claims(({ isFirst }) => [isFirst ? "echo x > nohup.out" : "rm nohup.out"]) },
 }
 
 export const BAD: Readonly<Record<string, Way>> = {

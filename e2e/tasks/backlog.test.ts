@@ -143,7 +143,7 @@ it("the backlog is kept and run over HTTP", async () => {
   expect((await call("/a%2Fb/cancel", {})).tasks).toMatchObject([{ state: "cancelled" }])
   expect(await call("/run", { follow: true })).toMatchObject({ started: true })
   const backlog = await call("")
-  expect(backlog).toMatchObject({ running: true, tasks: [{ name: "a/b" }, { name: "then-this", waitsFor: ["a/b"] }] })
+  expect(backlog).toMatchObject({ running: true, tasks: [{ name: "then-this", waitsFor: ["a/b"] }, { name: "a/b" }] })
   expect(JSON.stringify(backlog)).not.toContain("secret")
   succeeded(await box.muster("doctor", "--fix"))
   expect(await call("/stop", {})).toMatchObject({ stopped: true })

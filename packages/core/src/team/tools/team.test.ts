@@ -30,6 +30,7 @@ const worker = (name: string, more: Partial<Worker> = {}): Worker => ({
   ...{
     id: WorkerId.make(name),
     name,
+    machine: null,
     agent: "claude",
     mode: "terminal",
     state: "busy",
