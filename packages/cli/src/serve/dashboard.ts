@@ -9,11 +9,10 @@ import { admitting, deviceHandlers } from "./deviceHandlers.ts"
 import { Devices, type DevicesOptions, layerDevices } from "./Devices.ts"
 import { indexHandlers, projectHandlers, sessionHandlers } from "./historyHandlers.ts"
 import { liveHandlers, terminalHandlers } from "./liveHandlers.ts"
-import { mergingHandlers } from "./mergingHandlers.ts"
 import { pageHandler } from "./page.ts"
 import { withSafeJson } from "./replies.ts"
 import { taskHandlers } from "./taskHandlers.ts"
-import { workerHandlers } from "./workerHandlers.ts"
+import { mergingHandlers, workerHandlers } from "./workerHandlers.ts"
 
 const POLICY = [
   "default-src 'none'",

@@ -1,7 +1,7 @@
 import { HttpApiBuilder, type HttpServerRequest } from "@effect/platform"
 import { MusterApi, SpawnOptions, SpawnRequest, type Worker } from "@muster/contracts"
-import { readReplaced, readUsageLimits, Workers } from "@muster/core"
-import { Effect, Fiber } from "effect"
+import { layerMergeRuns, MergeRuns, Merging, readReplaced, readUsageLimits, Workers } from "@muster/core"
+import { Effect, Fiber, Layer } from "effect"
 import { only } from "../only.ts"
 
 /** An action belongs to the server, not to its request: closing a tab must not leave it half done. */
@@ -65,3 +65,21 @@ export const workerHandlers = HttpApiBuilder.group(MusterApi, "workers", (handle
       .handle("close", ({ path, payload }) => act(workers.close(path.id, payload)))
   }),
 )
+
+export const mergingHandlers = HttpApiBuilder.group(MusterApi, "merging", (handlers) =>
+  Effect.gen(function* () {
+    const [merging, workers, act] = [yield* Merging, yield* Workers, yield* makeAct]
+    const runs = yield* MergeRuns
+    const changes = workers.list().pipe(
+      Effect.flatMap(merging.changes),
+      Effect.map((byId) => ({ changes: Object.fromEntries(byId) })),
+    )
+    return handlers
+      .handle("changes", () => changes)
+      .handle("files", ({ path }) => Effect.bindTo(merging.files(path.id), "files"))
+      .handle("latest", ({ path }) => Effect.bindTo(runs.latest(path.id), "run"))
+      .handle("merge", ({ path, payload }) => Effect.bindTo(act(runs.merge(path.id, payload)), "merges"))
+      .handle("sync", ({ path, payload }) => Effect.bindTo(act(runs.sync(path.id, payload)), "merges"))
+      .handle("pullRequest", ({ path, payload }) => act(merging.pullRequest(path.id, payload)))
+  }),
+).pipe(Layer.provide(layerMergeRuns))

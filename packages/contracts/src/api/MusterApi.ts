@@ -5,11 +5,9 @@ import { ERRORS } from "../operations.ts"
 import { DevicesGroup } from "./devicesGroup.ts"
 import { AgentSummary, Fleet } from "./fleet.ts"
 import { IndexGroup, ProjectsGroup, SessionsGroup } from "./historyGroups.ts"
-import { MergingGroup } from "./mergingGroup.ts"
 import { Count, serverSent } from "./params.ts"
 import { TasksGroup } from "./tasksGroup.ts"
-import { TerminalGroup } from "./terminalGroup.ts"
-import { WorkersGroup } from "./workersGroup.ts"
+import { MergingGroup, TerminalGroup, WorkersGroup } from "./workersGroup.ts"
 
 const LiveGroup = HttpApiGroup.make("live")
   .add(HttpApiEndpoint.get("fleet", "/fleet").addSuccess(Fleet))

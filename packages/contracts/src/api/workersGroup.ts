@@ -1,10 +1,13 @@
 import { HttpApiEndpoint, HttpApiGroup } from "@effect/platform"
 import { Schema } from "effect"
-import { WorkerOperations } from "../operations.ts"
+import { MergingOperations, WorkerOperations } from "../operations.ts"
 import { LogEvent } from "../workers/events.ts"
+import { MergeReport, MergeRequest, SyncRequest, WorkerChanges } from "../workers/merging.ts"
 import { ReplacedFile, SpawnRequest } from "../workers/requests.ts"
+import { MergeRun } from "../workers/review.ts"
+import { TerminalInput } from "../workers/terminal.ts"
 import { UsageLimits, Worker } from "../workers/worker.ts"
-import { getOne, Listing, postOne } from "./params.ts"
+import { getOne, Listing, postOne, serverSent } from "./params.ts"
 
 const { get, post } = HttpApiEndpoint
 const { Array, optional, String, Struct } = Schema
@@ -75,3 +78,27 @@ export const WorkersGroup = HttpApiGroup.make("workers")
   .add(postOne("resumeHolding", "/workers/:id/resume-holding").addSuccess(OneWorker))
   .add(postOne("retry", "/workers/:id/retry").addSuccess(Workers))
   .add(get("limits", "/limits").addSuccess(UsageLimits))
+
+const { files, pullRequest } = MergingOperations
+
+/** A conflict, a failed check and a blocked merge are results, and answered with 200. */
+export const MergingGroup = HttpApiGroup.make("merging")
+  .add(
+    get("changes", "/changes").addSuccess(
+      Struct({ changes: Schema.Record({ key: Schema.String, value: WorkerChanges }) }),
+    ),
+  )
+  .add(getOne("files", "/workers/:id/files").addSuccess(Struct({ files: files.success })))
+  .add(getOne("latest", "/workers/:id/merging").addSuccess(Struct({ run: Schema.NullOr(MergeRun) })))
+  .add(postOne("merge", "/workers/:id/merge").setPayload(MergeRequest).addSuccess(MergeReport))
+  .add(postOne("sync", "/workers/:id/sync").setPayload(SyncRequest).addSuccess(MergeReport))
+  .add(postOne("pullRequest", "/workers/:id/pr").setPayload(pullRequest.options).addSuccess(pullRequest.success))
+
+/** Under `/viewers`, `:id` is the `viewer` of a stream that is still open. */
+export const TerminalGroup = HttpApiGroup.make("terminal")
+  .add(
+    getOne("watch", "/workers/:id/terminal").addSuccess(serverSent("each a `TerminalFrame`. They end with the pane.")),
+  )
+  .add(postOne("take", "/viewers/:id/take"))
+  .add(postOne("release", "/viewers/:id/release"))
+  .add(postOne("type", "/viewers/:id/type").setPayload(Schema.Struct({ input: Schema.Array(TerminalInput) })))

@@ -1,17 +1,62 @@
 import type { ProjectCandidate } from "@muster/contracts"
 import { Effect } from "effect"
-import { FolderSearch, X } from "lucide-react"
+import { Folder, FolderSearch, X } from "lucide-react"
 import { type ReactNode, useState } from "react"
 import { api, type Request } from "../api/client.ts"
 import { useAction } from "../api/useAction.ts"
 import { useQuery } from "../api/useQuery.ts"
-import { plural } from "../lib/format.ts"
+import { baseName, plural, shortPath } from "../lib/format.ts"
+import { paths } from "../lib/router.ts"
 import { toast } from "../live/toasts.ts"
+import { Age } from "../ui/Age.tsx"
 import { Button } from "../ui/Button.tsx"
+import { Agent } from "../ui/Chips.tsx"
 import { Empty } from "../ui/Empty.tsx"
+import { Link } from "../ui/Link.tsx"
 import { Loaded } from "../ui/Loaded.tsx"
 import { Page } from "../ui/Page.tsx"
-import { ProjectRow } from "./ProjectRow.tsx"
+
+interface ProjectRowProps {
+  readonly path: string
+  readonly home: string
+  /** Absent if no session has run there. */
+  readonly found: ProjectCandidate | undefined
+  readonly isMissing?: boolean
+  readonly ticked?: boolean
+  readonly onTick?: (ticked: boolean) => void
+  /** Its actions. */
+  readonly children?: ReactNode
+}
+
+const ProjectRow = ({ path, home, found, isMissing, ticked, onTick, children }: ProjectRowProps): ReactNode => (
+  <div className="row agent-row">
+    <div className="who">
+      {onTick ? (
+        <input
+          type="checkbox"
+          aria-label={`Import ${baseName(path)}`}
+          checked={ticked}
+          onChange={({ target }) => onTick(target.checked)}
+        />
+      ) : (
+        <Folder size={14} className="muted" />
+      )}
+      <Link to={paths.projects(path)} className="row-link clip">
+        {baseName(path)}
+      </Link>
+    </div>
+    <div className="words">
+      <span className="clip">{shortPath(path, home)}</span>
+      {isMissing && <span className="chip alarm">folder missing</span>}
+      {found?.sources.map((agent) => (
+        <Agent key={agent} name={agent} />
+      ))}
+    </div>
+    <div className="state">{plural(found?.threadCount ?? 0, "session")}</div>
+    <div className="since">{found && <Age since={found.lastActiveAt} />}</div>
+    <div className="row-actions">{children}</div>
+  </div>
+)
 
 interface ListsProps {
   readonly candidates: ReadonlyArray<ProjectCandidate>

@@ -1,14 +1,44 @@
+import type { SearchHit, SearchRole } from "@muster/contracts"
 import { Search, SearchX } from "lucide-react"
-import { type ReactNode, useEffect, useRef, useState } from "react"
+import { Fragment, type ReactNode, useEffect, useRef, useState } from "react"
 import { api } from "../api/client.ts"
 import { useQuery } from "../api/useQuery.ts"
+import { baseName } from "../lib/format.ts"
 import { navigate, paths } from "../lib/router.ts"
 import { useKeys } from "../lib/useKeys.ts"
+import { Age } from "../ui/Age.tsx"
+import { Agent } from "../ui/Chips.tsx"
 import { Empty } from "../ui/Empty.tsx"
+import { Link } from "../ui/Link.tsx"
 import { Loaded } from "../ui/Loaded.tsx"
 import { keptLimit, LongList } from "../ui/LongList.tsx"
 import { Page } from "../ui/Page.tsx"
-import { HitRow } from "./HitRow.tsx"
+
+const ROLES: Readonly<Record<SearchRole, string>> = { user: "Prompt", assistant: "Reply", tool: "Tool call" }
+
+const HitRow = ({ hit }: { readonly hit: SearchHit }): ReactNode => {
+  const { snippet, highlights } = hit
+  const words = new Set(highlights.map(({ start, end }) => snippet.slice(start, end)))
+  return (
+    <div className="row hit">
+      <header>
+        <b className="clip">{baseName(hit.cwd ?? "No project")}</b>
+        <span>{ROLES[hit.role]}</span>
+        <Agent name={hit.agent} />
+        {hit.timestamp && <Age since={hit.timestamp} />}
+      </header>
+      <Link to={paths.session(hit.sessionId, hit.messageId, [...words].join(" "))} className="row-link">
+        {highlights.map(({ start, end }, at) => (
+          <Fragment key={start}>
+            {snippet.slice(highlights[at - 1]?.end ?? 0, start)}
+            <mark>{snippet.slice(start, end)}</mark>
+          </Fragment>
+        ))}
+        {snippet.slice(highlights.at(-1)?.end ?? 0)}
+      </Link>
+    </div>
+  )
+}
 
 const TYPING_PAUSE_MS = 250
 const PAGE = 50

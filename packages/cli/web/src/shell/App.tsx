@@ -1,20 +1,36 @@
-import { Bug, KeyRound, Unplug } from "lucide-react"
+import { Bug, KeyRound, Unplug, X } from "lucide-react"
 import { type ReactNode, useEffect } from "react"
 import { signInHint } from "../devices/pairing.ts"
 import { countWaiting } from "../fleet/arrange.ts"
 import { useRoute } from "../lib/router.ts"
 import { useStore } from "../lib/store.ts"
 import { fleet, status } from "../live/state.ts"
+import { hide, toasts } from "../live/toasts.ts"
 import { Boundary } from "../ui/Boundary.tsx"
+import { Button } from "../ui/Button.tsx"
 import { Empty } from "../ui/Empty.tsx"
 import { Loading } from "../ui/Loaded.tsx"
 import { Problem } from "../ui/Problem.tsx"
+import { Remedies } from "../ui/Remedies.tsx"
 import { Sentence } from "../ui/Sentence.tsx"
-import { Toasts } from "../ui/Toasts.tsx"
 import { overlay } from "./overlay.ts"
 import { useShortcuts } from "./Shortcuts.tsx"
 import { Sidebar } from "./Sidebar.tsx"
 import { View } from "./View.tsx"
+
+const Toasts = (): ReactNode => (
+  <div className="toasts" aria-live="polite">
+    {useStore(toasts).map((one) => (
+      <div key={one.message} className="toast">
+        <p>
+          <Sentence text={one.message} />
+          <Remedies advice={one.advice} remedies={one.remedies} onChosen={() => hide(one)} />
+        </p>
+        <Button label="Hide" icon={X} iconOnly tone="quiet" onClick={() => hide(one)} />
+      </div>
+    ))}
+  </div>
+)
 
 const DISCONNECTED = "Disconnected. Your agents keep running. Start `muster serve`, and this page catches up by itself."
 

@@ -4,16 +4,45 @@ import { ChartColumn } from "lucide-react"
 import type { ReactNode } from "react"
 import { api } from "../api/client.ts"
 import { useQuery } from "../api/useQuery.ts"
-import { compact, costOf } from "../lib/format.ts"
+import { clockTime, compact, costOf } from "../lib/format.ts"
 import { paths } from "../lib/router.ts"
 import { Empty } from "../ui/Empty.tsx"
 import { Loaded } from "../ui/Loaded.tsx"
 import { Page } from "../ui/Page.tsx"
 import { Tabs } from "../ui/Tabs.tsx"
 import { KINDS, lastDays } from "./days.ts"
-import { Limits } from "./Limits.tsx"
 import { UsageChart } from "./UsageChart.tsx"
 import { UsageTable } from "./UsageTable.tsx"
+
+/** How much of each usage window is spent, as its agent last said. */
+const Limits = (): ReactNode => {
+  const limits = useQuery("limits", () => api.workers.limits(), { every: "1 minute" }).value?.limits ?? []
+  if (limits.length === 0) return null
+  return (
+    <ul className="strip" aria-label="Usage limits">
+      {limits.flatMap(({ agent, seenAt, windows }) =>
+        windows.map(({ name, usedPercent, resetsAt }) => (
+          <li key={`${agent} ${name}`}>
+            <b>
+              {agent} {name}
+            </b>
+            {resetsAt !== null && Date.parse(resetsAt) < Date.now() ? (
+              <span className="muted">over since {clockTime(resetsAt)}</span>
+            ) : (
+              <>
+                <meter aria-label="Used" max={100} high={90} value={usedPercent} />
+                {Math.round(usedPercent)}%
+                <span className="muted">
+                  {resetsAt && `resets ${clockTime(resetsAt)}, `}as of {clockTime(seenAt)}
+                </span>
+              </>
+            )}
+          </li>
+        )),
+      )}
+    </ul>
+  )
+}
 
 const PERIODS = ["7", "30", "90"]
 

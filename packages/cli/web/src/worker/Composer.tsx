@@ -1,16 +1,34 @@
 import type { Worker } from "@muster/contracts"
 import { ArrowUp } from "lucide-react"
-import { type KeyboardEvent, type ReactNode, useRef } from "react"
+import { type KeyboardEvent, type ReactNode, useRef, useState } from "react"
 import { api } from "../api/client.ts"
 import { useQuery } from "../api/useQuery.ts"
 import { useStore } from "../lib/store.ts"
 import { useKeys } from "../lib/useKeys.ts"
 import type { Remedy } from "../live/toasts.ts"
-import { overlay } from "../shell/overlay.ts"
+import { closeOverlay, overlay } from "../shell/overlay.ts"
 import { Button } from "../ui/Button.tsx"
+import { Dialog } from "../ui/Dialog.tsx"
+import { Field } from "../ui/fields.tsx"
 import { Problem } from "../ui/Problem.tsx"
-import { BudgetDialog } from "./BudgetDialog.tsx"
 import { draftFor, type How, type Progress } from "./draft.ts"
+
+const BudgetDialog = ({ onChosen }: { readonly onChosen: (dollars: number) => void }): ReactNode => {
+  const [amount, setAmount] = useState<string>()
+  return (
+    <Dialog
+      title="Set another budget"
+      onSubmit={() => {
+        closeOverlay()
+        onChosen(Number(amount))
+      }}
+      submit={{ label: "Send with this budget" }}
+    >
+      <p>What the worker has spent so far counts towards it.</p>
+      <Field label="Budget in dollars" type="number" step="any" min={0} required data-autofocus onChange={setAmount} />
+    </Dialog>
+  )
+}
 
 const receiptOf = (progress: Progress, worker: Worker): string => {
   if (progress.kind === "sending") return "Sending…"

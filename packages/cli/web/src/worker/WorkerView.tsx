@@ -1,4 +1,4 @@
-import { type Fleet, type FleetWorker, fullName } from "@muster/contracts"
+import { dollars, type Fleet, type FleetWorker, fullName, type Worker } from "@muster/contracts"
 import { SearchX } from "lucide-react"
 import type { ReactNode } from "react"
 import { api } from "../api/client.ts"
@@ -19,8 +19,22 @@ import { Page } from "../ui/Page.tsx"
 import { LABELS, StateIcon } from "../ui/StateIcon.tsx"
 import { Tabs } from "../ui/Tabs.tsx"
 import { ConversationTab } from "./ConversationTab.tsx"
-import { Cost } from "./Cost.tsx"
 import { EventsTab } from "./EventsTab.tsx"
+
+/** What a worker has cost so far, beside its budget. Nothing where that isn't known. */
+const Cost = ({ worker: { id, createdAt, stateSince, budgetUsd } }: { readonly worker: Worker }): ReactNode => {
+  const since = Date.parse(createdAt)
+  const usage = useQuery(id, () => api.index.usage({ urlParams: { worker: id, since } }), { version: stateSince })
+  const { costUsd, unpriced = [] } = usage.value?.totals ?? {}
+  if (costUsd === undefined) return null
+  return (
+    <span className="chip" title={`At list prices${unpriced.length > 0 ? `, without ${unpriced.join(", ")}` : ""}`}>
+      {unpriced.length > 0 && "over "}
+      {dollars(costUsd)}
+      {budgetUsd !== undefined && ` of ${dollars(budgetUsd)}`}
+    </span>
+  )
+}
 
 const TABS = [
   { name: undefined, label: "Conversation", Content: ConversationTab },

@@ -20,9 +20,9 @@ import {
 } from "../../testing/index.ts"
 import { Workers } from "../../workers/Workers.ts"
 import { Worktrees } from "../../worktrees/Worktrees.ts"
+import { stuckWorkers, summariseChanges } from "./changes.ts"
 import { messageWorkers } from "./messaging.ts"
 import { spawnWorkers } from "./spawning.ts"
-import { stuckWorkers, summariseChanges } from "./summaries.ts"
 import { workerView } from "./views.ts"
 
 const NOON = "2026-02-03T12:00:00.000Z"

@@ -1,4 +1,12 @@
-import type { FileError, Reply, TerminalError, WorkerId, WorkerRecord } from "@muster/contracts"
+import type {
+  FileError,
+  ProcessError,
+  Reply,
+  SettingsError,
+  TerminalError,
+  WorkerId,
+  WorkerRecord,
+} from "@muster/contracts"
 import { Clock, Effect, Either, identity, Predicate } from "effect"
 import { parseScreen, type Screen } from "../../agents/screen.ts"
 import { SessionRegistry } from "../../registry/SessionRegistry.ts"
@@ -7,6 +15,7 @@ import { Settings } from "../../settings/Settings.ts"
 import { withDeadline } from "../../system/patience.ts"
 import type { FileReader } from "../../system/FileReader.ts"
 import { type Pane, TerminalBackend } from "../../system/TerminalBackend.ts"
+import { Worktrees } from "../../worktrees/Worktrees.ts"
 import type { Observing, Sensing } from "../needs.ts"
 import { runtimeOf } from "../runtimes/choose.ts"
 import {
@@ -22,13 +31,34 @@ import { folderOf, replies } from "../store/folder.ts"
 import { commit, Ledger } from "../store/Ledger.ts"
 import { type Outgoing, previewOf, queuedMessages } from "../store/outbox.ts"
 import { readPurpose } from "../store/purpose.ts"
-import { idOf } from "../store/records.ts"
-import { toWorker } from "../view.ts"
+import { followerFor, idOf } from "../store/records.ts"
+import { toWorker, worktreeOf } from "../view.ts"
 import type { LookupError, SystemError } from "../Workers.ts"
-import { followCheckout } from "./checkout.ts"
 import { watchLife } from "./life.ts"
 
-export interface ObserveOptions {
+/** An agent may rename or switch its branch, or move into a worktree of its own. */
+const followCheckout = (
+  ledger: Ledger,
+): Effect.Effect<void, FileError | ProcessError | SettingsError, Sensing | Worktrees> =>
+  Effect.gen(function* () {
+    const { base, record } = ledger
+    if (!isOpen(record)) return
+    const [worktree, worktrees] = [worktreeOf(record), yield* Worktrees]
+    if (worktree && record.worker_state !== "starting") {
+      // A worktree that can't be read says nothing of its worker's state.
+      const branch = yield* Effect.orElseSucceed(worktrees.currentBranch(worktree), () => undefined)
+      if (branch !== undefined) ledger.learn({ worktree_branch: branch })
+    }
+    const { transcript_path: path, transcript_offset, agent_session_id } = record
+    if (path === null || (path === base.transcript_path && transcript_offset === base.transcript_offset)) return
+    const { enteredWorktree } = yield* followerFor(record)
+    const from = agent_session_id === base.agent_session_id ? base.transcript_offset : 0
+    const entered = enteredWorktree && (yield* enteredWorktree(path, from))
+    if (entered !== undefined && entered !== (record.entered_worktree ?? null))
+      ledger.learn({ entered_worktree: entered })
+  })
+
+interface ObserveOptions {
   /** Also read the screens of workers that signal no dialog: someone is about to act on them. */
   readonly closely?: boolean
   /** Fail if what has changed can't be logged: an act would build on it. */
@@ -141,8 +171,7 @@ export const readWorker = (
     ([seen]) => (seen ? Effect.succeed(seen) : Effect.dieMessage(`Worker ${id} has left the registry.`)),
   )
 
-export const readable = (seen: Observation): Effect.Effect<Observation, Unreadable> =>
-  seen.unreadable ?? Effect.succeed(seen)
+const readable = (seen: Observation): Effect.Effect<Observation, Unreadable> => seen.unreadable ?? Effect.succeed(seen)
 
 /** `readWorker`, for a caller who only watches: a worker that can't be read is a failure. */
 export const inspect = (id: WorkerId, options?: ObserveOptions): Effect.Effect<Observation, SystemError, Observing> =>
