@@ -57,9 +57,11 @@ const withDamage = (damage: string, sql: (statement: string) => unknown) =>
 const DAMAGE = ["record = substr(record, 1, 50)", "record = 'null'", "needs = '[\"a'", "state = 'qeued'"]
 
 /** The tables as 0.2.0 made them. */
-const UNDO_MIGRATIONS =
-  "DROP INDEX muster_tasks_source; DROP INDEX muster_tasks_unmerged; ALTER TABLE muster_tasks DROP source; " +
-  "ALTER TABLE muster_tasks RENAME revision TO version"
+const UNDO_MIGRATIONS = [
+  ...["source", "unmerged", "issue", "on_forge", "stacked"].map((name) => `DROP INDEX muster_tasks_${name}`),
+  ...["source", "issue", "on_forge", "stacked", "offered_on"].map((name) => `ALTER TABLE muster_tasks DROP ${name}`),
+  "ALTER TABLE muster_tasks RENAME revision TO version",
+].join("; ")
 
 describe("the embedded store", () => {
   for (const { name, run } of taskStoreContract) it.live(name, () => Effect.provide(run, layerOf(null)))
