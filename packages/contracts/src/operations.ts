@@ -95,6 +95,7 @@ export const MergingOperations = {
     args: [Array(Worker.annotations({ parseOptions: { onExcessProperty: "ignore" } }))],
     success: Schema.ReadonlyMap({ key: WorkerId, value: M.WorkerChanges }),
   },
+  diff: { kind: "read", args: [Ref], options: O.DiffOptions, success: String },
   files: { kind: "read", args: [Ref], success: Array(M.FileStat) },
   pullRequest: { kind: "write", args: [Ref], options: M.PullRequestOptions, success: M.PullRequest },
 } as const satisfies Record<string, Operation>

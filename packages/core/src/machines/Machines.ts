@@ -1,8 +1,8 @@
 import type { InvalidInputError, Machine, MachineError, SettingsError, WaitOptions, Worker } from "@muster/contracts"
 import { Context, type Effect } from "effect"
 import type { Conversations } from "../history/Conversations.ts"
+import type { Merging } from "../merging/Merging.ts"
 import type { Workers } from "../workers/Workers.ts"
-import type { Crossing } from "./wire.ts"
 
 /** A machine to add, and how to reach it. */
 export interface NewMachine {
@@ -15,19 +15,21 @@ export interface NewMachine {
   readonly muster?: string
 }
 
-export type FarWorkers = Omit<Crossing<"Workers">, "wait"> &
-  Pick<Workers["Type"], "attach" | "exec"> & {
-    /** Outlasts any outage. Out of time and out of reach, it gives the workers as they were passed, but `unknown`. */
-    readonly waitFor: (workers: ReadonlyArray<Worker>, options: WaitOptions) => ReturnType<Workers["Type"]["wait"]>
-    /** As `list`, but it gives a slow machine time to answer. */
-    readonly listPatiently: Effect.Effect<ReadonlyArray<Worker>>
-  }
+/** Any other method doesn't compile until it has a row in contracts' `operations.ts`. */
+type OnlyHere = "spawnForeground" | "drain" | "discover" | "adopt"
+
+export type FarWorkers = Omit<Workers["Type"], OnlyHere | "wait"> & {
+  /** Outlasts any outage. Out of time and out of reach, it gives the workers as they were passed, but `unknown`. */
+  readonly waitFor: (workers: ReadonlyArray<Worker>, options: WaitOptions) => ReturnType<Workers["Type"]["wait"]>
+  /** As `list`, but it gives a slow machine time to answer. */
+  readonly listPatiently: Effect.Effect<ReadonlyArray<Worker>>
+}
 
 /** One other machine. It takes refs without `@machine`, and gives workers and events that name it. */
 export interface Far {
   readonly name: string
   readonly workers: FarWorkers
-  readonly merging: Crossing<"Merging">
+  readonly merging: Merging["Type"]
   readonly conversations: Conversations["Type"]
   /** Its open workers, without asking it. */
   readonly lastSeen: Effect.Effect<ReadonlyArray<Worker>>
