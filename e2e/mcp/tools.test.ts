@@ -194,8 +194,12 @@ for (const via of TRANSPORTS) {
       await call("add_tasks", { tasks })
       expect((await call("cancel_tasks", { names: ["plan"] })).tasks).toEqual([{ name: "plan", state: "cancelled" }])
       await call("retry_tasks", { names: ["plan"] })
+      expect((await call("edit_task", { task: "plan", prompt: "Plan the shop", priority: 2 })).tasks).toHaveLength(1)
       expect(await call("run_tasks", { timeout: 120 })).toMatchObject({ running: false, tasks: [{ state: "review" }] })
       expect((await call("list_tasks", { names: ["plan"] })).tasks[0].detail).toContain("said: Plan the shop")
+      expect(await call("diff_task", { task: "plan", stat: true })).toEqual({ files: [] })
+      expect((await call("report_tasks")).markdown).toContain("It changed nothing")
+      expect((await call("revert_task", { task: "plan" })).error).toContain("mcp.allow_merge")
     })
 
     it("has called every tool", async () => {
