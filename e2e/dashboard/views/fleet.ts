@@ -129,7 +129,7 @@ export function fleetTests({ box, desk, phone, onBoth, inTurn, visit }: Stage): 
     await expectUsableAtBothWidths(phone)
     const [sent] = await Promise.all([phone.waitForRequest(isPost), button(phone, "Add").click()])
     expect(sent.postDataJSON().tasks).toMatchObject([{ headless: true, ask: true }])
-    await phone.getByRole("region", { name: "Queued" }).waitFor()
+    await phone.getByRole("region", { name: "Not started" }).waitFor()
     expect((await box.muster("task", "ls", "--json")).json.tasks).toMatchObject([{ into: "main" }])
   })
 
