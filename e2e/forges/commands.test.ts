@@ -73,7 +73,9 @@ test("the guide's set-up for Gitea takes an issue through a failed check to a pr
 test("from a fork, stacked work gets a pull request of its own change once a person has squashed the earlier", async () => {
   const { act, path, git } = await gitea.repository("stacked")
   const box = await testSandbox({ env: gitea.envOf("writer"), config: { ...SHELL_BACKLOG, ...gitea.config } })
-  const inFork = box.with({ cwd: await act.fork("writer") })
+  // Gitea's folder is another user's, which no sandbox can enter.
+  succeeded(await box.run("cp", "-r", await act.fork("writer"), `${box.home}/fork`))
+  const inFork = box.with({ cwd: `${box.home}/fork` })
   await inFork.git("fetch", "-q", "upstream")
   await inFork.git("checkout", "-q", "--no-track", "-B", "main", "upstream/main")
   await act.protect({ checks: ["ci"] })

@@ -1,6 +1,6 @@
 import { execFileSync, spawn } from "node:child_process"
 import { once } from "node:events"
-import { chmodSync, copyFileSync, existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs"
+import { copyFileSync, existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { eventually } from "./eventually.ts"
 import { type ForgeServer, type Hand, handOn, type Json, type Person, restAt } from "./forgeHand.ts"
@@ -90,8 +90,6 @@ export async function startGitea({ pageSize = 50 }: { readonly pageSize?: number
   if (user !== undefined) copyFileSync(INSTALLED, program)
   writeFileSync(join(root, "app.ini"), settings(root, port, pageSize))
   if (user !== undefined) handOver(root)
-  // Clones lie here too, and inside a sandbox root can't pass another user's folder.
-  chmodSync(root, 0o711)
   const options = { cwd: root, env: { HOME: root, USER: "gitea", PATH: process.env.PATH }, ...user }
   const config = ["--config", join(root, "app.ini")]
   const run = (...args: Array<string>): string =>

@@ -59,7 +59,12 @@ export const enter = (
   text: string,
   keys: ReadonlyArray<Key>,
 ): Effect.Effect<void, TerminalError, TerminalBackend> =>
-  Effect.flatMap(TerminalBackend, ({ press, paste }) => (text === "" ? press(pane, keys) : paste(pane, text, keys)))
+  Effect.flatMap(TerminalBackend, ({ press, paste }) => {
+    if (text === "") return press(pane, keys)
+    // Claude Code drops a rebound key that arrives together with a paste.
+    const isUsual = keys.every((key) => key === "Enter" || key === "Tab" || key === "F12")
+    return isUsual ? paste(pane, text, keys) : Effect.zipRight(paste(pane, text), press(pane, keys))
+  })
 
 /** What keeps the next message from an idle agent, until a person sees to it. */
 export const obstacleOf = (
