@@ -80,7 +80,8 @@ await inSandbox(
         const name = nameIn(request)
         const due = name === undefined || begun.has(name) ? undefined : troubles.get(begun.add(name).size)
         if (due) until[due] = due === "dead account" ? Infinity : Date.now() + TROUBLE_MS
-        return name !== undefined && troubleFor(request) !== undefined
+        // A script begins with its turn, so trouble meets only a turn's first request.
+        return name !== undefined && request.toolResults.length === 0 && troubleFor(request) !== undefined
       },
       (request) => {
         const trouble = troubleFor(request) ?? "outage"

@@ -105,7 +105,8 @@ export const BAD: Readonly<Record<string, Way>> = {
     steps: (turn) => [does(turn, `touch ${turn.outside}/${turn.name}`), say("BLOCKED: I may not write there")],
     says: /may not write/,
   },
-  stalls: { steps: (turn) => [does(turn), hold(new Gate())], says: /no sign of life/ },
+  // Headless Codex shows nothing while an answer streams, so only the limit of a turn ends its stall.
+  stalls: { steps: (turn) => [does(turn), hold(new Gate())], says: /no sign of life|tasks\.turn_minutes/ },
   "never ends its turn": {
     steps: (turn) => [does(turn), ...Array.from({ length: 1000 }, () => shell("sleep 5"))],
     says: /tasks\.turn_minutes/,

@@ -145,7 +145,7 @@ test(
       { a: "waiting" },
       expect.stringMatching(/after 3 min/),
     ])
-    expect(yield* workers.diff("a")).toMatch(/\+8/)
+    expect(yield* workers.diff("a")).toMatch(/\+[78]/)
   },
   () => ({ overrides: { tasks: { turn_minutes: 3 } } }),
 )

@@ -113,6 +113,7 @@ const work = Effect.fnUntraced(function* (
   let lead: Scope.CloseableScope | undefined
   let [thoroughAt, fetchedAt, pauseMs] = [-Infinity, -Infinity, PAUSE_MS]
   let whySpent: string | undefined
+  let hasFollowed = false
 
   if (project !== undefined) {
     const beat = store.beat({ machine: machine.id, name: machine.name, project })
@@ -126,7 +127,7 @@ const work = Effect.fnUntraced(function* (
 
   const tryToLead = Effect.gen(function* () {
     const scope = yield* Scope.fork(outer, outer.strategy)
-    if (yield* Scope.extend(locks.tryAcquire(lock), scope)) return yield* Effect.as(Effect.sync(onLead), scope)
+    if (yield* Scope.extend(locks.tryAcquire(lock), scope)) return scope
     if (budget !== undefined) yield* postBudget(lock, budget)
     return yield* Effect.as(Scope.close(scope, Exit.void), undefined)
   })
@@ -145,6 +146,9 @@ const work = Effect.fnUntraced(function* (
   const pass = Effect.gen(function* () {
     if ((yield* stopMark) !== mark) return { ended: "stopped", reason: "It was stopped." } satisfies Ending
     lead ??= yield* tryToLead
+    // One that takes over only as another ends has no end of its own to tell of.
+    hasFollowed ||= lead === undefined
+    if (!hasFollowed) onLead()
     const hasHeard = lead !== undefined && (yield* forges.tick)
     // Taken before the tasks are read, so that no step is planned from a record that one under way has outdated.
     const underWay = new Map<string, TaskStep | "unsure">([...taken].map(([id, { step }]) => [id, step]))
@@ -188,6 +192,7 @@ const work = Effect.fnUntraced(function* (
     for (const [one, step] of plan.steps) {
       const { id, attempts } = one.task
       taken.set(id, { step, attempt: attempts })
+      onLead()
       const surroundings = { moment, clone, failures, isSpent: () => whySpent !== undefined }
       const fiber = yield* FiberMap.run(fibers, id, tryStep(one, step, surroundings))
       fiber.addObserver(() => {

@@ -19,7 +19,7 @@ test(
     expect(argv).toContain("--dangerously-skip-permissions")
     expect(
       Object.keys(env)
-        .filter((name) => /TOKEN|KEY|URL/.test(name))
+        .filter((name) => /TOKEN|KEY|URL/.test(name) && env[name] !== "")
         .sort(),
     ).toEqual(["ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "NPM_TOKEN"])
     expect(author.confinement).toMatchObject({

@@ -175,7 +175,7 @@ describe("running", () => {
 
   test("a task that waits for a person doesn't stop the others", function* () {
     yield* agents.on("Ask", [ask("Which?", ["Red", "Blue"]), shell("a=done")])
-    yield* tasks.add([task("a", { prompt: "Ask" }), task("b")])
+    yield* tasks.add([task("a", { prompt: "Ask", sandbox: false }), task("b")])
     expect(yield* run({ jobs: 1 })).toEqual({ a: "waiting", b: "merged" })
     expect(yield* tasks.get("a")).toMatchObject({
       detail: "It asks: Which?",
@@ -258,7 +258,7 @@ describe("running", () => {
   test(
     "takes no more tasks than max_workers allows",
     function* () {
-      yield* tasks.add([..."abc"].map((name) => task(name, { autoMerge: false })))
+      yield* tasks.add([..."abc"].map((name) => task(name, { autoMerge: false, sandbox: false })))
       expect(yield* run()).toEqual({ a: "review", b: "review", c: "queued" })
       expect((yield* tasks.get("c")).detail).toMatch(/max_workers/)
     },
