@@ -120,5 +120,5 @@ await inSandbox(
     await eventually(() => box.processes().length === 0, 20_000).catch(() => {})
     report("processes left", box.processes().length, "", { atMost: 0 })
   },
-  { env: SUBSCRIPTION },
+  { env: SUBSCRIPTION, marks: true },
 )

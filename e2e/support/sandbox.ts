@@ -19,6 +19,8 @@ export interface SandboxOptions {
   readonly codexModel?: string | null
   /** Added to the environment of everything that runs in the sandbox. */
   readonly env?: Readonly<Record<string, string>>
+  /** Lets what runs contained for the project write to the folder `marks`. */
+  readonly marks?: boolean
   /** Written to muster's config.json. */
   readonly config?: object
   /** The `muster` executable to run, such as an installed copy. Default: this repository's build. */
@@ -55,7 +57,7 @@ export interface Sandbox extends Commands {
   readonly musterHome: string
   /** A git repository named `shop`, with one commit on `main`. */
   readonly project: string
-  /** An empty folder that what runs contained for the project may write to as well. */
+  /** An empty folder, for the option `marks`. */
   readonly marks: string
   /** First on the PATH. Holds `muster`, `claude`, `codex` and `node`. */
   readonly bin: string
@@ -144,7 +146,7 @@ export async function sandbox(options: SandboxOptions = {}): Promise<Sandbox> {
     TMUX_TMPDIR: root,
     SHELL: "/bin/bash",
     LANG: "C.UTF-8",
-    MUSTER_SANDBOX_WRITE: JSON.stringify({ [project]: [marks] }),
+    ...(options.marks && { MUSTER_SANDBOX_WRITE: JSON.stringify({ [project]: [marks] }) }),
     ...agentEnvironment(model.url),
     ...options.env,
   }

@@ -15,7 +15,7 @@ const shell = Core.acpAgent({ name: "shell", program: `node ${REPOSITORY}/e2e/fi
 
 for (let seed = first; seed <= last; seed++)
   it(`a task is merged exactly when the target has its own change, and the target gains nothing else (seed ${seed})`, async () => {
-    const box = await testSandbox({ config })
+    const box = await testSandbox({ config, marks: true })
     const dice = Random.make(seed)
     const draw = <A>(all: ReadonlyArray<A>): A => all[Effect.runSync(dice.nextIntBetween(0, all.length))]
     const git = (cwd: string, ...args: Array<string>) =>
