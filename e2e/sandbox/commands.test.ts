@@ -9,7 +9,7 @@ describe.each([
   ["by default, none", []],
   ["with --no-sandbox, all", ["--no-sandbox"]],
 ])("of the ways out, %s are open", async (_, options) => {
-  const box = await sharedSandbox({ env: SECRET_VARIABLES })
+  const box = await sharedSandbox({ env: SECRET_VARIABLES, marks: true })
   const ways = await layOutWays(box)
   // Each of these runs the worktree's own script, and only there.
   const run = (who: string) => `[ -d .git ] || sh ./ways.sh ${who}`
