@@ -10,7 +10,10 @@ import { randomUUID } from "node:crypto"
 const [database = "", count = "1"] = process.argv.slice(2)
 
 const carry = Effect.fnUntraced(function* (task: TaskRecord) {
-  const started = yield* advance(task, { ...becomes("running"), replaceWork: newWork(randomUUID(), "/shop") })
+  const started = yield* advance(task, {
+    ...becomes("running"),
+    replaceWork: newWork({ key: randomUUID(), repo: "/shop" }),
+  })
   if (started === undefined) return
   console.log(`started ${task.name}`)
   const allowed = yield* advance(started, { landings: [task.name], work: { isLanding: true } })

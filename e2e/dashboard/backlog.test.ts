@@ -49,7 +49,8 @@ describeWithTmux("the backlog in the dashboard", async () => {
   test("it opens on the report, with what needs you first, and has the night and the order", async () => {
     box.model.on("Add prices", [shell("echo 5 > prices"), say("Add prices\n\nIn <b>cents</b>.\nCOMPLETED")])
     box.model.on("Add a total", [shell("cp prices total")])
-    box.model.on("Add tax", [say("BLOCKED: which rate?")])
+    const rates = (host: string) => `curl -s http://${host}/`
+    box.model.on("Add tax", [shell(`${rates("rates.invalid")}; ${rates("vat.invalid")}`), say("BLOCKED: which rate?")])
     box.model.on("Speed CI up", [shell("mkdir -p .github/workflows; echo off > .github/workflows/ci.yml")])
     const options = { headless: true, reviewer: "none" }
     const tasks = [
@@ -101,8 +102,13 @@ describeWithTmux("the backlog in the dashboard", async () => {
       await page.getByRole("log").getByText("In <b>cents</b>.").waitFor()
     })
 
-    await visit("/tasks/ci")
+    expect((await box.muster("ls")).stdout).toMatch(/^ci .* idle \(task held\) .* The gate holds its work/m)
+    await visit("/")
     await onBoth(async (page) => {
+      await page.locator(".row[data-look=waiting]", { hasText: "task: held" }).waitFor()
+      expect(await page.title()).toBe("(2) muster")
+      await expectUsable(page)
+      await use(link(page, "ci"))
       await region(page, "The gate").getByText(".github/workflows/ci.yml").waitFor()
       await expectUsable(page)
     })
@@ -124,6 +130,17 @@ describeWithTmux("the backlog in the dashboard", async () => {
     expect(await shown("bill")).toMatchObject({ after: ["tax"], priority: 7 })
 
     await visit("/tasks/tax")
+    await inTurn(async (page, where) => {
+      const host = region(page, "The sandbox refused")
+        .getByRole("listitem")
+        .filter({ hasText: where === "desk" ? "rates" : "vat" })
+      await use(button(host, "Allow"))
+      await expectUsable(page)
+      await inDialog(page, "Allow it")
+      await host.waitFor({ state: "detached" })
+    })
+    const hosts = await box.muster("config", "get", "sandbox.hosts", "--repo", box.project, "--json")
+    expect(hosts.json).toEqual(["rates.invalid", "vat.invalid"])
     await use(button(phone, "Tell it"))
     await phone.getByLabel("Message").fill("A fifth.")
     await expectUsable(phone)

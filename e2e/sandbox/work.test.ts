@@ -79,9 +79,7 @@ test("a task installs from a registry, serves on its port and reaches a database
   const heard = box.model.requests.flatMap(({ toolResults }) => toolResults).join()
   expect(heard).toContain("saw own rows true")
   expect(heard).toContain("muster's sandbox refused the host shop.invalid")
-  expect(stdout).toContain(
-    `muster config set sandbox.hosts '["localhost:${port}","shop.invalid"]' --repo ${box.project}`,
-  )
+  expect(stdout).toContain(`muster config set sandbox.hosts shop.invalid --add --repo ${box.project}`)
   expect((await box.muster("task", "show", "a")).stdout).toMatch(/Sandbox +on/)
   succeeded(await box.muster("config", "unset", "worktrees.setup"))
 })

@@ -33,7 +33,14 @@ export { nearest } from "./nearest.ts"
 export { newRecord } from "./registry/record.ts"
 export { hasEnded } from "./registry/states.ts"
 
-export { changeConfig, explainSettings, getConfig, getRepositoryConfig, initConfig } from "./settings/config.ts"
+export {
+  addToConfig,
+  changeConfig,
+  explainSettings,
+  getConfig,
+  getRepositoryConfig,
+  initConfig,
+} from "./settings/config.ts"
 
 export type { CleanOptions } from "./swarm/clean.ts"
 export {

@@ -1,5 +1,5 @@
 import { ResolvedSetting } from "@muster/contracts"
-import { changeConfig, explainSettings, getConfig, getRepositoryConfig, initConfig } from "@muster/core"
+import { addToConfig, changeConfig, explainSettings, getConfig, getRepositoryConfig, initConfig } from "@muster/core"
 import { layerFilesAndSettings } from "@muster/node/settings"
 import { layerFileLock } from "@muster/node/NodeFileLock"
 import { Effect, Layer, Schema } from "effect"
@@ -37,6 +37,7 @@ export const showAll = withConfig(function* (options: OutputOptions & { readonly
 
 export interface KeyOptions extends OutputOptions {
   readonly repo?: string
+  readonly add?: boolean
 }
 
 export const get = withConfig(function* (key: string, options: KeyOptions) {
@@ -45,7 +46,9 @@ export const get = withConfig(function* (key: string, options: KeyOptions) {
 })
 
 export const set = withConfig(function* (key: string, value: string | undefined, options: KeyOptions) {
-  yield* show(options, Saved, { path: yield* changeConfig(key, value, options.repo) }, () => "")
+  const { add, repo } = options
+  const path = yield* add && value !== undefined ? addToConfig(key, repo ?? ".", value) : changeConfig(key, value, repo)
+  yield* show(options, Saved, { path }, () => "")
   yield* Effect.matchEffect(explainSettings, {
     onFailure: ({ message }) => remark(`Saved, but more is wrong: ${message}`),
     onSuccess: ({ settings }) => {

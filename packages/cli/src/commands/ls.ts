@@ -16,17 +16,24 @@ export const noWorkers = ({ project }: ListOptions): string =>
 
 type Options = OutputOptions & ListOptions & { readonly watch?: boolean }
 
-const inWords = (workers: ReadonlyArray<Worker>, options: Options): string =>
-  workers.length > 0 ? workerTable(workers) : noWorkers(options)
+/** The backlog is loaded only for a task's worker that is idle. */
+const inWords = Effect.fnUntraced(function* (workers: ReadonlyArray<Worker>, options: Options) {
+  const idle = workers.filter(({ taskId, state, machine }) => taskId && state === "idle" && !machine)
+  if (idle.length === 0) return workers.length > 0 ? workerTable(workers) : noWorkers(options)
+  const { cellsFor } = yield* Effect.promise(() => import("./taskLs.ts"))
+  return workerTable(workers, yield* cellsFor(idle))
+})
 
 export const ls = withWorkers(function* (options: Options) {
   const [{ list, watch }, asked] = [yield* Workers, only(ListOptions, options)]
-  const once = (workers: ReadonlyArray<Worker>): Effect.Effect<void> =>
-    show(options, Batch, { workers }, () => inWords(workers, options))
+  const once = Effect.fnUntraced(function* (workers: ReadonlyArray<Worker>) {
+    const text = options.json ? "" : yield* inWords(workers, options)
+    yield* show(options, Batch, { workers }, () => text)
+  })
   if (!options.watch) return yield* once(yield* list(asked))
   if (options.json || !process.stdout.isTTY) return yield* Stream.runForEach(watch(asked), once)
   // The times are relative, so they change when nothing else does.
   yield* Stream.runForEach(Stream.zipLatest(watch(asked), Stream.tick("5 seconds")), ([workers]) =>
-    print(redrawn(inWords(workers, options))),
+    Effect.flatMap(inWords(workers, options), (text) => print(redrawn(text))),
   )
 })

@@ -1,9 +1,10 @@
-import { Backlog, type Task } from "@muster/contracts"
+import { Backlog, type Task, type Worker } from "@muster/contracts"
 import { readBacklog, type TaskListOptions } from "@muster/core"
 import { layerBacklogReader, thisHost } from "@muster/node/tasks/reader"
 import { Effect } from "effect"
 import { commandOn, type OutputOptions, remark, show } from "../output/run.ts"
-import { taskTable } from "../output/tasks.ts"
+import { needsOf, taskTable } from "../output/tasks.ts"
+import type { TaskCells } from "../output/workers.ts"
 
 const couldMove = ({ state, waitsFor, machine }: Task): boolean =>
   state === "queued" ? waitsFor.length === 0 : machine === null && (state === "running" || state === "limited")
@@ -25,3 +26,12 @@ export const ls = commandOn(layerBacklogReader)(function* (options: OutputOption
   )
   yield* remindToRun(options, backlog.tasks, backlog.running)
 })
+
+/** For `muster ls`, which a backlog that can't be read doesn't stop. */
+export const cellsFor = (idle: ReadonlyArray<Worker>): Effect.Effect<TaskCells> =>
+  readBacklog(thisHost(), {}).pipe(
+    Effect.map(({ tasks }) => needsOf(tasks.filter(({ workerId }) => idle.some(({ id }) => id === workerId)))),
+    Effect.provide(layerBacklogReader),
+    Effect.timeout("2 seconds"),
+    Effect.catchAll(() => Effect.as(remark("The backlog can't be read, so tasks' states are left out."), new Map())),
+  )

@@ -41,6 +41,7 @@ const declareConfig = (program: Command): void => {
 
   declare(config, "set <key> <value>", "save a setting", 'muster config set worktrees.check "npm test"')
     .option("--repo <dir>", `${inRepo} (default: this one)`)
+    .option("--add", "add it to that repository's list, such as sandbox.hosts")
     .action(async (key, value, options) => (await load()).set(key, value, options))
 
   declare(config, "unset <key>", "take a setting or a section out of the file", "muster config unset max_workers")

@@ -12,6 +12,7 @@ const merged = (name: string, cost: Pick<Task, "costUsd" | "unpriced">) =>
     commit: null,
     next: null,
     timeline: [],
+    refused: [],
     stateSince: "2026-03-01T10:00:00.000Z",
     ...cost,
   }) as Task

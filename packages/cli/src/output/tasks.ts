@@ -3,6 +3,7 @@ import * as Words from "@muster/contracts/tasks/words"
 import { EXIT } from "./run.ts"
 import { safe } from "./safe.ts"
 import { ago, colour, localTime, oneLine, shortPath, table } from "./text.ts"
+import type { TaskCells } from "./workers.ts"
 
 const OUTPUT_LINES = 40
 
@@ -20,7 +21,24 @@ const PAINT: Readonly<Record<TaskState, (text: string) => string>> = {
 export const stateOf = ({ state, silent }: Task): string =>
   silent ? colour.yellow(`${state} (silent)`) : PAINT[state](state)
 
+/** A task's state, or what says more than that. */
+export const taskWord = ({ state, held, line, silent, next }: Task): string => {
+  if (silent && state !== "failed") return "silent"
+  if (line) return `${line.checking ? "check" : "line"} #${line.place}`
+  return state === "review" && held.length > 0 ? "held" : state === "queued" && next ? "stranded" : state
+}
+
 const remarkOn = (task: Task): string => explain({ message: Words.remarkOn(task, localTime), advice: task.advice })
+
+export const needsOf = (tasks: ReadonlyArray<Task>): TaskCells =>
+  new Map(
+    tasks
+      .filter(({ next }) => next)
+      .map((task) => {
+        const paint = task.state === "failed" ? colour.red : colour.yellow
+        return [task.workerId, [paint(`idle (task ${taskWord(task)})`), paint(oneLine(Words.remarkOn(task), 60))]]
+      }),
+  )
 
 const costOf = (...tasks: ReadonlyArray<Task>): string => Words.costOf(tasks)
 

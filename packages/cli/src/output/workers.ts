@@ -47,17 +47,20 @@ const remarkOn = (worker: Worker, width: number): string => {
   )
 }
 
-export const workerTable = (workers: ReadonlyArray<Worker>): string =>
+/** What stands for the state and the note of an idle worker whose task needs a person, by the worker's id. */
+export type TaskCells = ReadonlyMap<string | null, readonly [state: string, note: string]>
+
+export const workerTable = (workers: ReadonlyArray<Worker>, ofTasks: TaskCells = new Map()): string =>
   table(
     ["NAME", "AGENT", "STATE", "ACTIVE", "PROJECT", "BRANCH", "NOTE"],
     workers.map((worker) => [
       colour.bold(oneLine(fullName(worker))),
       worker.mode === "terminal" ? worker.agent : `${worker.agent} (${worker.mode})`,
-      stateOf(worker),
+      ofTasks.get(worker.id)?.[0] ?? stateOf(worker),
       ago(worker.lastActivityAt),
       shortPath(worker.project),
       oneLine(worker.worktree?.branch ?? "", 24),
-      remarkOn(worker, 60),
+      ofTasks.get(worker.id)?.[1] ?? remarkOn(worker, 60),
     ]),
   )
 

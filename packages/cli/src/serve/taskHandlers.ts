@@ -19,6 +19,9 @@ export const taskHandlers = HttpApiBuilder.group(MusterApi, "tasks", (handlers) 
       )
       .handle("diff", ({ path }) => tasks.diff(path.id))
       .handle("edit", ({ path, payload }) => Effect.map(tasks.edit(path.id, payload), (task) => ({ tasks: [task] })))
+      .handle("allow", ({ path, payload }) =>
+        Effect.map(tasks.allow(path.id, payload.what), (task) => ({ tasks: [task] })),
+      )
       .handle("retry", ({ path, payload }) => Effect.bindTo(tasks.retry([path.id], payload ?? {}), "tasks"))
       .handle("cancel", ({ path }) => Effect.bindTo(act(tasks.cancel([path.id])), "tasks"))
       .handle("cancelAll", () => Effect.bindTo(act(tasks.cancel("all")), "tasks"))

@@ -1,8 +1,8 @@
 import measure from "fast-string-truncated-width"
-import { taskDetails } from "../output/tasks.ts"
+import { taskDetails, taskWord } from "../output/tasks.ts"
 import { colour, oneLine, plural } from "../output/text.ts"
 import { question, stateOf, workerDetails } from "../output/workers.ts"
-import { isCancellable, type Model, needsPerson, type Row, selected, taskWord } from "./model.ts"
+import { isCancellable, type Model, needsPerson, type Row, selected } from "./model.ts"
 
 export interface Size {
   readonly columns: number

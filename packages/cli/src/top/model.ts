@@ -76,13 +76,6 @@ export const EMPTY: Model = {
 
 export const needsPerson = ({ worker, task }: Row): boolean => worker?.state === "waiting" || Boolean(task?.next)
 
-/** A task's state, or what says more than that. */
-export const taskWord = ({ state, held, line, silent, next }: Task): string => {
-  if (silent && state !== "failed") return "silent"
-  if (line) return `${line.checking ? "check" : "line"} #${line.place}`
-  return state === "review" && held.length > 0 ? "held" : state === "queued" && next ? "stranded" : state
-}
-
 /** Closing only its worker would leave it failed, and still in need of a person. */
 export const isCancellable = ({ worker, task }: Row): boolean =>
   task !== undefined && (worker === undefined || task.state === "failed" || task.held.length > 0)

@@ -52,6 +52,11 @@ export const TasksGroup = HttpApiGroup.make("tasks")
   )
   .add(getOne("diff", "/tasks/:id/diff").addSuccess(TaskDiff))
   .add(postOne("edit", "/tasks/:id/edit").setPayload(TaskEdit.annotations(strict)).addSuccess(TaskList))
+  .add(
+    postOne("allow", "/tasks/:id/allow")
+      .setPayload(Struct({ what: String }))
+      .addSuccess(TaskList),
+  )
   .add(postOne("revert", "/tasks/:id/revert").setPayload(TaskRevertRequest.annotations(strict)).addSuccess(TaskList))
   .add(getOne("get", "/tasks/:id").addSuccess(TaskList))
   .add(

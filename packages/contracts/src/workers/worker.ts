@@ -153,6 +153,8 @@ export const Worker = Schema.Struct({
   /** Once it has cost this much, it gets no further turn. */
   budgetUsd: Schema.optional(Schema.Number),
   swarm: Schema.NullOr(SwarmMembership),
+  /** The id of the task that it works on or reviews. */
+  taskId: Schema.optional(Schema.String),
   /** A worktree of its own that the agent has moved into. It works there, and not in `cwd`. */
   enteredWorktree: Schema.optional(Schema.String),
   issueId: Schema.NullOr(Schema.String),

@@ -1,8 +1,7 @@
-import type { Advice, Refusal } from "@muster/contracts"
-import { Array, Effect } from "effect"
+import type { Refusal } from "@muster/contracts"
+import { Effect } from "effect"
 import { isWithin } from "../system/paths.ts"
 import { REFUSED_HOST } from "../system/sandboxWords.ts"
-import { allowedFor } from "./contain.ts"
 import { secretPlaces } from "./secrets.ts"
 
 /** What the sandbox has refused, as far as a program's words show it, and how the user can allow that. */
@@ -26,21 +25,19 @@ export const refusedIn = (text: string): ReadonlyArray<Refused> => {
 
 const folderOf = (path: string): string => path.replace(/\/[^/]*$/, "")
 
+/** The setting that allows it, and the entry to add. */
+export const allowanceOf = ({ kind, what }: Refused): readonly [setting: string, entry: string] =>
+  kind === "host" ? ["sandbox.hosts", what] : ["sandbox.write", folderOf(what)]
+
 /** No command is offered that would open a git folder, the repository, or a folder with keys in it. */
 export const withAdvice = Effect.fnUntraced(function* (root: string, all: ReadonlyArray<Refused>) {
-  const [allowed, guarded] = [yield* allowedFor(root), [root, ...(yield* secretPlaces)]]
-  const toAllow = (setting: "hosts" | "write", value: string): ReadonlyArray<Advice> => [
-    {
-      action: "config set",
-      args: [`sandbox.${setting}`, JSON.stringify(Array.dedupe([...allowed[setting], value]))],
-      options: { repo: root },
-      to: "allow it",
-    },
-  ]
-  return all.map(({ kind, what }): Refusal => {
-    if (kind === "host") return { kind, what, advice: toAllow("hosts", what) }
-    const folder = folderOf(what)
-    const isGuarded = what.includes("/..") || guarded.some((path) => isWithin(path, folder) || isWithin(what, path))
-    return { kind, what, ...(!isGuarded && { advice: toAllow("write", folder) }) }
+  const guarded = [root, ...(yield* secretPlaces)]
+  const isGuarded = (path: string): boolean =>
+    path.includes("/..") || guarded.some((place) => isWithin(place, folderOf(path)) || isWithin(path, place))
+  return all.map((one): Refusal => {
+    const advice = [
+      { action: "config set", args: allowanceOf(one), options: { add: true, repo: root }, to: "allow it" },
+    ]
+    return one.kind === "write" && isGuarded(one.what) ? one : { ...one, advice }
   })
 })

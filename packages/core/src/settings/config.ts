@@ -171,6 +171,18 @@ export const setRepositoryConfig = (name: string, directory: string, typed: stri
     }),
   )
 
+/** Adds to a repository's list, and keeps what that has. */
+export const addToConfig = (name: string, directory: string, typed: string): Saved<Host> =>
+  updateConfig((saved) =>
+    Effect.gen(function* () {
+      yield* findKey(name)
+      if (!takes(name, ["glob"])) return yield* new SettingsError({ message: `${name} is no list. Leave out --add.` })
+      const { root, own, others } = yield* partByRepository(name, directory, saved.get(name))
+      const list = Array.dedupe([own ?? [], yield* parseOwn(name, typed)].flat())
+      return new Map([...saved, [name, Object.fromEntries([...others, [root, list]])]])
+    }),
+  )
+
 /**
  * Saves what a person typed or, without that, unsets. A setting by repository is that of `repo`, or else of the one that
  * this runs in; but `null` or a JSON object is then the table of every repository.

@@ -119,6 +119,8 @@ export class Tasks extends Context.Tag("muster/Tasks")<
      * been started differently, and its finished work is examined again if it is to land differently.
      */
     readonly edit: (ref: string, edit: TaskEdit) => Effect.Effect<Task, TaskControlError>
+    /** Lets its repository's sandboxes reach a host or a folder in its `refused`, from their next start on. */
+    readonly allow: (ref: string, what: string) => Effect.Effect<Task, TaskControlError>
     /** Takes a merged task off its target by a checked commit, and gives the tasks that are cancelled by it. Safe to repeat. */
     readonly revert: (ref: string, options?: TaskRevertOptions) => Effect.Effect<ReadonlyArray<Task>, TaskControlError>
     /**

@@ -110,7 +110,7 @@ const retried = (task: TaskRecord, { isHere, isSilent, turn, message }: Retry): 
     "offer",
     "proposal",
   )
-  const again = { ...newWork(work.key, work.repo), ...kept, isRetried: true }
+  const again = { ...newWork(work), ...kept, isRetried: true }
   const next = text === undefined ? Struct.pick(work, "stage", "trouble") : telling(work, turn ?? "", text)
   return Effect.succeed({
     ...becomes("queued"),

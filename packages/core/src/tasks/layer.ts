@@ -19,6 +19,7 @@ import { checkLabel } from "./forge/label.ts"
 import { reconcile } from "./look.ts"
 import { identify, tasksFolder, ThisMachine } from "./machine.ts"
 import { plan } from "./plan.ts"
+import { allow } from "./refusals.ts"
 import { diff } from "./report/diff.ts"
 import { report, sized, type Sizes, withChanges } from "./report/report.ts"
 import { revert } from "./revert.ts"
@@ -127,6 +128,9 @@ export const layerTasks = (options: TasksOptions = {}): Layer.Layer<Tasks, never
         report: method("report", (asked: TaskReportOptions = {}) => report(asked, sizes)),
         diff: method("diff", diff),
         edit: method("edit", edit),
+        allow: method("allow", (ref: string, what: string) =>
+          Effect.flatMap(find(ref), (task) => Effect.zipRight(allow(task, what), get(task.id))),
+        ),
         revert: method("revert", revert),
         retry: method("retry", retry),
         cancel: method("cancel", cancel),

@@ -273,7 +273,14 @@ export const rankOf = ({ ownPriority = 0, priority }: TaskRecord): number => own
 export const RECENT = 100
 const TIMELINE = { entries: 200, detail: 500 }
 
-export const newWork = (key: string, repo: string): Work => ({ key, repo, resumes: 0, cutOffs: 0 })
+/** Each attempt says whether it is contained, so that none loses its sandbox by leaving that out. */
+export const newWork = ({ key, repo, sandbox }: Pick<Work, "key" | "repo" | "sandbox">): Work => ({
+  key,
+  repo,
+  sandbox,
+  resumes: 0,
+  cutOffs: 0,
+})
 
 /** Fields to set. Those of `work` are set one by one, and `note` is added to the timeline. */
 export interface Changes extends Partial<Omit<TaskRecord, "work" | "timeline">> {

@@ -1,11 +1,13 @@
-import type { Worker } from "@muster/contracts"
+import { TaskStateError, type Worker } from "@muster/contracts"
 import { Effect } from "effect"
 import { Conversations } from "../history/Conversations.ts"
-import { refusedIn, withAdvice } from "../sandbox/refusals.ts"
+import { allowanceOf, refusedIn, withAdvice } from "../sandbox/refusals.ts"
+import { addToConfig } from "../settings/config.ts"
 import { FileReader } from "../system/FileReader.ts"
 import { refusalLogOf } from "../workers/runtimes/contained.ts"
 import { folderOf } from "../workers/store/folder.ts"
 import { change } from "./change.ts"
+import { ThisMachine } from "./machine.ts"
 import type { TaskRecord } from "./record.ts"
 
 /** What the sandbox has refused a task's agent and its commands. It is stored, as the worker's files go when it closes. */
@@ -35,4 +37,23 @@ export const noteRefusalsOf = Effect.fnUntraced(function* (task: TaskRecord, { i
     Effect.orElseSucceed(() => []),
   )
   return yield* noteRefusals(task, [log, ...results].join("\n"))
+})
+
+/** Takes the advice of one refusal. */
+export const allow = Effect.fnUntraced(function* (task: TaskRecord, what: string) {
+  const refusal = task.refused?.find((one) => one.what === what && one.advice !== undefined)
+  if (refusal === undefined)
+    return yield* new TaskStateError({
+      message: `${task.name} was refused nothing of that name that is safe to allow.`,
+    })
+  const { id, isShared } = yield* ThisMachine
+  if (isShared && (task.holder !== id || task.work === null))
+    return yield* new TaskStateError({ message: `Allow it on the machine that runs ${task.name}.` })
+  const [setting, entry] = allowanceOf(refusal)
+  yield* addToConfig(setting, task.work?.repo ?? task.project, entry)
+  const note = { what: "allowed", detail: entry }
+  const stored = yield* change(task, ({ refused = [] }) =>
+    Effect.succeed({ refused: refused.filter((one) => one.what !== what), note }),
+  )
+  return stored ?? task
 })

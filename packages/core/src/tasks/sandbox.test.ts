@@ -42,6 +42,16 @@ test(
   }),
 )
 
+test("a task that is retried stays contained, and so does its reviewer", function* () {
+  yield* agents.on("Write a", [say("BLOCKED: which?")])
+  yield* agents.on("That one", [shell("echo a > a")])
+  yield* tasks.add([task("a")])
+  expect(yield* run()).toEqual({ a: "waiting" })
+  expect(yield* tasks.retry(["a"], { message: "That one" })).toMatchObject([{ sandbox: true }])
+  yield* run()
+  expect((yield* workers.list({ all: true })).map(({ sandbox }) => sandbox)).toEqual([true, true])
+})
+
 test("where no sandbox can start, a run says why and starts nothing, but for tasks that do without", function* () {
   yield* obstruct("Install bubblewrap.")
   yield* tasks.add([task("a"), task("b", { sandbox: false })])
@@ -60,15 +70,16 @@ test(
     yield* agents.on("Write a", [shell("install"), say("BLOCKED: no cache")])
     yield* tasks.add([task("a")])
     expect(yield* run()).toEqual({ a: "waiting" })
-    const args = ["sandbox.write", '["/home/dev/.m2"]']
+    const args = ["sandbox.write", "/home/dev/.m2"]
     expect((yield* tasks.get("a")).refused).toEqual([
       { kind: "write", what: "/home/dev/.bashrc" },
       {
         kind: "write",
         what: "/home/dev/.m2/lock",
-        advice: [expect.objectContaining({ args, options: { repo: REPO } })],
+        advice: [expect.objectContaining({ args, options: { add: true, repo: REPO } })],
       },
     ])
+    expect(yield* refusal(tasks.allow("a", "/home/dev/.bashrc"))).toContain("nothing of that name that is safe")
   },
   () => ({
     tools: () =>

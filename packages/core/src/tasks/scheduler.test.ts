@@ -15,7 +15,7 @@ const seen = (name: string, { limit, ...worker }: object, { work = {}, reply = d
   task: sampleTask(name, {
     state: "running",
     holder: "here",
-    work: { ...newWork("key", "/repo"), worker: { id: name, name, branch: name }, ...work },
+    work: { ...newWork({ key: "key", repo: "/repo" }), worker: { id: name, name, branch: name }, ...work },
     ...task,
   }),
   worker: { name, agent: "one", state: "idle", stateSince: at(-30), queued: [], evidence: {}, limit, ...worker },

@@ -7,8 +7,7 @@ import { amendReceipt, amendTerms, readReceipt, type Terms, terms } from "../mer
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import { isOpen } from "../registry/states.ts"
 import { someOf } from "../someOf.ts"
-import { TASK_KEY } from "../workers/lifecycle/register.ts"
-import { randomHex } from "../workers/names.ts"
+import { randomHex, TASK_KEY } from "../workers/names.ts"
 import { Workers } from "../workers/Workers.ts"
 import { ofRepository } from "../settings/repository.ts"
 import { Settings } from "../settings/Settings.ts"
@@ -101,10 +100,10 @@ export const start = Effect.fnUntraced(function* ({ task }: Sighting, moment: Mo
   }
 
   const footing = task.stack ? yield* firstFooting(task, repo, earlier) : undefined
+  const sandbox = task.spawn.sandbox ?? (yield* Settings.current).sandbox.enabled
   const fresh = {
-    ...newWork(`${TASK_KEY}${task.id}:${yield* randomHex}`, root),
+    ...newWork({ key: `${TASK_KEY}${task.id}:${yield* randomHex}`, repo: root, sandbox }),
     agent,
-    sandbox: task.spawn.sandbox ?? (yield* Settings.current).sandbox.enabled,
     costBefore: costOfTask(task).costUsd,
   }
   const ours = yield* advance(task, isBegun ? {} : { replaceWork: fresh })
@@ -178,8 +177,8 @@ export const replace = Effect.fnUntraced(function* ({ task }: Sighting, work: Wo
   return yield* advance(ours, (stored) => ({
     ...becomes("running"),
     replaceWork: {
-      ...newWork(key, work.repo),
-      ...Struct.pick(work, "sandbox", "handBacks", "handedBack", "toldOf", "remarks", "queuedAt", "offer", "proposal"),
+      ...newWork({ ...work, key }),
+      ...Struct.pick(work, "handBacks", "handedBack", "toldOf", "remarks", "queuedAt", "offer", "proposal"),
       worker: workerOf(worker),
       agent: heir.agent,
       sessions: heir.agent === before.agent ? sessions + 1 : sessions,

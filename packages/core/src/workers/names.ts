@@ -46,3 +46,6 @@ export const claimName = (
         message: `A worker named "${holder.name}" exists already (${holder.session_id}). Choose another name, or close it first.`,
       })
 }
+
+/** How the key of a task's worker begins. The task's id follows, up to the next colon. */
+export const TASK_KEY = "task:"

@@ -11,6 +11,7 @@ import {
 import { hasEnded } from "../registry/states.ts"
 import { isoTime } from "../time.ts"
 import type { BasedWorktree } from "../worktrees/Worktrees.ts"
+import { TASK_KEY } from "./names.ts"
 
 export const worktreeOf = (record: WorkerRecord): BasedWorktree | null =>
   record.worktree_path === null || record.main_repo_path === null
@@ -76,6 +77,7 @@ export const toWorker = (record: WorkerRecord, seen: Seen): Worker => {
     ...(record.port !== undefined && { port: record.port }),
     ...(record.budget_usd !== undefined && { budgetUsd: record.budget_usd }),
     swarm: record.swarm,
+    ...(record.spawn_key?.startsWith(TASK_KEY) && { taskId: record.spawn_key.split(":")[1] }),
     ...(record.entered_worktree && { enteredWorktree: record.entered_worktree }),
     issueId: record.issue_id,
     note: record.coordinator_annotation,

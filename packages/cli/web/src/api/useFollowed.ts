@@ -29,13 +29,17 @@ const readEvents = async (path: string, signal: AbortSignal, onData: (data: stri
 }
 
 /** The newest of a route's server-sent events, and why no newer one comes. It connects again when `version` changes. */
-export const useFollowed = <A, I>(path: string, schema: Schema.Schema<A, I>, version?: unknown): Query<A> => {
+export const useFollowed = <A, I>(
+  path: string | undefined,
+  schema: Schema.Schema<A, I>,
+  version?: unknown,
+): Query<A> => {
   const [{ value, error }, setLatest] = useState<Partial<Query<A>>>({})
   const [tries, setTries] = useState(0)
   const reload = (): void => setTries((count) => count + 1)
   const visible = useStore(isVisible)
   useEffect(() => {
-    if (!visible) return
+    if (!visible || path === undefined) return
     const decode = Schema.decodeSync(Schema.parseJson(schema))
     const reading = new AbortController()
     let retry: ReturnType<typeof setTimeout> | undefined

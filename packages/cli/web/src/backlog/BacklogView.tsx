@@ -1,15 +1,12 @@
 import { Backlog } from "@muster/contracts"
 import { stoppedEarly } from "@muster/contracts/tasks/words"
 import { ListTodo, Play, Plus, Square } from "lucide-react"
-import { type ReactNode, useState } from "react"
+import { type ReactNode, use, useState } from "react"
 import { api } from "../api/client.ts"
 import { useAction } from "../api/useAction.ts"
-import { useFollowed } from "../api/useFollowed.ts"
 import { useQuery } from "../api/useQuery.ts"
 import { navigate, paths } from "../lib/router.ts"
-import { useStore } from "../lib/store.ts"
 import { useKeys } from "../lib/useKeys.ts"
-import { connections } from "../live/state.ts"
 import { toast } from "../live/toasts.ts"
 import { overlay } from "../shell/overlay.ts"
 import { Button } from "../ui/Button.tsx"
@@ -18,6 +15,7 @@ import { Loaded } from "../ui/Loaded.tsx"
 import { Page } from "../ui/Page.tsx"
 import { Tabs } from "../ui/Tabs.tsx"
 import { AddDialog } from "./AddDialog.tsx"
+import { FollowedBacklog } from "./followed.ts"
 import { isFinished } from "./looks.ts"
 import { Night } from "./Night.tsx"
 import { Order } from "./Order.tsx"
@@ -99,7 +97,7 @@ interface BacklogViewProps {
 }
 
 export const BacklogView = ({ tab, days }: BacklogViewProps): ReactNode => {
-  const followed = useFollowed("/api/backlog", Backlog, useStore(connections))
+  const followed = use(FollowedBacklog)
   const since = (): number | undefined => (Number(days) > 0 ? Math.round(Date.now() - Number(days) * 864e5) : undefined)
   const query = useQuery(`report ${days}`, () => api.tasks.report({ urlParams: { since: since() } }), {
     version: followed.value,

@@ -1,12 +1,13 @@
-import type { Task } from "@muster/contracts"
+import type { Refusal, Task } from "@muster/contracts"
 import { Ban, GitMerge, Pencil, RotateCcw, Undo2 } from "lucide-react"
 import type { ReactNode } from "react"
+import { inWrittenOrder } from "../conversation/Code.tsx"
 import { paths } from "../lib/router.ts"
 import type { Remedy } from "../live/toasts.ts"
 import { overlay } from "../shell/overlay.ts"
 import { Button } from "../ui/Button.tsx"
 import { Link } from "../ui/Link.tsx"
-import { CancelDialog, EditDialog, MergeAnywayDialog, RetryDialog, RevertDialog } from "./dialogs.tsx"
+import { AllowDialog, CancelDialog, EditDialog, MergeAnywayDialog, RetryDialog, RevertDialog } from "./dialogs.tsx"
 import { isFinished } from "./looks.ts"
 
 /** For advice that has something to fill in. */
@@ -14,6 +15,17 @@ export const remediesFor = (task: Task): ReadonlyArray<Remedy> => [
   { label: "Tell its agent", option: "message", run: () => overlay.set(<RetryDialog task={task} />) },
   { label: "Change its order", option: "after", run: () => overlay.set(<EditDialog task={task} />) },
 ]
+
+export const Refused = ({ task, refusal }: { readonly task: Task; readonly refusal: Refusal }): ReactNode => (
+  <li>
+    <span>
+      {refusal.kind === "host" ? "The host" : "A write to"} <code>{inWrittenOrder(refusal.what)}</code>
+    </span>
+    {refusal.advice && (
+      <Button label="Allow" onClick={() => overlay.set(<AllowDialog task={task} refusal={refusal} />)} />
+    )}
+  </li>
+)
 
 interface TaskControlsProps {
   readonly task: Task

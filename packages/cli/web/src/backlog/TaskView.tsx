@@ -1,17 +1,14 @@
-import { Backlog, type Fleet, type FleetWorker, type Task } from "@muster/contracts"
+import { type Fleet, type FleetWorker, type Task } from "@muster/contracts"
 import { factsOf, remarkOn } from "@muster/contracts/tasks/words"
 import { FileDiff } from "lucide-react"
-import { type ReactNode, useMemo, useState } from "react"
+import { type ReactNode, use, useMemo, useState } from "react"
 import { api } from "../api/client.ts"
-import { useFollowed } from "../api/useFollowed.ts"
 import { useQuery } from "../api/useQuery.ts"
 import { Code, inWrittenOrder } from "../conversation/Code.tsx"
 import { Diff, DiffStat } from "../conversation/Diff.tsx"
 import { Markdown } from "../conversation/Markdown.tsx"
 import { clockTime, plural, shortPath } from "../lib/format.ts"
 import { paths } from "../lib/router.ts"
-import { useStore } from "../lib/store.ts"
-import { connections } from "../live/state.ts"
 import { readDiff } from "../review/files.ts"
 import { Age } from "../ui/Age.tsx"
 import { Agent } from "../ui/Chips.tsx"
@@ -25,8 +22,9 @@ import { StateIcon } from "../ui/StateIcon.tsx"
 import { Tabs } from "../ui/Tabs.tsx"
 import { RequestCard } from "../worker/RequestCard.tsx"
 import { ForgeLink } from "./ForgeLink.tsx"
+import { FollowedBacklog } from "./followed.ts"
 import { labelOf, lookOf } from "./looks.ts"
-import { remediesFor, TaskControls } from "./TaskControls.tsx"
+import { Refused, remediesFor, TaskControls } from "./TaskControls.tsx"
 
 const FILES = { open: 10, atOnce: 200 }
 /** The bar below has a button for each of these. */
@@ -50,6 +48,7 @@ const Terms = ({ task, home }: { readonly task: Task; readonly home: string }): 
     ["Pull request", task.pullRequest && <ForgeLink {...task.pullRequest} />],
     ["Check", task.check && <code>{task.check}</code>],
     [task.stack ? "On top of" : "After", task.after.join(", ")],
+    ["Sandbox", task.sandbox ? "on" : "off"],
     ["Priority", task.priority],
     ["Machine", task.machine],
     ["Attempts", task.attempts > 1 && task.attempts],
@@ -94,6 +93,15 @@ const Overview = ({ task, worker, home }: OverviewProps): ReactNode => {
                 <li key={at} className="verbatim">
                   <span className="chip alarm">{reason}</span> {detail} <code>{inWrittenOrder(files.join(", "))}</code>
                 </li>
+              ))}
+            </ul>
+          )}
+        </Part>
+        <Part title="The sandbox refused">
+          {task.refused.length > 0 && (
+            <ul className="task-refusals">
+              {task.refused.map((refusal) => (
+                <Refused key={refusal.what} task={task} refusal={refusal} />
               ))}
             </ul>
           )}
@@ -171,7 +179,7 @@ interface TaskViewProps {
 }
 
 export const TaskView = ({ fleet, id, tab }: TaskViewProps): ReactNode => {
-  const backlog = useFollowed("/api/backlog", Backlog, useStore(connections)).value
+  const backlog = use(FollowedBacklog).value
   // An old task isn't among those that are followed, and joins them with its next change.
   const version = JSON.stringify(backlog?.tasks.find((one) => one.id === id || one.name === id))
   const query = useQuery(id, () => api.tasks.get({ path: { id } }), { version })

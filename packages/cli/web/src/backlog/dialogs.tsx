@@ -1,7 +1,8 @@
-import type { Task, TaskEdit } from "@muster/contracts"
+import type { Refusal, Task, TaskEdit } from "@muster/contracts"
 import { type ReactNode, useState } from "react"
 import { api } from "../api/client.ts"
 import { useAction } from "../api/useAction.ts"
+import { inWrittenOrder } from "../conversation/Code.tsx"
 import { plural } from "../lib/format.ts"
 import { navigate, paths } from "../lib/router.ts"
 import { toast } from "../live/toasts.ts"
@@ -116,6 +117,27 @@ export const RevertDialog = ({ task }: TaskProps): ReactNode => {
     >
       <p>A new commit takes its work off {task.into}, if the check passes without it. You can then retry the task.</p>
       <Field label="Check" placeholder={task.check ?? "Default: worktrees.check"} onChange={setCheck} />
+    </Dialog>
+  )
+}
+
+export const AllowDialog = ({ task, refusal }: TaskProps & { readonly refusal: Refusal }): ReactNode => {
+  const action = useAction()
+  const { kind, what, advice } = refusal
+  return (
+    <Dialog
+      title={kind === "host" ? "Allow this host?" : "Allow writes to this folder?"}
+      action={action}
+      onSubmit={() => action.run(api.tasks.allow({ path: { id: task.id }, payload: { what } }), close)}
+      submit={{ label: "Allow it", tone: "danger" }}
+    >
+      <p className="verbatim">
+        <code>{inWrittenOrder(advice?.[0]?.args?.at(-1) ?? what)}</code>
+      </p>
+      <p>
+        Every agent and check of this repository can then{" "}
+        {kind === "host" ? "send anything there" : "change what is in it"}. Retry the task for it to try again.
+      </p>
     </Dialog>
   )
 }

@@ -7,18 +7,19 @@ import { Empty } from "../ui/Empty.tsx"
 import { Link } from "../ui/Link.tsx"
 import { Loading } from "../ui/Loaded.tsx"
 import { Page } from "../ui/Page.tsx"
-import { arrange, countWaiting } from "./arrange.ts"
+import { arrange, barePanes, lookOf, lookOfSession } from "./arrange.ts"
 import { Machines } from "./Machines.tsx"
 import { ProjectGroup } from "./ProjectGroup.tsx"
 import { showSpawn } from "./SpawnDialog.tsx"
 
 const summaryOf = (fleet: Fleet): string => {
   const count = (wanted: string): number =>
-    [...fleet.workers, ...fleet.sessions].filter(({ state }) => state === wanted).length
+    [...fleet.workers.map(lookOf), ...fleet.sessions.map(lookOfSession)].filter((look) => look === wanted).length
   const counts = {
-    waiting: countWaiting(fleet),
+    waiting: count("waiting") + barePanes(fleet).filter(({ waitingFor }) => waitingFor).length,
     working: count("busy"),
     idle: count("idle"),
+    failed: count("failed"),
     stopped: count("stopped"),
   }
   return Object.entries(counts)

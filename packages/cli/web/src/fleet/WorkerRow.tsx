@@ -1,6 +1,9 @@
 import { type FleetWorker, fullName } from "@muster/contracts"
+import { remarkOn } from "@muster/contracts/tasks/words"
 import { Array } from "effect"
 import type { ReactNode } from "react"
+import type { WithTask } from "../backlog/followed.ts"
+import { labelOf } from "../backlog/looks.ts"
 import { clockTime } from "../lib/format.ts"
 import { paths } from "../lib/router.ts"
 import { Branch } from "../ui/Chips.tsx"
@@ -8,8 +11,9 @@ import { lookOf } from "./arrange.ts"
 import { Row } from "./Row.tsx"
 import { WorkerActions } from "./WorkerActions.tsx"
 
-export const WorkerMarks = ({ worker }: { readonly worker: FleetWorker }): ReactNode => (
+export const WorkerMarks = ({ worker }: { readonly worker: WithTask<FleetWorker> }): ReactNode => (
   <>
+    {worker.task && <span className="chip alarm">task: {labelOf(worker.task).toLowerCase()}</span>}
     {worker.stuck && (
       <span className="chip alarm" title="Busy, but silent for a long time">
         stuck
@@ -31,15 +35,25 @@ export const WorkerMarks = ({ worker }: { readonly worker: FleetWorker }): React
   </>
 )
 
-export const WorkerRow = ({ worker, depth }: { readonly worker: FleetWorker; readonly depth?: number }): ReactNode => {
+export const WorkerRow = ({
+  worker,
+  depth,
+}: {
+  readonly worker: WithTask<FleetWorker>
+  readonly depth?: number
+}): ReactNode => {
   const look = lookOf(worker)
-  const trouble = look === "failed" || look === "stopped" ? worker.lastError : null
+  const trouble = worker.task
+    ? remarkOn(worker.task, clockTime)
+    : look === "failed" || look === "stopped"
+      ? worker.lastError
+      : null
   return (
     <Row
       look={look}
       name={worker.swarm?.instance ?? fullName(worker)}
       agent={worker.agent}
-      to={paths.worker(worker.id)}
+      to={worker.task ? paths.task(worker.task.id) : paths.worker(worker.id)}
       words={worker.waitingFor?.summary ?? trouble ?? worker.lastWords ?? worker.note}
       marks={<WorkerMarks worker={worker} />}
       evidence={worker.evidence}

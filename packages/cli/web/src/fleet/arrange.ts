@@ -1,8 +1,10 @@
 import type { Adoptable, Fleet, FleetWorker, OutsideSession, Session, Worker } from "@muster/contracts"
 import { Array as Arr, Order } from "effect"
+import type { WithTask } from "../backlog/followed.ts"
 import type { Look } from "../ui/StateIcon.tsx"
 
-export const lookOf = ({ state, lastError }: Worker): Look => (state === "idle" && lastError ? "failed" : state)
+export const lookOf = ({ state, lastError, task }: WithTask<Worker>): Look =>
+  task ? (task.state === "failed" ? "failed" : "waiting") : state === "idle" && lastError ? "failed" : state
 
 export const lookOfSession = ({ state }: Session): Look => state ?? "ended"
 
@@ -13,7 +15,8 @@ export const barePanes = ({ panes, sessions }: Fleet): ReadonlyArray<Adoptable> 
   panes.filter((pane) => !sessions.some(({ id }) => id === pane.sessionId))
 
 export const countWaiting = (fleet: Fleet): number =>
-  [...fleet.workers, ...fleet.sessions].filter(({ state }) => state === "waiting").length +
+  fleet.workers.filter(({ state, task }: WithTask<Worker>) => state === "waiting" || task).length +
+  fleet.sessions.filter(({ state }) => state === "waiting").length +
   barePanes(fleet).filter(({ waitingFor }) => waitingFor).length
 
 /** A worker with the swarm instances that it called. */

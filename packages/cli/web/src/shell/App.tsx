@@ -1,5 +1,6 @@
 import { Bug, KeyRound, Unplug, X } from "lucide-react"
 import { type ReactNode, useEffect } from "react"
+import { FollowedBacklog, useBacklog } from "../backlog/followed.ts"
 import { signInHint } from "../devices/pairing.ts"
 import { countWaiting } from "../fleet/arrange.ts"
 import { useRoute } from "../lib/router.ts"
@@ -40,7 +41,7 @@ const BEHIND =
 const BROKEN = "That is a bug in muster, and the browser's console shows where. Reload the page to try again."
 
 export const App = (): ReactNode => {
-  const current = useStore(fleet)
+  const [backlog, current] = useBacklog(useStore(fleet))
   const connection = useStore(status)
   const hint = useStore(signInHint)
   const route = useRoute()
@@ -70,7 +71,9 @@ export const App = (): ReactNode => {
           <Problem key={problem} message={problem} />
         ))}
         <Boundary key={route.segments.join("/")} fallback={<Empty icon={Bug} title="This view broke" hint={BROKEN} />}>
-          <View fleet={current} />
+          <FollowedBacklog value={backlog}>
+            <View fleet={current} />
+          </FollowedBacklog>
         </Boundary>
       </main>
       {dialog}

@@ -12,12 +12,9 @@ import { SessionRegistry } from "../../registry/SessionRegistry.ts"
 import { isGone, isOpen } from "../../registry/states.ts"
 import { Settings } from "../../settings/Settings.ts"
 import { CHECK_PORT, PORTS_EACH } from "../../worktrees/commands.ts"
-import { claimName } from "../names.ts"
+import { claimName, TASK_KEY } from "../names.ts"
 
 const runs = (record: WorkerRecord): boolean => !isGone(record)
-
-/** How the key of a task's worker begins. */
-export const TASK_KEY = "task:"
 
 /** It has no process, and would otherwise let the tasks that wait for a person use up a night's room. */
 const isRestingTask = ({ spawn_key, mode, worker_state }: WorkerRecord): boolean =>
