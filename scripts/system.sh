@@ -3,7 +3,7 @@
 set -euo pipefail
 
 missing=()
-for program in tmux git gh chromium openssl zsh fish; do command -v "$program" >/dev/null || missing+=("$program"); done
+for program in tmux git git-lfs gh chromium openssl zsh fish; do command -v "$program" >/dev/null || missing+=("$program"); done
 if [ "$(uname)" = Linux ]; then
   command -v bwrap >/dev/null || missing+=(bubblewrap)
   PATH=$PATH:/usr/sbin:/sbin command -v ip >/dev/null || missing+=(iproute2)

@@ -4,7 +4,7 @@ import { AGENTS, say, scripted, shell, succeeded, WorkerHandle } from "../suppor
 import { sharedSandbox } from "../support/suite.ts"
 import { layOutWays, SECRET_VARIABLES } from "./waysOut.ts"
 
-const box = await sharedSandbox({ agents: MORE_AGENTS, env: SECRET_VARIABLES })
+const box = await sharedSandbox({ agents: MORE_AGENTS, env: SECRET_VARIABLES, marks: true })
 const ways = await layOutWays(box)
 box.write("ways.sh", ways.script)
 await box.git("add", "ways.sh")

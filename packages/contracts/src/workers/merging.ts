@@ -51,9 +51,10 @@ export const MergeResult = Schema.Struct({
   base: Schema.NullOr(Schema.String),
   /**
    * What the status leaves open. `blocked`: by a git `hook`, a `secret`, the state of its `worktree`, or as it was
-   * `withdrawn` from the line. `check-failed`: the target is `red` by itself. `merged`: the check was `flaky`.
+   * `withdrawn` from the line. `check-failed`: the target is `red` by itself, or fails its `setup`.
+   * `merged`: the check was `flaky`.
    */
-  because: optional(Schema.Literal("hook", "secret", "worktree", "withdrawn", "red", "flaky")),
+  because: optional(Schema.Literal("hook", "secret", "worktree", "withdrawn", "red", "setup", "flaky")),
   conflicts: Paths,
   /** The last 64 KB of the check's output, if one ran. */
   output: Schema.NullOr(Schema.String),

@@ -55,6 +55,8 @@ export class WorktreeError extends Schema.TaggedError<WorktreeError>()("Worktree
   ...failure,
   /** It may go by itself, as when a remote doesn't answer. */
   isPassing: Schema.optional(Schema.Boolean),
+  /** The repository's set-up command failed. */
+  isSetUp: Schema.optional(Schema.Boolean),
   /** The spawn's timeout ran out first. The command line exits 124. */
   timedOut: Schema.optional(Schema.Boolean),
 }) {}

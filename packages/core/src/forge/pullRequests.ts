@@ -98,7 +98,7 @@ export const makePullRequests = (
       yield* driver.update(number, { base: description.base, body: bodyOf(description) })
     }),
     closePullRequest: Effect.fn("Forge.closePullRequest")(function* (number) {
-      const { state } = yield* readOne(number)
+      const state = (yield* pullRequests([number]))[0]?.state
       if (state === "open" || state === "queued") yield* driver.update(number, { state: "closed" })
     }),
     logOf: Effect.fn("Forge.logOf")(function* ({ logId, summary }) {

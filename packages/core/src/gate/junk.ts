@@ -52,7 +52,7 @@ const within = (folders: ReadonlySet<string>, path: string): string | undefined 
   return undefined
 }
 
-export const junkIn = Effect.fnUntraced(function* <E>({ files, read }: Change<E>) {
+export const junkIn = Effect.fnUntraced(function* <E>({ files, read }: Pick<Change<E>, "files" | "read">) {
   const arrived = files.filter(({ status }) => status === "added" || status === "renamed")
   const added = arrived.filter(({ status }) => status === "added")
   const installed = new Set(added.flatMap(({ path }) => installedFolderOf(path) ?? []))

@@ -1,6 +1,7 @@
 import type { Held } from "@muster/contracts"
 import { Effect } from "effect"
 import { Gatekeeper, type PutBack } from "../gate/Gatekeeper.ts"
+import { junkIn } from "../gate/junk.ts"
 import { someOf } from "../someOf.ts"
 import { Blocked, type Repo, type Target } from "./Branches.ts"
 import { judgeAlone, passesOnce } from "./line/checks.ts"
@@ -88,16 +89,45 @@ export const checkAlone = Effect.fnUntraced(function* (
   })
 })
 
-/** What the gate holds the work for. An outcome if it had to run the check, and that fails on the work as it is. */
-export const passGate = Effect.fnUntraced(function* (source: Source, { onto, tree, checks }: Fit) {
+/** Past so many commits, the work is squashed unread. */
+const MOST_COMMITS = 100
+
+/** Whether a commit of the work has junk that a later one takes out, which would stay in the target's history. */
+export const hasBuriedJunk = Effect.fnUntraced(function* (repo: Repo, { own, onto, tree }: Fit) {
+  const commits = (yield* repo.history([own.tip], [onto, ...own.foreign])).filter(({ parents }) => parents.length === 1)
+  if (commits.length < 2 || commits.length > MOST_COMMITS) return commits.length > MOST_COMMITS
+  const sizes = new Map(
+    (yield* repo.changes(onto, tree)).map(({ path, size, status }) => [path, status === "deleted" ? -1 : size]),
+  )
+  return yield* Effect.exists(commits, ({ id, parents: [parent = onto] }) =>
+    Effect.gen(function* () {
+      const files = (yield* repo.changes(parent, id)).filter(({ path, size }) => sizes.get(path) !== size)
+      const { paths } = yield* junkIn({ files, read: (side, path) => repo.textAt(side === "before" ? onto : id, path) })
+      return paths.length > 0
+    }),
+  )
+})
+
+/**
+ * What the gate holds the work for, but for files that are as in `theirs`, which a person pushed. An outcome if it had to
+ * run the check, and that fails on the work as it is.
+ */
+export const passGate = Effect.fnUntraced(function* (source: Source, { onto, tree, checks }: Fit, theirs?: string) {
   const { repo } = source.branch
   const files = yield* repo.changes(onto, tree)
-  const { held, check, tests } = yield* (yield* Gatekeeper).examine({
+  const own = theirs && new Set((yield* repo.changes(theirs, tree)).flatMap(({ path, from = path }) => [path, from]))
+  const isOwn = ({ paths }: Held): boolean => !own || paths.some((path) => own.has(path))
+  const {
+    held: all,
+    check,
+    tests,
+  } = yield* (yield* Gatekeeper).examine({
     repo: repo.root,
     files,
     read: (side, path) => repo.textAt(side === "before" ? onto : tree, path),
     check: checks.length === 0 ? undefined : checks.join(" && "),
   })
+  const held = all.filter(isOwn)
   const added = new Set(files.flatMap(({ path, status }) => (status === "added" ? path : [])))
   // The work's new tests are left out of the second run, but aren't what it is held for, unless nothing else is.
   const pathsOf = (some: PutBack): Array<string> => {
@@ -133,5 +163,5 @@ export const passGate = Effect.fnUntraced(function* (source: Source, { onto, tre
         detail: "The check passes only with this work's version of what it runs.",
       }
     : { reason: "tests", paths: pathsOf(tests), detail: "The check fails with the tests as the target has them." }
-  return { ...facts, held: [found] }
+  return { ...facts, held: [found].filter(isOwn) }
 })

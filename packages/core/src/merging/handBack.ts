@@ -186,7 +186,8 @@ export const withFixes = Effect.fnUntraced(function* <E extends { readonly _tag:
     )
   if (!options.fix) {
     const outcome = yield* tryOnce(options.commit ?? false)
-    const isMendable = outcome.status !== "blocked" && outcome.because !== "red" && troubleIn(outcome)
+    const isMendable =
+      outcome.status !== "blocked" && outcome.because !== "red" && outcome.because !== "setup" && troubleIn(outcome)
     return isMendable
       ? { ...outcome, advice: [{ options: { fix: true }, to: `hand it back to ${source.name}` }] }
       : outcome

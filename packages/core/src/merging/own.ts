@@ -1,7 +1,7 @@
 import { Effect, Schema } from "effect"
 import type { BasedWorktree } from "../worktrees/Worktrees.ts"
 import type { Branch, Commit, Repo } from "./Branches.ts"
-import type { Receipt, Terms } from "./receipts.ts"
+import { allReceipts, type Receipt, type Terms } from "./receipts.ts"
 
 /**
  * A worker's own change is the difference between its branch and the commit of the target that it last took in. Only
@@ -139,12 +139,34 @@ export const copyRange = Effect.fnUntraced(function* (repo: Repo, tip: string, c
   return { commit, base: isExact ? far : ((yield* repo.commitOf(`${commit}~1`)) ?? null) } satisfies Range
 })
 
-/** Where `onto` got the whole of the worker's own change, by whatever way. Undefined if it hasn't, or there is none. */
-export const rangeOn = Effect.fnUntraced(function* (
-  { worktree, branch, receipt }: Known,
-  lineage: Lineage,
+const taskIn = (message: string = ""): string | undefined => /^Muster-Task: (.+)$/m.exec(message)?.[1]
+
+/** Another task may make the same change, and more. That merges nothing of this one. */
+const isAnothers = Effect.fnUntraced(function* (
+  { worktree, branch: { repo }, terms }: Known,
+  commit: string,
   onto: string,
 ) {
+  if (terms === undefined) return false
+  const task = taskIn((yield* repo.messages(commit, [`${commit}~1`])).at(-1)?.text)
+  if (task !== undefined) return task !== taskIn(terms.message)
+  const since = new Set([commit, ...(yield* repo.history([onto], [commit])).map(({ id }) => id)])
+  return (yield* allReceipts).some(
+    ({ merge, worktree: { path } }) =>
+      path !== worktree.path && merge && since.has(merge.commit) && !since.has(merge.base ?? ""),
+  )
+})
+
+/** The newest commit of the target that `commit` stands on, for work that the target was fast-forwarded to. */
+const lastTakenIn = Effect.fnUntraced(function* (repo: Repo, lineage: Lineage, commit: string, first: string | null) {
+  const theirs = new Set([...lineage.tookIn, ...(yield* repo.formerTips(lineage.targets))])
+  const commits = yield* repo.history([commit], first === null ? [] : [first])
+  return commits.find(({ id }) => id !== commit && theirs.has(id) && !lineage.made.includes(id))?.id
+})
+
+/** Where `onto` got the whole of the worker's own change, by whatever way. Undefined if it hasn't, or there is none. */
+export const rangeOn = Effect.fnUntraced(function* (known: Known, lineage: Lineage, onto: string) {
+  const { worktree, branch, receipt } = known
   const { repo } = branch
   const { tip } = lineage
   const { merge, own } = receipt ?? {}
@@ -153,7 +175,7 @@ export const rangeOn = Effect.fnUntraced(function* (
 
   if (!(yield* repo.contains(onto, tip))) {
     const copy = yield* repo.holderOf(tip, onto)
-    if (copy === undefined) return undefined
+    if (copy === undefined || (yield* isAnothers(known, copy, onto))) return undefined
     // What the target has a copy of may be only commits that were its own before it was rewritten.
     const change = yield* ownChange(repo, lineage, onto)
     const from = yield* repo.mergeBase(yield* footingOf(repo, change, onto), change.tip)
@@ -165,8 +187,12 @@ export const rangeOn = Effect.fnUntraced(function* (
   const last = yield* Effect.findFirst([...lineage.made, ...(own ? [own.tip] : [])], (made) => repo.contains(tip, made))
   const commit = last._tag === "Some" ? yield* repo.holderOf(last.value, onto) : undefined
   if (last._tag === "None" || commit === undefined) return undefined
-  const fastForwarded = own?.tip === commit ? own.base : worktree.base
-  const base = commit === last.value ? fastForwarded : ((yield* repo.commitOf(`${commit}~1`)) ?? null)
+  const base =
+    commit !== last.value
+      ? ((yield* repo.commitOf(`${commit}~1`)) ?? null)
+      : own?.tip === commit
+        ? own.base
+        : ((yield* lastTakenIn(repo, lineage, commit, worktree.base)) ?? worktree.base)
   return base !== null && (yield* repo.changes(base, commit)).length === 0
     ? undefined
     : ({ commit, base } satisfies Range)

@@ -67,7 +67,7 @@ const Terms = Schema.Struct({
   message: optional(Schema.String),
   /** The commit that it starts from, none of which is its own. */
   start: optional(Schema.String),
-  /** What the gate had the agent take out again is still in its earlier commits, so those don't land. */
+  /** Junk that was taken out again is still in its earlier commits, so those don't land. */
   isSquashed: optional(Schema.Boolean),
   /** The tasks whose work it is stacked on, which must land first. */
   after: optional(Schema.Array(Schema.Struct({ name: Schema.String, worker: Schema.String }))),
@@ -108,6 +108,14 @@ export const storeOf = <A, I>(schema: Schema.Schema<A, I>, ending: string): Stor
 
 const receipts = storeOf(Receipt, ".json")
 export const readReceipt = receipts.read
+
+export const allReceipts: Lookup<ReadonlyArray<Receipt>> = Effect.gen(function* () {
+  const names = (yield* (yield* FileReader).list(yield* mergesFolder)).map(({ name }) => name)
+  const ids = names.flatMap((name) =>
+    name.endsWith(".json") ? decodeURIComponent(name.slice(0, -".json".length)) : [],
+  )
+  return (yield* Effect.forEach(ids, readReceipt)).flatMap((receipt) => receipt ?? [])
+})
 
 /** The caller holds the worktree's lock. */
 export const amendReceipt = (

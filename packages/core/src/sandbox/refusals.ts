@@ -7,10 +7,12 @@ import { secretPlaces } from "./secrets.ts"
 /** What the sandbox has refused, as far as a program's words show it, and how the user can allow that. */
 
 const HOST = new RegExp(`${REFUSED_HOST} ([\\w.:[\\]-]{1,260})`, "g")
-/** As shells and coreutils, Node, and Python say it. */
+/** As shells and coreutils, Node, and Python say it. On macOS, whose homes lie in /Users, it isn't "permitted". */
 const WRITES = [
   /(?:^|[\s'"‘])(\/[^\s'"’:]{1,500})['"’]?: read-only file system/gim,
   /read-only file system(?:, \w+|:) '(\/[^'\n]{1,500})'/gi,
+  /(?:^|[\s'"‘])(\/Users\/[^\s'"’:]{1,500})['"’]?: operation not permitted/gim,
+  /operation not permitted(?:, \w+|:) '(\/Users\/[^'\n]{1,500})'/gi,
 ]
 
 export type Refused = Pick<Refusal, "kind" | "what">

@@ -13,10 +13,11 @@ const IN_HOME = [
   ...[".pgpass", ".my.cnf", ".pypirc", ".gem/credentials", ".cargo/credentials", ".cargo/credentials.toml"],
   ...[".bash_history", ".zsh_history", ".psql_history", ".mozilla", ".cache/huggingface/token", ".muster"],
   ...["Library/Application Support/Google", "Library/Application Support/Firefox", "Library/Cookies"],
+  ...["snap/firefox", "snap/chromium", "snap/thunderbird", ".thunderbird", ".var/app"],
 ]
 const IN_CONFIG = [
   ...["gh", "hub", "glab-cli", "tea", "github-copilot", "git/credentials", "gcloud", "doctl", "rclone", "op", "sops"],
-  ...["google-chrome", "chromium", "BraveSoftware"],
+  ...["google-chrome", "chromium", "BraveSoftware", "microsoft-edge", "vivaldi", "opera", "mozilla"],
 ]
 const NAMED_BY = [
   "GNUPGHOME",

@@ -1,6 +1,6 @@
 import { FileSystem } from "@effect/platform"
 import { describe, expect, it } from "@effect/vitest"
-import { Effect, Logger, LogLevel } from "effect"
+import { Effect, Fiber, Logger, LogLevel } from "effect"
 import { write } from "../history/fixtures/machine.ts"
 import { claude, jsonl } from "../history/fixtures/records.ts"
 import * as Testing from "../testing/index.ts"
@@ -97,6 +97,21 @@ describe("the backlog", () => {
     yield* tasks.add([task("shared", { prompt: "Loop" })])
     expect(yield* tasks.run({ budget: 3.5 })).toMatchObject({ ended: "budget", tasks: [{}, { costUsd: 4 }] })
   })
+
+  for (const timeout of [undefined, "12 seconds"] as const)
+    test(`a run that follows another keeps that one's budget (ended after: ${timeout})`, function* () {
+      yield* agents.on(
+        /Loop/,
+        Array(50)
+          .fill([shell("claude-sonnet-5"), Testing.work("5 seconds")])
+          .flat(),
+      )
+      yield* tasks.add([task("a", { prompt: "Loop" })])
+      const first = yield* Effect.fork(tasks.run({ budget: 4.5, timeout }))
+      yield* Effect.sleep("3 seconds")
+      expect(yield* tasks.run()).toMatchObject({ ended: "budget", tasks: [{ costUsd: 5 }] })
+      yield* Fiber.join(first)
+    })
 
   test("a task whose budget is spent gets no turn to mend a failed check, and keeps its worker", function* () {
     const { readDirectory } = yield* FileSystem.FileSystem

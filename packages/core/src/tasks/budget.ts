@@ -1,7 +1,8 @@
 import { dollars } from "@muster/contracts"
-import { Effect, Option, Schema } from "effect"
+import { Clock, Effect, Option, Schema } from "effect"
 import { FileReader } from "../system/FileReader.ts"
 import { removePrivate, writePrivate } from "../system/privateFiles.ts"
+import { readJson } from "../system/readJson.ts"
 import { randomHex } from "../workers/names.ts"
 import { costOfTask, isUncounted } from "./cost.ts"
 import type { TaskRecord } from "./record.ts"
@@ -9,10 +10,14 @@ import { TaskStore } from "./TaskStore.ts"
 
 /** A run's budgets: its own, and any that is given while it is the one at work. Each counts from when it was given. */
 
-const Given = Schema.Struct({ id: Schema.String, usd: Schema.Number })
+const Given = Schema.Struct({ id: Schema.String, usd: Schema.Number, at: Schema.Number })
 export type GivenBudget = typeof Given.Type
 
-export const newBudget = (usd: number): Effect.Effect<GivenBudget> => Effect.map(randomHex, (id) => ({ id, usd }))
+/** What the run at work has spent of each, for one that takes over from it. */
+const Kept = Schema.Array(Schema.Struct({ id: Schema.String, usd: Schema.Number, spent: Schema.Number }))
+
+export const newBudget = (usd: number): Effect.Effect<GivenBudget> =>
+  Effect.zipWith(randomHex, Clock.currentTimeMillis, (id, at) => ({ id, usd, at }))
 
 const ENDING = ".budget"
 
@@ -20,14 +25,16 @@ const ENDING = ".budget"
 export const postBudget = (lock: string, budget: GivenBudget): ReturnType<typeof writePrivate> =>
   writePrivate(`${lock}.${budget.id}${ENDING}`, JSON.stringify(budget))
 
-export const takePostedBudgets = Effect.fnUntraced(function* (lock: string) {
+/** Those from before `since` were for a run that has ended. */
+export const takePostedBudgets = Effect.fnUntraced(function* (lock: string, since: number) {
   const [reader, folder] = [yield* FileReader, lock.slice(0, lock.lastIndexOf("/"))]
   const paths = (yield* reader.list(folder)).map(({ name }) => `${folder}/${name}`)
   const texts = yield* Effect.forEach(
     paths.filter((path) => path.startsWith(`${lock}.`) && path.endsWith(ENDING)),
     (path) => Effect.zipLeft(reader.readText(path), removePrivate(path)),
   )
-  return texts.flatMap((text) => Option.toArray(Schema.decodeUnknownOption(Schema.parseJson(Given))(text)))
+  const given = texts.flatMap((text) => Option.toArray(Schema.decodeUnknownOption(Schema.parseJson(Given))(text)))
+  return given.filter(({ at }) => at >= since)
 })
 
 export class RunBudgets {
@@ -37,6 +44,7 @@ export class RunBudgets {
   private readonly costs = new Map<string, number>()
   private held: ReadonlyArray<string> = []
   private spent = 0
+  private saved: string | undefined
   /** A task that has worked under a budget, with an agent that reports nothing. */
   private uncounted: string | undefined
 
@@ -44,9 +52,23 @@ export class RunBudgets {
     return this.budgets.size > 0
   }
 
-  add({ id, usd }: GivenBudget): void {
+  add({ id, usd }: Pick<GivenBudget, "id" | "usd">): void {
     if (!this.budgets.has(id)) this.budgets.set(id, { usd, from: this.spent })
   }
+
+  /** For the run at work. `[]` as it ends well, so that none goes on with them. */
+  readonly save = Effect.fnUntraced(function* (this: RunBudgets, lock: string, isOver: boolean = false) {
+    const kept = isOver ? [] : [...this.budgets].map(([id, { usd, from }]) => ({ id, usd, spent: this.spent - from }))
+    const text = JSON.stringify(kept)
+    if (text !== this.saved) yield* writePrivate(`${lock}.spent`, text)
+    this.saved = text
+  })
+
+  /** Goes on with those of the run that this one has followed, which was killed or has spent one. */
+  readonly takeOver = Effect.fnUntraced(function* (this: RunBudgets, lock: string) {
+    for (const { id, usd, spent } of (yield* Effect.orElseSucceed(readJson(`${lock}.spent`, Kept), () => [])) ?? [])
+      this.budgets.set(id, { usd, from: this.spent - spent })
+  })
 
   /** Counts what the tasks have cost since they were last seen, also those that the run has held until now. */
   readonly count = Effect.fnUntraced(function* (this: RunBudgets, held: ReadonlyArray<TaskRecord>) {

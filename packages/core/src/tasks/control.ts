@@ -11,6 +11,7 @@ import { closeFor } from "./forge/follow.ts"
 import { momentNow, reconcile, standingOfTask } from "./look.ts"
 import { ThisMachine } from "./machine.ts"
 import {
+  answered,
   becomes,
   type Changes,
   isFinished,
@@ -63,6 +64,7 @@ const retried = (task: TaskRecord, { isHere, isSilent, turn, message }: Retry): 
   const why = task.hasLeft ? task.detail : work?.worker ? task.error : null
   const afresh = Effect.succeed({
     ...UNCLAIMED,
+    ...answered(task, message),
     message: retryNote(why, message) || task.message,
     commit: null,
     base: undefined,
@@ -106,6 +108,7 @@ const retried = (task: TaskRecord, { isHere, isSilent, turn, message }: Retry): 
     "remarks",
     "toldOf",
     "handedBack",
+    "mends",
     "queuedAt",
     "offer",
     "proposal",
@@ -114,6 +117,7 @@ const retried = (task: TaskRecord, { isHere, isSilent, turn, message }: Retry): 
   const next = text === undefined ? Struct.pick(work, "stage", "trouble") : telling(work, turn ?? "", text)
   return Effect.succeed({
     ...becomes("queued"),
+    ...answered(task, message),
     held: undefined,
     setback: undefined,
     replaceWork: { ...again, ...next },

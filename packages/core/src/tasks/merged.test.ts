@@ -4,7 +4,7 @@ import { Branches } from "../merging/Branches.ts"
 import { layerBranchesMemory } from "../testing/git/branches.ts"
 import { Effect, Fiber, Layer, Stream } from "effect"
 import * as Testing from "../testing/index.ts"
-import { shell } from "../testing/script/steps.ts"
+import { say, shell } from "../testing/script/steps.ts"
 import {
   agents,
   commit,
@@ -39,6 +39,14 @@ describe("an empty change is never merged", () => {
     yield* Effect.fork(Effect.delay(commit("mine"), "30 seconds"))
     expect([yield* run(), yield* merged()]).toEqual([{ a: "review", b: "review", c: "queued" }, ["Add mine"]])
   })
+
+  for (const strategy of ["squash", "merge"])
+    test(`nor is a blocked task's beginning, when another lands the same and more (${strategy})`, function* () {
+      yield* agents.on(/^Write a/, [work("5 minutes"), shell("both=1"), shell("a=1"), shell("commit Add both")])
+      yield* agents.on(/^Write b/, [shell("both=1"), shell("commit"), say("BLOCKED: stuck")])
+      yield* tasks.add([task("a", { strategy }), task("b"), task("c", { after: ["b"] })])
+      expect([yield* run(), yield* run()]).toEqual(Array(2).fill({ a: "merged", b: "waiting", c: "queued" }))
+    })
 
   test("nor is work that was done after it rested, and closed unmerged, even once the worker is forgotten", function* () {
     yield* agents.on(/^Write a/, [])
@@ -248,4 +256,14 @@ test("watching gives the backlog at each change, and listing writes nothing whil
   const before = yield* versions
   yield* Effect.delay(tasks.list(), "1 hour")
   expect(yield* versions).toEqual(before)
+})
+
+test("work that took the target in, and that a person fast-forwards to, has only its own change as its range", function* () {
+  yield* tasks.add([task("mine", { autoMerge: false })])
+  yield* run()
+  yield* tasks.add([task("other")])
+  yield* run()
+  yield* merging.sync(["mine"])
+  yield* git.reset(REPO, "mine")
+  expect(yield* tasks.get("mine")).toMatchObject({ state: "merged", base: (yield* tasks.get("other")).commit })
 })

@@ -134,6 +134,13 @@ const Work = Schema.Struct({
   handedBack: optional(
     Schema.Struct({ what: Schema.String, said: optional(Schema.String), isCommitted: Schema.Boolean }),
   ),
+  /** Each hand-back that its agent has answered, for the reviewer. */
+  mends: optional(Schema.Array(Schema.Struct({ said: Schema.String, answer: Schema.String }))),
+  /** The commit that the reviewer last asked to have changed. */
+  rejected: optional(Schema.String),
+  /** How often its background work was ended, and until it is committed, the summary that it gave before that. */
+  endings: optional(Schema.Int),
+  uncommitted: optional(Schema.String),
   /** The gate's reasons that the agent has heard. */
   toldOf: optional(Texts),
   /** When it first joined the line, which is its age there. */
@@ -219,6 +226,8 @@ export const TaskRecord = Schema.Struct({
   review: optional(Schema.String),
   output: optional(Schema.String),
   timeline: optional(Schema.Array(TaskEvent)),
+  /** What people have told its agent since the prompt. Each later worker and reviewer hears it too. */
+  answers: optional(Texts),
   /** What a person has said with `retry`, until a new worker has heard it. */
   message: optional(Schema.String),
   /** A step has met a fault that may pass, so often in a row. `until` is the end of a rate limit. */
@@ -355,6 +364,11 @@ export const telling = ({ key, told = 0 }: Work, turn: string, text: string): Pa
   outgoing: { key: `${key}:told:${told}`, text, turn },
   told: told + 1,
 })
+
+const ANSWERS = { most: 10, each: 10_000 }
+
+export const answered = ({ answers = [] }: TaskRecord, text: string | undefined): Changes =>
+  text === undefined ? {} : { answers: [...answers, text.slice(0, ANSWERS.each)].slice(-ANSWERS.most) }
 
 export const toRetry = ({ name }: Pick<TaskRecord, "name">): Advice => ({
   action: "task retry",

@@ -102,7 +102,7 @@ const work = Effect.fnUntraced(function* (
 ) {
   const [store, machine, locks] = [yield* TaskStore, yield* ThisMachine, yield* FileLock]
   const [since, mark, wake] = [yield* Clock.currentTimeMillis, yield* stopMark, yield* Effect.makeLatch()]
-  const [failures, told] = [new Map<string, number>(), new Map<string, string>()]
+  const [failures, setUp, told] = [new Map<string, number>(), new Set<string>(), new Map<string, string>()]
   const [agents, budgets] = [makeAgentWatch(since), new RunBudgets()]
   const budget = options.budget === undefined ? undefined : yield* newBudget(options.budget)
   if (budget !== undefined) budgets.add(budget)
@@ -127,8 +127,9 @@ const work = Effect.fnUntraced(function* (
 
   const tryToLead = Effect.gen(function* () {
     const scope = yield* Scope.fork(outer, outer.strategy)
-    if (yield* Scope.extend(locks.tryAcquire(lock), scope)) return scope
-    if (budget !== undefined) yield* postBudget(lock, budget)
+    if (yield* Scope.extend(locks.tryAcquire(lock), scope))
+      return yield* Effect.as(hasFollowed ? budgets.takeOver(lock) : Effect.void, scope)
+    if (budget !== undefined) yield* postBudget(lock, { ...budget, at: yield* Clock.currentTimeMillis })
     return yield* Effect.as(Scope.close(scope, Exit.void), undefined)
   })
 
@@ -174,7 +175,10 @@ const work = Effect.fnUntraced(function* (
     const all = [...seen, ...unsure.map((task) => ({ task }))]
     const tasks = all.map(({ task }) => task)
     yield* budgets.count(tasks)
-    if (lead) for (const given of yield* takePostedBudgets(lock)) budgets.add(given)
+    if (lead) {
+      for (const given of yield* takePostedBudgets(lock, since)) budgets.add(given)
+      yield* budgets.save(lock)
+    }
     if (options.onChange) yield* tell(tasks, told, options.onChange)
     if (lead === undefined) return options.follow || (yield* hasWork(project, tasks)) ? "pause" : DONE
     if (whySpent === undefined && budgets.whySpent !== undefined) {
@@ -193,7 +197,7 @@ const work = Effect.fnUntraced(function* (
       const { id, attempts } = one.task
       taken.set(id, { step, attempt: attempts })
       onLead()
-      const surroundings = { moment, clone, failures, isSpent: () => whySpent !== undefined }
+      const surroundings = { moment, clone, failures, setUp, isSpent: () => whySpent !== undefined }
       const fiber = yield* FiberMap.run(fibers, id, tryStep(one, step, surroundings))
       fiber.addObserver(() => {
         taken.delete(id)
@@ -214,6 +218,7 @@ const work = Effect.fnUntraced(function* (
       return "again"
     }
     if (!(yield* forges.finish)) return "pause"
+    yield* budgets.save(lock, true)
     // A task that is added from here on is seen now, or by a run that finds the lock free.
     yield* Scope.close(lead, Exit.void)
     lead = undefined

@@ -178,7 +178,7 @@ export const replace = Effect.fnUntraced(function* ({ task }: Sighting, work: Wo
     ...becomes("running"),
     replaceWork: {
       ...newWork({ ...work, key }),
-      ...Struct.pick(work, "handBacks", "handedBack", "toldOf", "remarks", "queuedAt", "offer", "proposal"),
+      ...Struct.pick(work, "handBacks", "handedBack", "mends", "toldOf", "remarks", "queuedAt", "offer", "proposal"),
       worker: workerOf(worker),
       agent: heir.agent,
       sessions: heir.agent === before.agent ? sessions + 1 : sessions,

@@ -5,6 +5,7 @@ import { amendReceipt } from "../merging/receipts.ts"
 import { lockWorktree, sourceOf } from "../merging/source.ts"
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import { isOpen } from "../registry/states.ts"
+import { refusedIn } from "../sandbox/refusals.ts"
 import { continueAfterLimit } from "../workers/messages/queue.ts"
 import { CONTINUATION_MS } from "../workers/messages/step.ts"
 import { Workers } from "../workers/Workers.ts"
@@ -74,6 +75,8 @@ export interface Surroundings {
   readonly isSpent: () => boolean
   /** By task: the failures of steps that aren't stored with it. */
   readonly failures: Map<string, number>
+  /** The projects in which this run has started a task. Their set-up works, so one that fails now has met an outage. */
+  readonly setUp: Set<string>
 }
 
 const takeStep = Effect.fnUntraced(function* (
@@ -148,14 +151,19 @@ const CHANCES = 4
 export const tryStep = Effect.fnUntraced(
   function* (seen: Sighting, step: TaskStep, surroundings: Surroundings) {
     const { task } = seen
-    const { failures } = surroundings
+    const { failures, setUp } = surroundings
     const result = yield* Effect.either(takeStep(seen, step, surroundings))
     const count = (failures.get(task.id) ?? 0) + 1
     failures.delete(task.id)
+    if (result._tag === "Right" && step === "start") setUp.add(task.project)
     if (result._tag === "Right")
       return void (task.setback && step !== "tidy" && (yield* advance(task, { setback: undefined })))
     const error = result.left
-    const [kind, { message, advice }] = [kindOf(error), error]
+    const isOutage = error._tag === "WorktreeError" && error.isSetUp && setUp.has(task.project)
+    const [kind, { message, advice }] = [
+      isOutage && refusedIn(error.message).length === 0 ? "passing" : kindOf(error),
+      error,
+    ]
     if (error._tag === "TaskStoreError") return yield* error
     if (error._tag === "TooManyWorkersError" && step === "start")
       return void (yield* advance(task, { ...UNCLAIMED, attempts: task.attempts - 1 }))

@@ -124,6 +124,15 @@ describe("the gate", () => {
     project(),
   )
 
+  test("keeps junk that the agent committed and took out again out of the target's history", function* () {
+    yield* scripted("a", [shell("a=1"), shell("nohup.out=noise"), shell("commit"), shell("rm nohup.out")])
+    yield* scripted("b", [shell("b=1"), shell("draft=1"), shell("commit Begin b"), shell("rm draft")])
+    yield* tasks.add(["a", "b"].map((name) => task(name, { strategy: "merge" })))
+    expect(yield* run()).toEqual({ a: "merged", b: "merged" })
+    const ever = (yield* git.log(REPO, "main")).flatMap(({ files }) => [...files.keys()])
+    expect([ever.includes("nohup.out"), ever.includes("draft")]).toEqual([false, true])
+  })
+
   test(
     "holds a check that is turned off for the sake of the work's own new test",
     function* () {
@@ -201,10 +210,26 @@ describe("the reviewer", () => {
     expect((yield* git.log(REPO, "main"))[0].message).toContain("This mends what the reviewer found.")
   })
 
+  test("hears what people and earlier reviewers said, and what the agent answered, until the hand-backs are spent", function* () {
+    let tries = 0
+    yield* scripted("a", [say("BLOCKED: which?")])
+    yield* agents.on(/In cents|asks for changes/, () => [shell(`a=${++tries}`), say(`Stubbed ${tries}\nCOMPLETED`)])
+    yield* agents.on(isReview, [say("CHANGES: no stubs")])
+    yield* tasks.add([task("a")])
+    yield* run()
+    yield* tasks.retry(["a"], { message: "In cents" })
+    expect([yield* run(), (yield* reviews).length]).toEqual([{ a: "review" }, 4])
+    expect((yield* reviews)[1].prompt).toMatch(/- In cents.*Stubbed 1.*CHANGES: no stubs.*Stubbed 2/s)
+    yield* tasks.cancel(["a"])
+    yield* tasks.retry(["a"])
+    yield* run()
+    expect((yield* agents.turns(/^Write a/)).at(-1).prompt).toContain("- In cents")
+  })
+
   for (const [why, steps, count] of [
     [/gave no verdict.*Looks good/, [say("Looks good to me!")], 1],
     [/reviewer failed.*Bad request/, [fail(400, "Bad request")], 1],
-    [/still asks for changes/, [say("CHANGES: more")], 4],
+    [/asks for changes, and its agent made none/, [say("CHANGES: more")], 1],
     [/changed while it was being reviewed/, [shell("a=mine"), say("APPROVED")], 1],
   ] as const)
     test(`approves nothing: ${why.source}`, function* () {

@@ -1,7 +1,7 @@
-import { advise, type Held, type Worker } from "@muster/contracts"
+import { advise, type Held, type Worker, WorktreeError } from "@muster/contracts"
 import { Clock, Effect } from "effect"
 import { Blocked } from "../merging/Branches.ts"
-import { checkAlone, passGate, screen } from "../merging/examine.ts"
+import { checkAlone, hasBuriedJunk, passGate, screen } from "../merging/examine.ts"
 import { heldInWords, stage, type Trouble, troubleIn } from "../merging/handBack.ts"
 import { merge } from "../merging/merge.ts"
 import {
@@ -16,6 +16,7 @@ import {
   whyNotAtRest,
 } from "../merging/source.ts"
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
+import { refusedIn } from "../sandbox/refusals.ts"
 import { someOf } from "../someOf.ts"
 import { endBackground } from "../workers/background.ts"
 import { Workers } from "../workers/Workers.ts"
@@ -24,7 +25,7 @@ import { afterHandBack, commitMessage, reviewRequest } from "./briefing.ts"
 import { advance, change } from "./change.ts"
 import { earlierOf } from "./earlier.ts"
 import { actOnPullRequest } from "./forge/follow.ts"
-import { openOrUpdate, takeTheirsIn, withoutTheirs } from "./forge/propose.ts"
+import { openOrUpdate, takeTheirsIn } from "./forge/propose.ts"
 import { ThisMachine } from "./machine.ts"
 import {
   becomes,
@@ -59,6 +60,10 @@ import { readReview, readVerdict } from "./verdict.ts"
 const BACKGROUND_SECONDS = 60
 /** A worktree that changes this often with no turn has something writing to it. */
 const MOST_ROUNDS = 5
+/** An agent may wake when its background work is ended, and start that again. */
+const MOST_ENDINGS = 3
+/** Of the hand-backs that a reviewer is told of: how many, and how much of each side. */
+const [MOST_MENDS, MEND] = [5, 8000]
 const OUTPUT = { kept: 16_000, linesShown: 20 }
 const LAST_WORDS = 300
 const NO_CHECK = {
@@ -152,12 +157,17 @@ const handBack = Effect.fnUntraced(function* (
   return true
 })
 
+const lastAnswer = ({ mends }: Work): string => {
+  const answer = mends?.at(-1)?.answer
+  return answer ? `\nIts agent said: ${answer.slice(-LAST_WORDS)}` : ""
+}
+
 /** The agent hears of each finding once. What it leaves as it is goes to a person. */
 const hold = Effect.fnUntraced(function* (at: Finished, source: Source, held: ReadonlyArray<Held>) {
   const detail = held.map(heldInWords).join("\n")
   const isNews = held.some(({ reason }) => !at.work.toldOf?.includes(reason))
   if (isNews && (yield* handBack(at, source, { cause: "gate", held }, detail))) return
-  yield* toPerson(at, `The gate holds its work.\n${detail}`, held)
+  yield* toPerson(at, `The gate holds its work.\n${detail}${lastAnswer(at.work)}`, held)
 })
 
 /** An agent that was refused its tools may call that done. */
@@ -207,11 +217,15 @@ const conclude = Effect.fnUntraced(function* (at: Finished, source: Source, outc
   if (output) yield* advance(task, { output })
   if (worker.sandbox) yield* noteRefusals(task, `${reason}\n${output}`)
   const detail = [reason, ...(output ? output.trimEnd().split("\n").slice(-OUTPUT.linesShown) : [])].join("\n")
-  if (because === "red" && source.target.at !== undefined) {
+  // It passed when this task began, so a registry or the like is away.
+  if (because === "setup" && refusedIn(detail).length === 0)
+    return yield* new WorktreeError({ message: detail, isPassing: true })
+  const isRed = because === "red" || because === "setup"
+  if (isRed && source.target.at !== undefined) {
     const onto = markOf(yield* earlierOf(task))
     return yield* rest(at, { because: "adrift", detail: `The work that it stands on is red. ${detail}`, onto })
   }
-  if (because === "red") {
+  if (isRed) {
     const mend = [{ action: "task run", to: `go on once the check passes on ${task.into}` }]
     const onto = base ?? undefined
     return yield* rest(at, { because: "red", detail: `${task.into} is red by itself. ${detail}`, advice: mend, onto })
@@ -246,17 +260,26 @@ const sumUp = Effect.fnUntraced(function* ({ task, work, turn, reply, record }: 
     ...(ended.length === 0 ? [] : [`What it left running was ended after ${BACKGROUND_SECONDS} s: ${someOf(ended)}.`]),
     ...(refused.length === 0 ? [] : [`Its agent was refused ${someOf(refused)}.`]),
   ]
-  const { handedBack } = work
+  const { handedBack, mends = [], endings = 0, uncommitted } = work
   const whole = handedBack?.isCommitted
     ? task.summary
     : handedBack || !task.summary
       ? summary
       : `${task.summary}\n\n${summary}`
+  const mend = handedBack && { said: (handedBack.said ?? handedBack.what).slice(0, MEND), answer: summary.slice(-MEND) }
   return yield* advance(task, (stored) => ({
     summary: whole?.slice(-OUTPUT.kept),
-    work: { summedUp: turn, nudges: 0, rounds: 0, remarks: [...new Set(remarks)], reviewer: undefined },
+    work: {
+      summedUp: turn,
+      nudges: 0,
+      rounds: 0,
+      remarks: [...new Set(remarks)],
+      reviewer: undefined,
+      ...(mend && { mends: [...mends, mend].slice(-MOST_MENDS) }),
+      ...(ended.length > 0 && { endings: endings + 1, uncommitted: uncommitted ?? summary }),
+    },
     leftovers: leaving(stored, work.key),
-    note: { what: "completed", detail: summary.split("\n", 1)[0] ?? "" },
+    note: { what: "completed", detail: handedBack ? summary : (summary.split("\n", 1)[0] ?? "") },
   }))
 })
 
@@ -281,15 +304,15 @@ const onFooting = Effect.fnUntraced(function* (at: Finished, source: Source) {
 /** Commits the work, and takes it through the gate. */
 export const examine = Effect.fnUntraced(function* (given: Finished) {
   const { summary } = readVerdict(given.reply?.text ?? "")
+  if (given.work.summedUp !== given.turn && (given.work.endings ?? 0) >= MOST_ENDINGS) {
+    const detail = `Its agent keeps leaving work running, which was ended ${MOST_ENDINGS} times. Its work is kept.`
+    return yield* rest(given, { because: "person", detail, advice: [toGoOn(given.worker)] }, { work: { endings: 0 } })
+  }
   const task = yield* sumUp(given, summary)
   if (!task?.work) return
   const at = { ...given, task, work: task.work }
   const { work, turn, moment } = at
-  const isSquashed = work.toldOf?.includes("junk")
-  yield* setTerms(task, work.key, {
-    message: commitMessage(task, task.summary ?? ""),
-    ...(isSquashed && { isSquashed }),
-  })
+  yield* setTerms(task, work.key, { message: commitMessage(task, task.summary ?? "") })
   const own = yield* sourceFor(at)
   yield* lockWorktree(own)
   // The end of its background work may have begun another turn.
@@ -298,8 +321,12 @@ export const examine = Effect.fnUntraced(function* (given: Finished) {
   if (source === undefined) return
 
   const stages = Effect.gen(function* () {
-    const message = commitMessage(task, summary, work.handedBack?.isCommitted ? work.handedBack.what : undefined)
+    const mends = work.handedBack?.isCommitted ? work.handedBack.what : undefined
+    const message = commitMessage(task, work.uncommitted ?? summary, mends)
     const committed = yield* settle({ ...source, message }, { commit: true })
+    if (work.endings) yield* advance(task, { work: { endings: 0, uncommitted: undefined } })
+    if (committed.tip === work.rejected)
+      return yield* toPerson(at, `Its reviewer asks for changes, and its agent made none.${lastAnswer(work)}`)
     if (committed.unresolved.length > 0) return yield* conclude(at, source, unresolvedIn(source, committed.unresolved))
     const { settled, theirs, conflict } = yield* takeTheirsIn(task, source, committed)
     if (conflict) return yield* conclude(at, source, unresolvedIn(source, conflict.files), conflict)
@@ -307,11 +334,11 @@ export const examine = Effect.fnUntraced(function* (given: Finished) {
     if (fit.status !== "fit") return yield* conclude(at, source, fit)
     if (task.autoMerge && task.needsCheck && task.check === undefined && fit.checks.length === 0)
       return yield* new Blocked(NO_CHECK)
-    const gate = yield* passGate(source, fit)
+    if (yield* hasBuriedJunk(source.branch.repo, fit)) yield* setTerms(task, work.key, { isSquashed: true })
+    const gate = yield* passGate(source, fit, theirs)
     if (gate.status !== "examined") return yield* conclude(at, source, gate)
 
-    const { onto, tree } = fit
-    const held = yield* withoutTheirs(source, gate.held, tree, theirs)
+    const [{ onto, tree }, { held }] = [fit, gate]
     const isReviewed = (task.autoMerge || task.pr) && reviewerOf(task, moment) !== undefined
     // Whether the task needs its tests changed is the one finding that a reviewer may overrule.
     if (held.some(({ reason }) => reason !== "tests" || !isReviewed)) return yield* hold(at, source, held)
@@ -387,7 +414,8 @@ const heed = Effect.fnUntraced(function* (at: Finished, source: Source, examined
   if (verdict === "nothing")
     return yield* toPerson(at, `Its reviewer gave no verdict. It said: ${words.slice(-LAST_WORDS) || "nothing"}`, held)
   if (verdict === "changes") {
-    if (yield* handBack(at, source, { cause: "reviewer", reason: words }, words.slice(-LAST_WORDS))) return
+    const trouble = { cause: "reviewer", reason: words } as const
+    if (yield* handBack(at, source, trouble, words.slice(-LAST_WORDS), { rejected: examined.tip })) return
     return yield* toPerson(at, `Its reviewer still asks for changes: ${words.slice(-LAST_WORDS)}`, held)
   }
   if (held.length > 0 && verdict === "approved") return yield* hold(at, source, held)

@@ -79,7 +79,7 @@ export const runCommands = Effect.fnUntraced(function* (
     const cause = `${subject} exited ${exitCode}. Fix worktrees.${kind} in the config${wayRound}.`
     yield* new WorktreeError({
       message: `${cause}\n${lastLines}`.trimEnd(),
-      advice: kind === "setup" ? [WITHOUT_WORKTREE] : undefined,
+      ...(kind === "setup" && { advice: [WITHOUT_WORKTREE], isSetUp: true }),
     })
   }
 })

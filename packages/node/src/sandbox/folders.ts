@@ -65,6 +65,8 @@ export const copyFolder = (folder: CopiedFolder, copy: string): Copy => {
     const [from, to] = [`${path}/${name}`, `${copy}/${name}`]
     const covered = database === undefined ? [] : [writable(to, from)]
     if (name in kept || (database !== undefined && name.startsWith(database))) return []
+    // The program can write this folder, so it may have made the link, to what is hidden from it.
+    if (database !== undefined && entry.isSymbolicLink() && !logins.includes(name)) return []
     if (matches(without, name)) {
       if (database !== undefined) fs.mkdirSync(to)
       return covered

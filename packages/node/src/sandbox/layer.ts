@@ -14,8 +14,10 @@ const TRIAL = IS_MAC ? ["-p", "(version 1) (allow default)", "/usr/bin/true"] : 
 const MISSING = IS_MAC
   ? `The sandbox needs ${TOOL}, which this macOS lacks.`
   : "The sandbox needs bubblewrap, and `bwrap` is not on the PATH. Install it, as with `sudo apt install bubblewrap` or `sudo dnf install bubblewrap`."
+const PROFILE = "abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }"
 const NO_NAMESPACES =
-  "The kernel must let it make user namespaces. On Ubuntu 24.04 and later, give bwrap an AppArmor profile with `userns,`. " +
+  "The kernel must let it make user namespaces. On Ubuntu 24.04 and later, that takes an AppArmor profile: " +
+  `\`echo '${PROFILE}' | sudo tee /etc/apparmor.d/bwrap && sudo apparmor_parser -r /etc/apparmor.d/bwrap\`. ` +
   "Elsewhere, see the sysctls user.max_user_namespaces and kernel.unprivileged_userns_clone. A container must be started with leave to make them."
 
 /** The warden reaches the network, and signs commits, as the user does. */

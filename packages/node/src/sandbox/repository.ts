@@ -3,6 +3,7 @@ import * as fs from "node:fs"
 import type { CopiedRepository } from "@muster/core"
 import { type Mount, readOnly, writable } from "./bubblewrap.ts"
 import { matches, plainText, replaceWith, withPlainFile } from "./files.ts"
+import { takeLargeFiles } from "./largeFiles.ts"
 
 /**
  * A contained program's git works on a copy of the git folder, which borrows the real objects. It can do there what it
@@ -23,16 +24,24 @@ const STATE = [
 const SHOWN = ["hooks", "info", "modules", "shallow", "config.worktree"]
 /** In the real git folder: the branch that the checkout was on before a contained program detached it. */
 const BRANCH_FILE = "muster-branch"
+/** There too: the stash of the contained programs, newest first, as `ID message`. */
+const STASH_FILE = "muster-stash"
 
 /** Its commits are signed outside, where the keys are. */
 const SETTINGS = `
 [gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n[commit]\n\tgpgSign = false\n[tag]\n\tgpgSign = false
 [core]\n\tlogAllRefUpdates = true\n\tfsmonitor = false\n`
 
-/** Runs inside, and leaves plain files in the folder `$1`. `$2` has the objects, and `$3` is the branch. */
+/**
+ * Runs inside, and leaves plain files in the folder `$1`. `$2` has the objects, `$3` is the branch, and `$4` is set if
+ * the checkout was on it. The branch follows a switch to another, unless that lacks its commits: that counts as detaching.
+ */
 const EXPORT = `
 unset GIT_INDEX_FILE GIT_WORK_TREE GIT_OBJECT_DIRECTORY; export GIT_DIR="$1"; cd "$1" || exit; exec 2>/dev/null
-on=$(git symbolic-ref -q HEAD); ref=\${on:-\${3:-HEAD}}
+on=$(git symbolic-ref -q HEAD)
+[ -z "$4" ] || ! git rev-parse -q --verify "$3" >/dev/null || git merge-base --is-ancestor "$3" HEAD || on=
+git log -g -100 --no-show-signature --format='%H %gs' refs/stash -- >${STASH_FILE}
+ref=\${on:-\${3:-HEAD}}
 { echo "$on"; git rev-parse HEAD "$ref"; git log -g -100 --no-show-signature --format='%H %gs' "$ref" --; } >muster-moves
 mv "$2/info/alternates" "$2/info/aside"
 git cat-file --batch-all-objects --batch-check='%(objectname)' >muster-objects
@@ -86,6 +95,21 @@ const stampOf = (path: string): string => {
   return info ? `${info.ino} ${info.ctimeMs}` : ""
 }
 
+/** Entries whose commits git has pruned since are left out. */
+const giveStash = (git: Git, kept: string, copy: string): void => {
+  const rows = (plainText(kept) ?? "").match(/^[\da-f]{40,64} .*/gm)?.map((row) => row.split(/ (.*)/)) ?? []
+  if (rows.length === 0) return
+  const known = git(["rev-list", "--ignore-missing", "--no-walk", ...rows.map(([id = ""]) => id), "--"])
+  const entries = rows.filter(([id = ""]) => known.includes(id)).toReversed()
+  if (entries.length === 0) return
+  const log = entries.map(
+    ([id = "", why], at) => `${entries[at - 1]?.[0] ?? "0".repeat(id.length)} ${id} muster <> 1 +0000\t${why}\n`,
+  )
+  fs.mkdirSync(`${copy}/logs/refs`, { recursive: true })
+  fs.writeFileSync(`${copy}/logs/refs/stash`, log.join(""))
+  fs.writeFileSync(`${copy}/refs/stash`, `${entries.at(-1)?.[0]}\n`)
+}
+
 export interface RepositoryCopy {
   readonly mounts: ReadonlyArray<Mount>
   /** To run inside once the program has ended, and outside after that. */
@@ -109,7 +133,7 @@ export const copyRepository = (
   for (const part of ["refs/heads", "objects/info", "objects/pack"])
     fs.mkdirSync(`${shared}/${part}`, { recursive: true })
   fs.mkdirSync(mine, { recursive: true })
-  fs.writeFileSync(`${shared}/objects/info/alternates`, `${common}/borrowed\n`)
+  fs.writeFileSync(`${shared}/objects/info/alternates`, `${common}/borrowed/objects\n`)
   const visible = refs.filter((row) => row !== "" && !row.endsWith(" refs/stash"))
   fs.writeFileSync(`${shared}/packed-refs`, visible.map((row) => `${row}\n`).join(""))
   const settings = fs
@@ -121,12 +145,17 @@ export const copyRepository = (
   fs.writeFileSync(`${mine}/HEAD`, on ? `ref: ${on}\n` : `${head}\n`)
   if (own !== common) for (const name of ["commondir", "gitdir"]) fs.copyFileSync(`${own}/${name}`, `${mine}/${name}`)
   for (const name of stateIn(own)) copyState(`${own}/${name}`, `${mine}/${name}`)
+  giveStash(git, `${own}/${STASH_FILE}`, shared)
   const given = new Map(stateIn(mine).map((name) => [name, stampOf(`${mine}/${name}`)]))
 
   const takeIn = (): void => {
     const [isOn, ...rows] = (plainText(`${mine}/muster-moves`) ?? "").split("\n")
     const [newHead = "", newTip = "", ...log] = rows.filter((row) => /^[\da-f]{40}/.test(row))
     withPlainFile(`${mine}/muster-pack`, (input) => git(["unpack-objects", "-q"], { input }))
+    takeLargeFiles(`${shared}/lfs/objects`, `${common}/lfs/objects`)
+    const stash = plainText(`${mine}/${STASH_FILE}`)
+    if (stash !== undefined && stash !== (plainText(`${own}/${STASH_FILE}`) ?? ""))
+      replaceWith(`${own}/${STASH_FILE}`, stash, 0o644)
     const [isDetached, tips] = [!isOn || !branch, [newHead, newTip]]
     if (!tips.every((id) => /^[\da-f]+$/.test(id))) return
     if (newHead !== head || (branch && newTip !== tip) || isDetached === Boolean(on)) {
@@ -156,14 +185,14 @@ export const copyRepository = (
   return {
     mounts: [
       writable(shared, common),
-      readOnly(`${common}/objects`, `${common}/borrowed`),
-      (keeps ? writable : readOnly)(`${common}/lfs`),
+      // Git LFS looks for its objects beside the borrowed ones.
+      ...["objects", "lfs"].map((name) => readOnly(`${common}/${name}`, `${common}/borrowed/${name}`)),
       // The `.git` file says whose settings a git outside obeys.
       ...(own === common ? [] : [writable(mine, own)]),
       ...(`${top}/.git` === common ? [] : [readOnly(`${top}/.git`)]),
       ...[...new Set([common, own])].flatMap((one) => SHOWN.map((name) => readOnly(`${one}/${name}`))),
     ],
-    last: keeps ? ["/bin/sh", "-c", EXPORT, "sh", own, `${common}/objects`, branch] : undefined,
+    last: keeps ? ["/bin/sh", "-c", EXPORT, "sh", own, `${common}/objects`, branch, on] : undefined,
     takeIn: keeps ? takeIn : () => {},
   }
 }

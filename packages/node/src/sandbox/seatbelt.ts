@@ -8,15 +8,28 @@ import type { Job } from "./job.ts"
 
 const SERVICES = [
   ...["system.opendirectoryd.libinfo", "system.opendirectoryd.membership", "system.logger", "logd"],
-  ...["system.notification_center", "bsd.dirhelper", "trustd.agent", "SecurityServer", "securityd.xpc"],
+  ...["system.notification_center", "bsd.dirhelper", "trustd.agent"],
 ]
+/** Only for an agent, which may keep its login there. */
+const KEYCHAIN = ["SecurityServer", "securityd.xpc"]
+
+/** Not all of `kern.`, which gives the environment of the user's other processes. */
+const SYSCTLS = [
+  ...["hw.", "machdep.cpu.", "vm.", "net.routetable.", "sysctl.proc_", "kern.os", "kern.max", "kern.argmax"],
+  ...["kern.hostname", "kern.version", "kern.usrstack", "kern.ngroups", "kern.boottime", "kern.secure_kernel"],
+]
+
+const lookups = (names: ReadonlyArray<string>): string =>
+  `(allow mach-lookup ${names.map((name) => `(global-name "com.apple.${name}")`).join(" ")})`
 
 const BASE = `(version 1)
 (deny default)
-(allow process-exec process-fork sysctl-read ipc-posix-shm ipc-posix-sem pseudo-tty user-preference-read file-read*)
+(allow process-exec process-fork ipc-posix-shm ipc-posix-sem pseudo-tty user-preference-read file-read*)
+(allow sysctl-read ${SYSCTLS.map((prefix) => `(sysctl-name-prefix "${prefix}")`).join(" ")})
 (allow signal process-info* (target same-sandbox))
-(allow mach-lookup ${SERVICES.map((name) => `(global-name "com.apple.${name}")`).join(" ")})
+${lookups(SERVICES)}
 (allow file-write* file-ioctl (regex #"^/dev/(null|zero|ptmx|dtracehelper|fd/[0-9]+)$"))
+(allow file-write* file-ioctl (require-all (regex #"^/dev/ttys[0-9]+$") (extension "com.apple.sandbox.pty")))
 (allow network-bind network-inbound (local ip "localhost:*"))`
 
 const quoted = (path: string): string => JSON.stringify(realOf(path) ?? path)
@@ -43,21 +56,21 @@ const gitRules = (
   ]
   const refs = branch === "" ? [] : [branch, `${branch}.lock`, `logs/${branch}`].map((ref) => named(common, ref))
   const detached = branch === "" ? [named(own, "HEAD"), named(own, "rebase-*")] : []
-  const fresh = ["objects/*/tmp_*", "lfs"].map((name) => named(common, name))
+  const fresh = ["objects/*/tmp_*", "lfs/tmp"].map((name) => named(common, name))
   return [
     rule("deny file-write*", [below(common), below(`${top}/.git`)]),
-    rule("deny file-read*", [named(common, "refs/stash"), named(common, "logs/refs/stash")]),
+    rule("deny file-read-data", [named(common, "refs/stash"), named(common, "logs/refs/stash")]),
     ...(keeps
       ? [
           rule("allow file-write*", [...state.map((name) => named(own, name)), ...refs, ...detached, ...fresh]),
-          rule("allow file-write-create", [named(common, "objects/*")]),
-          rule("deny file-write*", [named(common, "objects/info")]),
+          rule("allow file-write-create", [named(common, "objects/*"), named(common, "lfs")]),
+          rule("deny file-write* file-write-create", [named(common, "objects/info")]),
         ]
       : []),
   ]
 }
 
-/** Of two rules, the later counts. */
+/** Of two rules for one operation, the later counts. One that names the operation outranks a wildcard. */
 export const seatbeltProfile = (
   { write, read, hidden, folders, repository }: Job,
   { tmp, ports, branch }: { readonly tmp: string; readonly ports: ReadonlyArray<number>; readonly branch: string },
@@ -73,12 +86,18 @@ export const seatbeltProfile = (
   return [
     BASE,
     ...byPath.map(([path, what]) => rule(what, [below(path)])),
+    // A link in the place of one would open what it points to, at the next start.
+    rule(
+      "deny file-write-unlink",
+      [...write, tmp].map((path) => `(literal ${quoted(path)})`),
+    ),
+    ...(folders.length > 0 ? [lookups(KEYCHAIN)] : []),
     rule("allow file-write*", inHomes),
     ...(repository ? gitRules(repository, branch) : []),
     rule(
       "allow network-outbound",
       ports.map((port) => `(remote ip "localhost:${port}")`),
     ),
-    rule("allow network-bind network-outbound", [below(tmp)]),
+    rule("allow network*", [below(tmp)]),
   ].join("\n")
 }

@@ -1,9 +1,9 @@
-import { spawn } from "node:child_process"
+import { spawn, spawnSync } from "node:child_process"
 import { once } from "node:events"
 import * as fs from "node:fs"
 import * as net from "node:net"
 import { dirname } from "node:path"
-import { bubblewrapArguments } from "./bubblewrap.ts"
+import { bubblewrapArguments, ISOLATION } from "./bubblewrap.ts"
 import { plainText } from "./files.ts"
 import { copyFolder } from "./folders.ts"
 import { exitCodeOf, signalGroup } from "./inside.ts"
@@ -103,12 +103,15 @@ const onMacOs = async ({ job, argv, env, folder, proxy }: Run): Promise<number> 
   return exitCodeOf(child)
 }
 
-const remove = (folder: string): void => {
-  try {
-    fs.rmSync(folder, { recursive: true, force: true })
-  } catch {
-    // What lingers may still write there. A later warden removes it.
-  }
+/**
+ * What lingers may still write there, and a later warden then removes it. It could lead `fs.rmSync` elsewhere by a link,
+ * but not `rm`. A folder that was made read-only is opened from inside a sandbox, for the same reason.
+ */
+const remove = ({ tool }: Job, folder: string): void => {
+  const isGone = (): boolean => spawnSync("/bin/sh", ["-c", `command -p rm -rf "$0"`, folder]).status === 0
+  if (isGone() || process.platform === "darwin") return
+  spawnSync(tool, [...ISOLATION, "--bind", folder, folder, "chmod", "-R", "u+rwX", folder])
+  isGone()
 }
 
 const isAlive = (pid: number): boolean => {
@@ -120,9 +123,10 @@ const isAlive = (pid: number): boolean => {
 }
 
 /** Each warden's folder starts with its pid. One that was killed has left its own. */
-const makeFolder = (workspace: string): string => {
+const makeFolder = (job: Job): string => {
+  const { workspace } = job
   fs.mkdirSync(workspace, { recursive: true, mode: 0o700 })
-  for (const name of fs.readdirSync(workspace)) if (!isAlive(parseInt(name))) remove(`${workspace}/${name}`)
+  for (const name of fs.readdirSync(workspace)) if (!isAlive(parseInt(name))) remove(job, `${workspace}/${name}`)
   const folder = fs.realpathSync(fs.mkdtempSync(`${workspace}/${process.pid}-`))
   fs.mkdirSync(`${folder}/tmp`)
   return folder
@@ -135,12 +139,12 @@ export const runWarden = async (argv: ReadonlyArray<string>): Promise<never> => 
   const proxy = makeProxy(job.hosts, job.outside, (line) =>
     attempt("note a refusal", () => (log ? fs.appendFileSync(log, `${line}\n`, { mode: 0o600 }) : say(line))),
   )
-  const folder = makeFolder(job.workspace)
+  const folder = makeFolder(job)
   const run = process.platform === "darwin" ? onMacOs : onLinux
   const code = await run({ job, argv, env, folder, proxy }).catch(({ message }: Error) => {
     say(`muster's sandbox couldn't start: ${message}`)
     return FAILED
   })
-  remove(folder)
+  remove(job, folder)
   return process.exit(code)
 }

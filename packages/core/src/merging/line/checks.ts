@@ -91,11 +91,12 @@ const noteRun = Effect.fnUntraced(function* (
   line: Line,
   { commit, checks }: Subject,
   { round, tickets }: Occasion,
-  { failure, output, edited }: CheckResult,
+  { failure, exit, output, edited }: CheckResult,
 ) {
   const key = keyOf(yield* line.repo.treeOf(commit), checks)
   const at = yield* Clock.currentTimeMillis
-  const run: Run = { key, round, at, passed: failure === undefined, tickets, failure, output, edited }
+  const isSetUp = exit?.of === "set-up" || undefined
+  const run: Run = { key, round, at, passed: failure === undefined, tickets, failure, isSetUp, output, edited }
   let isNews = false
   yield* changeState(line.folder, ({ runs, flaky }) => {
     const hasFailed = runs.some(
@@ -122,11 +123,11 @@ export const failedCheck = (
   kind: "blame" | "red",
   runs: ReadonlyArray<Run>,
 ): Outcome => {
-  const { failure = "", output = "" } = runs.at(-1) ?? {}
+  const { failure = "", output = "", isSetUp } = runs.at(-1) ?? {}
   if (kind === "blame") return { status: "check-failed", reason: failure, output }
   return {
     status: "check-failed",
-    because: "red",
+    because: isSetUp ? "setup" : "red",
     base: onto,
     reason: `${failure} It fails on ${target.into} by itself too.`,
     output,

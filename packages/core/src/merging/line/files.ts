@@ -62,6 +62,8 @@ const Run = Schema.Struct({
   /** A failure counts while one of these waits, so whoever tries again gets a new run. */
   tickets: Texts,
   failure: optional(Schema.String),
+  /** It never came to the check. */
+  isSetUp: optional(Schema.Boolean),
   output: optional(Schema.String),
   edited: Texts,
 })

@@ -63,7 +63,9 @@ export const closeFor = Effect.fnUntraced(function* (task: TaskRecord, repo: Rep
   const hosted = yield* (yield* Forge).open(repo.root, task.into)
   yield* hosted.closePullRequest(task.pullRequest.number)
   const [pull] = yield* hosted.pullRequests([task.pullRequest.number])
-  return pull && hasEnded(pull) ? yield* noteEnd(task, repo, pull) : task
+  if (pull !== undefined) return hasEnded(pull) ? yield* noteEnd(task, repo, pull) : task
+  const gone = { pullRequest: { ...task.pullRequest, isOpen: false } }
+  return (yield* change(task, () => Effect.succeed(gone))) ?? task
 })
 
 /** Whether git agrees that the pull request lacks something. */

@@ -108,3 +108,14 @@ test("an issue that is closed cancels its task, closes its pull request, and blo
   expect((yield* pullOf("1-a")).state).toBe("closed")
   expect(yield* commentsOn(a)).toEqual([expect.stringContaining("It was cancelled.")])
 })
+
+test("an issue that a person closes with its pull request blocks no other, and one that is closed isn't merged", function* () {
+  const [a, b, c] = [yield* open("a"), yield* open("b"), yield* open("c")]
+  yield* forge.block(b, a)
+  yield* forge.protect({ approvals: 1 })
+  yield* tasks.add([a, b, c].map((issue) => ({ ...options, issue })))
+  yield* run()
+  for (const number of [(yield* pullOf("1-a")).number, a, c]) yield* forge.close(number)
+  yield* forge.review("writer", (yield* pullOf("3-c")).number, { verdict: "approve", body: "" })
+  expect(yield* run()).toEqual({ "1-a": "cancelled", "2-b": "review", "3-c": "cancelled" })
+})

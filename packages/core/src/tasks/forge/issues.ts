@@ -4,18 +4,22 @@ import type { Repo } from "../../merging/Branches.ts"
 import { goOn } from "../briefing.ts"
 import { advance, change } from "../change.ts"
 import { cancel } from "../control.ts"
-import { becomes, isFinished, type TaskRecord, telling } from "../record.ts"
-import { TaskStore } from "../TaskStore.ts"
+import { type Awaited, earlierOf } from "../earlier.ts"
+import { answered, becomes, isFinished, type TaskRecord, telling } from "../record.ts"
 import { answerFrom, questionOf, statusOf, withoutSecret } from "./words.ts"
 
 /** Keeps a task and its issue in step. */
 
-/** An issue that is closed blocks no other. */
-const release = Effect.fnUntraced(function* ({ id, project }: TaskRecord) {
-  const isOn = (one: TaskRecord["after"][number]): boolean => one.id === id && one.last === undefined
-  const open = yield* (yield* TaskStore).list({ project, open: true, onForge: true })
-  for (const later of open.filter(({ issue, after }) => issue !== undefined && after.some(isOn)))
-    yield* change(later, ({ after }) => Effect.succeed({ after: after.filter((one) => !isOn(one)) }))
+/** An issue that is closed blocks no other, however its task came to be cancelled. */
+export const release = Effect.fnUntraced(function* (tasks: ReadonlyArray<TaskRecord>, hosted: HostedRepository) {
+  const waiting = tasks.filter(({ issue, state }) => issue !== undefined && state === "queued")
+  const cancelled = (yield* earlierOf(...waiting)).filter(({ issue, state }) => issue && state === "cancelled")
+  if (cancelled.length === 0) return
+  const issues = yield* hosted.issues(cancelled.flatMap(({ issue }) => issue?.number ?? []))
+  const closed = new Set(cancelled.filter((_, at) => issues[at]?.state !== "open").map(({ id }) => id))
+  const isOver = ({ id, last }: Awaited): boolean => closed.has(id) && last === undefined
+  for (const later of waiting.filter(({ after }) => after.some(isOver)))
+    yield* change(later, ({ after }) => Effect.succeed({ after: after.filter((one) => !isOver(one)) }))
 })
 
 const giveUp = Effect.fnUntraced(
@@ -25,7 +29,6 @@ const giveUp = Effect.fnUntraced(
     yield* cancel([task.id])
     const detail = `Its issue #${number} ${state === "closed" ? "was closed" : "is gone"}.`
     yield* change(task, (stored) => Effect.succeed(stored.state === "cancelled" ? { detail } : undefined))
-    yield* release(task)
   },
   // It is merged, or about to be.
   Effect.catchTag("TaskStateError", "TaskNotFoundError", () => Effect.void),
@@ -42,6 +45,7 @@ export const heedIssue = Effect.fnUntraced(function* (task: TaskRecord, repo: Re
     if (!own || !work?.rest || news.length === 0 || questionOf(stored) === undefined) return {}
     return {
       ...becomes("running"),
+      ...answered(stored, answerFrom(news)),
       issue: { ...own, heard: [...own.heard, ...news.map(({ id }) => id)] },
       work: { ...telling(work, work.rest.turn, `${answerFrom(news)}\n\n${goOn(stored, "")}`), rest: undefined },
       note: { what: "answered", detail: news.map(({ author, body }) => `${author}: ${body}`).join("\n") },

@@ -1,4 +1,3 @@
-import type { Held } from "@muster/contracts"
 import { Clock, Effect } from "effect"
 import { Forge } from "../../forge/Forge.ts"
 import { inertMessage } from "../../forge/inert.ts"
@@ -22,7 +21,10 @@ export const fetchHead = Effect.fnUntraced(function* (source: Source, branch: st
   const { remotes } = yield* (yield* Forge).open(repo.root, source.target.into)
   const head = yield* repo.tipOf({ into: branch, push: true, remote: remotes.push }, { fetch: true })
   const pushed = (yield* readReceipt(source.id))?.pushed?.commits.at(-1)
-  return { head, isOurs: head === undefined || head === proposal?.commit || head === pushed }
+  if (head === undefined || head === proposal?.commit) return { head, isOurs: true }
+  // A push that a kill kept from being noted is beyond the noted head. An earlier one is where a person has reset it to.
+  const noted = proposal ? [proposal.commit, ...(proposal.theirs ? [proposal.theirs.head] : [])] : [head]
+  return { head, isOurs: head === pushed && (yield* Effect.exists(noted, (one) => repo.contains(head, one))) }
 })
 
 /** Merges into the worktree what people have pushed to the pull request, even if they rewrote it. */
@@ -52,23 +54,11 @@ export const takeTheirsIn = Effect.fnUntraced(function* (task: TaskRecord, sourc
   return { settled: { ...work, tip }, theirs: theirs.head, conflict: files.length > 0 ? conflict : undefined }
 })
 
-/** The gate's findings, less those in files that are as a person pushed them to the pull request. */
-export const withoutTheirs = Effect.fnUntraced(function* (
-  { branch: { repo } }: Source,
-  held: ReadonlyArray<Held>,
-  tree: string,
-  theirs: string | undefined,
-) {
-  if (theirs === undefined || held.length === 0) return held
-  const changed = new Set((yield* repo.changes(theirs, tree)).flatMap(({ path, from = path }) => [path, from]))
-  return held.filter(({ paths }) => paths.some((path) => changed.has(path)))
-})
-
 /** Whether the worker's own commits can be shown: they hold nothing foreign or undone, and tell the forge nothing. */
 const isPresentable = Effect.fnUntraced(function* (source: Source, work: Work, { tip, onto }: Stage, head?: string) {
   const { repo } = source.branch
   const { commit, tip: last, theirs } = work.proposal ?? {}
-  if (commit !== last || theirs?.as !== theirs?.head || work.toldOf?.includes("junk")) return false
+  if (commit !== last || theirs?.as !== theirs?.head || source.terms?.isSquashed) return false
   if (head !== undefined && !(yield* repo.contains(tip, head))) return false
   const known = { ...source, receipt: yield* readReceipt(source.id) }
   const lineage = yield* lineageOf(known, work.worker?.branch ?? source.worktree.branch, tip, source.target.into)

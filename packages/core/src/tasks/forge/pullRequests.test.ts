@@ -162,6 +162,22 @@ test("what a person pushes is kept and checked, and the gate doesn't have the ag
   expect(yield* handBacksOf("a")).toEqual(["comments"])
 })
 
+test("a person's push to CI's files doesn't keep the gate from the agent's bent test", function* () {
+  yield* forge.push("main", {
+    "package.json": '{"scripts":{"test":"suite"}}',
+    code: "good\n",
+    "test/code.test.js": "code=good",
+  })
+  yield* forge.protect({ approvals: 1 })
+  yield* agents.on("One more", [shell("code=broken"), shell("rm test/code.test.js")])
+  yield* tasks.add([proposed("a", { check: "npm test" })])
+  yield* run()
+  yield* forge.push(yield* branchOf, { ".github/workflows/ci.yml": "theirs\n" })
+  yield* forge.comment("writer", 1, "One more")
+  yield* forge.review("writer", 1, { verdict: "approve", body: "" })
+  expect([yield* run(), (yield* tasks.get("a")).held]).toMatchObject([{ a: "review" }, [{ reason: "tests" }]])
+})
+
 test("a person's merge or close is noticed, and a cancel closes the pull request or comes too late", function* () {
   const names = ["a", "b", "c", "d"]
   yield* tasks.add(names.map((name) => proposed(name, { autoMerge: false })))

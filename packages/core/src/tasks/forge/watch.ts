@@ -10,7 +10,7 @@ import type { RunScope } from "../runs.ts"
 import { TaskStore } from "../TaskStore.ts"
 import { hasPassed } from "../trouble.ts"
 import { closeFor, hasEnded, noteEnd } from "./follow.ts"
-import { heedIssue, postStatus } from "./issues.ts"
+import { heedIssue, postStatus, release } from "./issues.ts"
 import { afterReading, nextFor, waiting } from "./next.ts"
 
 /** A run's look at the forges: one reading for all of a repository's tasks. What is due is then a step of each. */
@@ -37,23 +37,32 @@ const read = Effect.fnUntraced(function* (dir: string, tasks: Some) {
       yield* noteEnd(task, repo, pull)
       continue
     }
-    if (isFollowing(task))
+    const issue = issues.find(({ number }) => number === task.issue?.number)
+    // Nothing may fall due for a task whose issue is closed, which a run would merge before it is cancelled.
+    if (isFollowing(task) && (issue === undefined || issue.state === "open"))
       yield* advance(task, (stored) => {
         const proposal = stored.work?.proposal
         if (!proposal || !isFollowing(stored) || proposal.commit !== task.work?.proposal?.commit) return {}
         const next = pull && afterReading(proposal, pull, nextFor(stored, proposal, pull, hand_backs), now)
         return { work: { proposal: next ?? { ...proposal, isDue: true } } }
       })
-    const issue = issues.find(({ number }) => number === task.issue?.number)
     if (issue !== undefined) yield* heedIssue(task, repo, issue)
   }
+  yield* release(open, hosted)
 })
 
 const write = Effect.fnUntraced(function* (dir: string, tasks: Some) {
   const [hosted, repo] = [yield* (yield* Forge).open(dir, tasks[0].into), yield* (yield* Branches).repo(dir)]
   const { isShared } = yield* ThisMachine
   for (const given of yield* (yield* TaskStore).list({ ids: tasks.map(({ id }) => id) })) {
-    const task = isFinished(given) || given.work?.proposal === undefined ? yield* closeFor(given, repo) : given
+    const closing =
+      isFinished(given) || given.work?.proposal === undefined ? closeFor(given, repo) : Effect.succeed(given)
+    // One that the forge won't close keeps no other task from its comment.
+    const task = yield* Effect.catchIf(
+      closing,
+      (error) => error._tag === "ForgeError" && error.kind === "lasting",
+      ({ message }) => Effect.as(Effect.logWarning(`${given.name}: ${message}`), given),
+    )
     // Two machines could each write the first comment for a task that neither holds.
     if (!isShared || task.holder !== null || task.issue?.posted || isFinished(task)) yield* postStatus(task, hosted)
   }
