@@ -2,7 +2,8 @@
 // The store is the real one, and gets a run's reads and writes. There is no agent and no git.
 import { TaskStore } from "@muster/core"
 import { advance } from "@muster/core/tasks/change"
-import { becomes, merged, newWork, type TaskRecord } from "@muster/core/tasks/record"
+import { becomes, merged, newWork } from "@muster/core/tasks/transitions"
+import type { TaskRecord } from "@muster/core/tasks/record"
 import { layerBase, layerTaskStore } from "@muster/node"
 import { Effect, Layer } from "effect"
 import { randomUUID } from "node:crypto"

@@ -105,12 +105,12 @@ test("everyday git works, commits are signed outside, and only the worker's own 
 })
 
 test("a stash outlasts its turn, and a look at another branch loses no commit", async () => {
-  const first = ["echo a >a.txt", "git add a.txt", "git commit -m Mine", "echo b >b.txt", "git stash -u -m Aside"]
+  const first = ["echo m >m.txt", "git add m.txt", "git commit -m Mine", "echo b >b.txt", "git stash -u -m Aside"]
   await codex("aside", [...first, "git switch -c baseline main"].join(" && "))
   expect([await box.git("log", "--format=%s", "main..aside"), await box.git("stash", "list")]).toEqual(["Mine", ""])
   const back = shell("git switch aside && git stash pop && git add b.txt && git commit -m Back")
   succeeded(await box.muster("send", "aside", scripted(box, back), "--wait"))
-  expect(await box.git("diff", "--name-only", "main", "aside")).toBe("a.txt\nb.txt")
+  expect(await box.git("diff", "--name-only", "main", "aside")).toBe("b.txt\nm.txt")
 })
 
 test("Git LFS reads the person's store, and can only add to it", async () => {
@@ -122,7 +122,7 @@ test("Git LFS reads the person's store, and can only add to it", async () => {
   const store = `"$(git rev-parse --git-common-dir)"/lfs`
   const { reply } = await codex(
     "large",
-    `chmod -R u+w ${store}; rm -rf ${store}/* old.bin; git restore old.bin; echo saw-$(cat old.bin); echo new >new.bin; git add .; git commit -m New`,
+    `mv ${store}/objects old.bin /tmp; git restore old.bin; echo saw-$(cat old.bin); echo new >new.bin; git add .; git commit -m New`,
   )
   expect(reply.text).toContain("saw-old")
   expect(await box.git("cat-file", "--filters", "large:old.bin")).toBe("old")

@@ -1,6 +1,6 @@
 import { Effect } from "effect"
 import { elapsedMs } from "../time.ts"
-import type { Moment, Sighting } from "./assess.ts"
+import type { Moment, Sighting } from "./sighting.ts"
 import { noteCost } from "./cost.ts"
 import { noteRefusalsOf } from "./refusals.ts"
 import { type Outages, outageInWords, outagesAfter } from "./trouble.ts"

@@ -1,7 +1,8 @@
 import type { TaskStoreError } from "@muster/contracts"
 import { Effect } from "effect"
 import { nowIso } from "../time.ts"
-import { applied, type Changes, isFinished, type TaskRecord } from "./record.ts"
+import { isFinished, type TaskRecord } from "./record.ts"
+import { applied, type Changes } from "./transitions.ts"
 import { TaskStore } from "./TaskStore.ts"
 
 /** Writes to a task, which other processes and machines may be writing to as well. */

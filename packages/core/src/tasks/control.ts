@@ -10,18 +10,8 @@ import { change } from "./change.ts"
 import { closeFor } from "./forge/follow.ts"
 import { momentNow, reconcile, standingOfTask } from "./look.ts"
 import { ThisMachine } from "./machine.ts"
-import {
-  answered,
-  becomes,
-  type Changes,
-  isFinished,
-  leaving,
-  newWork,
-  type TaskRecord,
-  telling,
-  toGoOn,
-  UNCLAIMED,
-} from "./record.ts"
+import { isFinished, type TaskRecord } from "./record.ts"
+import { answered, becomes, type Changes, leaving, newWork, telling, toGoOn, UNCLAIMED } from "./transitions.ts"
 import { tidy } from "./steps.ts"
 import type { RetryOptions } from "./Tasks.ts"
 import { TaskStore } from "./TaskStore.ts"

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest"
 import { sampleTask } from "../testing/contracts/taskStore.ts"
 import { assess } from "./assess.ts"
-import { applied, newWork } from "./record.ts"
+import { applied, newWork } from "./transitions.ts"
 import { schedule } from "./scheduler.ts"
 import { outagesAfter } from "./trouble.ts"
 

@@ -1,4 +1,5 @@
-import { assess, type Assessment, isProposed, type Moment, type Sighting, type TaskStep } from "./assess.ts"
+import { assess, isProposed } from "./assess.ts"
+import type { Assessment, Moment, Sighting, TaskStep } from "./sighting.ts"
 import { agentFor } from "./trouble.ts"
 
 /** Which steps to take now, and how many new tasks. */

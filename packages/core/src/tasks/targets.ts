@@ -6,7 +6,8 @@ import { FileReader } from "../system/FileReader.ts"
 import { makePrivateFolder, writePrivate } from "../system/privateFiles.ts"
 import { change } from "./change.ts"
 import { tasksFolder, ThisMachine } from "./machine.ts"
-import { becomes, merged, type TaskRecord, toRetry } from "./record.ts"
+import type { TaskRecord } from "./record.ts"
+import { becomes, merged, toRetry } from "./transitions.ts"
 
 /** Tasks' repositories and targets, and whether those still hold what was merged. */
 

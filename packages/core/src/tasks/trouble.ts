@@ -1,5 +1,6 @@
 import { isoTime } from "../time.ts"
-import { becomes, type Changes, type Trouble } from "./record.ts"
+import type { Trouble } from "./record.ts"
+import { becomes, type Changes } from "./transitions.ts"
 
 /** What a run does about its agents' troubles: how long it waits, and which agents it gives no work. */
 

@@ -44,6 +44,7 @@ export const endBackground = Effect.fnUntraced(function* (record: WorkerRecord, 
   const left = yield* running
   const trees = yield* Effect.forEach(left, ({ identity }) => tracker.tree(identity))
   yield* tracker.terminate({ workerId: "", roots: trees.flat().map(({ identity }) => identity) })
-  // A shell's own command line is mostly the agent's wrapping.
-  return trees.flatMap((tree) => (tree.find((one) => !isShell(one)) ?? tree[0])?.argv.join(" ").slice(0, 80) ?? [])
+  // A shell's own command line is mostly the agent's wrapping, and bubblewrap's is muster's.
+  const isOwn = (one: ProcessInfo): boolean => !isShell(one) && !/(^|\/)bwrap$/.test(one.argv[0] ?? "")
+  return trees.flatMap((tree) => (tree.find(isOwn) ?? tree[0])?.argv.join(" ").slice(0, 80) ?? [])
 })

@@ -5,7 +5,8 @@ import { goOn } from "../briefing.ts"
 import { advance, change } from "../change.ts"
 import { cancel } from "../control.ts"
 import { type Awaited, earlierOf } from "../earlier.ts"
-import { answered, becomes, isFinished, type TaskRecord, telling } from "../record.ts"
+import { isFinished, type TaskRecord } from "../record.ts"
+import { answered, becomes, telling } from "../transitions.ts"
 import { answerFrom, questionOf, statusOf, withoutSecret } from "./words.ts"
 
 /** Keeps a task and its issue in step. */
