@@ -62,7 +62,7 @@ export const enter = (
   Effect.flatMap(TerminalBackend, ({ press, paste }) => {
     if (text === "") return press(pane, keys)
     // Claude Code drops a rebound key that arrives together with a paste.
-    const isUsual = keys.every((key) => key === "Enter" || key === "Tab" || key === "F12")
+    const isUsual = ["Enter", "Tab", "F12"].includes(keys[0] ?? "Enter")
     return isUsual ? paste(pane, text, keys) : Effect.zipRight(paste(pane, text), press(pane, keys))
   })
 
