@@ -33,6 +33,38 @@ const plainExports = {
   },
 }
 
+/**
+ * Lets the bundler drop the schemas of Effect that nothing uses, each of which is built at every start. It keeps all of a
+ * namespace that is destructured, and any class whose base is computed from more than plain names.
+ */
+const dropUnusedSchemas = {
+  name: "drop-unused-schemas",
+  transform: {
+    filter: { code: /^const \{.*\} = Schema$|^export class BigDecimalFromSelf /m },
+    handler: (code: string): string =>
+      code
+        .replace(/^const \{(.*)\} = Schema$/gm, (_, names: string) =>
+          names.replace(/(\w+)(?:: (\w+))?,?/g, (_, name: string, as = name) => `const ${as} = Schema.${name};`),
+        )
+        .replace(
+          /^(export )?class ([\w$]+) extends (\/\*#__PURE__\*\/[^]*?) \{\}$/gm,
+          "$1const $2 = /*#__PURE__*/ (() => class $2 extends $3 {})();",
+        )
+,
+  },
+}
+
+/** V8 keeps a source in half the memory, and reads it without decoding, if it is all ASCII. */
+const asciiOnly = {
+  name: "ascii-only",
+  generateBundle: (_: unknown, files: Record<string, { type: string; code?: string }>): void => {
+    for (const file of Object.values(files))
+      file.code &&= file.code.replace(/[\x80-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`)
+  },
+}
+
+const plugins = [requireBuiltins, dropUnusedSchemas, plainExports, asciiOnly]
+
 /** Minified, with Effect inside: loading Effect's modules one by one takes nine times as long. */
 const cli: UserConfig = {
   ...shared,
@@ -80,12 +112,12 @@ export default defineConfig([
       sandbox: "packages/node/src/sandbox.ts",
       meter: "packages/node/src/meter.ts",
     },
-    plugins: [requireBuiltins, plainExports, loadApart],
+    plugins: [...plugins, loadApart],
   },
   ...APART.map((names) => ({
     ...cli,
     entry: Object.fromEntries(names.map((name) => [`${name}-apart`, `packages/cli/src/commands/${name}.ts`])),
-    plugins: [requireBuiltins, plainExports],
+    plugins,
   })),
   {
     ...shared,

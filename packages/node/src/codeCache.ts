@@ -4,9 +4,9 @@ import { dirname } from "node:path"
 import { fileURLToPath } from "node:url"
 import { Script } from "node:vm"
 
-/** A CommonJS file as the function that Node would make of it. */
+/** A chunk, which is all ASCII, as the function that Node would make of it. */
 export const scriptOf = (filename: string, cachedData?: Buffer): Script =>
-  new Script(Module.wrap(readFileSync(filename, "utf8")), { filename, cachedData })
+  new Script(Module.wrap(readFileSync(filename, "latin1")), { filename, cachedData })
 
 /** Where the build puts a chunk's compiled code. */
 export const cacheOf = (filename: string): string => `${filename}.cache`
