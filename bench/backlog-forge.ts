@@ -103,7 +103,11 @@ async function judgeTheEnd(box: Sandbox): Promise<void> {
   const line = (await hand.git("rev-list", "--first-parent", "--reverse", id)).split("\n")
   const files = (await hand.git("ls-tree", "--name-only", id)).split("\n")
   const pullsOf = (number: number): Array<Json> => pulls.filter((pull) => issueOf(pull) === number)
-  const placeOf = (number: number): number => line.indexOf(pullsOf(number)[0]?.merge_commit_sha)
+  // A Gitea that crashes in a merge may move the branch and not note that with the pull request, so git is asked.
+  const adders = await Promise.all(
+    issues.map(({ number }) => hand.git("log", "--format=%H", "--diff-filter=A", id, "--", `done-${number}`)),
+  )
+  const placeOf = (number: number): number => line.indexOf(adders[number - 1] ?? "")
   const count = (
     label: string,
     isWrong: (issue: (typeof issues)[number], found: Json, task: Json) => boolean,
@@ -121,6 +125,7 @@ async function judgeTheEnd(box: Sandbox): Promise<void> {
   report("failed statuses", counts.failed)
   report("review comments", counts.comments)
   count("issues without exactly one pull request", ({ number }) => pullsOf(number).length !== 1)
+  count("pull requests left open", ({ number }) => pullsOf(number).some(({ state }) => state === "open"))
   count("issues without exactly one comment", (_, { comments }) => comments !== 1)
   count("issues left open", (_, { state }) => state !== "closed")
   count(

@@ -126,6 +126,8 @@ export interface HostedRepository {
   readonly labelled: (label: string, except?: ReadonlyArray<number>) => ForgeCall<ReadonlyArray<Issue>>
   /** Keeps one comment on the issue. It costs nothing if that had this text when it was last read or written. */
   readonly setStatus: (issue: number, text: string) => ForgeCall<void>
+  /** Closes it for work that is merged into this branch, if that is the default one. A forge that is cut off in a merge fails to. */
+  readonly closeIssue: (issue: number, into: string) => ForgeCall<void>
   /** Finds the one with this key, or the open one for this branch and base, or else opens one. */
   readonly openPullRequest: (
     proposal: Proposal,

@@ -87,6 +87,7 @@ export interface RawMerge {
 /** All that is particular to one forge, for one repository. Readers of many leave out what doesn't exist. */
 export interface ForgeDriver extends Pick<HostedRepository, "url" | "remotes"> {
   readonly pullRequestUrl: (number: number) => string
+  readonly defaultBranch: ForgeCall<string>
   readonly strategies: ReadonlyArray<MergeStrategy>
   /** Undefined if the token may not know. */
   readonly canWrite: (login: string) => ForgeCall<boolean | undefined>
@@ -94,6 +95,7 @@ export interface ForgeDriver extends Pick<HostedRepository, "url" | "remotes"> {
   readonly labelled: (label: string) => ForgeCall<ReadonlyArray<number>>
   readonly issues: (numbers: ReadonlyArray<number>) => ForgeCall<ReadonlyArray<RawIssue>>
   readonly histories: (numbers: ReadonlyArray<number>) => ForgeCall<ReadonlyArray<IssueHistory>>
+  readonly closeIssue: (issue: number) => ForgeCall<void>
   readonly addComment: (issue: number, body: string) => ForgeCall<void>
   readonly editComment: (id: string, body: string) => ForgeCall<void>
   /** The pull requests, open or not, whose head is this branch of the repository that `remotes.push` names. */

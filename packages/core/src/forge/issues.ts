@@ -21,7 +21,7 @@ const statusIn = ({ comments }: RawIssue, access: Access): RawComment | undefine
 export const makeIssues = (
   driver: ForgeDriver,
   readAccess: ReadAccess,
-): Pick<HostedRepository, "issues" | "labelled" | "setStatus"> => {
+): Pick<HostedRepository, "issues" | "labelled" | "setStatus" | "closeIssue"> => {
   const statuses = new Map<number, string | undefined>()
   const oneWriter = Effect.unsafeMakeSemaphore(1).withPermits(1)
   const absent = (number: number): string => `${driver.url} has no issue #${number}.`
@@ -67,6 +67,10 @@ export const makeIssues = (
         numbers.toSorted((one, other) => one - other),
         label,
       )
+    }),
+    closeIssue: Effect.fn("Forge.closeIssue")(function* (number, into) {
+      const [issue] = yield* driver.issues([number])
+      if (issue?.isOpen && into === (yield* driver.defaultBranch)) yield* driver.closeIssue(number)
     }),
     setStatus: Effect.fn("Forge.setStatus")(function* (number, text) {
       const body = statusOf(text)

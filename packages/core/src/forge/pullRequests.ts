@@ -41,7 +41,7 @@ const rawMergeOf = (driver: ForgeDriver, { head, strategy, message }: ForgeMerge
 export const makePullRequests = (
   driver: ForgeDriver,
   readAccess: ReadAccess,
-): Omit<HostedRepository, "url" | "remotes" | "issues" | "labelled" | "setStatus"> => {
+): Omit<HostedRepository, "url" | "remotes" | "issues" | "labelled" | "setStatus" | "closeIssue"> => {
   const oneOpener = Effect.unsafeMakeSemaphore(1).withPermits(1)
 
   const pullRequests = Effect.fn("Forge.pullRequests")(function* (numbers: ReadonlyArray<number>) {

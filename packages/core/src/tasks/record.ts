@@ -193,6 +193,8 @@ export const TaskRecord = Schema.Struct({
       url: Schema.String,
       /** The comments that its agent was given, and what muster's own was last to say. */
       heard: Texts,
+      /** muster has asked the forge for the merge that is to close it. */
+      isToClose: optional(Schema.Boolean),
       posted: optional(Schema.Struct({ state: TaskState, text: Schema.String })),
     }),
   ),

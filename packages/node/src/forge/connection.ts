@@ -50,7 +50,7 @@ export const commonDriver = ({
   remotes,
 }: Connection): Pick<
   ForgeDriver,
-  "url" | "remotes" | "strategies" | "addComment" | "editComment" | "update" | "log"
+  "url" | "remotes" | "defaultBranch" | "strategies" | "closeIssue" | "addComment" | "editComment" | "update" | "log"
 > => {
   const allowed = {
     merge: base.allow_merge_commit ?? base.allow_merge_commits,
@@ -63,6 +63,11 @@ export const commonDriver = ({
     url,
     remotes,
     strategies: (["merge", "squash", "rebase"] as const).filter((strategy) => allowed[strategy] !== false),
+    defaultBranch: Effect.map(
+      api.get(path, Schema.Struct({ default_branch: Schema.String })),
+      (it) => it.default_branch,
+    ),
+    closeIssue: (issue) => write("PATCH", `issues/${issue}`, { state: "closed" }),
     addComment: (issue, body) => write("POST", `issues/${issue}/comments`, { body }),
     editComment: (id, body) => write("PATCH", `issues/comments/${id}`, { body }),
     update: (number, fields) => write("PATCH", `pulls/${number}`, fields),

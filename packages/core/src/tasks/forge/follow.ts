@@ -118,7 +118,7 @@ export const actOnPullRequest = Effect.fnUntraced(function* (
   if (next && "do" in next && next.do === "merge") {
     const { message } = source
     // A cancel that comes after this closes the pull request, and learns there which was first.
-    if (!(yield* advance(task, {}))) return undefined
+    if (!(yield* advance(task, ({ issue }) => ({ issue: issue && { ...issue, isToClose: true } })))) return undefined
     const tried = yield* hosted.merge(pull.number, { head: proposal.commit, strategy: task.strategy, message })
     pull = tried.pullRequest
     next = hasEnded(pull) ? undefined : nextFor(task, proposal, pull, handBacks)

@@ -1,5 +1,6 @@
 import { expect } from "@effect/vitest"
 import { Effect } from "effect"
+import { Forge } from "../../forge/Forge.ts"
 import { MemoryForge } from "../../testing/index.ts"
 import { say, shell } from "../../testing/script/steps.ts"
 import { agents, git, refusal, REPO, run, seen, tasks, until } from "../fixtures/backlog.ts"
@@ -118,4 +119,14 @@ test("an issue that a person closes with its pull request blocks no other, and o
   for (const number of [(yield* pullOf("1-a")).number, a, c]) yield* forge.close(number)
   yield* forge.review("writer", (yield* pullOf("3-c")).number, { verdict: "approve", body: "" })
   expect(yield* run()).toEqual({ "1-a": "cancelled", "2-b": "review", "3-c": "cancelled" })
+})
+
+test("an issue that the forge leaves open at muster's merge is closed", function* () {
+  yield* forge.protect({ approvals: 1 })
+  yield* tasks.add([{ ...options, issue: yield* open("a") }])
+  yield* run()
+  const hosted = yield* (yield* Forge).open(REPO, "main")
+  yield* hosted.updatePullRequest(2, { base: "main", body: "It closes nothing." })
+  yield* forge.review("writer", 2, { verdict: "approve", body: "" })
+  expect([yield* run(), yield* hosted.issues([1])]).toMatchObject([{ "1-a": "merged" }, [{ state: "closed" }]])
 })

@@ -61,11 +61,13 @@ export const postStatus = Effect.fnUntraced(function* (task: TaskRecord, hosted:
   const whole = statusOf(task, question)
   if (issue === undefined || (issue.posted?.text === whole && issue.posted.state === state)) return
   const shown = question && (yield* Effect.orElseSucceed(withoutSecret(task, question), () => undefined))
-  yield* Effect.catchIf(
-    hosted.setStatus(issue.number, statusOf(task, shown)),
-    ({ kind }) => kind === "lasting",
-    ({ message }) => Effect.logWarning(`${task.name}: ${message}`),
-  )
+  const closing = state === "merged" && issue.isToClose ? [hosted.closeIssue(issue.number, task.into)] : []
+  for (const call of [...closing, hosted.setStatus(issue.number, statusOf(task, shown))])
+    yield* Effect.catchIf(
+      call,
+      ({ kind }) => kind === "lasting",
+      ({ message }) => Effect.logWarning(`${task.name}: ${message}`),
+    )
   yield* change(task, (stored) =>
     Effect.succeed({ issue: { ...(stored.issue ?? issue), posted: { state, text: whole } } }),
   )

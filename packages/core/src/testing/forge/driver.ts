@@ -1,5 +1,6 @@
 import type { ForgeCall } from "../../forge/Forge.ts"
 import type { ForgeDriver, RawCheck, RawFeedback, RawPullRequest } from "../../forge/ForgeDriver.ts"
+import { MAIN } from "../git/Repository.ts"
 import type { Person } from "./ForgeHand.ts"
 import { canWrite, type Hosting, type Item, type PullItem, refOf } from "./Hosting.ts"
 
@@ -42,6 +43,7 @@ export const memoryDriver = (hosting: Hosting, serve: Serve, self: Person, fork?
     url: URL,
     remotes: { base: fork === undefined ? "origin" : "upstream", push: "origin" },
     pullRequestUrl: (number) => `${URL}/pull/${number}`,
+    defaultBranch: serve("read", () => MAIN),
     strategies: ["merge", "squash", "rebase"],
     canWrite: (login) => serve("read", () => canWrite(login)),
     labelled: (label) =>
@@ -72,6 +74,7 @@ export const memoryDriver = (hosting: Hosting, serve: Serve, self: Person, fork?
           hidesEdits: false,
         })),
       ),
+    closeIssue: (issue) => serve("write", () => hosting.close(issue)),
     addComment: (issue, body) => serve("write", () => hosting.say(issue, { author: self, body })),
     editComment: (id, body) =>
       serve("write", () => {

@@ -89,6 +89,16 @@ export const issueCases: ReadonlyArray<ContractCase<ForgeHand>> = [
     }),
   ),
 
+  forgeCase("an issue is closed only for work on the default branch", ({ hand, repository }) =>
+    Effect.gen(function* () {
+      const number = yield* hand.openIssue("writer", "a", "a")
+      yield* repository.closeIssue(number, `${hand.target}-release`)
+      yield* expectEqual((yield* readOne(repository, number)).state, "open")
+      yield* Effect.repeatN(repository.closeIssue(number, hand.target), 1)
+      yield* expectEqual((yield* readOne(repository, number)).state, "closed")
+    }),
+  ),
+
   forgeCase("one comment holds the status, across processes, and no forgery or quotation is taken for it", (stage) =>
     Effect.gen(function* () {
       const { hand, repository, reopen } = stage
