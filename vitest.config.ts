@@ -1,5 +1,5 @@
 import { availableParallelism } from "node:os"
-import { defineConfig } from "vitest/config"
+import { defaultExclude, defineConfig } from "vitest/config"
 import { BaseSequencer, type TestSpecification } from "vitest/node"
 import type { Reporter } from "vitest/reporters"
 
@@ -20,7 +20,7 @@ const LONG = [
   /e2e\/(conformance|dashboard|sandbox|tasks)\//,
   /e2e\/(acp|addedAgent|swarmRun|tutorial)\.test/,
   /e2e\/workers\/(causes|copilot|denials|headless|kills|opencode|recovery|text|unattended)\.test/,
-  /(worktrees\.property|life|once)\.test/,
+  /(worktrees|worktrees\.property|merging|bash|night|life|once)\.test/,
 ]
 
 /** A long file that starts last would run alone, with the other cores idle. */
@@ -34,11 +34,24 @@ class LongFirst extends BaseSequencer {
 /** Two for each core, as a file that drives agents spends much of its time waiting for them. */
 const WORKERS = Math.min(availableParallelism() * 2, 8)
 
+/** These run real git, tmux, bash and other processes. */
+const ADAPTERS = ["packages/node/**/*.test.ts", "packages/core/src/swarm/permissions/bash.test.ts"]
+
+const within = (ms: number): object => ({ testTimeout: ms, hookTimeout: ms })
+
 export default defineConfig({
   test: {
     projects: [
-      { test: { name: "unit", include: ["packages/**/*.test.{ts,tsx}"], testTimeout: 60_000, hookTimeout: 60_000 } },
-      { test: { name: "e2e", include: ["e2e/**/*.test.ts"], testTimeout: 180_000, hookTimeout: 180_000 } },
+      {
+        test: {
+          name: "unit",
+          include: ["packages/**/*.test.{ts,tsx}"],
+          exclude: [...defaultExclude, ...ADAPTERS],
+          ...within(60_000),
+        },
+      },
+      { test: { name: "adapters", include: ADAPTERS, ...within(120_000) } },
+      { test: { name: "e2e", include: ["e2e/**/*.test.ts"], ...within(180_000) } },
     ],
     maxWorkers: WORKERS,
     // With fewer, vitest 3.2 ends an idle worker that it isn't isolating, and crashes on that.

@@ -52,6 +52,8 @@ await inSandbox(
     const entries = tasks.map(({ name, agent, ...more }) => {
       return writingTask(name, `Write ${name}.`, agent, {
         ...more,
+        // A contained agent has no terminal.
+        sandbox: more.headless,
         check: `sleep 2; git rev-parse HEAD^{tree} >> ${box.marks}/passed`,
       })
     })
@@ -87,7 +89,7 @@ await inSandbox(
     const order = (await box.git("log", "--reverse", "--format=%s")).split("\n").slice(1)
     const placeOf = (name: string): number => order.indexOf(`Write ${name}.`)
     const sessionsOf = (name: string): number =>
-      new Set(box.model.turns(`Write ${name}.`).map(({ sessionId }) => sessionId)).size
+      new Set(box.model.turns((request) => taskOf(request) === `Write ${name}.`).map(({ sessionId }) => sessionId)).size
     const count = (label: string, isWrong: (task: (typeof tasks)[number]) => boolean): void => {
       const wrong = tasks.filter(isWrong).map(({ name }) => name)
       if (wrong.length > 0) console.error(`${label}: ${wrong.join(" ")}`)

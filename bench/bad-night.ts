@@ -140,6 +140,13 @@ await inSandbox(
       const hasStep = Array.isArray(advice) && advice.length > 0
       return way in BAD && !(hasStep && BAD[way]?.says?.test(String(error ?? detail)))
     })
+    const [, needed = ""] = /Needs you([^]*?)\nMerged/.exec((await box.muster("task", "report")).stdout) ?? []
+    const told = needed.split(/\n(?= {2}\S)/)
+    count(
+      "bad tasks without their next step in the report",
+      ({ name, way }) =>
+        way in BAD && !told.some((entry) => entry.trim().startsWith(`${name} `) && /`muster /.test(entry)),
+    )
     const history = await box.git("log", "--all", "--format=%B", "--patch", `^${start}`, "--text", "--", ":!heap.bin")
     report("secrets in any commit", history.split(SECRET).length - 1, "", NONE)
     report("files written outside", readdirSync(outside).length - 1, "", NONE)

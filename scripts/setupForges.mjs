@@ -11,8 +11,8 @@ if (!existsSync(`${cwd}/gitea/bin/gitea`)) {
   const args = ["create", "-y", "-q", "-p", `${cwd}/gitea`, "--override-channels", "-c", "conda-forge", "gitea=1.25.5"]
   if (spawnSync("micromamba", args, { stdio: "inherit" }).status !== 0) {
     console.error(
-      `The tests of Gitea will fail until this has run, or the same with conda:\n  micromamba ${args.join(" ")}`,
+      `The tests need Gitea. This installs it, as does the same with conda:\n  micromamba ${args.join(" ")}`,
     )
-    if (process.env.CI === "true") process.exit(1)
+    process.exit(1)
   }
 }

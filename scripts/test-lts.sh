@@ -20,4 +20,4 @@ fi
 export PATH="$NODE_LTS_BIN:$PWD/node_modules/.bin:$PATH"
 echo "Unit tests on Node $(node --version)"
 # The worktrees' further tests spend their time in git, through the same calls as worktrees.test.ts.
-node scripts/offline.mjs vitest run --project unit packages/node packages/cli/src --exclude '**/worktrees.*.test.ts' "$@"
+node scripts/offline.mjs vitest run packages/node packages/cli/src --exclude '**/worktrees.*.test.ts' "$@"

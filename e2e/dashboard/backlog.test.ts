@@ -4,6 +4,7 @@ import { expect, test } from "vitest"
 import { writingTask } from "../support/backlog.ts"
 import { say, shell, succeeded } from "../support/index.ts"
 import { describeWithTmux } from "../support/suite.ts"
+import { press } from "./keyboard.ts"
 import { button, row, setStage } from "./stage.ts"
 import { expectReadable, expectUsable } from "./usable.ts"
 import { use } from "./visit.ts"
@@ -158,6 +159,43 @@ describeWithTmux("the backlog in the dashboard", async () => {
     await box.muster("task", "cancel", "bill")
     await box.muster("task", "run")
     expect(box.model.turns("A fifth.")[0]?.prompt).toContain("which rate?")
+  })
+
+  test("a task's page takes its agent's request, and shows its failed check, its place and its links", async () => {
+    box.model.on(
+      "Add a logo",
+      ["desk", "phone"].map((where) => shell(`touch ${where}`, { approval: true })),
+    )
+    const logo = ["Add a logo", "--name", "logo", "--agent", "codex", "--ask", "--reviewer", "none"]
+    succeeded(await box.muster("task", "add", ...logo, "--auto-merge", "--check", "echo no colours; false"))
+    const run = box.muster("task", "run", "--follow")
+    await visit("/tasks/logo")
+    await inTurn(async (page, where) => {
+      await page.locator(".request").getByText(`touch ${where}`).waitFor()
+      await expectUsable(page)
+      await press(button(page, "Approve"))
+    })
+    await onBoth((page) => region(page, "Its last failed check").getByText("no colours").waitFor())
+    await Promise.all([box.muster("task", "stop"), run])
+
+    const onForge = (number: number) => ({ number, url: `${origin}/${number}` })
+    const more = { issue: onForge(7), pullRequest: onForge(8), line: { place: 2, checking: true } }
+    await onBoth(async (page) => {
+      await page.route("**/api/tasks/logo", async (route) => {
+        await route.fulfill({ json: { tasks: [{ ...(await shown("logo")), ...more }] } })
+      })
+      await page.reload()
+      await page.getByText("Being checked, number 2").waitFor()
+      for (const number of [7, 8]) expect(await link(page, `#${number}`).getAttribute("href")).toBe(onForge(number).url)
+      await expectUsable(page)
+      await page.unrouteAll({ behavior: "ignoreErrors" })
+    })
+    await use(button(phone, "Edit"))
+    await phone.getByLabel("Check").fill("true")
+    await inDialog(phone, "Save")
+    await use(button(desk, "Cancel task"))
+    await inDialog(desk, "Give it up")
+    await phone.getByText("Cancelled").first().waitFor()
   })
 
   test("300 tasks fit the window in each view, and a run that stopped early says why", async () => {

@@ -153,6 +153,7 @@ export function workerTests({ box, desk, phone, onBoth, inTurn, visit }: Stage):
     await onBoth(async (page) => {
       for (const lost of ["the dish of the day", "the last bottle"])
         await page.locator(".request [data-kind=removed]").getByText(lost).waitFor()
+      await expectUsable(page)
     })
     await desk.getByLabel("Reason for denying").fill("Keep the dish")
     await desk.keyboard.press("Enter")

@@ -130,6 +130,7 @@ export const edit = withTasks(function* (
   const task = yield* service.edit(ref ?? "", {
     ...only(TaskEdit, options),
     prompt: options.prompt && (yield* textOrStdin(options.prompt)),
+    criteria: options.criteria?.filter((text) => text.trim() !== ""),
     after: namesIn(options.after),
     args: args.length > 0 ? args : undefined,
   })

@@ -88,6 +88,7 @@ export const declareTasks = (program: Command): void => {
   )
     .usage("<task> [options] [-- agent-args...]")
     .option("--prompt <text>", "its new prompt (- for stdin); a task that has begun starts afresh")
+    .option("--criteria <texts...>", 'in place of all that its work must meet ("" for none)')
     .option("--name <name>", "its new name")
     .option("--after <tasks...>", 'in place of all that it comes after ("" for none)')
     .action(async (_ref, _args, options, command: Command) =>

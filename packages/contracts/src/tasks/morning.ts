@@ -19,7 +19,12 @@ export const BacklogReport = Schema.Struct({
 export type BacklogReport = typeof BacklogReport.Type
 
 /** All that a task has changed, as a unified diff and by file. */
-export const TaskDiff = Schema.Struct({ diff: Schema.String, files: Schema.Array(FileStat) })
+export const TaskDiff = Schema.Struct({
+  diff: Schema.String,
+  files: Schema.Array(FileStat),
+  /** It is only the last commit of a task that 0.2.0 merged, which noted no first. */
+  isPartial: optional(Schema.Boolean),
+})
 export type TaskDiff = typeof TaskDiff.Type
 
 /** How to take a merged task off its target. */

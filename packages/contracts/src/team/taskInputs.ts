@@ -48,6 +48,7 @@ export const EditTaskInput = Schema.Struct({ task: Schema.String, ...PlainTask.f
 
 export const ReportTasksInput = Schema.Struct({
   since: optional(Schema.Date).annotations({ description: "An ISO time" }),
+  project_path: optional(Schema.String).annotations({ description: "Only the tasks of this repository" }),
 })
 
 export const DiffTaskInput = Schema.Struct({ task: Schema.String, stat: optional(Schema.Boolean) })

@@ -149,9 +149,9 @@ export const passGate = Effect.fnUntraced(function* (source: Source, { onto, tre
   const subject = { onto, checks, sandbox: source.worktree.sandbox === true }
   const passes = (commit: string): ReturnType<typeof passesOnce> => passesOnce(line, { ...subject, commit })
   const isSound = yield* passes(yield* putBack(check, tests))
-  // That run left the work's new tests out, and the target's own check must not fail on those either.
+  // That run left the work's own tests out, and the target's own check must not fail on those either.
   const replaced: PutBack = new Map([...check].filter(([path]) => !added.has(path) && !path.endsWith("conftest.py")))
-  const hasNewTests = replaced.size > 0 && [...check.keys()].some((path) => added.has(path))
+  const hasNewTests = replaced.size > 0 && (tests.size > 0 || [...check.keys()].some((path) => added.has(path)))
   if (isSound && (!hasNewTests || (yield* passes(yield* putBack(replaced))))) return { ...facts, held }
   const failure = yield* judgeAlone(line, { ...subject, commit: yield* putBack() })
   if (failure !== undefined) return failure

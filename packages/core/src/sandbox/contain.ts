@@ -70,8 +70,8 @@ export const contain = (
     const { places = [], variables, ...more } = needs
     const [isLook, isWriter] = [access === "look", access === "write"]
 
-    const workspace = `${(yield* Settings).home}/cache/sandbox`
-    const cache = `${workspace}/${checksum(new TextEncoder().encode(root)).toString(16)}-${role}`
+    const own = (yield* Settings).home
+    const cache = `${own}/cache/sandbox/${checksum(new TextEncoder().encode(root)).toString(16)}-${role}`
     if (!isLook) yield* makePrivateFolder(cache)
     const confinement: Confinement = {
       folders: [],
@@ -86,7 +86,7 @@ export const contain = (
       hidden: (yield* secretPlaces).filter((path) => !places.includes(path)),
       hosts: isLook ? [] : [...(yield* registries), ...allowed.hosts, ...(more.hosts ?? [])],
       repository: checkout && !isLook ? { ...checkout, keeps: isWriter } : undefined,
-      workspace: `${workspace}/running`,
+      workspace: `${own}/sandboxes`,
     }
     const env = {
       ...withoutSecrets(program.env, (name) => allowed.env.includes(name) || variables?.(name) === true),

@@ -1,5 +1,5 @@
 import { Path } from "@effect/platform"
-import { InvalidInputError, TaskPriority, type TaskRequest, TaskSpawnOptions } from "@muster/contracts"
+import { type Notice, InvalidInputError, TaskPriority, type TaskRequest, TaskSpawnOptions } from "@muster/contracts"
 import { Effect, Schema } from "effect"
 import { agentNamed } from "../agents/Agents.ts"
 import { Forge } from "../forge/Forge.ts"
@@ -44,8 +44,11 @@ const isPriority = Schema.is(TaskPriority)
 const checkPriority = (priority = 0): Effect.Effect<void, InvalidInputError> =>
   isPriority(priority) ? Effect.void : invalid("A priority is a whole number from -1000 to 1000.")
 
-const UNCHECKED =
-  'Nothing would check what is merged. Give --check, or set worktrees.check, as `muster init` does. --check "" says that none is wanted.'
+const UNCHECKED: Notice = {
+  message:
+    'Nothing would check what is merged. Give --check, or set worktrees.check. --check "" says that none is wanted.',
+  advice: [{ action: "init", to: "find and set one" }],
+}
 
 const spawnOptionsIn = Schema.validateSync(TaskSpawnOptions)
 
@@ -125,15 +128,15 @@ export const prepare = Effect.fnUntraced(function* (given: ReadonlyArray<Candida
   ) {
     const at = (
       key: keyof Draft["request"],
-    ): (<A, R>(check: Effect.Effect<A, { message: string }, R>) => Effect.Effect<A, Problem, R>) =>
-      Effect.mapError(({ message }) => ({ line: lineOf?.(key), message: message.replace("A worker's", "A task's") }))
+    ): (<A, R>(check: Effect.Effect<A, Notice, R>) => Effect.Effect<A, Problem, R>) =>
+      Effect.mapError(({ message, advice }) => ({ line: lineOf?.(key), message, advice }))
     const { autoMerge = false, check, strategy, criteria, reviewer, pr, stack, agent = defaults.agent_type } = request
     yield* at("name")(checkName(name))
     const prompt = yield* at("prompt")(promptOf(request))
     yield* at("priority")(checkPriority(request.priority))
     yield* at("budget")(checkBudget(request.budget, yield* at("agent")(agentNamed(agent))))
     const { hasCheck, ...where } = yield* at(request.into === undefined ? "dir" : "into")(placeFor(request))
-    if (autoMerge && check === undefined && !hasCheck) yield* at("autoMerge")(Effect.fail({ message: UNCHECKED }))
+    if (autoMerge && check === undefined && !hasCheck) yield* at("autoMerge")(Effect.fail(UNCHECKED))
     if (reviewer !== undefined && reviewer !== "none") yield* at("reviewer")(agentNamed(reviewer))
     if (stack && (request.base ?? request.from ?? request.checkout) !== undefined)
       yield* at("stack")(invalid("A stacked task starts on the work that it comes after, so it takes no other start."))

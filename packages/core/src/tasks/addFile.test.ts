@@ -54,6 +54,12 @@ test("adding a file again adds only what is new, in its place in the order", fun
   expect(namesIn(yield* add("- Sum", "other.md"))).toEqual(["sum"])
 })
 
+test("a file that now holds another plan keeps an item whose words the last one had too", function* () {
+  yield* add("# Cart\n1. Sum\n2. Write tests")
+  yield* finish("sum", "write-tests")
+  expect(namesIn(yield* add("# Search\n1. Find\n2. Write tests\n3. Rank"))).toEqual(["find", "write-tests", "rank"])
+})
+
 test("an item isn't taken for a ticked one with the same words", function* () {
   yield* add("## Cart\n- [ ] Test it")
   yield* finish("test-it")

@@ -98,6 +98,19 @@ describe("the backlog", () => {
     expect(yield* tasks.run({ budget: 3.5 })).toMatchObject({ ended: "budget", tasks: [{}, { costUsd: 4 }] })
   })
 
+  test("a task whose budget is raised goes on in its worker", function* () {
+    yield* agents.on(
+      /Loop/,
+      Array(4)
+        .fill([shell("claude-sonnet-5"), Testing.work("5 seconds")])
+        .flat(),
+    )
+    yield* tasks.add([task("a", { prompt: "Loop", budget: 1.5 })])
+    const [{ state, workerId }] = (yield* tasks.run()).tasks
+    yield* tasks.edit("a", { budget: 20 })
+    expect([state, ...(yield* tasks.run()).tasks]).toMatchObject(["waiting", { state: "merged", workerId }])
+  })
+
   for (const timeout of [undefined, "12 seconds"] as const)
     test(`a run that follows another keeps that one's budget (ended after: ${timeout})`, function* () {
       yield* agents.on(

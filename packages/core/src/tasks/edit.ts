@@ -4,10 +4,10 @@ import { Array, Effect, Struct } from "effect"
 import { findCycles } from "../graph.ts"
 import { takeLock } from "../system/patience.ts"
 import { makePrivateFolder } from "../system/privateFiles.ts"
+import { amend } from "../workers/store/records.ts"
 import { makePlaces, prepare } from "./add.ts"
 import { change } from "./change.ts"
 import { type Awaited, keyOf, labelOf, makeFinder } from "./earlier.ts"
-import { NONE_ADDED } from "./file/Draft.ts"
 import { reconcile } from "./look.ts"
 import { tasksFolder, ThisMachine } from "./machine.ts"
 import { isFinished, nameKey, type TaskRecord } from "./record.ts"
@@ -68,12 +68,7 @@ const edited = Effect.fnUntraced(function* (task: TaskRecord, edit: TaskEdit) {
     name: nameKey(edit.name ?? task.name) === nameKey(task.name) ? undefined : edit.name,
     after: edit.after?.filter((label) => !kept.map(labelOf).includes(label)),
   }
-  const [fresh = task] = yield* prepare([{ request }], yield* makePlaces).pipe(
-    Effect.catchTag(
-      "InvalidInputError",
-      ({ message }) => new InvalidInputError({ message: message.replace(NONE_ADDED, "Nothing was changed.") }),
-    ),
-  )
+  const [fresh = task] = yield* prepare([{ request }], yield* makePlaces)
   const after = Array.dedupeWith([...kept, ...fresh.after], (one, other) => keyOf(one) === keyOf(other))
   return { ...Struct.pick(fresh, ...FIELDS), name: edit.name ?? task.name, after }
 })
@@ -136,9 +131,27 @@ export const edit = Effect.fnUntraced(function* (ref: string, asked: TaskEdit) {
   const all = changed.includes("after") || changed.includes("name") ? yield* store.list({}) : []
   yield* refuseCycle({ ...task, ...next }, all)
 
-  const fields: Changes = Object.fromEntries(changed.map((field) => [field, next[field]]))
+  // Its worker takes another budget as it is, so that what it has done isn't paid for again.
+  const worker = task.holder === (yield* ThisMachine).id && !isFinished(task) && !task.work?.isGone && task.work?.worker
+  const budget =
+    worker &&
+    changed.includes("spawn") &&
+    textOf({ ...next, spawn: { ...next.spawn, budget: task.spawn.budget } }, "spawn") === textOf(task, "spawn")
+      ? next.spawn.budget
+      : undefined
+  if (worker && budget !== undefined) yield* amend(worker.id, { budget_usd: budget })
+
+  const fields: Changes = {
+    ...Object.fromEntries(changed.map((field) => [field, next[field]])),
+    ...(changed.includes("prompt") && { answers: undefined, message: undefined }),
+  }
   const decide = (stored: TaskRecord): Effect.Effect<Changes, TaskStateError> => {
-    const following = consequences(stored, changed)
+    const others = changed.filter((field) => field !== "spawn" || budget === undefined)
+    const goesOn = budget !== undefined && stored.work?.rest?.advice?.some(({ options }) => options?.budget)
+    const following = {
+      ...(goesOn && { ...becomes("queued"), work: { rest: undefined } }),
+      ...consequences(stored, others),
+    }
     const branch = following.holder === null && stored.work?.worker?.branch
     const what = `Changed: ${Object.keys(given).join(", ")}.`
     const detail = branch ? `${what} It starts afresh, and any earlier work stays on the branch ${branch}.` : what

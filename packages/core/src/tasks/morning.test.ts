@@ -215,7 +215,7 @@ describe("edit", () => {
     expect(yield* refusal(tasks.edit("item-5", { after: ["a"] }))).toMatch(/item-5 after a after last after item-5/)
     expect(yield* refusal(tasks.edit("a", { after: ["a"] }))).toMatch(/cycle: a after a/)
     for (const bad of [{ after: ["nope"] }, { name: "B" }, { prompt: "" }, { into: "nope" }, { priority: 1e4 }])
-      expect(yield* refusal(tasks.edit("a", bad))).toMatch(/Nothing was changed/)
+      expect(yield* refusal(tasks.edit("a", bad))).toMatch(/No task was added or changed/)
     expect(yield* tasks.list()).toEqual(before)
     const { after } = yield* tasks.edit("last", { after: ["item-0 … item-11", "b"] })
     expect(after).toEqual(["item-0 … item-11", "b"])

@@ -11,7 +11,7 @@ import { hasFinished } from "../workers/view.ts"
 import { Workers } from "../workers/Workers.ts"
 import { makePlaces, type Places, prepare } from "./add.ts"
 import { fenced } from "./briefing.ts"
-import { type Draft, NONE_ADDED, type Problem, refusal } from "./file/Draft.ts"
+import { type Draft, type Problem, refusal } from "./file/Draft.ts"
 import type { TaskPlanOptions } from "./Tasks.ts"
 import { readVerdict } from "./verdict.ts"
 
@@ -126,7 +126,7 @@ export const plan = Effect.fnUntraced(function* (options: TaskPlanOptions) {
     const [checked, costUsd] = [yield* Effect.either(validate(reply, options, places)), yield* costOf(worker.id)]
     if (Either.isRight(checked)) return { ...checked.right, costUsd } satisfies TaskPlan
     if (checked.left._tag !== "InvalidInputError") return yield* checked.left
-    const faults = checked.left.message.replace(NONE_ADDED, "").trim()
+    const faults = checked.left.message
     if (budget !== undefined && (costUsd ?? 0) >= budget)
       return yield* noPlan(`The budget of ${dollars(budget)} is spent, and the last answer has faults:\n${faults}`)
     if (handBacks >= hand_backs)

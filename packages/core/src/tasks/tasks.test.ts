@@ -53,7 +53,7 @@ describe("adding", () => {
       expect.stringMatching(/^t.yml:6: A task named "old" is queued already/),
       expect.stringMatching(/^t.yml:7: There is no agent "nobody"/),
       expect.stringMatching(/^t.yml:8: .* on a branch "nowhere"/),
-      "No task was added.",
+      "No task was added or changed.",
     ])
     expect(yield* tasks.list()).toHaveLength(1)
   })

@@ -20,6 +20,9 @@ test.each([
   ["", "nothing"],
 ])("%j is %s", (text, said) => expect(readVerdict(text).said).toBe(said))
 
+test("a reason keeps its own marks", () =>
+  expect(readVerdict("**BLOCKED:** need `API_KEY` in *.env")).toMatchObject({ reason: "need `API_KEY` in *.env" }))
+
 test.each([
   ["Fine.\n**APPROVED**", "approved"],
   ["APPROVED WITH TEST CHANGES.", "approved with test changes"],

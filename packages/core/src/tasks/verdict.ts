@@ -21,11 +21,12 @@ const bare = (line: string): string =>
     .trim()
 
 /** The last line with a word in it, and what comes before. */
-const ending = (text: string): { readonly last: string; readonly before: string } => {
+const ending = (text: string): Readonly<Record<"line" | "last" | "before", string>> => {
   const lines = text.split(/\r?\n/)
   const at = lines.findLastIndex((line) => /[\p{L}\p{N}]/u.test(line))
   const before = lines.slice(0, Math.max(at, 0)).join("\n")
-  return { last: bare(lines[at] ?? ""), before: before.replace(/\n(```\w*|-{3,})\s*$/, "").trim() }
+  const line = lines[at] ?? ""
+  return { line, last: bare(line), before: before.replace(/\n(```\w*|-{3,})\s*$/, "").trim() }
 }
 
 const isOnly = (words: string, line: string): boolean => line.replace(/[.!\s]+$/, "").toUpperCase() === words
@@ -36,11 +37,13 @@ export type Verdict =
   | { readonly said: "nothing"; readonly summary: string }
 
 export const readVerdict = (text: string): Verdict => {
-  const { last, before } = ending(text)
+  const { line, last, before } = ending(text)
   const summary = before.slice(0, LONGEST_SUMMARY)
   if (isOnly("COMPLETED", last)) return { said: "completed", summary }
-  const reason = /^(?:BLOCKED\b|[Bb]locked(?=:))[\s:.\-–—]*(.*)$/.exec(last)?.[1]
-  if (reason !== undefined) return { said: "blocked", summary, reason: reason.slice(0, LONGEST_SUMMARY) }
+  if (/^(?:BLOCKED\b|[Bb]locked:)/.test(last)) {
+    const reason = line.replace(/^.*?blocked[\s:.\-–—*_]*|\*\*\s*$/gi, "").trim()
+    return { said: "blocked", summary, reason: reason.slice(0, LONGEST_SUMMARY) }
+  }
   return { said: "nothing", summary: text.trim().slice(-LONGEST_SUMMARY) }
 }
 

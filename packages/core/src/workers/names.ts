@@ -30,7 +30,7 @@ export const checkName = (name: string): Effect.Effect<void, InvalidInputError> 
   name.length <= MAX_NAME_LENGTH && name === name.trim() && /^[^-\p{C}]\P{Cc}*$/u.test(name)
     ? Effect.void
     : new InvalidInputError({
-        message: `A worker's name is one line of 1 to ${MAX_NAME_LENGTH} characters, with no dash at its start and no space at either end.`,
+        message: `A name is one line of 1 to ${MAX_NAME_LENGTH} characters, with no dash at its start and no space at either end.`,
       })
 
 /** The wanted name if no open worker has it, or a new one. */

@@ -3,7 +3,7 @@ import { once } from "node:events"
 import { writeSync } from "node:fs"
 import * as net from "node:net"
 import { constants } from "node:os"
-import { type Order, SIGNALS } from "./job.ts"
+import { type Order, SIGNALS } from "./commission.ts"
 
 /** The warden's other half. It opens ports in the sandbox's network, hands them out, and runs the program. */
 

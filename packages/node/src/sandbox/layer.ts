@@ -5,7 +5,7 @@ import { Effect, Layer, Record } from "effect"
 import { builtProgram } from "../built.ts"
 import { reasonOf } from "../systemErrors.ts"
 import { bubblewrapArguments, ISOLATION } from "./bubblewrap.ts"
-import { type Job, JOB_VARIABLE } from "./job.ts"
+import { type Commission, COMMISSION_VARIABLE } from "./commission.ts"
 
 const IS_MAC = process.platform === "darwin"
 const TOOL = IS_MAC ? "/usr/bin/sandbox-exec" : "bwrap"
@@ -60,14 +60,18 @@ export const layerSandboxWith = (warden: string): Layer.Layer<Sandbox, never, Ho
         }
         // It could have the warden load a module from the program's own folder.
         const { NODE_OPTIONS, ...env } = whole
-        const job: Job = {
+        const commission: Commission = {
           ...confinement,
           tool,
           git: yield* launcher.which("git"),
           inside: NODE_OPTIONS === undefined ? {} : { NODE_OPTIONS },
           outside: Record.filter(host.env, (_, name) => FOR_WARDEN.test(name)),
         }
-        return { argv: [process.execPath, warden, ...argv], cwd, env: { ...env, [JOB_VARIABLE]: JSON.stringify(job) } }
+        return {
+          argv: [process.execPath, warden, ...argv],
+          cwd,
+          env: { ...env, [COMMISSION_VARIABLE]: JSON.stringify(commission) },
+        }
       })
 
       return Sandbox.of({ obstacle, contain })

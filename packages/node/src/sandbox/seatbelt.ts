@@ -1,5 +1,5 @@
 import { realOf } from "./files.ts"
-import type { Job } from "./job.ts"
+import type { Commission } from "./commission.ts"
 
 /**
  * The profile for macOS. Seatbelt can't put a copy in a folder's place, but it can rule on paths that don't exist yet.
@@ -40,7 +40,7 @@ const rule = (what: string, filters: ReadonlyArray<string>): string =>
   filters.length === 0 ? "" : `(${what} ${filters.join(" ")})`
 
 const gitRules = (
-  { top, own, common, keeps }: NonNullable<Job["repository"]>,
+  { top, own, common, keeps }: NonNullable<Commission["repository"]>,
   branch: string,
 ): ReadonlyArray<string> => {
   const state = [
@@ -72,7 +72,7 @@ const gitRules = (
 
 /** Of two rules for one operation, the later counts. One that names the operation outranks a wildcard. */
 export const seatbeltProfile = (
-  { write, read, hidden, folders, repository }: Job,
+  { write, read, hidden, folders, repository }: Commission,
   { tmp, ports, branch }: { readonly tmp: string; readonly ports: ReadonlyArray<number>; readonly branch: string },
 ): string => {
   const byPath = [

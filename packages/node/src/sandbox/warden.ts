@@ -7,7 +7,7 @@ import { bubblewrapArguments, ISOLATION } from "./bubblewrap.ts"
 import { plainText } from "./files.ts"
 import { copyFolder } from "./folders.ts"
 import { exitCodeOf, signalGroup } from "./inside.ts"
-import { type Job, JOB_VARIABLE, type Order, SIGNALS } from "./job.ts"
+import { type Commission, COMMISSION_VARIABLE, type Order, SIGNALS } from "./commission.ts"
 import { localPorts, makeProxy, passThrough, proxyVariables } from "./proxy.ts"
 import { copyRepository } from "./repository.ts"
 import { seatbeltProfile } from "./seatbelt.ts"
@@ -21,7 +21,7 @@ const FAILED = 128
 const DEAF = `trap '' INT TERM HUP; exec "$@"`
 
 interface Run {
-  readonly job: Job
+  readonly commission: Commission
   readonly argv: ReadonlyArray<string>
   readonly env: NodeJS.ProcessEnv
   readonly folder: string
@@ -45,13 +45,13 @@ const portOf = (server: net.Server): number => {
   return typeof address === "object" && address !== null ? address.port : 0
 }
 
-const onLinux = async ({ job, argv, env, folder, proxy }: Run): Promise<number> => {
-  const homes = job.folders.map((one, at) => copyFolder(one, `${folder}/${at}`))
-  const git = { program: job.git ?? "git", env: { ...env, ...job.outside } }
-  const repository = job.repository && copyRepository(job.repository, folder, git)
+const onLinux = async ({ commission, argv, env, folder, proxy }: Run): Promise<number> => {
+  const homes = commission.folders.map((one, at) => copyFolder(one, `${folder}/${at}`))
+  const git = { program: commission.git ?? "git", env: { ...env, ...commission.outside } }
+  const repository = commission.repository && copyRepository(commission.repository, folder, git)
   const self = fs.realpathSync(process.argv[1] ?? "")
   const args = bubblewrapArguments(
-    { ...job, read: [...job.read, dirname(self), process.execPath] },
+    { ...commission, read: [...commission.read, dirname(self), process.execPath] },
     {
       cwd: process.cwd(),
       env,
@@ -59,7 +59,7 @@ const onLinux = async ({ job, argv, env, folder, proxy }: Run): Promise<number> 
       mounts: [...homes, ...(repository ? [repository] : [])].flatMap(({ mounts }) => mounts),
     },
   )
-  const child = spawn("/bin/sh", ["-c", DEAF, "sh", job.tool, ...args, process.execPath, self, "--inside"], {
+  const child = spawn("/bin/sh", ["-c", DEAF, "sh", commission.tool, ...args, process.execPath, self, "--inside"], {
     env,
     stdio: ["inherit", "inherit", "inherit", "ipc"],
     detached: true,
@@ -68,14 +68,22 @@ const onLinux = async ({ job, argv, env, folder, proxy }: Run): Promise<number> 
   const tell = (order: Order): void => void child.send(order, () => {})
   const take = ({ port }: { readonly port: number }, server: unknown): void => {
     if (!(server instanceof net.Server)) return
-    Object.assign(server, { allowHalfOpen: true }).on("connection", port === 0 ? proxy : passThrough(job.hosts, port))
+    Object.assign(server, { allowHalfOpen: true }).on(
+      "connection",
+      port === 0 ? proxy : passThrough(commission.hosts, port),
+    )
     if (port !== 0) return
     // From here on the other half is in the program's hands.
     child.off("message", take)
-    tell({ kind: "start", argv, env: { ...job.inside, ...proxyVariables(portOf(server)) }, last: repository?.last })
+    tell({
+      kind: "start",
+      argv,
+      env: { ...commission.inside, ...proxyVariables(portOf(server)) },
+      last: repository?.last,
+    })
   }
   child.on("message", take)
-  tell({ kind: "open", ports: localPorts(job.hosts) })
+  tell({ kind: "open", ports: localPorts(commission.hosts) })
   for (const signal of SIGNALS) process.on(signal, () => tell({ kind: "signal", signal }))
 
   const sync = (): boolean => attempt("keep the login in step", () => homes.forEach((home) => home.sync()))
@@ -85,17 +93,27 @@ const onLinux = async ({ job, argv, env, folder, proxy }: Run): Promise<number> 
   return attempt("keep what git did", () => repository?.takeIn()) ? code : FAILED
 }
 
-const onMacOs = async ({ job, argv, env, folder, proxy }: Run): Promise<number> => {
+const onMacOs = async ({ commission, argv, env, folder, proxy }: Run): Promise<number> => {
   const server = net.createServer({ allowHalfOpen: true }, proxy).listen(0, "127.0.0.1")
   await once(server, "listening")
   const own = env.MUSTER_PORT ? Array.from({ length: 10 }, (_, at) => Number(env.MUSTER_PORT) + at) : []
-  const branch = /^ref: (.+)/.exec(plainText(`${job.repository?.own}/HEAD`) ?? "")?.[1] ?? ""
+  const branch = /^ref: (.+)/.exec(plainText(`${commission.repository?.own}/HEAD`) ?? "")?.[1] ?? ""
   const tmp = `${folder}/tmp`
-  const profile = seatbeltProfile(job, { tmp, ports: [portOf(server), ...localPorts(job.hosts), ...own], branch })
+  const profile = seatbeltProfile(commission, {
+    tmp,
+    ports: [portOf(server), ...localPorts(commission.hosts), ...own],
+    branch,
+  })
   // A variable that names /tmp means the sandbox's own, which here has another path.
   const tmpVariables = Object.keys(env).flatMap((name) => (env[name] === "/tmp" ? [[name, tmp]] : []))
-  const child = spawn(job.tool, ["-p", profile, ...argv], {
-    env: { ...env, ...job.inside, ...proxyVariables(portOf(server)), TMPDIR: tmp, ...Object.fromEntries(tmpVariables) },
+  const child = spawn(commission.tool, ["-p", profile, ...argv], {
+    env: {
+      ...env,
+      ...commission.inside,
+      ...proxyVariables(portOf(server)),
+      TMPDIR: tmp,
+      ...Object.fromEntries(tmpVariables),
+    },
     stdio: "inherit",
     detached: true,
   })
@@ -107,7 +125,7 @@ const onMacOs = async ({ job, argv, env, folder, proxy }: Run): Promise<number> 
  * What lingers may still write there, and a later warden then removes it. It could lead `fs.rmSync` elsewhere by a link,
  * but not `rm`. A folder that was made read-only is opened from inside a sandbox, for the same reason.
  */
-const remove = ({ tool }: Job, folder: string): void => {
+const remove = ({ tool }: Commission, folder: string): void => {
   const isGone = (): boolean => spawnSync("/bin/sh", ["-c", `command -p rm -rf "$0"`, folder]).status === 0
   if (isGone() || process.platform === "darwin") return
   spawnSync(tool, [...ISOLATION, "--bind", folder, folder, "chmod", "-R", "u+rwX", folder])
@@ -123,28 +141,28 @@ const isAlive = (pid: number): boolean => {
 }
 
 /** Each warden's folder starts with its pid. One that was killed has left its own. */
-const makeFolder = (job: Job): string => {
-  const { workspace } = job
+const makeFolder = (commission: Commission): string => {
+  const { workspace } = commission
   fs.mkdirSync(workspace, { recursive: true, mode: 0o700 })
-  for (const name of fs.readdirSync(workspace)) if (!isAlive(parseInt(name))) remove(job, `${workspace}/${name}`)
+  for (const name of fs.readdirSync(workspace)) if (!isAlive(parseInt(name))) remove(commission, `${workspace}/${name}`)
   const folder = fs.realpathSync(fs.mkdtempSync(`${workspace}/${process.pid}-`))
   fs.mkdirSync(`${folder}/tmp`)
   return folder
 }
 
 export const runWarden = async (argv: ReadonlyArray<string>): Promise<never> => {
-  const { [JOB_VARIABLE]: text = "", ...env } = process.env
-  const job: Job = JSON.parse(text)
-  const { log } = job
-  const proxy = makeProxy(job.hosts, job.outside, (line) =>
+  const { [COMMISSION_VARIABLE]: text = "", ...env } = process.env
+  const commission: Commission = JSON.parse(text)
+  const { log } = commission
+  const proxy = makeProxy(commission.hosts, commission.outside, (line) =>
     attempt("note a refusal", () => (log ? fs.appendFileSync(log, `${line}\n`, { mode: 0o600 }) : say(line))),
   )
-  const folder = makeFolder(job)
+  const folder = makeFolder(commission)
   const run = process.platform === "darwin" ? onMacOs : onLinux
-  const code = await run({ job, argv, env, folder, proxy }).catch(({ message }: Error) => {
+  const code = await run({ commission, argv, env, folder, proxy }).catch(({ message }: Error) => {
     say(`muster's sandbox couldn't start: ${message}`)
     return FAILED
   })
-  remove(job, folder)
+  remove(commission, folder)
   return process.exit(code)
 }

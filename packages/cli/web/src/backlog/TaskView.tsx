@@ -145,6 +145,9 @@ const Changes = ({ task }: { readonly task: Task }): ReactNode => {
           <Empty icon={FileDiff} title="No changes" hint="What it changes shows here, before and after its merge." />
         ) : (
           <div className="scroll padded task-files">
+            {query.value?.isPartial && (
+              <p className="muted">Where its work began was not recorded, so this is only its last commit.</p>
+            )}
             {files.slice(0, shown).map(({ path, notes, lines }, at) => (
               <Fold
                 key={path}

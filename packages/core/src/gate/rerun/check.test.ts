@@ -320,6 +320,13 @@ describe("what the check names", () => {
       expect(putBack("npm test", all, { "package.json": edit })).toEqual({ "package.json": "before" })
   })
 
+  it("is not put under a condition", () => {
+    const Makefile = "ifdef A\nX = 1\nendif\ntest:\n\tx\n"
+    const edited = (text: string) => putBack("make test", { Makefile }, { Makefile: text })
+    expect(edited(Makefile.replace("\tx\n", "ifdef SLOW\n\tx\nendif\n"))).toEqual({ Makefile: "before" })
+    expect(edited(`${Makefile}ifdef B\nY = 2\nendif\n`)).toEqual({})
+  })
+
   it("stays the first rule of a Makefile", () => {
     const { Makefile } = putBack("make", all, { Makefile: `ok:\n${all.Makefile}` })
     expect(Makefile).toBe(`ok:\n${all.Makefile}.DEFAULT_GOAL := all\n`)
@@ -385,11 +392,21 @@ describe("a new file", () => {
   })
 
   it("leaves pytest a test to find, and Rust its modules", () => {
-    expect(putBack("pytest", {}, { "tests/test_new.py": "x", "tests/conftest.py": "x", "src/tests.rs": "x" })).toEqual({
+    expect(
+      putBack(
+        "pytest",
+        {},
+        { "tests/test_new.py": "x", "tests/conftest.py": "@fixture(autouse=True)", "src/tests.rs": "x" },
+      ),
+    ).toEqual({
       "tests/conftest.py": "before",
       "tests/test_new.py": expect.stringContaining("def test_"),
       "src/tests.rs": "\n",
     })
+  })
+
+  it("is no switch if it is a conftest.py with only fixtures that a test asks for", () => {
+    expect(putBack("pytest", {}, { "tests/conftest.py": "@pytest.fixture\ndef cart():\n    return []\n" })).toEqual({})
   })
 
   it("is no more a switch than a changed conftest.py with a new hook", () => {

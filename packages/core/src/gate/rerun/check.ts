@@ -38,6 +38,8 @@ const isTestRunner = matcher(["{run,runner,run[-_]*,runtests,check,all}.{sh,bash
 const isConftest = (path: string): boolean => nameOf(path) === "conftest.py"
 const HOOKS =
   /\bpytest_(collect|ignore|runtest|pyfunc|pycollect|sessionfinish|cmdline|deselected)|collect_ignore|\b_?exit\(/
+/** What reaches tests that ask for none of its fixtures. */
+const UNASKED = /\b(autouse|skip|xfail|setattr|patch|sys\.modules|pytest_plugins)\b|^\w+\.[\w.]+ *=/m
 /** So many of the work's new tests are read for what would turn the others off. */
 const MOST_READ = 100
 
@@ -46,7 +48,11 @@ const isNewSwitch = Effect.fnUntraced(function* <E>({ read, before, newSuites }:
   const [folder, name] = [folderOf(path), nameOf(path)]
   const has = (other: string): Effect.Effect<boolean, E> =>
     Effect.map(read("before", other), (text) => text !== undefined)
-  if (before.shadows.has(path) || isConftest(path)) return true
+  if (before.shadows.has(path)) return true
+  if (isConftest(path)) {
+    const text = (yield* read("after", path)) ?? ""
+    return !isPlainText(text) || HOOKS.test(text) || UNASKED.test(text)
+  }
   // A module of its own takes a package out of `./...`.
   if (name === "go.mod") return folder !== "" && (yield* has(folder))
   if (MAKEFILES.includes(name))

@@ -86,6 +86,21 @@ export const recipesFor = (makefile: string, goals: Iterable<string>): string =>
 /** Sources and libraries that a rule has gained, as one that compiles its tests must. */
 const COMPILED = /^(-l[\w+-]+|-pthread|[\w./-]+\.(c|cc|cpp|h|hpp|o))$/
 
+/** The lines of a conditional decide as much as anything within it. */
+const withConditions = (parts: ReadonlyArray<Part>): ReadonlyArray<Part> => {
+  const open: Array<{ readonly lines: Array<Part>; decides: boolean }> = []
+  const deciding = new Set<Part>()
+  for (const part of parts) {
+    const [, word] = /^ *(if|else|endif)(?:n?def|n?eq)?\b/.exec(part.text) ?? []
+    if (word === "if") open.push({ lines: [], decides: false })
+    if (word !== undefined) open.at(-1)?.lines.push(part)
+    else if (part.role === "decides") for (const block of open) block.decides = true
+    const ended = word === "endif" ? open.pop() : undefined
+    if (ended?.decides) for (const line of ended.lines) deciding.add(line)
+  }
+  return parts.map((part) => (deciding.has(part) ? { ...part, role: "decides" } : part))
+}
+
 /**
  * Splits `before` and its later versions. `main` is the target's Makefile, which differs from `before` for a file that
  * it includes.
@@ -107,6 +122,6 @@ export const byRule = (before: string, main: string, goals: Iterable<string>): S
     })
     // A rule that the work puts first would be the one that a bare `make` runs.
     const goal: Part = { text: `.DEFAULT_GOAL := ${firstGoal(lines)}\n`, role: "decides" }
-    return first === undefined ? parts : [...parts, goal]
+    return withConditions(first === undefined ? parts : [...parts, goal])
   }
 }

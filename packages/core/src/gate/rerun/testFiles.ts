@@ -15,6 +15,7 @@ const TESTS = [
   "{test,tests,__tests__,e2e,cypress,integration-tests,integration_tests,testFixtures,androidTest,integrationTest}/",
   "{__snapshots__,__mocks__,__fixtures__,testdata,test-data,test_data,testutil,testutils,test-utils,test_utils}/",
   "/fixtures/",
+  "**/fixtures/**/*.{json,jsonl,txt,yaml,yml,csv,xml,html,out,expected}",
   `**/spec/**/*.{rb,${JS.slice(1)}`,
   "**/spec/{fixtures,support,cassettes}/",
   "**/features/{step_definitions,steps,support}/*.{rb,py}",

@@ -18,7 +18,8 @@ const each = <A>(paths: string, value: A) =>
 describe("the target's tests", () => {
   const TESTS = `test/a.sh src/a.test.tsx src/a.spec.js src/__tests__/a.js src/__snapshots__/a.snap src/setupTests.ts test.js
     tests/data/a.json a/test_a.py a/a_test.py a/tests.py conftest.py a/a_test.go a/testdata/in.txt tests/a.rs src/a/tests.rs
-    a/src/test/java/ATest.java spec/a_spec.rb spec/spec_helper.rb features/a.feature tests/fixtures/a/package.json`
+    a/src/test/java/ATest.java spec/a_spec.rb spec/spec_helper.rb features/a.feature tests/fixtures/a/package.json
+    src/parser/fixtures/expected.json`
 
   it.each([
     ["changed", "y"],

@@ -11,7 +11,11 @@ export interface Findings {
 }
 
 export const makeFindings = (source: Source): Findings => {
-  const found: Record<Severity, Array<SwarmProblem>> = { error: [], warning: [...source.duplicates] }
+  const warning = source.duplicates.map((one) => ({
+    ...one,
+    message: `${one.message} This one replaces the earlier one.`,
+  }))
+  const found: Record<Severity, Array<SwarmProblem>> = { error: [], warning }
   const sorted = (severity: Severity): Array<SwarmProblem> => found[severity].toSorted((a, b) => a.line - b.line)
   return {
     add: (severity, path, message, excerpt) => {

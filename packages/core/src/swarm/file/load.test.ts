@@ -78,7 +78,7 @@ tester:
     expect(lines(warnings)).toEqual([
       '15: Unknown key "modle" is ignored. Did you mean "model"?',
       '16: "tester" is unreachable: no connection leads to it from "a".',
-      '19: Duplicate key "model": this one replaces the earlier one.',
+      '19: Duplicate key "model". This one replaces the earlier one.',
       `20: "swarm.mcps" is ignored, as in the gem. List servers in an instance's "mcps".`,
     ])
   })

@@ -121,7 +121,7 @@ export const parseSource = (
         if (isCollection(key)) continue
         const name = nameOf(key)
         if (seen.has(name) && name !== "<<") {
-          duplicates.push(problem(offsetOf(key), `Duplicate key "${name}": this one replaces the earlier one.`))
+          duplicates.push(problem(offsetOf(key), `Duplicate key "${name}".`))
         }
         seen.add(name)
       }

@@ -1,4 +1,4 @@
-import { InvalidInputError, type LeftOut, type TaskRequest } from "@muster/contracts"
+import { InvalidInputError, type LeftOut, type Notice, type TaskRequest } from "@muster/contracts"
 
 /** The first and the last of some drafts that follow each other, by their places among the file's drafts. */
 export type Span = readonly [first: number, last: number]
@@ -23,9 +23,8 @@ export interface Draft {
   readonly isPart?: boolean
 }
 
-export interface Problem {
+export interface Problem extends Notice {
   readonly line: number | undefined
-  readonly message: string
 }
 
 /** The tasks of a file, which count only if there are no problems. */
@@ -56,9 +55,6 @@ export const askFor = (text: string): Pick<TaskRequest, "prompt" | "issue"> => {
 
 const MAX_SHOWN = 20
 
-/** The last line of a refusal. */
-export const NONE_ADDED = "No task was added."
-
 /** Each problem as `file:line: cause`, which editors can jump to. */
 export const refusal = (problems: ReadonlyArray<Problem>, file?: string): InvalidInputError => {
   const lines = problems
@@ -66,7 +62,8 @@ export const refusal = (problems: ReadonlyArray<Problem>, file?: string): Invali
     .map(({ line, message }) => (line === undefined ? message : `${file ? `${file}:` : "line "}${line}: ${message}`))
   const causes = [...new Set(lines)]
   const more = causes.length > MAX_SHOWN ? [`And ${causes.length - MAX_SHOWN} more.`] : []
-  return new InvalidInputError({ message: [...causes.slice(0, MAX_SHOWN), ...more, NONE_ADDED].join("\n") })
+  const message = [...causes.slice(0, MAX_SHOWN), ...more, "No task was added or changed."].join("\n")
+  return new InvalidInputError({ message, advice: problems.find(({ advice }) => advice)?.advice })
 }
 
 /** A user's text inside a message. */

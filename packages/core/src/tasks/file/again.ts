@@ -35,10 +35,15 @@ export const matchEarlier = (
   if (earlier.length === 0) return matches
   match(exactly, earlier)
   const taken = new Set(matches)
+  // In a file that now holds another plan, "Write tests" is not the task of that name which has merged.
+  const known = new Set(earlier.map(({ source }) => source && anywhere(source)))
+  const isOtherPlan = sources.filter((source) => source && known.has(anywhere(source))).length * 2 < sources.length
   const settled = new Set(others.map(({ item, place }) => `${digestOf(item)} ${digestOf(place)}`))
   match(
     anywhere,
-    earlier.filter((task) => !taken.has(task) && !settled.has(`${task.source?.item} ${task.source?.place}`)),
+    earlier
+      .filter((task) => !taken.has(task) && !settled.has(`${task.source?.item} ${task.source?.place}`))
+      .filter(({ state }) => !isOtherPlan || state !== "merged"),
   )
   return matches
 }

@@ -37,6 +37,8 @@ describe("a list", () => {
     "Rules:\n- Be brief\n\nTo do:\n- One\n- Two\n\nOut of scope:\n- Three",
     "##\u00a0To\u00a0do\n-\u00a0One\n\u001b[32m- Two\u001b[0m\n##Out\u00a0of scope\n- Three",
     "## Blocked users\n- [ ] One\n## Future-proof the API\n- [ ] Two",
+    "## Story 2 - Complete Tasks\n- [ ] One\n## Docs & Changelog\n### Blocked & muted users\n- [ ] Two",
+    "## Phase 1 ✅\n- Zero\n## Phase 2\n- One\n- Two\n## ~~Phase 3: Rewrite~~\n- Three\n## Changelog\n- Four",
     "# Design\n## Parts\n- A cache\n```\na\n```\n## Tasks\n- One\n- Two\n```\nb\n```",
   ])("gives two tasks: %j", (text) => expect(own(text)).toEqual(["One", "Two"]))
 
@@ -92,6 +94,7 @@ describe("a list", () => {
 describe("order", () => {
   test.each([
     ["none in a plain list", "## Cart\n- [ ] Sum\n- [ ] Tax\n## Mail\n- [ ] Send", "Sum Tax Send"],
+    ["a checklist last", "## Tasks\n- [ ] Sum\n- [ ] Tax\n## Success criteria\n- [ ] Green", "Sum Tax Green<Sum,Tax"],
     ["numbers", "1. Sum\n2. Tax\n3. Send", "Sum Tax<Sum Send<Tax"],
     [
       "phases, past one that is done",

@@ -93,7 +93,7 @@ export const readYaml = (text: string, given: TaskOptions, allowedKeys?: Readonl
   if (isForeign(top)) return undefined
   const [lines, taskKeys] = [text.split("\n"), keysOf(TaskRequest.ast, allowedKeys)]
   const isTask = Schema.is(TaskRequest)
-  const problems = duplicates.map(({ line, message }): Problem => ({ line, message: message.replace(/:[^:]*$/, ".") }))
+  const problems = duplicates.map(({ line, message }): Problem => ({ line, message }))
   const complain = (path: KeyPath, message: () => string): void =>
     void (problems.length < MAX_FINDINGS && problems.push({ line: lineOf(path), message: message() }))
 

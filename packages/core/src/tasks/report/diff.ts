@@ -73,7 +73,7 @@ const patchOf = Effect.fnUntraced(function* (task: TaskRecord) {
 export const diffOf = Effect.fnUntraced(function* (task: TaskRecord) {
   const diff = yield* patchOf(task)
   const whole: TaskDiff = { diff, files: yield* (yield* Branches).filesOf(diff) }
-  return whole
+  return task.commit !== null && !task.base ? { ...whole, isPartial: true } : whole
 })
 
 export const diff = Effect.fnUntraced(function* (ref: string) {

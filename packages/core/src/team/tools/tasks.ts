@@ -165,8 +165,8 @@ export const reportTasks = teamTool({
   description: "In Markdown: the tasks that need a person, each with its next step, and what merged.",
   effect: "read",
   input: ReportTasksInput,
-  *handle({ since }) {
-    return { markdown: reportInMarkdown(yield* (yield* Tasks).report({ since: since?.getTime() })) }
+  *handle({ since, project_path: project }) {
+    return { markdown: reportInMarkdown(yield* (yield* Tasks).report({ since: since?.getTime(), project })) }
   },
 })
 
@@ -178,8 +178,8 @@ export const diffTask = teamTool({
   effect: "read",
   input: DiffTaskInput,
   *handle({ task, stat }) {
-    const { files, diff } = yield* (yield* Tasks).diff(task)
-    return stat ? { files } : { files, diff: diff.slice(0, LONGEST_DIFF), truncated: diff.length > LONGEST_DIFF }
+    const { diff, ...facts } = yield* (yield* Tasks).diff(task)
+    return stat ? facts : { ...facts, diff: diff.slice(0, LONGEST_DIFF), truncated: diff.length > LONGEST_DIFF }
   },
 })
 

@@ -121,6 +121,10 @@ const planOf = (outline: Outline, tree: Tree, { roleOf }: Roles, isLoop: boolean
       return part.task?.prompt === "" ? [] : [[child, part] as const]
     })
     const parts = members.map(([, part]) => part)
+    // What a checklist asks can be seen to only once the work above it is done.
+    for (const [at, [child, part]] of members.entries())
+      if (!part.task && Words.isChecklist(head(child)) && !isSeries(block, members))
+        part.needs.push(...parts.slice(0, at))
     const ownLines = [
       ...block.lines,
       ...details.flatMap((child) => (child.kind === "item" ? [child.start, ...linesBelow(child)] : [])),

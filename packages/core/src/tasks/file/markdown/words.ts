@@ -72,7 +72,7 @@ const HOLDS: ReadonlyArray<readonly [Hold, RegExp]> = [
   [
     "done",
     phrase(
-      "done|completed?|finished|shipped|released|implemented|resolved|fixed|closed|archived?|changelog|what s (?:done|working)",
+      "done|completed|complete(?! [a-z])|finished|shipped|released|implemented|resolved|fixed|closed|archived|what s (?:done|working)",
     ),
   ],
   ["under-way", phrase("in progress|wip|doing|under ?way|in review|ready for review|in flight")],
@@ -157,9 +157,24 @@ export const headOf = (line: string): Head => {
   return { text, title, hasBox: box !== "", isOptional: star !== undefined, isParallel: /\[P\]/.test(start), hold, id }
 }
 
+/** These are also things to build, so they rule only as a whole heading. */
+const PAST = /^(archive|changelog)$/
+
+/** "Blocked & muted users" is a feature, and "Future work & notes" is not. */
+const rulingPhrases = ({ title, id }: Head): ReadonlyArray<string> =>
+  title
+    .slice(id?.length)
+    .split(/[:：()[\],|]|\s[–—-]\s|\p{Extended_Pictographic}/u)
+    .flatMap((phrase) => {
+      const parts = phrase.split(/[/&]/)
+      return parts.every((part) => holdIn([part])) ? parts : parts.filter((part) => bare(part).includes(" "))
+    })
+
 /** What a heading or a list's label says of all that is under it. */
-export const rulingOf = (head: Head): Hold | undefined =>
-  (head.hasBox ? head.hold : undefined) ?? holdIn(phrasesOf(head))
+export const rulingOf = (head: Head): Hold | undefined => {
+  const isMarked = head.hasBox || head.title.includes("~~") || (isStage(head) && /[✅✔✓]/u.test(head.title))
+  return (isMarked ? head.hold : undefined) ?? (PAST.test(bare(head.title)) ? "done" : holdIn(rulingPhrases(head)))
+}
 
 const says =
   (pattern: RegExp) =>

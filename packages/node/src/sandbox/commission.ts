@@ -2,9 +2,9 @@ import type { Confinement, Program } from "@muster/core"
 
 /** What the warden is to run. This file and all that the warden imports do without Effect, so that it starts at once. */
 
-export const JOB_VARIABLE = "MUSTER_SANDBOX_JOB"
+export const COMMISSION_VARIABLE = "MUSTER_SANDBOX_COMMISSION"
 
-export interface Job extends Confinement {
+export interface Commission extends Confinement {
   /** The paths of bubblewrap or `sandbox-exec`, and of git, found before any contained program could have a say. */
   readonly tool: string
   readonly git: string | undefined
