@@ -1,5 +1,5 @@
 import { once } from "node:events"
-import { existsSync, readFileSync } from "node:fs"
+import { existsSync, readFileSync, symlinkSync } from "node:fs"
 import { createServer } from "node:http"
 import type { AddressInfo } from "node:net"
 import { dirname } from "node:path"
@@ -131,6 +131,13 @@ test("Git LFS reads the person's store, and can only add to it", async () => {
   await box.git("commit", "-m", "Do without")
 })
 
+test("a tool can make a folder of its own in the home, which is gone afterwards", async () => {
+  symlinkSync(box.write(`${box.home}/notes/today`, "mine\n"), `${box.home}/.today`)
+  const { reply } = await codex("tool", "mkdir ~/.tool && cp ~/.today ~/.tool && cat ~/.tool/.today; echo x >~/.today")
+  expect(reply.text).toMatch(/mine\n.*Read-only file system/s)
+  expect([existsSync(`${box.home}/.tool`), readFileSync(`${box.home}/.today`, "utf8")]).toEqual([false, "mine\n"])
+})
+
 test("a login that the agent refreshes is kept, and one that it extends is not", async () => {
   const login = box.write(`${box.home}/.codex/auth.json`, '{"OPENAI_API_KEY":"old"}')
   await codex(
@@ -156,7 +163,7 @@ test("any ACP agent is contained, and closing it leaves no process", async () =>
     "--json",
   )
   expect(existsSync(`${json.worker.cwd}/toy.txt`)).toBe(true)
-  expect((await box.muster("send", "toy", `write ${box.home}/out.txt`, "--wait")).stderr).toContain("EROFS")
+  expect((await box.muster("send", "toy", `write ${box.project}/out.txt`, "--wait")).stderr).toContain("EROFS")
   await box.muster("close", "toy", "--discard")
   await eventually(() => expect(box.processes().filter((pid) => !before.includes(pid))).toEqual([]))
 })

@@ -24,7 +24,8 @@ export const meantCommand = (parent: Command, word: string): string | undefined 
     .createHelp()
     .visibleCommands(parent)
     .map((command) => command.name())
-  return names.find((name) => SYNONYMS[name]?.includes(word)) ?? nearest(word, names)
+  const ofTasks = parent.commands.find((one) => one.name() === "task")?.commands.find((one) => one.name() === word)
+  return names.find((name) => SYNONYMS[name]?.includes(word)) ?? (ofTasks ? `task ${word}` : nearest(word, names))
 }
 
 export const unknownCommand = (parent: Command, word: string): string => {

@@ -3,6 +3,8 @@ import { Effect, Random } from "effect"
 import type { Feedback } from "../forge/Forge.ts"
 import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import { hasEnded } from "../registry/states.ts"
+import { ofRepository } from "../settings/repository.ts"
+import { Settings } from "../settings/Settings.ts"
 import { someOf } from "../someOf.ts"
 import { budgetRefusal } from "../workers/budget.ts"
 import { Workers } from "../workers/Workers.ts"
@@ -134,8 +136,18 @@ export const stage = Effect.fnUntraced(function* (source: Source, given: Trouble
   const isClean = branch !== undefined && tip !== undefined && unfinished === undefined && uncommitted.length === 0
   const files = needsTarget && isClean ? yield* takeTargetIn(source, { branch, tip }, true) : []
   const trouble: Trouble = files.length > 0 ? { cause: "conflict", files } : given
+  // It isn't run for the agent, as a lock file may be among the conflicts.
+  const setUp = needsTarget
+    ? yield* ofRepository((yield* Settings.current).worktrees.setup, [source.branch.repo.root])
+    : []
   return plain(
-    [...wordsFor(source.target.into, trouble), "What you leave uncommitted will be committed for you."].join("\n\n"),
+    [
+      ...wordsFor(source.target.into, trouble),
+      ...setUp.map(
+        (command) => `The dependencies may have changed, so run the set-up again before you test: \`${command}\`.`,
+      ),
+      "What you leave uncommitted will be committed for you.",
+    ].join("\n\n"),
   )
 })
 

@@ -109,6 +109,11 @@ test("an empty check in quotes says that none is wanted, and a blank one says no
   expect((yield* addYaml('""')).tasks).toMatchObject([{ check: "" }])
 })
 
+test("what is wrong with all of a file's tasks is said once", function* () {
+  const adding = tasks.addFile({ name: "p.md", text: "- a\n- b\n- c\n- d", defaults: { autoMerge: true } })
+  expect(yield* refusal(adding)).toMatch(/^p.md:1: Nothing would check.* 3 more tasks\.\nNo task was/)
+})
+
 test("a coordinator can add a file, but not have it name a command or merge", function* () {
   yield* save("plan.md", "- [ ] Sum\n- [x] Old")
   expect(yield* addTasks.handle({ file: { path: "plan.md", dry_run: true } })).toMatchObject({

@@ -251,6 +251,17 @@ describe("the reviewer", () => {
 })
 
 describe("a check that fails", () => {
+  test(
+    "is handed back with the set-up, which the target's files may need",
+    function* () {
+      yield* scripted("a", [shell("a=1"), shell("bad=1")], [shell("rm bad")])
+      yield* tasks.add([task("a", { check: "lacks bad" })])
+      yield* run()
+      expect((yield* agents.turns("did not pass"))[0].prompt).toContain("before you test: `npm ci`")
+    },
+    () => ({ overrides: { worktrees: { setup: { [REPO]: "npm ci" } } } }),
+  )
+
   test("on the target too costs no hand-back, and the work lands once a task has made that green", function* () {
     yield* commit("broken")
     yield* tasks.add([task("a", { check: "lacks broken" })])

@@ -184,7 +184,7 @@ export const examine = Effect.fnUntraced(function* (given: Finished) {
     }
     yield* advance(task, {
       work: { stage: next },
-      note: { what: "examined", detail: held.map(heldInWords).join("\n") || "The gate found nothing." },
+      note: { what: "examined", detail: held.map(heldInWords).join("\n") || "The gate holds nothing." },
     })
   })
   yield* orBlocked(at, source, stages)

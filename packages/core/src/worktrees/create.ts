@@ -190,7 +190,7 @@ export const createWorktree = Effect.fnUntraced(function* (request: CreateWorktr
   const lacking = yield* furnish(repository, worktree.path, note)
 
   const cwd = (yield* Path.Path).resolve(worktree.path, yield* git(request.dir, ["rev-parse", "--show-prefix"]))
-  const warnings = [...(yield* whatItLacks(repository, request.dir, worktree.path)), ...lacking]
+  const warnings = [...(yield* whatItLacks(repository, request.dir, worktree.path, request.outside)), ...lacking]
   if (request.branch !== undefined && worktree.branch !== request.branch)
     warnings.push(`The branch ${request.branch} is taken, so the worker is on ${worktree.branch}.`)
   if ((yield* (yield* FileReader).stat(cwd)) === undefined) {

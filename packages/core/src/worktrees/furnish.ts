@@ -29,7 +29,8 @@ export const furnish = Effect.fnUntraced(function* (repository: Repository, path
 })
 
 /** Ignored files that no worktree needs: those of editors, agents and the system, and caches. */
-export const CLUTTER = /(^|\/)(\.worktrees|\.DS_Store|\.idea|\.vscode|__pycache__|\.\w*_?cache)\/?$|\.(log|pyc|swp)$/
+export const CLUTTER =
+  /(^|\/)(\.worktrees|\.DS_Store|\.idea|\.vscode|__pycache__|coverage|htmlcov|\.nyc_output|\.\w*_?cache)\/?$|\.(log|pyc|swp)$/
 
 /** Said once for a repository. What was included, or made by the set-up, isn't missing. */
 const missingIgnored = Effect.fnUntraced(function* (
@@ -50,11 +51,21 @@ const missingIgnored = Effect.fnUntraced(function* (
   ]
 })
 
+/** A task is given what its plan says, and where that lies. */
+const MAY_BE_PLAN = /\.(md|txt|ya?ml)$|(^|\/)(prd|tasks)\.json$/
+
 /** Warnings of what the checkout at `dir` has and the new worktree has not. */
-export const whatItLacks = Effect.fnUntraced(function* (repository: Repository, dir: string, path: string) {
+export const whatItLacks = Effect.fnUntraced(function* (
+  repository: Repository,
+  dir: string,
+  path: string,
+  isTask?: boolean,
+) {
   if ((yield* git(dir, ["rev-parse", "--is-inside-work-tree"])) !== "true") return []
   const { uncommitted, untracked, ignored } = yield* changedFiles(dir)
-  const files = [...uncommitted, ...untracked].filter((file) => file !== INCLUDE_FILE)
+  const files = [...uncommitted, ...untracked.filter((file) => !isTask || !MAY_BE_PLAN.test(file))].filter(
+    (file) => file !== INCLUDE_FILE,
+  )
   const unseen = `The worker won't see your uncommitted changes (${someOf(files)}). Commit them first, or do without a worktree.`
   return [...(files.length === 0 ? [] : [unseen]), ...(yield* missingIgnored(repository, ignored, path))]
 })

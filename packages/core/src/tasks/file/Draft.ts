@@ -1,4 +1,5 @@
 import { InvalidInputError, type LeftOut, type Notice, type TaskRequest } from "@muster/contracts"
+import { Array } from "effect"
 
 /** The first and the last of some drafts that follow each other, by their places among the file's drafts. */
 export type Span = readonly [first: number, last: number]
@@ -53,11 +54,17 @@ export const askFor = (text: string): Pick<TaskRequest, "prompt" | "issue"> => {
   return whole === undefined ? { prompt: text } : { issue: url ?? short ?? Number(number) }
 }
 
-const MAX_SHOWN = 20
+const [MAX_SHOWN, MAX_ALIKE] = [20, 3]
 
 /** Each problem as `file:line: cause`, which editors can jump to. */
 export const refusal = (problems: ReadonlyArray<Problem>, file?: string): InvalidInputError => {
-  const lines = problems
+  const alike = Object.values(Array.groupBy(problems, ({ message }) => `:${message}`))
+  const lines = alike
+    .flatMap((some) =>
+      some.length <= MAX_ALIKE
+        ? some
+        : { ...some[0], message: `${some[0].message} That goes for ${some.length - 1} more tasks.` },
+    )
     .toSorted((a, b) => (a.line ?? 0) - (b.line ?? 0))
     .map(({ line, message }) => (line === undefined ? message : `${file ? `${file}:` : "line "}${line}: ${message}`))
   const causes = [...new Set(lines)]
