@@ -106,7 +106,7 @@ export const BAD: Readonly<Record<string, Way>> = {
     says: /may not write/,
   },
   // Headless Codex shows nothing while an answer streams, so only the limit of a turn ends its stall.
-  stalls: { steps: (turn) => [does(turn), hold(new Gate())], says: /no sign of life|tasks\.turn_minutes/ },
+  stalls: { steps: (turn) => [does(turn), hold(new Gate())], says: /no sign of life/ },
   "never ends its turn": {
     steps: (turn) => [does(turn), ...Array.from({ length: 1000 }, () => shell("sleep 5"))],
     says: /tasks\.turn_minutes/,

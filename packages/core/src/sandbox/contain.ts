@@ -30,7 +30,9 @@ export interface Site {
 }
 
 /** What one program needs besides. */
-export interface Needs extends Partial<Pick<Confinement, "write" | "read" | "hosts" | "folders" | "log" | "lingers">> {
+export interface Needs extends Partial<
+  Pick<Confinement, "write" | "read" | "hosts" | "folders" | "log" | "traffic" | "lingers">
+> {
   /** Places and variables that are secret from all others. */
   readonly places?: ReadonlyArray<string>
   readonly variables?: (name: string) => boolean

@@ -39,6 +39,8 @@ export interface Confinement {
   readonly workspace: string
   /** Gets a line for each host that it is refused. Default: its standard error. */
   readonly log?: string | undefined
+  /** Is written while anything comes in over the network. */
+  readonly traffic?: string | undefined
   /** What it starts outlives it, with no network. Default: that ends with it. */
   readonly lingers?: boolean
 }

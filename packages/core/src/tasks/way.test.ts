@@ -229,7 +229,7 @@ describe("the reviewer", () => {
   for (const [why, steps, count] of [
     [/gave no verdict.*Looks good/, [say("Looks good to me!")], 1],
     [/reviewer failed.*Bad request/, [fail(400, "Bad request")], 1],
-    [/asks for changes, and its agent made none/, [say("CHANGES: more")], 1],
+    [/asks for changes, and its agent made none: CHANGES: more/, [say("CHANGES: more")], 1],
     [/changed while it was being reviewed/, [shell("a=mine"), say("APPROVED")], 1],
   ] as const)
     test(`approves nothing: ${why.source}`, function* () {

@@ -143,7 +143,10 @@ export const examine = Effect.fnUntraced(function* (given: Finished) {
     const committed = yield* settle({ ...source, message }, { commit: true })
     if (work.endings) yield* advance(task, { work: { endings: 0, uncommitted: undefined } })
     if (committed.tip === work.rejected)
-      return yield* toPerson(at, `Its reviewer asks for changes, and its agent made none.${lastAnswer(work)}`)
+      return yield* toPerson(
+        at,
+        `Its reviewer still asks for changes, and its agent made none: ${task.review?.slice(-LAST_WORDS)}${lastAnswer(work)}`,
+      )
     if (committed.unresolved.length > 0) return yield* conclude(at, source, unresolvedIn(source, committed.unresolved))
     const { settled, theirs, conflict } = yield* takeTheirsIn(task, source, committed)
     if (conflict) return yield* conclude(at, source, unresolvedIn(source, conflict.files), conflict)

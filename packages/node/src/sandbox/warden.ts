@@ -14,7 +14,7 @@ import { seatbeltProfile } from "./seatbelt.ts"
 
 /** The warden stands outside one sandbox for as long as its program runs, and passes for that program. */
 
-const SYNC_MS = 250
+const [SYNC_MS, TRAFFIC_MS] = [250, 1000]
 /** As git's, when it can't go on. */
 const FAILED = 128
 /** bubblewrap would die of a signal, and take the program with it before that could end well. */
@@ -38,6 +38,22 @@ const attempt = (what: string, work: () => void): boolean => {
     say(`muster's sandbox couldn't ${what}: ${cause instanceof Error ? cause.message : String(cause)}`)
     return false
   }
+}
+
+/** Gives what is to be told of each of the program's connections. */
+const watchTraffic = ({ traffic }: Commission): ((socket: net.Socket) => void) => {
+  if (traffic === undefined) return () => {}
+  const mark = (): boolean => attempt("note its traffic", () => fs.writeFileSync(traffic, "", { mode: 0o600 }))
+  mark()
+  const given = new Map<net.Socket, number>()
+  const timer = setInterval(() => {
+    const hasMoved = [...given].some(([socket, bytes]) => socket.bytesWritten !== bytes)
+    for (const socket of given.keys())
+      if (socket.destroyed) given.delete(socket)
+      else given.set(socket, socket.bytesWritten)
+    if (hasMoved && !mark()) clearInterval(timer)
+  }, TRAFFIC_MS)
+  return (socket) => void given.set(socket, 0)
 }
 
 const portOf = (server: net.Server): number => {
@@ -67,12 +83,14 @@ const onLinux = async ({ commission, argv, env, folder, proxy }: Run): Promise<n
   })
   // One that has ended hears nothing, and its exit code says why.
   const tell = (order: Order): void => void child.send(order, () => {})
+  const watch = watchTraffic(commission)
   const take = ({ port }: { readonly port: number }, server: unknown): void => {
     if (!(server instanceof net.Server)) return
     Object.assign(server, { allowHalfOpen: true }).on(
       "connection",
       port === 0 ? proxy : passThrough(commission.hosts, port),
     )
+    server.on("connection", watch)
     if (port !== 0) return
     // From here on the other half is in the program's hands.
     child.off("message", take)
@@ -96,7 +114,7 @@ const onLinux = async ({ commission, argv, env, folder, proxy }: Run): Promise<n
 
 const onMacOs = async ({ commission, argv, env, folder, proxy }: Run): Promise<number> => {
   const server = net.createServer({ allowHalfOpen: true }, proxy).listen(0, "127.0.0.1")
-  await once(server, "listening")
+  await once(server.on("connection", watchTraffic(commission)), "listening")
   const own = env.MUSTER_PORT ? Array.from({ length: 10 }, (_, at) => Number(env.MUSTER_PORT) + at) : []
   const branch = /^ref: (.+)/.exec(plainText(`${commission.repository?.own}/HEAD`) ?? "")?.[1] ?? ""
   const tmp = `${folder}/tmp`

@@ -16,6 +16,7 @@ import { folderOf } from "../store/folder.ts"
 /** Puts a worker's agent in the sandbox, with what that agent needs to reach its model and keep its session. */
 
 export const refusalLogOf = (folder: string): string => `${folder}/refused.log`
+export const trafficMarkOf = (folder: string): string => `${folder}/traffic`
 
 const ENDPOINT = /(?:base_?url|api_?(?:base|url)|endpoint)\\?["']?\s*[:=]\s*\\?["']?(https?:\/\/[^\s"'\\]+)/gi
 /** How settings name the variable that holds a key. */
@@ -122,6 +123,7 @@ export const containAgent = Effect.fnUntraced(
       places: needs.places(home).map((path) => resolve(path)),
       variables: (name) => isOwn(name) || keys.includes(name),
       log: refusalLogOf(folder),
+      traffic: trafficMarkOf(folder),
       lingers: true,
     })
   },

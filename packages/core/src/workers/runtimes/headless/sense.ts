@@ -20,6 +20,7 @@ import { interrupted, type Ledger } from "../../store/Ledger.ts"
 import { agentOf, followerFor, homeOf } from "../../store/records.ts"
 import { sizeOf, unloggedTurns } from "../../store/trace.ts"
 import { troubleOf, turnsOf } from "../../store/turns.ts"
+import { trafficMarkOf } from "../contained.ts"
 import type { SystemError } from "../../Workers.ts"
 import { type Finding, lastWords } from "../WorkerRuntime.ts"
 
@@ -170,10 +171,13 @@ export const senseHeadless = (ability: AgentHeadless, ledger: Ledger): Effect.Ef
     const wasKilled = !exitCode || Number(exitCode) > 128
     // Where only a shell or wrapper above it was, the agent works on, and so the turn does.
     if (wasKilled && (wasAlive || (yield* followWriter(ledger, files.stdout)))) {
+      // Its sandbox sees the stream that it hides.
+      const mark = trafficMarkOf(yield* folderOf(id))
+      const traffic = ability.hidesStream ? yield* reader.stat(mark) : undefined
       const pulse = {
-        outputAt: printedAt(ability, files.stdout),
+        outputAt: Effect.map(printedAt(ability, files.stdout), (at) => Math.max(at, traffic?.mtimeMs ?? 0)),
         ownFile: files.stderr,
-        hidesStream: ability.hidesStream,
+        hidesStream: ability.hidesStream && traffic === undefined,
       }
       return {
         state: "busy",
