@@ -49,8 +49,7 @@ const dropUnusedSchemas = {
         .replace(
           /^(export )?class ([\w$]+) extends (\/\*#__PURE__\*\/[^]*?) \{\}$/gm,
           "$1const $2 = /*#__PURE__*/ (() => class $2 extends $3 {})();",
-        )
-,
+        ),
   },
 }
 
@@ -59,7 +58,10 @@ const asciiOnly = {
   name: "ascii-only",
   generateBundle: (_: unknown, files: Record<string, { type: string; code?: string }>): void => {
     for (const file of Object.values(files))
-      file.code &&= file.code.replace(/[\x80-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`)
+      file.code &&= file.code.replace(
+        /[\x80-\uffff]/g,
+        (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`,
+      )
   },
 }
 
