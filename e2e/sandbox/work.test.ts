@@ -107,6 +107,7 @@ test("everyday git works, commits are signed outside, and only the worker's own 
 test("a stash outlasts its turn, and a look at another branch loses no commit", async () => {
   const first = ["echo m >m.txt", "git add m.txt", "git commit -m Mine", "echo b >b.txt", "git stash -u -m Aside"]
   await codex("aside", [...first, "git switch -c baseline main"].join(" && "))
+  succeeded(await box.muster("send", "aside", scripted(box, shell("git switch -c again")), "--wait"))
   expect([await box.git("log", "--format=%s", "main..aside"), await box.git("stash", "list")]).toEqual(["Mine", ""])
   const back = shell("git switch aside && git stash pop && git add b.txt && git commit -m Back")
   succeeded(await box.muster("send", "aside", scripted(box, back), "--wait"))

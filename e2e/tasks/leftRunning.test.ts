@@ -9,7 +9,7 @@ it("what a contained agent leaves running gets a minute, and is then ended and n
   const box = await testSandbox({ trust: false, config })
   const before = box.processes()
   const detached = (command: string) => `setsid sh -c '${command}' </dev/null >/dev/null 2>&1 &`
-  const start = shell(`${detached("sleep 8; echo rows >table")} ${detached("sleep 999")} echo notes >notes`)
+  const start = shell(`${detached("sleep 8; echo rows >$PWD/table")} ${detached("sleep 999")} echo notes >notes`)
   const prompt = scripted(box, start, say("Add the table\nCOMPLETED"))
   succeeded(await box.muster("task", "add", prompt, "--auto-merge", "--check", "test -s table"))
   const { tasks } = succeeded(await box.muster("task", "run", "--json")).json

@@ -164,7 +164,11 @@ export const settle = Effect.fnUntraced(function* (
     return yield* inWorktree(`${name} has an unfinished ${work.unfinished} in ${worktree.path}.`)
   const { branch } = work
   if (branch === undefined)
-    return yield* inWorktree(`${name} is on no branch. Run \`git switch -c NAME\` in ${worktree.path}.`)
+    return yield* inWorktree(
+      worktree.sandbox
+        ? `${name} has left ${worktree.branch}. Switch back to that in ${worktree.path}, and merge into it what was committed since.`
+        : `${name} is on no branch. Run \`git switch -c NAME\` in ${worktree.path}.`,
+    )
   if (branch === source.target.into)
     return yield* new Blocked({ message: `${name} is on ${branch} itself.`, advice: ANOTHER_TARGET })
   if (work.unresolved.length === 0 && (work.uncommitted.length > 0 || work.unfinished !== undefined)) {

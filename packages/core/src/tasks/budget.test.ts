@@ -107,7 +107,7 @@ describe("the backlog", () => {
     )
     yield* tasks.add([task("a", { prompt: "Loop", budget: 1.5 })])
     const [{ state, workerId }] = (yield* tasks.run()).tasks
-    yield* tasks.edit("a", { budget: 20 })
+    yield* tasks.edit("a", { budget: 20, strategy: "squash" })
     expect([state, ...(yield* tasks.run()).tasks]).toMatchObject(["waiting", { state: "merged", workerId }])
   })
 

@@ -2,6 +2,7 @@ import { Path } from "@effect/platform"
 import { InvalidInputError, type TaskEdit, type TaskRequest, TaskStateError } from "@muster/contracts"
 import { Array, Effect, Struct } from "effect"
 import { findCycles } from "../graph.ts"
+import { SessionRegistry } from "../registry/SessionRegistry.ts"
 import { takeLock } from "../system/patience.ts"
 import { makePrivateFolder } from "../system/privateFiles.ts"
 import { amend } from "../workers/store/records.ts"
@@ -101,10 +102,24 @@ const consequences = (task: TaskRecord, changed: ReadonlyArray<Field>): Changes 
   if (touches(START) && task.holder !== null)
     return { ...UNCLAIMED, summary: undefined, review: undefined, output: undefined, leftovers: leaving(task) }
   if (!touches(LANDING)) return {}
+  const work = { stage: undefined, ...(changed.includes("reviewer") && { rejected: undefined }) }
   return task.work?.rest?.because === "review"
-    ? { ...becomes("queued"), held: undefined, work: { stage: undefined, rest: undefined } }
-    : { work: { stage: undefined } }
+    ? { ...becomes("queued"), held: undefined, work: { ...work, rest: undefined } }
+    : { work }
 }
+
+/** An open worker takes another budget as it is, so that what it has done isn't paid for again. True if it has. */
+const passBudgetOn = Effect.fnUntraced(function* (task: TaskRecord, next: Pick<TaskRecord, Field>) {
+  const [{ work }, { budget: old }, { budget }] = [task, task.spawn, next.spawn]
+  const isOnlyBudget = textOf({ ...next, spawn: { ...next.spawn, budget: old } }, "spawn") === textOf(task, "spawn")
+  const isOpen = task.holder === (yield* ThisMachine).id && !isFinished(task) && !work?.isGone
+  if (!work?.worker || !isOpen || !isOnlyBudget || budget === undefined || budget === old) return false
+  // One that took over has only what the earlier ones left.
+  const { budget_usd: own = 0 } = yield* (yield* SessionRegistry).resolve(work.worker.id)
+  const spentBefore = Math.max(0, (old ?? 0) - own)
+  yield* amend(work.worker.id, { budget_usd: Math.max(budget - spentBefore, Number.EPSILON) })
+  return true
+})
 
 /** Those that come after it are attached by its id, and only show its name. */
 const rename = Effect.fnUntraced(function* ({ id, name }: TaskRecord, all: ReadonlyArray<TaskRecord>) {
@@ -131,27 +146,16 @@ export const edit = Effect.fnUntraced(function* (ref: string, asked: TaskEdit) {
   const all = changed.includes("after") || changed.includes("name") ? yield* store.list({}) : []
   yield* refuseCycle({ ...task, ...next }, all)
 
-  // Its worker takes another budget as it is, so that what it has done isn't paid for again.
-  const worker = task.holder === (yield* ThisMachine).id && !isFinished(task) && !task.work?.isGone && task.work?.worker
-  const budget =
-    worker &&
-    changed.includes("spawn") &&
-    textOf({ ...next, spawn: { ...next.spawn, budget: task.spawn.budget } }, "spawn") === textOf(task, "spawn")
-      ? next.spawn.budget
-      : undefined
-  if (worker && budget !== undefined) yield* amend(worker.id, { budget_usd: budget })
-
+  const hasBudget = yield* passBudgetOn(task, next)
+  const others = changed.filter((field) => field !== "spawn" || !hasBudget)
   const fields: Changes = {
     ...Object.fromEntries(changed.map((field) => [field, next[field]])),
     ...(changed.includes("prompt") && { answers: undefined, message: undefined }),
   }
   const decide = (stored: TaskRecord): Effect.Effect<Changes, TaskStateError> => {
-    const others = changed.filter((field) => field !== "spawn" || budget === undefined)
-    const goesOn = budget !== undefined && stored.work?.rest?.advice?.some(({ options }) => options?.budget)
-    const following = {
-      ...(goesOn && { ...becomes("queued"), work: { rest: undefined } }),
-      ...consequences(stored, others),
-    }
+    const usual = consequences(stored, others)
+    const goesOn = hasBudget && stored.work?.rest?.advice?.some(({ options }) => options?.budget)
+    const following = goesOn ? { ...becomes("queued"), ...usual, work: { ...usual.work, rest: undefined } } : usual
     const branch = following.holder === null && stored.work?.worker?.branch
     const what = `Changed: ${Object.keys(given).join(", ")}.`
     const detail = branch ? `${what} It starts afresh, and any earlier work stays on the branch ${branch}.` : what

@@ -226,6 +226,14 @@ describe("the reviewer", () => {
     expect((yield* agents.turns(/^Write a/)).at(-1).prompt).toContain("- In cents")
   })
 
+  test("can be done without by a person's word, after it has asked for changes", function* () {
+    yield* agents.on(isReview, [say("CHANGES: more")])
+    yield* tasks.add([task("a")])
+    yield* run()
+    yield* tasks.edit("a", { reviewer: "none" })
+    expect(yield* run()).toEqual({ a: "merged" })
+  })
+
   for (const [why, steps, count] of [
     [/gave no verdict.*Looks good/, [say("Looks good to me!")], 1],
     [/reviewer failed.*Bad request/, [fail(400, "Bad request")], 1],

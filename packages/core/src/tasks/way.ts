@@ -154,7 +154,9 @@ export const examine = Effect.fnUntraced(function* (given: Finished) {
     if (fit.status !== "fit") return yield* conclude(at, source, fit)
     if (task.autoMerge && task.needsCheck && task.check === undefined && fit.checks.length === 0)
       return yield* new Blocked(NO_CHECK)
-    if (yield* hasBuriedJunk(source.branch.repo, fit)) yield* setTerms(task, work.key, { isSquashed: true })
+    // That reads no merge commit, in which the gate may have found some.
+    if (work.toldOf?.includes("junk") || (yield* hasBuriedJunk(source.branch.repo, fit)))
+      yield* setTerms(task, work.key, { isSquashed: true })
     const gate = yield* passGate(source, fit, theirs)
     if (gate.status !== "examined") return yield* conclude(at, source, gate)
 

@@ -41,31 +41,30 @@ const keptInSight = (path: string): ReadonlyArray<Mount> => {
 /** Each entry takes a mount, and past so many those take too long. */
 const MOST_IN_HOME = 500
 
-/** Tools such as nyc and Gradle make a folder in the home. That goes to `spare`, and what the home has stays read-only. */
-const spareHome = (home: string, spare: string): ReadonlyArray<Mount> => {
+/** Tools such as nyc make a folder in the home. That goes to memory, and what the home has stays read-only. */
+const spareHome = (home: string): ReadonlyArray<Mount> => {
   const entries = fs.readdirSync(home, { withFileTypes: true })
   if (entries.length > MOST_IN_HOME) return []
   const mountOf = (entry: fs.Dirent, path: string): ReadonlyArray<Mount> => {
     if (entry.isSymbolicLink()) return [{ path, args: ["--symlink", fs.readlinkSync(path), path] }]
-    return entry.isFile() || entry.isDirectory() ? [readOnly(path)] : []
+    // A mount whose server is gone doesn't exist, by this test.
+    return (entry.isFile() || entry.isDirectory()) && fs.existsSync(path) ? [readOnly(path)] : []
   }
-  return [writable(spare, home), ...entries.flatMap((entry) => mountOf(entry, `${home}/${entry.name}`))]
+  return [empty(home), ...entries.flatMap((entry) => mountOf(entry, `${home}/${entry.name}`))]
 }
 
 interface Surroundings {
   readonly cwd: string
   readonly env: NodeJS.ProcessEnv
-  /** The folder that becomes /tmp. Default: one in memory. */
+  /** The folder that becomes /tmp. Without one, that is in memory, and nothing can be made in the home. */
   readonly tmp?: string
-  /** The folder that takes what is made at the top of the home. Default: nothing can be. */
-  readonly spare?: string
   readonly mounts?: ReadonlyArray<Mount>
 }
 
 /** bubblewrap's arguments, up to the program. */
 export const bubblewrapArguments = (
   { write, read, hidden, lingers }: Confinement,
-  { cwd, env, tmp, spare, mounts = [] }: Surroundings,
+  { cwd, env, tmp, mounts = [] }: Surroundings,
 ): ReadonlyArray<string> => {
   const [written, shown] = [existing(write), existing(read)]
   const emptied = existing(["/tmp", "/var/tmp", "/run"])
@@ -74,12 +73,14 @@ export const bubblewrapArguments = (
   const folders = unseen.filter((path) => fs.statSync(path).isDirectory())
   const needed = [env.HOME ?? "/", ...(env.PATH ?? "").split(":").filter((it) => it.startsWith("/")), ...read]
   const [home = "/"] = existing([env.HOME ?? "/"])
-  const isHomeAsItIs =
-    home === "/" || [...written, ...unseen, ...emptied.filter((it) => it === home)].some((path) => isWithin(home, path))
+  const hasSpareHome =
+    tmp !== undefined &&
+    !["/", ...emptied, ...shown].includes(home) &&
+    ![...written, ...unseen].some((path) => isWithin(home, path))
   const all = [
     ...emptied.map((path) => (tmp && path === "/tmp" ? writable(tmp, path) : empty(path))),
     ...new Map(needed.flatMap(keptInSight).map((mount) => [mount.path, mount])).values(),
-    ...(spare === undefined || isHomeAsItIs ? [] : spareHome(home, spare)),
+    ...(hasSpareHome ? spareHome(home) : []),
     ...unseen.map((path) => (folders.includes(path) ? empty(path) : blank(path))),
     ...shown.map((path) => readOnly(path)),
     ...written.map((path) => writable(path)),

@@ -33,13 +33,13 @@ const SETTINGS = `
 [core]\n\tlogAllRefUpdates = true\n\tfsmonitor = false\n`
 
 /**
- * Runs inside, and leaves plain files in the folder `$1`. `$2` has the objects, `$3` is the branch, and `$4` is set if
- * the checkout was on it. The branch follows a switch to another, unless that lacks its commits: that counts as detaching.
+ * Runs inside, and leaves plain files in the folder `$1`. `$2` has the objects, and `$3` is the branch. That follows a
+ * switch to another, unless the other lacks its commits: that counts as detaching.
  */
 const EXPORT = `
 unset GIT_INDEX_FILE GIT_WORK_TREE GIT_OBJECT_DIRECTORY; export GIT_DIR="$1"; cd "$1" || exit; exec 2>/dev/null
 on=$(git symbolic-ref -q HEAD)
-[ -z "$4" ] || ! git rev-parse -q --verify "$3" >/dev/null || git merge-base --is-ancestor "$3" HEAD || on=
+! git rev-parse -q --verify "$3" >/dev/null || git merge-base --is-ancestor "$3" HEAD || on=
 git log -g -100 --no-show-signature --format='%H %gs' refs/stash -- >${STASH_FILE}
 ref=\${on:-\${3:-HEAD}}
 { echo "$on"; git rev-parse HEAD "$ref"; git log -g -100 --no-show-signature --format='%H %gs' "$ref" --; } >muster-moves
@@ -192,7 +192,7 @@ export const copyRepository = (
       ...(`${top}/.git` === common ? [] : [readOnly(`${top}/.git`)]),
       ...[...new Set([common, own])].flatMap((one) => SHOWN.map((name) => readOnly(`${one}/${name}`))),
     ],
-    last: keeps ? ["/bin/sh", "-c", EXPORT, "sh", own, `${common}/objects`, branch, on] : undefined,
+    last: keeps ? ["/bin/sh", "-c", EXPORT, "sh", own, `${common}/objects`, branch] : undefined,
     takeIn: keeps ? takeIn : () => {},
   }
 }

@@ -72,7 +72,6 @@ const onLinux = async ({ commission, argv, env, folder, proxy }: Run): Promise<n
       cwd: process.cwd(),
       env,
       tmp: `${folder}/tmp`,
-      spare: `${folder}/home`,
       mounts: [...homes, ...(repository ? [repository] : [])].flatMap(({ mounts }) => mounts),
     },
   )
@@ -165,7 +164,7 @@ const makeFolder = (commission: Commission): string => {
   fs.mkdirSync(workspace, { recursive: true, mode: 0o700 })
   for (const name of fs.readdirSync(workspace)) if (!isAlive(parseInt(name))) remove(commission, `${workspace}/${name}`)
   const folder = fs.realpathSync(fs.mkdtempSync(`${workspace}/${process.pid}-`))
-  for (const name of ["tmp", "home"]) fs.mkdirSync(`${folder}/${name}`)
+  fs.mkdirSync(`${folder}/tmp`)
   return folder
 }
 
