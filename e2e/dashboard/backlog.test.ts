@@ -173,7 +173,7 @@ describeWithTmux("the backlog in the dashboard", async () => {
     await inTurn(async (page, where) => {
       await page.locator(".request").getByText(`touch ${where}`).waitFor()
       await expectUsable(page)
-      await press(button(page, "Approve"))
+      await press(button(page, "Approve once"))
     })
     await onBoth((page) => region(page, "Its last failed check").getByText("no colours").waitFor())
     await Promise.all([box.muster("task", "stop"), run])

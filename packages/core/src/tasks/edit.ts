@@ -115,7 +115,8 @@ const passBudgetOn = Effect.fnUntraced(function* (task: TaskRecord, next: Pick<T
   const isOpen = task.holder === (yield* ThisMachine).id && !isFinished(task) && !work?.isGone
   if (!work?.worker || !isOpen || !isOnlyBudget || budget === undefined || budget === old) return false
   // One that took over has only what the earlier ones left.
-  const { budget_usd: own = 0 } = yield* (yield* SessionRegistry).resolve(work.worker.id)
+  const own =
+    (yield* (yield* SessionRegistry).list).find(({ session_id }) => session_id === work.worker?.id)?.budget_usd ?? 0
   const spentBefore = Math.max(0, (old ?? 0) - own)
   yield* amend(work.worker.id, { budget_usd: Math.max(budget - spentBefore, Number.EPSILON) })
   return true
