@@ -191,7 +191,7 @@ describeWithTmux("the backlog in the dashboard", async () => {
       await page.unrouteAll({ behavior: "ignoreErrors" })
     })
     await use(button(phone, "Edit"))
-    await phone.getByLabel("Check").fill("true")
+    await phone.getByRole("textbox", { name: "Check" }).fill("true")
     await inDialog(phone, "Save")
     await use(button(desk, "Cancel task"))
     await inDialog(desk, "Give it up")

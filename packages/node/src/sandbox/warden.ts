@@ -139,11 +139,23 @@ const onMacOs = async ({ commission, argv, env, folder, proxy }: Run): Promise<n
   return exitCodeOf(child)
 }
 
+/** bubblewrap stays for as long as anything lingers, with the folder among its arguments. */
+const isInUse = (folder: string): boolean =>
+  process.platform === "linux" &&
+  fs.readdirSync("/proc").some((pid) => {
+    try {
+      return /^\d/.test(pid) && fs.readFileSync(`/proc/${pid}/cmdline`).includes(`\0${folder}/tmp\0`)
+    } catch {
+      return false
+    }
+  })
+
 /**
- * What lingers may still write there, and a later warden then removes it. It could lead `fs.rmSync` elsewhere by a link,
- * but not `rm`. A folder that was made read-only is opened from inside a sandbox, for the same reason.
+ * One that is in use is left to a later warden. A program could lead `fs.rmSync` elsewhere by a link, but not `rm`. A
+ * folder that was made read-only is opened from inside a sandbox, for the same reason.
  */
-const remove = ({ tool }: Commission, folder: string): void => {
+const remove = ({ tool, lingers }: Commission, folder: string, isOwn: boolean): void => {
+  if ((lingers || !isOwn) && isInUse(folder)) return
   const isGone = (): boolean => spawnSync("/bin/sh", ["-c", `command -p rm -rf "$0"`, folder]).status === 0
   if (isGone() || process.platform === "darwin") return
   spawnSync(tool, [...ISOLATION, "--bind", folder, folder, "chmod", "-R", "u+rwX", folder])
@@ -162,7 +174,8 @@ const isAlive = (pid: number): boolean => {
 const makeFolder = (commission: Commission): string => {
   const { workspace } = commission
   fs.mkdirSync(workspace, { recursive: true, mode: 0o700 })
-  for (const name of fs.readdirSync(workspace)) if (!isAlive(parseInt(name))) remove(commission, `${workspace}/${name}`)
+  for (const name of fs.readdirSync(workspace))
+    if (!isAlive(parseInt(name))) remove(commission, `${fs.realpathSync(workspace)}/${name}`, false)
   const folder = fs.realpathSync(fs.mkdtempSync(`${workspace}/${process.pid}-`))
   fs.mkdirSync(`${folder}/tmp`)
   return folder
@@ -181,6 +194,6 @@ export const runWarden = async (argv: ReadonlyArray<string>): Promise<never> => 
     say(`muster's sandbox couldn't start: ${message}`)
     return FAILED
   })
-  remove(commission, folder)
+  remove(commission, folder, true)
   return process.exit(code)
 }
