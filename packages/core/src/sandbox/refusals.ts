@@ -11,6 +11,8 @@ const HOST = new RegExp(`${REFUSED_HOST} ([\\w.:[\\]-]{1,260})`, "g")
 const WRITES = [
   /(?:^|[\s'"‘])(\/[^\s'"’:]{1,500})['"’]?: read-only file system/gim,
   /read-only file system(?:, \w+|:) '(\/[^'\n]{1,500})'/gi,
+  // Each entry of the home is a mount of its own.
+  /cannot remove ['‘](\/[^\s'"’:]{1,500})['’]: device or resource busy/gi,
   /(?:^|[\s'"‘])(\/Users\/[^\s'"’:]{1,500})['"’]?: operation not permitted/gim,
   /operation not permitted(?:, \w+|:) '(\/Users\/[^'\n]{1,500})'/gi,
 ]

@@ -78,13 +78,15 @@ test(
         what: "/home/dev/.m2/lock",
         advice: [expect.objectContaining({ args, options: { add: true, repo: REPO } })],
       },
+      { kind: "write", what: "/home/dev/notes" },
     ])
     expect(yield* refusal(tasks.allow("a", "/home/dev/.bashrc"))).toContain("nothing of that name that is safe")
   },
   () => ({
     tools: () =>
       Effect.succeed(
-        "sh: /home/dev/.bashrc: Read-only file system\nEROFS: read-only file system, open '/home/dev/.m2/lock'",
+        "sh: /home/dev/.bashrc: Read-only file system\nEROFS: read-only file system, open '/home/dev/.m2/lock'\n" +
+          "rm: cannot remove '/home/dev/notes': Device or resource busy",
       ),
   }),
 )
