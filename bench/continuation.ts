@@ -35,7 +35,7 @@ await inSandbox(
     const worker = await spawnWorker(box, "claude", JOB)
     await eventually(async () => (await worker.status()).limit)
     succeeded(await worker.run("send", QUEUED))
-    const tasks = [writingTask("big", TASK, "claude", { check: "test -s file" })]
+    const tasks = [writingTask("big", TASK, "claude", { check: "test -s file", sandbox: false, reviewer: "none" })]
     succeeded(await box.with({ input: JSON.stringify({ tasks }) }).muster("task", "add", "--file", "-"))
     const run = box.startMuster("task", "run")
     await pause(reset + WATCH_MS - Date.now())

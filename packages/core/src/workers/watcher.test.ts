@@ -4,6 +4,8 @@ import { FileLock, readUsageLimits } from "../internal.ts"
 import { work } from "../testing/index.ts"
 import { fail, shell, usageLimit } from "../testing/script/steps.ts"
 import { agents, elsewhere, files, machine, prompts, tagOf, test, workers } from "./fixtures/inMemory.ts"
+import { SessionRegistry } from "../registry/SessionRegistry.ts"
+import { continueAfterLimit } from "./messages/queue.ts"
 
 const GO_ON = expect.stringContaining("Go on from where you stopped")
 const AUTO = { overrides: { limits: { auto_continue: true } } }
@@ -54,6 +56,13 @@ test(
 )
 
 describe("without auto_continue", () => {
+  test("a worker that has gone on since it was read isn't told to", function* () {
+    yield* limited("claude")
+    const [record, worker] = [yield* (yield* SessionRegistry).resolve("ada"), yield* workers.get("ada")]
+    yield* TestClock.adjust("2 minutes")
+    expect([yield* continueAfterLimit(record, worker), yield* prompts]).toEqual([false, ["big job", "next"]])
+  })
+
   test("the queue waits for the reset, and the windows are told", function* () {
     yield* limited("codex")
     expect(yield* readUsageLimits()).toMatchObject({

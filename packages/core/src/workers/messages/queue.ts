@@ -23,7 +23,10 @@ export const limitKey = ({ at }: { readonly at: string }): string => `limit ${at
 export const continueAfterLimit = Effect.fnUntraced(function* (record: WorkerRecord, worker: Worker) {
   const { limit } = record
   const lateMs = limit ? (yield* Clock.currentTimeMillis) - resetOf(limit) : -1
-  if (!limit || lateMs < 0 || (lateMs < ARMED_MS && (yield* unloggedTurns(record)).isArmed)) return false
+  if (!limit || lateMs < 0) return false
+  // It may have gone on since the record was read.
+  const { isArmed, open, ended } = yield* unloggedTurns(record)
+  if (lateMs < ARMED_MS && (isArmed || open !== undefined || ended.length > 0)) return false
   if (!isGoingOn(worker)) yield* goOn(worker.id, limitKey(limit))
   return true
 })
