@@ -2,10 +2,11 @@ import type { Task } from "@muster/contracts"
 import { lengthInWords } from "@muster/contracts/tasks/words"
 import { History } from "lucide-react"
 import { type ReactNode, useState } from "react"
-import { clockTime, plural } from "../lib/format.ts"
+import { clockTime } from "../lib/format.ts"
 import { paths } from "../lib/router.ts"
 import { Empty } from "../ui/Empty.tsx"
 import { Link } from "../ui/Link.tsx"
+import { More } from "../ui/More.tsx"
 import { StateIcon } from "../ui/StateIcon.tsx"
 import { labelOf, lookOf } from "./looks.ts"
 import { PHASES, stretchesOf } from "./phases.ts"
@@ -74,11 +75,7 @@ export const Night = ({ tasks }: { readonly tasks: ReadonlyArray<Task> }): React
           )
         })}
       </ol>
-      {rows.length > shown && (
-        <button type="button" className="more" onClick={() => setShown(shown * 4)}>
-          {plural(rows.length - shown, "more task")}
-        </button>
-      )}
+      <More total={rows.length} shown={shown} noun="task" onShow={setShown} />
     </div>
   )
 }

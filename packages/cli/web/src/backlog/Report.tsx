@@ -2,10 +2,10 @@ import type { BacklogReport } from "@muster/contracts"
 import { type Section, sectionsOf, tallyOf } from "@muster/contracts/tasks/words"
 import { Ban, Copy } from "lucide-react"
 import { type ReactNode, useState } from "react"
-import { plural } from "../lib/format.ts"
 import { toast } from "../live/toasts.ts"
 import { overlay } from "../shell/overlay.ts"
 import { Button } from "../ui/Button.tsx"
+import { More } from "../ui/More.tsx"
 import { CancelDialog } from "./dialogs.tsx"
 import { isFinished } from "./looks.ts"
 import { TaskRow } from "./TaskRow.tsx"
@@ -26,11 +26,7 @@ const Group = ({ heading, tasks, showsProject }: Section & { readonly showsProje
           <TaskRow key={task.id} task={task} showsProject={showsProject} />
         ))}
       </ul>
-      {tasks.length > shown && (
-        <button type="button" className="more" onClick={() => setShown(shown * 4)}>
-          {plural(tasks.length - shown, "more task")}
-        </button>
-      )}
+      <More total={tasks.length} shown={shown} noun="task" onShow={setShown} />
     </section>
   )
 }

@@ -7,7 +7,7 @@ import { useQuery } from "../api/useQuery.ts"
 import { Code, inWrittenOrder } from "../conversation/Code.tsx"
 import { Diff, DiffStat } from "../conversation/Diff.tsx"
 import { Markdown } from "../conversation/Markdown.tsx"
-import { clockTime, plural, shortPath } from "../lib/format.ts"
+import { clockTime, shortPath } from "../lib/format.ts"
 import { paths } from "../lib/router.ts"
 import { readDiff } from "../review/files.ts"
 import { Age } from "../ui/Age.tsx"
@@ -16,6 +16,7 @@ import { Empty } from "../ui/Empty.tsx"
 import { Fold } from "../ui/Fold.tsx"
 import { Link } from "../ui/Link.tsx"
 import { Loaded } from "../ui/Loaded.tsx"
+import { More } from "../ui/More.tsx"
 import { Page } from "../ui/Page.tsx"
 import { Remedies } from "../ui/Remedies.tsx"
 import { StateIcon } from "../ui/StateIcon.tsx"
@@ -163,11 +164,7 @@ const Changes = ({ task }: { readonly task: Task }): ReactNode => {
                 <Diff lines={lines} />
               </Fold>
             ))}
-            {files.length > shown && (
-              <button type="button" className="more" onClick={() => setShown(shown * 4)}>
-                {plural(files.length - shown, "more file")}
-              </button>
-            )}
+            <More total={files.length} shown={shown} noun="file" onShow={setShown} />
           </div>
         )
       }

@@ -1,8 +1,8 @@
 import { type ReactNode, use, useState } from "react"
-import { plural } from "../lib/format.ts"
 import type { ChangeLine } from "./changes.ts"
 import { inWrittenOrder } from "./Code.tsx"
 import { Unabridged } from "./match.ts"
+import { More } from "../ui/More.tsx"
 
 const LINES_AT_ONCE = 500
 
@@ -22,11 +22,7 @@ export const Diff = ({ lines }: { readonly lines: ReadonlyArray<ChangeLine> }): 
           {inWrittenOrder(text)}
         </div>
       ))}
-      {lines.length > shown && (
-        <button type="button" className="more" onClick={() => setShown(shown * 4)}>
-          {plural(lines.length - shown, "more line")}
-        </button>
-      )}
+      <More total={lines.length} shown={shown} noun="line" onShow={setShown} />
     </div>
   )
 }

@@ -3,9 +3,10 @@ import { Effect } from "effect"
 import { type ReactNode, useState } from "react"
 import { api } from "../api/client.ts"
 import { useQuery } from "../api/useQuery.ts"
-import { compact, costOf, plural, shortPath } from "../lib/format.ts"
+import { compact, costOf, shortPath } from "../lib/format.ts"
 import { paths } from "../lib/router.ts"
 import { Link } from "../ui/Link.tsx"
+import { More } from "../ui/More.tsx"
 import { KINDS } from "./days.ts"
 
 const FIRST_ROWS = 100
@@ -31,11 +32,7 @@ export const UsageTable = ({ report, home, since }: UsageTableProps): ReactNode 
   return (
     <table className="usage-table">
       <caption>
-        {rows.length > limit && (
-          <button type="button" className="more" onClick={() => setLimit(limit * 4)}>
-            {plural(rows.length - limit, "more row")}
-          </button>
-        )}
+        <More total={rows.length} shown={limit} noun="row" onShow={setLimit} />
         <p>
           Cost is at list prices, whatever your subscription.
           {unpriced && ` No price for ${unpriced}, so the true cost is higher. The setting prices.MODEL gives one.`}
